@@ -151,7 +151,7 @@ static int inspect(sqlite3 *db, int64_t *format, struct error *err)
         return error_set(err, "it has format %" PRId64 ", and this version reads up to %zu; run a newer one",
                          *format, LENGTH(migrations));
     /* Unlike quick_check, this also finds records that the index has lost. */
-    if ((result = ask(db, "SELECT integrity_check = 'ok' FROM pragma_integrity_check(1)", &sound, err)) < 0)
+    if ((result = ask(db, "SELECT integrity_check = 'ok' FROM pragma_integrity_check", &sound, err)) < 0)
         return result;
     return sound ? 0 : damaged("it fails SQLite's integrity check", err);
 }
