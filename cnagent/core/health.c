@@ -17,7 +17,7 @@ void health_measure_host(const void *core, struct metrics *m)
     struct claims claims = capacity_claims(a, NULL, true);
     VEC_FREE(&claims.demands);
     struct supply supply = {a->total, amounts_less(a->background, claims.held), claims.held,
-                            a->settings.inventory.gpus, capacity_gpus_free(a, claims.gpu_mask)};
+                            a->settings.inventory.gpus, .gpus_free = capacity_gpus_free(a, claims.gpu_mask)};
     metrics_of_supply(m, &supply);
     size_t leases = 0;
     VEC_EACH (e, &a->live)

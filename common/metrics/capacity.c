@@ -19,9 +19,11 @@ void metrics_of_supply(struct metrics *m, const struct supply *s)
         METRICS_PUT(m, (double)s->free.of[r] / families[r].per_unit, "state", "free");
         METRICS_PUT(m, (double)s->held.of[r] / families[r].per_unit, "state", "leased");
     }
-    metrics_family(m, "gpus", "GPUs: in all, and free.");
+    metrics_family(m, "gpus", "GPUs: in all, free now, in use outside leases, and not measurable.");
     METRICS_PUT(m, s->gpus, "state", "all");
     METRICS_PUT(m, s->gpus_free, "state", "free");
+    METRICS_PUT(m, s->gpus_used, "state", "used");
+    METRICS_PUT(m, s->gpus_unmeasured, "state", "unmeasured");
 }
 
 void metrics_of_promises(struct metrics *m, const struct tallies *t, double confidence)

@@ -31,7 +31,7 @@ void metrics_put_latencies(struct metrics *m, const struct latencies *l, const c
 /* Families that gateways and agents share: one host's, or the sum over a site's. */
 struct supply {
     struct amounts total, free, held;
-    uint64_t gpus, gpus_free;
+    uint64_t gpus, gpus_free, gpus_used, gpus_unmeasured;
 };
 void metrics_of_supply(struct metrics *m, const struct supply *s);
 void metrics_of_promises(struct metrics *m, const struct tallies *t, double confidence);

@@ -3,6 +3,7 @@
 
 #include "common/model/alert.h"
 #include "common/model/errors.h"
+#include "common/model/gpu.h"
 #include "common/model/hardware.h"
 #include "common/model/lease.h"
 #include "common/model/request.h"
@@ -35,6 +36,7 @@ struct headroom {
     char closed[NAME_SIZE];
     char note[NOTE_SIZE];
     int64_t observed_ms;
+    uint32_t gpus_used, gpus_unmeasured;
 };
 
 /* CPU and memory, which are the first two resources. */
