@@ -36,13 +36,13 @@ TEST_SUPPORT := $(call objects,$(filter tests/support/%,$(TEST_SOURCES)))
 TESTS        := $(patsubst %.c,$(BUILD)/%,$(call files,tests,test_*.c))
 FUZZ_TARGETS := $(call objects,$(filter-out %/libfuzzer.c %/test_properties.c,$(wildcard tests/fuzz/*.c)))
 C_FILES      := $(SOURCES) $(TEST_SOURCES) $(call files,$(SOURCE_DIRS) tests,*.h)
-SCRIPTS      := .ci/run $(call files,scripts bench deploy tests/vm tests/k8s,*.sh) deploy/completion.bash
+SCRIPTS      := .ci/run $(call files,scripts bench deploy tests/vm tests/k8s tests/distros,*.sh) deploy/completion.bash
 
 # In `make deps X`, nothing of X starts before the packages are there.
 AFTER_DEPS := $(filter deps,$(MAKECMDGOALS))
 
 .PHONY: all deps demo check check-c check-cli fuzz lint format bench install uninstall deb check-vm clean
-.PHONY: check-slurm check-prometheus check-k8s check-web lint-web
+.PHONY: check-distros check-slurm check-prometheus check-k8s check-web lint-web
 .SECONDARY:
 .DELETE_ON_ERROR:
 
@@ -148,6 +148,11 @@ deb: all
 
 check-vm: all
 	@BIN="$(abspath $(BUILD)/bin)" tests/vm/check.sh $(BUILD)/check-vm $(VERSION)
+
+# DISTROS picks some. Checkouts can share a DISTRO_CACHE, one at a time.
+DISTRO_CACHE ?= build/distros
+check-distros: | $(AFTER_DEPS)
+	@tests/distros/check.sh $(DISTRO_CACHE) $(DISTROS)
 
 check-slurm: all
 	@OGIVE_BIN="$(abspath $(BUILD)/bin)" pytest-3 -q -p no:cacheprovider tests/cli/check_slurm.py

@@ -9,6 +9,7 @@ declare -A packages=(
              libmicrohttpd-dev libcurl4-openssl-dev libgnutls28-dev python3-yaml python3-jsonschema"
     [lint]="clang-format clang-tidy shellcheck flake8 mypy eslint node-typescript"
     [check-vm]="mmdebstrap qemu-system-x86 e2fsprogs ansible-core openssh-client jq"
+    [check-distros]="mmdebstrap rsync"
     [check-prometheus]="prometheus"
     [check-k8s]="python3-yaml"
     [check-slurm]="slurmctld slurmd slurm-client munge iproute2"
