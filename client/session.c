@@ -3,9 +3,9 @@
 #include <signal.h>
 
 #include "client/connection.h"
-#include "client/login.h"
 #include "client/paths.h"
 #include "common/io/args.h"
+#include "common/io/login.h"
 #include "common/shell/clock.h"
 
 enum {

@@ -3,9 +3,9 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "client/login.h"
 #include "common/base/rng.h"
 #include "common/io/file.h"
+#include "common/io/login.h"
 
 #define USUAL_AT_MS (7 * DAY_MS)
 

@@ -1,4 +1,4 @@
-#include "client/login.h"
+#include "common/io/login.h"
 
 #include <ctype.h>
 #include <limits.h>
