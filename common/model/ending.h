@@ -15,11 +15,12 @@ enum cause {
     CAUSE_CANCELLED,
     CAUSE_SIBLING, /* Another rank failed. */
     CAUSE_EVICTED,
-    CAUSE_OUT_OF_MEMORY, /* The kernel killed it. */
-    CAUSE_LOST,          /* Its host or its supervisor went down, so its status is not known. */
-    CAUSE_LAPSED,        /* Its lease was gone before it could start, so nothing ran. */
-    CAUSE_WAIT_OVER,     /* These last two are a scheduler's. */
-    CAUSE_ABANDONED,     /* The client that followed it, or was sending it, went away. */
+    CAUSE_OUT_OF_MEMORY,
+    CAUSE_LOST,      /* Its host or its supervisor went down, so its status is not known. */
+    CAUSE_LAPSED,    /* Its lease was gone before it could start, so nothing ran. */
+    CAUSE_WAIT_OVER, /* This and the next are a scheduler's. */
+    CAUSE_ABANDONED, /* The client that followed it, or was sending it, went away. */
+    CAUSE_OUT_OF_DISK,
     CAUSE_COUNT,
 };
 

@@ -218,6 +218,7 @@ const char *cause_name(enum cause cause)
         [CAUSE_LAPSED] = "lapsed",
         [CAUSE_WAIT_OVER] = "wait_over",
         [CAUSE_ABANDONED] = "abandoned",
+        [CAUSE_OUT_OF_DISK] = "out_of_disk",
     };
     return names[cause];
 }

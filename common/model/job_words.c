@@ -18,6 +18,7 @@ static const char *const cause_words[CAUSE_COUNT] = {
     [CAUSE_LAPSED] = "did not start before its lease lapsed",
     [CAUSE_WAIT_OVER] = "found no room before its wait ran out",
     [CAUSE_ABANDONED] = "was cancelled as its client went away",
+    [CAUSE_OUT_OF_DISK] = "ran out of disk",
 };
 
 struct sentence tell_ending(const struct ending *e, const struct place *place)
