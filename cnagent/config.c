@@ -1,8 +1,10 @@
 #include "cnagent/config.h"
 
 #include <string.h>
+#include <unistd.h>
 
 #include "cnagent/source/source.h"
+#include "common/io/login.h"
 
 enum { SHADOW_DURATIONS_MAX = 8, SAMPLE_LEAST_MS = 50 };
 
@@ -52,6 +54,8 @@ static const struct config_key keys[] = {
     {"jobs.enabled", AT(jobs), parse_bool, "false", .help = "Run users' jobs on this host"},
     {"jobs.allow_sites", CONFIG_ITEMS(CONFIG_LIST, struct agent_config, allowed_sites), parse_name,
      .help = "Other sites whose users may run jobs here"},
+    {"jobs.only_for", AT(core.jobs.only_for), parse_owner,
+     .help = "USER@SITE: run nobody else's jobs. By default, whoever started an agent that is not root"},
     {"jobs.evict_below", AT(core.jobs.evict_below), parse_share, "3%",
      .help = "Evict jobs when less than this share of memory is free, beside the reserve"},
     {"jobs.keep", AT(core.jobs.keep_ms), parse_period, "7d",
@@ -170,6 +174,14 @@ static int gather_labels(struct setup *s, const struct source_facts *facts, stru
     return 0;
 }
 
+/* Such an agent runs jobs in its own account, so it cannot keep people apart. `ogive up` puts its user in the
+ * site "local", whatever the sites of its hosts. */
+static void serve_only_own_user(struct agent_config *c, const char *site)
+{
+    bool local = names_have(c->allowed_sites.items, c->allowed_sites.n, "local");
+    TEXT_COPY(c->core.jobs.only_for, phrase_of("%s@%s", login_name().text, local ? "local" : site).text);
+}
+
 int agent_config_complete(struct setup *s, const struct source_facts *facts, struct error *err)
 {
     struct agent_config *c = agent_config_of(s);
@@ -188,6 +200,8 @@ int agent_config_complete(struct setup *s, const struct source_facts *facts, str
     c->core.earlier = facts->earlier;
     inventory->jobs = c->jobs;
     c->core.jobs.allowed = (struct access){c->allowed_sites.items, c->allowed_sites.n};
+    if (geteuid() != 0 && !c->core.jobs.only_for[0])
+        serve_only_own_user(c, s->node.self.site);
     s->core = &c->core;
     return gather_labels(s, facts, err) < 0 ? config_blame(&s->file, "labels", err) : 0;
 }

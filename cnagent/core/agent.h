@@ -9,6 +9,7 @@
 /* Whether the host runs jobs at all is in its inventory. */
 struct job_settings {
     struct access allowed;      /* Other sites whose people may. */
+    char only_for[OWNER_SIZE];  /* Unless "", nobody else may. */
     double evict_below;         /* A share of the host's memory. */
     int64_t keep_ms;            /* Output of runs that have ended, */
     uint64_t keep_bytes;        /* and the most of it. */
