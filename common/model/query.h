@@ -129,6 +129,8 @@ struct explanation {
     int64_t proof_ms;
     int64_t sample_age_ms;
     double confidence;
+    const struct gpu_status *gpus;
+    size_t n_gpus;
 };
 
 struct site_row {

@@ -28,6 +28,11 @@ struct grant {
     struct stint stint;
 };
 
+struct gpu_order {
+    const struct pci_address *addresses;
+    size_t n_addresses;
+};
+
 struct drain {
     char note[NOTE_SIZE];
 };
@@ -102,6 +107,8 @@ struct record {
     const struct job_record *job;
     const struct run_record *run;
     const struct step_page *steps;
+    const struct slots *gpu_slots;
+    const struct gpu_order *gpu_order;
     const struct ward *ward;
     const struct booking *booking;
     const struct service_record *service;

@@ -161,7 +161,9 @@ SCHEMA(headroom, headroom, NULL,
        NUMBER(gpus_free, u32, GPUS_MAX),
        PLAIN(closed, name),
        PLAIN(note, text),
-       TIME(observed_ms));
+       TIME(observed_ms),
+       NUMBER(gpus_used, u32, GPUS_MAX),
+       NUMBER(gpus_unmeasured, u32, GPUS_MAX));
 #undef T
 
 #define T struct expected
@@ -359,6 +361,19 @@ SCHEMA(host, host, NULL,
        TIME(age_ms));
 #undef T
 
+#define T struct gpu_status
+SCHEMA(gpu_status, gpu_status, NULL,
+       NUMBER(number, u32, GPUS_MAX - 1),
+       PLAIN(address, text),
+       PLAIN(uuid, name),
+       NUMBER(state, enum, GPU_STATE_COUNT),
+       PLAIN(busy, real),
+       NUMBER(memory_used, u64, QUANTITY_MAX),
+       NUMBER(memory_total, u64, QUANTITY_MAX),
+       PLAIN(free_share, real),
+       PLAIN(problem, text));
+#undef T
+
 #define T struct explanation
 SCHEMA(explanation, explanation, NULL,
        PLAIN(refusal, name),
@@ -369,7 +384,8 @@ SCHEMA(explanation, explanation, NULL,
        PLAIN(proven, flag),
        TIME(proof_ms),
        TIME(sample_age_ms),
-       PLAIN(confidence, share));
+       PLAIN(confidence, share),
+       ROWS(gpus, gpu_status, GPUS_MAX));
 #undef T
 
 #define T struct track

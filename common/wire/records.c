@@ -38,6 +38,11 @@ SCHEMA(grant, grant, NULL,
        SPARSE(stint, stint));
 #undef T
 
+#define T struct gpu_order
+SCHEMA(gpu_order, gpu_order, NULL,
+       MANY(addresses, text, GPUS_MAX, .limit = 0));
+#undef T
+
 #define T struct drain
 SCHEMA(drain, drain, NULL,
        PLAIN(note, text));
@@ -117,6 +122,8 @@ SCHEMA(record, record, NULL,
        MAYBE(job, job_record),
        MAYBE(run, run_record),
        MAYBE(steps, step_page),
+       MAYBE(gpu_slots, slots),
+       MAYBE(gpu_order, gpu_order),
        MAYBE(ward, ward),
        MAYBE(booking, booking),
        MAYBE(service, service_record),

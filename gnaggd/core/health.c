@@ -83,6 +83,8 @@ static void measure_hosts(const struct gateway *g, struct metrics *m)
         supply.total = amounts_add(supply.total, h->inventory.total);
         supply.held = amounts_add(supply.held, h->headroom.held);
         supply.gpus += h->inventory.gpus;
+        supply.gpus_used += h->headroom.gpus_used;
+        supply.gpus_unmeasured += h->headroom.gpus_unmeasured;
         if (host_serves(h)) {
             supply.free = amounts_add(supply.free, h->headroom.free);
             supply.gpus_free += h->headroom.gpus_free;

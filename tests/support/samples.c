@@ -85,6 +85,8 @@ static const struct query query = {.call = 77,
 static const struct reason reasons[] = {{"cpu", 41}, {"ruled_out", 90}};
 static const struct offer offer = {"b", {DEMAND}, 6, 0.5, "c"};
 static const struct host_row host = {"a", "n1", HOST_SUSPECT, {INVENTORY}, {HEADROOM}, 7, 1200};
+static const struct gpu_status gpu = {1,   "0000:3b:00.0", "GPU-5e1f", GPU_UNMEASURED, 0.5,
+                                      GIB, 16 * GIB,       0.75,       "it is lost"};
 static const struct explanation explanation = {"memory", {{9000}},   {{8000}}, {{2500}}, {{5500}},
                                                true,     2 * DAY_MS, 800,      0.99};
 static const struct site_row site = {{GATEWAY}, true, 3100, 2, 1380, {ANNOUNCEMENT}};
@@ -239,6 +241,12 @@ static const struct answer alerted = {ITEM(alerts, alert)};
 const struct sample_message sample_messages[] = {
     {"cataloguing", {.query = &cataloguing}},
     {"upkeep", {.answer = &upkeep}},
+    {"gpu_report",
+     {.report =
+          &(const struct report){
+              .headroom = &(const struct headroom){.gpus_free = 3, .gpus_used = 2, .gpus_unmeasured = 1}}}},
+    {"gpu_answer",
+     {.answer = &(const struct answer){.explanation = &(const struct explanation){ITEM(gpus, gpu)}}}},
     {"timed_hello", {.hello = &timed_hello}},
     {"vitals", {.report = &vitals_report}},
     {"linked", {.answer = &linked}},
@@ -312,6 +320,8 @@ const struct sample_record sample_records[] = {
     {"learnt", {.learnt = &learnt}},
     {"clock", {.clock = &clock_record}},
     {"slots", {.slots = &slots}},
+    {"gpu_slots", {.gpu_slots = &slots}},
+    {"gpu_order", {.gpu_order = &(const struct gpu_order){&(const struct pci_address){"0000:3b:00.0"}, 1}}},
     {"grant", {.grant = &grant}},
     {"drain", {.drain = &drain}},
     {"day", {.day = &day}},
