@@ -121,6 +121,8 @@ struct round progress_round(const struct element *e);
 bool progress_has_run_before(const struct tracked_run *r);
 /* Brings the element's state up to date, and returns whether that changed it. */
 bool progress_judge(struct job_entry *j, uint32_t index);
+/* Whether it would have ended even if it had not been closed. */
+bool progress_is_final(const struct job_entry *j);
 enum job_state progress_state(const struct job_entry *j);
 int64_t progress_ended_wall_ms(const struct job_entry *j);
 /* Its places are put in `arena`. */

@@ -1,4 +1,6 @@
 /* What clients ask about jobs. */
+#include <signal.h>
+
 #include "snschedd/core/jobs/book.h"
 
 enum {
@@ -91,6 +93,21 @@ void desk_turn_down(struct scheduler *s, struct job_entry *j, struct answer why)
     s->jobs->waiters_due_ms = 0;
 }
 
+/* Runs are stopped whether or not the cancel can be stored, and their hosts store how they ended. So it is
+ * at risk only if a restart would find something left to start. Returns whether the task is over. */
+static bool attend_unstored_cancel(struct scheduler *s, const struct waiter *w)
+{
+    if (progress_state(w->job) == JOB_RUNNING && s->node->now_ms < w->until_ms)
+        return false;
+    if (progress_is_final(w->job))
+        finish_with_job(w->task, w->job);
+    else
+        task_finish(w->task, answer_of(OUTCOME_FAILED,
+                                       "job %s is being stopped, but may go on if its scheduler restarts: %s",
+                                       w->job->record.job.id, desk_unstorable(s).text));
+    return true;
+}
+
 /* Returns whether the task is over. */
 static bool attend(struct scheduler *s, const struct waiter *w)
 {
@@ -107,6 +124,8 @@ static bool attend(struct scheduler *s, const struct waiter *w)
                                    : stored) {
         j->accepted |= stored;
         finish_with_job(t, j);
+    } else if (t->q->op == OP_CANCEL && failing) {
+        return attend_unstored_cancel(s, w);
     } else if (t->q->op != OP_JOBS && (failing || s->node->now_ms >= w->until_ms)) {
         j->accepted = true;
         task_finish(t, failing ? desk_unstorable(s)
@@ -274,14 +293,14 @@ void jobs_list_start(struct task *t)
         park(t, j, t->q->wait_ms);
 }
 
-/* What has not started yet cannot take a signal. */
+/* What has not started yet cannot take a signal, so an interrupt stops it. */
 static void pass_signal(struct scheduler *s, struct job_entry *j, uint32_t signal)
 {
     for (uint32_t i = 0; i < job_size(&j->record.job); i++) {
         VEC_EACH (r, &j->elements[i].runs) {
-            if ((*r)->run.state == STAGE_STARTING)
+            if ((*r)->run.state == STAGE_STARTING && signal == SIGINT)
                 minder_stop(s, *r, CAUSE_CANCELLED);
-            else if ((*r)->run.state == STAGE_RUNNING)
+            else if ((*r)->run.state != STAGE_ENDED)
                 minder_nudge(s, *r, signal);
         }
     }
@@ -292,10 +311,15 @@ void cancel_start(struct task *t)
     struct job_entry *j = job_named(t);
     if (!j)
         return;
-    if (!job_has_ended(progress_state(j)))
+    /* Other signals, such as a request for a checkpoint, leave the job as it is. */
+    bool closes = !t->q->signal || t->q->signal == SIGINT;
+    if (closes && !job_has_ended(progress_state(j)))
         book_close(t->scheduler, j, ending_of(CAUSE_CANCELLED, "by %s", identity_owner(&t->user).text),
                    !t->q->signal);
     if (t->q->signal)
         pass_signal(t->scheduler, j, t->q->signal);
-    park(t, j, task_time_left(t));
+    if (closes)
+        park(t, j, task_time_left(t));
+    else
+        finish_with_job(t, j);
 }

@@ -99,6 +99,15 @@ bool progress_judge(struct job_entry *j, uint32_t index)
     return e->state != was;
 }
 
+bool progress_is_final(const struct job_entry *j)
+{
+    const struct job_record open = {.job = j->record.job};
+    for (uint32_t i = 0; i < job_size(&open.job); i++)
+        if (!job_has_ended(state_of(&open, &j->elements[i])))
+            return false;
+    return true;
+}
+
 enum job_state progress_state(const struct job_entry *j)
 {
     static const enum job_state precedence[] = {JOB_RUNNING, JOB_QUEUED, JOB_CANCELLED, JOB_FAILED};

@@ -169,8 +169,10 @@ static void take_end(struct scheduler *s, struct replica *r, const struct ending
     if (end->note[0])
         buf_printf(&why, ": %s", end->note);
     fail(s, r,
-         own || end->cause == CAUSE_NOT_STARTED || end->cause == CAUSE_OUT_OF_MEMORY ? BLAME_SOME
-                                                                                     : BLAME_NONE,
+         own || end->cause == CAUSE_NOT_STARTED || end->cause == CAUSE_OUT_OF_MEMORY ||
+                 end->cause == CAUSE_OUT_OF_DISK
+             ? BLAME_SOME
+             : BLAME_NONE,
          buf_text(&why));
     buf_free(&why);
 }
