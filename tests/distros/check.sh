@@ -2,7 +2,7 @@
 # check.sh FOLDER [DISTRO...]: builds and tests a copy of this tree in a root of each distribution, or of those named.
 # The roots stay in FOLDER with what was built in them, so a later run compiles only what has changed.
 #
-#   GOALS         what to make there (demo check)
+#   GOALS         what to make there (demo check-c check-cli)
 #   PYTEST_FLAGS  as for make check-cli
 set -euo pipefail
 
@@ -29,7 +29,7 @@ check() {
         rsync --recursive --links --perms --checksum --delete --exclude=/build --exclude=/.git \
             --exclude=__pycache__ "$tree/" "$root/src" &&
         env -i PATH=/usr/sbin:/usr/bin:/sbin:/bin HOME=/root LANG=C.UTF-8 ${http_proxy:+"http_proxy=$http_proxy"} \
-            WERROR=1 CFLAGS='-O2 -g1' GOALS="${GOALS:-demo check}" PYTEST_FLAGS="${PYTEST_FLAGS:-}" \
+            WERROR=1 CFLAGS='-O2 -g1' GOALS="${GOALS:-demo check-c check-cli}" PYTEST_FLAGS="${PYTEST_FLAGS:-}" \
             unshare --mount --pid --kill-child "$root/src/tests/distros/inside.sh" "$root"
 }
 

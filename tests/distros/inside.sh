@@ -16,6 +16,9 @@ pivot_root . mnt
 umount --lazy /mnt
 
 cd /src
+make --keep-going deps all
+status=0
 for goal in $GOALS; do
-    make --keep-going deps "$goal"
+    make --keep-going deps "$goal" || status=1
 done
+exit $status
