@@ -54,6 +54,11 @@ const char *cluster_site_name(const struct cluster *c, size_t site)
     return cluster_scheduler(c, site)->who.site;
 }
 
+size_t cluster_first_site(const struct cluster *c)
+{
+    return c->recipe.this_machine ? c->n_sites - 1 : 0; /* This machine's site is the last. */
+}
+
 size_t cluster_parent_of(const struct cluster *c, size_t site)
 {
     return (site - 1) / c->recipe.fanout;

@@ -50,6 +50,8 @@ void cluster_free(struct cluster *c);
 struct member *cluster_scheduler(const struct cluster *c, size_t site);
 struct member *cluster_gateway(const struct cluster *c, size_t site);
 const char *cluster_site_name(const struct cluster *c, size_t site);
+/* The site whose scheduler the client asks first, and which so has the user's jobs. */
+size_t cluster_first_site(const struct cluster *c);
 /* With a fanout, for any site but the first. */
 size_t cluster_parent_of(const struct cluster *c, size_t site);
 size_t cluster_hosts_at(const struct cluster *c, size_t site);

@@ -112,8 +112,7 @@ static void put_client(struct buf *out, const struct cluster *c, size_t site)
 {
     bool whole = site == c->n_sites;
     buf_printf(out, "servers:\n");
-    /* This machine's own site, which is the last, is asked first. */
-    size_t first = c->recipe.this_machine ? c->n_sites - 1 : 0;
+    size_t first = cluster_first_site(c);
     for (size_t i = 0; i < (whole ? c->n_sites : 1); i++)
         put_address(out, cluster_scheduler(c, whole ? (first + i) % c->n_sites : site));
     put_tls(out, whole ? "" : "../", whole ? CLUSTER_OWN "/admin" : "../" CLUSTER_OWN "/admin");

@@ -102,7 +102,7 @@ static int keep_token(const struct cluster *c, struct phrase *secret, struct err
     return result;
 }
 
-/* As the first scheduler's config has it, edits included. */
+/* Of the scheduler that the client asks first, as its config has it, edits included. */
 static struct phrase address_served(const struct cluster *c)
 {
     static const struct config_key keys[] = {{.more = http_keys}, {.name = CONFIG_ANY_OTHER}, {0}};
@@ -111,7 +111,7 @@ static struct phrase address_served(const struct cluster *c)
     struct http_settings settings;
     struct error ignored;
     struct phrase address = {""};
-    struct path path = member_file(c, cluster_scheduler(c, 0), "yaml");
+    struct path path = member_file(c, cluster_scheduler(c, cluster_first_site(c)), "yaml");
     if (config_read(&file, path.text, keys, &http, &ignored) == 0 &&
         http_settings_load(&http, ROLE_SCHEDULER, NULL, &file, &settings, &ignored) == 0 &&
         settings.listen.port) {
