@@ -61,11 +61,6 @@ static void print_offer(const struct offer *offer, const struct request *asked)
     buf_free(&text);
 }
 
-static int most_first(const void *left, const void *right)
-{
-    return COMPARE(((const struct reason *)right)->hosts, ((const struct reason *)left)->hosts);
-}
-
 static void print_refused(const struct query *q, const struct reply *r, const char *asked)
 {
     const struct answer *a = &r->last;
@@ -73,7 +68,7 @@ static void print_refused(const struct query *q, const struct reply *r, const ch
     complain(STATUS_REFUSED, "refused: %s%s", asked,
              count > 1 ? phrase_of(", on each of %u hosts", count).text : "");
     struct reason *reasons = alloc_copy(a->reasons, a->n_reasons * sizeof *reasons);
-    sort(reasons, a->n_reasons, sizeof *reasons, most_first);
+    sort(reasons, a->n_reasons, sizeof *reasons, reasons_most_first);
     for (size_t i = 0; i < a->n_reasons; i++)
         fprintf(stderr, "  %5u %-5s  %s\n", reasons[i].hosts, reasons[i].hosts == 1 ? "host" : "hosts",
                 reason_meaning(reasons[i].name));

@@ -2,6 +2,7 @@
 
 #include "client/show.h"
 #include "common/deadline/chooser.h"
+#include "common/model/reasons.h"
 
 void timing_describe(const struct request *r, struct buf *out)
 {
@@ -48,7 +49,7 @@ static void add_bid(struct table *t, const struct proposal *p)
     table_add(t, "%s", b->fits && p->candidate ? phrase_of("%.4g", p->score).text : "-");
     table_add(t, "%s",
               p->chosen      ? "chosen"
-              : !b->fits     ? p->refusal
+              : !b->fits     ? reason_meaning(p->refusal)
               : p->candidate ? "candidate"
                              : "passed over");
     table_colour(t, p->chosen ? COLOUR_GOOD : b->fits ? COLOUR_NONE : COLOUR_BAD);

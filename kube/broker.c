@@ -1,5 +1,5 @@
 /* Pods as requests to an Ogive scheduler. */
-#include "client/show.h"
+#include "common/model/reasons.h"
 #include "common/shell/clock.h"
 #include "kube/extender.h"
 

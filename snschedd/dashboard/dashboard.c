@@ -1,8 +1,11 @@
 #include "snschedd/dashboard/dashboard.h"
 
+#include <jansson.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "common/base/text.h"
+#include "common/model/reasons.h"
 
 /* Each file is its path and its text, both ended by a NUL. An empty path ends them all. */
 #define FILE_AT(path) ".asciz \"" path "\"\n.incbin \"snschedd/dashboard/www" path "\"\n.byte 0\n"
@@ -62,6 +65,18 @@ static const char *type_of(const char *path)
                                         : "text/html; charset=utf-8";
 }
 
+/* The pages explain a refusal in the same words as the commands. */
+static void reply_reasons(struct http_request *r)
+{
+    json_t *meanings = json_object();
+    for (const struct reason_words *w = reason_words; w->name; w++)
+        json_object_set_new(meanings, w->name, json_string(w->meaning));
+    char *text = json_dumps(meanings, JSON_COMPACT);
+    http_reply(r, 200, "application/json", (struct bytes){(const uint8_t *)text, strlen(text)});
+    free(text);
+    json_decref(meanings);
+}
+
 void dashboard_handle(void *context, struct http_request *r)
 {
     (void)context;
@@ -70,11 +85,14 @@ void dashboard_handle(void *context, struct http_request *r)
         path = after(after(path));
     for (size_t i = 0; i < LENGTH(headers); i++)
         http_add_header(r, headers[i][0], headers[i][1]);
-    if (!*path) {
+    bool reasons = text_equal(wanted, "/reasons.json");
+    if (!*path && !reasons) {
         http_reply_text(r, 404, "there is no such page; the dashboard is at /, and the API under /v1");
     } else if (!text_equal(r->method, "GET")) {
         http_add_header(r, "Allow", "GET, HEAD");
         http_reply_text(r, 405, "use GET");
+    } else if (reasons) {
+        reply_reasons(r);
     } else {
         http_reply(r, 200, type_of(path), (struct bytes){(const uint8_t *)after(path), strlen(after(path))});
     }
