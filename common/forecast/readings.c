@@ -157,7 +157,7 @@ int readings_from_host(const struct slots *parts, size_t n, struct amounts size,
         out->values[i] = isnan(s.free[i]) ? NAN : fmax(out->most - s.free[i] / resources[r].per_unit, 0);
     out->step_s = s.slot_s;
     out->last_s = (double)(s.end - 1) * s.slot_s;
-    out->dated = true;
+    out->dated = out->last_s > 1e8; /* A replayed host counts from the start of its trace. */
     history_free(&h);
     return s.n ? 0 : error_set(err, "it has no finished slot of history yet");
 }
