@@ -45,7 +45,7 @@ static const struct token *authenticate(struct api *api, struct http_request *r,
                     r->peer, t ? phrase_of("%s has expired", token_id(t).text).text : "is not known");
     api_refuse(r, 401,
                t        ? "the token has expired"
-               : secret ? "the token is not known; a new one counts once the scheduler has had SIGHUP"
+               : secret ? "the token is not known, or has been revoked; ask an admin for a new one"
                         : "send the header 'Authorization: Bearer TOKEN'; 'ogive token issue' makes one");
     return NULL;
 }
