@@ -42,6 +42,7 @@ json_t *json_job(const struct job *job)
     const char *implementation = implementation_name(&job->request, job->request.demand.implementation);
     if (implementation)
         json_object_set_new(o, "implementation", json_string(implementation));
+    json_object_set_new(o, "host_silent", json_boolean(job->silent));
     set_ending(o, &job->ending, job_has_ended(job->state), tell_job(job).text);
     return o;
 }

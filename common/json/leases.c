@@ -26,7 +26,7 @@ json_t *json_lease(const struct lease *l)
                                      l->place.proven, "state", lease_state_name(l->state), "host_silent",
                                      l->silent, "verdict", verdict_name(l->verdict), "delivered",
                                      lease_is_judged(l) ? json_figure(l->delivered) : json_null()));
-    json_object_update_new(o, json_pack("{s:o, s:s?}", "idle_seconds",
+    json_object_update_new(o, json_pack("{s:b, s:o, s:s?}", "for_job", l->for_job, "idle_seconds",
                                         l->idle_ms ? json_seconds(l->idle_ms) : json_null(), "cut",
                                         cut_name(l->cut)));
     return o;

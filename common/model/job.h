@@ -59,6 +59,7 @@ struct job {
     size_t n_places;
     uint64_t steps_digest;
     const struct checks *checks;
+    bool silent; /* One of `places` does not answer, so the state is only the last that was heard. */
 };
 
 enum { STEPS_PER_PAGE_MAX = 4096 };

@@ -44,6 +44,7 @@ struct lease {
     uint32_t gpu_growth;
     int64_t idle_ms;
     enum cut cut;
+    bool for_job; /* Releasing it stops the job or the replica that runs under it. */
 };
 
 struct store_key {

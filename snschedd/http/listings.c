@@ -12,6 +12,7 @@
 
 struct listing {
     const char *search, *state;
+    char id[NAME_SIZE];
     bool regions, hardware, idle;
     const struct reply *audits;
 };
@@ -72,11 +73,13 @@ static json_t *show_hosts(struct api_call *c)
 
 static int read_leases(struct api_call *c, struct error *err)
 {
+    struct listing *l = c->own;
     const struct api_key keys[] = {
         {"site", parse_name, .out = c->query.site},
         {"host", parse_name, .out = c->query.host},
+        {"id", parse_name, .out = l->id},
         {"all", parse_bool, .out = &c->query.all},
-        {"idle", parse_bool, .out = &((struct listing *)c->own)->idle},
+        {"idle", parse_bool, .out = &l->idle},
         {.more = page_keys(&c->page)},
         {0},
     };
@@ -92,9 +95,15 @@ static struct cursor lease_cursor(const void *row)
 
 static json_t *show_leases(struct api_call *c)
 {
-    if (((const struct listing *)c->own)->idle)
-        reply_keep_idle(&c->reply);
-    const struct reply *r = &c->reply;
+    const struct listing *l = c->own;
+    struct reply *r = &c->reply;
+    if (l->idle)
+        reply_keep_idle(r);
+    size_t wanted = 0;
+    VEC_EACH (lease, &r->leases)
+        if (!l->id[0] || text_equal(l->id, lease->ticket.id))
+            r->leases.items[wanted++] = *lease;
+    r->leases.n = wanted;
     struct span s = PAGE_SPAN(&c->page, &r->leases, lease_cursor);
     json_t *rows = json_array();
     for (size_t i = 0; i < s.n; i++)

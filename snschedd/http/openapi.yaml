@@ -48,6 +48,7 @@ paths:
       parameters:
         - $ref: "#/components/parameters/site"
         - $ref: "#/components/parameters/host"
+        - {name: id, in: query, schema: {type: string}, description: "Only those with this id, of any owner"}
         - {name: all, in: query, schema: {type: boolean}, description: "Also holds, and the last day's ended leases"}
         - {name: idle, in: query, schema: {type: boolean}, description: "Only those that are idle, or were cut for it"}
         - $ref: "#/components/parameters/limit"
@@ -759,6 +760,8 @@ components:
           availability: {type: number}
           seconds_left: {type: number}
           state: {type: string}
+          host_silent: {type: boolean, description: "Its host does not answer, so the state is the last that was heard"}
+          for_job: {type: boolean, description: Releasing it stops the job or the replica that runs under it}
           verdict: {type: string}
           delivered: {$ref: "#/components/schemas/Figure"}
     Leases:
@@ -888,6 +891,7 @@ components:
         status: {$ref: "#/components/schemas/Figure"}
         cause: {$ref: "#/components/schemas/Text"}
         reason: {$ref: "#/components/schemas/Text"}
+        host_silent: {type: boolean, description: "One of its hosts does not answer, so the state is the last that was heard"}
         runs: {type: array, items: {required: [index, round, rank, site, host, lease, state]}}
     Jobs:
       allOf: [{$ref: "#/components/schemas/Listing"}]
