@@ -81,6 +81,11 @@ struct step_page {
 
 enum stage { STAGE_STARTING, STAGE_RUNNING, STAGE_ENDED, STAGE_COUNT };
 
+struct run_source {
+    uint64_t scheduler;
+    uint32_t first_index, array;
+};
+
 struct run {
     char job[NAME_SIZE];
     uint32_t index, round, rank;
@@ -93,6 +98,7 @@ struct run {
     int64_t started_wall_ms, ended_wall_ms;
     bool silent;
     uint32_t implementation;
+    struct run_source source;
 };
 
 struct chunk {
