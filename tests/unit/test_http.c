@@ -158,14 +158,14 @@ static char *filler(size_t size)
 
 TEST(a_handler_gets_the_whole_request_and_the_connection_serves_the_next)
 {
-    int fd =
-        call("POST /echo/a%20b?a=1&b=%26&c&a=2 HTTP/1.1\r\nX-Thing: it\r\nContent-Length: 5\r\n\r\nhello");
+    int fd = call("POST /echo/a%20b?a=1&b=%26&c&a=2 HTTP/1.1\r\nHost: h\r\nX-Thing: it\r\nContent-Length: "
+                  "5\r\n\r\nhello");
     const char *heard = hear(fd, "POST /echo/a b [a=1;b=&;c=;a=2;] b=& it 5:hello from 127.0.0.1\n");
     assert_contains(heard, "nosniff");
     assert_null(strstr(heard, "no-store"));
-    say(fd, "GET /echoes HTTP/1.1\r\n\r\n");
+    say(fd, "GET /echoes HTTP/1.1\r\nHost: h\r\n\r\n");
     assert_contains(hear(fd, "nothing\n"), "no-store");
-    say(fd, "GET /echo%00/x HTTP/1.1\r\n\r\n");
+    say(fd, "GET /echo%00/x HTTP/1.1\r\nHost: h\r\n\r\n");
     hear(fd, "holds a NUL\n");
     say(fd, "HEAD /echo HTTP/1.0\r\n\r\n");
     hear(fd, "200 OK");
@@ -177,14 +177,14 @@ TEST(a_handler_gets_the_whole_request_and_the_connection_serves_the_next)
 TEST(a_body_may_reach_the_limit_and_no_further)
 {
     char *most = filler(HTTP_BODY_MAX);
-    int fd = call("POST /echo HTTP/1.1\r\nContent-Length: 1048576\r\n\r\n");
+    int fd = call("POST /echo HTTP/1.1\r\nHost: h\r\nContent-Length: 1048576\r\n\r\n");
     say(fd, most);
     hear(fd, "1048576:xxxxxxxxx from 127.0.0.1\n");
-    say(fd, "POST /echo HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n1\r\nx\r\n100000\r\n");
+    say(fd, "POST /echo HTTP/1.1\r\nHost: h\r\nTransfer-Encoding: chunked\r\n\r\n1\r\nx\r\n100000\r\n");
     say(fd, most);
     say(fd, "\r\n0\r\n\r\n");
     assert_contains(hear(fd, "bytes\n"), "HTTP/1.1 413");
-    say(fd, "POST /echo HTTP/1.1\r\nContent-Length: 1048577\r\nExpect: 100-continue\r\n\r\n");
+    say(fd, "POST /echo HTTP/1.1\r\nHost: h\r\nContent-Length: 1048577\r\nExpect: 100-continue\r\n\r\n");
     hear(fd, "HTTP/1.1 413");
     close(fd);
     free(most);
