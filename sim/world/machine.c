@@ -50,7 +50,7 @@ struct machine *world_add(struct world *w, enum role role, const char *site, con
                   .shadow_every_ms = HOUR_MS,
                   .shadow_durations_ms = shadows,
                   .n_shadow_durations = LENGTH(shadows),
-                  .jobs = {{&people, 1}, 0.03, 7 * DAY_MS, GIB}},
+                  .jobs = {{&people, 1}, .evict_below = 0.03, 7 * DAY_MS, GIB}},
         .gateway = {.signer = &m->signer,
                     .access = {&people, 1},
                     .policy = &policy_spread,
