@@ -11,6 +11,7 @@ struct vitals {
     int64_t certificate_wall_ms, https_wall_ms; /* When each chain expires. */
     uint64_t disk_free, disk_size;              /* Where it keeps its state, or else its log. */
     bool cannot_store;
+    char damaged_file[NAME_SIZE]; /* A state file that was set aside, while it is there. */
 };
 
 struct alert {

@@ -2,10 +2,11 @@
 #pragma once
 
 #include "common/model/query.h"
+#include "common/model/site_state.h"
 
 enum { PROTOCOL_VERSION = 1, ROUTE_MAX = 32, PARENTS_MAX = 16, NOTICE_LINKS_MAX = 1024 };
 
-enum feature { FEATURE_DELTAS = 1, FEATURE_REGIONS = 2, FEATURE_CHILD = 4 };
+enum feature { FEATURE_DELTAS = 1, FEATURE_REGIONS = 2, FEATURE_CHILD = 4, FEATURE_SITE_STATE = 8 };
 
 struct hello {
     uint32_t version;
@@ -33,6 +34,7 @@ struct notice {
     size_t n_parents;
     const struct trunk *trunks;
     size_t n_trunks;
+    bool signs_answers;
 };
 
 struct sealed {
@@ -45,6 +47,10 @@ struct delta {
     uint64_t incarnation, sequence, earlier;
     struct bytes patch, signature;
     int64_t age_ms;
+};
+
+struct signed_answer {
+    struct bytes answer, signature, certificates;
 };
 
 struct relay {
@@ -68,6 +74,8 @@ struct message {
     const struct relay *relay;
     const struct notice *notice;
     const struct delta *delta;
+    const struct signed_answer *signed_answer;
+    const struct site_state *site_state;
 };
 
 /* Positive when `a` is the later of two notices from one origin. */

@@ -39,6 +39,7 @@ enum op {
     OP_FEED,
     OP_TEND,
     OP_FORGET = 30,
+    OP_SYNC,
     OP_BID = 60,
     OP_LINKS,
     OP_LINK_HOLD,
@@ -86,6 +87,7 @@ struct query {
     enum cause stop;
     int64_t until_age_ms, wait_ms;
     uint64_t seen;
+    bool guest, wants_signature;
     bool climbing;
     const struct step_page *steps;
     const struct trunk *trunks;

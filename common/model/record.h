@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/model/query.h"
+#include "common/model/site_state.h"
 
 struct clock_record {
     uint64_t boot_id;
@@ -89,6 +90,13 @@ struct run_record {
     bool cleared;
 };
 
+struct person {
+    char owner[OWNER_SIZE];
+    uint64_t certificate;
+    uint64_t revoked_s, tokens_revoked_s;
+    bool releasing;
+};
+
 struct ward {
     struct identity origin;
     char region[NAME_SIZE];
@@ -107,6 +115,8 @@ struct record {
     const struct job_record *job;
     const struct run_record *run;
     const struct step_page *steps;
+    const struct host_record *host;
+    const struct person *person;
     const struct slots *gpu_slots;
     const struct gpu_order *gpu_order;
     const struct ward *ward;

@@ -7,7 +7,7 @@
 enum { HELLO_WAIT_MS = 10000, MISSED_HEARTBEATS = 4, SWEEP_GAP_MS = 100, SETTLED_MS = 2000 };
 
 /* In the order of the bits of enum feature. */
-static const struct name feature_names[] = {{"deltas"}, {"regions"}, {"child"}};
+static const struct name feature_names[] = {{"deltas"}, {"regions"}, {"child"}, {"site_state"}};
 
 static int by_id(const void *id, const void *link)
 {
@@ -203,7 +203,7 @@ void links_frame(struct node *n, const struct event *ev)
     else if (!link->up)
         greet(n, link, packet->m.hello);
     else if (packet->m.answer)
-        node_deliver(n, link, NULL, packet);
+        calls_deliver(n, link, packet);
     else
         n->ops->receive(n->core, link, packet);
     packet_drop(packet);

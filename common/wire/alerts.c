@@ -14,7 +14,8 @@ SCHEMA(vitals, vitals, NULL,
        NUMBER(https_wall_ms, u64, INT64_MAX),
        NUMBER(disk_free, u64, UINT64_MAX),
        NUMBER(disk_size, u64, UINT64_MAX),
-       PLAIN(cannot_store, flag));
+       PLAIN(cannot_store, flag),
+       PLAIN(damaged_file, name));
 #undef T
 
 #define T struct alert

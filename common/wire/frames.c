@@ -267,6 +267,7 @@ SCHEMA(notice, notice, NULL,
        MAYBE(announcement, announcement),
        ROWS(links, identity, NOTICE_LINKS_MAX),
        ROWS(parents, parent, PARENTS_MAX),
+       PLAIN(signs_answers, flag),
        ROWS(trunks, trunk, TRUNKS_MAX));
 #undef T
 
@@ -287,6 +288,39 @@ SCHEMA(delta, delta, NULL,
        NUMBER(patch, bytes, PAYLOAD_MAX),
        NUMBER(signature, bytes, 2048),
        TIME(age_ms));
+#undef T
+
+#define T struct signed_answer
+SCHEMA(signed_answer, signed_answer, NULL,
+       NUMBER(answer, bytes, FRAME_MAX),
+       NUMBER(signature, bytes, 2048),
+       NUMBER(certificates, bytes, 16384));
+#undef T
+
+#define T struct holding
+SCHEMA(holding, holding, NULL,
+       ONE(owner, owner, .required = true),
+       PLAIN(amounts, amounts),
+       NUMBER(gpus, u64, UINT32_MAX),
+       NUMBER(leases, u64, UINT32_MAX),
+       TIME(left_ms));
+#undef T
+
+#define T struct host_record
+SCHEMA(host_record, host_record, NULL,
+       PLAIN(host, name),
+       NAME(gateway),
+       NUMBER(incarnation, u64, UINT64_MAX),
+       NUMBER(sequence, u64, UINT64_MAX),
+       TIME(age_ms),
+       ROWS(holdings, holding, HOLDINGS_MAX),
+       TIME(stored_wall_ms));
+#undef T
+
+#define T struct site_state
+SCHEMA(site_state, site_state, NULL,
+       ROWS(hosts, host_record, ROWS_MAX),
+       MAYBE(asked, host_record));
 #undef T
 
 #define T struct relay
@@ -325,6 +359,8 @@ SCHEMA(query, query, NULL,
        TIME(until_age_ms),
        NUMBER(wait_ms, u64, LONGEST_POLL_MS),
        NUMBER(seen, u64, UINT64_MAX),
+       PLAIN(guest, flag),
+       PLAIN(wants_signature, flag),
        PLAIN(climbing, flag),
        MAYBE(steps, step_page),
        ROWS(trunks, trunk, TRUNKS_MAX),
@@ -510,6 +546,8 @@ SCHEMA(frame, frame, NULL,
        MAYBE(answer, answer),
        MAYBE(relay, relay),
        MAYBE(notice, notice),
+       MAYBE(signed_answer, signed_answer),
+       MAYBE(site_state, site_state),
        MAYBE(delta, delta));
 #undef T
 

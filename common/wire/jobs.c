@@ -66,6 +66,13 @@ SCHEMA(step_page, step_page, NULL,
        ROWS(steps, step, STEPS_PER_PAGE_MAX));
 #undef T
 
+#define T struct run_source
+SCHEMA(run_source, run_source, NULL,
+       NUMBER(scheduler, u64, UINT64_MAX),
+       NUMBER(first_index, u32, UINT32_MAX),
+       NUMBER(array, u32, ARRAY_MAX));
+#undef T
+
 #define T struct run
 SCHEMA(run, run, NULL,
        NAME(job),
@@ -83,6 +90,7 @@ SCHEMA(run, run, NULL,
        TIME(started_wall_ms),
        TIME(ended_wall_ms),
        PLAIN(silent, flag),
+       SPARSE(source, run_source),
        NUMBER(implementation, u32, IMPLEMENTATIONS_MAX - 1));
 #undef T
 

@@ -103,6 +103,15 @@ SCHEMA(run_record, run_record, NULL,
        PLAIN(cleared, flag));
 #undef T
 
+#define T struct person
+SCHEMA(person, person, NULL,
+       ONE(owner, owner, .required = true),
+       NUMBER(certificate, u64, UINT64_MAX),
+       NUMBER(revoked_s, u64, INT64_MAX),
+       NUMBER(tokens_revoked_s, u64, INT64_MAX),
+       PLAIN(releasing, flag));
+#undef T
+
 #define T struct ward
 SCHEMA(ward, ward, NULL,
        INNER(origin, identity),
@@ -122,6 +131,8 @@ SCHEMA(record, record, NULL,
        MAYBE(job, job_record),
        MAYBE(run, run_record),
        MAYBE(steps, step_page),
+       MAYBE(host, host_record),
+       MAYBE(person, person),
        MAYBE(gpu_slots, slots),
        MAYBE(gpu_order, gpu_order),
        MAYBE(ward, ward),

@@ -93,7 +93,7 @@ extern const struct kind kind_rough, kind_real;
                                          checker}
 
 extern const struct schema schema_template, schema_account, schema_act, schema_act_page;
-extern const struct schema schema_vitals, schema_alert;
+extern const struct schema schema_vitals, schema_alert, schema_host_record;
 extern const struct schema schema_hardware_type, schema_reasoning, schema_choice;
 extern const struct schema schema_frame, schema_record, schema_identity, schema_demand, schema_ticket,
     schema_place, schema_lease, schema_tally, schema_slots, schema_request, schema_ending, schema_job,

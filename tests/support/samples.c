@@ -238,7 +238,29 @@ static const struct site_edge site_edge = {"a", "b"};
 static const struct answer linked = {ITEM(edges, site_edge)};
 static const struct answer alerted = {ITEM(alerts, alert)};
 
+static const struct holding holding = {
+    "ada@a", {{8000, 16 * GIB}}, .gpus = 1, .leases = 2, .left_ms = HOUR_MS};
+static const struct host_record host_record = {
+    "n1",     "gw", .incarnation = 1700000000000,   .sequence = 7, .age_ms = 250,
+    &holding, 1,    .stored_wall_ms = 1700000000250};
+static const struct run sourced_run = {.job = "j",
+                                       .ticket = {"j", "ada@a"},
+                                       .place = {"a", "n1"},
+                                       .source = {0xfeedface12345678, .first_index = 5, .array = 10}};
+
 const struct sample_message sample_messages[] = {
+    {"site_state", {.site_state = &(const struct site_state){&host_record, 1, &host_record}}},
+    {"signed_answer",
+     {.signed_answer = &(const struct signed_answer){{(const uint8_t *)"answer", 6},
+                                                     {(const uint8_t *)"signature", 9},
+                                                     {(const uint8_t *)"certificates", 12}}}},
+    {"signing_notice", {.notice = &(const struct notice){{ROLE_GATEWAY, "a", "gw"}, .signs_answers = true}}},
+    {"guest_query",
+     {.query =
+          &(const struct query){.op = OP_TEND, .run = &sourced_run, .guest = true, .wants_signature = true}}},
+    {"damage_report",
+     {.report =
+          &(const struct report){.vitals = &(const struct vitals){.damaged_file = "state.db.damaged-1"}}}},
     {"cataloguing", {.query = &cataloguing}},
     {"upkeep", {.answer = &upkeep}},
     {"gpu_report",
@@ -333,6 +355,8 @@ const struct sample_record sample_records[] = {
     {"run", {.run = &run_record}},
     {"steps", {.steps = &step_page}},
     {"ward", {.ward = &ward}},
+    {"host", {.host = &host_record}},
+    {"person", {.person = &(const struct person){"ada@a", 0xfeedface12345678, 1700000000, 1700000100, true}}},
     {0},
 };
 
