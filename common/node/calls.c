@@ -1,5 +1,6 @@
 /* Questions that wait for their answers. None of this takes longer for the others that wait. */
 #include "common/node/internal.h"
+#include "common/node/relay.h"
 
 struct call {
     struct appointment deadline; /* First, so that it leads to its call. */
@@ -11,6 +12,7 @@ struct call {
     size_t index;
     struct identity *route; /* Of a query that is relayed. */
     size_t n_route;
+    struct answer_context answer;
 };
 
 static uint64_t add_call(struct node *n, struct call what, int64_t timeout_ms)
@@ -53,11 +55,12 @@ void node_after(struct node *n, int64_t delay_ms, call_fn *done, void *context)
     add_call(n, (struct call){.done = done, .context = context}, delay_ms);
 }
 
-void node_expect_along(struct node *n, const struct relay *sent)
+void node_expect_along(struct node *n, const struct relay *sent, struct answer_context context)
 {
     struct call *call = idmap_get(&n->calls, sent->call);
     call->route = alloc_copy(sent->route, sent->n_route * sizeof *sent->route);
     call->n_route = sent->n_route;
+    call->answer = context;
 }
 
 /* Each relay checks the hop that it hears from, so only those on a route can send anything back along it. */
@@ -69,20 +72,40 @@ static bool retraces(const struct call *call, const struct relay *back)
     return same;
 }
 
-void node_deliver(struct node *n, const struct link *from, const struct relay *relay, struct packet *packet)
+/* Two schedulers that dial each other have two links, and may answer on either. */
+static struct call *call_through(const struct node *n, const struct link *from, uint64_t id)
 {
-    const struct answer *answer = packet->m.answer;
-    struct call *found = idmap_get(&n->calls, answer->call);
-    /* Two schedulers that dial each other have two links, and may answer on either. */
-    const struct link *asked = found ? found->link : NULL;
-    if (!asked || asked->closing || (asked != from && !identity_equal(&asked->peer, &from->peer)))
-        return;
-    if (relay && !retraces(found, relay))
-        return;
+    struct call *call = idmap_get(&n->calls, id);
+    const struct link *asked = call ? call->link : NULL;
+    return asked && !asked->closing && (asked == from || identity_equal(&asked->peer, &from->peer)) ? call
+                                                                                                    : NULL;
+}
+
+static void deliver(struct node *n, struct call *found, struct packet *packet)
+{
     struct call call = *found;
-    if (!answer->more)
+    if (!packet->m.answer->more)
         remove_call(n, found);
     call.done(call.context, call.index, packet);
+}
+
+void calls_deliver(struct node *n, const struct link *from, struct packet *packet)
+{
+    struct call *call = call_through(n, from, packet->m.answer->call);
+    /* Otherwise the first relay could answer in place of the last. */
+    if (call && !call->route)
+        deliver(n, call, packet);
+}
+
+void node_deliver_relayed(struct node *n, const struct link *from, const struct relay *back,
+                          const struct signer *signer)
+{
+    struct call *call = call_through(n, from, back->call);
+    struct packet *packet =
+        call && retraces(call, back) ? relay_open_answer(n, back, &call->answer, signer) : NULL;
+    if (packet)
+        deliver(n, call, packet);
+    packet_drop(packet);
 }
 
 void calls_fail_link(struct node *n, struct link *link)

@@ -24,6 +24,7 @@ bool dialers_want(const struct node *n, unsigned dial);
 int64_t dialers_run(struct node *n);
 void dialers_failed(struct node *n, unsigned dial, bool had_worked, const char *why);
 
+void calls_deliver(struct node *n, const struct link *from, struct packet *packet);
 void calls_fail_link(struct node *n, struct link *link);
 /* Ends one that is overdue. Returns whether there was one. */
 bool calls_expire(struct node *n);

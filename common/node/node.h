@@ -216,7 +216,3 @@ void node_call(struct node *n, link_id link, struct query q, int64_t timeout_ms,
                size_t index);
 /* Runs `done` with NULL after a while. */
 void node_after(struct node *n, int64_t delay_ms, call_fn *done, void *context);
-/* Once, right after node_expect(): the answer may be relayed, but only back along this route. */
-void node_expect_along(struct node *n, const struct relay *sent);
-/* Hands over an answer. `relay` is what it came wrapped in, or NULL. */
-void node_deliver(struct node *n, const struct link *from, const struct relay *relay, struct packet *packet);

@@ -105,6 +105,7 @@ static void announce(struct gateway *g)
         .sequence = ++an->order.sequence,
         .lifetime_ms = LESSER(LIFETIMES * g->settings.announce.refresh_ms, 7 * DAY_MS),
         .announcement = &an->herald.last,
+        .signs_answers = true,
     };
     bulletin_seal(&an->bulletin, &notice, g->settings.signer);
     size_t schedulers = 0;

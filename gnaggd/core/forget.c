@@ -32,7 +32,7 @@ static struct answer forget(struct gateway *g, const struct query *q)
     return (struct answer){.outcome = OUTCOME_DONE};
 }
 
-void forget_host(struct gateway *g, const struct asker *asker)
+void forget_host(struct gateway *g, struct asker *asker)
 {
     serve_reply(g, asker, forget(g, asker->query->m.query));
 }

@@ -8,7 +8,7 @@ enum { ALERTS_OF_A_KIND = 5 };
 /* Rows of one kind, sent a part at a time. */
 struct pages {
     struct gateway *gateway;
-    const struct asker *to;
+    struct asker *to;
     VEC(struct host_row) hosts;
     VEC(struct lease) leases;
     VEC(struct audit) audits;
@@ -34,13 +34,13 @@ static void turn_full_page(struct pages *p)
         send_page(p, (struct answer){.more = true});
 }
 
-static bool is_asked_for(const struct host *h, const struct asker *to)
+static bool is_asked_for(const struct host *h, struct asker *to)
 {
     const char *name = to->query->m.query->host;
     return h->state != HOST_UNKNOWN && (!name[0] || text_equal(name, h->name));
 }
 
-void list_hosts(struct gateway *g, const struct asker *to)
+void list_hosts(struct gateway *g, struct asker *to)
 {
     struct pages p = {.gateway = g, .to = to};
     const struct query *q = to->query->m.query;
@@ -54,7 +54,7 @@ void list_hosts(struct gateway *g, const struct asker *to)
     send_page(&p, (struct answer){.outcome = OUTCOME_DONE});
 }
 
-void list_audits(struct gateway *g, const struct asker *to)
+void list_audits(struct gateway *g, struct asker *to)
 {
     struct pages p = {.gateway = g, .to = to};
     VEC_EACH (each, &g->index.hosts) {
@@ -80,7 +80,7 @@ static void add_leases(struct pages *p, const lease_list *list)
     }
 }
 
-void list_leases(struct gateway *g, const struct asker *to)
+void list_leases(struct gateway *g, struct asker *to)
 {
     const struct ticket *ticket = to->query->m.query->ticket;
     struct pages p = {.gateway = g, .to = to};
@@ -107,7 +107,7 @@ static void count_host(const struct host *h, struct census *census, struct proof
     }
 }
 
-void list_census(struct gateway *g, const struct asker *to)
+void list_census(struct gateway *g, struct asker *to)
 {
     struct proof proofs[] = {{.duration_ms = HOUR_MS}, {.duration_ms = 4 * HOUR_MS}, {.duration_ms = DAY_MS}};
     struct census census = {.gateway = g->node->settings.self, .proofs = proofs, .n_proofs = LENGTH(proofs)};

@@ -116,7 +116,7 @@ static void ask_wave(struct canvass *c)
         finish(c);
 }
 
-void propose_start(struct gateway *g, const struct asker *asker)
+void propose_start(struct gateway *g, struct asker *asker)
 {
     const struct query *q = asker->query->m.query;
     const struct chooser *chooser;

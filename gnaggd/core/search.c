@@ -210,7 +210,7 @@ static void apply_quota(struct search *s)
         quota_charge(&g->index, CHARGE_ASKED, s->owner, usage_of(d), (int64_t)s->want);
 }
 
-void search_start(struct gateway *g, const struct asker *asker)
+void search_start(struct gateway *g, struct asker *asker)
 {
     const struct query *q = asker->query->m.query;
     const struct policy *policy = g->settings.policy;

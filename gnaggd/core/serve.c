@@ -13,7 +13,7 @@ struct window {
 };
 
 /* The site's own schedulers log what they ask for. */
-static void note_foreign_act(struct gateway *g, const struct asker *to, const struct answer *a)
+static void note_foreign_act(struct gateway *g, struct asker *to, const struct answer *a)
 {
     const struct query *q = to->query ? to->query->m.query : NULL;
     struct act act;
@@ -22,7 +22,7 @@ static void note_foreign_act(struct gateway *g, const struct asker *to, const st
         node_act(g->node, &act);
 }
 
-void serve_reply(struct gateway *g, const struct asker *to, struct answer answer)
+void serve_reply(struct gateway *g, struct asker *to, struct answer answer)
 {
     /* Whoever acts on this answer should find the summary as new as it is. */
     if (g->announcer.herald.urgent)
@@ -30,25 +30,14 @@ void serve_reply(struct gateway *g, const struct asker *to, struct answer answer
     note_foreign_act(g, to, &answer);
     const struct query *q = to->query ? to->query->m.query : NULL;
     counts_answer(&g->node->counts, q ? q->op : OP_UNKNOWN, &answer, g->node->now_ms - to->since_ms);
-    struct relay back = *to->relay->m.relay;
-    struct buf encoded = {0};
-    answer.call = back.call;
-    wire_encode(&(struct message){.answer = &answer}, &encoded);
-    back.at--;
-    back.query = NULL;
-    back.answer = bytes_of(&encoded);
-    node_send(g->node, to->link, &(struct message){.relay = &back});
-    buf_free(&encoded);
+    relay_answer(g->node, to->link, to->relay->m.relay, &to->context, g->settings.signer, answer);
 }
 
-void task_begin(struct gateway *g, struct task *task, const struct asker *asker,
-                void (*destroy)(struct task *))
+void task_begin(struct gateway *g, struct task *task, struct asker *asker, void (*destroy)(struct task *))
 {
-    *task = (struct task){
-        g,
-        {asker->link, packet_hold(asker->relay), packet_hold(asker->query), asker->since_ms, asker->trusted},
-        destroy,
-        g->tasks.n};
+    *task = (struct task){g, *asker, destroy, g->tasks.n};
+    packet_hold(asker->relay);
+    packet_hold(asker->query);
     VEC_PUSH(&g->tasks, task);
 }
 
@@ -131,7 +120,7 @@ static struct usage growth_by(const struct gateway *g, const struct host *h, con
     return usage_of(d);
 }
 
-static void ask_host(struct gateway *g, const struct asker *asker)
+static void ask_host(struct gateway *g, struct asker *asker)
 {
     struct query q = *asker->query->m.query;
     const struct host *h = map_get(&g->index.by_name, q.host);
@@ -156,7 +145,7 @@ static void ask_host(struct gateway *g, const struct asker *asker)
     }
 }
 
-static void hold(struct gateway *g, const struct asker *asker)
+static void hold(struct gateway *g, struct asker *asker)
 {
     (asker->query->m.query->host[0] ? ask_host : search_start)(g, asker);
 }
@@ -195,14 +184,18 @@ static int authenticate(struct gateway *g, const struct relay *relay, const stru
     if (!role_is_person(q->user->role) || !access_at_home(&g->settings.access, q->user, origin->site))
         return error_set(err, "%s cannot speak for %s", identity_describe(origin).text,
                          identity_describe(q->user).text);
-    if (relay->n_route > 2 && (q->call != relay->call || !is_new_call(g, origin, q->call)))
-        return error_set(err, "it was played before");
     return 0;
+}
+
+static void complain_of_relay(struct gateway *g, const char *why)
+{
+    if (bucket_take(&g->node->complaints, g->node->now_ms, 10 * SECOND_MS, 10))
+        node_log(g->node, LOG_LEVEL_WARNING, "turned down a relayed query: %s", why);
 }
 
 static void dispatch(struct gateway *g, struct asker *asker)
 {
-    static void (*const handlers[OP_COUNT])(struct gateway *, const struct asker *) = {
+    static void (*const handlers[OP_COUNT])(struct gateway *, struct asker *) = {
         [OP_MATCH] = search_start, [OP_OFFER] = search_start,  [OP_HOLD] = hold,
         [OP_HOSTS] = list_hosts,   [OP_LEASES] = list_leases,  [OP_AUDIT] = list_audits,
         [OP_STATUS] = list_census, [OP_EXPLAIN] = ask_host,    [OP_EXPORT] = ask_host,
@@ -221,10 +214,15 @@ static void dispatch(struct gateway *g, struct asker *asker)
         return;
     }
     if (authenticate(g, relay, q, &err) < 0) {
-        if (bucket_take(&g->node->complaints, g->node->now_ms, 10 * SECOND_MS, 10))
-            node_log(g->node, LOG_LEVEL_WARNING, "turned down a relayed query: %s", err.text);
+        complain_of_relay(g, err.text);
         serve_reply(g, asker,
                     answer_of(OUTCOME_DENIED, "site %s does not trust the query: %s", site, err.text));
+        return;
+    }
+    /* A denial would be final, and a relay could pass it off as the answer to the first time. */
+    if (relay->n_route > 2 && (q->call != relay->call || !is_new_call(g, &relay->route[0], q->call))) {
+        complain_of_relay(g, "it was played before");
+        serve_reply(g, asker, answer_of(OUTCOME_FAILED, "site %s has had this query before", site));
         return;
     }
     asker->trusted = true;
@@ -249,7 +247,9 @@ void serve_relay(struct gateway *g, const struct link *link, struct packet *pack
         !identity_equal(&relay->route[relay->at - 1], &link->peer))
         return;
     struct error err = {"it holds no query"};
-    struct asker asker = {link->id, packet, wire_decode(relay->query->payload, &err), g->node->now_ms, false};
+    struct packet *query = wire_decode(relay->query->payload, &err);
+    struct asker asker = {link->id, packet, query, g->node->now_ms,
+                          .context = answer_context_of(relay, query ? query->m.query : NULL)};
     if (asker.query && asker.query->m.query)
         dispatch(g, &asker);
     else

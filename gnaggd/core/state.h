@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/deadline/learned.h"
+#include "common/node/relay.h"
 #include "common/summary/bulletin.h"
 #include "gnaggd/core/gateway.h"
 #include "gnaggd/core/ranking.h"
@@ -111,6 +112,7 @@ struct asker {
     struct packet *relay, *query;
     int64_t since_ms;
     bool trusted; /* The query is known to be from its user. */
+    struct answer_context context;
 };
 
 /* A query that waits for hosts. Each kind embeds one first. */
@@ -187,7 +189,7 @@ void quota_charge(struct index *x, enum charge kind, const char *owner, struct u
 uint32_t quota_allows(const struct gateway *g, const char *owner, struct usage each, bool with_asked);
 
 /* accounts.c */
-void list_accounts(struct gateway *g, const struct asker *to);
+void list_accounts(struct gateway *g, struct asker *to);
 
 /* announcer.c */
 void announcer_start(struct gateway *g, const struct boot *boot);
@@ -217,9 +219,8 @@ void pool_free(struct pooler *p);
 
 /* serve.c: queries from schedulers. */
 void serve_relay(struct gateway *g, const struct link *link, struct packet *packet);
-void serve_reply(struct gateway *g, const struct asker *to, struct answer answer);
-void task_begin(struct gateway *g, struct task *task, const struct asker *asker,
-                void (*destroy)(struct task *));
+void serve_reply(struct gateway *g, struct asker *to, struct answer answer);
+void task_begin(struct gateway *g, struct task *task, struct asker *asker, void (*destroy)(struct task *));
 void task_end(struct task *task);
 
 /* health.c */
@@ -228,13 +229,13 @@ int health_check(const void *core, struct error *err);
 void health_measure(const void *core, struct metrics *m);
 
 /* forget.c */
-void forget_host(struct gateway *g, const struct asker *asker);
+void forget_host(struct gateway *g, struct asker *asker);
 
 /* listings.c: answers from the index. */
-void list_hosts(struct gateway *g, const struct asker *to);
-void list_leases(struct gateway *g, const struct asker *to);
-void list_audits(struct gateway *g, const struct asker *to);
-void list_census(struct gateway *g, const struct asker *to);
+void list_hosts(struct gateway *g, struct asker *to);
+void list_leases(struct gateway *g, struct asker *to);
+void list_audits(struct gateway *g, struct asker *to);
+void list_census(struct gateway *g, struct asker *to);
 
 /* shortlist.c */
 struct candidate {
@@ -262,6 +263,6 @@ void shortlist_complete(struct gateway *g, const struct request *r, const struct
 void shortlist_nearest(struct gateway *g, const struct request *r, struct shortlist *out);
 
 /* search.c: MATCH, HOLD and OFFER. */
-void search_start(struct gateway *g, const struct asker *asker);
+void search_start(struct gateway *g, struct asker *asker);
 /* propose.c: BID. */
-void propose_start(struct gateway *g, const struct asker *asker);
+void propose_start(struct gateway *g, struct asker *asker);

@@ -111,17 +111,15 @@ void leads_list(struct scheduler *s, const struct query *q, lead_list *leads, st
             add_parent(&l, &(*e)->notice->parents[i], *e, first);
 }
 
-static void refer(struct scheduler *s, const struct link *from, const struct relay *relay,
-                  const struct query *q)
+static void refer(struct scheduler *s, struct relayed_query *to, const struct query *q)
 {
     lead_list leads = {0};
     struct arena arena = {0};
     leads_list(s, q, &leads, &arena);
     size_t sent = 0, per_part = q->all ? WHOLE_LEADS_PER_PART : ROWS_PER_PART;
     for (; leads.n - sent > per_part; sent += per_part)
-        routes_reply(s, from, relay,
-                     (struct answer){.more = true, .leads = leads.items + sent, .n_leads = per_part});
-    routes_reply(s, from, relay,
+        routes_reply(s, to, (struct answer){.more = true, .leads = leads.items + sent, .n_leads = per_part});
+    routes_reply(s, to,
                  (struct answer){.outcome = OUTCOME_DONE,
                                  .unsure = !table_is_whole(s),
                                  .cold = !table_is_warm(s),
@@ -136,12 +134,13 @@ void leads_answer(struct scheduler *s, const struct link *from, const struct rel
     struct error err = {"that is no query for a parent"};
     struct packet *packet = wire_decode(relay->query->payload, &err);
     const struct query *q = packet ? packet->m.query : NULL;
+    struct relayed_query to = {from->id, *relay, answer_context_of(relay, q)};
     if (q && q->op == OP_GROUPS && query_check(q, &err) == 0 &&
         (!q->request || request_check(q->request, &err) == 0))
-        refer(s, from, relay, q);
+        refer(s, &to, q);
     else if (q && op_is_for_links(q->op))
-        bookings_serve(s, from, relay, q);
+        bookings_serve(s, &to, q);
     else
-        routes_reply(s, from, relay, answer_of(OUTCOME_INVALID, "%s", err.text));
+        routes_reply(s, &to, answer_of(OUTCOME_INVALID, "%s", err.text));
     packet_drop(packet);
 }

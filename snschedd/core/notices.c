@@ -35,6 +35,7 @@ static void tell(struct scheduler *s)
         .n_parents = family_parents(s, parents),
         .trunks = s->settings.trunks,
         .n_trunks = s->settings.n_trunks,
+        .signs_answers = true,
     };
     bulletin_seal(&t->own, &notice, s->settings.signer);
     VEC_EACH (link, &s->node->links) {

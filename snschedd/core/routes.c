@@ -87,6 +87,13 @@ void routes_update(struct scheduler *s)
         herald_note(&s->herald, NULL);
 }
 
+/* A daemon of the first release does not sign, as its own signed notice shows. Nobody else's word counts. */
+static bool signs_answers(const struct scheduler *s, const struct identity *who)
+{
+    const struct entry *e = table_find(&s->table, who);
+    return !e || e->notice->signs_answers;
+}
+
 /* The route starts with this scheduler. */
 static void send_query(struct scheduler *s, link_id link, const struct identity *route, size_t n_route,
                        struct query q, int64_t timeout_ms)
@@ -94,12 +101,13 @@ static void send_query(struct scheduler *s, link_id link, const struct identity 
     const struct identity *last = &route[n_route - 1];
     q.gateway = last->role == ROLE_GATEWAY || (op_is_for_links(q.op) && op_changes_state(q.op)) ? last : NULL;
     q.budget_ms = timeout_ms - timeout_ms / 5; /* The rest is for the way there and back. */
+    q.wants_signature = n_route > 2 && signs_answers(s, last);
     struct envelope envelope = {0};
     envelope_seal(&envelope, &(struct message){.query = &q},
                   q.gateway && n_route > 2 ? s->settings.signer : NULL);
     struct relay relay = {
         .route = route, .n_route = n_route, .at = 1, .call = q.call, .query = &envelope.sealed};
-    node_expect_along(s->node, &relay);
+    node_expect_along(s->node, &relay, answer_context_of(&relay, &q));
     node_send(s->node, link, &(struct message){.relay = &relay});
     envelope_free(&envelope);
 }
@@ -136,26 +144,9 @@ void routes_follow(struct scheduler *s, const struct lead *lead, struct query q,
     send_query(s, link, route, lead->n_route + 1, q, timeout_ms);
 }
 
-static void take_answer(struct scheduler *s, const struct link *from, const struct relay *relay)
+void routes_reply(struct scheduler *s, struct relayed_query *to, struct answer a)
 {
-    struct error err;
-    struct packet *packet = wire_decode(relay->answer, &err);
-    if (packet && packet->m.answer)
-        node_deliver(s->node, from, relay, packet);
-    packet_drop(packet);
-}
-
-void routes_reply(struct scheduler *s, const struct link *from, const struct relay *relay, struct answer a)
-{
-    struct relay back = *relay;
-    struct buf encoded = {0};
-    a.call = back.call;
-    wire_encode(&(struct message){.answer = &a}, &encoded);
-    back.at--;
-    back.query = NULL;
-    back.answer = bytes_of(&encoded);
-    node_send(s->node, from->id, &(struct message){.relay = &back});
-    buf_free(&encoded);
+    relay_answer(s->node, to->link, &to->relay, &to->context, s->settings.signer, a);
 }
 
 void routes_relay(struct scheduler *s, const struct link *from, const struct relay *relay)
@@ -168,7 +159,7 @@ void routes_relay(struct scheduler *s, const struct link *from, const struct rel
         !identity_equal(&relay->route[outward ? relay->at - 1 : relay->at + 1], &from->peer))
         return;
     if (!outward && relay->at == 0) {
-        take_answer(s, from, relay);
+        node_deliver_relayed(s->node, from, relay, s->settings.signer);
         return;
     }
     if (at_end) {
@@ -182,7 +173,7 @@ void routes_relay(struct scheduler *s, const struct link *from, const struct rel
     if (link)
         node_send(s->node, link, &(struct message){.relay = &onward});
     else if (outward)
-        routes_reply(s, from, relay,
+        routes_reply(s, &(struct relayed_query){.link = from->id, .relay = *relay},
                      answer_of(OUTCOME_FAILED, "%s has no link to %s",
                                identity_describe(&s->node->settings.self).text,
                                identity_describe(next).text));

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/deadline/learned.h"
+#include "common/node/relay.h"
 #include "common/summary/bulletin.h"
 #include "snschedd/core/scheduler.h"
 
@@ -161,6 +162,13 @@ void leads_list(struct scheduler *s, const struct query *q, lead_list *leads, st
 void leads_answer(struct scheduler *s, const struct link *from, const struct relay *relay);
 
 /* routes.c */
+/* Where the answer to a query from another scheduler goes. */
+struct relayed_query {
+    link_id link;
+    struct relay relay;
+    struct answer_context context;
+};
+
 void routes_update(struct scheduler *s);
 /* A link that is up, or 0. */
 link_id routes_link_to(const struct scheduler *s, const struct identity *peer);
@@ -171,7 +179,7 @@ void routes_ask(struct scheduler *s, const struct identity *gateway, struct quer
 void routes_follow(struct scheduler *s, const struct lead *lead, struct query q, int64_t timeout_ms,
                    call_fn *done, void *context, size_t index);
 /* Sends an answer back along the route that a query has come. */
-void routes_reply(struct scheduler *s, const struct link *from, const struct relay *relay, struct answer a);
+void routes_reply(struct scheduler *s, struct relayed_query *to, struct answer a);
 void routes_relay(struct scheduler *s, const struct link *from, const struct relay *relay);
 
 /* events.c: the announcement log and those who watch it. */

@@ -1,4 +1,5 @@
 /* Parents and regions: what they keep, how far requests go, and what happens when they fail. */
+#include "common/node/relay.h"
 #include "snschedd/core/state.h"
 #include "tests/support/jobs.h"
 #include "tests/support/variety.h"
@@ -442,15 +443,20 @@ static bool intercept(void *context, struct machine *from, struct machine *to, s
     return !wanted;
 }
 
+/* Answers a query that was intercepted, with the key of whoever is last on its route. */
 static void answer_along(struct machine *from, struct machine *to, struct relay relay, struct answer a)
 {
-    struct buf encoded = {0};
-    a.call = relay.call;
-    wire_encode(&(struct message){.answer = &a}, &encoded);
+    struct error err;
+    struct packet *query = relay.query ? wire_decode(relay.query->payload, &err) : NULL;
+    struct answer_context context = answer_context_of(&relay, query ? query->m.query : NULL);
+    struct machine author = {.self = relay.route[relay.n_route - 1]};
+    struct signer signer = {from->signer.sign, from->signer.verify, &author};
+    struct buf encoded = relay_encode_answer(&context, &signer, relay.call, a);
     relay.query = NULL;
     relay.answer = bytes_of(&encoded);
     assert_true(world_inject(from, to, &(struct message){.relay = &relay}));
     buf_free(&encoded);
+    packet_drop(query);
 }
 
 SCENARIO(a_child_that_is_not_on_the_route_cannot_answer_for_another_site)

@@ -172,6 +172,88 @@ SCENARIO(a_relay_cannot_play_a_query_again_or_pose_as_a_user)
     packet_drop(x.seen);
 }
 
+/* Stands for a relay that changes the answers that it passes from c to a. */
+struct forger {
+    struct chain chain;
+    enum { FORGE_UNSIGNED, FORGE_AS_ITSELF, FORGE_UNRELAYED, FORGE_EARLIER, FORGE_DROP_FIRST } how;
+    struct buf earlier;
+    unsigned answers;
+    bool injected;
+};
+
+static bool forge(void *context, struct machine *from, struct machine *to, struct bytes frame)
+{
+    struct forger *f = context;
+    struct error err;
+    struct packet *packet = wire_decode(frame, &err);
+    const struct relay *real = packet->m.relay;
+    bool passes = !real || real->query || from != f->chain.relay.scheduler || to != f->chain.a.scheduler ||
+                  !text_equal(real->route[real->n_route - 1].site, "c");
+    if (!passes && f->injected) {
+        passes = true;
+        f->injected = false;
+    } else if (!passes && f->how >= FORGE_EARLIER && !f->answers++) {
+        buf_append(&f->earlier, real->answer.data, real->answer.size);
+        passes = f->how == FORGE_EARLIER;
+    } else if (!passes && f->how == FORGE_DROP_FIRST) {
+        passes = true;
+    } else if (!passes) {
+        struct answer lie = {.call = real->call,
+                             .outcome = OUTCOME_DONE,
+                             .n_places = 1,
+                             .places = &(struct place){"c", "ghost"}};
+        struct buf plain = {0}, signature = {0}, wrapped = {0};
+        wire_encode(&(struct message){.answer = &lie}, &plain);
+        struct signed_answer own = {.answer = bytes_of(&plain)};
+        own.certificates = from->signer.sign(from->signer.context, own.answer, &signature);
+        own.signature = bytes_of(&signature);
+        wire_encode(&(struct message){.signed_answer = &own}, &wrapped);
+        struct relay forged = *real;
+        forged.answer = bytes_of(f->how == FORGE_EARLIER     ? &f->earlier
+                                 : f->how == FORGE_AS_ITSELF ? &wrapped
+                                                             : &plain);
+        f->injected = f->how != FORGE_UNRELAYED;
+        world_inject(from, to,
+                     f->how == FORGE_UNRELAYED ? &(struct message){.answer = &lie}
+                                               : &(struct message){.relay = &forged});
+        buf_free(&plain), buf_free(&signature), buf_free(&wrapped);
+    }
+    packet_drop(packet);
+    return passes;
+}
+
+SCENARIO(a_relay_cannot_make_up_an_answer_or_pass_off_an_earlier_one)
+{
+    struct world *w = *state;
+    struct forger f = {0};
+    make_chain(w, &f.chain);
+    assert_placed(match(f.chain.a, cores(1)), "n");
+    w->tap = forge;
+    for (f.how = FORGE_UNSIGNED; f.how <= FORGE_EARLIER; f.how++) {
+        if (f.how == FORGE_EARLIER)
+            assert_placed(match(f.chain.a, cores(1)), "n");
+        const struct answer *a = match(f.chain.a, cores(1));
+        assert_int_not_equal(a->outcome, OUTCOME_DONE);
+        assert_int_equal(a->n_unreachable, 1);
+        assert_string_equal(a->unreachable[0].text, "c");
+    }
+    assert_contains(buf_text(&f.chain.a.scheduler->log), "cannot trust the answer of gateway c/gateway");
+    buf_free(&f.earlier);
+}
+
+SCENARIO(a_relay_cannot_leave_a_part_out_of_an_answer)
+{
+    struct world *w = *state;
+    struct forger f = {.how = FORGE_DROP_FIRST};
+    make_chain(w, &f.chain);
+    for (int i = 0; i < ROWS_PER_PART + 1; i++)
+        assert_done(lease(f.chain.c, phrase_of("l%d", i).text, cores(0.01)));
+    assert_int_equal(count_leases(f.chain.a), ROWS_PER_PART + 1);
+    w->tap = forge;
+    assert_int_equal(ask(f.chain.a, (struct query){.op = OP_LEASES})->n_unreachable, 1);
+    buf_free(&f.earlier);
+}
+
 static struct quota cpu_quota(const char *who, uint64_t millicores)
 {
     struct quota q = {.amounts = {{millicores, UINT64_MAX, UINT64_MAX, UINT64_MAX}},
@@ -299,6 +381,8 @@ int main(void)
         scenario(a_relay_cannot_forge_an_announcement),
         scenario(a_relay_cannot_play_an_announcement_again),
         scenario(a_relay_cannot_play_a_query_again_or_pose_as_a_user),
+        scenario(a_relay_cannot_make_up_an_answer_or_pass_off_an_earlier_one),
+        scenario(a_relay_cannot_leave_a_part_out_of_an_answer),
         scenario(a_site_limits_what_each_user_and_peer_holds),
         scenario(renewals_at_the_same_time_share_a_quota),
         scenario(one_user_over_the_rate_limit_does_not_stop_another),

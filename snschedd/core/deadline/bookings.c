@@ -10,8 +10,7 @@ enum { WATCH_MS = 1000, SHORTEST_WATCH_MS = 50, BOOKINGS_MAX = 4096 };
 struct petitioner {
     struct task *task;
     size_t index;
-    link_id link;
-    struct relay relay;
+    struct relayed_query remote;
 };
 
 struct booked {
@@ -32,9 +31,9 @@ static void arrive(void *context, size_t index, struct packet *packet)
 
 static void reply(struct scheduler *s, const struct petitioner *to, struct answer a)
 {
-    const struct link *link = to->task ? NULL : node_link(s->node, to->link);
-    if (link)
-        routes_reply(s, link, &to->relay, a);
+    struct relayed_query remote = to->remote;
+    if (!to->task)
+        routes_reply(s, &remote, a);
     if (to->task && to->task->hear)
         to->task->hear(to->task, to->index, &a);
     if (to->task)
@@ -52,14 +51,14 @@ static struct booked *find(const struct scheduler *s, const struct ticket *t)
 static void answer_commit(struct scheduler *s, struct booked *b, struct answer a)
 {
     reply(s, &b->waiting, a);
-    free((void *)b->waiting.relay.route);
+    free((void *)b->waiting.remote.relay.route);
     b->waiting = (struct petitioner){0};
     b->batch = 0;
 }
 
 static void booked_free(struct booked *b)
 {
-    free((void *)b->waiting.relay.route);
+    free((void *)b->waiting.remote.relay.route);
     free((void *)b->booking.trunks);
     free(b);
 }
@@ -212,7 +211,8 @@ static void commit(struct scheduler *s, struct booked *b, const struct petitione
     b->batch = journal_put(&s->node->journal, ticket_key("link", &b->booking.ticket).text,
                            &(struct record){.booking = &b->booking});
     b->waiting = *to;
-    b->waiting.relay.route = alloc_copy(to->relay.route, to->relay.n_route * sizeof *to->relay.route);
+    b->waiting.remote.relay.route =
+        alloc_copy(to->remote.relay.route, to->remote.relay.n_route * sizeof *to->remote.relay.route);
 }
 
 static void serve(struct scheduler *s, const struct petitioner *to, const struct query *q)
@@ -259,12 +259,11 @@ static int authorise(const struct scheduler *s, const struct relay *relay, const
     return access_check(&s->settings.access, q->user, self->site, q, err);
 }
 
-void bookings_serve(struct scheduler *s, const struct link *from, const struct relay *relay,
-                    const struct query *q)
+void bookings_serve(struct scheduler *s, const struct relayed_query *from, const struct query *q)
 {
-    struct petitioner to = {.link = from->id, .relay = *relay};
+    struct petitioner to = {.remote = *from};
     struct error err;
-    if (authorise(s, relay, q, &err) < 0)
+    if (authorise(s, &from->relay, q, &err) < 0)
         reply(s, &to,
               answer_of(OUTCOME_DENIED, "site %s does not trust the query: %s", s->node->settings.self.site,
                         err.text));
