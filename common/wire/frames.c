@@ -120,7 +120,8 @@ SCHEMA(lease, lease, NULL,
        PLAIN(growth, amounts),
        NUMBER(gpu_growth, u32, GPUS_MAX),
        TIME(idle_ms),
-       NUMBER(cut, enum, CUT_COUNT));
+       NUMBER(cut, enum, CUT_COUNT),
+       PLAIN(for_job, flag));
 #undef T
 
 #define T struct shape

@@ -46,7 +46,8 @@ SCHEMA(job, job, NULL,
        INNER(ending, ending),
        ROWS(places, place, COUNT_MAX),
        NUMBER(steps_digest, u64, UINT64_MAX),
-       MAYBE(checks, checks));
+       MAYBE(checks, checks),
+       PLAIN(silent, flag));
 #undef T
 
 #define T struct step

@@ -202,7 +202,7 @@ SCENARIO(a_replica_that_cannot_grow_where_it_is_moves)
     assert_done(rescale(a, (struct rescaling){.cpu = 3000}));
     world_run(*state, 20 * SECOND_MS);
     assert_web(a, SERVICE_READY, 2);
-    assert_says(web_decision(a, "replace"), "it cannot grow there: cpu");
+    assert_says(web_decision(a, "replace"), "it cannot grow there: too little CPU");
     process_list all = running_on(*state, NULL);
     assert_int_equal(all.n, 2);
     VEC_EACH (p, &all)

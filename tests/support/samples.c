@@ -229,6 +229,9 @@ static const struct act act = {7, 1728000000000, {ROLE_USER, "org", "ann"}, "dra
 static const struct lease idle_lease = {{TICKET}, {PLACE}, .idle_ms = HOUR_MS, .cut = CUT_SHRUNK};
 static const struct answer upkeep = {ITEM(leases, idle_lease), ITEM(templates, template),
                                      ITEM(accounts, account), ITEM(acts, act)};
+static const struct lease job_lease = {{TICKET}, {PLACE}, .for_job = true};
+static const struct job silent_job = {"job-1", .silent = true};
+static const struct answer job_flags = {ITEM(leases, job_lease), ITEM(jobs, silent_job)};
 static const struct answer limited = {.call = 7, .obstacle = OBSTACLE_LIMIT, .text = "slow down"};
 
 static const struct vitals vitals = {1728000000000, 1729000000000, GIB, 900 * GIB, true};
@@ -270,6 +273,7 @@ const struct sample_message sample_messages[] = {
     {"gpu_answer",
      {.answer = &(const struct answer){.explanation = &(const struct explanation){ITEM(gpus, gpu)}}}},
     {"timed_hello", {.hello = &timed_hello}},
+    {"job_flags", {.answer = &job_flags}},
     {"vitals", {.report = &vitals_report}},
     {"linked", {.answer = &linked}},
     {"alerted", {.answer = &alerted}},

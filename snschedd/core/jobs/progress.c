@@ -136,8 +136,10 @@ static void show_element(const struct job_entry *j, const struct element *e, str
         row->n_places = 1;
     } else if (e->state != JOB_QUEUED) {
         struct place *places = arena_array(arena, last.n, sizeof *places);
-        for (size_t i = 0; i < last.n; i++)
+        for (size_t i = 0; i < last.n; i++) {
             places[i] = last.runs[i]->run.place;
+            row->silent |= !ended && last.runs[i]->run.silent;
+        }
         row->places = places;
         row->n_places = LESSER(last.n, COUNT_MAX);
         row->ending.cause = ended ? CAUSE_OWN : CAUSE_NONE;
@@ -170,6 +172,7 @@ struct job progress_row(const struct job_entry *j, struct arena *arena)
     row.ended_wall_ms = progress_ended_wall_ms(j);
     row.invocation.n_environment = 0;
     row.checks = NULL;
+    row.silent = false;
     if (shown != UINT32_MAX)
         show_element(j, &j->elements[shown], &row, arena);
     if (!job_has_ended(row.state))

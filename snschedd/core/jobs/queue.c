@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "common/model/reasons.h"
 #include "snschedd/core/jobs/book.h"
 #include "snschedd/core/services/services.h"
 
@@ -133,22 +134,6 @@ static void take_lease(struct scheduler *s, const struct task *t, const struct a
     progress_judge(j, t->own.index);
 }
 
-static void describe_refusal(const struct answer *a, char why[NOTE_SIZE])
-{
-    struct buf text = {0};
-    for (size_t i = 0; i < a->n_reasons; i++) {
-        buf_separate(&text, ", ");
-        buf_printf(&text, "%s on %u host%s", a->reasons[i].name, a->reasons[i].hosts,
-                   plural(a->reasons[i].hosts));
-    }
-    for (size_t i = 0; i < a->n_unreachable; i++) {
-        buf_separate(&text, ", ");
-        buf_printf(&text, "site %s is unreachable", a->unreachable[i].text);
-    }
-    text_copy(why, NOTE_SIZE, text.size ? text.data : a->text[0] ? a->text : "no hosts are known");
-    buf_free(&text);
-}
-
 /* A job's wait runs only while nothing of it does. Returns when the next one's is over. */
 static int64_t end_waits(struct scheduler *s, struct line *line)
 {
@@ -173,7 +158,7 @@ static void take_refusal(struct scheduler *s, const struct task *t, const struct
     struct line *line = t->own.line;
     int64_t rest_ms = LESSER((int64_t)FIRST_REST_MS << LESSER(line->refusals, 8), LONGEST_REST_MS);
     bool woken = t->own.endings != s->jobs->endings;
-    describe_refusal(a, line->why);
+    refusal_describe(a, line->why);
     if (t->own.job->replica)
         replica_refused(s, t->own.job->replica, line->why);
     line->window = 1;
@@ -188,7 +173,7 @@ static void take_refusal(struct scheduler *s, const struct task *t, const struct
 static void turn_down(struct scheduler *s, struct job_entry *j, const struct answer *a)
 {
     char why[NOTE_SIZE];
-    describe_refusal(a, why);
+    refusal_describe(a, why);
     if (j->accepted)
         book_close(s, j, ending_of(CAUSE_WAIT_OVER, "%s", why), false);
     else

@@ -1,4 +1,5 @@
 /* A replica is given its new size where it runs. If its host or a quota has no room, it is replaced. */
+#include "common/model/reasons.h"
 #include "snschedd/core/services/entry.h"
 
 #define AGAIN_MS (2 * SECOND_MS)
@@ -13,8 +14,9 @@ static void hear(struct task *t, size_t index, const struct answer *a)
         r->row.state == REPLICA_STOPPING)
         return;
     r->cramped = true;
-    TEXT_COPY(r->row.note,
-              phrase_of("it cannot grow there: %s", a->n_reasons ? a->reasons[0].name : "refused").text);
+    TEXT_COPY(r->row.note, phrase_of("it cannot grow there: %s",
+                                     a->n_reasons ? reason_meaning(a->reasons[0].name) : "refused")
+                               .text);
     directory_note(t->scheduler, r->service, "replace", "%s on %s/%s needs %s cores, and %s", r->row.job,
                    r->row.site, r->row.host, format_cpu(cpu).text, r->row.note);
 }
