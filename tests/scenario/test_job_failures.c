@@ -1,4 +1,6 @@
 /* Jobs through crashes, cuts and full disks. */
+#include <signal.h>
+
 #include "tests/support/jobs.h"
 
 struct pair {
@@ -166,6 +168,39 @@ SCENARIO(a_scheduler_with_a_full_disk_takes_no_job_and_starts_none)
     assert_done(submit(p.site, job));
 }
 
+SCENARIO(a_cancel_on_a_full_disk_fails_only_where_a_restart_could_undo_it)
+{
+    struct pair p = two_workers(*state);
+    struct job retried = job_of("retried", "sleep 9000000");
+    retried.retries = 1;
+    assert_done(submit(p.site, job_of("j", "sleep 9000000")));
+    assert_done(submit(p.site, retried));
+    world_run(*state, SECOND_MS);
+    p.site.scheduler->disk_full = true;
+    assert_done(cancel(p.site, "j", 0));
+    assert_job(p.site, "j", JOB_CANCELLED, CAUSE_CANCELLED, 143);
+    assert_contains(cancel(p.site, "retried", 0)->text, "is being stopped, but may go on");
+    machine_kill(p.site.scheduler);
+    p.site.scheduler->disk_full = false;
+    machine_start(p.site.scheduler);
+    world_run(*state, MINUTE_MS);
+    assert_int_equal(job_seen(p.site, "j")->jobs->ending.cause, CAUSE_CANCELLED);
+    assert_running(p.site, "retried");
+}
+
+SCENARIO(a_signal_other_than_an_interrupt_leaves_the_job_open)
+{
+    struct pair p = two_workers(*state);
+    struct job job = job_of("j", "sleep 60000");
+    job.retries = 1;
+    assert_done(submit(p.site, job));
+    world_run(*state, SECOND_MS);
+    assert_done(cancel(p.site, "j", SIGUSR1));
+    world_run(*state, 2 * MINUTE_MS);
+    assert_int_equal(job_seen(p.site, "j")->runs[0].ending.signal, SIGUSR1);
+    assert_succeeded(p.site, "j");
+}
+
 SCENARIO(an_attached_job_ends_when_its_client_has_gone)
 {
     struct pair p = two_workers(*state);
@@ -190,6 +225,8 @@ int main(void)
         scenario(a_cancel_reaches_a_host_that_was_away_across_a_restart),
         scenario(a_step_of_the_clock_neither_ends_a_wait_nor_prolongs_it),
         scenario(a_scheduler_with_a_full_disk_takes_no_job_and_starts_none),
+        scenario(a_cancel_on_a_full_disk_fails_only_where_a_restart_could_undo_it),
+        scenario(a_signal_other_than_an_interrupt_leaves_the_job_open),
         scenario(an_attached_job_ends_when_its_client_has_gone),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
