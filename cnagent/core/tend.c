@@ -17,9 +17,10 @@ const char *tend_barred(const struct agent *a, const struct query *q, enum purpo
         return NULL;
     if (!a->settings.inventory.jobs)
         return "no_jobs";
-    return q->user && access_at_home(&a->settings.jobs.allowed, q->user, a->node->settings.self.site)
-               ? NULL
-               : "site_not_allowed";
+    const struct job_settings *jobs = &a->settings.jobs;
+    if (!q->user || !access_at_home(&jobs->allowed, q->user, a->node->settings.self.site))
+        return "site_not_allowed";
+    return jobs->only_for[0] && !text_equal(jobs->only_for, identity_owner(q->user).text) ? "private" : NULL;
 }
 
 static void reply_run(struct agent *a, struct asker to, const struct hosted_run *r)
