@@ -72,6 +72,9 @@ static void add_settings(const struct runner *r, struct run_plan *plan, struct a
             plan->account = s->accounts.items[i].name;
     for (size_t i = 0; i < s->hidden.n; i++)
         VEC_PUSH(&plan->hidden, absolute(arena, s->hidden.items[i]));
+    for (size_t i = 0; i < s->gpus.n; i++)
+        VEC_PUSH(&plan->gpus, s->gpus.items[i].text);
+    plan->probe_root = s->probe_root ? absolute(arena, s->probe_root) : NULL;
     if (s->key_file)
         VEC_PUSH(&plan->hidden, absolute(arena, s->key_file));
     VEC_PUSH(&plan->hidden, r->state_dir);

@@ -37,6 +37,8 @@ static const struct {
     FIELD(disk, NUMBER),
     FIELD(network, NUMBER),
     FIELD(gpu_mask, NUMBER),
+    FIELD(gpus, WORDS),
+    FIELD(probe_root, TEXT),
     FIELD(max_tasks, NUMBER),
     FIELD(output_cap, NUMBER),
     FIELD(deadline_ms, NUMBER),
@@ -159,6 +161,7 @@ void runfile_free(struct run_plan *plan)
     VEC_FREE(&plan->arguments);
     VEC_FREE(&plan->environment);
     VEC_FREE(&plan->hidden);
+    VEC_FREE(&plan->gpus);
     VEC_FREE(&plan->switches);
     buf_free(&plan->text);
 }

@@ -55,7 +55,9 @@ struct run_plan {
     /* A replica's port, or 0; and its struct checks. */
     uint64_t port, check, check_every_ms, check_timeout_ms, check_failures;
     const char *health_path, *metrics_path, *requests_metric, *latency_metric;
-    struct buf text; /* Of one that was read. */
+    word_list gpus;         /* The PCI addresses of the host's, by number. */
+    const char *probe_root; /* The folder of the host's proc/ and sys/, or NULL. */
+    struct buf text;        /* Of one that was read. */
 };
 
 /* `folder` is the run's, open. The file has its full size from then on, so a full disk stops no update. */

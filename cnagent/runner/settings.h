@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/config/config.h"
+#include "common/model/gpu.h"
 #include "common/model/identity.h"
 
 enum backend { BACKEND_AUTO, BACKEND_SYSTEMD, BACKEND_SUPERVISOR };
@@ -30,8 +31,10 @@ struct runner_settings {
     LIST(const char *) hidden;
 
     /* These have no key. */
-    const char *key_file; /* The agent's private key, to be hidden too; or NULL. */
-    const char *programs; /* The folder of ogive-job; NULL for that of this program. */
+    const char *key_file;          /* The agent's private key, to be hidden too; or NULL. */
+    const char *programs;          /* The folder of ogive-job; NULL for that of this program. */
+    const char *probe_root;        /* The folder of the host's proc/ and sys/, or NULL. */
+    LIST(struct pci_address) gpus; /* All that the host has, by number. */
 };
 
 /* For a row {.more = runner_keys, .offset = offsetof(..., the settings)}. */

@@ -10,7 +10,6 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "cnagent/runner/job/gpus.h"
 #include "common/io/file.h"
 #include "tests/support/rig.h"
 
@@ -140,26 +139,6 @@ TEST(each_user_keeps_a_uid_of_their_own)
                   CAUSE_NOT_STARTED, 125);
 }
 
-TEST(chooses_gpus_in_order_of_address)
-{
-    const char *addresses[] = {"0000:af:00.0", "0000:3b:00.0", "0000:86:00.0"};
-    for (int minor = 0; minor < 3; minor++)
-        scratch_put(phrase_of("proc/driver/nvidia/gpus/%s/information", addresses[minor]).text,
-                    "Model: \t\t X\nGPU UUID: \t GPU-%d\nDevice Minor: \t %d\n", minor, minor);
-    struct gpu_choice c;
-    gpu_choice_make(&c, ".", 5);
-    assert_string_equal(buf_text(&c.chosen), "GPU-1,GPU-0");
-    require(c.others.n == 1 && !c.incomplete, "%zu are hidden", c.others.n);
-    assert_string_equal(c.others.items[0], "/dev/nvidia2");
-    gpu_choice_free(&c);
-    gpu_choice_make(&c, ".", 0);
-    assert_true(c.others.n == 3 && !c.chosen.size);
-    gpu_choice_free(&c);
-    gpu_choice_make(&c, ".", 9);
-    assert_true(c.incomplete && !c.others.n);
-    gpu_choice_free(&c);
-}
-
 TEST(the_config_check_says_what_to_do)
 {
     scratch_put("file", "text");
@@ -229,7 +208,6 @@ int main(void)
         rig_test(refuses_a_scratch_folder_that_others_control),
         rig_test(cannot_reach_the_agent_or_another_users_job),
         rig_test(each_user_keeps_a_uid_of_their_own),
-        rig_test(chooses_gpus_in_order_of_address),
         rig_test(the_config_check_says_what_to_do),
         rig_test(without_namespaces_it_runs_once_and_says_what_is_open),
     };

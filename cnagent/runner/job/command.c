@@ -75,8 +75,7 @@ static void set_environment(const struct job_command *c, const struct run_plan *
     setenv("LOGNAME", box->account.name, 1);
     VEC_EACH (entry, &plan->environment)
         putenv((char *)*entry);
-    if (box->gpus.chosen.size || box->gpus.others.n)
-        setenv("CUDA_VISIBLE_DEVICES", buf_text(&box->gpus.chosen), 1);
+    gpu_choice_export(&box->gpus);
 }
 
 /* execvp() says EACCES for a folder on PATH that it cannot search, and ENOENT for a missing interpreter. */
@@ -177,7 +176,7 @@ int job_command_start(struct job_command *c, const struct run_plan *plan, const 
     if (job_account_find(plan, box->runs, &box->account, err) < 0 ||
         !(box->scratch = workspace_make(plan, &box->account, err)))
         return -1;
-    gpu_choice_make(&box->gpus, "", plan->gpu_mask);
+    gpu_choice_make(&box->gpus, plan->probe_root, &plan->gpus, plan->gpu_mask);
     *input = -1;
     c->report = mmap(NULL, sizeof *c->report, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (c->report == MAP_FAILED || make_pipe(c, STDOUT_FILENO, &outputs[STREAM_OUT]) < 0 ||

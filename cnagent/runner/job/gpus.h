@@ -1,15 +1,27 @@
-/* gpus.h: which of the host's NVIDIA GPUs are a job's. A lease numbers them in order of PCI address. */
+/* gpus.h: shows a job the GPUs of its lease, and hides the host's others from it. */
 #pragma once
 
-#include "common/base/buf.h"
-#include "common/base/vec.h"
+#include "cnagent/runner/runfile.h"
 
-struct gpu_choice {
-    struct buf chosen; /* Their UUIDs, joined by commas. Unlike numbers, these hold when others are hidden. */
-    VEC(char *) others; /* The device files of the rest. */
-    bool incomplete;    /* The mask names one that the driver does not list. */
+/* A job's part of the GPUs that one driver has. */
+struct gpu_share {
+    size_t listed, own;
+    struct buf uuids, indexes; /* Of its own, joined by commas. */
+    bool lacks_uuid;
 };
 
-/* `root` goes before /proc, and is "" but in tests. */
-void gpu_choice_make(struct gpu_choice *c, const char *root, uint64_t mask);
+struct gpu_choice {
+    struct gpu_share nvidia, amd;
+    VEC(char *) others; /* The device files of the rest, within /dev. */
+    bool incomplete;    /* The job cannot be kept to its own. */
+};
+
+/* `addresses` are those of the host's GPUs on PCI, by number. Without any, the numbers in `mask` are those of
+ * NVIDIA's driver. `root` holds proc/ and sys/, and is NULL for this machine. */
+void gpu_choice_make(struct gpu_choice *c, const char *root, const word_list *addresses, uint64_t mask);
 void gpu_choice_free(struct gpu_choice *c);
+
+/* Sets the variables by which CUDA and ROCm choose GPUs. */
+void gpu_choice_export(const struct gpu_choice *c);
+/* For a process with its own mount namespace, in a private folder where it may make files. */
+int gpu_choice_hide(const struct gpu_choice *c, const char *dev);

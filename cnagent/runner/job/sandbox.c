@@ -127,8 +127,7 @@ int sandbox_hide(const struct sandbox *box, const struct run_plan *plan, struct 
         return -1;
     if (box->account.made_up)
         name_account(box);
-    VEC_EACH (path, &box->gpus.others)
-        gaps->gpus |= cover(*path) < 0;
+    gaps->gpus |= gpu_choice_hide(&box->gpus, "/dev") < 0;
     VEC_EACH (path, &plan->hidden)
         gaps->files |= cover(*path) < 0;
     return 0;
