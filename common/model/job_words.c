@@ -43,6 +43,8 @@ struct sentence tell_job(const struct job *job)
     if (job_has_ended(job->state))
         return tell_ending(
             &job->ending, job->n_places == 1 && (!job->array || job->state != JOB_DONE) ? job->places : NULL);
+    if (job->silent && !job->ending.note[0])
+        return (struct sentence){"its host is silent"};
     if (job->ending.note[0])
         snprintf(s.text, sizeof s.text, "waits for room: %s", job->ending.note);
     return s;

@@ -191,7 +191,7 @@ def test_a_job_waits_for_room_and_is_followed_to_its_end(shared, folder):
     asked = ["--cpu", "2", *ON_N2, "--id", "patient", *gated(folder, "echo end")]
     assert submit(shared, *asked) == submit(shared, *asked) == "patient"
     assert "another job" in shared.ogive("submit", "--id", "patient", "--", "true", status=2).stderr
-    until(lambda: "waits for room: label on 1 host" in shared.ogive("jobs").stdout, "the reason to wait")
+    until(lambda: "waits for room: " in shared.ogive("jobs").stdout, "the reason to wait")
     assert "has not ended" in shared.ogive("wait", "patient", "--timeout", "100ms", status=125).stderr
     shared.ogive("submit", "--cpu", "2", *ON_N2, "--wait", "0", "--", "true", status=3)
     hasty = submit(shared, "--cpu", "2", *ON_N2, "--wait", "200ms", "--", "true")

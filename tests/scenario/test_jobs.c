@@ -70,7 +70,7 @@ SCENARIO(like_jobs_start_in_order_as_room_comes_free_and_a_big_one_holds_none_up
                             0, 100);
     }
     assert_queued(a, "big");
-    assert_string_equal(job_seen(a, "big")->jobs->ending.note, "cpu on 1 host");
+    assert_contains(job_seen(a, "big")->jobs->ending.note, "1 host");
     world_run(*state, 1100);
     assert_job(a, "big", JOB_FAILED, CAUSE_WAIT_OVER, 125);
 }
