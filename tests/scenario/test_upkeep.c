@@ -285,20 +285,55 @@ SCENARIO(who_did_what_is_logged_and_outlives_a_crash)
     assert_string_equal(some->acts[0].action, "drain");
 }
 
-SCENARIO(only_the_latest_acts_are_kept)
+SCENARIO(a_flood_of_acts_pushes_out_only_its_own_like)
 {
     struct world *w = *state;
     struct site a = one_site(w);
     w->delay_ms = 1;
-    for (int i = 0; i < ACTS_KEPT + 75; i++)
+    assert_done(lease(a, "evidence", cores(1)));
+    assert_done(edit(a, ROLE_ADMIN, OP_TEMPLATE_ADD, small));
+    enum { FLOOD = 12000 };
+    for (int i = 0; i < FLOOD; i++)
         edit(a, ROLE_USER, OP_TEMPLATE_REMOVE, (struct template_row){"t"});
     world_run(w, 2 * SECOND_MS);
     restart(w, a.scheduler);
     const struct answer *all = ask(a, (struct query){.op = OP_ACTIVITY, .most = ACTS_KEPT});
-    assert_int_equal(all->n_acts, ACTS_KEPT - 25);
-    assert_int_equal(all->acts[0].number, ACTS_KEPT + 75);
-    assert_int_equal(all->acts[all->n_acts - 1].number, 101);
-    assert_in_range(a.scheduler->disk.n, 1, ACTS_KEPT / ACTS_PER_PAGE + 2);
+    assert_int_equal(all->n_acts, ACTS_KEPT);
+    assert_int_equal(all->acts[0].number, FLOOD + 2);
+    const struct answer *oldest = ask(a, (struct query){.op = OP_ACTIVITY, .seen = FLOOD - ACTS_KEPT});
+    assert_int_equal(oldest->n_acts, 2);
+    assert_string_equal(oldest->acts[0].action, "catalog-add"); /* By the user who flooded. */
+    assert_string_equal(oldest->acts[1].subject, "evidence");
+    assert_in_range(a.scheduler->disk.n, 1, ACTS_KEPT / ACTS_PER_PAGE + 5);
+}
+
+static void put_on_disk(struct machine *m, const char *key, const struct record *record)
+{
+    struct buf *value = alloc_array(1, sizeof *value);
+    buf_append(value, key, strlen(key) + 1);
+    wire_encode_record(record, value);
+    map_put(&m->disk, key, value);
+}
+
+SCENARIO(acts_that_the_first_release_stored_in_a_ring_are_all_kept)
+{
+    struct world *w = *state;
+    struct site a = add_site(w, "a");
+    const uint64_t numbers[] = {10001, 51};
+    for (size_t i = 0; i < LENGTH(numbers); i++) {
+        struct act act = {numbers[i], .user = person(ROLE_USER, "u"), "lease", "old", "done"};
+        put_on_disk(a.scheduler, phrase_of("acts/%zu", i).text,
+                    &(struct record){.acts = &(struct act_page){&act, 1}});
+    }
+    settle_world(w);
+    assert_done(edit(a, ROLE_ADMIN, OP_TEMPLATE_ADD, small));
+    world_run(w, 2 * SECOND_MS);
+    restart(w, a.scheduler);
+    const struct answer *all = ask(a, (struct query){.op = OP_ACTIVITY});
+    assert_int_equal(all->n_acts, 3);
+    assert_int_equal(all->acts[0].number, 10002);
+    assert_int_equal(all->acts[1].number, 10001);
+    assert_int_equal(all->acts[2].number, 51);
 }
 
 SCENARIO(viewers_cannot_push_out_what_others_did)
@@ -327,7 +362,8 @@ int main(void)
         scenario(an_idle_lease_is_reclaimed_but_only_on_a_sure_reading),
         scenario(what_a_host_cannot_judge_alone_is_never_reclaimed),
         scenario(who_did_what_is_logged_and_outlives_a_crash),
-        scenario(only_the_latest_acts_are_kept),
+        scenario(a_flood_of_acts_pushes_out_only_its_own_like),
+        scenario(acts_that_the_first_release_stored_in_a_ring_are_all_kept),
         scenario(viewers_cannot_push_out_what_others_did),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -106,8 +106,10 @@ const struct answer *release(struct site via, const char *id)
 size_t count_records(const struct machine *m)
 {
     size_t n = m->disk.n;
-    for (int page = 0; page < ACTS_KEPT / ACTS_PER_PAGE; page++)
-        n -= map_get(&m->disk, phrase_of("acts/%d", page).text) != NULL;
+    size_t cursor = 0;
+    /* A value on the disk starts with its key. */
+    for (const struct buf *value; (value = map_next(&m->disk, &cursor));)
+        n -= strncmp(value->data, "acts/", 5) == 0;
     return n;
 }
 

@@ -1,100 +1,176 @@
-/* Who did what. Each act goes to the log at once. The latest are stored too, a page at a time and at most
- * once a second for a page that is not full, so that a lease on one host still costs the scheduler no write
- * of its own. */
+/* Who did what. Each act goes to the log at once. The latest are stored too, in pages and at most once a
+ * second, so that a lease on one host still costs the scheduler no write of its own. */
 #include <inttypes.h>
 
 #include "common/base/bucket.h"
+#include "common/base/fair.h"
 #include "snschedd/core/upkeep/upkeep.h"
 
-enum { PAGES = ACTS_KEPT / ACTS_PER_PAGE, LISTED_BY_DEFAULT = 50, VIEWERS_BURST = 100 };
-
-struct page {
-    struct act acts[ACTS_PER_PAGE];
-    size_t n;
-};
+/* Trimming looks at every act, so it waits until there are this many too many. */
+enum { EXCESS_MAX = ACTS_KEPT / 20, LISTED_BY_DEFAULT = 50, VIEWERS_BURST = 100 };
 
 struct activity {
-    struct page *pages[PAGES]; /* A ring, by the number of an act. */
-    uint64_t count;            /* Acts are numbered from 1. */
-    bool unsaved;
+    VEC(struct act *) acts; /* By number, which starts at 1. */
+    VEC(uint64_t) unsaved;  /* Pages, with repeats. */
     int64_t save_at_ms;
     struct bucket viewers;
 };
-
-static size_t place_of(uint64_t number)
-{
-    return (number - 1) / ACTS_PER_PAGE % PAGES;
-}
 
 struct activity *activity_create(void)
 {
     return alloc_array(1, sizeof(struct activity));
 }
 
-static void remember(struct activity *a, const struct act *act)
+static uint64_t page_of(const struct act *act)
 {
-    struct page **page = &a->pages[place_of(act->number)];
-    size_t row = (act->number - 1) % ACTS_PER_PAGE;
-    if (!*page)
-        *page = alloc_array(1, sizeof **page);
-    (*page)->acts[row] = *act;
-    (*page)->n = row + 1;
-    a->count = GREATER(a->count, act->number);
+    return (act->number - 1) / ACTS_PER_PAGE;
 }
 
-void activity_restore(struct scheduler *s, const struct saved *saved)
+static struct phrase key_of(uint64_t page)
 {
-    VEC_EACH (item, &saved->records) {
-        const struct act_page *page = item->record.acts;
-        for (size_t i = 0; page && i < page->n_acts; i++)
-            if (page->acts[i].number)
-                remember(s->activity, &page->acts[i]);
+    return phrase_of("acts/%" PRIu64, page);
+}
+
+static void note_unsaved(struct activity *a, const struct act *act)
+{
+    if (!a->unsaved.n || a->unsaved.items[a->unsaved.n - 1] != page_of(act))
+        VEC_PUSH(&a->unsaved, page_of(act));
+}
+
+/* How many acts have a lower number. */
+static size_t count_below(const struct activity *a, uint64_t number)
+{
+    size_t low = 0, high = a->acts.n;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (a->acts.items[middle]->number < number)
+            low = middle + 1;
+        else
+            high = middle;
     }
+    return low;
+}
+
+static void save_page(struct scheduler *s, uint64_t page)
+{
+    const struct activity *a = s->activity;
+    struct act *rows = alloc_array(ACTS_PER_PAGE, sizeof *rows);
+    size_t n = 0;
+    for (size_t i = count_below(a, page * ACTS_PER_PAGE + 1);
+         i < a->acts.n && page_of(a->acts.items[i]) == page && n < ACTS_PER_PAGE; i++)
+        rows[n++] = *a->acts.items[i];
+    if (n)
+        journal_put(&s->node->journal, key_of(page).text,
+                    &(struct record){.acts = &(struct act_page){rows, n}});
+    else
+        journal_erase(&s->node->journal, key_of(page).text);
+    free(rows);
 }
 
 static void save(struct scheduler *s)
 {
     struct activity *a = s->activity;
-    const struct page *page = a->pages[place_of(a->count)];
-    journal_put(&s->node->journal, phrase_of("acts/%zu", place_of(a->count)).text,
-                &(struct record){.acts = &(struct act_page){page->acts, page->n}});
-    a->unsaved = false;
+    VEC_EACH (page, &a->unsaved)
+        save_page(s, *page);
+    a->unsaved.n = 0;
     a->save_at_ms = s->node->now_ms + SECOND_MS;
+}
+
+static int by_number(const void *left, const void *right)
+{
+    return COMPARE((*(struct act *const *)left)->number, (*(struct act *const *)right)->number);
+}
+
+void activity_restore(struct scheduler *s, const struct saved *saved)
+{
+    struct activity *a = s->activity;
+    VEC_EACH (item, &saved->records) {
+        const struct act_page *page = item->record.acts;
+        for (size_t i = 0; page && i < page->n_acts; i++) {
+            const struct act *act = &page->acts[i];
+            if (!act->number)
+                continue;
+            VEC_PUSH(&a->acts, alloc_copy(act, sizeof *act));
+            /* The first release reused 200 keys in turn. */
+            if (!text_equal(item->key, key_of(page_of(act)).text)) {
+                journal_erase(&s->node->journal, item->key);
+                note_unsaved(a, act);
+            }
+        }
+    }
+    VEC_SORT(&a->acts, by_number);
+    save(s);
+}
+
+/* An act gives way only to others of its user, action and outcome. So no flood hides what another user did,
+ * or what else the same user did. */
+static uint64_t kind_of(const struct act *act)
+{
+    return hash_text(hash_text(hash_text(hash_text(0, act->user.site), act->user.name), act->action),
+                     act->outcome);
+}
+
+static void trim(struct activity *a)
+{
+    /* For each act, how many of its kind there are from it on. */
+    uint64_t *rank = alloc_array(a->acts.n, sizeof *rank);
+    struct idmap oldest = {0};
+    for (size_t i = a->acts.n; i-- > 0;) {
+        uint64_t kind = kind_of(a->acts.items[i]);
+        const uint64_t *newer = idmap_get(&oldest, kind);
+        rank[i] = newer ? *newer + 1 : 1;
+        idmap_put(&oldest, kind, &rank[i]);
+    }
+    VEC(uint64_t) sizes = {0};
+    for (size_t i = 0; i < a->acts.n; i++)
+        if (rank[i] == 1)
+            VEC_PUSH(&sizes, *(const uint64_t *)idmap_get(&oldest, kind_of(a->acts.items[i])));
+    uint64_t limit = fair_limit(sizes.items, sizes.n, ACTS_KEPT);
+    size_t kept = 0, excess = a->acts.n - ACTS_KEPT;
+    for (size_t i = 0; i < a->acts.n; i++) {
+        struct act *act = a->acts.items[i];
+        if (rank[i] <= limit || i - kept == excess) {
+            a->acts.items[kept++] = act;
+        } else {
+            note_unsaved(a, act);
+            free(act);
+        }
+    }
+    a->acts.n = kept;
+    VEC_FREE(&sizes);
+    idmap_free(&oldest);
+    free(rank);
+}
+
+void activity_add(struct scheduler *s, struct act act)
+{
+    struct activity *a = s->activity;
+    act.number = a->acts.n ? a->acts.items[a->acts.n - 1]->number + 1 : 1;
+    act.wall_ms = scheduler_wall_ms(s);
+    node_act(s->node, &act);
+    VEC_PUSH(&a->acts, alloc_copy(&act, sizeof act));
+    note_unsaved(a, &act);
+    if (a->acts.n >= ACTS_KEPT + EXCESS_MAX)
+        trim(a);
 }
 
 void activity_note(struct task *t, const struct answer *answer)
 {
     struct scheduler *s = t->scheduler;
-    struct activity *a = s->activity;
     struct act act;
-    if (!act_of(t->q, &t->user, answer, &act))
-        return;
-    /* Those who may change nothing must not be able to push out what others did. */
-    if (t->user.role == ROLE_VIEWER && !bucket_take(&a->viewers, s->node->now_ms, MINUTE_MS, VIEWERS_BURST))
-        return;
-    act.number = a->count + 1;
-    act.wall_ms = scheduler_wall_ms(s);
-    node_act(s->node, &act);
-    remember(a, &act);
-    a->unsaved = true;
-    if (act.number % ACTS_PER_PAGE == 0)
-        save(s);
+    /* Those who may change nothing must not be able to fill the disk of the log. */
+    if (act_of(t->q, &t->user, answer, &act) &&
+        (t->user.role != ROLE_VIEWER ||
+         bucket_take(&s->activity->viewers, s->node->now_ms, MINUTE_MS, VIEWERS_BURST)))
+        activity_add(s, act);
 }
 
 int64_t activity_run(struct scheduler *s)
 {
     struct activity *a = s->activity;
-    if (a->unsaved && s->node->now_ms >= a->save_at_ms)
+    if (a->unsaved.n && s->node->now_ms >= a->save_at_ms)
         save(s);
-    return a->unsaved ? a->save_at_ms : NEVER;
-}
-
-/* NULL when it is no longer kept. */
-static const struct act *act_numbered(const struct activity *a, uint64_t number)
-{
-    const struct page *page = a->pages[place_of(number)];
-    size_t row = (number - 1) % ACTS_PER_PAGE;
-    return page && row < page->n && page->acts[row].number == number ? &page->acts[row] : NULL;
+    return a->unsaved.n ? a->save_at_ms : NEVER;
 }
 
 static bool is_by(const struct act *act, const char *who)
@@ -109,10 +185,9 @@ void activity_list(struct task *t)
     struct act *rows = alloc_array(ROWS_PER_PART, sizeof *rows);
     struct answer part = {.more = true, .acts = rows};
     uint32_t left = q->most ? q->most : LISTED_BY_DEFAULT;
-    uint64_t newest = q->seen ? LESSER(q->seen - 1, a->count) : a->count;
-    for (uint64_t number = newest; left && number > less_or_zero(a->count, ACTS_KEPT); number--) {
-        const struct act *act = act_numbered(a, number);
-        if (!act || !is_by(act, q->note))
+    for (size_t i = q->seen ? count_below(a, q->seen) : a->acts.n; left && i-- > 0;) {
+        const struct act *act = a->acts.items[i];
+        if (!is_by(act, q->note))
             continue;
         rows[part.n_acts++] = *act;
         left--;
@@ -127,7 +202,9 @@ void activity_list(struct task *t)
 
 void activity_destroy(struct activity *a)
 {
-    for (size_t i = 0; i < PAGES; i++)
-        free(a->pages[i]);
+    VEC_EACH (act, &a->acts)
+        free(*act);
+    VEC_FREE(&a->acts);
+    VEC_FREE(&a->unsaved);
     free(a);
 }

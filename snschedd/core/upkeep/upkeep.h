@@ -14,6 +14,8 @@ step_fn catalog_list, catalog_add, catalog_remove;
 /* activity.c */
 struct activity *activity_create(void);
 void activity_restore(struct scheduler *s, const struct saved *saved);
+/* It sets the number and the time. */
+void activity_add(struct scheduler *s, struct act act);
 /* With each part of an answer to a client. */
 void activity_note(struct task *t, const struct answer *a);
 /* Returns when it should next run. */
