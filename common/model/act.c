@@ -65,7 +65,10 @@ static void give_detail(const struct query *q, const struct answer *a, struct bu
                              : q->job                           ? &q->job->request.demand
                              : q->request && q->op == OP_LEASE  ? &q->request->demand
                                                                 : NULL;
-    if (a->outcome != OUTCOME_DONE && a->outcome != OUTCOME_REFUSED)
+    /* What is wrong with a job or a service may quote its command, variables or paths. */
+    if (a->outcome == OUTCOME_INVALID && !a->obstacle && (q->job || q->spec))
+        buf_printf(out, "it is not valid");
+    else if (a->outcome != OUTCOME_DONE && a->outcome != OUTCOME_REFUSED)
         buf_printf(out, "%s", a->text);
     else if (d)
         demand_describe(d, out);

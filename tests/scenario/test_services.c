@@ -354,6 +354,32 @@ SCENARIO(a_quota_holds_back_replicas_and_their_growth)
         assert_int_equal((*p)->limits.of[RESOURCE_CPU], 2000);
 }
 
+SCENARIO(others_see_nothing_of_a_service_that_may_hold_a_secret)
+{
+    struct farm f = farm_of(*state, 8, 8);
+    assert_done(apply(f.site, "command: [" SERVE "]\ncpu: 1\nhealth: {path: '/h?key=SECRET'}\n"
+                              "metrics: {path: '/m?key=SECRET'}"));
+    world_run(f.w, 10 * SECOND_MS);
+    assert_string_equal(web(f.site)->spec.checks.health_path, "/h?key=SECRET");
+    struct service_spec bad = web(f.site)->spec;
+    struct ticket theirs = {.id = "web", .owner = "u@org"};
+    TEXT_COPY(bad.checks.health_path, "SECRET");
+    assert_outcome(ask(f.site, (struct query){.op = OP_APPLY, .ticket = &theirs, .spec = &bad}),
+                   OUTCOME_INVALID);
+    const struct query looks[] = {{.op = OP_SERVICES, .ticket = &theirs},
+                                  {.op = OP_SERVICES, .all = true},
+                                  {.op = OP_JOBS, .all = true},
+                                  {.op = OP_ACTIVITY}};
+    for (size_t i = 0; i < LENGTH(looks); i++) {
+        const struct answer *a = ask_as(f.site, person(ROLE_VIEWER, "v"), looks[i]);
+        assert_true(a->n_services + a->n_jobs + a->n_acts > 0);
+        struct buf all = {0};
+        wire_encode(&(struct message){.answer = a}, &all);
+        assert_null(memmem(all.data, all.size, "SECRET", 6));
+        buf_free(&all);
+    }
+}
+
 SCENARIO(viewers_read_users_own_theirs_and_admins_scale_and_delete_all)
 {
     struct farm f = serving(*state);
@@ -499,6 +525,7 @@ int main(void)
         scenario(replicas_are_replaced_at_their_old_size_while_the_new_one_has_no_room),
         scenario(the_room_that_an_old_replica_leaves_goes_to_the_new_revision),
         scenario(a_quota_holds_back_replicas_and_their_growth),
+        scenario(others_see_nothing_of_a_service_that_may_hold_a_secret),
         scenario(viewers_read_users_own_theirs_and_admins_scale_and_delete_all),
         scenario(a_deleted_service_leaves_nothing_and_its_name_can_be_used_again),
         scenario(a_deleted_command_is_nothing_to_fall_back_on),

@@ -52,7 +52,15 @@ static void keep_names_of_variables(struct invocation *v, struct arena *arena)
     v->environment = names;
 }
 
-/* Why a replica failed may quote its command. */
+/* Why a scrape failed, which follows in brackets, may quote the replica's page. */
+static void hide_scrape_failure(char *text)
+{
+    char *cause = strstr(text, " is missing (");
+    if (cause)
+        cause[strlen(" is missing")] = '\0';
+}
+
+/* Paths may hold keys, and why a replica failed may quote its command. */
 static void hide_private(struct service_row *row, struct arena *arena)
 {
     struct replica_row *replicas = arena_copy(arena, row->replicas, row->n_replicas * sizeof *replicas);
@@ -63,6 +71,13 @@ static void hide_private(struct service_row *row, struct arena *arena)
     for (size_t i = 0; i < row->n_events; i++)
         if (!text_equal(row->events[i].kind, "replace") && !text_equal(row->events[i].kind, "stall"))
             events[kept++] = row->events[i];
+    for (size_t i = 0; i < kept; i++)
+        hide_scrape_failure(events[i].reason);
+    hide_scrape_failure(row->latest.reason);
+    hide_scrape_failure(row->note);
+    struct checks *checks = &row->spec.checks;
+    checks->health_path[0] = checks->metrics_path[0] = checks->requests_metric[0] =
+        checks->latency_metric[0] = '\0';
     row->replicas = replicas;
     row->events = events;
     row->n_events = kept;
