@@ -121,6 +121,61 @@ SCENARIO(the_largest_has_a_lane_for_each_task)
     assert_int_equal(job->tasks[JOB_RUNNING], 16);
 }
 
+static size_t bytes_on_disk(const struct machine *m)
+{
+    size_t cursor = 0, bytes = 0;
+    for (const struct buf *value; (value = map_next(&m->disk, &cursor));)
+        bytes += value->size;
+    return bytes;
+}
+
+SCENARIO(a_batch_that_has_ended_keeps_none_of_its_tasks_words)
+{
+    static const char long_word[90000] = {[0 ... 89999] = '1'};
+    struct setup s;
+    set_up(*state, &s, "10000");
+    s.job.request.demand.amounts.of[RESOURCE_CPU] = 99000; /* So it stays queued. */
+    for (size_t i = 0; i < STEPS; i++)
+        s.words[i] = (struct bytes){(const uint8_t *)long_word, sizeof long_word};
+    assert_done(send_page(&s, 0, 2));
+    assert_done(send_page(&s, 2, 4));
+    assert_true(bytes_on_disk(s.site.scheduler) > STEPS * sizeof long_word);
+    assert_done(cancel(s.site, "b", 0));
+    assert_true(bytes_on_disk(s.site.scheduler) < sizeof long_word);
+    assert_done(send_page(&s, 2, 4)); /* As a client that lost the answer would. */
+    machine_kill(s.site.scheduler);
+    settle_world(*state);
+    assert_true(bytes_on_disk(s.site.scheduler) < sizeof long_word);
+    assert_job(s.site, "b", JOB_CANCELLED, CAUSE_CANCELLED, 125);
+}
+
+SCENARIO(long_commands_count_against_their_own_user_only)
+{
+    static const char long_word[100000] = {[0 ... 99999] = '1'};
+    struct setup s;
+    set_up(*state, &s, "10000");
+    assert_done(submit(s.site, job_of("small", "exit 0")));
+    struct job large = job_of("j", "sleep");
+    large.invocation = (struct invocation){&(struct bytes){(const uint8_t *)long_word, sizeof long_word}, 1};
+    large.request.demand.amounts.of[RESOURCE_CPU] = 99000;
+    struct identity other = person(ROLE_USER, "other");
+    const struct answer *a;
+    int taken = -1;
+    do {
+        struct ticket id = ticket_named(phrase_of("j%d", ++taken).text);
+        a = ask_as(s.site, other, (struct query){.op = OP_SUBMIT, .job = &large, .ticket = &id});
+    } while (a->outcome == OUTCOME_DONE && taken < 3000);
+    assert_contains(a->text, "the limit is 256 MiB");
+    assert_in_range(taken, 2600, 2700);
+    for (int i = 0; i < taken; i++) {
+        struct ticket id = ticket_named(phrase_of("j%d", i).text);
+        assert_done(ask_as(s.site, other, (struct query){.op = OP_CANCEL, .ticket = &id}));
+    }
+    world_run(*state, 2 * MINUTE_MS);
+    assert_in_range(bytes_on_disk(s.site.scheduler), 90 * MIB, 110 * MIB);
+    assert_succeeded(s.site, "small");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -129,6 +184,8 @@ int main(void)
         scenario(a_lane_that_runs_dry_helps_the_one_that_is_behind),
         scenario(one_that_is_never_completed_is_given_up_and_leaves_nothing),
         scenario(the_largest_has_a_lane_for_each_task),
+        scenario(a_batch_that_has_ended_keeps_none_of_its_tasks_words),
+        scenario(long_commands_count_against_their_own_user_only),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -9,9 +9,6 @@
 #define ABANDON_MS (10 * SECOND_MS)
 #define REATTACH_MS MINUTE_MS
 
-/* So many tasks that never ran take about the memory of one run. */
-enum { KEPT_RUNS_MAX = 100000, TASKS_PER_RUN = 16 };
-
 int64_t book_wall_ms(const struct scheduler *s)
 {
     return scheduler_wall_ms(s);
@@ -70,17 +67,22 @@ struct tracked_run *book_add_run(struct job_entry *j, const struct run *run)
     return r;
 }
 
+/* Its words count as they come, and until it has ended. */
 static void count_backlog(struct scheduler *s, struct job_entry *j, bool unfinished)
 {
-    if (j->counted == unfinished)
-        return;
     const struct job *job = &j->record.job;
+    struct backlog now = {0};
+    if (unfinished)
+        now = (struct backlog){1, job_size(job), j->arena.used + steps_bytes(j)};
+    if (now.jobs == j->counted.jobs && now.bytes == j->counted.bytes)
+        return;
     struct backlog *b = map_get(&s->jobs->backlogs, job->owner);
     if (!b)
         map_put(&s->jobs->backlogs, job->owner, b = alloc_array(1, sizeof *b));
-    b->jobs = unfinished ? b->jobs + 1 : b->jobs - 1;
-    b->tasks = unfinished ? b->tasks + job_size(job) : b->tasks - job_size(job);
-    j->counted = unfinished;
+    b->jobs += now.jobs - j->counted.jobs;
+    b->tasks += now.tasks - j->counted.tasks;
+    b->bytes += now.bytes - j->counted.bytes;
+    j->counted = now;
 }
 
 void book_note_change(struct scheduler *s, struct job_entry *j, struct tracked_run *r)
@@ -88,7 +90,10 @@ void book_note_change(struct scheduler *s, struct job_entry *j, struct tracked_r
     if (r)
         r->change = j->changes.n;
     VEC_PUSH(&j->changes, r);
-    count_backlog(s, j, !j->forgotten && !job_has_ended(progress_state(j)));
+    bool ended = job_has_ended(progress_state(j));
+    if (ended)
+        steps_drop(s, j);
+    count_backlog(s, j, !j->forgotten && !ended);
     if (j->replica)
         replica_wake(s, j->replica);
     s->jobs->waiters_due_ms = 0;
@@ -136,7 +141,7 @@ void book_forget(struct scheduler *s, struct job_entry *j)
         book_close(s, j, ending_of(CAUSE_CANCELLED, "%s", ""), true);
     map_remove(&s->jobs->by_id, job_key(job->owner, job->id).text);
     journal_erase(&s->node->journal, job_key(job->owner, job->id).text);
-    steps_erase(s, j);
+    steps_drop(s, j);
     for (uint32_t i = 0; i < job_size(job); i++)
         VEC_EACH (r, &j->elements[i].runs)
             journal_erase(&s->node->journal, run_key(&(*r)->run).text);
@@ -165,44 +170,15 @@ static void check_client(struct scheduler *s, struct job_entry *j)
         book_close(s, j, ending_of(CAUSE_ABANDONED, "%s", ""), true);
 }
 
-struct ended_job {
-    struct job_entry *job;
-    int64_t since_ms;
-    size_t runs;
-};
-
-static int last_ended_first(const void *left, const void *right)
-{
-    return COMPARE(((const struct ended_job *)left)->since_ms, ((const struct ended_job *)right)->since_ms);
-}
-
-/* When there are too many, those go that ended first, however long ago the others were submitted. */
 static void sweep(struct scheduler *s)
 {
     struct jobs *jobs = s->jobs;
-    VEC(struct ended_job) past = {0};
-    size_t all_runs = 0, newer_runs = 0, kept = 0;
-    for (size_t i = jobs->all.n; i-- > 0;) {
-        struct job_entry *j = jobs->all.items[i];
-        bool ended = job_has_ended(progress_state(j));
-        if (!ended && (j->record.job.invocation.attached || steps_are_missing(j)))
-            check_client(s, j);
-        if (!ended || j->forgotten)
-            continue;
-        size_t size = job_size(&j->record.job);
-        size_t runs = GREATER(j->n_runs, j->steps ? size : size / TASKS_PER_RUN + 1);
-        VEC_PUSH(&past, (struct ended_job){j, book_wall_ms(s) - progress_ended_wall_ms(j), runs});
-        all_runs += runs;
-    }
-    if (all_runs > KEPT_RUNS_MAX)
-        VEC_SORT(&past, last_ended_first);
-    VEC_EACH (e, &past) {
-        if (e->since_ms >= s->settings.jobs_keep_ms ||
-            (newer_runs >= KEPT_RUNS_MAX && e->since_ms >= MINUTE_MS))
-            book_forget(s, e->job);
-        newer_runs += e->runs;
-    }
-    VEC_FREE(&past);
+    VEC_EACH (j, &jobs->all)
+        if (!job_has_ended(progress_state(*j)) &&
+            ((*j)->record.job.invocation.attached || steps_are_missing(*j)))
+            check_client(s, *j);
+    retention_run(s);
+    size_t kept = 0;
     VEC_EACH (j, &jobs->all) {
         if ((*j)->forgotten && !(*j)->holders)
             job_free(*j);

@@ -24,6 +24,12 @@ struct element {
     bool strayed;  /* That lane's host refused it. */
 };
 
+/* What one user's unfinished jobs take. */
+struct backlog {
+    uint32_t jobs, tasks;
+    size_t bytes;
+};
+
 struct job_entry {
     struct job_record record;
     struct arena arena;
@@ -42,11 +48,11 @@ struct job_entry {
     struct line *line; /* While some are waiting. */
     bool id_is_unused; /* Its first lease can have its own id. */
 
-    uint64_t batch; /* The last with its record. */
-    bool restored;  /* From the store, so it is there even without a batch. */
-    bool accepted;  /* Its user has been told so, or may have been. */
-    bool counted;   /* Among its owner's unfinished jobs. */
-    link_id client; /* The attached one. */
+    uint64_t batch;         /* The last with its record. */
+    bool restored;          /* From the store, so it is there even without a batch. */
+    bool accepted;          /* Its user has been told so, or may have been. */
+    struct backlog counted; /* Its part of its owner's. */
+    link_id client;         /* The attached one. */
     int64_t abandon_ms;
     unsigned holders; /* What points at it, beside the book and its line. */
     bool forgotten;
@@ -71,10 +77,6 @@ struct waiter {
 struct unstarted {
     struct tracked_run *run;
     uint64_t batch;
-};
-
-struct backlog {
-    uint32_t jobs, tasks;
 };
 
 struct jobs {
@@ -108,6 +110,9 @@ void book_note_change(struct scheduler *s, struct job_entry *j, struct tracked_r
 /* Starts no more of it, and with `stopping` ends what runs. */
 void book_close(struct scheduler *s, struct job_entry *j, struct ending why, bool stopping);
 void book_forget(struct scheduler *s, struct job_entry *j);
+
+/* retention.c: forgets jobs that ended long ago, or that there is no room for. */
+void retention_run(struct scheduler *s);
 
 /* progress.c: how far a job has come. */
 uint32_t progress_index(const struct tracked_run *r);
@@ -153,7 +158,9 @@ const struct place *steps_place(const struct job_entry *j, uint32_t index);
 /* For an element of any job. */
 struct invocation steps_invocation(const struct job_entry *j, const struct invocation *common, uint32_t index,
                                    struct arena *arena);
-void steps_erase(struct scheduler *s, const struct job_entry *j);
+size_t steps_bytes(const struct job_entry *j);
+/* From memory and from the store, once no task will start again. */
+void steps_drop(struct scheduler *s, struct job_entry *j);
 void steps_free(struct steps *steps);
 
 /* minder.c: keeps in touch with each run's host. */

@@ -6,6 +6,7 @@
 enum {
     BACKLOG_JOBS_MAX = 20000,
     BACKLOG_TASKS_MAX = 2 * ARRAY_MAX,
+    BACKLOG_BYTES_MAX = 256 << 20,
     LISTED_ARGUMENTS = 32,
     LISTED_BYTES = 256,
     LISTED_PLACES = 16,
@@ -164,6 +165,15 @@ static int check_backlog(const struct scheduler *s, const struct job *job, struc
     return 0;
 }
 
+static int check_backlog_bytes(const struct scheduler *s, const char *owner, struct error *err)
+{
+    const struct backlog *b = map_get(&s->jobs->backlogs, owner);
+    if (b && b->bytes >= BACKLOG_BYTES_MAX)
+        return error_set(err, "the commands of the unfinished jobs of %s take %s, and the limit is %s", owner,
+                         format_bytes(b->bytes).text, format_bytes(BACKLOG_BYTES_MAX).text);
+    return 0;
+}
+
 static struct job_entry *take_job(struct task *t, const struct job *job)
 {
     struct scheduler *s = t->scheduler;
@@ -209,19 +219,22 @@ void submit_start(struct task *t)
     struct error err;
     if (j && job.request.purpose == PURPOSE_OPEN_JOB)
         job.request.demand.duration_ms = j->record.job.request.demand.duration_ms;
-    if (job_check(&job, &err) < 0 || (t->q->steps && steps_check(&job, j, t->q->steps, &err) < 0)) {
+    /* A batch that has ended has no use for its steps. */
+    const struct step_page *steps = j && job_has_ended(progress_state(j)) ? NULL : t->q->steps;
+    if (job_check(&job, &err) < 0 || (steps && steps_check(&job, j, steps, &err) < 0)) {
         task_finish(t, answer_of(OUTCOME_INVALID, "%s", err.text));
     } else if (j && job_digest(&job) != job_digest(&j->record.job)) {
         task_finish(
             t, answer_blocked(OBSTACLE_ID_TAKEN, "the id %s is that of another job; choose another", job.id));
-    } else if (!j && check_backlog(s, &job, &err) < 0) {
+    } else if ((!j && check_backlog(s, &job, &err) < 0) ||
+               ((!j || (steps && steps_are_missing(j))) && check_backlog_bytes(s, job.owner, &err) < 0)) {
         task_finish(t, answer_blocked(OBSTACLE_LIMIT, "%s", err.text));
     } else if (!j && s->node->store_failure.text[0]) {
         task_finish(t, desk_unstorable(s));
     } else {
         j = j ? j : take_job(t, &job);
-        if (t->q->steps)
-            steps_add(s, j, t->q->steps);
+        if (steps)
+            steps_add(s, j, steps);
         j->client = t->client;
         park(t, j, task_time_left(t) + 2 * SECOND_MS);
     }

@@ -15,8 +15,9 @@ struct lane_state {
 
 struct steps {
     VEC(struct step) all;
+    struct arena arena; /* Of their words. */
     VEC(uint32_t) page_starts;
-    size_t bytes; /* Of their words. */
+    size_t bytes;
     VEC(struct lane_state) lanes;
     struct lane_state *behind; /* The furthest. No lag grows, so it stays so until it gives up a task. */
 };
@@ -71,7 +72,7 @@ static size_t keep_page(struct job_entry *j, const struct step_page *page)
     if (known < page->n_steps)
         VEC_PUSH(&j->steps->page_starts, (uint32_t)j->steps->all.n);
     for (size_t i = known; i < page->n_steps; i++) {
-        VEC_PUSH(&j->steps->all, step_copy(&page->steps[i], &j->arena));
+        VEC_PUSH(&j->steps->all, step_copy(&page->steps[i], &j->steps->arena));
         j->steps->bytes += bytes_of_step(&page->steps[i]);
     }
     return known;
@@ -81,8 +82,14 @@ void steps_restore(struct scheduler *s, const struct step_page *page)
 {
     struct job_entry *j = book_find(s, page->job.owner, page->job.id);
     struct error ignored;
-    if (j && steps_check(&j->record.job, j, page, &ignored) == 0)
+    if (j && steps_check(&j->record.job, j, page, &ignored) == 0) {
         keep_page(j, page);
+        return;
+    }
+    struct job named = {0};
+    TEXT_COPY(named.owner, page->job.owner);
+    TEXT_COPY(named.id, page->job.id);
+    journal_erase(&s->node->journal, page_key(&named, page->first).text);
 }
 
 void steps_add(struct scheduler *s, struct job_entry *j, const struct step_page *page)
@@ -98,6 +105,7 @@ void steps_add(struct scheduler *s, struct job_entry *j, const struct step_page 
     j->batch = journal_put(&s->node->journal, page_key(&j->record.job, news.first).text,
                            &(struct record){.steps = &news});
     steps_start(s, j);
+    book_note_change(s, j, NULL);
 }
 
 static double lag_of(const struct lane_state *lane)
@@ -194,7 +202,7 @@ void steps_start(struct scheduler *s, struct job_entry *j)
 void steps_note_end(struct scheduler *s, struct job_entry *j, uint32_t index)
 {
     uint32_t lane = j->elements[index].lane;
-    if (!lane)
+    if (!lane || !j->steps)
         return;
     j->elements[index].lane = 0;
     j->steps->lanes.items[lane - 1].busy--;
@@ -204,7 +212,7 @@ void steps_note_end(struct scheduler *s, struct job_entry *j, uint32_t index)
 const struct place *steps_place(const struct job_entry *j, uint32_t index)
 {
     const struct element *e = &j->elements[index];
-    return e->lane && !e->strayed && !e->runs.n ? j->steps->lanes.items[e->lane - 1].place : NULL;
+    return j->steps && e->lane && !e->strayed && !e->runs.n ? j->steps->lanes.items[e->lane - 1].place : NULL;
 }
 
 struct invocation steps_invocation(const struct job_entry *j, const struct invocation *common, uint32_t index,
@@ -215,10 +223,17 @@ struct invocation steps_invocation(const struct job_entry *j, const struct invoc
                : *common;
 }
 
-void steps_erase(struct scheduler *s, const struct job_entry *j)
+size_t steps_bytes(const struct job_entry *j)
+{
+    return j->steps ? j->steps->bytes : 0;
+}
+
+void steps_drop(struct scheduler *s, struct job_entry *j)
 {
     for (size_t i = 0; j->steps && i < j->steps->page_starts.n; i++)
         journal_erase(&s->node->journal, page_key(&j->record.job, j->steps->page_starts.items[i]).text);
+    steps_free(j->steps);
+    j->steps = NULL;
 }
 
 void steps_free(struct steps *steps)
@@ -229,6 +244,7 @@ void steps_free(struct steps *steps)
         VEC_FREE(&lane->left);
     VEC_FREE(&steps->lanes);
     VEC_FREE(&steps->all);
+    arena_free(&steps->arena);
     VEC_FREE(&steps->page_starts);
     free(steps);
 }
