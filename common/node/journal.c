@@ -82,5 +82,6 @@ int saved_add(struct saved *s, const char *key, const void *value, size_t size, 
 void saved_free(struct saved *s)
 {
     VEC_FREE(&s->records);
+    VEC_FREE(&s->lost_keys);
     arena_free(&s->arena);
 }

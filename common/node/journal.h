@@ -32,6 +32,8 @@ struct saved_record {
 
 struct saved {
     VEC(struct saved_record) records;
+    VEC(const char *) lost_keys; /* Of records that were damaged. */
+    bool lost_only_those;        /* After damage: every other record is certain to be there. */
     struct arena arena;
 };
 
