@@ -110,28 +110,88 @@ static const struct unit time_units[] = {
     {"d", DAY_MS}, {"h", HOUR_MS}, {"m", MINUTE_MS}, {"s", SECOND_MS}, {"ms", 1},
 };
 
+static int reject_duration(const char *text, struct error *err)
+{
+    return reject(text, "a duration", "90s, 1h30m, 7d or 01:30:00", err);
+}
+
+/* Moves `at` past the unit and returns its milliseconds, or 0. A lone M could be months. */
+static uint64_t read_time_unit(const char **at)
+{
+    static const struct unit spellings[] = {
+        {" w wk wks week weeks ", 7 * DAY_MS},      {" d day days ", DAY_MS},
+        {" h hr hrs hour hours ", HOUR_MS},         {" m min mins minute minutes ", MINUTE_MS},
+        {" s sec secs second seconds ", SECOND_MS}, {" ms msec msecs millisecond milliseconds ", 1},
+    };
+    const char *word = *at;
+    while (isalpha((unsigned char)**at))
+        ++*at;
+    struct phrase spaced = phrase_of(" %.*s ", (int)LESSER(*at - word, 20), word);
+    for (size_t i = 0; i < LENGTH(spellings) && !text_equal(spaced.text, " M "); i++)
+        if (strcasestr(spellings[i].suffix, spaced.text))
+            return spellings[i].size;
+    return 0;
+}
+
+/* Slurm's H:M:S, D-H, D-H:M and D-H:M:S, and PBS's D:H:M:S. */
+static int read_clock(const char *text, const char *at, uint64_t *total, struct error *err)
+{
+    struct decimal fields[4];
+    char marks[LENGTH(fields) + 1] = "";
+    size_t n = 0;
+    do {
+        at = n < LENGTH(fields) ? read_decimal(at + (n > 0), &fields[n]) : NULL;
+        if (!at || (*at && fields[n].divisor > 1))
+            return reject_duration(text, err);
+        marks[n++] = *at;
+    } while (*at);
+    if (text_equal(marks, ":"))
+        return error_set(err,
+                         "'%s' could be hours and minutes, or minutes and seconds; write it like 1h30m, "
+                         "1m30s or 01:30:00",
+                         text);
+    if (!strchr("-:", marks[0]) || marks[1 + strspn(marks + 1, ":")])
+        return reject_duration(text, err);
+    const struct unit *unit = time_units + text_equal(marks, "::");
+    for (size_t i = 0; i < n; i++) {
+        uint64_t part;
+        if (scale(text, fields[i], unit[i].size, &part, err) < 0)
+            return -1;
+        *total += part;
+    }
+    return 0;
+}
+
+/* Units go from large to small, each once. Days may be followed by a clock, as in "2 days, 3:04:05". */
+static int read_duration(const char *text, uint64_t *total, struct error *err)
+{
+    uint64_t previous = UINT64_MAX, part;
+    const char *at = text;
+    do {
+        struct decimal d;
+        const char *rest = read_decimal(at, &d);
+        if (rest && !*rest && at == text)
+            return error_set(err, "'%s' has no unit; did you mean %ss, %sm or %sh?", text, text, text, text);
+        if (rest && ((*rest == ':' && previous >= DAY_MS) || (*rest == '-' && at == text)))
+            return read_clock(text, at, total, err);
+        uint64_t size = rest ? read_time_unit(&rest) : 0;
+        if (!size || size >= previous)
+            return reject_duration(text, err);
+        if (scale(text, d, size, &part, err) < 0)
+            return -1;
+        *total += part;
+        previous = size;
+        rest += strncmp(rest, ", ", 2) == 0;
+        at = rest + strspn(rest, " ");
+    } while (*at);
+    return 0;
+}
+
 int parse_duration(const char *text, void *out, struct error *err)
 {
     uint64_t total = 0;
-    size_t next_unit = 0; /* Units go from large to small, each once. */
-    const char *at = text_equal(text, "0") ? "0s" : text;
-    do {
-        struct decimal d;
-        at = read_decimal(at, &d);
-        if (at && !*at && next_unit == 0)
-            return error_set(err, "'%s' has no unit; did you mean %ss, %sm or %sh?", text, text, text, text);
-        size_t length = at ? strspn(at, "dhms") : 0;
-        while (at && next_unit < LENGTH(time_units) &&
-               !text_equal(time_units[next_unit].suffix, phrase_of("%.*s", (int)length, at).text))
-            next_unit++;
-        if (!at || next_unit == LENGTH(time_units))
-            return reject(text, "a duration", "90s, 4h, 1h30m or 7d", err);
-        uint64_t part;
-        if (scale(text, d, time_units[next_unit++].size, &part, err) < 0)
-            return -1;
-        total += part;
-        at += length + strspn(at + length, " ");
-    } while (*at);
+    if (!text_equal(text, "0") && read_duration(text, &total, err) < 0)
+        return -1;
     if (total > 3650 * DAY_MS)
         return error_set(err, "'%s' is over ten years", text);
     *(int64_t *)out = (int64_t)total;

@@ -14,7 +14,7 @@ typedef int parse_fn(const char *text, void *out, struct error *err);
 parse_fn parse_cpu;      /* uint64_t millicores, rounded up: 8, 0.5, 500m */
 parse_fn parse_bytes;    /* uint64_t, rounded up: 16Gi, 16GB, 0 */
 parse_fn parse_bitrate;  /* uint64_t bits a second, rounded up: 1Gbit */
-parse_fn parse_duration; /* int64_t ms, zero or more: 90s, 1h30m */
+parse_fn parse_duration; /* int64_t ms, zero or more: 90s, 1h30m, 2 hours, 1-00:00:00 */
 parse_fn parse_period;   /* The same, but not zero. */
 parse_fn parse_share;    /* double in [0, 1], to a millionth: 95%, 0.95 */
 parse_fn parse_u64;      /* uint64_t */

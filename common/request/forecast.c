@@ -9,6 +9,8 @@ static int parse_horizon(const char *text, void *out, struct error *err)
     *h = (struct horizon){0};
     if (parse_count(text, &h->steps, err) == 0 || parse_period(text, &h->duration_ms, err) == 0)
         return 0;
+    if (strchr(text, ':'))
+        return -1;
     return error_set(err, "'%s' is neither a number of steps from 1 up nor a duration such as 4h", text);
 }
 

@@ -154,6 +154,30 @@ TEST(what_is_shown_is_cut_and_never_rounded_up)
     assert_string_equal(format_share(0.995).text, "99.5%");
 }
 
+TEST(a_duration_may_be_spelled_as_slurm_pbs_and_people_do)
+{
+    static const struct {
+        const char *text;
+        int64_t seconds;
+    } cases[] = {
+        {"1-00:00:00", 86400}, {"01:30:00", 5400},    {"100:00:05", 360005},     {"2-12", 216000},
+        {"1-2:03", 93780},     {"1:02:03:04", 93784}, {"00:90:00", 5400},        {"90min", 5400},
+        {"2hours", 7200},      {"2 Hours", 7200},     {"1 hr 30 mins", 5400},    {"2w", 1209600},
+        {"4H", 14400},         {"45sec", 45},         {"1 day, 2:03:04", 93784}, {"1.5 days", 129600},
+    };
+    for (size_t i = 0; i < LENGTH(cases); i++)
+        assert_int_equal(parsed(parse_duration, cases[i].text), cases[i].seconds * 1000);
+    assert_int_equal(parsed(parse_duration, "0:00:01.25"), 1250);
+    assert_refused(parse_duration, "1:30", "could be hours and minutes, or minutes and seconds");
+    assert_refused(parse_duration, "1d 1:30", "could be hours and minutes");
+    static const char *const bad[] = {"1M",     "1 month", "1:2:3:4:5", "1:2-3",      "2026-01-31",
+                                      "1:30:",  "1-",      "1.5:00:00", "1h 1:00:00", "1,5h",
+                                      "1:2:3h", "1x2",     "1d5"};
+    for (size_t i = 0; i < LENGTH(bad); i++)
+        assert_refused(parse_duration, bad[i], "not a duration");
+    assert_refused(parse_duration, "9999-00:00:00", "over ten years");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -168,6 +192,7 @@ int main(void)
         cmocka_unit_test(no_parser_takes_what_only_strtod_would),
         cmocka_unit_test(truth_has_three_spellings),
         cmocka_unit_test(what_is_shown_is_cut_and_never_rounded_up),
+        cmocka_unit_test(a_duration_may_be_spelled_as_slurm_pbs_and_people_do),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
