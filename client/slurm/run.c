@@ -163,17 +163,15 @@ static int ask_about_memory(struct slurm_run *r)
     return number;
 }
 
-static argument_list variables_of(const struct slurm_run *r, const struct job_options *o)
+static argument_list variables_of(const struct slurm_run *r)
 {
-    argument_list variables = {0};
-    VEC_EACH (pair, &o->environment)
-        arguments_add(&variables, "%.*s", (int)pair->size, (const char *)pair->data);
+    argument_list variables = slurm_run_variables(&r->job);
     arguments_add(&variables, "OGIVE_LEASE_ID=%s", r->tenancy.ticket.id);
     arguments_add(&variables, "SLURM_EXIT_ERROR=%d", STATUS_OWN_FAILURE);
     return variables;
 }
 
-static int run_on_lease(struct slurm_run *r, struct client *c, const struct job_options *o)
+static int run_on_lease(struct slurm_run *r, struct client *c)
 {
     if (r->job.n_nodes < r->tenancy.granted.places.n)
         return client_fail(
@@ -183,7 +181,7 @@ static int run_on_lease(struct slurm_run *r, struct client *c, const struct job_
     if (number)
         return STATUS_SIGNALLED + number;
     struct error err;
-    argument_list variables = variables_of(r, o);
+    argument_list variables = variables_of(r);
     int started = start(&r->srun, slurm_run_words(&r->job), &variables, &err);
     arguments_free(&variables);
     if (started < 0)
@@ -246,8 +244,10 @@ int slurm_run(struct client *c, struct job_options *o, const argument_list *opti
                                    .workdir = v->workdir,
                                    .options = options,
                                    .arguments = command.arguments,
-                                   .n_arguments = command.n_arguments};
-        status = run_on_lease(&r, c, o);
+                                   .n_arguments = command.n_arguments,
+                                   .environment = o->environment.items,
+                                   .n_environment = o->environment.n};
+        status = run_on_lease(&r, c);
         buf_free(&nodes);
     }
     tenancy_end(&r.tenancy);

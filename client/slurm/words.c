@@ -18,6 +18,66 @@ static void add_one_task_each(argument_list *words, const struct slurm_job *job)
     arguments_add(words, "--ntasks-per-node=1");
 }
 
+/* Whether srun, and not only the job, would act on NAME=VALUE. */
+static bool steers_srun(struct bytes pair)
+{
+    static const char *const starts[] = {"SLURM", "SRUN_", "PATH=", "LD_"};
+    for (size_t i = 0; i < LENGTH(starts); i++)
+        if (pair.size >= strlen(starts[i]) && memcmp(pair.data, starts[i], strlen(starts[i])) == 0)
+            return true;
+    return false;
+}
+
+argument_list slurm_run_variables(const struct slurm_job *job)
+{
+    argument_list variables = {0};
+    for (size_t i = 0; i < job->n_environment; i++) {
+        struct bytes pair = job->environment[i];
+        struct phrase carrier = steers_srun(pair) ? phrase_of("OGIVE_ENV_%zu=", i) : (struct phrase){""};
+        arguments_add(&variables, "%s%.*s", carrier.text, (int)pair.size, (const char *)pair.data);
+    }
+    return variables;
+}
+
+/* In the syntax of `env -S`. */
+static void add_quoted(struct buf *line, struct bytes word)
+{
+    buf_printf(line, " '");
+    for (size_t i = 0; i < word.size; i++) {
+        buf_append(line, "\\", word.data[i] == '\'' || word.data[i] == '\\');
+        buf_append(line, word.data + i, 1);
+    }
+    buf_printf(line, "'");
+}
+
+/* srun starts another job at a word that is only a colon, even after "--", and has no way to quote one. So
+ * the words up to the last colon travel as one, which `env -S` splits on the node. It also sets the variables
+ * that were kept from srun, whose values stay out of the command line. */
+static void add_command(argument_list *words, const struct slurm_job *job)
+{
+    size_t joined = 0;
+    for (size_t i = 0; i < job->n_arguments; i++)
+        if (job->arguments[i].size == 1 && job->arguments[i].data[0] == ':')
+            joined = i + 1;
+    struct buf line = {0};
+    for (size_t i = 0; i < job->n_environment; i++)
+        if (steers_srun(job->environment[i]))
+            buf_printf(&line, " ${OGIVE_ENV_%zu}", i);
+    if (line.size || joined) {
+        /* env would take such a program for a variable. */
+        if (job->n_arguments && job->arguments->size &&
+            memchr(job->arguments->data, '=', job->arguments->size))
+            buf_printf(&line, " /usr/bin/nice -n 0 --");
+        for (size_t i = 0; i < joined; i++)
+            add_quoted(&line, job->arguments[i]);
+        arguments_add(words, "/usr/bin/env");
+        arguments_add(words, "-S--%s", buf_text(&line));
+    }
+    buf_free(&line);
+    for (const struct bytes *a = job->arguments + joined; a < job->arguments + job->n_arguments; a++)
+        arguments_add(words, "%.*s", (int)a->size, a->size ? (const char *)a->data : "");
+}
+
 argument_list slurm_run_words(const struct slurm_job *job)
 {
     /* Without --disable-status, srun keeps the first Ctrl-C to itself. */
@@ -38,8 +98,7 @@ argument_list slurm_run_words(const struct slurm_job *job)
     VEC_EACH (option, job->options)
         arguments_add(&words, "%s", *option);
     arguments_add(&words, "--");
-    for (const struct bytes *a = job->arguments; a < job->arguments + job->n_arguments; a++)
-        arguments_add(&words, "%.*s", (int)a->size, a->size ? (const char *)a->data : "");
+    add_command(&words, job);
     return words;
 }
 

@@ -12,10 +12,12 @@ struct slurm_job {
     bool declares_memory;
     struct bytes workdir;
     const argument_list *options; /* The user's own for srun, which come last and so win. */
-    const struct bytes *arguments;
-    size_t n_arguments;
+    const struct bytes *arguments, *environment;
+    size_t n_arguments, n_environment;
 };
 
+/* Together these bring the job its words and variables, and srun acts on none of them. */
+argument_list slurm_run_variables(const struct slurm_job *job);
 argument_list slurm_run_words(const struct slurm_job *job);
 
 argument_list slurm_memory_words(const struct slurm_job *job);

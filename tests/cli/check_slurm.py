@@ -123,6 +123,14 @@ def test_slurm_runs_it_on_the_leased_hosts(site):
     assert sorted(done.stdout.splitlines()) == ["n09 3 b in", "n10 3 b in"]
 
 
+def test_the_job_gets_its_words_and_variables_as_they_are(site):
+    words = [":", "", "it's \\", "%j ${HOME} #", ":", "--", "-n2", "", "::", "%j", "a,b"]
+    assert via_slurm(site, "--site", "hpc", "--", "printf", "%s|", *words).stdout == "|".join(words) + "|"
+    done = via_slurm(site, "--site", "hpc", "--env", "SLURM_LABELIO=1", "--env", "SLURM_PARTITION=none", "--",
+                     "printenv", "SLURM_PARTITION")
+    assert done.stdout == "none\n"
+
+
 def test_the_job_has_the_size_of_its_lease_which_is_renewed(site):
     with start_job(site, "read line", "--label", "host=n08", "--cpu", "4", "--memory", "2Gi", "--for", "4s",
                    "--id", "sized") as job:

@@ -25,5 +25,7 @@ elif "MOCK_REFUSAL" in os.environ:
     sys.exit(int(os.environ["SLURM_EXIT_ERROR"]))
 else:
     (STATE / "job").write_text(str(os.getpid()))
+    assert ":" not in WORDS, "srun would start a second job there"
+    (STATE / "environment").write_text(json.dumps(dict(os.environ)))
     command = WORDS[WORDS.index("--") + 1:]
     os.execvp(command[0], command)

@@ -97,6 +97,17 @@ def test_srun_gets_the_lease_and_the_job_keeps_its_streams_and_status(slurm):
         "--ntasks-per-node=1", "--cpus-per-task=3", "--mem=954M", "--time=2", "--chdir=/tmp", "--partition=p", "--"]
 
 
+def test_srun_acts_on_none_of_the_words_and_variables_of_the_job(slurm, tmp_path):
+    words = [":", "", "it's \\", "${HOME} #", "a\nb", ":", "--"]
+    assert slurm.run("--", "printf", "%s|", *words).stdout == "|".join(words) + "|"
+    (tmp_path / "a=b").symlink_to("/usr/bin/printenv")
+    done = slurm.run("--env", "SLURM_NTASKS=a secret", "--env", "PATH=/none", "--", tmp_path / "a=b",
+                     "SLURM_NTASKS", "PATH")
+    assert done.stdout == "a secret\n/none\n"
+    assert "SLURM_NTASKS" not in json.loads((slurm.dir / "environment").read_text())
+    assert "secret" not in str(slurm.calls("srun"))
+
+
 def test_memory_is_not_asked_of_nodes_that_declare_none(slurm):
     slurm.env["MOCK_MEMORY"] = "1"
     slurm.run("--gpu", 2, "--", "true")
