@@ -1,5 +1,6 @@
 #include "client/init/compose.h"
 
+#include <arpa/inet.h>
 #include <ctype.h>
 #include <string.h>
 
@@ -8,7 +9,10 @@ struct address spot_qualify(const struct spot *at, struct address machine)
     const char *domain = NULL;
     for (size_t i = 0; i < LENGTH(at->scopes) && at->scopes[i]; i++)
         domain = at->scopes[i]->domain ? at->scopes[i]->domain : domain;
-    if (domain && !strchr(machine.host, '.'))
+    struct in6_addr ipv6; /* It has many spellings, and a machine has one folder. */
+    if (inet_pton(AF_INET6, machine.host, &ipv6) == 1)
+        inet_ntop(AF_INET6, &ipv6, machine.host, sizeof machine.host);
+    if (domain && !strpbrk(machine.host, ".:"))
         TEXT_COPY(machine.host, phrase_of("%s.%s", machine.host, domain).text);
     for (char *c = machine.host; *c; c++)
         *c = (char)tolower((unsigned char)*c);
@@ -121,8 +125,9 @@ int compose_daemon(const struct spot *at, const struct holder *h, uint16_t port,
     enum role role = h->who.role;
     json_object_set_new(h->settings, "site", json_string(h->who.site));
     json_object_set_new(h->settings, "name", json_string(h->who.name));
+    bool ipv6 = strchr(h->place, ':');
     if (port)
-        json_object_set_new(h->settings, "listen", json_sprintf("0.0.0.0:%u", port));
+        json_object_set_new(h->settings, "listen", json_sprintf("%s:%u", ipv6 ? "[::]" : "0.0.0.0", port));
     if (role == ROLE_HOST)
         put_host(at, h->settings);
     else if (role == ROLE_GATEWAY)
@@ -132,9 +137,9 @@ int compose_daemon(const struct spot *at, const struct holder *h, uint16_t port,
         put_links(at, index, h->settings);
     put_tls(h);
     if (role == ROLE_SCHEDULER && spot_wants_https(at))
-        json_object_set_new(
-            h->settings, "http",
-            json_pack("{s{ss+ ss+}}", "tls", "certificate", h->stem, ".crt", "key", h->stem, ".key"));
+        json_object_set_new(h->settings, "http",
+                            json_pack("{ss* s{ss+ ss+}}", "listen", ipv6 ? "::" : NULL, "tls", "certificate",
+                                      h->stem, ".crt", "key", h->stem, ".key"));
     if (role != ROLE_HOST)
         put_trusted_peers(at->all, h->settings);
     for (size_t i = 0; i < LENGTH(at->scopes) && at->scopes[i]; i++)

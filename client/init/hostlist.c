@@ -38,10 +38,10 @@ static int add_machine(const char *name, address_list *out, struct error *err)
     struct address machine;
     if (out->n >= HOSTLIST_MAX)
         return error_set(err, "that is more than %d machines", HOSTLIST_MAX);
-    if (strchr(name, ':'))
-        return error_set(err, "a host has a name or an IPv4 address, and no port");
     if (address_parse(name, GATEWAY_PORT, &machine, err) < 0)
         return error_set(err, "'%s' is not a host name; put commas between names", name);
+    if (!text_equal(machine.host, name))
+        return error_set(err, "a host has a name or an address, and no port");
     machine.port = 0;
     VEC_PUSH(out, machine);
     return 0;

@@ -57,14 +57,23 @@ static struct holder *enrol(struct roster *r, struct identity who, const char *p
     return h;
 }
 
+/* A host name up to its first dot, or a whole address in the characters that a name may have. */
+static struct phrase daemon_name(const char *host)
+{
+    bool is_number = strchr(host, ':') || !host[strspn(host, "0123456789.")];
+    struct phrase name = phrase_of("%.*s", (int)strcspn(host, is_number ? "" : "."), host);
+    for (char *c = name.text; (c = strpbrk(c, ":%"));)
+        *c = '_';
+    return name;
+}
+
 static int add_daemon(const struct spot *at, enum role role, struct address machine, size_t index,
                       struct error *err)
 {
     machine = spot_qualify(at, machine);
     if (strlen(machine.host) + 1 >= sizeof machine.host)
         return error_set(err, " site %s: the name %.40s... is too long", at->site->name, machine.host);
-    bool is_number = !machine.host[strspn(machine.host, "0123456789.")];
-    struct phrase name = phrase_of("%.*s", (int)strcspn(machine.host, is_number ? "" : "."), machine.host);
+    struct phrase name = daemon_name(machine.host);
     struct holder *h = name_check(name.text, err) < 0
                            ? NULL
                            : enrol(at->roster, identity_of(role, at->site->name, name.text),

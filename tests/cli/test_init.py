@@ -47,6 +47,17 @@ def states(files):
     return sorted(f"{row['role']} {row['name']} {row['state']}" for row in rows if row["name"] != "head")
 
 
+def test_machines_may_be_ipv6_addresses(files):
+    init("domain: example.org\nhttps: true\nsites:\n- name: a\n  schedulers: ['[FD00:0::1]:7500']\n"
+         "  gateways: fd00::1\n  hosts: fd00::2\n  admins: ada\n")
+    scheduler, gateway, host = ((files / "machines" / name).read_text() for name in
+                                ("fd00::1/snschedd.yaml", "fd00::1/gnaggd.yaml", "fd00::2/cnagent.yaml"))
+    assert "fd00__1" in scheduler and "[::]:7500" in scheduler
+    assert "[fd00::1]:7500" in gateway and "[fd00::1]:7410" in host
+    assert group(files, "cnagent") == ["fd00::2"]
+    run("snschedd", "--config", files / "machines/fd00::1/snschedd.yaml", "--check-config")
+
+
 def test_two_organisations_with_a_standby_come_up_from_their_inventories(bench, files, tmp_path):
     def site(name, schedulers, gateway, host):
         return {"name": name, "schedulers": schedulers, "gateways": gateway, "admins": "ada",
