@@ -1,14 +1,13 @@
 #include "client/request_options.h"
 #include "client/service/commands.h"
 #include "client/service/reach.h"
-#include "common/io/text_file.h"
 #include "common/request/template.h"
 #include "common/service/spec.h"
 
 static int read_spec_file(const char *path, struct config *file, struct service_spec *spec, struct error *err)
 {
     struct buf text = {0};
-    int result = text_file_read(path, CONFIG_BYTES_MAX, &text, err);
+    int result = config_read_text(path, &text, err);
     result = result < 0 ? -1 : service_spec_parse(path, buf_text(&text), file, spec, err);
     buf_free(&text);
     return result;

@@ -202,12 +202,25 @@ int config_parse(struct config *c, const char *path, const char *text, const str
     return bind(file, keys, root, err) < 0 ? blame_line(c, line, err) : 0;
 }
 
-/* They come with text that is copied from a web page, and cannot be seen. */
+/* The quotation mark that closes the one at `open` on the same line, or else `open`. */
+static const char *closing_quote(const char *open)
+{
+    for (const char *at = open + 1; *at && *at != '\n'; at++) {
+        if (*at == *open)
+            return at;
+        at += *open == '"' && at[0] == '\\' && at[1] && at[1] != '\n';
+    }
+    return open;
+}
+
+/* They come with text that is copied from a web page, and cannot be seen. One in quotes is meant. */
 static void replace_no_break_spaces(struct buf *text)
 {
     size_t kept = 0;
-    for (const char *at = buf_text(text); *at; at++) {
-        bool no_break = at[0] == '\xc2' && at[1] == '\xa0';
+    for (const char *at = buf_text(text), *unquoted = at; *at; at++) {
+        if (at >= unquoted && (*at == '"' || *at == '\''))
+            unquoted = closing_quote(at) + 1;
+        bool no_break = at >= unquoted && at[0] == '\xc2' && at[1] == '\xa0';
         text->data[kept++] = *(no_break ? " " : at);
         at += no_break;
     }

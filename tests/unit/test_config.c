@@ -209,6 +209,16 @@ TEST(parses_addresses)
         require(parse_gateway_address(bad[i], &a, &err) < 0, "'%s' passed", bad[i]);
 }
 
+TEST(a_no_break_space_in_quotes_is_kept)
+{
+    struct buf text = {0};
+    struct error err;
+    scratch_put("x.yaml", "# it's\u00a0old\nrun:\u00a0[\"a\\\"\u00a0b\",\u00a0'c\u00a0d']\n");
+    assert_works(config_read_text("x.yaml", &text, &err));
+    assert_string_equal(text.data, "# it's old\nrun: [\"a\\\"\u00a0b\", 'c\u00a0d']\n");
+    buf_free(&text);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -220,6 +230,7 @@ int main(void)
         scratch_test(refuses_what_is_too_large),
         cmocka_unit_test(keeps_fixed_keys_and_names_those_that_changed),
         cmocka_unit_test(parses_addresses),
+        scratch_test(a_no_break_space_in_quotes_is_kept),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
