@@ -1,6 +1,5 @@
 /* Keys, certificates and revocation lists as PEM files. */
 #include <errno.h>
-#include <openssl/err.h>
 #include <openssl/pem.h>
 #include <string.h>
 #include <unistd.h>
@@ -12,20 +11,11 @@ int openssl_failed(const char *what, struct error *err)
     return error_set(err, "cannot %s: %s", what, openssl_cause());
 }
 
-static BIO *open_pem(const char *path, struct error *err)
-{
-    BIO *in = BIO_new_file(path, "r");
-    if (!in)
-        error_format(err, "cannot read %s: %s", path, strerror(errno));
-    ERR_clear_error();
-    return in;
-}
-
 /* Unlike a daemon's, an organisation's key may be shared with a group, or encrypted; OpenSSL then asks for
  * the passphrase. */
 EVP_PKEY *pem_read_key(const char *path, struct error *err)
 {
-    BIO *in = open_pem(path, err);
+    BIO *in = pem_open(path, err);
     EVP_PKEY *key = in ? PEM_read_bio_PrivateKey(in, NULL, NULL, NULL) : NULL;
     if (in && !key)
         error_format(err, "%s holds no PEM private key, or its passphrase was not given", path);
@@ -35,7 +25,7 @@ EVP_PKEY *pem_read_key(const char *path, struct error *err)
 
 X509_CRL *pem_read_crl(const char *path, struct error *err)
 {
-    BIO *in = open_pem(path, err);
+    BIO *in = pem_open(path, err);
     X509_CRL *crl = in ? PEM_read_bio_X509_CRL(in, NULL, NULL, NULL) : NULL;
     if (in && !crl)
         error_format(err, "%s holds no PEM revocation list", path);

@@ -7,10 +7,27 @@
 
 #include "common/base/alloc.h"
 
+static size_t capacity_for(const struct buf *b, size_t bytes)
+{
+    bool fits = b->data && b->size + bytes < b->capacity;
+    return fits ? b->capacity : GREATER(2 * b->capacity, b->size + bytes + 64);
+}
+
+bool buf_reserve(struct buf *b, size_t bytes)
+{
+    size_t capacity = capacity_for(b, bytes);
+    char *data = capacity == b->capacity ? b->data : realloc(b->data, capacity);
+    if (!data)
+        return false;
+    data[b->size] = '\0';
+    *b = (struct buf){data, b->size, capacity};
+    return true;
+}
+
 void *buf_extend(struct buf *b, size_t bytes)
 {
     if (!b->data || b->size + bytes >= b->capacity) {
-        b->capacity = GREATER(2 * b->capacity, b->size + bytes + 64);
+        b->capacity = capacity_for(b, bytes);
         b->data = alloc_resize(b->data, b->capacity, 1);
     }
     b->size += bytes;

@@ -19,6 +19,8 @@ static inline struct bytes bytes_of(const struct buf *b)
     return (struct bytes){(const uint8_t *)b->data, b->size};
 }
 
+/* Makes room for `bytes` more. False if memory is short, which every other call here takes as fatal. */
+bool buf_reserve(struct buf *b, size_t bytes);
 /* Adds `bytes` at the end and returns them, for the caller to fill. */
 void *buf_extend(struct buf *b, size_t bytes) __attribute__((returns_nonnull));
 void buf_append(struct buf *b, const void *data, size_t bytes);

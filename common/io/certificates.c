@@ -24,7 +24,7 @@ void openssl_forget(void)
         ERR_clear_error();
 }
 
-static BIO *open_pem(const char *path, struct error *err)
+BIO *pem_open(const char *path, struct error *err)
 {
     struct buf text = {0};
     BIO *bio = NULL;
@@ -63,7 +63,7 @@ static int no_passphrase(char *to, int size, int writing, void *asked) // NOLINT
 
 certificate_list *certificates_read(const char *path, struct error *err)
 {
-    BIO *bio = open_pem(path, err);
+    BIO *bio = pem_open(path, err);
     if (!bio)
         return NULL;
     certificate_list *list = sk_X509_new_null();
@@ -77,7 +77,7 @@ certificate_list *certificates_read(const char *path, struct error *err)
 
 revocation_list *revocations_read(const char *path, struct error *err)
 {
-    BIO *bio = open_pem(path, err);
+    BIO *bio = pem_open(path, err);
     if (!bio)
         return NULL;
     revocation_list *list = sk_X509_CRL_new_null();
@@ -127,7 +127,7 @@ EVP_PKEY *private_key_read_like(const char *path, const EVP_PKEY *like, struct e
                      path);
         return NULL;
     }
-    BIO *bio = open_pem(path, err);
+    BIO *bio = pem_open(path, err);
     if (!bio)
         return NULL;
     bool locked = false;

@@ -8,6 +8,8 @@
 typedef STACK_OF(X509) certificate_list;
 typedef STACK_OF(X509_CRL) revocation_list;
 
+/* The file's text, up to a size that no PEM file needs; or NULL. */
+BIO *pem_open(const char *path, struct error *err);
 /* These read at least one, or fail. Other kinds of PEM in the file are passed over. */
 certificate_list *certificates_read(const char *path, struct error *err);
 revocation_list *revocations_read(const char *path, struct error *err);

@@ -11,6 +11,9 @@
 #include "common/base/alloc.h"
 #include "common/base/quantity.h"
 
+/* A pipe or a device may never end, and all of its limit is read to find that out. */
+#define STREAM_MAX_BYTES (256 * MIB)
+
 /* The static functions return 0 or an errno value, which cleaning up cannot then overwrite. */
 
 static int report(int cause, const char *verb, const char *path, struct error *err)
@@ -26,6 +29,8 @@ static int read_all(int fd, size_t max_bytes, struct buf *out)
 {
     while (out->size <= max_bytes) {
         size_t had = out->size, step = LESSER(GREATER(had, 8192), MIB);
+        if (!buf_reserve(out, step))
+            return ENOMEM;
         ssize_t got = read(fd, buf_extend(out, step), step);
         buf_truncate(out, had + (size_t)GREATER(got, 0));
         if (got == 0)
@@ -42,11 +47,17 @@ int file_read(const char *path, size_t max_bytes, struct buf *out, struct error 
     int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
     if (fd < 0)
         return report(errno, "read", path, err);
-    int cause = read_all(fd, max_bytes, out);
+    struct stat found;
+    bool regular = fstat(fd, &found) == 0 && S_ISREG(found.st_mode);
+    size_t limit = regular ? max_bytes : LESSER(max_bytes, STREAM_MAX_BYTES);
+    /* Files in sysfs all claim the size of a page. */
+    bool too_large = regular && (size_t)found.st_size > GREATER(limit, MIB);
+    int cause = too_large ? EFBIG : read_all(fd, limit, out);
     close(fd);
     if (cause != EFBIG)
         return report(cause, "read", path, err);
-    error_format(err, "cannot read %s: it is larger than %s", path, format_bytes(max_bytes).text);
+    error_format(err, "cannot read %s: it is larger than %s%s", path, format_bytes(limit).text,
+                 limit < max_bytes ? ", the most for a pipe or a device" : "");
     errno = cause;
     return -1;
 }

@@ -7,7 +7,8 @@
 #include "common/base/error.h"
 
 /* Replaces the contents of `out`, which the caller frees even after a failure. Reads to the end, whatever
- * stat() says, so it suits procfs and pipes. More than `max_bytes` is an error. */
+ * stat() says, so it suits procfs and pipes. More than `max_bytes` is an error, and so is more than 256 MiB
+ * from a pipe or a device. */
 int file_read(const char *path, size_t max_bytes, struct buf *out, struct error *err);
 
 enum file_sync {

@@ -31,6 +31,9 @@ static int expand_members(z_stream *z, const struct buf *packed, size_t max_byte
                           struct error *err)
 {
     for (size_t at = 0;;) {
+        if (!buf_reserve(out, STEP_BYTES))
+            return error_set(err, "it expands to more than %s, and there is no memory for that",
+                             format_bytes(out->size).text);
         int status = step(z, inflate, packed, &at, out);
         if (out->size > max_bytes)
             return error_set(err, "it expands to more than %s", format_bytes(max_bytes).text);
