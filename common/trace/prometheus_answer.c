@@ -1,12 +1,12 @@
 #include "common/trace/prometheus_answer.h"
 
 #include <inttypes.h>
-#include <jansson.h>
 #include <math.h>
 #include <string.h>
 
 #include "common/io/text_file.h"
 #include "common/trace/columns.h"
+#include "common/trace/prometheus_json.h"
 
 #define FILE_MAX_BYTES GIB
 
@@ -19,13 +19,6 @@ static const struct {
     {"node_memory_MemAvailable_bytes", "node_memory_MemAvailable", PROMETHEUS_MEM_AVAILABLE},
     {"node_memory_MemTotal_bytes", "node_memory_MemTotal", PROMETHEUS_MEM_TOTAL},
 };
-
-/* "" when it is absent. */
-static const char *member(const json_t *object, const char *key)
-{
-    const char *text = json_string_value(json_object_get(object, key));
-    return text ? text : "";
-}
 
 /* "host:9100" gives "host", and "[fd00::1]:9100" gives "fd00__1". */
 static int node_of(const char *instance, char *node, struct error *err)
@@ -42,10 +35,10 @@ static int node_of(const char *instance, char *node, struct error *err)
 }
 
 /* Returns 1, or 0 for a series of no interest, or -1. */
-static int identify(const json_t *labels, struct prometheus_series *s, struct error *err)
+static int identify(const struct prometheus_json_series *labels, struct prometheus_series *s,
+                    struct error *err)
 {
-    const char *name = member(labels, "__name__"), *cpu = member(labels, "cpu"),
-               *mode = member(labels, "mode");
+    const char *name = labels->name, *cpu = labels->cpu, *mode = labels->mode;
     s->kind = *name ? PROMETHEUS_KINDS : *cpu ? PROMETHEUS_CPU_RATE : PROMETHEUS_CPU_SUM;
     for (size_t i = 0; i < LENGTH(metrics); i++)
         if (text_equal(name, metrics[i].name) || text_equal(name, metrics[i].old_name))
@@ -62,7 +55,7 @@ static int identify(const json_t *labels, struct prometheus_series *s, struct er
         TEXT_COPY(s->cpu, cpu);
         TEXT_COPY(s->mode, mode);
     }
-    return node_of(member(labels, "instance"), s->node, err) < 0 ? -1 : 1;
+    return node_of(labels->instance, s->node, err) < 0 ? -1 : 1;
 }
 
 /* Other labels may change over time, as when a job is renamed, and it is still the same series. */
@@ -80,16 +73,12 @@ static struct prometheus_series *find_or_add(struct prometheus_answers *a,
     return s;
 }
 
-/* [TIME, "VALUE"], where the value may be NaN or infinite. */
-static int read_point(const json_t *pair, struct prometheus_point *out, struct error *err)
+static int read_point(struct prometheus_sample sample, struct prometheus_point *out, struct error *err)
 {
-    const json_t *time = json_array_get(pair, 0), *value = json_array_get(pair, 1);
-    const char *text = json_string_value(value);
-    char *end = NULL;
-    out->value = text ? strtod(text, &end) : json_number_value(value);
-    if (!json_is_number(time) || (text ? end == text || *end : !json_is_number(value)))
+    double time_s = sample.time_s;
+    out->value = sample.value;
+    if (isnan(time_s))
         return error_set(err, "it is not a time and a number");
-    double time_s = json_number_value(time);
     if (time_s < 0 || time_s > (double)TRACE_TIME_MAX_S)
         return error_set(err, "%.0f is not a time in seconds since 1970", time_s);
     out->time_ms = llround(time_s * 1000);
@@ -111,15 +100,15 @@ struct spacing {
     int64_t divisor_ms, shortest_ms;
 };
 
-static int read_points(const json_t *values, struct prometheus_series *s, struct spacing *spacing,
-                       struct error *err)
+static int read_points(const struct prometheus_json_series *from, struct prometheus_series *s,
+                       struct spacing *spacing, struct error *err)
 {
-    if (!json_is_array(values))
+    if (!from->has_values)
         return error_set(err, "it has no values");
     int64_t previous_ms = 0;
-    for (size_t i = 0; i < json_array_size(values); i++) {
+    for (size_t i = 0; i < from->samples.n; i++) {
         struct prometheus_point point = {0};
-        if (read_point(json_array_get(values, i), &point, err) < 0)
+        if (read_point(from->samples.items[i], &point, err) < 0)
             return error_wrap(err, "sample %zu", i + 1);
         int64_t interval_ms = llabs(point.time_ms - previous_ms);
         if (i && interval_ms) {
@@ -148,55 +137,64 @@ static int note_step(struct prometheus_answers *a, struct spacing spacing, struc
     return 0;
 }
 
-static int read_result(struct prometheus_answers *a, const json_t *result, const char *path,
-                       struct error *err)
+/* One file. A series' fault waits here, since what surrounds the series may explain it better. */
+struct answer {
+    struct prometheus_answers *all;
+    const char *path;
+    struct spacing spacing;
+    size_t series, useful;
+    bool failed;
+    struct error fault;
+};
+
+static void take_series(const struct prometheus_json_series *from, void *context)
 {
-    struct spacing spacing = {0, INT64_MAX};
-    size_t useful = 0;
-    for (size_t i = 0; i < json_array_size(result); i++) {
-        const json_t *item = json_array_get(result, i);
-        struct prometheus_series like = {.path = path};
-        int wanted = identify(json_object_get(item, "metric"), &like, err);
-        if (wanted < 0 || (wanted && read_points(json_object_get(item, "values"), find_or_add(a, &like),
-                                                 &spacing, err) < 0))
-            return error_wrap(err, "series %zu", i + 1);
-        useful += (size_t)wanted;
-    }
-    /* One of several files may be empty for a time when Prometheus was down. */
-    if (!useful && json_array_size(result))
-        return error_set(err, "it holds none of node_exporter's CPU or memory series; " PROMETHEUS_ADVICE);
-    return note_step(a, spacing, err);
+    struct answer *a = context;
+    if (a->failed)
+        return;
+    a->series++;
+    struct prometheus_series like = {.path = a->path};
+    int wanted = identify(from, &like, &a->fault);
+    a->useful += wanted > 0;
+    a->failed =
+        wanted < 0 || (wanted && read_points(from, find_or_add(a->all, &like), &a->spacing, &a->fault) < 0);
 }
 
-static int read_answer(struct prometheus_answers *a, const json_t *answer, const char *path,
-                       struct error *err)
+static int check_answer(const struct answer *a, struct prometheus_json_status *s, struct error *err)
 {
-    const json_t *data = json_object_get(answer, "data"), *result = json_object_get(data, "result");
-    if (text_equal(member(answer, "status"), "error"))
-        return error_set(err, "Prometheus answered with an error (%.40s): %.300s",
-                         member(answer, "errorType"), member(answer, "error"));
-    if (!text_equal(member(answer, "status"), "success") || !json_is_array(result))
+    text_make_plain(s->error);
+    text_make_plain(s->warning);
+    if (text_equal(s->status, "error"))
+        return error_set(err, "Prometheus answered with an error (%s): %s", s->error_type, s->error);
+    if (!text_equal(s->status, "success") || !s->has_result)
         return error_set(err, "it is not an answer from Prometheus's /api/v1/query_range");
-    if (!text_equal(member(data, "resultType"), "matrix"))
+    /* CPUs or modes that are missing would make the host look smaller, or idler, than it was. */
+    if (*s->warning)
+        return error_set(err, "Prometheus warned that the answer may be partial (%s); query it again",
+                         s->warning);
+    if (!text_equal(s->result_type, "matrix"))
         return error_set(err, "it holds one instant, not a range; use /api/v1/query_range");
-    return read_result(a, result, path, err);
+    if (a->failed)
+        return error_set(err, "series %zu: %s", a->series, a->fault.text);
+    /* One of several files may be empty for a time when Prometheus was down. */
+    if (a->series && !a->useful)
+        return error_set(err, "it holds none of node_exporter's CPU or memory series; " PROMETHEUS_ADVICE);
+    return note_step(a->all, a->spacing, err);
 }
 
 int prometheus_answers_add(struct prometheus_answers *a, const char *path, struct error *err)
 {
     struct buf text = {0};
-    json_error_t fault;
+    struct answer answer = {.all = a, .path = path, .spacing.shortest_ms = INT64_MAX};
+    struct prometheus_json_status status;
+    struct error fault;
     int result = text_file_read(path, FILE_MAX_BYTES, &text, err);
-    json_t *answer =
-        result < 0 ? NULL : json_loadb(buf_text(&text), text.size, JSON_REJECT_DUPLICATES, &fault);
+    if (result == 0 && prometheus_json_read(&text, take_series, &answer, &status, &fault) < 0)
+        result = error_set(err, "%s:%s", path, fault.text);
     buf_free(&text);
     if (result < 0)
         return -1;
-    if (!answer)
-        return error_set(err, "%s:%d: it is not valid JSON: %s", path, fault.line, fault.text);
-    result = read_answer(a, answer, path, err);
-    json_decref(answer);
-    return result < 0 ? error_wrap(err, "%s", path) : 0;
+    return check_answer(&answer, &status, err) < 0 ? error_wrap(err, "%s", path) : 0;
 }
 
 static int by_time(const void *a, const void *b)

@@ -1,3 +1,4 @@
+#include "common/base/alloc.h"
 #include "common/base/buf.h"
 #include "common/trace/prometheus.h"
 #include "tests/support/scratch.h"
@@ -248,6 +249,30 @@ TEST(bad_answers_are_explained)
     assert_refused("too long for their step");
 }
 
+/* Apostrophes stand for quotation marks. The keys are in another order than Prometheus gives. */
+static int import_with(const char *members, struct trace *t)
+{
+    char *text = alloc_printf("{'data':{'result':[{'values':[[60,'0'],[120,'15']],'metric':{" RAW
+                              "'cpu':'0','mode':'idle'}}],'resultType':'matrix'},%s,'status':'success'}",
+                              members);
+    for (char *c = text; (c = strchr(c, '\''));)
+        *c = '"';
+    scratch_put("a.json", "%s", text);
+    free(text);
+    return import(1, t);
+}
+
+TEST(a_partial_answer_is_refused_and_a_hint_is_not)
+{
+    struct trace t;
+    assert_fails(import_with("'warnings':['PromQL info: a hint','remote_read: timed out']", &t),
+                 "a.json: Prometheus warned that the answer may be partial (remote_read: timed out)");
+    assert_fails(import_with("'isPartial':true", &t), "may be partial");
+    assert_works(import_with("'warnings':['PromQL info: a hint'],'infos':['x'],'isPartial':false", &t));
+    assert_string_equal(slots(&t, 0, RESOURCE_CPU).text, "250");
+    trace_free(&t);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -262,6 +287,7 @@ int main(void)
         scratch_test(files_may_split_the_time_and_overlap),
         scratch_test(instances_become_names),
         scratch_test(bad_answers_are_explained),
+        scratch_test(a_partial_answer_is_refused_and_a_hint_is_not),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
