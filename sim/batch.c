@@ -60,8 +60,9 @@ struct settings {
 
 static int read_or_draw(const struct settings *s, struct input *in, struct error *err)
 {
-    static const struct csv_column task_columns[] = {{"work", true}, {0}};
-    static const struct csv_column host_columns[] = {{"speed", true}, {"bandwidth", true}, {0}};
+    static const struct csv_column task_columns[] = {{"work", true, .unit = "s"}, {0}};
+    static const struct csv_column host_columns[] = {
+        {"speed", .required = true}, {"bandwidth", .required = true}, {0}};
     struct rng rng = {hash_number(0, s->seed)};
     if (s->n_tasks > BAG_MAX || s->n_hosts > BAG_MAX)
         return error_set(err, "there can be %d tasks, and as many hosts", BAG_MAX);

@@ -1,31 +1,10 @@
 #include "common/io/csv.h"
 
-#include <inttypes.h>
-#include <math.h>
+#include <ctype.h>
 #include <string.h>
 
-#include "common/base/quantity.h"
-#include "common/io/csv_layout.h"
-#include "common/io/decimal.h"
+#include "common/io/csv_row.h"
 #include "common/io/text_file.h"
-
-#define FILE_MAX_BYTES (2 * GIB)
-
-struct csv_row {
-    struct csv_scanner scanner;
-    struct csv_layout layout;
-    const struct csv_column *columns; /* NULL for a matrix. */
-    size_t width;                     /* Of the header, or of the first row of a matrix. */
-    size_t fault_line;
-
-    /* Spreadsheets drop empty cells at the end of a row. That is clear only if no row fills them. */
-    size_t shortest, shortest_line, needed;
-
-    char mark; /* The file's decimal mark, once a number has shown one. */
-    size_t mark_line;
-    bool mark_certain;
-    struct phrase doubtful; /* That first number. */
-};
 
 size_t csv_line(const struct csv_row *row)
 {
@@ -39,74 +18,27 @@ bool csv_has(const struct csv_row *row, size_t column)
 
 const char *csv_text(const struct csv_row *row, size_t column)
 {
-    return csv_scanner_cell(&row->scanner, row->columns ? row->layout.cell_of[column] : column);
+    if (!row->columns)
+        return csv_scanner_cell(&row->scanner, column);
+    bool exact = row->columns[column].kind == CSV_COMMANDS || row->columns[column].kind == CSV_ARGUMENTS;
+    return (exact ? csv_scanner_exact_cell : csv_scanner_cell)(&row->scanner, row->layout.cell_of[column]);
 }
 
-static struct phrase column_name(const struct csv_row *row, size_t column)
+/* NULL if nobody reads that cell. */
+static const struct csv_column *column_at(const struct csv_row *row, size_t cell)
 {
-    return row->columns ? phrase_of("%s", row->columns[column].name) : phrase_of("column %zu", column + 1);
+    for (size_t c = 0; row->columns && row->columns[c].name; c++)
+        if (row->layout.cell_of[c] == cell)
+            return &row->columns[c];
+    return NULL;
 }
 
-static int bad_cell(const struct csv_row *row, size_t column, const char *fault, struct error *err)
+const char *csv_next_unread(const struct csv_row *row, size_t *cursor)
 {
-    char shown[NAME_SIZE];
-    TEXT_COPY(shown, csv_text(row, column));
-    text_make_plain(shown);
-    if (!*shown)
-        return error_set(err, "%s is empty", column_name(row, column).text);
-    return error_set(err, "%s: '%s' %s", column_name(row, column).text, shown, fault);
-}
-
-/* A file that has both marks uses one of them for thousands. */
-static int note_mark(struct csv_row *row, size_t column, const struct decimal *d, struct error *err)
-{
-    if (!row->mark) {
-        row->mark = d->mark;
-        row->mark_line = csv_line(row);
-        row->doubtful = phrase_of("%s", csv_text(row, column));
-    }
-    if (d->mark != row->mark)
-        return bad_cell(row, column,
-                        phrase_of("has '%c' but '%.30s' on line %zu has '%c'; use one decimal mark and no "
-                                  "thousands separator",
-                                  d->mark, row->doubtful.text, row->mark_line, row->mark)
-                            .text,
-                        err);
-    row->mark_certain |= d->mark == '.' || !d->could_group || row->layout.separator == ';';
-    return 0;
-}
-
-static int read_number(struct csv_row *row, size_t column, bool percent, double *out, struct error *err)
-{
-    struct decimal d;
-    const char *rest = decimal_scan(csv_text(row, column), &d);
-    if (!rest || (*rest && !(percent && text_equal(rest + strspn(rest, " "), "%"))))
-        return bad_cell(row, column, "is not a number", err);
-    *out = d.value;
-    return d.mark ? note_mark(row, column, &d, err) : 0;
-}
-
-int csv_number(struct csv_row *row, size_t column, double *out, struct error *err)
-{
-    return read_number(row, column, false, out, err);
-}
-
-int csv_percent(struct csv_row *row, size_t column, double *out, struct error *err)
-{
-    return read_number(row, column, true, out, err);
-}
-
-int csv_integer(struct csv_row *row, size_t column, int64_t low, int64_t high, int64_t *out,
-                struct error *err)
-{
-    double value = 0;
-    if (csv_number(row, column, &value, err) < 0)
-        return -1;
-    if (value < (double)low || value > (double)high || value != floor(value))
-        return bad_cell(row, column,
-                        phrase_of("is not a whole number from %" PRId64 " to %" PRId64, low, high).text, err);
-    *out = (int64_t)value;
-    return 0;
+    while (*cursor < row->header.filled)
+        if (!column_at(row, (*cursor)++))
+            return csv_scanner_cell(&row->header, *cursor - 1);
+    return NULL;
 }
 
 /* As in files joined with `cat`. */
@@ -118,15 +50,38 @@ static bool repeats_header(const struct csv_row *row)
     return row->columns != NULL;
 }
 
-static bool is_comment(const struct csv_row *row)
+/* Such as #REF! or #N/A. */
+static bool is_spreadsheet_error(const char *cell)
+{
+    return isupper((unsigned char)cell[1]) && strpbrk(cell, "!/?") && !strchr(cell, ' ');
+}
+
+/* An argument such as #ff0000 is data. Returns 1 for a comment, 0 for data, or -1. */
+static int judge_argument_with_hash(const struct csv_row *row, struct error *err)
+{
+    const struct csv_scanner *s = &row->scanner;
+    const char *first = csv_scanner_cell(s, 0);
+    size_t hashes = strspn(first, "#");
+    if (first[hashes] && first[hashes] != ' ')
+        return s->width < row->width && strchr(first, ' ');
+    for (size_t i = 1; i < s->filled; i++)
+        if (isdigit((unsigned char)*csv_scanner_cell(s, i)))
+            return error_set(err, "this row could be a comment or data; remove it, or quote its first cell");
+    return 1;
+}
+
+/* Returns 1 for a comment, 0 for data, or -1. */
+static int judge_comment(const struct csv_row *row, struct error *err)
 {
     if (*row->scanner.start.text != '#')
-        return false;
+        return 0;
+    const struct csv_column *first = column_at(row, 0);
+    if (first && first->kind == CSV_ARGUMENTS)
+        return judge_argument_with_hash(row, err);
     /* In a first column that nobody reads, "#12" may be data. */
-    bool first_is_read = !row->columns;
-    for (size_t c = 0; row->columns && row->columns[c].name; c++)
-        first_is_read |= row->layout.cell_of[c] == 0;
-    bool spreadsheet_error = row->scanner.filled > 1 && strpbrk(csv_scanner_cell(&row->scanner, 0), "!/?");
+    bool first_is_read = first || !row->columns;
+    bool spreadsheet_error =
+        row->scanner.filled > 1 && is_spreadsheet_error(csv_scanner_cell(&row->scanner, 0));
     return row->scanner.width < row->width || (first_is_read && !spreadsheet_error);
 }
 
@@ -135,8 +90,8 @@ static int check_width(struct csv_row *row, struct error *err)
     const struct csv_scanner *s = &row->scanner;
     const char *model = row->columns ? "the header" : "the first row";
     if (s->filled > row->width || (!row->columns && s->filled < row->width))
-        return error_set(err, "the row has %zu cell%s but %s has %zu", s->filled, plural(s->filled), model,
-                         row->width);
+        return error_set(err, "the row has %zu cell%s but %s has %zu%s", s->filled, plural(s->filled), model,
+                         row->width, s->filled > row->width ? "; quote a cell that holds the separator" : "");
     if (s->width < row->shortest) {
         row->shortest = s->width;
         row->shortest_line = csv_line(row);
@@ -159,24 +114,22 @@ static int read_rows(struct csv_row *row, csv_row_fn *take, void *context, struc
             return -1;
         if (!row->width)
             row->width = row->scanner.filled;
-        if (repeats_header(row) || is_comment(row))
+        int skip = repeats_header(row) || csv_is_sadf_event(&row->scanner) ? 1 : judge_comment(row, err);
+        if (skip > 0)
             continue;
-        if (check_width(row, err) < 0 || take(row, context, err) < 0)
+        if (skip == 0 && row->scanner.fault)
+            return error_set(err, "%s", row->scanner.fault);
+        if (skip < 0 || check_width(row, err) < 0 || take(row, context, err) < 0)
             return -1;
     }
-    row->fault_line = row->mark_line;
-    if (row->mark && !row->mark_certain)
-        return error_set(err,
-                         "the comma in '%s' could mark decimals or thousands; write a point or leave it out",
-                         row->doubtful.text);
     return 0;
 }
 
-int csv_read_found(const char *path, const struct csv_column *columns, csv_layout_fn *find, csv_row_fn *take,
-                   void *context, struct error *err)
+int csv_read_found(const char *path, size_t max_bytes, const struct csv_column *columns, csv_layout_fn *find,
+                   csv_row_fn *take, void *context, struct error *err)
 {
     struct buf text = {0};
-    if (text_file_read(path, FILE_MAX_BYTES, &text, err) < 0) {
+    if (text_file_read(path, max_bytes, &text, err) < 0) {
         buf_free(&text);
         return -1;
     }
@@ -186,18 +139,26 @@ int csv_read_found(const char *path, const struct csv_column *columns, csv_layou
     row.width = row.layout.width;
     row.fault_line = row.layout.start.line;
     if (result == 0) {
+        csv_scanner_start(&row.header, row.layout.start, row.layout.separator, false);
         csv_scanner_start(&row.scanner, row.layout.start, row.layout.separator, true);
-        result = read_rows(&row, take, context, err);
+        result = csv_scanner_next(&row.header, err) < 0 ? -1 : read_rows(&row, take, context, err);
+        csv_scanner_free(&row.header);
         csv_scanner_free(&row.scanner);
     }
     buf_free(&text);
     return result < 0 ? error_wrap(err, "%s:%zu", path, row.fault_line) : 0;
 }
 
+int csv_read_up_to(const char *path, size_t max_bytes, const struct csv_column *columns, csv_row_fn *take,
+                   void *context, struct error *err)
+{
+    return csv_read_found(path, max_bytes, columns, NULL, take, context, err);
+}
+
 int csv_read(const char *path, const struct csv_column *columns, csv_row_fn *take, void *context,
              struct error *err)
 {
-    return csv_read_found(path, columns, NULL, take, context, err);
+    return csv_read_up_to(path, CSV_FILE_MAX_BYTES, columns, take, context, err);
 }
 
 struct matrix_draft {

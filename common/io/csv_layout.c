@@ -9,13 +9,39 @@
 
 enum { TITLE_ROWS_MAX = 50 };
 
+static int folded(char c)
+{
+    return c == ' ' || c == '-' ? '_' : tolower((unsigned char)c);
+}
+
+/* What follows the name in a heading that starts with it, or NULL. */
+static const char *after_name(const char *cell, const char *name)
+{
+    cell += strspn(cell, "# "); /* NumPy and gnuplot write the header as a comment. */
+    while (*name && folded(*cell) == *name)
+        cell++, name++;
+    return *name ? NULL : cell + strspn(cell, " ");
+}
+
 bool csv_is_heading(const char *cell, const struct csv_column *column)
 {
-    const char *name = column->name;
-    cell += strspn(cell, "# "); /* NumPy and gnuplot write the header as a comment. */
-    while (*name && (*cell == ' ' || *cell == '-' ? '_' : tolower((unsigned char)*cell)) == *name)
-        cell++, name++;
-    return !*cell && !*name;
+    const char *rest = after_name(cell, column->name);
+    return rest && (!*rest || (column->unit && (text_equal(rest, phrase_of("(%s)", column->unit).text) ||
+                                                text_equal(rest, phrase_of("[%s]", column->unit).text))));
+}
+
+bool csv_heading_is_one_of(const char *heading, const char *const *names)
+{
+    while (*names && !csv_is_heading(heading, &(struct csv_column){.name = *names}))
+        names++;
+    return *names != NULL;
+}
+
+bool csv_is_sadf_event(const struct csv_scanner *s)
+{
+    const char *what = csv_scanner_cell(s, 3);
+    return (strncmp(what, "LINUX-RESTART", 13) == 0 || strncmp(what, "COM ", 4) == 0) &&
+           text_equal(csv_scanner_cell(s, 1), "-1");
 }
 
 static size_t find_heading(const struct csv_scanner *s, const struct csv_column *column, size_t from)
@@ -75,6 +101,40 @@ static size_t locate(struct csv_place top, const char *separators, const struct 
     return best;
 }
 
+/* The name in the plural, with some unit in brackets, or with one letter wrong. Short words are alike by
+ * chance. */
+static bool resembles(const char *heading, const char *name)
+{
+    const char *rest = after_name(heading, name);
+    if (rest && (strcasecmp(rest, "s") == 0 || (*rest && strchr("([%", *rest))))
+        return true;
+    char typed[NAME_SIZE];
+    TEXT_COPY(typed, heading);
+    for (char *c = typed; *c; c++)
+        *c = (char)folded(*c);
+    struct suggestion near = {.typed = typed};
+    suggestion_offer(&near, name);
+    return text_equal(phrase_of("%ss", typed).text, name) ||
+           (*near.best && near.distance <= 1 && strlen(typed) >= 5 && strlen(name) >= 5);
+}
+
+/* Other columns are passed over, so one that was meant to be read must not be taken for another. */
+static int check_misspelt(const struct csv_scanner *header, const struct csv_column *columns,
+                          const size_t *cell_of, struct error *err)
+{
+    for (size_t i = 0; i < header->filled; i++) {
+        const char *heading = csv_scanner_cell(header, i), *meant = NULL;
+        bool read = false;
+        for (size_t c = 0; columns[c].name; c++) {
+            read |= cell_of[c] == i;
+            meant = cell_of[c] == CSV_ABSENT && resembles(heading, columns[c].name) ? columns[c].name : meant;
+        }
+        if (meant && !read)
+            return error_set(err, "the column '%.60s' would not be read; did you mean '%s'?", heading, meant);
+    }
+    return 0;
+}
+
 static int map_columns(const struct csv_scanner *header, const struct csv_column *columns,
                        struct csv_layout *out, struct error *err)
 {
@@ -93,7 +153,7 @@ static int map_columns(const struct csv_scanner *header, const struct csv_column
         buf_free(&found);
         return -1;
     }
-    return 0;
+    return check_misspelt(header, columns, out->cell_of, err);
 }
 
 /* Titles are skipped, so data that has strayed among them, as `sort` would leave it, must not be. */

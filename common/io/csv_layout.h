@@ -19,10 +19,12 @@ struct csv_place csv_layout_top(const char *text, char separators[CSV_SEPARATORS
 
 /* csv_read() for a table whose columns have no fixed names. `find` gets the same context as `take`. */
 typedef int csv_layout_fn(const char *text, void *context, struct csv_layout *out, struct error *err);
-int csv_read_found(const char *path, const struct csv_column *columns, csv_layout_fn *find, csv_row_fn *take,
-                   void *context, struct error *err);
+int csv_read_found(const char *path, size_t max_bytes, const struct csv_column *columns, csv_layout_fn *find,
+                   csv_row_fn *take, void *context, struct error *err);
 
 /* With `columns` NULL, looks for a row of numbers. */
 int csv_layout_find(const char *text, const struct csv_column *columns, struct csv_layout *out,
                     struct error *err);
 bool csv_is_heading(const char *cell, const struct csv_column *column);
+/* sysstat's sadf puts reboots and comments among its rows. */
+bool csv_is_sadf_event(const struct csv_scanner *s);

@@ -6,9 +6,19 @@
 
 #include "common/io/decimal.h"
 
-static const char *const styles[] = {"%Y-%m-%d", "%Y/%m/%d",  "%d.%m.%Y", "%d/%m/%Y", "%m/%d/%Y", "%d-%m-%Y",
-                                     "%m-%d-%Y", "%d.%m.%y",  "%d/%m/%y", "%m/%d/%y", "%d %b %Y", "%d-%b-%Y",
-                                     "%d-%b-%y", "%b %d, %Y", "%Y-%m",    "%Y%m%d"};
+static const struct {
+    const char *format;
+    long length; /* Of the date, where it must have every digit; else 0. */
+} styles[] = {
+    {"%Y-%m-%d", 0},       {"%Y/%m/%d", 0}, {"%Y.%m.%d", 0},  {"%d.%m.%Y", 0},    {"%d/%m/%Y", 0},
+    {"%m/%d/%Y", 0},       {"%d-%m-%Y", 0}, {"%m-%d-%Y", 0},  {"%d.%m.%y", 0},    {"%d/%m/%y", 0},
+    {"%m/%d/%y", 0},       {"%d-%m-%y", 0}, {"%m-%d-%y", 0},  {"%y.%m.%d", 8},    {"%y/%m/%d", 8},
+    {"%y-%m-%d", 8},       {"%d %b %Y", 0}, {"%d-%b-%Y", 0},  {"%d-%b-%y", 0},    {"%b %d, %Y", 0},
+    {"%Y-%m", 0},          {"%Y/%m", 0},    {"%Y.%m", 7},     {"%m/%Y", 0},       {"%b %Y", 0},
+    {"%Y%m", 6},           {"%Y%m%d", 8},   {"%Y%m%d%H", 10}, {"%Y%m%d%H%M", 12}, {"%Y%m%d%H%M%S", 14},
+    {"%Y%m%dT%H%M%S", 15}, {"%d%m%Y", 8},   {"%m%d%Y", 8},    {"%y%m%d", 6},      {"%d%m%y", 6},
+    {"%m%d%y", 6},
+};
 _Static_assert(LENGTH(styles) == DATE_STYLES, "the header counts them");
 
 static bool zone_scan(const char *text, double *seconds)
@@ -43,19 +53,28 @@ bool clock_scan(const char *text, double *seconds)
 bool date_scan(const char *text, size_t style, double *seconds)
 {
     struct tm t = {.tm_mday = 1};
-    const char *rest = strptime(text, styles[style], &t);
-    bool packed = !strpbrk(styles[style], "-/. ");
-    if (!rest || t.tm_year < -200 || t.tm_year > 300 || (packed && rest != text + 8))
+    const char *rest = strptime(text, styles[style].format, &t);
+    long length = styles[style].length;
+    /* Today's Unix times start with 17 or 18, and must not pass for hours of those centuries. */
+    int earliest = length >= 10 ? 0 : -200;
+    if (!rest || t.tm_year < earliest || t.tm_year > 300 || (length && rest - text != length))
         return false;
     int day = t.tm_mday;
     *seconds = (double)timegm(&t);
     if (t.tm_mday != day) /* The 30th of February has become a day in March. */
         return false;
+    if (strchr(styles[style].format, 'H'))
+        return zone_scan(rest, seconds);
     size_t spacing = strspn(rest, "T ,");
     double clock = 0;
     bool whole = !*rest || (spacing && clock_scan(rest + spacing, &clock));
     *seconds += clock;
     return whole;
+}
+
+const char *date_format(size_t style)
+{
+    return styles[style].format;
 }
 
 bool is_date(const char *text)

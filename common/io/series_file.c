@@ -4,42 +4,20 @@
 #include <math.h>
 #include <string.h>
 
-#include "common/io/dates.h"
 #include "common/io/series_layout.h"
+#include "common/io/series_times.h"
 
 #define FIGURE_MAX 1e30
+#define FILE_MAX_BYTES (256 * MIB)
 
 /* The first member is the context of series_layout_find(). */
 struct draft {
     struct series_layout layout;
     VEC(struct reading) rows;
-    /* Dates are read in every style that has fitted all rows so far. */
-    bool begun, dates;
-    struct style {
-        bool failed;
-        VEC(double) times_s;
-    } styles[DATE_STYLES];
-    char first_time[NAME_SIZE];
+    struct series_times times;
+    const char *unit; /* Of the values, once one has shown it. */
+    size_t unit_line;
 };
-
-static int take_date(struct draft *d, const char *text, struct error *err)
-{
-    bool read = false;
-    for (struct style *s = d->styles; s < d->styles + DATE_STYLES; s++) {
-        double time_s;
-        s->failed = s->failed || !date_scan(text, (size_t)(s - d->styles), &time_s);
-        if (!s->failed)
-            VEC_PUSH(&s->times_s, time_s);
-        read |= !s->failed;
-    }
-    if (read || !d->dates)
-        return 0;
-    char shown[NAME_SIZE];
-    TEXT_COPY(shown, text);
-    text_make_plain(shown);
-    return error_set(err, "time: '%s' is not a date in the style of those above, such as '%s'", shown,
-                     d->first_time);
-}
 
 static int take_time(struct draft *d, struct csv_row *row, double *time_s, struct error *err)
 {
@@ -48,16 +26,35 @@ static int take_time(struct draft *d, struct csv_row *row, double *time_s, struc
         *time_s = (double)d->rows.n;
         return 0;
     }
-    if (!d->begun) {
-        d->begun = true;
-        d->dates = is_date(text) && text[strspn(text, "0123456789")];
-        TEXT_COPY(d->first_time, text);
-    }
     struct phrase whole = csv_has(row, SERIES_CLOCK) ? phrase_of("%s %s", text, csv_text(row, SERIES_CLOCK))
                                                      : phrase_of("%s", text);
-    if (take_date(d, whole.text, err) < 0)
+    int read = series_times_add(&d->times, whole.text, time_s, err);
+    return read ? LESSER(read, 0) : csv_number(row, SERIES_TIME, time_s, err);
+}
+
+static int take_value(struct draft *d, struct csv_row *row, double *value, struct error *err)
+{
+    struct unit_of_measure unit;
+    if (csv_measure(row, SERIES_VALUE, value, &unit, err) < 0)
         return -1;
-    return d->dates || clock_scan(text, time_s) ? 0 : csv_number(row, SERIES_TIME, time_s, err);
+    *value *= unit.scale;
+    const char *base = text_equal(unit.base, "%") ? "" : unit.base;
+    if (*value == 0) /* It is the same in any unit. */
+        return 0;
+    if (!d->unit) {
+        d->unit = base;
+        d->unit_line = csv_line(row);
+    }
+    if (text_equal(base, d->unit))
+        return 0;
+    return error_set(err, "value: '%.40s' is %s%s, but the one on line %zu is %s%s",
+                     csv_text(row, SERIES_VALUE), *base ? "in " : "a plain number", base, d->unit_line,
+                     *d->unit ? "in " : "a plain number", d->unit);
+}
+
+static bool is_digits(const char *text)
+{
+    return !text[strspn(text, "-0123456789")];
 }
 
 static int take_row(struct csv_row *row, void *context, struct error *err)
@@ -68,83 +65,53 @@ static int take_row(struct csv_row *row, void *context, struct error *err)
         return 0; /* As in files joined with `cat`. */
     struct reading r = {.value = NAN, .line = csv_line(row)};
     if (take_time(d, row, &r.time_s, err) < 0 ||
-        (!is_missing_value(value) && csv_percent(row, SERIES_VALUE, &r.value, err) < 0))
+        (!is_missing_value(value) && take_value(d, row, &r.value, err) < 0))
         return -1;
     if (fabs(r.value) > FIGURE_MAX || fabs(r.time_s) > FIGURE_MAX)
         return error_set(err, "a number is beyond %g", FIGURE_MAX);
     if (d->rows.n == READINGS_MAX)
         return error_set(err, "there are more than %d rows", READINGS_MAX);
+    d->layout.could_be_one_column &=
+        is_digits(value) && is_digits(csv_text(row, SERIES_TIME)) && r.time_s < 1e8;
     VEC_PUSH(&d->rows, r);
     return 0;
 }
 
-/* Numbers such as 20260131 are dates if all of them can be. Sets whether there are dates. */
-static int settle_dates(struct draft *d, struct error *err)
+/* Rows such as 12,5 are a time and a value only if those times mostly go one way. */
+static int check_two_columns(const struct draft *d, struct error *err)
 {
-    const struct style *chosen = NULL;
-    for (const struct style *s = d->styles; d->begun && s < d->styles + DATE_STYLES; s++) {
-        if (s->failed)
-            continue;
-        if (chosen && memcmp(s->times_s.items, chosen->times_s.items, s->times_s.n * sizeof(double)) != 0)
-            return error_set(err,
-                             "in dates such as '%s', either the day or the month could come first; write "
-                             "them as 2026-01-31",
-                             d->first_time);
-        chosen = s;
+    size_t rises = 0, falls = 0;
+    for (size_t i = 1; i < d->rows.n; i++) {
+        rises += d->rows.items[i].time_s > d->rows.items[i - 1].time_s;
+        falls += d->rows.items[i].time_s < d->rows.items[i - 1].time_s;
     }
-    d->dates = chosen != NULL;
-    for (size_t i = 0; chosen && i < d->rows.n; i++)
-        d->rows.items[i].time_s = chosen->times_s.items[i];
-    return 0;
-}
-
-/* A spreadsheet counts days from 1899. Returns whether the times look so: a day or less apart, in our era. */
-static bool settle_serials(struct draft *d)
-{
-    double least = INFINITY, most = -INFINITY;
-    VEC_EACH (r, &d->rows)
-        least = fmin(least, r->time_s), most = fmax(most, r->time_s);
-    if (d->dates || least < 32874 || most > 55153 || most - least > 1.5 * (double)d->rows.n)
-        return false;
-    VEC_EACH (r, &d->rows)
-        r->time_s = round((r->time_s - 25569) * 86400);
-    return true;
-}
-
-/* Unix time past the year 5000 is in thousandths of the unit. */
-static void settle_epochs(struct draft *d)
-{
-    double least = INFINITY, unit = 1;
-    VEC_EACH (r, &d->rows)
-        least = fmin(least, r->time_s);
-    while (least / unit > 1e11 && unit < 1e9)
-        unit *= 1000;
-    VEC_EACH (r, &d->rows)
-        r->time_s /= unit;
+    if (!d->layout.could_be_one_column || d->times.dates || 4 * (GREATER(rises, falls) + 1) >= 3 * d->rows.n)
+        return 0;
+    return error_set(err,
+                     "its rows could be times and values out of order, or single numbers with a comma; add "
+                     "the header time,value, or for single numbers a first line sep=;");
 }
 
 int series_file_read(const char *path, const char *time_column, const char *value_column,
                      struct readings *out, struct error *err)
 {
-    static const struct csv_column columns[] = {
-        [SERIES_TIME] = {"time", true}, [SERIES_VALUE] = {"value", true}, [SERIES_CLOCK] = {"clock"}, {0}};
+    static const struct csv_column columns[] = {[SERIES_TIME] = {"time", true, .unit = "s"},
+                                                [SERIES_VALUE] = {"value", true},
+                                                [SERIES_CLOCK] = {"clock", .kind = CSV_WORDS},
+                                                {0}};
     *out = (struct readings){0};
     struct draft d = {.layout.wanted = {[SERIES_TIME] = time_column, [SERIES_VALUE] = value_column}};
-    int result = csv_read_found(path, columns, series_layout_find, take_row, &d, err);
-    if (result == 0) {
-        result = settle_dates(&d, err);
-        bool serials = settle_serials(&d);
-        settle_epochs(&d);
-        if (result < 0 || readings_from_rows(d.rows.items, d.rows.n, out, err) < 0)
-            result = error_wrap(err, "%s", path);
-        if (serials)
-            remarks_add(&out->remarks,
-                        phrase_of("Times such as %s were taken for a spreadsheet's days.", d.first_time));
-    }
-    out->dated |= d.dates;
+    int result = csv_read_found(path, FILE_MAX_BYTES, columns, series_layout_find, take_row, &d, err);
+    if (result == 0 &&
+        (series_times_settle(&d.times, d.rows.items, err) < 0 || check_two_columns(&d, err) < 0 ||
+         readings_from_rows(d.rows.items, d.rows.n, out, err) < 0))
+        result = error_wrap(err, "%s", path);
+    if (*d.times.remark.text)
+        remarks_add(&out->remarks, d.times.remark);
+    out->dated |= d.times.dates;
+    out->unit = d.unit ? d.unit : "";
     TEXT_COPY(out->name, *d.layout.headings[SERIES_VALUE] ? d.layout.headings[SERIES_VALUE] : "value");
     VEC_FREE(&d.rows);
-    for (size_t i = 0; i < DATE_STYLES; i++)
-        VEC_FREE(&d.styles[i].times_s);
+    series_times_free(&d.times);
     return result;
 }

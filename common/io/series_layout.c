@@ -21,8 +21,9 @@ bool is_missing_value(const char *cell)
 static enum cell_kind kind_of(const char *cell)
 {
     struct decimal d;
+    struct unit_of_measure unit;
     const char *rest = decimal_scan(cell, &d);
-    if (rest && !rest[strspn(rest, " %")])
+    if (rest && unit_scan(rest, &unit))
         return CELL_NUMBER;
     if (is_missing_value(cell))
         return CELL_MISSING;
@@ -44,6 +45,8 @@ static void survey_rows(struct csv_place top, struct survey *v)
     struct error ignored;
     csv_scanner_start(&s, top, v->separator, false);
     for (size_t row = 0; row < ROWS_SEEN && csv_scanner_next(&s, &ignored) > 0; row++) {
+        if (csv_is_sadf_event(&s))
+            continue;
         long data = 0, torn = 0;
         for (size_t i = 0; *s.start.text != '#' && i < LESSER(s.filled, COLUMNS_SEEN); i++) {
             enum cell_kind kind = kind_of(csv_scanner_cell(&s, i));
@@ -79,7 +82,8 @@ static bool is_data_row(const struct csv_scanner *s, const struct survey *v)
             return false;
         matches += kind == wanted;
     }
-    return *s->start.text != '#' && matches && (s->width >= v->width || matches == columns || s->width > 1);
+    return *s->start.text != '#' && !csv_is_sadf_event(s) && matches &&
+           (s->width >= v->width || matches == columns || s->width > 1);
 }
 
 struct header {
@@ -97,7 +101,7 @@ static int find_start(struct csv_place top, const struct survey *v, struct heade
     size_t stray_line = 0;
     while ((more = csv_scanner_next(&s, err)) > 0 && !is_data_row(&s, v)) {
         const char *first = csv_scanner_cell(&s, 0);
-        if (s.filled < v->width || (h->width && strchr("#([", *first)))
+        if (s.filled < v->width || csv_is_sadf_event(&s) || (h->width && strchr("#([", *first)))
             continue;
         bool has_value = kind_of(csv_scanner_cell(&s, v->width - 1)) == CELL_NUMBER;
         if (!stray_line && has_value && (h->width || isdigit((unsigned char)*first)))
@@ -116,13 +120,6 @@ static int find_start(struct csv_place top, const struct survey *v, struct heade
         return error_set(err, "this row looks like data, but its time cannot be read");
     }
     return more > 0 ? 0 : more < 0 ? -1 : error_set(err, "there is no row with a time and a value");
-}
-
-static bool is_one_of(const char *heading, const char *const *names)
-{
-    while (*names && !csv_is_heading(heading, &(struct csv_column){*names, false}))
-        names++;
-    return *names != NULL;
 }
 
 static int fail_listing(const char *what, const struct survey *v, const struct header *h, struct error *err)
@@ -151,8 +148,8 @@ static size_t column_named(const char *name, const struct survey *v, const struc
 /* As pandas and R write one. */
 static bool is_row_number(const struct header *h, size_t column)
 {
-    return h->width &&
-           is_one_of(h->cells[column], (const char *[]){"", "unnamed:_0", "index", "id", "row", "no", NULL});
+    return h->width && csv_heading_is_one_of(h->cells[column], (const char *[]){"", "unnamed:_0", "index",
+                                                                                "id", "row", "no", NULL});
 }
 
 /* Dates, else a heading that says so, else the first of several columns of figures. */
@@ -165,7 +162,8 @@ static size_t guess_time(const struct survey *v, const struct header *h, size_t 
         enum cell_kind kind = column_kind(v, i);
         if (i == value || kind == CELL_WORDS)
             continue;
-        bool named = is_one_of(h->cells[i], names), counts_rows = v->width > 2 && is_row_number(h, i);
+        bool named = csv_heading_is_one_of(h->cells[i], names),
+             counts_rows = v->width > 2 && is_row_number(h, i);
         size_t rank = kind == CELL_DATE ? 5 : kind == CELL_CLOCK ? 4 : named ? 3 : counts_rows ? 1 : 2;
         columns += rank > 2 ? 2 : 1;
         if (rank > best_rank)
@@ -182,7 +180,7 @@ static size_t guess_value(const struct survey *v, const struct header *h, size_t
     for (size_t i = 0; i < v->width; i++) {
         if (i == time || column_kind(v, i) != CELL_NUMBER || (i + 1 < v->width && is_row_number(h, i)))
             continue;
-        if (is_one_of(h->cells[i], (const char *[]){"value", "y", NULL})) {
+        if (csv_heading_is_one_of(h->cells[i], (const char *[]){"value", "y", NULL})) {
             *choices = 1;
             return i;
         }
@@ -245,5 +243,7 @@ int series_layout_find(const char *text, void *context, struct csv_layout *out, 
         return -1;
     best.width = h.width ? LESSER(h.width, COLUMNS_SEEN) : best.width;
     out->width = GREATER(h.width, best.width);
+    ((struct series_layout *)context)->could_be_one_column =
+        !h.width && best.width == 2 && best.separator == ',';
     return choose_columns(&best, &h, context, out->cell_of, err);
 }

@@ -11,6 +11,7 @@ enum { SERIES_TIME, SERIES_VALUE, SERIES_CLOCK, SERIES_COLUMNS };
 struct series_layout {
     const char *wanted[SERIES_COLUMNS];       /* A heading or a number from 1; NULL to work it out. */
     char headings[SERIES_COLUMNS][NAME_SIZE]; /* As found; "" without a header. */
+    bool could_be_one_column; /* With decimal commas: it has two, a comma between them, and no header. */
 };
 
 /* Its context is a struct series_layout. The table starts at the first row of data. */

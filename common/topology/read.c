@@ -20,6 +20,9 @@ static int node_named(struct reading *r, const char *name, uint32_t *out, struct
         return 0;
     if (!name[0] || !text_is_plain(name) || strlen(name) >= NAME_SIZE)
         return error_set(err, "each end of a link needs a name, in plain text of under %d bytes", NAME_SIZE);
+    if (name[0] == '#')
+        return error_set(
+            err, "the name '%s' starts with '#', so rows that start with it are comments; rename it", name);
     if (*out == TOPOLOGY_NODES_MAX)
         return error_set(err, "there are more than %d nodes", TOPOLOGY_NODES_MAX);
     struct topology_node node = {0};
@@ -49,7 +52,10 @@ static int take_link(struct csv_row *row, void *context, struct error *err)
 
 int topology_load(const char *path, struct topology *t, struct error *err)
 {
-    static const struct csv_column columns[] = {{"a", true}, {"b", true}, {"mbit_s", true}, {0}};
+    static const struct csv_column columns[] = {{"a", true, .kind = CSV_WORDS},
+                                                {"b", true, .kind = CSV_WORDS},
+                                                {"mbit_s", true, .unit = "Mbit/s"},
+                                                {0}};
     struct reading r = {.topology = t};
     int result = csv_read(path, columns, take_link, &r, err);
     map_free_all(&r.numbers);

@@ -9,14 +9,15 @@
 #include "common/model/history.h"
 #include "common/trace/columns.h"
 
-enum { NODE, SITE, GPUS, GPU_TYPE, LABELS, SLOT_S, ORIGIN_S, HARDWARE_TYPE, FIRST_FIGURE };
+enum { NODE, SITE, GPUS, GPU_TYPE, LABELS, SLOT_S, ORIGIN_S, UTIL_UNIT, HARDWARE_TYPE, FIRST_FIGURE };
 enum { FIRST_SIZE = FIRST_FIGURE + TRACE_FIGURES };
-enum { GPUS_MAX = 1024, UNSTATED = -1 };
+enum { NODES_MAX = 1000000, GPUS_MAX = 1024, UNSTATED = -1 };
 
 struct draft {
     VEC(struct trace_node) nodes;
     struct map seen;
     int64_t slot_s, origin_s;
+    enum util_unit util_unit;
 };
 
 static int read_name(const struct csv_row *row, size_t column, const char *what, char *out, struct error *err)
@@ -71,6 +72,18 @@ static int read_setting(struct csv_row *row, size_t column, const char *name, in
     return 0;
 }
 
+static int read_util_unit(const struct csv_row *row, enum util_unit *unit, struct error *err)
+{
+    const char *text = csv_text(row, UTIL_UNIT);
+    if (!*text)
+        return 0;
+    enum util_unit said = strcasecmp(text, "share") == 0 ? UTIL_SHARE : UTIL_PERCENT;
+    if ((said == UTIL_PERCENT && strcasecmp(text, "percent") != 0) || (*unit && *unit != said))
+        return error_set(err, "util_unit is either percent or share, for the whole trace");
+    *unit = said;
+    return 0;
+}
+
 /* A spreadsheet's last row would otherwise become the largest host. */
 static bool is_total(const struct draft *d, const struct trace_node *node)
 {
@@ -87,7 +100,9 @@ static int take_node(struct csv_row *row, void *context, struct error *err)
     struct draft *d = context;
     struct trace_node node = {0};
     int64_t gpus = 0;
-    if (read_name(row, NODE, "node", node.name, err) < 0 ||
+    if (d->nodes.n == NODES_MAX)
+        return error_set(err, "there are more than %d nodes", NODES_MAX);
+    if (read_util_unit(row, &d->util_unit, err) < 0 || read_name(row, NODE, "node", node.name, err) < 0 ||
         read_name(row, SITE, "site", node.site, err) < 0 ||
         read_name(row, GPU_TYPE, "gpu_type", node.gpu_type, err) < 0 || read_hardware(row, &node, err) < 0 ||
         (*csv_text(row, GPUS) && csv_integer(row, GPUS, 0, GPUS_MAX, &gpus, err) < 0) ||
@@ -105,26 +120,38 @@ static int take_node(struct csv_row *row, void *context, struct error *err)
         return error_set(err, "'%s' is the sum of the rows above, not a node; remove it", node.name);
     map_put(&d->seen, node.name, d);
     node.gpus = (uint32_t)gpus;
-    node.labels = alloc_string(csv_text(row, LABELS));
+    node.labels = labels_unescape(csv_text(row, LABELS));
     VEC_PUSH(&d->nodes, node);
     return 0;
 }
 
-int nodes_file_read(const char *path, struct trace *t, struct error *err)
+int nodes_file_read(const char *path, struct trace *t, enum util_unit *unit, struct error *err)
 {
     struct csv_column columns[FIRST_SIZE + RESOURCE_COUNT + 1] = {
-        [NODE] = {"node", true},          [SITE] = {"site", false},
-        [GPUS] = {"gpus", false},         [GPU_TYPE] = {"gpu_type", false},
-        [LABELS] = {"labels", false},     [SLOT_S] = {"slot_s", false},
-        [ORIGIN_S] = {"origin_s", false}, [HARDWARE_TYPE] = {"hardware_type", false},
+        [NODE] = {"node", true, CSV_WORDS},
+        [SITE] = {"site", .kind = CSV_WORDS},
+        [GPUS] = {"gpus", .usual_most = GPUS_MAX},
+        [GPU_TYPE] = {"gpu_type", .kind = CSV_WORDS},
+        [LABELS] = {"labels", .kind = CSV_WORDS},
+        [SLOT_S] = {"slot_s", .unit = "s"},
+        [ORIGIN_S] = {"origin_s", .unit = "s"},
+        [UTIL_UNIT] = {"util_unit", .kind = CSV_WORDS},
+        [HARDWARE_TYPE] = {"hardware_type", .kind = CSV_WORDS},
     };
-    for (size_t i = 0; i < TRACE_FIGURES; i++)
-        columns[FIRST_FIGURE + i] = (struct csv_column){trace_figures[i].name, false};
-    EACH_RESOURCE (r)
-        columns[FIRST_SIZE + r] = (struct csv_column){trace_columns[r].size, trace_columns[r].required};
+    for (size_t i = 0; i < TRACE_FIGURES; i++) {
+        const struct trace_figure *f = &trace_figures[i];
+        columns[FIRST_FIGURE + i] =
+            (struct csv_column){f->name, .unit = f->unit, .usual_most = f->unit ? 0 : 1000};
+    }
+    EACH_RESOURCE (r) {
+        const struct trace_columns *c = &trace_columns[r];
+        columns[FIRST_SIZE + r] =
+            (struct csv_column){c->size, c->required, CSV_NUMBERS, c->unit, c->usual_most};
+    }
     struct draft d = {.slot_s = UNSTATED, .origin_s = UNSTATED};
     int result = csv_read(path, columns, take_node, &d, err);
     map_free(&d.seen);
+    *unit = d.util_unit;
     *t = (struct trace){.slot_s = (uint32_t)GREATER(d.slot_s, 0),
                         .origin_s = d.origin_s,
                         .n_nodes = d.nodes.n,

@@ -7,6 +7,8 @@
 #include <unistd.h>
 
 #include "common/base/alloc.h"
+#include "common/io/dates.h"
+#include "common/io/decimal.h"
 #include "common/io/file.h"
 #include "common/io/gzip.h"
 #include "common/trace/columns.h"
@@ -17,7 +19,7 @@ enum { PERCENT_PLACES = 9 };
 
 /* Which of the optional columns this trace needs. */
 struct shape {
-    bool site, gpus, gpu_type, labels, slot_s, origin_s, hardware_type;
+    bool site, gpus, gpu_type, labels, slot_s, origin_s, util_unit, hardware_type;
     bool has[RESOURCE_COUNT], figures[TRACE_FIGURES];
 };
 
@@ -49,7 +51,7 @@ static void check_timing(const struct trace *t, struct shape *shape)
         }
     }
     int64_t first_time_s = first == SIZE_MAX ? 0 : (t->first_slot + (int64_t)first) * t->slot_s;
-    shape->slot_s = 2 * single_steps <= intervals;
+    shape->slot_s = 2 * single_steps <= intervals || is_date(phrase_of("%" PRId64, first_time_s).text);
     shape->origin_s = trace_origin(first_time_s) != t->origin_s;
 }
 
@@ -86,24 +88,27 @@ static void put_decimal(struct buf *out, uint64_t digits, size_t places)
     buf_append(out, at, (size_t)(end - at));
 }
 
-/* With the fewest places that read back as `free`; failing that, rounded toward more use. */
-static void put_percent(struct buf *out, uint64_t size, float free)
+/* With the fewest places that read back as `free`; failing that, rounded toward more use. Returns what it
+ * wrote. */
+static double put_percent(struct buf *out, uint64_t size, float free)
 {
     double percent = fmin(fmax(100 - 100 * (double)free / (double)size, 0), 100), scale = 1;
-    for (size_t places = 0; places <= PERCENT_PLACES; places++) {
+    for (size_t places = 0;; places++) {
         /* `free` was rounded down, so the use that it came from is at or just under `percent`. */
         double digits = floor(percent * scale + 1e-3);
         bool exact = trace_free_amount(size, digits / scale) == free || percent == 0;
         if (exact || places == PERCENT_PLACES) {
             put_decimal(out, (uint64_t)digits + !exact, places);
-            return;
+            return (digits + !exact) / scale;
         }
         scale *= 10;
     }
 }
 
-static void put_usage(const struct trace *t, const struct shape *shape, struct buf *out)
+/* Also finds out whether nodes.csv must say that these are percentages. */
+static void put_usage(const struct trace *t, struct shape *shape, struct buf *out)
 {
+    struct util_range ranges[RESOURCE_COUNT] = {0};
     buf_printf(out, "time,node");
     EACH_RESOURCE (r)
         if (shape->has[r])
@@ -119,11 +124,20 @@ static void put_usage(const struct trace *t, const struct shape *shape, struct b
             EACH_RESOURCE (r) {
                 buf_append(out, ",", shape->has[r]);
                 if (node->size.of[r] && node->free[r] && !isnan(node->free[r][slot]))
-                    put_percent(out, node->size.of[r], node->free[r][slot]);
+                    util_range_add(&ranges[r], put_percent(out, node->size.of[r], node->free[r][slot]));
             }
         }
     }
     buf_append(out, "\n", 1);
+    EACH_RESOURCE (r)
+        shape->util_unit |= trace_columns[r].required && util_range_could_be_shares(&ranges[r]);
+}
+
+/* A fourth place keeps 1.024 from looking like 1024. */
+static struct phrase without_doubt(struct phrase number)
+{
+    struct decimal d;
+    return decimal_scan(number.text, &d) && d.could_group ? phrase_of("%s0", number.text) : number;
 }
 
 /* With the fewest digits that round down to `amount` again. */
@@ -136,14 +150,16 @@ static struct phrase size_text(enum resource r, uint64_t amount)
         if (trace_size_amount(r, strtod(text.text, NULL)) == (double)amount)
             break;
     }
-    return text;
+    return without_doubt(text);
 }
 
-static void put_quoted(struct buf *out, const char *text)
+static void put_labels(struct buf *out, const char *labels)
 {
+    char *text = labels_escape(labels);
     size_t size = csv_write(NULL, 0, text, strlen(text));
     buf_append(out, ",", 1);
     csv_write(buf_extend(out, size), size, text, strlen(text));
+    free(text);
 }
 
 static void put_node(const struct trace *t, const struct trace_node *node, const struct shape *shape,
@@ -157,7 +173,9 @@ static void put_node(const struct trace *t, const struct trace_node *node, const
         buf_printf(out, ",%s", node->hardware.type);
     for (size_t f = 0; f < TRACE_FIGURES; f++)
         if (shape->figures[f])
-            buf_printf(out, ",%s", figure_of(node, f) > 0 ? phrase_of("%.15g", figure_of(node, f)).text : "");
+            buf_printf(out, ",%s",
+                       figure_of(node, f) > 0 ? without_doubt(phrase_of("%.15g", figure_of(node, f))).text
+                                              : "");
     if (shape->site)
         buf_printf(out, ",%s", node->site);
     if (shape->gpus)
@@ -165,12 +183,12 @@ static void put_node(const struct trace *t, const struct trace_node *node, const
     if (shape->gpu_type)
         buf_printf(out, ",%s", node->gpu_type);
     if (shape->labels)
-        put_quoted(out, node->labels ? node->labels : "");
+        put_labels(out, node->labels ? node->labels : "");
     if (shape->slot_s)
         buf_printf(out, ",%" PRIu32, t->slot_s);
     if (shape->origin_s)
         buf_printf(out, ",%" PRId64, t->origin_s);
-    buf_printf(out, "\n");
+    buf_printf(out, "%s\n", shape->util_unit ? ",percent" : "");
 }
 
 static void put_nodes(const struct trace *t, const struct shape *shape, struct buf *out)
@@ -184,9 +202,10 @@ static void put_nodes(const struct trace *t, const struct shape *shape, struct b
     for (size_t f = 0; f < TRACE_FIGURES; f++)
         if (shape->figures[f])
             buf_printf(out, ",%s", trace_figures[f].name);
-    buf_printf(out, "%s%s%s%s%s%s\n", shape->site ? ",site" : "", shape->gpus ? ",gpus" : "",
+    buf_printf(out, "%s%s%s%s%s%s%s\n", shape->site ? ",site" : "", shape->gpus ? ",gpus" : "",
                shape->gpu_type ? ",gpu_type" : "", shape->labels ? ",labels" : "",
-               shape->slot_s ? ",slot_s" : "", shape->origin_s ? ",origin_s" : "");
+               shape->slot_s ? ",slot_s" : "", shape->origin_s ? ",origin_s" : "",
+               shape->util_unit ? ",util_unit" : "");
     for (size_t i = 0; i < t->n_nodes; i++)
         put_node(t, &t->nodes[i], shape, out);
 }
@@ -216,8 +235,8 @@ int trace_write(const char *folder, const struct trace *t, struct error *err)
         return error_set(err, "cannot write %s: a trace holds no time before 0", folder);
     struct shape shape = shape_of(t);
     struct buf nodes = {0}, usage = {0}, packed = {0};
-    put_nodes(t, &shape, &nodes);
     put_usage(t, &shape, &usage);
+    put_nodes(t, &shape, &nodes);
     gzip_compress(&usage, &packed);
     bool failed = folder_make(folder, 0755, err) < 0 || save(folder, "usage.csv.gz", &packed, err) < 0 ||
                   save(folder, "nodes.csv", &nodes, err) < 0 || remove_plain_usage(folder, err) < 0;

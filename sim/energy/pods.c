@@ -72,12 +72,15 @@ static int take_node(struct csv_row *row, void *context, struct error *err)
 
 int estate_read(struct estate *e, const char *pods, const char *nodes, struct error *err)
 {
-    struct csv_column columns[] = {
-        {"cpu_cores", true}, {"mem_gib", true}, {"gpus", true}, {"duration", true}, {0}};
+    struct csv_column columns[] = {{"cpu_cores", true, .usual_most = CORES_MAX},
+                                   {"mem_gib", true, .unit = "GiB"},
+                                   {"gpus", true, .usual_most = GPUS_MAX},
+                                   {"duration", true, .unit = "s"},
+                                   {0}};
     *e = (struct estate){0};
     if (csv_read(pods, columns, take_pod, e, err) < 0)
         return -1;
-    columns[LAST] = (struct csv_column){"gpu_model", false};
+    columns[LAST] = (struct csv_column){"gpu_model", .kind = CSV_WORDS};
     if (csv_read(nodes, columns, take_node, e, err) < 0)
         return -1;
     return e->pods.n && e->kinds.n ? 0 : error_set(err, "%s has no rows", e->pods.n ? nodes : pods);

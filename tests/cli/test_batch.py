@@ -48,6 +48,12 @@ def test_one_command_gets_each_argument_as_it_is_and_a_failure_is_told(shared, t
     assert shared.ogive("logs", told["id"]).stdout.splitlines() == words
 
 
+def test_rows_reach_their_tasks_as_people_write_them(shared, tmp_path):
+    tasks = written(tmp_path / "t.csv", 'argument,work\n#ff0000,0:00:01\n# A remark\n"\u00a0x ",1sec\nsay "a b",1\n')
+    shared.ogive("batch", tasks, "--id", "written", "--", "printf", "[%s]\\n")
+    assert shared.ogive("logs", "written").stdout == '[#ff0000]\n[\u00a0x ]\n[say "a b"]\n'
+
+
 def test_the_same_batch_again_is_followed_though_it_fills_the_hosts(shared, tmp_path):
     tasks = written(tmp_path / "t.csv", "work,command\n" + "1,sleep 600\n" * 14)
     shared.ogive("batch", tasks, "--id", "full", "--detach")

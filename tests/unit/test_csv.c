@@ -10,7 +10,8 @@
 static struct error err;
 
 enum { NAME, FREE_GIB, NOTE };
-static const struct csv_column columns[] = {{"name", true}, {"free_gib", true}, {"note", false}, {0}};
+static const struct csv_column columns[] = {
+    {"name", true, CSV_WORDS}, {"free_gib", true, .unit = "GiB"}, {"note", .kind = CSV_ARGUMENTS}, {0}};
 
 static int take(struct csv_row *row, void *context, struct error *e)
 {
@@ -39,7 +40,14 @@ TEST(every_way_of_saving_a_table_reads_the_same)
         "name,free_gib\ra,1.5\rb,2000\r",
         "name;free_gib\na;1.5\nb;2000\n",
         "name;free_gib\na;1,5\nb;2000\n",
-        "name;free_gib\na;1,500\nb;2000\n",
+        "name;free_gib\na;1,500\nb;2000,0\n",
+        "name;free_gib\na;1,5\nb;2.000,00\n",
+        "name,free_gib\na,1.500\nb,\"2,000.0\"\n",
+        "name,free_gib\na,1.5\nb,2 000\n",
+        "name,free_gib\na,1.5\nb,2\u202f000\n",
+        "name,free_gib\na,1.5\nb,2'000\n",
+        "name,free_gib (GiB)\na,1536 MiB\nb,2000GiB\n",
+        "name,free_gib\n# 19\" racks, \"old\na,1.5\n# \"new\", \"a\"b\nb,2000\n",
         "name\tfree_gib\na\t1,5\nb\t2E+03\n",
         "name,free_gib\na,\"1,5\"\nb,+2000\n",
         "sep=:\nname:free_gib\na:1.5\nb:2000\n",
@@ -83,9 +91,20 @@ TEST(a_fault_is_named_with_its_line)
         {"name,free_gib\n#REF!,#REF!\n", "t.csv:2: free_gib: '#REF!' is not"},
         {"name,free_gib\na,\"1\nb,2\n", "t.csv:2: a quotation mark is never closed"},
         {"name,free_gib\na\"b,1\n", "t.csv:2: a quotation mark is out of place"},
+        {"name,free_gib\n\"a\" b,1\n", "t.csv:2: a quotation mark is out of place"},
+        {"name,free_gib\na,5 s\n", "'5 s' is not a number of GiB"},
+        {"name,free_gib,notes\na,1,x\n",
+         "t.csv:1: the column 'notes' would not be read; did you mean 'note'?"},
+        {"note,name,free_gib\n# x,a,1\n", "t.csv:2: this row could be a comment or data"},
+        {"name;free_gib\na;950\nb;1,050\n",
+         "t.csv:3: free_gib: '1,050' has a comma that could mark decimals or thousands"},
+        {"name,free_gib\na,1.037\nb,950\n", "t.csv:2: free_gib: '1.037' has a point that could mark"},
+        {"name;free_gib\na;1.037\nb;1.950\n", "'1.037' has a point that could mark"},
+        {"name;free_gib\n\"a\";1,037\n\"b\";1,950\n", "'1,037' has a comma that could mark"},
+        {"name;free_gib\na;1,5\nb;2.5\n", "'2.5' and '1,5' on line 2 have different decimal marks"},
         {"name,free_gib\na,2\nb,\"1,024\"\n",
-         "t.csv:3: the comma in '1,024' could mark decimals or thousands"},
-        {"name;free_gib\na;1,5\nb;1.024\n", "t.csv:3: free_gib: '1.024' has '.' but '1,5' on line 2"},
+         "t.csv:3: free_gib: '1,024' has a comma that could mark decimals or thousands"},
+        {"name;free_gib\na;1,5\nb;1.024\n", "t.csv:3: free_gib: '1.024' has a point that could mark"},
     };
     for (size_t i = 0; i < LENGTH(cases); i++) {
         struct phrase got = rows_of(cases[i][0]);
@@ -141,6 +160,30 @@ TEST(decimals_round_exactly_as_strtod_does)
     }
 }
 
+TEST(other_numbers_settle_what_a_mark_means)
+{
+    static const char *const cases[][2] = {
+        {"name;free_gib\na;1,050\nb;950\nc;1,050.5\n", "a=1050 b=950 c=1050.5 "},
+        {"name;free_gib\na;1.050\nb;950\nc;1.000.000\n", "a=1050 b=950 c=1e+06 "},
+        {"name;free_gib\na;1,050\nb;950\nc;0,125\n", "a=1.05 b=950 c=0.125 "},
+        {"name;free_gib\na;1,050\nb;2,500\nc;0\n", "a=1.05 b=2.5 c=0 "},
+        {"name,free_gib\n1.5,1.050\nb,\u22122.500\n", "1.5=1.05 b=-2.5 "},
+    };
+    for (size_t i = 0; i < LENGTH(cases); i++)
+        assert_string_equal(rows_of(cases[i][0]).text, cases[i][1]);
+}
+
+TEST(words_are_kept_as_they_are)
+{
+    static const char *const cases[][2] = {
+        {"name,free_gib,note\na,1,echo \"a b\"\nb,2,19\"\n", "a=1echo \"a b\" b=219\" "},
+        {"name,free_gib,note\na,1,\" x\u00a0\"\nb,2, y \n", "a=1 x\u00a0 b=2y "},
+        {"note,name,free_gib\n#ff0000,a,1\n# A remark, on colours\n\"# x\",b,2\n", "a=1#ff0000 b=2# x "},
+    };
+    for (size_t i = 0; i < LENGTH(cases); i++)
+        assert_string_equal(rows_of(cases[i][0]).text, cases[i][1]);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -150,6 +193,8 @@ int main(void)
         scratch_test(a_matrix_needs_no_header),
         scratch_test(a_matrix_skips_no_row_that_holds_numbers),
         scratch_test(decimals_round_exactly_as_strtod_does),
+        scratch_test(other_numbers_settle_what_a_mark_means),
+        scratch_test(words_are_kept_as_they_are),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -116,6 +116,10 @@ TEST(bad_usage_is_named_with_its_line)
         {"0,,1,1\n", "usage.csv:2: node: a name cannot be empty"},
         {"-300,a,1,1\n", "usage.csv:2: time: '-300' is not a whole number"},
         {"1700000000000,a,1,1\n", "times are seconds"},
+        {"20260310,a,5,5\n20260311,a,5,5\n", "times such as 20260310 look like dates"},
+        {"0,a,0.9,0.5\n60,a,1,0.6\n", "cpu_util stays from 0 to 1, so it could hold shares"},
+        {"0,a,90,0.5\n", "mem_util stays from 0 to 1"},
+        {"0,a,950,50\n60,a,1.050,50\n", "'1.050' has a point that could mark"},
         {"2024-05-01,a,1,1\n", "times are seconds"},
         {"0,a,1,1\n0,b,1,1\n0,a,1,2\n", "usage.csv:4: 'a' at time 0 has a different mem_util on line 2"},
         {"0,a,1,1\n300,a,1,1\n301,a,1,1\n", "usage.csv:4: the time 301 is out of step"},
@@ -278,6 +282,47 @@ TEST(a_step_of_over_a_day_is_refused)
     assert_fails(read_files("node,cpu_cores,mem_gib,slot_s\na,1,1,86401\n", HEADER, &t), "nodes.csv:2: ");
 }
 
+TEST(the_unit_of_usage_may_be_stated)
+{
+    static const struct {
+        const char *unit, *row;
+        double cpu_free;
+    } cases[] = {{"share", "0.9,0.5", 800},
+                 {"percent", "0.9,0.5", 7928},
+                 {"", "0.9%,0.5 %", 7928},
+                 {"", "2.125,50\n60,a,50,50", 7830}};
+    for (size_t i = 0; i < LENGTH(cases); i++) {
+        struct trace t =
+            trace_of(phrase_of("node,cpu_cores,mem_gib,util_unit\na,8,512 MiB,%s\n", cases[i].unit).text,
+                     phrase_of(HEADER "0,a,%s\n", cases[i].row).text);
+        assert_near(free_at(&t, "a", RESOURCE_CPU, 0), cases[i].cpu_free, 0);
+        assert_int_equal(t.nodes[0].size.of[RESOURCE_MEMORY], 512 * MIB);
+        assert_reads_back(&t);
+        trace_free(&t);
+    }
+}
+
+TEST(what_is_written_is_neither_a_formula_nor_in_doubt)
+{
+    static const char *const cases[][2] = {
+        {"@SUM(1+1)=x", "\"'@SUM(1+1)=x\""},
+        {"+1=x,-2=y", "\"'+1=x,-2=y\""},
+        {"-a=b", "\"'-a=b\""},
+        {"'@a=b", "\"''@a=b\""},
+        {"a=b;=1+1", "\"a=b;'=1+1\""},
+        {"'a=b;c", "\"'a=b;c\""},
+    };
+    struct trace t = trace_of("node,cpu_cores,mem_gib\na,1.1250,16\nb,8,16\n", HEADER "0,a,5,5\n60,a,5,5\n");
+    for (size_t i = 0; i < LENGTH(cases); i++) {
+        free(t.nodes[0].labels);
+        t.nodes[0].labels = alloc_string(cases[i][0]);
+        assert_reads_back(&t);
+        struct phrase row = phrase_of("\na,1.1250,16,%s\n", cases[i][1]);
+        assert_contains(scratch_get("new/out/nodes.csv"), row.text);
+    }
+    trace_free(&t);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -293,6 +338,8 @@ int main(void)
         scratch_test(hardware_columns_are_read_and_written_and_an_empty_cell_is_unknown),
         scratch_test(any_trace_or_node_reads_back_the_same_and_never_gains),
         scratch_test(a_step_of_over_a_day_is_refused),
+        scratch_test(the_unit_of_usage_may_be_stated),
+        scratch_test(what_is_written_is_neither_a_formula_nor_in_doubt),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
