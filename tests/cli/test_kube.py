@@ -19,9 +19,11 @@ NODES = ["fickle", "n1", "n2", "no-agent"]
 
 class Api(BaseHTTPRequestHandler):
     def answer(self, status, body):
+        text = json.dumps(body).encode()
         self.send_response(status if self.headers["Authorization"] == "Bearer sesame" else 401)
+        self.send_header("Content-Length", str(len(text)))
         self.end_headers()
-        self.wfile.write(json.dumps(body).encode())
+        self.wfile.write(text)
 
     def do_GET(self):
         url, pods = urlparse(self.path), dict(self.server.pods)
