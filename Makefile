@@ -166,7 +166,7 @@ check-k8s: all
 # The tests enter a network namespace of their own, for which a user other than root needs a user namespace.
 check-web: all
 	@OGIVE_BIN="$(abspath $(BUILD)/bin)" $(if $(filter 0,$(shell id -u)),,unshare --map-current-user --keep-caps) \
-	  pytest-3 -q -p no:cacheprovider tests/cli/check_web.py $(PYTEST_FLAGS)
+	  pytest-3 -q -p no:cacheprovider tests/cli/check_web*.py $(PYTEST_FLAGS)
 
 clean:
 	rm -rf build

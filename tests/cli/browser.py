@@ -14,6 +14,10 @@ from programs import BIN, until
 SHOTS = BIN.parent / "shots"
 
 
+def url_of(cluster):
+    return (cluster.dir / "dashboard.url").read_text().strip()
+
+
 class Browser:
     def __init__(self, profile):
         assert len(Path("/proc/net/route").read_text().splitlines()) <= 1, "this needs a network namespace"
@@ -54,12 +58,15 @@ class Browser:
     def texts(self, selector):
         return self.run("return [...document.querySelectorAll(arguments[0])].map(e => e.textContent)", selector)
 
+    def text(self):
+        return self.run("return document.body.innerText")
+
     def sees(self, *texts):
         for text in texts:
             try:
-                until(lambda: text in self.run("return document.body.innerText"), f"'{text}'")
+                until(lambda: text in self.text(), f"'{text}'")
             except AssertionError as failure:
-                raise AssertionError(f"{failure}, in:\n{self.run('return document.body.innerText')}") from None
+                raise AssertionError(f"{failure}, in:\n{self.text()}") from None
 
     def press(self, *keys):
         webdriver.ActionChains(self.driver).send_keys(*keys).perform()
@@ -79,13 +86,31 @@ class Browser:
     def focused(self):
         return self.run("const e = document.activeElement; return e.getAttribute('aria-label') || e.textContent")
 
-    def confirm(self):
-        def accepted():
-            with suppress(NoAlertPresentException):
-                self.driver.switch_to.alert.accept()
-                return True
+    def value(self, name):
+        return self.driver.find_element(By.NAME, name).get_property("value")
 
-        until(accepted, "a question")
+    def release(self, lease, agree=True):
+        """Clicks its button, answers the question, and returns that."""
+        def asked():
+            with suppress(NoAlertPresentException):
+                return self.driver.switch_to.alert
+
+        self.run("setTimeout(() => document.querySelector(`[aria-label='Release ${arguments[0]}']`).click())", lease)
+        alert = until(asked, "a question")
+        question = alert.text
+        (alert.accept if agree else alert.dismiss)()
+        return question
+
+    def lose_answer(self, route):
+        """The next call of the route reaches the scheduler, but its answer does not come back."""
+        self.run("""
+            const real = window.fetch;
+            window.fetch = async (url, init) => {
+                const response = await real(url, init);
+                if (url !== `v1/${arguments[0]}`) return response;
+                window.fetch = real;
+                throw new TypeError('Failed to fetch');
+            };""", route)
 
     def faults(self):
         """Exceptions and breaches of the security policy. Answers with an error status are the page's to show."""

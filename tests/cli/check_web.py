@@ -1,60 +1,24 @@
-"""The dashboard in headless Chromium, on real daemons. Only `make check-web` runs it."""
+"""Each view of the dashboard in headless Chromium, on real daemons. Only `make check-web` runs it."""
 import math
 import resource
 import time
+from datetime import datetime, timedelta
 from itertools import combinations
 
 import pytest
 from selenium.webdriver.common.keys import Keys
 
-from browser import Browser
-from cluster import Cluster, Host
+from browser import url_of
+from cluster import DAY_S, Host
 from daemons import connect, field, frame, hello
 from monitored import value_of
 from ports import free_address
 from programs import run, until
 
+pytest_plugins = ["web_fixtures"]
+
 MARKUP = "<img/src=x/onerror=alert(1)>"
 VIEWS = ["", "groups", "hosts", "leases", "promises", "jobs", "services", "announcements", "request"]
-
-
-@pytest.fixture(scope="module")
-def chromium(tmp_path_factory):
-    made = Browser(tmp_path_factory.mktemp("profile"))
-    yield made
-    made.driver.quit()
-
-
-@pytest.fixture
-def browser(chromium):
-    chromium.reset()
-    yield chromium
-    faults = chromium.faults()
-    chromium.open("about:blank")
-    assert faults == []
-
-
-@pytest.fixture(scope="module")
-def lab(tmp_path_factory):
-    """A generated federation, for tests that harm no daemon."""
-    made = Cluster(tmp_path_factory.mktemp("lab") / "cluster")
-    try:
-        run("ogive-sim", "generate", made.trace, "--sites", 5, "--hosts", 45)
-        made.up("--trace", made.trace)
-        yield made
-    finally:
-        made.close()
-
-
-def url_of(cluster):
-    return (cluster.dir / "dashboard.url").read_text().strip()
-
-
-@pytest.fixture
-def page(browser, lab):
-    browser.open(url_of(lab))
-    browser.sees("Federation")
-    return browser
 
 
 def test_the_token_leaves_the_address_and_a_wrong_one_is_told_so(page, lab):
@@ -80,7 +44,7 @@ def test_the_overview_draws_each_site_and_link_and_hears_announcements(page, lab
     assert len(page.texts(".graph a")) == 5
     assert len(page.texts(".graph line.link")) == len(lab.json("status")["edges"]) == 10
     host = lab.json("hosts")["hosts"][0]["host"]
-    for change, why in ("drain", "host-closed"), ("undrain", "host-opened"):
+    for change, why in ("drain", "host closed"), ("undrain", "host opened"):
         lab.ogive(change, host)
         page.sees(why)
     page.shoot("overview")
@@ -110,24 +74,55 @@ def test_a_host_shows_its_history_its_forecast_and_its_leases(page, lab):
     page.go("host?site=a&host=nobody", "No such host")
 
 
-def test_a_refusal_has_a_counter_offer_that_can_be_leased_and_released(page, lab):
-    page.go("request")
-    page.type(memory="16" + Keys.ENTER)
-    page.sees("Cannot ask that", "16Gi")
-    page.type(cpu="500", memory="2Gi" + Keys.ENTER)
-    page.sees("Refused", "Counter-offer", "Too little CPU")
-    page.shoot("request")
-    page.click("Ask for this")
-    page.click("Lease it")
-    page.sees("Leased")
-    name, = page.texts(".notice a")
-    assert name in lab.ogive("leases").stdout
-    page.go("leases", name)
-    page.shoot("leases")
-    page.run("setTimeout(() => document.querySelector(`[aria-label='Release ${arguments[0]}']`).click())", name)
-    page.confirm()
-    page.sees("Released")
-    assert name not in lab.ogive("leases").stdout
+def test_a_chart_reads_out_the_slot_under_the_pointer_and_dates_a_replay_up_to_now(browser, cluster):
+    # The last day has 24 slots, each with a core less free than the one before.
+    cluster.start([Host("n1", "a", cores=100, cpu_used=lambda s: s % DAY_S // 3600)], slot_s=3600)
+    browser.open(url_of(cluster))
+    browser.go("host?site=a&host=n1&span=day", "Measured")
+    until(lambda: len(browser.texts(".curve.dashed")) == 2, "the forecasts")
+    browser.shoot("slots")
+
+    def read_out(slots):
+        """That far along the measured curve."""
+        return browser.run("""
+            const box = document.querySelector('.c0 .curve').getBBox(), plot = document.querySelector('.plot');
+            const clientX = plot.getBoundingClientRect().left + box.x + box.width * arguments[0] / 24;
+            plot.dispatchEvent(new PointerEvent('pointermove', {clientX}));
+            return [...plot.nextSibling.querySelectorAll('strong, .faint')].map(e => e.textContent.trim());""", slots)
+
+    for slots, free in (0.1, 100), (0.9, 100), (1.1, 99), (12.5, 88), (23.9, 77):
+        assert read_out(slots)[:2] == [f"{free} cores", "–"], slots
+    measured, forecast, _ = read_out(24.1)
+    assert measured == "–" and forecast.endswith(" cores")
+    when = read_out(23.5)[2].replace("Sept", "Sep")
+    assert any(when.startswith(f"at {t.day} {t:%b}, {t:%H}:")
+               for t in (datetime.now() - timedelta(minutes=m) for m in range(59, 122))), when
+    browser.sees("replays a trace")
+
+
+def test_a_revoked_token_is_signed_out_and_told_what_to_do(browser, lab):
+    token = run("ogive", "token", "issue", "leaver", "--dir", lab.dir).stdout.strip()
+    browser.open(f"{url_of(lab).split('?')[0]}?token={token}")
+    browser.go("request")
+    run("ogive", "token", "revoke", "--user", "leaver", "--dir", lab.dir)
+    browser.sees("Not signed in", "revoked")
+    assert "SIGHUP" not in browser.text()
+
+
+def test_the_printed_address_shows_the_jobs_that_the_client_submitted(browser, cluster):
+    cluster.start([Host("n1", "a"), Host("n2", "b")], "--this-machine")
+    cluster.ogive("submit", "--id", "too-big", "--cpu", 5000, "--wait", "1h", "--", "true")
+    browser.open(url_of(cluster))
+    browser.go("jobs", "too-big", "hosts at sites whose summary shows no such room")
+    browser.shoot("waiting")
+
+
+def test_labels_stay_text(browser, cluster):
+    cluster.start([Host("n1", "a", labels=f"note={MARKUP}")])
+    browser.open(url_of(cluster))
+    for view in "hosts", "host?site=a&host=n1":
+        browser.go(view, f"note={MARKUP}")
+        assert not browser.texts("main img")
 
 
 def test_a_viewer_is_offered_nothing_that_changes_anything(browser, lab):
@@ -199,24 +194,6 @@ def test_it_is_dark_by_the_system_or_by_choice_and_fits_a_phone(page):
     page.shoot("phone")
 
 
-def test_labels_stay_text_and_silence_is_shown(browser, cluster):
-    cluster.start([Host("n1", "a", labels=f"note={MARKUP}"), Host("n2", "b")])
-    browser.open(url_of(cluster))
-    for view in "hosts", "host?site=a&host=n1":
-        browser.go(view, f"note={MARKUP}")
-        assert not browser.texts("main img")
-    browser.go("", "all is well", "known")
-    cluster.kill("b/snschedd")
-    browser.sees("site b does not answer", "withdrawn")
-    assert len(browser.texts(".graph a.bad")) == 1
-    browser.shoot("silent")
-    cluster.kill("a/snschedd")
-    browser.sees("The scheduler does not answer", "Below is what it was at", "offline")
-    browser.shoot("offline")
-    cluster.up()
-    browser.sees("all is well", "live")
-
-
 @pytest.mark.parametrize("sites", [10, 28])
 def test_a_tree_of_sites_is_drawn_whole_with_no_circle_on_another(browser, cluster, sites):
     cluster.start([Host(f"n{i}") for i in range(sites)], "--sites", sites, "--fanout", 3, slot_s=3600)
@@ -276,6 +253,7 @@ def test_ten_thousand_hosts_come_a_page_at_a_time(browser, crowd, capsys):
     browser.click("Next")
     browser.sees("51–100 of 10,000")
     browser.shoot("crowd")
+    browser.go("hosts?offset=20000", "9,951–10,000 of 10,000")
     browser.type(search="n9999")
     until(lambda: len(browser.texts("tbody tr")) == 1, "the one host")
     with capsys.disabled():

@@ -1,7 +1,9 @@
 // The frame: who is signed in, the theme, and which view the address names.
-import {adoptToken, get, hasToken, keepToken, messageOf, session} from './lib/api.js';
+import {adoptToken, get, hasToken, keepHeartbeat, keepToken, messageOf, session} from './lib/api.js';
 import {fill, h} from './lib/dom.js';
-import {address, empty, heading, notice} from './lib/parts.js';
+import {address, button, empty, heading, notice} from './lib/parts.js';
+import {loadReasons} from './lib/reasons.js';
+import {forgetUnconfirmed} from './lib/unconfirmed.js';
 import {announcements} from './views/announcements.js';
 import {groups} from './views/groups.js';
 import {host} from './views/host.js';
@@ -81,7 +83,7 @@ function showCorner() {
       },
       isDark() ? 'Light' : 'Dark',
     ),
-    me && h('button', {type: 'button', click: () => signOut('')}, 'Sign out'),
+    me && button('Sign out', () => signOut('')),
   );
 }
 
@@ -89,6 +91,7 @@ function showCorner() {
 function signOut(why) {
   shown.abort();
   keepToken('');
+  forgetUnconfirmed();
   me = null;
   showCorner();
   fill(nav);
@@ -97,19 +100,20 @@ function signOut(why) {
 
 async function start() {
   try {
-    me = await get('whoami');
+    [me] = await Promise.all([get('whoami'), loadReasons()]);
     showCorner();
     showView();
   } catch (error) {
     if (!hasToken()) return; // It was turned down, and the form is back.
     fill(
       main,
-      notice('bad', 'Cannot load', messageOf(error), ' ', h('button', {type: 'button', click: start}, 'Try again')),
+      notice('bad', 'Cannot load', messageOf(error), ' ', button('Try again', start)),
     );
   }
 }
 
 session.addEventListener('ended', (event) => hasToken() && signOut(/** @type {CustomEvent} */ (event).detail));
+session.addEventListener('back', () => !me && start());
 skip.addEventListener('click', () => main.focus());
 addEventListener('hashchange', () => {
   showView();
@@ -120,3 +124,4 @@ adoptToken();
 showCorner();
 if (hasToken()) start();
 else signOut('');
+keepHeartbeat();

@@ -8,6 +8,7 @@ import {moment, NONE} from './format.js';
  * @property {string} label
  * @property {string} tone
  * @property {Point[]} points In the order of x.
+ * @property {number} [step] Each point holds from its x for this long. Without it, a point holds up to its x.
  * @property {Point[]} [lower] With `upper`, a band to shade.
  * @property {Point[]} [upper]
  * @property {boolean} [dashed]
@@ -20,6 +21,7 @@ import {moment, NONE} from './format.js';
  * @property {number} max
  * @property {(most: number) => [number, string][]} ticks
  * @property {(n: number) => string} show
+ * @property {number} [step] The cursor reads out whole steps, which start at `min`.
  */
 
 const MARGIN = {left: 68, right: 30, top: 10, bottom: 24};
@@ -52,13 +54,15 @@ export function amountAxis(most, show, binary = false) {
  * In Unix seconds, with ticks on local hours and midnights.
  * @param {number} min
  * @param {number} max
+ * @param {number} slot
  * @returns {Axis}
  */
-export function timeAxis(min, max) {
+export function timeAxis(min, max, slot) {
   return {
     min,
     max,
-    show: (s) => moment(s * 1000),
+    step: slot,
+    show: (s) => `${moment(s * 1000)}–${moment((s + slot) * 1000).slice(-'00:00'.length)}`,
     ticks: (wanted) => {
       const step = 60 * ([1, 5, 15, 60, 180, 360, 720, 1440, 2880].find((m) => m * 60 >= (max - min) / wanted) || 5760);
       const zone = new Date(max * 1000).getTimezoneOffset() * 60;
@@ -75,25 +79,36 @@ export function timeAxis(min, max) {
 
 /**
  * @param {Point[]} points
+ * @param {number | undefined} step
  * @returns {[number, number][][]} The stretches between gaps.
  */
-function stretches(points) {
+function stretches(points, step) {
   /** @type {[number, number][][]} */
   const all = [[]];
   for (const [x, y] of points) {
     if (y === null) all.push([]);
+    else if (step) all[all.length - 1].push([x, y], [x + step, y]);
     else all[all.length - 1].push([x, y]);
   }
   return all.filter((stretch) => stretch.length);
 }
 
 /**
- * @param {Point[]} points
+ * @param {Series} series
  * @param {number} x
  */
-function valueAt(points, x) {
-  const next = points.findIndex((point) => point[0] >= x);
-  return next < 0 || x < points[0][0] ? null : points[next][1];
+function valueAt({points, step}, x) {
+  const found = points.find(([from]) => (step ? from <= x && x < from + step : from >= x));
+  return found ? found[1] : null;
+}
+
+/**
+ * @param {Axis} axis
+ * @param {number} part Of its length.
+ */
+function positionOn({min, max, step}, part) {
+  const along = part * (max - min);
+  return min + (step ? Math.min(Math.floor(along / step), Math.ceil((max - min) / step) - 1) * step : along);
 }
 
 /**
@@ -114,8 +129,8 @@ function draw(series, x, y, {width, height}) {
   /** @param {Series} s */
   const shade = (s) =>
     s.lower && s.upper
-      ? path([...stretches(s.lower).flat(), ...stretches(s.upper).flat().reverse()])
-      : stretches(s.points)
+      ? path([...stretches(s.lower, s.step).flat(), ...stretches(s.upper, s.step).flat().reverse()])
+      : stretches(s.points, s.step)
           .map((run) => path([[run[0][0], y.min], ...run, [run[run.length - 1][0], y.min]]))
           .join('');
   return svg(
@@ -135,7 +150,7 @@ function draw(series, x, y, {width, height}) {
         'g',
         {class: s.tone},
         (s.filled || s.lower) && svg('path', {class: 'area', d: shade(s)}),
-        svg('path', {class: s.dashed ? 'curve dashed' : 'curve', d: stretches(s.points).map(path).join('')}),
+        svg('path', {class: s.dashed ? 'curve dashed' : 'curve', d: stretches(s.points, s.step).map(path).join('')}),
         s.mark !== undefined &&
           svg('line', {class: 'mark', x1: px(s.mark), x2: px(s.mark), y1: MARGIN.top, y2: bottom}),
         s.mark !== undefined && svg('path', {class: 'pin', d: `M${px(s.mark)} ${MARGIN.top + 2}l-5 -8h10z`}),
@@ -170,12 +185,12 @@ export function chart(title, series, x, y) {
   /** @param {number | null} to A share of the width, or null for no cursor. */
   function point(to) {
     part = Math.min(Math.max(to || 0, 0), 1);
-    const at = x.min + part * (x.max - x.min);
+    const at = positionOn(x, part);
     for (const end of ['x1', 'x2']) cursor.setAttribute(end, String(to === null ? -1 : MARGIN.left + part * span()));
     fill(
       legend,
       ...series.map((s, index) => {
-        const value = valueAt(s.points, at);
+        const value = valueAt(s, at);
         return h(
           'span',
           {class: s.tone, pointerenter: () => stress(index), pointerleave: () => stress(-1)},

@@ -67,8 +67,26 @@ export function search(page, name, title, changed) {
 }
 
 /** @param {Page} page */
-export function paging(page) {
+function paging(page) {
   return {limit: PAGE_ROWS, offset: Math.max(Math.floor(Number(page.params.get('offset'))) || 0, 0)};
+}
+
+/**
+ * Loads the page of rows that the address names, or the last one if rows have gone and left that empty.
+ * @template {import('./types.js').Listing} L
+ * @param {Page} page
+ * @param {(range: {offset: number, limit: number}) => Promise<L>} load
+ * @returns {Promise<L>}
+ */
+export async function loadPage(page, load) {
+  const range = paging(page),
+    listing = await load(range),
+    rows = listing.rows || 0;
+  if (!range.offset || range.offset < rows || range.offset !== paging(page).offset || page.signal.aborted)
+    return listing;
+  const last = Math.max(Math.ceil(rows / PAGE_ROWS) - 1, 0) * PAGE_ROWS;
+  remember(page, 'offset', last ? String(last) : '');
+  return loadPage(page, load);
 }
 
 /**

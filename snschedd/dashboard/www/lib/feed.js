@@ -8,6 +8,27 @@ const KEPT = 200,
 /** @typedef {import('./types.js').Announcement} Announcement */
 /** @typedef {{state: 'connecting' | 'live' | 'offline', events: Announcement[]}} Feed The newest is first. */
 
+const CAUSES = new Map(
+  Object.entries({
+    'ceiling-up': 'more is free',
+    'ceiling-down': 'less is free',
+    start: 'the gateway started',
+    connected: 'the gateway connected',
+    reload: 'settings reloaded',
+    'host-suspect': 'host silent',
+    regroup: 'hosts regrouped',
+    members: 'members changed',
+    drift: 'usage drifted',
+    hardware: 'hardware changed',
+    refresh: 'routine repeat',
+  }),
+);
+
+/** @param {Announcement} event */
+export function causeOf({why = ''}) {
+  return CAUSES.get(why) || why.replace(/-/g, ' ');
+}
+
 /**
  * @param {ReadableStream<Uint8Array>} body
  * @param {(event: Announcement) => void} take

@@ -40,6 +40,16 @@ export function share(n) {
   return n === null ? NONE : `${Math.floor(n * 1000 + 1e-6) / 10}%`;
 }
 
+/** @param {number} n A share that somebody asked for, which keeps all its digits. */
+export function exactShare(n) {
+  return `${Number((n * 100).toFixed(8))}%`;
+}
+
+/** @param {string} text */
+export function capitalised(text) {
+  return text.charAt(0).toUpperCase() + text.slice(1);
+}
+
 /** @param {number} seconds Shown in its two largest units. */
 export function duration(seconds) {
   const s = Math.round(seconds);
@@ -60,9 +70,10 @@ export function duration(seconds) {
         .join(' ');
 }
 
-/** @param {string} stamp */
+/** @param {string} stamp Shown with its date, unless that is today. */
 export function clock(stamp) {
-  return new Date(stamp).toLocaleTimeString('en-GB');
+  const date = new Date(stamp);
+  return date.toDateString() === new Date().toDateString() ? date.toLocaleTimeString('en-GB') : moment(stamp);
 }
 
 /** @param {string | number | null} stamp Or Unix time in milliseconds. */
@@ -95,13 +106,15 @@ export const RESOURCES = [
 
 /** @param {import('./types.js').Demand} demand */
 export function amounts(demand) {
-  const parts = RESOURCES.filter((r) => demand[r.name]).map(
-    (r) => r.show(demand[r.name] || 0) + (r.name === 'disk' ? ' disk' : ''),
-  );
+  const parts = RESOURCES.filter((r) => demand[r.name]).map((r) => {
+    const own = demand[`${r.name}_availability`];
+    return r.show(demand[r.name] || 0) + (r.name === 'disk' ? ' disk' : '') + (own ? ` at ${exactShare(own)}` : '');
+  });
   return [...parts, ...(demand.gpus ? [count(demand.gpus, 'GPU')] : [])].join(', ') || 'nothing';
 }
 
 /** @param {import('./types.js').Demand} demand */
 export function promise(demand) {
-  return `${amounts(demand)}, ${share(demand.availability)} of the next ${duration(demand.seconds)}`;
+  const hosts = demand.count && demand.count > 1 ? `, on each of ${count(demand.count, 'host')}` : '';
+  return `${amounts(demand)}, ${exactShare(demand.availability)} of the next ${duration(demand.seconds)}${hosts}`;
 }

@@ -39,7 +39,23 @@ export function card(title, ...children) {
   return h('section', {class: 'card'}, title && h('h2', {}, title), ...children);
 }
 
-/** @param {[string, string, string][]} rows A name, a figure and a note each. */
+/**
+ * @param {string} text
+ * @param {() => void} click
+ */
+export function button(text, click) {
+  return h('button', {type: 'button', click}, text);
+}
+
+/**
+ * Good news that is hidden while its view is out of date.
+ * @param {string} text
+ */
+export function whileFresh(text) {
+  return h('span', {class: 'while-fresh'}, text);
+}
+
+/** @param {[string, string, Child][]} rows A name, a figure and a note each. */
 export function tiles(...rows) {
   return h(
     'dl',
@@ -52,9 +68,9 @@ export function tiles(...rows) {
 
 const TONES = {
   good: ['up', 'active', 'kept', 'done', 'proven', 'restored', 'ready', 'live'],
-  warn: ['drained', 'suspect', 'closed', 'queued', 'unproven', 'waiting', 'stalled', 'connecting'],
+  warn: ['drained', 'suspect', 'closed', 'queued', 'unproven', 'waiting', 'stalled', 'connecting', 'host silent'],
   bad: ['lost', 'unreachable', 'broken', 'failed', 'withdrawn', 'failing', 'unhealthy', 'offline'],
-  c0: ['running', 'received', 'merged', 'starting', 'rolling'],
+  c0: ['running', 'received', 'merged', 'starting', 'rolling', 'release sent'],
 };
 
 /** @param {string} state */
@@ -92,6 +108,15 @@ export function missing({unreachable = []}) {
  */
 export function empty(title, ...advice) {
   return h('p', {class: 'empty'}, h('strong', {}, title), ...advice);
+}
+
+/**
+ * That there are no rows can be said only when every site has answered.
+ * @param {import('./types.js').Listing} listing
+ * @param {Child} none
+ */
+export function ifComplete({unreachable = []}, none) {
+  return unreachable.length ? empty('None at the sites that answered.') : none;
 }
 
 /**

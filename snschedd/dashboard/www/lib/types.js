@@ -45,11 +45,11 @@
  * @typedef {Record<`${Stem}_total` | `${Stem}_free`, number | null> & {
  *   site: string, host: string, state: string, closed: string | null, reason: string | null,
  *   gpus_total: number, gpus_free: number, gpu_type: string | null, group: number | null,
- *   labels: Record<string, string>, history_seconds: number}} Host
+ *   labels: Record<string, string>, history_seconds: number, age_seconds: number}} Host
  */
 /**
  * @typedef {Record<`${Stem}_total`, number | null> & Record<`${Stem}_free`, (number | null)[] | null> &
- *   {start: number | null, step_seconds: number}} History
+ *   {start: number | null, step_seconds: number, slot_seconds: number}} History
  */
 
 /**
@@ -57,15 +57,17 @@
  *   interval: {level: number, low: (number | null)[], high: (number | null)[]}}} Forecast Of what is in use.
  */
 
-/** @typedef {Partial<Record<Resource | 'gpus', number>> & {availability: number, seconds: number}} Demand */
+/**
+ * @typedef {Partial<Record<Resource | `${Resource}_availability` | 'gpus' | 'count', number>> &
+ *   {availability: number, seconds: number}} Demand
+ */
 /** @typedef {{site: string, host: string}} Place */
 /**
  * @typedef {Demand & Place & {id: string, owner: string, state: string, seconds_left: number, proven: boolean,
- *   verdict: string, delivered: number | null}} Lease
+ *   verdict: string, delivered: number | null, host_silent: boolean, for_job: boolean}} Lease
  */
 /**
- * @typedef {Demand & {site: string | null, count?: number,
- *   full_amounts?: {site: string | null, availability: number}}} Offer
+ * @typedef {Demand & {site: string | null, full_amounts?: {site: string | null, availability: number}}} Offer
  */
 /**
  * @typedef {object} Placement
@@ -91,7 +93,7 @@
 
 /**
  * @typedef {{id: string, owner: string, state: string, command: string[], request: Demand, hosts: Place[],
- *   tasks: Record<string, number>, submitted: string | null, reason: string | null}} Job
+ *   tasks: Record<string, number>, submitted: string | null, reason: string | null, host_silent: boolean}} Job
  */
 
 /**

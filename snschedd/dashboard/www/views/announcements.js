@@ -1,6 +1,6 @@
 import {search} from '../lib/controls.js';
 import {fill, h} from '../lib/dom.js';
-import {follow} from '../lib/feed.js';
+import {causeOf, follow} from '../lib/feed.js';
 import {bytes, clock, figure, NONE} from '../lib/format.js';
 import {badge, card, empty, heading, siteLink, table} from '../lib/parts.js';
 
@@ -12,7 +12,7 @@ function listing(events) {
     ['Time', (e) => clock(e.time)],
     ['Event', (e) => badge(e.event)],
     ['About', (e) => (e.site ? siteLink(e.site) : `region ${e.region}`)],
-    ['Why', (e) => e.why || NONE],
+    ['Why', (e) => causeOf(e) || NONE],
     ['Hosts', (e) => figure(e.hosts), 'number'],
     ['Groups', (e) => figure(e.groups), 'number'],
     ['Size', (e) => (e.bytes ? bytes(e.bytes) : NONE), 'number'],
@@ -32,7 +32,7 @@ export function announcements(page) {
   function show() {
     const wanted = (page.params.get('search') || '').toLowerCase();
     const rows = (frozen || events).filter((e) =>
-      [e.event, e.site, e.region, e.why].join(' ').toLowerCase().includes(wanted),
+      [e.event, e.site, e.region, e.why, causeOf(e)].join(' ').toLowerCase().includes(wanted),
     );
     fill(
       list,

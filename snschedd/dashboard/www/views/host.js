@@ -1,14 +1,16 @@
 import {get, messageOf} from '../lib/api.js';
 import {amountAxis, chart, timeAxis} from '../lib/chart.js';
 import {choice} from '../lib/controls.js';
-import {h} from '../lib/dom.js';
-import {duration, figure, RESOURCES, share} from '../lib/format.js';
+import {fill, h} from '../lib/dom.js';
+import {capitalised, duration, figure, RESOURCES, share} from '../lib/format.js';
 import {live} from '../lib/live.js';
-import {card, empty, heading, notice, siteLink, tags, tiles} from '../lib/parts.js';
-import {hostState} from './hosts.js';
+import {card, empty, heading, missing, notice, siteLink, tags, tiles} from '../lib/parts.js';
+import {meaningOf} from '../lib/reasons.js';
+import {hostState, isMeasured} from './hosts.js';
 import {leaseList} from './leases.js';
 
-const EVERY_MS = 300000;
+const EVERY_MS = 300000,
+  CLOCK_TOLERANCE_S = 3600;
 
 // How far back, in which steps, and how far ahead.
 const SPANS = [
@@ -26,33 +28,49 @@ const SPANS = [
 function facts(row) {
   /** @type {[string, string, string][]} */
   const rows = [];
+  /**
+   * @param {string} title
+   * @param {string} free
+   * @param {string} total
+   */
+  const add = (title, free, total) => rows.push([`${title} free`, isMeasured(row) ? free : 'unknown', `of ${total}`]);
   for (const {title, stem, show} of RESOURCES) {
     const total = row[`${stem}_total`];
-    if (total) rows.push([`${title} free`, show(row[`${stem}_free`] || 0), `of ${show(total)}`]);
+    if (total) add(title, show(row[`${stem}_free`] || 0), show(total));
   }
-  if (row.gpus_total) rows.push(['GPUs free', figure(row.gpus_free), `of ${row.gpus_total} ${row.gpu_type || ''}`]);
+  if (row.gpus_total) add('GPUs', figure(row.gpus_free), `${row.gpus_total} ${row.gpu_type || ''}`);
   return [
     h('div', {class: 'tags'}, hostState(row), tags(row.labels)),
-    row.closed && notice('warn', 'Grants nothing', row.closed, row.reason && `: ${row.reason}`),
+    row.state === 'up'
+      ? row.closed &&
+        notice('warn', 'Grants nothing', capitalised(meaningOf(row.closed)), row.reason && `: ${row.reason}`)
+      : notice(
+          row.state === 'lost' ? 'bad' : 'warn',
+          'Silent',
+          `It was last heard ${duration(row.age_seconds)} ago. Its history is kept on it, and returns with it.`,
+        ),
     tiles(...rows, ['History', duration(row.history_seconds), row.group ? `in group ${row.group}` : 'in no group yet']),
   ];
 }
 
 /**
  * @param {Forecast} f
+ * @param {number} shift
  * @returns {import('../lib/chart.js').Series}
  */
-function forecastSeries(f) {
+function forecastSeries(f, shift) {
+  const start = f.start + shift;
   /**
    * @param {(number | null)[]} used
    * @returns {Point[]}
    */
   const free = (used) =>
-    used.map((n, i) => [f.start + i * f.step, n === null ? null : Math.min(Math.max(f.total - n, 0), f.total)]);
+    used.map((n, i) => [start + i * f.step, n === null ? null : Math.min(Math.max(f.total - n, 0), f.total)]);
   return {
     label: `Forecast, with its ${share(f.interval.level)} interval`,
     tone: 'c1',
     dashed: true,
+    step: f.step,
     points: free(f.forecast),
     lower: free(f.interval.high),
     upper: free(f.interval.low),
@@ -60,25 +78,38 @@ function forecastSeries(f) {
 }
 
 /**
+ * The seconds to add to a host's own times for its history to end now. They are 0 unless its timeline is not the
+ * clock's: a replayed host counts from the start of its trace.
+ * @param {import('../lib/types.js').History} past
+ * @param {number} steps
+ */
+function shiftToNow({start, step_seconds: step, slot_seconds: slot}, steps) {
+  const behind = Date.now() / 1000 - ((start || 0) + steps * step);
+  return Math.abs(behind) > CLOCK_TOLERANCE_S + 2 * slot ? Math.floor(behind / slot) * slot : 0;
+}
+
+/**
  * @param {import('../lib/types.js').History} past
  * @param {import('../lib/format.js').Kind} resource
  * @param {Forecast | string} forecast Or why there is none.
+ * @param {number} shift
  */
-function plot(past, {title, stem, show, binary}, forecast) {
-  const start = past.start || 0;
+function plot(past, {title, stem, show, binary}, forecast, shift) {
+  const start = (past.start || 0) + shift,
+    step = past.step_seconds;
   /** @type {Point[]} */
-  const points = (past[`${stem}_free`] || []).map((n, i) => [start + i * past.step_seconds, n]);
+  const points = (past[`${stem}_free`] || []).map((n, i) => [start + i * step, n]);
   const series = [
-    {label: 'Measured', tone: 'c0', filled: true, points},
-    ...(typeof forecast === 'string' ? [] : [forecastSeries(forecast)]),
+    {label: 'Measured', tone: 'c0', filled: true, points, step},
+    ...(typeof forecast === 'string' ? [] : [forecastSeries(forecast, shift)]),
   ];
-  const end = Math.max(start + past.step_seconds, ...series.flatMap((s) => s.points.slice(-1).map(([x]) => x)));
+  const end = step + Math.max(start, ...series.flatMap((s) => s.points.slice(-1).map(([x]) => x)));
   return card(
     `${title} free`,
     chart(
       `${title} free over time`,
       series,
-      timeAxis(start, end),
+      timeAxis(start, end, step),
       amountAxis(past[`${stem}_total`] || 0, show, binary),
     ),
     typeof forecast === 'string' && h('p', {class: 'faint'}, forecast),
@@ -97,7 +128,8 @@ async function plots(page, place) {
   if (past.start === null)
     return [card('', empty('No history yet.', 'It begins once the host has been measured for a few minutes.'))];
   const measured = RESOURCES.filter((r) => past[`${r.stem}_free`]);
-  const cards = measured.map((r) => plot(past, r, 'Forecasting…'));
+  const shift = shiftToNow(past, Math.max(...measured.map((r) => (past[`${r.stem}_free`] || []).length)));
+  const cards = measured.map((r) => plot(past, r, 'Forecasting…', shift));
   const all = h('div', {class: 'columns'}, ...cards);
   (async () => {
     for (const [i, r] of measured.entries()) {
@@ -105,43 +137,46 @@ async function plots(page, place) {
       const forecast = await get('forecast', {...place, ...terms}).catch((e) => `No forecast: ${messageOf(e)}`);
       if (!all.isConnected) return;
       const focused = cards[i].contains(document.activeElement),
-        next = plot(past, r, forecast);
+        next = plot(past, r, forecast, shift);
       cards[i].replaceWith(next);
       if (focused) /** @type {HTMLElement} */ (next.querySelector('.plot')).focus();
     }
   })();
-  return [all];
+  const note = 'This host replays a trace, or its clock is wrong. Its times are moved so that its history ends now.';
+  return [all, shift !== 0 && h('p', {class: 'faint'}, note)];
 }
 
 /** @param {Page} page */
 export function host(page) {
   const place = {site: page.params.get('site') || '', host: page.params.get('host') || ''};
   const top = heading(place.host || 'Host', place.site && h('span', {}, 'A host of site ', siteLink(place.site), '.'));
-  const rest = h('div', {class: 'stack'});
+  const history = h('div', {class: 'stack'}),
+    leases = h('div', {class: 'stack'});
+  /** @type {AbortController | null} */
+  let charting = null;
+
+  /** @param {boolean} up Only a host that answers can give its history. */
+  function showHistory(up) {
+    if (up === Boolean(charting)) return;
+    if (charting) charting.abort();
+    fill(history);
+    charting = up ? new AbortController() : null;
+    if (!charting || page.signal.aborted) return;
+    const charts = live({...page, signal: charting.signal}, () => plots(page, place), EVERY_MS);
+    const spans = SPANS.map((s) => [s.name, s.title]);
+    const controls = h('div', {class: 'controls'}, choice(page, 'span', 'History', spans, charts.refresh));
+    fill(history, controls, charts.element);
+  }
+
+  page.signal.addEventListener('abort', () => charting && charting.abort());
   const part = live(page, async () => {
-    /** @type {import('../lib/types.js').Host[]} */
-    const [row] = place.host ? (await get('hosts', place)).hosts : [];
-    if (!row)
-      return [card('', empty('No such host is known.', 'It may have been forgotten, or its site may be silent.'))];
-    if (!rest.firstChild) {
-      const charts = live(page, () => plots(page, place), EVERY_MS);
-      rest.append(
-        h(
-          'div',
-          {class: 'controls'},
-          choice(
-            page,
-            'span',
-            'History',
-            SPANS.map((s) => [s.name, s.title]),
-            charts.refresh,
-          ),
-        ),
-        charts.element,
-        leaseList(page, () => ({...place, all: true}), 'Leases').element,
-      );
-    }
+    /** @type {import('../lib/types.js').Listing & {hosts: import('../lib/types.js').Host[]}} */
+    const answer = place.host ? await get('hosts', place) : {hosts: []};
+    const [row] = answer.hosts;
+    showHistory(Boolean(row) && row.state === 'up');
+    if (!row) return [missing(answer) || card('', empty('No such host is known.', 'It may have been forgotten.'))];
+    if (!leases.firstChild) leases.append(leaseList(page, () => ({...place, all: true}), 'Leases').element);
     return facts(row);
   });
-  return [top, part.element, rest];
+  return [top, part.element, history, leases];
 }

@@ -1,15 +1,40 @@
 import {get} from '../lib/api.js';
-import {choice, pager, paging, search} from '../lib/controls.js';
+import {choice, loadPage, pager, search} from '../lib/controls.js';
 import {h} from '../lib/dom.js';
 import {duration, figure, NONE, RESOURCES} from '../lib/format.js';
 import {live} from '../lib/live.js';
-import {badge, card, empty, heading, hostLink, meter, missing, table, tags} from '../lib/parts.js';
+import {badge, card, empty, heading, hostLink, ifComplete, meter, missing, table, tags} from '../lib/parts.js';
+import {meaningOf} from '../lib/reasons.js';
 
 /** @typedef {import('../lib/types.js').Host} Host */
 
 /** @param {Host} host */
 export function hostState(host) {
   return badge(host.state === 'up' && host.closed ? 'closed' : host.state);
+}
+
+/**
+ * Whether its figures are present ones. Otherwise they are only the last that it reported.
+ * @param {Host} host
+ */
+export function isMeasured(host) {
+  return host.state === 'up' && host.closed !== 'no_data';
+}
+
+function unknown() {
+  return h('span', {class: 'faint'}, 'unknown');
+}
+
+/** @param {Host} host */
+function gpusFree(host) {
+  if (!host.gpus_total) return NONE;
+  return isMeasured(host) ? `${host.gpus_free} of ${host.gpus_total}` : unknown();
+}
+
+/** @param {Host} host */
+function stateCell(host) {
+  const why = host.state !== 'up' ? `heard ${duration(host.age_seconds)} ago` : host.closed && meaningOf(host.closed);
+  return h('span', {}, hostState(host), why !== host.state && why && h('span', {class: 'faint'}, ` ${why}`));
 }
 
 /**
@@ -22,7 +47,8 @@ function freeColumn({title, stem, show}) {
     (host) => {
       const free = host[`${stem}_free`] || 0,
         total = host[`${stem}_total`];
-      return total ? meter(`${show(free)} of ${show(total)}`, free / total) : NONE;
+      if (!total) return NONE;
+      return isMeasured(host) ? meter(`${show(free)} of ${show(total)}`, free / total) : unknown();
     },
     'number',
   ];
@@ -32,9 +58,9 @@ function freeColumn({title, stem, show}) {
 function listing(rows) {
   return table(rows, [
     ['Host', hostLink],
-    ['State', hostState],
+    ['State', stateCell],
     ...RESOURCES.slice(0, 2).map(freeColumn),
-    ['GPUs free', (host) => (host.gpus_total ? `${host.gpus_free} of ${host.gpus_total}` : NONE), 'number'],
+    ['GPUs free', gpusFree, 'number'],
     ['Group', (host) => figure(host.group), 'number'],
     ['History', (host) => duration(host.history_seconds), 'number'],
     ['Labels', (host) => tags(host.labels), 'prose'],
@@ -46,15 +72,12 @@ export function hosts(page) {
   const part = live(page, async () => {
     const filter = Object.fromEntries(['site', 'search', 'state'].map((name) => [name, page.params.get(name)]));
     /** @type {import('../lib/types.js').Listing & {hosts: Host[]}} */
-    const answer = await get('hosts', {...filter, ...paging(page)});
-    const none =
-      Object.values(filter).some(Boolean) || answer.rows
-        ? empty('No host matches.', 'Try a wider search.')
-        : empty('No hosts yet.', 'A host appears when its cnagent reaches a gateway.');
-    return [
-      missing(answer),
-      card('', answer.hosts.length ? listing(answer.hosts) : none, pager(page, answer, part.refresh)),
-    ];
+    const answer = await loadPage(page, (range) => get('hosts', {...filter, ...range}));
+    const none = Object.values(filter).some(Boolean)
+      ? empty('No host matches.', 'Try a wider search.')
+      : empty('No hosts yet.', 'A host appears when its cnagent reaches a gateway.');
+    const rows = answer.hosts.length ? listing(answer.hosts) : ifComplete(answer, none);
+    return [missing(answer), card('', rows, pager(page, answer, part.refresh))];
   });
   const states = [['', 'Any'], ...['up', 'drained', 'suspect', 'lost'].map((state) => [state, state])];
   const site = page.params.get('site');

@@ -1,5 +1,5 @@
 import {get} from '../lib/api.js';
-import {choice, pager, paging} from '../lib/controls.js';
+import {choice, loadPage, pager} from '../lib/controls.js';
 import {h} from '../lib/dom.js';
 import {amounts, figure, moment, NONE} from '../lib/format.js';
 import {live} from '../lib/live.js';
@@ -26,7 +26,7 @@ function listing(rows) {
   return table(rows, [
     ['Job', (job) => job.id],
     ['Owner', (job) => job.owner],
-    ['State', (job) => badge(job.state)],
+    ['State', (job) => badge(job.host_silent ? 'host silent' : job.state)],
     ['Done', progress, 'number'],
     ['Asks for', (job) => amounts(job.request)],
     [
@@ -39,29 +39,37 @@ function listing(rows) {
   ]);
 }
 
+/**
+ * The API lists the oldest first, so pages are counted back from its end.
+ * @param {boolean} all
+ * @param {{offset: number, limit: number}} range
+ * @returns {Promise<{rows: number, jobs: Job[]}>}
+ */
+async function newest(all, {offset, limit}) {
+  const {rows} = await get('jobs', {all, limit: 1});
+  const end = rows - offset,
+    from = Math.max(end - limit, 0);
+  return {rows, jobs: end > 0 ? (await get('jobs', {all, offset: from, limit: end - from})).jobs.reverse() : []};
+}
+
 /** @param {import('../lib/types.js').Page} page */
 export function jobs(page) {
+  const {site, name} = page.me.scheduler;
   const part = live(page, async () => {
-    // The API lists the oldest first, so pages are counted back from its end.
-    const all = !page.params.get('mine'),
-      {offset, limit} = paging(page);
-    const {rows} = await get('jobs', {all, limit: 1});
-    const end = rows - offset,
-      from = Math.max(end - limit, 0);
-    /** @type {Job[]} */
-    const found = end > 0 ? (await get('jobs', {all, offset: from, limit: end - from})).jobs : [];
-    return [
-      card(
-        '',
-        found.length
-          ? listing(found.reverse())
-          : empty('No jobs.', 'Start one with ', h('code', {}, 'ogive submit -- COMMAND'), '.'),
-        pager(page, {rows}, part.refresh),
-      ),
-    ];
+    /** @type {{rows: number, jobs: Job[]}} */
+    const answer = await loadPage(page, (range) => newest(!page.params.get('mine'), range));
+    const none = empty(
+      'No jobs at this scheduler.',
+      'Start one with ',
+      h('code', {}, 'ogive submit -- COMMAND'),
+      '. ',
+      h('code', {}, 'ogive jobs'),
+      ' also lists yours at other schedulers.',
+    );
+    return [card('', answer.jobs.length ? listing(answer.jobs) : none, pager(page, answer, part.refresh))];
   });
   return [
-    heading('Jobs', 'Those given to this scheduler, the newest first.'),
+    heading('Jobs', `Those given to scheduler ${site}/${name}, the newest first.`),
     h(
       'div',
       {class: 'controls'},

@@ -1,12 +1,22 @@
-import {get, messageOf, post} from '../lib/api.js';
-import {choice, pager, paging} from '../lib/controls.js';
-import {fill, h} from '../lib/dom.js';
-import {amounts, duration, NONE, share} from '../lib/format.js';
+import {get} from '../lib/api.js';
+import {choice, loadPage, pager} from '../lib/controls.js';
+import {h} from '../lib/dom.js';
+import {amounts, duration, exactShare, NONE, share} from '../lib/format.js';
 import {live} from '../lib/live.js';
-import {address, badge, card, empty, heading, hostLink, missing, notice, table} from '../lib/parts.js';
+import {address, badge, card, empty, heading, hostLink, ifComplete, missing, table} from '../lib/parts.js';
+import {isReleaseUnconfirmed, releaser} from './release.js';
 
 /** @typedef {import('../lib/types.js').Lease} Lease */
 /** @typedef {import('../lib/types.js').Page} Page */
+
+/** @param {Lease} l */
+function stateCell(l) {
+  const verdict = l.verdict === 'unknown' ? 'not judged' : l.verdict;
+  const states = ['active', 'held'].includes(l.state)
+    ? [l.host_silent ? 'host silent' : l.state, isReleaseUnconfirmed(l) && 'release sent', !l.proven && 'unproven']
+    : [l.state, verdict !== 'pending' && verdict];
+  return h('span', {}, ...states.flatMap((state) => (state ? [badge(state), ' '] : [])));
+}
 
 /**
  * @param {Page} page
@@ -14,65 +24,43 @@ import {address, badge, card, empty, heading, hostLink, missing, notice, table} 
  * @param {string} title
  */
 export function leaseList(page, filter, title) {
-  const outcome = h('div', {class: 'notices', role: 'status'});
-
-  /** @param {Lease} lease */
-  async function release({id, owner}) {
-    if (!confirm(`Release ${id} of ${owner}, on all of its hosts?`)) return;
-    fill(
-      outcome,
-      await post('release', {id, owner}).then(
-        () => notice('good', 'Released', id),
-        (error) => notice('bad', 'Not released', messageOf(error)),
-      ),
-    );
-    part.refresh();
-  }
+  const releases = releaser(() => part.refresh());
 
   /** @param {Lease} l */
   const mayRelease = (l) =>
     l.state === 'active' && (page.me.role === 'admin' || (page.me.role === 'user' && l.owner === page.me.owner));
 
+  /** @param {Lease} l */
+  const releaseButton = (l) =>
+    h('button', {type: 'button', 'aria-label': `Release ${l.id}`, click: () => releases.release(l)}, 'Release');
+
   const part = live(page, async () => {
+    await releases.check();
     /** @type {import('../lib/types.js').Listing & {leases: Lease[]}} */
-    const answer = await get('leases', {...filter(), ...paging(page)});
+    const answer = await loadPage(page, (range) => get('leases', {...filter(), ...range}));
+    const link = h('a', {href: address('request')}, 'Make a request');
     return [
       missing(answer),
       card(
         title,
         answer.leases.length
           ? table(answer.leases, [
-              ['Lease', (l) => l.id],
+              ['Lease', (l) => h('span', {}, l.id, l.for_job && ' ', l.for_job && badge('job'))],
               ['Owner', (l) => l.owner],
               ['Host', hostLink],
               ['Holds', amounts],
-              ['Promised', (l) => share(l.availability), 'number'],
+              ['Promised', (l) => exactShare(l.availability), 'number'],
               ['Delivered', (l) => share(l.delivered), 'number'],
               ['Left', (l) => (l.seconds_left ? duration(l.seconds_left) : NONE), 'number'],
-              [
-                'State',
-                (l) =>
-                  h(
-                    'span',
-                    {},
-                    badge(l.state),
-                    ' ',
-                    l.verdict === 'pending' ? !l.proven && badge('unproven') : badge(l.verdict),
-                  ),
-              ],
-              [
-                '',
-                (l) =>
-                  mayRelease(l) &&
-                  h('button', {type: 'button', 'aria-label': `Release ${l.id}`, click: () => release(l)}, 'Release'),
-              ],
+              ['State', stateCell],
+              ['', (l) => mayRelease(l) && releaseButton(l)],
             ])
-          : empty('No leases.', h('a', {href: address('request')}, 'Make a request'), ' to see what could be held.'),
+          : ifComplete(answer, empty('No leases.', link, ' to see what could be held.')),
         pager(page, answer, part.refresh),
       ),
     ];
   });
-  part.element.prepend(outcome);
+  part.element.prepend(releases.element);
   return part;
 }
 

@@ -1,11 +1,11 @@
 import {get} from '../lib/api.js';
-import {pager, paging} from '../lib/controls.js';
+import {loadPage, pager} from '../lib/controls.js';
 import {fill, h} from '../lib/dom.js';
-import {follow} from '../lib/feed.js';
+import {causeOf, follow} from '../lib/feed.js';
 import {bytes, clock, count, duration, figure, NONE} from '../lib/format.js';
 import {graph, sitesOf} from '../lib/graph.js';
 import {live} from '../lib/live.js';
-import {address, badge, card, empty, heading, meter, notice, siteLink, table, tiles} from '../lib/parts.js';
+import {address, badge, card, empty, heading, meter, notice, siteLink, table, tiles, whileFresh} from '../lib/parts.js';
 
 const EVENTS_SHOWN = 11,
   ALERTS_OPEN = 4;
@@ -37,12 +37,14 @@ function totals(status, sites) {
   const sum = (key) => status.sites.reduce((total, gateway) => total + (gateway[key] || 0), 0);
   const silent = sites.filter((site) => site.silent).length;
   const critical = status.alerts.filter((a) => a.severity === 'critical').length;
+  const answering = status.sites.length ? whileFresh('all answering') : 'no gateway yet',
+    well = status.sites.length > 0 && whileFresh('all is well');
   return tiles(
-    ['Sites', figure(sites.length), silent ? `${figure(silent)} silent` : 'all answering'],
+    ['Sites', figure(sites.length), silent ? `${figure(silent)} silent` : answering],
     ['Hosts up', figure(sum('up')), `of ${figure(sum('hosts'))}; ${figure(sum('up') - sum('closed'))} granting`],
     ['Groups', figure(sum('groups')), `announced in ${bytes(sum('bytes'))}`],
-    ['Leases', figure(sum('leases')), 'counted by host'],
-    ['Alerts', figure(status.alerts.length), status.alerts.length ? `${figure(critical)} critical` : 'all is well'],
+    ['Leases', figure(sum('leases')), silent ? 'at the sites that answer' : 'counted by host'],
+    ['Alerts', figure(status.alerts.length), status.alerts.length ? `${figure(critical)} critical` : well],
   );
 }
 
@@ -79,7 +81,7 @@ function latest(feed) {
                 h(
                   'span',
                   {class: 'faint'},
-                  [e.hosts === undefined ? '' : count(e.hosts, 'host'), e.why].filter(Boolean).join(', '),
+                  [e.hosts === undefined ? '' : count(e.hosts, 'host'), causeOf(e)].filter(Boolean).join(', '),
                 ),
               ),
             ),
@@ -95,8 +97,12 @@ export function overview(page) {
   const part = live(page, async () => {
     /** @type {Status} */
     const status = await get('status');
-    const sites = sitesOf(status),
-      {offset, limit} = paging(page);
+    const sites = sitesOf(status);
+    /** @type {{rows: number, gateways: Status['sites']}} */
+    const listed = await loadPage(page, async ({offset, limit}) => ({
+      rows: status.sites.length,
+      gateways: status.sites.slice(offset, offset + limit),
+    }));
     return [
       alerts(status, more),
       totals(status, [...sites.values()]),
@@ -104,9 +110,9 @@ export function overview(page) {
       card(
         'Sites',
         status.sites.length
-          ? gateways(status.sites.slice(offset, offset + limit))
+          ? gateways(listed.gateways)
           : empty('No gateway has announced itself.', 'Start gnaggd, with this scheduler among its “schedulers”.'),
-        pager(page, {rows: status.sites.length}, part.refresh),
+        pager(page, listed, part.refresh),
       ),
     ];
   });

@@ -1,5 +1,5 @@
 import {get} from '../lib/api.js';
-import {choice, pager, paging} from '../lib/controls.js';
+import {choice, loadPage, pager} from '../lib/controls.js';
 import {h} from '../lib/dom.js';
 import {duration, figure, NONE, share} from '../lib/format.js';
 import {live} from '../lib/live.js';
@@ -41,7 +41,7 @@ export function promises(page) {
     page,
     async () => {
       /** @type {import('../lib/types.js').Audit} */
-      const audit = await get('audit', paging(page));
+      const audit = await loadPage(page, (range) => get('audit', range));
       const kind = page.params.get('kind') === 'shadows' ? 'shadows' : 'leases';
       const total = audit.total[kind],
         target = audit.total.target_confidence;

@@ -1,11 +1,14 @@
-import {messageOf, post} from '../lib/api.js';
+import {Failure, isInDoubt, messageOf, post} from '../lib/api.js';
 import {remember} from '../lib/controls.js';
 import {fill, h} from '../lib/dom.js';
-import {amounts, count, figure, promise, share} from '../lib/format.js';
-import {address, badge, card, empty, heading, hostLink, missing, notice, table} from '../lib/parts.js';
+import {promise} from '../lib/format.js';
+import {button, card, empty, heading, missing, notice} from '../lib/parts.js';
+import {setUnconfirmed, unconfirmed} from '../lib/unconfirmed.js';
+import {grant, refusal} from './placement.js';
 
 /** @typedef {import('../lib/types.js').Placement} Placement */
-/** @typedef {Record<string, string | number | string[] | null | undefined>} Asked */
+/** @typedef {Record<string, string | string[]>} Body */
+/** @typedef {{id: string, body: Body, words: string}} Attempt A lease as it is sent, and what it asks for. */
 
 // A key of the API, a title, and an example.
 const FIELDS = [
@@ -22,114 +25,31 @@ const FIELDS = [
   ['policy', 'Policy', 'the site’s'],
 ];
 
-const REASONS = new Map(
-  Object.entries({
-    cpu: 'Too little CPU',
-    memory: 'Too little memory',
-    disk: 'Too little disk',
-    network: 'Too little network',
-    gpu: 'Too few free GPUs',
-    duration: 'Longer than the host’s longest lease',
-    label: 'Without the labels',
-    site: 'At other sites',
-    ruled_out: 'At sites whose summary shows no such room',
-    too_few: 'Would do, but are too few',
-    drained: 'Drained',
-    no_data: 'No fresh measurement',
-    storage: 'Cannot store a lease',
-    suspect: 'Silent',
-    lost: 'Silent for long',
-    no_answer: 'Did not answer in time',
-    no_time: 'Not asked before the time ran out',
-    quota: 'Past what the site lets you hold',
-    denied: 'At sites that do not accept you',
-  }),
-);
-
-/** @param {string | null} site */
-function at(site) {
-  return site ? `, at site ${site}` : '';
+function randomId() {
+  return [...crypto.getRandomValues(new Uint8Array(8))].map((n) => n.toString(16).padStart(2, '0')).join('');
 }
 
 /**
- * @param {string} text
- * @param {() => void} click
+ * Sends a lease. Until its outcome is known, the same request goes with the same id, and so is granted only once.
+ * @param {string} key
+ * @param {Attempt} attempt
+ * @returns {Promise<Placement>}
  */
-function button(text, click) {
-  return h('button', {type: 'button', click}, text);
-}
-
-/**
- * @param {Placement} answer
- * @param {(changes: Asked) => void} retry
- */
-function refusal({request: asked, reasons = {}, counter_offer: offer, detail}, retry) {
-  const rows = Object.entries(reasons).sort((a, b) => b[1] - a[1]),
-    full = offer && offer.full_amounts;
-  return [
-    notice('bad', 'Refused', `${promise(asked)}. ${detail || ''}`),
-    offer &&
-      card(
-        'Counter-offer',
-        h(
-          'p',
-          {},
-          promise(offer),
-          offer.count !== undefined && `, on ${count(offer.count, 'host')}`,
-          `${at(offer.site)}.`,
-        ),
-        button('Ask for this', () =>
-          retry({
-            cpu: offer.cpu,
-            memory: typedBytes(offer.memory),
-            disk: typedBytes(offer.disk),
-            network: offer.network && `${offer.network}bit`,
-            gpu: offer.gpus,
-            count: offer.count,
-            for: offer.seconds === asked.seconds ? undefined : `${offer.seconds}s`,
-          }),
-        ),
-        full && h('p', {}, `Or all ${amounts(asked)}, ${share(full.availability)} of the time${at(full.site)}.`),
-        full && button(`Ask for ${share(full.availability)}`, () => retry({availability: share(full.availability)})),
-      ),
-    card(
-      'Why',
-      rows.length
-        ? table(rows, [
-            ['Hosts', ([, hosts]) => figure(hosts), 'number'],
-            ['Reason', ([name]) => REASONS.get(name) || name, 'prose'],
-          ])
-        : empty('No hosts are known.'),
-    ),
-  ];
-}
-
-/**
- * Rounded down to a unit that keeps it short, so that it still fits.
- * @param {number | undefined} n
- */
-function typedBytes(n) {
-  return n && (n >= 2 ** 27 ? `${Math.floor(n / 2 ** 20)}Mi` : `${n}B`);
-}
-
-/**
- * @param {Placement} answer
- * @param {false | (() => void)} hold
- */
-function grant({id, request: asked, hosts = []}, hold) {
-  return [
-    id
-      ? notice('good', 'Leased', `${promise(asked)}, as `, h('a', {href: address('leases')}, id), '.')
-      : notice('good', 'It fits', `${count(hosts.length, 'host')} can hold ${promise(asked)}.`),
-    card(
-      '',
-      table(hosts, [
-        ['Host', hostLink],
-        ['Promise', (place) => badge(place.proven ? 'proven' : 'unproven')],
-      ]),
-      hold && button('Lease it', hold),
-    ),
-  ];
+async function sendLease(key, attempt) {
+  const retried = key in unconfirmed('leases');
+  let known = false;
+  setUnconfirmed('leases', key, attempt);
+  try {
+    /** @type {Placement} */
+    const answer = await post('lease', {...attempt.body, id: attempt.id});
+    known = answer.ok || !retried || !missing(answer); // A silent site may have granted the earlier try.
+    return answer;
+  } catch (error) {
+    known = retried ? error instanceof Failure && error.status === 409 : !isInDoubt(error);
+    throw error;
+  } finally {
+    if (known) setUnconfirmed('leases', key, undefined);
+  }
 }
 
 /** @param {import('../lib/types.js').Page} page */
@@ -137,50 +57,124 @@ export function request(page) {
   const inputs = FIELDS.map(([name, , placeholder]) =>
     h('input', {name, placeholder, autocomplete: 'off', spellcheck: 'false', value: page.params.get(name) || ''}),
   );
-  const result = h(
-    'div',
-    {class: 'stack', role: 'status', tabindex: -1},
-    card('', empty('Nothing asked yet.', 'Finding hosts holds nothing.')),
-  );
+  const doubts = h('div', {class: 'notices', role: 'alert'}),
+    earlier = h('div', {class: 'notices', role: 'status'}),
+    result = h('div', {class: 'stack', role: 'status', tabindex: -1});
+  const sending = new Set();
   let latest = 0;
+  /** @type {string | null} The form as it was for a result that has buttons, or will have. */
+  let resultIsFor = null;
 
-  /**
-   * @param {'match' | 'lease'} route
-   * @param {Asked} body
-   */
-  async function ask(route, body) {
-    const turn = ++latest;
-    if (result.contains(document.activeElement)) result.focus();
-    fill(result, card('', empty('', 'Asking…')));
-    const shown = await post(route, body).then(
-      (/** @type {Placement} */ answer) => [
-        ...(answer.ok
-          ? grant(answer, route === 'match' && page.me.role !== 'viewer' && (() => ask('lease', body)))
-          : refusal(answer, match)),
-        missing(answer),
-      ],
-      (error) => [notice('bad', 'Cannot ask that', messageOf(error))],
-    );
-    if (turn === latest) fill(result, ...shown);
+  function typed() {
+    /** @type {Body} */
+    const body = {};
+    for (const {name, value} of inputs)
+      if (value.trim()) body[name] = name === 'label' ? value.trim().split(/\s*,\s*/).filter(Boolean) : value.trim();
+    return body;
   }
 
-  /** @param {Asked} changes */
-  function match(changes) {
-    /** @type {Asked} */
-    const body = {};
+  /**
+   * Takes the place of any answer that is still to come.
+   * @param {string} title
+   * @param {string} advice
+   */
+  function showPlaceholder(title, advice) {
+    if (result.contains(document.activeElement) || doubts.contains(document.activeElement)) result.focus();
+    fill(result, card('', empty(title, advice)));
+    resultIsFor = null;
+    return ++latest;
+  }
+
+  /** Returns whether the result was for another request than the form now has. */
+  function dropOutdated() {
+    const outdated = resultIsFor !== null && resultIsFor !== JSON.stringify(typed());
+    if (outdated) showPlaceholder('The request has changed.', 'Find hosts for it.');
+    return outdated;
+  }
+
+  function showDoubts() {
+    fill(
+      doubts,
+      ...Object.entries(unconfirmed('leases'))
+        .filter(([key]) => !sending.has(key))
+        .map(([key, attempt]) =>
+          notice(
+            'warn',
+            'Lease not confirmed',
+            `${attempt.words}, as ${attempt.id}. It may have been granted. Asking again cannot lease it twice.`,
+            button('Ask again', () => lease(key, attempt)),
+            button('Dismiss', () => {
+              setUnconfirmed('leases', key, undefined);
+              showDoubts();
+            }),
+          ),
+        ),
+    );
+  }
+
+  /**
+   * @param {string} key
+   * @param {Attempt} attempt
+   */
+  async function lease(key, attempt) {
+    const turn = showPlaceholder('', 'Leasing…');
+    sending.add(key);
+    showDoubts();
+    const shown = await sendLease(key, attempt).then(
+      (answer) => {
+        if (answer.ok) return [...grant(answer, null), missing(answer)];
+        if (turn === latest) resultIsFor = JSON.stringify(attempt.body);
+        return [...refusal(answer, match), missing(answer)];
+      },
+      (error) => [notice('bad', isInDoubt(error) ? 'No outcome' : 'Cannot lease that', messageOf(error))],
+    );
+    sending.delete(key);
+    showDoubts();
+    if (turn === latest) fill(result, ...shown);
+    else fill(earlier, shown[0]); // Another question has been asked since, but a lease must not go unreported.
+  }
+
+  /**
+   * @param {Body} body
+   * @param {Placement} answer
+   */
+  function leaseButton(body, answer) {
+    // By what it means, so that 1h and 60m are one request.
+    const key = JSON.stringify(answer.request);
+    return button('Lease it', () => {
+      const attempt = unconfirmed('leases')[key] || {id: randomId(), body, words: promise(answer.request)};
+      if (!dropOutdated()) lease(key, attempt);
+    });
+  }
+
+  /** @param {import('./placement.js').Fields} changes */
+  async function match(changes) {
+    if (Object.keys(changes).length && dropOutdated()) return;
     for (const input of inputs) {
-      if (changes[input.name] !== undefined) input.value = String(changes[input.name]);
-      const value = input.value.trim();
-      remember(page, input.name, value);
-      if (value) body[input.name] = input.name === 'label' ? value.split(/\s*,\s*/) : value;
+      if (input.name in changes) input.value = changes[input.name];
+      remember(page, input.name, input.value.trim());
     }
-    ask('match', body);
+    const turn = showPlaceholder('', 'Asking…'),
+      body = typed();
+    resultIsFor = JSON.stringify(body);
+    const shown = await post('match', body).then(
+      (/** @type {Placement} */ answer) => [
+        ...(answer.ok ? grant(answer, page.me.role !== 'viewer' && leaseButton(body, answer)) : refusal(answer, match)),
+        missing(answer),
+      ],
+      (error) => {
+        if (turn === latest) resultIsFor = null; // It stays in sight while the form is mended.
+        return [notice('bad', 'Cannot ask that', messageOf(error))];
+      },
+    );
+    if (turn === latest) fill(result, ...shown);
   }
 
   const form = h(
     'form',
     {
       class: 'card',
+      input: dropOutdated,
       submit: (event) => {
         event.preventDefault();
         match({});
@@ -189,8 +183,10 @@ export function request(page) {
     h('div', {class: 'fields'}, ...inputs.map((input, i) => h('label', {}, FIELDS[i][1], input))),
     h('button', {type: 'submit'}, 'Find hosts'),
   );
+  showPlaceholder('Nothing asked yet.', 'Finding hosts holds nothing.');
+  showDoubts();
   return [
     heading('Request', 'Which hosts will have this free? Amounts are written as on the command line.'),
-    h('div', {class: 'columns'}, h('div', {}, form), result),
+    h('div', {class: 'columns'}, h('div', {}, form), h('div', {class: 'stack'}, doubts, earlier, result)),
   ];
 }

@@ -1,5 +1,5 @@
 import {get} from '../lib/api.js';
-import {pager, paging} from '../lib/controls.js';
+import {loadPage, pager} from '../lib/controls.js';
 import {h} from '../lib/dom.js';
 import {count, figure, moment, NONE, share} from '../lib/format.js';
 import {live} from '../lib/live.js';
@@ -75,7 +75,7 @@ export function services(page) {
   const part = live(page, async () => {
     if (name) return detail(await get('service/show', {name, owner}));
     /** @type {import('../lib/types.js').Listing & {services: Service[]}} */
-    const answer = await get('service/list', {all: true, ...paging(page)});
+    const answer = await loadPage(page, (range) => get('service/list', {all: true, ...range}));
     return [
       card(
         '',
