@@ -44,7 +44,7 @@ void probe_destroy(struct probe *p)
 {
     if (!p)
         return;
-    disk_gauge_destroy(p->disk);
+    poller_destroy(p->disk);
     cpu_gauge_free(&p->cpu);
     cgroup_free(&p->measured);
     mounts_free(&p->mounts);

@@ -13,6 +13,6 @@ struct probe {
     double sampled_at_s; /* NAN unless the last sample was whole. */
     struct cpu_gauge cpu;
     struct memory_bounds memory;
-    struct disk_gauge *disk; /* May be NULL. */
+    struct poller *disk; /* May be NULL. */
     struct network_gauge network;
 };

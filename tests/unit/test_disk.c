@@ -23,7 +23,7 @@ static int fake_statvfs(const char *path, struct statvfs *out)
     return failure ? -1 : 0;
 }
 
-static struct probe_reading read_at(struct disk_gauge *g, double now_s)
+static struct probe_reading read_at(struct poller *g, double now_s)
 {
     struct probe_reading r = {0};
     disk_gauge_read(g, now_s, &r);
@@ -31,7 +31,7 @@ static struct probe_reading read_at(struct disk_gauge *g, double now_s)
 }
 
 /* Lets the call in flight return, and reads until the next one has started. */
-static struct probe_reading read_next_answer(struct disk_gauge *g, double now_s)
+static struct probe_reading read_next_answer(struct poller *g, double now_s)
 {
     sem_post(&allowed);
     while (sem_trywait(&entered) < 0) {
@@ -45,7 +45,7 @@ TEST(a_hung_mount_blocks_nothing_and_turns_unknown)
 {
     sem_init(&entered, 0, 0);
     sem_init(&allowed, 0, 1);
-    struct disk_gauge *g = disk_gauge_create("/mnt", fake_statvfs, 0, &err);
+    struct poller *g = disk_gauge_create("/mnt", fake_statvfs, 0, &err);
     require(g, "%s", err.text);
     sem_wait(&entered);
     struct probe_reading r = read_at(g, 1);
@@ -54,8 +54,8 @@ TEST(a_hung_mount_blocks_nothing_and_turns_unknown)
     assert_int_equal(r.free.of[RESOURCE_DISK], 20 * 4096);
 
     sem_wait(&entered);
-    assert_true(read_at(g, 1 + DISK_PATIENCE_S).known[RESOURCE_DISK]);
-    r = read_at(g, 2 + DISK_PATIENCE_S);
+    assert_true(read_at(g, 1 + POLLER_PATIENCE_S).known[RESOURCE_DISK]);
+    r = read_at(g, 2 + POLLER_PATIENCE_S);
     assert_false(r.known[RESOURCE_DISK]);
     assert_int_equal(r.total.of[RESOURCE_DISK], 100 * 4096);
     assert_int_equal(sem_trywait(&entered), -1); /* No second call joins the one that hangs. */
@@ -67,7 +67,7 @@ TEST(a_hung_mount_blocks_nothing_and_turns_unknown)
     failure = EIO;
     assert_false(read_next_answer(g, 101).known[RESOURCE_DISK]);
 
-    disk_gauge_destroy(g); /* With a call in flight. */
+    poller_destroy(g); /* With a call in flight. */
     sem_post(&allowed);
 }
 
