@@ -3,6 +3,7 @@
 #include "client/reasoning.h"
 #include "client/request_options.h"
 #include "client/show.h"
+#include "common/io/gpu_table.h"
 
 static void add_row(struct table *t, const char *name, struct phrase (*format)(uint64_t),
                     const uint64_t figures[6], const char *limit)
@@ -31,12 +32,16 @@ static void print_figures(const struct explained *x)
         if (d->amounts.of[r])
             add_row(&t, resources[r].name, resources[r].format, figures, explained_limit(x));
     }
-    uint64_t gpus = x->host->inventory.gpus, free = x->host->headroom.gpus_free;
+    struct gpu_figures g = explained_gpus(x);
     if (d->gpus)
         add_row(&t, "gpu", format_count,
-                (const uint64_t[]){d->gpus, gpus, gpus, gpus, less_or_zero(gpus, free), free},
+                (const uint64_t[]){d->gpus, g.total, g.free_now, g.quote, g.leased, g.room},
                 explained_limit(x));
     table_print(&t);
+    if (e->n_gpus) {
+        putchar('\n');
+        gpu_table_print(e->gpus, e->n_gpus, UINT64_MAX);
+    }
 }
 
 static void print_text(const struct explained *x)

@@ -28,6 +28,17 @@ static void add_notes(struct table *t, const struct host_row *h)
     buf_free(&notes);
 }
 
+static void add_gpus(struct table *t, const struct host_row *h)
+{
+    const struct headroom *now = &h->headroom;
+    if (h->inventory.gpus)
+        table_add(t, "%u / %u%s%s", now->gpus_free, h->inventory.gpus,
+                  now->gpus_used ? phrase_of(", %u in use", now->gpus_used).text : "",
+                  now->gpus_unmeasured ? phrase_of(", %u unmeasured", now->gpus_unmeasured).text : "");
+    else
+        table_add(t, "-");
+}
+
 static void print_hosts(const struct reply *r)
 {
     struct amounts any = {0};
@@ -53,9 +64,7 @@ static void print_hosts(const struct reply *r)
             if (each <= RESOURCE_MEMORY || any.of[each])
                 add_free(&t, h, each);
         if (gpus)
-            table_add(&t, "%s",
-                      h->inventory.gpus ? phrase_of("%u / %u", h->headroom.gpus_free, h->inventory.gpus).text
-                                        : "-");
+            add_gpus(&t, h);
         table_add(&t, "%s", format_duration(h->headroom.observed_ms).text);
         add_notes(&t, h);
     }

@@ -41,7 +41,11 @@ static const struct config_key keys[] = {
      .help = "The network interface; by default that of the default route", .fixed = true},
     {"probe.network_speed", AT(probe.network_speed), parse_bitrate,
      .help = "Its speed, where the driver does not tell", .fixed = true},
-    {"gpus", AT(gpus), parse_whole, .help = "How many GPUs to offer; by default those found"},
+    {"gpus", AT(gpus), parse_whole, .help = "The most GPUs to offer; by default all that it would choose"},
+    {"gpu_devices", CONFIG_ITEMS(CONFIG_LIST, struct agent_config, gpu_devices), parse_text,
+     .help = "The GPUs to offer, each by its number, UUID or PCI address"},
+    {"gpu_assume_idle", AT(core.gpus.assume_idle), parse_bool, "false",
+     .help = "Grant GPUs that cannot be measured, as if nobody else used them"},
     {"gpu_type", AT(gpu_type), parse_name, .help = "Their type; by default the one found"},
     {"speed", AT(speed), parse_figure, .help = "Work units a second of one core; by default 1"},
     {"hardware_type", AT(hardware.type), parse_name, .help = "A name that hosts of one model share"},
@@ -124,6 +128,10 @@ int agent_config_check(const struct setup *s, struct error *err)
         return refuse(s, "idle.below", "use less than 50%", err);
     if (c->gpus > GPUS_MAX)
         return refuse(s, "gpus", phrase_of("a host can offer up to %d", GPUS_MAX).text, err);
+    if (config_has(&s->file, "gpu_devices") && config_has(&s->file, "gpus"))
+        return refuse(s, "gpu_devices", "it names the GPUs to offer, so leave out 'gpus'", err);
+    if (config_has(&s->file, "gpu_devices") && c->replay.trace)
+        return refuse(s, "gpu_devices", "a replay offers its trace's GPUs, not this machine's", err);
     if (!c->replay.trace && (c->replay.node[0] || config_has(&s->file, "replay.at")))
         return refuse(s, c->replay.node[0] ? "replay.node" : "replay.at", "it needs replay.trace", err);
     for (size_t i = 0; i < c->labels.n; i++)
@@ -182,12 +190,41 @@ static void serve_only_own_user(struct agent_config *c, const char *site)
     TEXT_COPY(c->core.jobs.only_for, phrase_of("%s@%s", login_name().text, local ? "local" : site).text);
 }
 
+/* Where none are found, the trace or `gpus` says how many there are. */
+static int choose_gpus(struct setup *s, const struct gpu_list *found, struct error *err)
+{
+    struct agent_config *c = agent_config_of(s);
+    struct gpu_settings *gpus = &c->core.gpus;
+    struct inventory *inventory = &c->core.inventory;
+    bool counted = config_has(&s->file, "gpus");
+    gpus->named = config_has(&s->file, "gpu_devices");
+    if (!found || (!found->n && !gpus->named)) {
+        inventory->gpus = counted ? c->gpus : LESSER(inventory->gpus, GPUS_MAX);
+        return 0;
+    }
+    gpus->addresses = found->addresses;
+    gpus->n = found->n;
+    gpus->offered = gpus->named ? 0 : gpu_list_default(found, counted ? c->gpus : GPUS_MAX);
+    for (size_t i = 0; i < c->gpu_devices.n; i++) {
+        int number = gpu_list_find(found, c->gpu_devices.items[i], err);
+        if (number < 0)
+            return -1;
+        if (gpus->offered & gpu_bit((size_t)number))
+            return error_set(err, "'%s' names GPU %d a second time", c->gpu_devices.items[i], number);
+        gpus->offered |= gpu_bit((size_t)number);
+    }
+    inventory->gpus = gpu_count(gpus->offered);
+    TEXT_COPY(inventory->gpu_type, gpu_list_type(found, gpus->offered).text);
+    return 0;
+}
+
 int agent_config_complete(struct setup *s, const struct source_facts *facts, struct error *err)
 {
     struct agent_config *c = agent_config_of(s);
     struct inventory *inventory = &c->core.inventory;
     *inventory = facts->inventory;
-    inventory->gpus = config_has(&s->file, "gpus") ? c->gpus : LESSER(inventory->gpus, GPUS_MAX);
+    if (choose_gpus(s, facts->gpus, err) < 0)
+        return config_blame(&s->file, "gpu_devices", err);
     if (c->gpu_type[0] || !inventory->gpus)
         TEXT_COPY(inventory->gpu_type, inventory->gpus ? c->gpu_type : "");
     if (c->speed > 0)

@@ -16,6 +16,7 @@ struct agent_config {
     struct runner_settings runner;
     LIST(struct name) allowed_sites;
     uint32_t gpus;
+    LIST(const char *) gpu_devices;
     char gpu_type[NAME_SIZE];
     double speed;
     struct hardware hardware;

@@ -18,6 +18,11 @@ static int prepare(void *context, struct setup *setup, struct error *err)
         return -1;
     struct agent_config *c = agent_config_of(setup);
     c->runner.key_file = c->daemon.tls.key;
+    c->runner.probe_root = c->probe.root;
+    if (source->facts.gpus) {
+        c->runner.gpus.items = source->facts.gpus->addresses;
+        c->runner.gpus.n = source->facts.gpus->n;
+    }
     if (c->jobs && runner_settings_check(&c->runner, c->daemon.state_dir, &setup->file, err) < 0)
         return -1;
     return agent_config_complete(setup, &source->facts, err);

@@ -36,6 +36,7 @@ static void on_start(void *core, const struct boot *boot)
             runs_restore(a, record->run);
         audit_restore(a, record);
     }
+    gpus_start(a, boot->saved);
     runs_adopt(a);
     if (boot->damage)
         set_quarantine(a, agent_now(a) + a->settings.max_lease_ms, boot->damage);
@@ -80,6 +81,7 @@ static void close_slot(struct agent *a)
         }
     }
     past_close(&a->past, agent_now(a));
+    gpus_close_slot(a);
     audit_shadows(a);
 }
 
@@ -155,6 +157,7 @@ static void on_sample(void *core, const void *input)
         a->measured |= r == RESOURCE_CPU || r == RESOURCE_MEMORY;
         gathering_add(&a->past.open, r, (double)lasting.of[r], weight_ms);
     }
+    gpus_sample(a, s->gpus, weight_ms);
     audit_sample(a, s, lasting, weight_ms);
     upkeep_run(a, s);
     idle_sample(a, s);
@@ -173,6 +176,7 @@ static void on_reload(void *core, const void *settings)
     a->settings.inventory.slot_s = a->past.history.slot_s;
     quoter_destroy(a->quoter);
     a->quoter = quoter_create(a->settings.method);
+    gpus_reload(a);
     a->told.anything = false;
 }
 
@@ -199,6 +203,7 @@ static void destroy(void *core)
     struct agent *a = core;
     ledger_free(a);
     runs_free(a);
+    gpus_free(a);
     history_free(&a->past.history);
     quoter_destroy(a->quoter);
     foresight_free(&a->foresight);
@@ -243,6 +248,11 @@ const char *agent_cgroup(const struct node *n, size_t index)
         if ((*e)->grant.lease.state == LEASE_ACTIVE && (*e)->grant.cgroup[0] && index-- == 0)
             return (*e)->grant.cgroup;
     return NULL;
+}
+
+uint64_t agent_gpus_offered(const struct node *n)
+{
+    return ((const struct agent *)n->core)->settings.gpus.offered;
 }
 
 int64_t agent_time(const struct node *n, int64_t now_ms)

@@ -25,6 +25,15 @@ struct idle_settings {
     enum idle_action action;
 };
 
+/* Without any that were found, the inventory's GPUs are taken on trust. */
+struct gpu_settings {
+    const struct pci_address *addresses; /* Of all that were found, by number. A reload cannot change them. */
+    size_t n;
+    uint64_t offered;
+    bool named; /* The config names them, so one that drives a display may be granted too. */
+    bool assume_idle;
+};
+
 /* Pointers are borrowed until the next EVENT_RELOAD has been taken. */
 struct agent_settings {
     struct inventory inventory; /* Its totals come from the samples. */
@@ -39,6 +48,7 @@ struct agent_settings {
     const struct slots *earlier; /* Fills the gaps of the stored history at the start; may be NULL. */
     struct job_settings jobs;
     struct idle_settings idle;
+    struct gpu_settings gpus;
 };
 
 struct cgroup_use {
@@ -60,13 +70,16 @@ struct sample {
     size_t n_uses;
     const struct run_use *runs;
     size_t n_runs;
-    bool recorded;                 /* It is from a trace, so no holder's use is in it. */
-    const struct hardware *fitted; /* Watts that were measured, or NULL. */
+    bool recorded;                  /* It is from a trace, so no holder's use is in it. */
+    const struct hardware *fitted;  /* Watts that were measured, or NULL. */
+    const struct gpu_reading *gpus; /* One for each that was found, or NULL. */
 };
 
 struct node *agent_create(const struct node_settings *node, const struct agent_settings *settings);
 
 /* The cgroups that leases are tied to, for index 0 and up, then NULL. */
 const char *agent_cgroup(const struct node *n, size_t index);
+/* The GPUs that samples should measure, as a mask. */
+uint64_t agent_gpus_offered(const struct node *n);
 /* The time of the host's history when the boot clock shows `now_ms`. */
 int64_t agent_time(const struct node *n, int64_t now_ms);

@@ -117,12 +117,15 @@ void audit_lease_until(struct agent *a, struct entry *e, int64_t until_at)
         return;
     /* A sliver of a slot at either end of the lease may have had no sample, and is no gap for that. */
     if (sampled || until_at - since_at > UNSAMPLED_GRACE * a->settings.sample_ms) {
-        score_slot(&e->grant.score, &e->grant.lease.demand, margin, e->doubtful);
+        if (e->gpu_taken)
+            score_slot_without_gpu(&e->grant.score, &e->grant.lease.demand, margin, e->doubtful);
+        else
+            score_slot(&e->grant.score, &e->grant.lease.demand, margin, e->doubtful);
         e->grant.score.slots += (uint32_t)((until_at - 1) / slot_ms - since_at / slot_ms);
     }
     e->grant.judged_at = until_at;
     e->margin = (struct gathering){0};
-    e->doubtful = e->blind = false;
+    e->doubtful = e->blind = e->gpu_taken = false;
 }
 
 static int64_t class_of(int64_t duration_ms)

@@ -45,14 +45,6 @@ struct claims capacity_claims(const struct agent *a, const struct ticket *except
     return claims_of(a, except, with_holds, false);
 }
 
-uint32_t capacity_gpus_free(const struct agent *a, uint64_t taken_mask)
-{
-    uint32_t free = 0;
-    for (uint32_t gpu = 0; gpu < a->settings.inventory.gpus; gpu++)
-        free += !(taken_mask >> gpu & 1);
-    return free;
-}
-
 const char *capacity_closed(const struct agent *a)
 {
     if (agent_now(a) < a->quarantine.ends_at)
@@ -105,8 +97,11 @@ struct assessment capacity_assess(const struct agent *a, const struct request *r
     struct demand d = r->demand;
     d.duration_ms = LESSER(d.duration_ms, a->settings.max_lease_ms);
     struct demand quoted = timed ? roster_demand(a, d) : d;
-    struct assessment result = {barred(a, r), capacity_room(a, &claims, &quoted),
-                                .gpus = capacity_gpus_free(a, claims.gpu_mask)};
+    const struct entry *renewed = except ? ledger_find(a, except, LEASE_ACTIVE) : NULL;
+    struct gpu_pick gpus =
+        gpus_pick(a, &d, renewed ? renewed->grant.lease.place.gpu_mask : 0, claims.gpu_mask);
+    struct assessment result = {barred(a, r), capacity_room(a, &claims, &quoted), .gpus = gpus.room};
+    result.room.proven &= gpus.proven;
     VEC_FREE(&claims.demands);
     result.room.held.of[RESOURCE_CPU] = less_or_zero(result.room.held.of[RESOURCE_CPU], claims.tokens);
     if (timed)

@@ -82,6 +82,8 @@ uint64_t ledger_save(struct agent *a, const struct ticket *t)
 static void unlist(struct agent *a, const struct entry *e)
 {
     roster_leave(a, e);
+    if (e->grant.lease.state == LEASE_ACTIVE)
+        gpus_note_holder(a, &e->grant);
     entry_list *list = lease_has_ended(e->grant.lease.state) ? &a->ended : &a->live;
     size_t i = 0;
     while (list->items[i] != e)
@@ -153,22 +155,13 @@ void ledger_free(struct agent *a)
     VEC_FREE(&a->ended);
 }
 
-/* A renewal keeps the GPUs that it has. */
-static uint64_t pick_gpus(const struct agent *a, const struct ticket *t, uint64_t own, uint32_t wanted)
+static uint64_t pick_gpus(const struct agent *a, const struct ticket *t, uint64_t own, const struct demand *d)
 {
+    if (!d->gpus)
+        return 0;
     struct claims others = capacity_claims(a, t, true);
     VEC_FREE(&others.demands);
-    const uint64_t choices[] = {own, ~(own | others.gpu_mask)};
-    uint64_t mask = 0;
-    for (size_t i = 0; i < LENGTH(choices); i++) {
-        for (uint32_t gpu = 0; gpu < GPUS_MAX && wanted; gpu++) {
-            if (choices[i] >> gpu & 1) {
-                mask |= UINT64_C(1) << gpu;
-                wanted--;
-            }
-        }
-    }
-    return mask;
+    return gpus_pick(a, d, own, others.gpu_mask).mask;
 }
 
 struct entry *ledger_hold(struct agent *a, const struct ticket *t, const struct demand *d, const char *cgroup,
@@ -179,8 +172,7 @@ struct entry *ledger_hold(struct agent *a, const struct ticket *t, const struct 
     e->grant.lease = (struct lease){.ticket = *t, .place.proven = proven, .state = LEASE_HELD, .demand = *d};
     TEXT_COPY(e->grant.lease.place.site, a->node->settings.self.site);
     TEXT_COPY(e->grant.lease.place.host, a->node->settings.self.name);
-    e->grant.lease.place.gpu_mask =
-        pick_gpus(a, t, renewed ? renewed->grant.lease.place.gpu_mask : 0, d->gpus);
+    e->grant.lease.place.gpu_mask = pick_gpus(a, t, renewed ? renewed->grant.lease.place.gpu_mask : 0, d);
     TEXT_COPY(e->grant.cgroup, cgroup[0] || !renewed ? cgroup : renewed->grant.cgroup);
     e->grant.purpose = purpose;
     /* Renewing alone does not make a lease busy, but asking for more gives its holder time to start. */

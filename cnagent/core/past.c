@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
 enum { CHUNK_SLOTS = 64 };
 
@@ -25,24 +26,41 @@ static int64_t slot_ms(const struct past *p)
     return p->history.slot_s * SECOND_MS;
 }
 
-static struct phrase chunk_key(const struct past *p, int64_t chunk)
+/* In all that follows, `gpu` is the address of the GPU whose history it is, or NULL for the host's. */
+static struct phrase key_prefix(const char *gpu)
 {
-    return phrase_of("slots/%u/%" PRId64, p->history.slot_s, chunk * CHUNK_SLOTS);
+    return gpu ? phrase_of("gpu/%s/", gpu) : phrase_of("slots/");
 }
 
-static void save_chunk(struct past *p, int64_t chunk)
+static struct phrase chunk_key(const char *gpu, const struct history *h, int64_t chunk)
+{
+    return phrase_of("%s%u/%" PRId64, key_prefix(gpu).text, h->slot_s, chunk * CHUNK_SLOTS);
+}
+
+/* NULL unless the record is a chunk of that history. */
+static const struct slots *chunk_in(const struct saved_record *item, const char *gpu)
+{
+    if (!gpu || !item->record.gpu_slots)
+        return gpu ? NULL : item->record.slots;
+    struct phrase prefix = key_prefix(gpu);
+    return strncmp(item->key, prefix.text, strlen(prefix.text)) == 0 ? item->record.gpu_slots : NULL;
+}
+
+static void save_chunk(struct past *p, const char *gpu, const struct history *h, int64_t chunk)
 {
     struct track tracks[RESOURCE_COUNT];
-    struct slots view = history_view(&p->history, chunk * CHUNK_SLOTS, (chunk + 1) * CHUNK_SLOTS, tracks);
+    struct slots view = history_view(h, chunk * CHUNK_SLOTS, (chunk + 1) * CHUNK_SLOTS, tracks);
     if (view.n_tracks)
-        journal_put(p->journal, chunk_key(p, chunk).text, &(struct record){.slots = &view});
+        journal_put(p->journal, chunk_key(gpu, h, chunk).text,
+                    gpu ? &(struct record){.gpu_slots = &view} : &(struct record){.slots = &view});
 }
 
-static void save_all(struct past *p)
+static size_t fill_and_save(struct past *p, const char *gpu, struct history *h, const struct slots *from)
 {
-    for (int64_t chunk = history_horizon(&p->history) / CHUNK_SLOTS; chunk * CHUNK_SLOTS < p->history.end;
-         chunk++)
-        save_chunk(p, chunk);
+    size_t filled = history_fill(h, from);
+    for (int64_t chunk = history_horizon(h) / CHUNK_SLOTS; filled && chunk * CHUNK_SLOTS < h->end; chunk++)
+        save_chunk(p, gpu, h, chunk);
+    return filled;
 }
 
 static void count_observed(struct past *p)
@@ -77,19 +95,49 @@ static int64_t resume_timeline(struct past *p, const struct boot *boot, int64_t 
 }
 
 /* Slots of another length are joined up first, since a new slot may straddle two of their chunks. */
-static void convert_slots(struct past *p, const struct saved *saved, uint32_t slot_s, int64_t now_at)
+static void convert_slots(struct past *p, const struct saved *saved, const char *gpu, struct history *to,
+                          uint32_t slot_s, int64_t now_at)
 {
     struct history old = history_start(slot_s, now_at / SECOND_MS / slot_s);
     VEC_EACH (item, &saved->records) {
-        if (item->record.slots && item->record.slots->slot_s == slot_s) {
-            history_fill(&old, item->record.slots);
+        const struct slots *slots = chunk_in(item, gpu);
+        if (slots && slots->slot_s == slot_s) {
+            history_fill(&old, slots);
             journal_erase(p->journal, item->key);
         }
     }
     struct track tracks[RESOURCE_COUNT];
     struct slots all = history_view(&old, 0, old.end, tracks);
-    past_fill(p, &all);
+    fill_and_save(p, gpu, to, &all);
     history_free(&old);
+}
+
+struct history past_load(struct past *p, const struct saved *saved, const char *gpu, uint32_t slot_s,
+                         int64_t now_at)
+{
+    struct history h = history_start(slot_s, now_at / SECOND_MS / slot_s);
+    uint32_t other_slot_s = 0;
+    VEC_EACH (item, &saved->records) {
+        const struct slots *slots = chunk_in(item, gpu);
+        if (slots && slots->slot_s != slot_s)
+            other_slot_s = slots->slot_s;
+        else if (slots && slots->first + CHUNK_SLOTS <= history_horizon(&h))
+            journal_erase(p->journal, item->key);
+        else if (slots)
+            history_fill(&h, slots);
+    }
+    if (other_slot_s)
+        convert_slots(p, saved, gpu, &h, other_slot_s, now_at);
+    return h;
+}
+
+void past_forget_old_gpus(struct past *p, const struct saved *saved, int64_t now_at)
+{
+    VEC_EACH (item, &saved->records) {
+        const struct slots *slots = item->record.gpu_slots;
+        if (slots && (slots->first + CHUNK_SLOTS) * slots->slot_s <= (now_at - HISTORY_MS) / SECOND_MS)
+            journal_erase(p->journal, item->key);
+    }
 }
 
 void past_start(struct past *p, uint32_t slot_s, const struct boot *boot, int64_t now_ms,
@@ -99,28 +147,14 @@ void past_start(struct past *p, uint32_t slot_s, const struct boot *boot, int64_
     int64_t now_at = resume_timeline(p, boot, now_ms);
     p->offset_ms = now_at - now_ms;
     p->skew_ms = boot->wall_ms - now_at;
-    p->history = history_start(slot_s, now_at / SECOND_MS / slot_s);
-    uint32_t other_slot_s = 0;
-    VEC_EACH (item, &boot->saved->records) {
-        const struct slots *slots = item->record.slots;
-        if (slots && slots->slot_s != slot_s)
-            other_slot_s = slots->slot_s;
-        else if (slots && slots->first + CHUNK_SLOTS <= history_horizon(&p->history))
-            journal_erase(journal, item->key);
-        else if (slots)
-            history_fill(&p->history, slots);
-    }
-    if (other_slot_s)
-        convert_slots(p, boot->saved, other_slot_s, now_at);
+    p->history = past_load(p, boot->saved, NULL, slot_s, now_at);
     count_observed(p);
     past_save_clock(p, now_at);
 }
 
 size_t past_fill(struct past *p, const struct slots *from)
 {
-    size_t filled = history_fill(&p->history, from);
-    if (filled)
-        save_all(p);
+    size_t filled = fill_and_save(p, NULL, &p->history, from);
     count_observed(p);
     return filled;
 }
@@ -130,20 +164,25 @@ int64_t past_boundary_at(const struct past *p)
     return (p->history.end + 1) * slot_ms(p);
 }
 
-void past_close(struct past *p, int64_t now_at)
+void past_push(struct past *p, const char *gpu, struct history *h, struct gathering *open, int64_t now_at)
 {
     float free[RESOURCE_COUNT];
     EACH_RESOURCE (r) {
-        bool seen = 2 * p->open.weight_ms[r] >= (double)slot_ms(p);
-        free[r] = seen ? slot_from_amount(gathering_value(&p->open, r)) : NAN;
+        bool seen = 2 * open->weight_ms[r] >= (double)slot_ms(p);
+        free[r] = seen ? slot_from_amount(gathering_value(open, r)) : NAN;
     }
-    p->open = (struct gathering){0};
-    int64_t oldest = history_horizon(&p->history) / CHUNK_SLOTS, newest = p->history.end / CHUNK_SLOTS;
-    history_push(&p->history, free);
-    save_chunk(p, newest);
-    history_skip_to(&p->history, now_at / slot_ms(p));
-    for (; oldest <= newest && oldest < history_horizon(&p->history) / CHUNK_SLOTS; oldest++)
-        journal_erase(p->journal, chunk_key(p, oldest).text);
+    *open = (struct gathering){0};
+    int64_t oldest = history_horizon(h) / CHUNK_SLOTS, newest = h->end / CHUNK_SLOTS;
+    history_push(h, free);
+    save_chunk(p, gpu, h, newest);
+    history_skip_to(h, now_at / slot_ms(p));
+    for (; oldest <= newest && oldest < history_horizon(h) / CHUNK_SLOTS; oldest++)
+        journal_erase(p->journal, chunk_key(gpu, h, oldest).text);
+}
+
+void past_close(struct past *p, int64_t now_at)
+{
+    past_push(p, NULL, &p->history, &p->open, now_at);
     count_observed(p);
     past_save_clock(p, now_at);
 }

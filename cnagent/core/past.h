@@ -36,3 +36,11 @@ void past_close(struct past *p, int64_t now_at);
 /* Slots to add to the timeline's to get the wall clock's. */
 int64_t past_skew_slots(const struct past *p);
 void past_save_clock(struct past *p, int64_t now_at);
+
+/* Each GPU has a history of its own on the same timeline, stored under its address. These do for one what
+ * past_start() and past_close() do for the host's. */
+struct history past_load(struct past *p, const struct saved *saved, const char *gpu, uint32_t slot_s,
+                         int64_t now_at);
+void past_push(struct past *p, const char *gpu, struct history *h, struct gathering *open, int64_t now_at);
+/* Erases the slots that are too old to keep, also of GPUs that have gone. */
+void past_forget_old_gpus(struct past *p, const struct saved *saved, int64_t now_at);

@@ -20,10 +20,14 @@ static struct headroom headroom_now(const struct agent *a)
     struct claims claims = capacity_claims(a, NULL, true);
     VEC_FREE(&claims.demands);
     const char *closed = capacity_closed(a);
+    uint32_t gpus[GPU_STATE_COUNT];
+    gpus_count(a, claims.gpu_mask, gpus);
     struct headroom h = {
         .free = amounts_less(a->background, claims.held),
         .held = claims.held,
-        .gpus_free = capacity_gpus_free(a, claims.gpu_mask),
+        .gpus_free = gpus[GPU_FREE],
+        .gpus_used = gpus[GPU_USED] + gpus[GPU_DISPLAY],
+        .gpus_unmeasured = gpus[GPU_UNMEASURED],
         .observed_ms = a->past.observed_ms,
     };
     TEXT_COPY(h.closed, closed ? closed : "");
@@ -40,7 +44,8 @@ static bool headroom_due(const struct agent *a, const struct headroom *now)
     const struct headroom *told = &a->told.headroom;
     int64_t since_ms = agent_now(a) - a->told.headroom_at;
     if (!amounts_cover(told->ceiling, now->free) || !amounts_equal(told->held, now->held) ||
-        told->gpus_free != now->gpus_free || !text_equal(told->closed, now->closed) ||
+        told->gpus_free != now->gpus_free || told->gpus_used != now->gpus_used ||
+        told->gpus_unmeasured != now->gpus_unmeasured || !text_equal(told->closed, now->closed) ||
         !text_equal(told->note, now->note))
         return true;
     EACH_RESOURCE (r) {

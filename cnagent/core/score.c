@@ -23,6 +23,16 @@ void score_slot(struct score *s, const struct demand *d, const double margin[RES
     }
 }
 
+/* GPUs must hold in the same slots as the amounts that have no availability of their own. */
+void score_slot_without_gpu(struct score *s, const struct demand *d, const double margin[RESOURCE_COUNT],
+                            bool doubtful)
+{
+    uint32_t covered = s->covered[0], missed = s->missed[0];
+    score_slot(s, d, margin, doubtful);
+    s->covered[0] = covered;
+    s->missed[0] = missed + 1;
+}
+
 struct judgement score_judge(const struct score *s, const struct demand *d)
 {
     struct judgement j = {VERDICT_UNKNOWN, d->availability, 0};
@@ -41,6 +51,9 @@ struct judgement score_judge(const struct score *s, const struct demand *d)
     }
     if (any && (kept || broken))
         j.verdict = kept ? VERDICT_KEPT : VERDICT_BROKEN;
+    double left = s->slots - s->missed[0];
+    if (d->gpus && !broken && left < d->availability * s->slots - 1e-9)
+        j = (struct judgement){VERDICT_BROKEN, d->availability, left / s->slots};
     return j;
 }
 

@@ -8,6 +8,10 @@
  * a shortfall may be some holder's own use, so it is no miss. */
 void score_slot(struct score *s, const struct demand *d, const double margin[RESOURCE_COUNT], bool doubtful);
 
+/* A slot in which others used one of the lease's GPUs. */
+void score_slot_without_gpu(struct score *s, const struct demand *d, const double margin[RESOURCE_COUNT],
+                            bool doubtful);
+
 struct judgement {
     enum verdict verdict;
     double promised, delivered; /* Of the amount that came off worst. */

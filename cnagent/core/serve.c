@@ -230,6 +230,15 @@ static void serve_explain(struct agent *a, struct asker to, const struct query *
         .confidence = a->settings.confidence,
     };
     TEXT_COPY(e.refusal, now.refusal ? now.refusal : "");
+    struct gpu_status gpus[GPUS_MAX];
+    if (q->request->demand.gpus) {
+        struct demand d = q->request->demand;
+        d.duration_ms = LESSER(d.duration_ms, a->settings.max_lease_ms);
+        struct claims claims = capacity_claims(a, NULL, true);
+        VEC_FREE(&claims.demands);
+        e.gpus = gpus;
+        e.n_gpus = gpus_describe(a, &d, claims.gpu_mask, gpus);
+    }
     VEC(struct lease) leases = {0};
     VEC_EACH (each, &a->live)
         if ((*each)->grant.lease.state == LEASE_ACTIVE && leases.n < 10 * (size_t)ROWS_PER_PART)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cnagent/core/agent.h"
+#include "cnagent/core/gpus.h"
 #include "cnagent/core/past.h"
 #include "cnagent/core/score.h"
 #include "common/deadline/bidding.h"
@@ -19,6 +20,7 @@ struct entry {
     uint64_t batch;     /* For a hold that is being stored as a lease. */
     struct gathering margin;
     bool doubtful, blind; /* In the open slot, some holder's use could not be told apart; this one's. */
+    bool gpu_taken;       /* In the open slot, others used one of its GPUs. */
     bool evicted;
     struct idleness idleness;
 };
@@ -77,6 +79,7 @@ struct agent {
     struct agent_settings settings;
     struct past past;
     struct quoter *quoter;
+    VEC(struct gpu) gpus; /* By number. */
     struct foresight foresight;
     struct packet *site_errors;
     uint64_t site_editions; /* How many of those have come. */
@@ -148,7 +151,6 @@ struct claims {
 
 /* What live entries take, leaving out the grant `except`, which may be NULL. Free `demands`. */
 struct claims capacity_claims(const struct agent *a, const struct ticket *except, bool with_holds);
-uint32_t capacity_gpus_free(const struct agent *a, uint64_t taken_mask);
 /* Why the host grants nothing at all, or NULL. */
 const char *capacity_closed(const struct agent *a);
 struct quote_host capacity_quote_host(const struct agent *a);

@@ -4,10 +4,15 @@
 #include <stdio.h>
 #include <time.h>
 
+#include "cnagent/probe/gpu_gauge.h"
+#include "cnagent/probe/poller.h"
 #include "cnagent/probe/probe.h"
+#include "cnagent/probe/tree.h"
 #include "common/io/args.h"
+#include "common/io/gpu_table.h"
 #include "common/io/json.h"
 #include "common/io/table.h"
+#include "common/json/gpus.h"
 
 static const struct usage usage = {
     .command = "cnagent probe",
@@ -24,6 +29,8 @@ struct report {
     char interface[NAME_SIZE];
     bool has_topology;
     struct topology topology;
+    struct gpu_status gpus[GPUS_MAX];
+    uint64_t offered; /* The GPUs that an agent offers by default. */
 };
 
 static json_t *text_or_null(const char *text)
@@ -51,11 +58,19 @@ static void print_json(const struct report *report)
                   {"cores", t->cores},
                   {"threads", t->threads},
                   {"numa_nodes", t->numa_nodes},
-                  {"gpus", t->gpus}};
+                  {"gpus", (uint32_t)t->gpus.n}};
     for (size_t i = 0; i < LENGTH(counts); i++)
         json_object_set_new(out, counts[i].key,
                             report->has_topology ? json_integer(counts[i].value) : json_null());
-    json_object_set_new(out, "gpu_type", text_or_null(t->gpu_type));
+    json_object_set_new(out, "gpu_type", text_or_null(gpu_list_type(&t->gpus, UINT64_MAX).text));
+    json_t *gpus = report->has_topology ? json_array() : json_null();
+    for (size_t i = 0; i < t->gpus.n; i++) {
+        json_t *gpu = json_gpu(&report->gpus[i]);
+        json_object_update_new(gpu, json_pack("{s:s, s:b}", "type", gpu_list_type(&t->gpus, gpu_bit(i)).text,
+                                              "offered", (report->offered & gpu_bit(i)) != 0));
+        json_array_append_new(gpus, gpu);
+    }
+    json_object_set_new(out, "gpu_devices", gpus);
     json_print(out);
 }
 
@@ -87,10 +102,12 @@ static void print_table(const struct report *report, const struct probe_settings
     const struct topology *t = &report->topology;
     if (report->has_topology)
         printf("\n%" PRIu32 " package%s, %" PRIu32 " core%s, %" PRIu32 " thread%s, %" PRIu32
-               " NUMA node%s, %" PRIu32 " GPU%s%s\n",
+               " NUMA node%s, %zu GPU%s%s\n",
                t->packages, plural(t->packages), t->cores, plural(t->cores), t->threads, plural(t->threads),
-               t->numa_nodes, plural(t->numa_nodes), t->gpus, plural(t->gpus),
-               t->gpus ? phrase_of(" (%s)", t->gpu_type).text : "");
+               t->numa_nodes, plural(t->numa_nodes), t->gpus.n, plural(t->gpus.n),
+               t->gpus.n ? phrase_of(" (%s)\n", gpu_list_type(&t->gpus, UINT64_MAX).text).text : "");
+    if (t->gpus.n)
+        gpu_table_print(report->gpus, t->gpus.n, report->offered);
 }
 
 static void pause_ms(int64_t ms)
@@ -115,6 +132,23 @@ static int measure(const struct probe_settings *settings, const char *then, int6
     text_make_plain(report->interface);
     probe_destroy(p);
     return result;
+}
+
+static int measure_gpus(struct report *report, struct error *err)
+{
+    struct gpu_list *list = &report->topology.gpus;
+    if (!list->n)
+        return 0;
+    gpu_list_describe(list, NULL);
+    report->offered = gpu_list_default(list, GPUS_MAX);
+    struct gpu_gauge *gauge = gpu_gauge_create(list, UINT64_MAX, NULL, POLLER_PATIENCE_S, err);
+    if (!gauge)
+        return -1;
+    const struct gpu_reading *readings = gpu_gauge_read(gauge, monotonic_s(), list);
+    for (uint32_t i = 0; i < list->n; i++)
+        report->gpus[i] = gpu_status_of(i, list->addresses[i].text, &readings[i]);
+    gpu_gauge_destroy(gauge);
+    return 0;
 }
 
 int command_probe(int argc, char **argv)
@@ -177,7 +211,7 @@ int command_probe(int argc, char **argv)
         bool given = settings.root || settings.cgroup || settings.disk_path || settings.interface;
         return complain(given ? STATUS_USAGE : STATUS_FAILED, "%s", err.text);
     }
-    if (report.has_topology && topology_read(&report.topology, &err) < 0)
+    if (report.has_topology && (topology_read(&report.topology, &err) < 0 || measure_gpus(&report, &err) < 0))
         return complain(STATUS_FAILED, "%s", err.text);
     if (json)
         print_json(&report);

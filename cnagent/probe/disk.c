@@ -23,7 +23,7 @@ static void release(void *filesystem)
     free(filesystem);
 }
 
-static uint64_t bytes_of(uint64_t blocks, uint64_t block_bytes)
+static uint64_t blocks_in_bytes(uint64_t blocks, uint64_t block_bytes)
 {
     return block_bytes && blocks > QUANTITY_MAX / block_bytes ? QUANTITY_MAX : blocks * block_bytes;
 }
@@ -36,8 +36,9 @@ static void measure(void *filesystem, void *answer)
     space->failure = f->ask(f->path, &fs) < 0 ? errno : 0;
     if (!space->failure) {
         /* f_bfree would include the blocks that only root may use. */
-        space->total = bytes_of(fs.f_blocks, fs.f_frsize);
-        space->free = fs.f_flag & ST_RDONLY ? 0 : bytes_of(LESSER(fs.f_bavail, fs.f_blocks), fs.f_frsize);
+        space->total = blocks_in_bytes(fs.f_blocks, fs.f_frsize);
+        space->free =
+            fs.f_flag & ST_RDONLY ? 0 : blocks_in_bytes(LESSER(fs.f_bavail, fs.f_blocks), fs.f_frsize);
     }
 }
 

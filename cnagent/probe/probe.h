@@ -1,6 +1,7 @@
 /* probe.h: measures what this machine has, and has free. */
 #pragma once
 
+#include "cnagent/probe/gpus.h"
 #include "common/model/resource.h"
 
 struct probe_settings {
@@ -46,8 +47,8 @@ const char *meter_path(const struct meter *m);
 bool meter_counts_cpu(const struct meter *m);
 
 struct topology {
-    uint32_t packages, cores, threads, numa_nodes, gpus;
-    char gpu_type[NAME_SIZE]; /* Passes name_check(); "" without GPUs. */
+    uint32_t packages, cores, threads, numa_nodes;
+    struct gpu_list gpus;
 };
 
 /* Takes tens of milliseconds. The first call sets an environment variable, so make it before threads start.

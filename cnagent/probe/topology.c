@@ -25,35 +25,35 @@ static bool is_in_amd_processor(hwloc_obj_t device)
     return bridge->vendor_id == VENDOR_AMD && sits_at(bridge, 8);
 }
 
-/* NULL for what is no GPU to compute on. Naming the makers leaves out every BMC and emulated display. */
-static const char *gpu_maker(hwloc_obj_t device)
+/* MAKER_COUNT for what is no GPU to compute on. Naming the makers leaves out every BMC and emulated display.
+ */
+static enum gpu_maker maker_of(hwloc_obj_t device)
 {
     const struct hwloc_pcidev_attr_s *pci = &device->attr->pcidev;
     bool display = pci->class_id >> 8 == CLASS_DISPLAY, accelerator = pci->class_id >> 8 == CLASS_ACCELERATOR;
     bool console = pci->device_id == ATI_RAGE_XL || pci->device_id == ATI_ES1000;
     switch (pci->vendor_id) {
     case VENDOR_NVIDIA:
-        return display || accelerator ? "nvidia" : NULL;
+        return display || accelerator ? MAKER_NVIDIA : MAKER_COUNT;
     case VENDOR_AMD_GRAPHICS:
-        return accelerator || (display && !console && !is_in_amd_processor(device)) ? "amd" : NULL;
+        return accelerator || (display && !console && !is_in_amd_processor(device)) ? MAKER_AMD : MAKER_COUNT;
     case VENDOR_INTEL:
-        return display && !sits_at(pci, 2) ? "intel" : NULL;
+        return display && !sits_at(pci, 2) ? MAKER_INTEL : MAKER_COUNT;
     default:
-        return NULL;
+        return MAKER_COUNT;
     }
 }
 
-/* By PCI device, since one GPU can be several OS devices. The type is made of PCI ids, because a model's
- * name depends on which driver and plugins a host has. */
-static void count_gpus(hwloc_topology_t machine, struct topology *out)
+/* By PCI device, since one GPU can be several OS devices. */
+static void list_gpus(hwloc_topology_t machine, struct gpu_list *out)
 {
     for (hwloc_obj_t device = NULL; (device = hwloc_get_next_pcidev(machine, device));) {
-        const char *maker = gpu_maker(device);
-        if (!maker)
-            continue;
-        struct phrase type = phrase_of("%s-%04x", maker, device->attr->pcidev.device_id);
-        TEXT_COPY(out->gpu_type, out->gpus && !text_equal(out->gpu_type, type.text) ? "mixed" : type.text);
-        out->gpus++;
+        const struct hwloc_pcidev_attr_s *pci = &device->attr->pcidev;
+        struct pci_address address;
+        TEXT_COPY(address.text,
+                  phrase_of("%04x:%02x:%02x.%x", pci->domain, pci->bus, pci->dev, pci->func).text);
+        if (maker_of(device) != MAKER_COUNT)
+            gpu_list_add(out, address, maker_of(device), pci->device_id);
     }
 }
 
@@ -82,7 +82,7 @@ int topology_read(struct topology *out, struct error *err)
         out->cores = count(machine, HWLOC_OBJ_CORE);
         out->threads = count(machine, HWLOC_OBJ_PU);
         out->numa_nodes = count(machine, HWLOC_OBJ_NUMANODE);
-        count_gpus(machine, out);
+        list_gpus(machine, &out->gpus);
     }
     hwloc_topology_destroy(machine);
     return result;

@@ -1,6 +1,7 @@
 #include "cnagent/probe/tree.h"
 
 #include <errno.h>
+#include <glob.h>
 #include <string.h>
 #include <time.h>
 
@@ -48,6 +49,34 @@ int tree_number(struct tree *t, const char *folder, const char *name, uint64_t *
 bool tree_has(struct tree *t, const char *folder, const char *name)
 {
     return file_exists(locate(t, folder, name));
+}
+
+const char *tree_text(struct tree *t, const char *folder, const char *name)
+{
+    struct error ignored;
+    return tree_read(t, folder, name, &ignored) > 0 ? buf_text(&t->text) : "";
+}
+
+struct tree_matches tree_match(struct tree *t, const char *pattern)
+{
+    buf_truncate(&t->path, 0);
+    for (const char *c = t->root; *c; c++)
+        buf_printf(&t->path, "%s%c", strchr("*?[\\", *c) ? "\\" : "", *c);
+    buf_printf(&t->path, "%s", pattern);
+    struct tree_matches m = {0};
+    glob_t found = {0};
+    glob(buf_text(&t->path), 0, NULL, &found);
+    for (size_t i = 0; i < found.gl_pathc; i++)
+        VEC_PUSH(&m, alloc_string(found.gl_pathv[i] + strlen(t->root)));
+    globfree(&found);
+    return m;
+}
+
+void tree_matches_free(struct tree_matches *m)
+{
+    VEC_EACH (path, m)
+        free(*path);
+    VEC_FREE(m);
 }
 
 double monotonic_s(void)

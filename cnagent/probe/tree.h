@@ -3,6 +3,7 @@
 
 #include "common/base/buf.h"
 #include "common/base/error.h"
+#include "common/base/vec.h"
 
 struct tree {
     const char *root; /* Borrowed. "" for this machine. */
@@ -17,6 +18,18 @@ int tree_read(struct tree *t, const char *folder, const char *name, struct error
 /* The same for a file that starts with a number. "max" and "-1" give UINT64_MAX. */
 int tree_number(struct tree *t, const char *folder, const char *name, uint64_t *out, struct error *err);
 bool tree_has(struct tree *t, const char *folder, const char *name);
+/* The text of a file until the next call, or "" if it cannot be read. */
+const char *tree_text(struct tree *t, const char *folder, const char *name);
+
+struct tree_matches {
+    char **items;
+    size_t n, capacity;
+};
+
+/* The paths that match a pattern of the shell's kind. */
+struct tree_matches tree_match(struct tree *t, const char *pattern);
+void tree_matches_free(struct tree_matches *m);
+
 /* Prepends the file read last to `err`. Returns -1. */
 #define tree_blame(t, err) error_wrap(err, "%s", buf_text(&(t)->path))
 

@@ -1,5 +1,6 @@
 /* Samples from this machine. */
 #include "cnagent/probe/watts.h"
+#include "cnagent/source/live_gpus.h"
 #include "cnagent/source/source.h"
 #include "common/shell/clock.h"
 #include "common/shell/log.h"
@@ -14,6 +15,7 @@ struct tap {
 struct live {
     struct probe *probe;
     struct watts_gauge *watts; /* May be NULL. */
+    struct live_gpus gpus;
     bool failing;
     VEC(struct tap) taps;
     VEC(struct cgroup_use) uses;
@@ -27,6 +29,7 @@ static void live_close(void *state)
         meter_destroy(tap->meter);
     VEC_FREE(&l->taps);
     VEC_FREE(&l->uses);
+    live_gpus_close(&l->gpus);
     watts_gauge_destroy(l->watts);
     probe_destroy(l->probe);
     free(l);
@@ -43,15 +46,15 @@ static void *live_open(const struct setup *setup, struct source_facts *facts, st
         config_blame(&setup->file, "probe", err);
         return NULL;
     }
-    facts->inventory = (struct inventory){.gpus = found.gpus,
-                                          .slot_s = (uint32_t)(c->slot_ms / SECOND_MS),
+    facts->inventory = (struct inventory){.slot_s = (uint32_t)(c->slot_ms / SECOND_MS),
                                           .packages = found.packages,
                                           .cores = found.cores,
                                           .numa_nodes = found.numa_nodes};
-    TEXT_COPY(facts->inventory.gpu_type, found.gpu_type);
     struct live *l = alloc_array(1, sizeof *l);
     *l = (struct live){.probe = probe, .lines = {.burst = 20, .gap_ms = 10 * SECOND_MS}};
     l->watts = watts_gauge_create(c->probe.root);
+    live_gpus_open(&l->gpus, &found.gpus, c->probe.root, c->gpu_devices.n > 0);
+    facts->gpus = &l->gpus.list;
     return l;
 }
 
@@ -105,6 +108,17 @@ static void read_tap(struct live *l, struct tap *tap)
     tap->complained = true;
 }
 
+static const struct gpu_reading *read_gpus(struct live *l, const struct node *agent)
+{
+    VEC(const char *) cgroups = {0};
+    VEC_EACH (tap, &l->taps)
+        VEC_PUSH(&cgroups, tap->meter ? meter_path(tap->meter) : tap->cgroup);
+    const struct gpu_reading *readings =
+        live_gpus_read(&l->gpus, agent_gpus_offered(agent), cgroups.items, cgroups.n);
+    VEC_FREE(&cgroups);
+    return readings;
+}
+
 static void live_sample(void *state, const struct node *agent, struct sample *out)
 {
     struct live *l = state;
@@ -131,6 +145,7 @@ static void live_sample(void *state, const struct node *agent, struct sample *ou
         read_tap(l, tap);
     out->uses = l->uses.items;
     out->n_uses = l->uses.n;
+    out->gpus = read_gpus(l, agent);
 }
 
 /* The first rate needs some ticks of the kernel's CPU counters. */

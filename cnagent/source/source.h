@@ -7,6 +7,7 @@
 struct source_facts {
     struct inventory inventory; /* Without labels. */
     const char *labels;         /* "k=v,k=v" */
+    struct gpu_list *gpus;      /* NULL unless it measures this machine. */
     const struct slots *earlier;
     bool has_own_time;
     int64_t start_ms; /* With its own time: what stands in for the wall clock at the start. */

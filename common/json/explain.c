@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "common/deadline/chooser.h"
+#include "common/json/gpus.h"
 #include "common/json/hosts.h"
 #include "common/json/leases.h"
 #include "common/json/placement.h"
@@ -101,11 +102,24 @@ const char *explained_refusal(const struct explained *x)
     return out_of_reach ? out_of_reach : x->e->refusal[0] ? x->e->refusal : NULL;
 }
 
+struct gpu_figures explained_gpus(const struct explained *x)
+{
+    const struct headroom *h = &x->host->headroom;
+    struct gpu_figures g = {.total = x->host->inventory.gpus};
+    g.free_now = less_or_zero(g.total, h->gpus_used + h->gpus_unmeasured);
+    g.leased = less_or_zero(g.free_now, h->gpus_free);
+    g.room = h->gpus_free;
+    for (size_t i = 0; i < x->e->n_gpus; i++)
+        g.room -= g.room && x->e->gpus[i].state == GPU_USE_EXPECTED;
+    g.quote = g.room + g.leased;
+    return g;
+}
+
 const char *explained_limit(const struct explained *x)
 {
     const struct demand *d = &x->demand;
     const char *name = d->gpus ? "gpu" : NULL;
-    double least = d->gpus ? (double)x->host->headroom.gpus_free / d->gpus : 0;
+    double least = d->gpus ? (double)explained_gpus(x).room / d->gpus : 0;
     EACH_RESOURCE (r) {
         if (!d->amounts.of[r])
             continue;
@@ -116,6 +130,17 @@ const char *explained_limit(const struct explained *x)
         }
     }
     return name;
+}
+
+static json_t *json_gpus(const struct explained *x)
+{
+    struct gpu_figures g = explained_gpus(x);
+    json_t *devices = json_array();
+    for (size_t i = 0; i < x->e->n_gpus; i++)
+        json_array_append_new(devices, json_gpu(&x->e->gpus[i]));
+    return json_pack("{s:i, s:i, s:i, s:i, s:i, s:i, s:o}", "asked", (int)x->demand.gpus, "total",
+                     (int)g.total, "free_now", (int)g.free_now, "quote", (int)g.quote, "leased",
+                     (int)g.leased, "room", (int)g.room, "devices", devices);
 }
 
 json_t *json_explained(const struct explained *x)
@@ -150,5 +175,7 @@ json_t *json_explained(const struct explained *x)
                                         (int)x->host->headroom.gpus_free, "proven", e->proven,
                                         "proof_seconds", json_seconds(e->proof_ms), "confidence",
                                         json_figure(e->confidence), "leases", json_leases(x->reply)));
+    if (d->gpus)
+        json_object_set_new(o, "gpus", json_gpus(x));
     return o;
 }

@@ -22,4 +22,10 @@ const char *explained_limit(const struct explained *x);
 /* NULL for a host that the policy did not see. */
 const struct standing *standing_of(const struct reasoning *why, const char *host);
 
+/* The same figures as for an amount, in whole GPUs. */
+struct gpu_figures {
+    uint64_t total, free_now, quote, leased, room;
+};
+struct gpu_figures explained_gpus(const struct explained *x);
+
 json_t *json_explained(const struct explained *x);

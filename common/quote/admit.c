@@ -48,7 +48,7 @@ static bool repeats(const struct admission *a, size_t index, int64_t wanted_ms)
 
 struct room admit_room(const struct admission *a, const struct demand *wanted)
 {
-    struct room room = {.proven = true}; /* GPUs come whole, and need no history. */
+    struct room room = {.proven = true};
     for (size_t i = 0; i < a->n_live; i++)
         room.held = amounts_add(room.held, a->live[i].amounts);
     if (!compete(wanted, wanted))

@@ -240,6 +240,7 @@ static void take_sample(struct machine *m, void *data)
     struct sample s = {.wall_ms = wall_ms(m),
                        .total = plan->size,
                        .recorded = !plan->live,
+                       .gpus = plan->gpus,
                        .uses = &plan->holder,
                        .n_uses = plan->holder.cgroup != NULL};
     struct run_use *runs = m->processes.n ? alloc_array(m->processes.n, sizeof *runs) : NULL;

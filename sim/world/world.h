@@ -23,6 +23,7 @@ struct host_plan {
     int64_t history_ms;       /* What it has when it first starts. */
     bool live;                /* Like a real host and unlike a replay, it sees what holders use as load. */
     struct cgroup_use holder; /* With `live`: what runs beside the load, in this cgroup if it is not NULL. */
+    const struct gpu_reading *gpus; /* What each sample says of those in its agent's settings. */
 };
 
 struct standin_query {

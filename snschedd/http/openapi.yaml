@@ -740,7 +740,9 @@ components:
               mem_total: {$ref: "#/components/schemas/Figure"}
               mem_free: {$ref: "#/components/schemas/Figure"}
               gpus_total: {type: integer}
-              gpus_free: {type: integer}
+              gpus_free: {type: integer, description: Neither leased nor in use}
+              gpus_used: {type: integer, description: "Not leased, but in use by others or driving a display"}
+              gpus_unmeasured: {type: integer, description: Not granted because their use is unknown}
               labels: {type: object}
               group: {$ref: "#/components/schemas/Figure"}
               closed: {$ref: "#/components/schemas/Text", description: Why it grants nothing}
@@ -871,6 +873,7 @@ components:
         reason: {$ref: "#/components/schemas/Text"}
         limiting: {$ref: "#/components/schemas/Text"}
         resources: {type: object, additionalProperties: {required: [asked, total, free_now, quote, leased, room]}}
+        gpus: {type: object, required: [asked, total, free_now, quote, leased, room, devices], description: For a request with GPUs}
         leases: {$ref: "#/components/schemas/LeaseRows"}
         policy: {type: object}
     Submitted:

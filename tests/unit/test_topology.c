@@ -45,8 +45,8 @@ static void assert_gpus(const char *devices, uint32_t gpus, const char *type)
         devices);
     struct topology t = load("HWLOC_XMLFILE", "machine.xml");
     assert_int_equal(t.threads, 3);
-    assert_int_equal(t.gpus, gpus);
-    assert_string_equal(t.gpu_type, type);
+    assert_int_equal(t.gpus.n, gpus);
+    assert_string_equal(gpu_list_type(&t.gpus, UINT64_MAX).text, type);
 }
 
 TEST(packages_cores_and_numa_nodes_are_counted)
@@ -56,7 +56,7 @@ TEST(packages_cores_and_numa_nodes_are_counted)
     assert_int_equal(t.numa_nodes, 4);
     assert_int_equal(t.cores, 12);
     assert_int_equal(t.threads, 24);
-    assert_int_equal(t.gpus, 0);
+    assert_int_equal(t.gpus.n, 0);
 }
 
 TEST(a_gpu_with_several_os_devices_counts_once)
