@@ -53,6 +53,7 @@ struct lease ledger_view(const struct agent *a, const struct ticket *t)
     const struct entry *e = granted(a, t);
     e = e ? e : ledger_find(a, t, LEASE_HELD);
     struct lease lease = e ? e->grant.lease : (struct lease){.ticket = *t, .state = LEASE_GONE};
+    lease.for_job = e && e->grant.purpose != PURPOSE_LEASE;
     lease.left_ms = e ? GREATER(e->grant.ends_at - agent_now(a), 0) : 0;
     if (lease.state == LEASE_ACTIVE && e->idleness.idle)
         lease.idle_ms = agent_now(a) - e->idleness.since_at;
