@@ -1,5 +1,7 @@
 #include "cnagent/core/agent.h"
 
+#include <string.h>
+
 #include "cnagent/core/runs.h"
 
 /* Leases that were in a lost state file may hold anything, for as long as a lease can last. */
@@ -14,6 +16,17 @@ static void set_quarantine(struct agent *a, int64_t ends_at, const char *note)
     journal_put(&a->node->journal, "quarantine", &(struct record){.quarantine = &a->quarantine});
     node_log(a->node, LOG_LEVEL_ERROR, "%s; granting nothing for %s, unless an admin runs 'ogive undrain %s'",
              note, format_duration(ends_at - agent_now(a)).text, a->node->settings.self.name);
+}
+
+/* Without any other record, a host only knows less of its past. */
+static bool may_have_lost_promises(const struct saved *saved)
+{
+    static const char *const keys[] = {"lease/", "clock", "drain", "quarantine", "gpus"};
+    VEC_EACH (lost, &saved->lost_keys)
+        for (size_t i = 0; i < LENGTH(keys); i++)
+            if (strncmp(*lost, keys[i], strlen(keys[i])) == 0)
+                return true;
+    return !saved->lost_only_those;
 }
 
 static void on_start(void *core, const struct boot *boot)
@@ -38,8 +51,10 @@ static void on_start(void *core, const struct boot *boot)
     }
     gpus_start(a, boot->saved);
     runs_adopt(a);
-    if (boot->damage)
+    if (boot->damage && may_have_lost_promises(boot->saved))
         set_quarantine(a, agent_now(a) + a->settings.max_lease_ms, boot->damage);
+    else if (boot->damage)
+        node_log(a->node, LOG_LEVEL_ERROR, "%s; no lease was lost", boot->damage);
     node_log(a->node, LOG_LEVEL_INFO, "starting with %s of history and %zu lease%s%s",
              format_duration(a->past.observed_ms).text, a->live.n, plural(a->live.n),
              a->drained ? ", drained" : "");

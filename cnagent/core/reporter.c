@@ -63,7 +63,8 @@ static bool vitals_due(const struct vitals *told, const struct vitals *now)
     uint64_t moved = GREATER(told->disk_free, now->disk_free) - LESSER(told->disk_free, now->disk_free);
     return told->certificate_wall_ms != now->certificate_wall_ms ||
            told->https_wall_ms != now->https_wall_ms || told->cannot_store != now->cannot_store ||
-           told->disk_size != now->disk_size || moved > told->disk_free / 10;
+           !text_equal(told->damaged_file, now->damaged_file) || told->disk_size != now->disk_size ||
+           moved > told->disk_free / 10;
 }
 
 /* Until its first slot closes, a host is described by what it has free now. */

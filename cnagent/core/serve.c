@@ -229,7 +229,8 @@ static void serve_explain(struct agent *a, struct asker to, const struct query *
         .sample_age_ms = agent_now(a) - a->sampled_at,
         .confidence = a->settings.confidence,
     };
-    TEXT_COPY(e.refusal, now.refusal ? now.refusal : "");
+    const char *barred = tend_barred(a, q, q->request->purpose);
+    TEXT_COPY(e.refusal, barred ? barred : now.refusal ? now.refusal : "");
     struct gpu_status gpus[GPUS_MAX];
     if (q->request->demand.gpus) {
         struct demand d = q->request->demand;
