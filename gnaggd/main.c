@@ -90,6 +90,18 @@ static int check_quotas(const struct setup *s, const struct quota *quotas, size_
     return 0;
 }
 
+/* They are those that another organisation's CA vouches for. */
+static void list_foreign_sites(struct setup *s, struct gateway_settings *core)
+{
+    VEC(struct name) sites = {0};
+    for (size_t i = 0; i < s->config->tls.peers.n; i++)
+        for (size_t k = 0; k < s->config->tls.peers.items[i].sites.n; k++)
+            VEC_PUSH(&sites, s->config->tls.peers.items[i].sites.items[k]);
+    core->foreign_sites = arena_copy(&s->file.arena, sites.items, sites.n * sizeof *sites.items);
+    core->n_foreign_sites = sites.n;
+    VEC_FREE(&sites);
+}
+
 static int prepare(void *context, struct setup *s, struct error *err)
 {
     (void)context;
@@ -98,6 +110,7 @@ static int prepare(void *context, struct setup *s, struct error *err)
     c->core.access = s->access;
     c->core.quotas = c->quotas.items;
     c->core.n_quotas = c->quotas.n;
+    list_foreign_sites(s, &c->core);
     s->core = &c->core;
     if (weights_read(c->weights, &s->file.arena, &c->core.weights, err) < 0)
         return config_blame(&s->file, "weights", err);

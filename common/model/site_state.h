@@ -1,6 +1,7 @@
 /* site_state.h: what a site's gateways leave with its schedulers. proto/ogive.proto explains each field. */
 #pragma once
 
+#include "common/base/map.h"
 #include "common/model/lease.h"
 
 enum { HOLDINGS_MAX = 2048 };
@@ -26,3 +27,20 @@ struct site_state {
     size_t n_hosts;
     const struct host_record *asked;
 };
+
+/* A record as a gateway or a scheduler keeps it. It owns the holdings. */
+struct known_host {
+    struct host_record record;
+    int64_t heard_ms; /* On the keeper's clock. */
+};
+
+struct known_host *known_host_create(const struct host_record *r, int64_t now_ms);
+/* Takes NULL. */
+void known_host_destroy(struct known_host *k);
+void known_hosts_free(struct map *all);
+/* Whether `r`, which has just come, is to replace `k`. That may be NULL. */
+bool known_host_is_older(const struct known_host *k, const struct host_record *r, int64_t now_ms);
+/* With its present age. It borrows from `k`. */
+struct host_record known_host_record(const struct known_host *k, int64_t now_ms);
+/* The host's name, or for what a gateway has asked a key that is no host's. */
+struct phrase host_record_key(const struct host_record *r);

@@ -18,20 +18,26 @@ static struct holdings *holdings_of(struct map *all, const char *who)
     return h;
 }
 
-static void add_usage(struct usage *sum, struct usage more)
+static void count(struct map *all, const char *owner, struct usage usage, bool idle)
 {
-    *sum = (struct usage){amounts_add(sum->amounts, more.amounts), sum->gpus + more.gpus,
-                          sum->leases + more.leases};
+    const char *holders[] = {owner, owner_site(owner)};
+    for (size_t i = 0; i < LENGTH(holders); i++) {
+        struct holdings *h = holdings_of(all, holders[i]);
+        h->held = usage_add(h->held, usage);
+        if (idle)
+            h->idle = usage_add(h->idle, usage);
+    }
 }
 
-static void count_lease(struct map *all, const struct lease *lease)
+/* What counts against a quota at hosts that this gateway does not hear. */
+static void count_elsewhere(const struct gateway *g, struct map *all)
 {
-    const char *holders[] = {lease->ticket.owner, owner_site(lease->ticket.owner)};
-    for (size_t i = 0; !lease_has_ended(lease->state) && i < LENGTH(holders); i++) {
-        struct holdings *h = holdings_of(all, holders[i]);
-        add_usage(&h->held, usage_of_lease(lease));
-        if (lease->idle_ms)
-            add_usage(&h->idle, usage_of_lease(lease));
+    size_t cursor = 0;
+    for (const struct known_host *k; (k = map_next(&g->site.elsewhere, &cursor));) {
+        for (size_t i = 0; k->record.host[0] && i < k->record.n_holdings; i++) {
+            const struct holding *h = &k->record.holdings[i];
+            count(all, h->owner, (struct usage){h->amounts, h->gpus, h->leases}, false);
+        }
     }
 }
 
@@ -70,7 +76,9 @@ void list_accounts(struct gateway *g, struct asker *to)
             holdings_of(&all, g->settings.quotas[i].who);
     VEC_EACH (h, &g->index.hosts)
         VEC_EACH (k, &(*h)->leases)
-            count_lease(&all, &(*k)->lease);
+            if (!lease_has_ended((*k)->lease.state))
+                count(&all, (*k)->lease.ticket.owner, usage_of_lease(&(*k)->lease), (*k)->lease.idle_ms);
+    count_elsewhere(g, &all);
 
     struct arena arena = {0};
     struct account_row *rows = arena_array(&arena, ROWS_PER_PART, sizeof *rows);

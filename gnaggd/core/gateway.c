@@ -4,7 +4,9 @@
 
 static void on_start(void *core, const struct boot *boot)
 {
-    announcer_start(core, boot);
+    struct gateway *g = core;
+    g->site.incarnation = rng_next(&g->node->rng);
+    announcer_start(g, boot);
 }
 
 static int admit(void *core, const struct link *link, struct error *err)
@@ -17,6 +19,12 @@ static int admit(void *core, const struct link *link, struct error *err)
     return 0;
 }
 
+static unsigned offer(void *core, const struct link *link, struct hello *hello)
+{
+    (void)core, (void)hello;
+    return link->dial == ACCEPTED ? 0 : FEATURE_SITE_STATE;
+}
+
 static void on_link_up(void *core, struct link *link)
 {
     struct gateway *g = core;
@@ -26,6 +34,7 @@ static void on_link_up(void *core, struct link *link)
     }
     node_log(g->node, LOG_LEVEL_INFO, "connected to %s", identity_describe(&link->peer).text);
     announcer_connected(g, link->id);
+    site_state_resend(g);
 }
 
 static void on_link_down(void *core, struct link *link, const char *why)
@@ -44,6 +53,8 @@ static void on_receive(void *core, struct link *link, struct packet *packet)
         index_report(g, link->data, packet->m.report);
     else if (link->peer.role == ROLE_SCHEDULER && packet->m.relay)
         serve_relay(g, link, packet);
+    else if (link->peer.role == ROLE_SCHEDULER && packet->m.site_state)
+        site_state_hear(g, packet->m.site_state);
     else if (link->peer.role == ROLE_SCHEDULER)
         announcer_hear(g, link, &packet->m);
 }
@@ -61,13 +72,14 @@ static void on_reload(void *core, const void *settings)
     g->learned = NULL;
     g->regrouper.wanted = true;
     announcer_urge(g, "reload");
+    site_state_resend(g);
 }
 
 static int64_t on_tick(void *core)
 {
     int64_t sweep_ms = index_sweep(core), regroup_ms = regroup_run(core), announce_ms = announcer_run(core);
-    int64_t pool_ms = pool_run(core);
-    return LESSER(LESSER(sweep_ms, pool_ms), LESSER(regroup_ms, announce_ms));
+    int64_t pool_ms = pool_run(core), site_ms = site_state_run(core);
+    return LESSER(LESSER(LESSER(sweep_ms, site_ms), pool_ms), LESSER(regroup_ms, announce_ms));
 }
 
 static void destroy(void *core)
@@ -78,6 +90,7 @@ static void destroy(void *core)
     VEC_FREE(&g->tasks);
     learned_destroy(g->learned);
     announcer_free(g);
+    site_state_free(g);
     index_free(&g->index);
     regroup_free(&g->regrouper);
     pool_free(&g->pooler);
@@ -90,6 +103,7 @@ struct node *gateway_create(const struct node_settings *node, const struct gatew
     static const struct core_ops ops = {
         .start = on_start,
         .admit = admit,
+        .offer = offer,
         .link_up = on_link_up,
         .link_down = on_link_down,
         .receive = on_receive,

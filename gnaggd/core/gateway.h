@@ -27,6 +27,8 @@ struct gateway_settings {
     int64_t forget_after_ms; /* From lost to unlisted. */
     const struct quota *quotas;
     size_t n_quotas;
+    const struct name *foreign_sites; /* Those of other organisations. */
+    size_t n_foreign_sites;
     const char *weights; /* The checked text of a weight file; NULL for those that are built in. */
 };
 

@@ -195,6 +195,8 @@ void index_report(struct gateway *g, struct host *h, const struct report *r)
         types_update(&g->index, h);
         ranking_update(&g->index.ranking, h);
     }
+    if (why || r->leases_reset || r->n_leases)
+        site_state_host_changed(g, h);
     announcer_host_changed(g, h, why);
 }
 
@@ -219,6 +221,7 @@ void index_forget(struct gateway *g, struct host *h, const char *why)
     while (g->index.hosts.items[i] != h)
         i++;
     announcer_host_gone(g, h, why);
+    site_state_host_gone(g, h);
     ranking_remove_host(&g->index.ranking, h);
     map_remove(&g->index.by_name, h->name);
     VEC_REMOVE(&g->index.hosts, i);

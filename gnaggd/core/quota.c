@@ -3,22 +3,25 @@
 
 #include "gnaggd/core/state.h"
 
-struct account {
-    struct usage of[2]; /* By enum charge. */
-};
+bool usage_is_zero(const struct usage *u)
+{
+    return memcmp(u, &(struct usage){0}, sizeof *u) == 0;
+}
 
 /* Unsigned arithmetic wraps, so a negative `hosts` takes back exactly what was added. */
 static void charge(struct index *x, const char *who, enum charge kind, struct usage each, int64_t hosts)
 {
     struct account *account = map_get(&x->usage, who);
-    if (!account)
+    if (!account) {
         map_put(&x->usage, who, account = alloc_array(1, sizeof *account));
+        TEXT_COPY(account->who, who);
+    }
     struct usage *u = &account->of[kind];
     EACH_RESOURCE (r)
         u->amounts.of[r] += each.amounts.of[r] * (uint64_t)hosts;
     u->gpus += each.gpus * (uint64_t)hosts;
     u->leases += each.leases * (uint64_t)hosts;
-    if (memcmp(account, &(struct account){0}, sizeof *account) == 0) {
+    if (memcmp(account->of, (struct usage[CHARGE_COUNT]){0}, sizeof account->of) == 0) {
         map_remove(&x->usage, who);
         free(account);
     }
@@ -37,6 +40,7 @@ struct usage usage_of_lease(const struct lease *lease)
 
 void quota_charge(struct index *x, enum charge kind, const char *owner, struct usage each, int64_t hosts)
 {
+    x->asked_changed |= kind == CHARGE_ASKED && hosts && !usage_is_zero(&each);
     charge(x, owner, kind, each, hosts);
     charge(x, owner_site(owner), kind, each, hosts);
 }
@@ -59,6 +63,24 @@ const struct quota *quota_of(const struct gateway *g, const char *who)
                                                                                    : quota_named(g, "*");
 }
 
+bool quota_applies(const struct gateway *g, const char *owner)
+{
+    return g->settings.n_quotas && (quota_of(g, owner) || quota_of(g, owner_site(owner)));
+}
+
+/* The row for each user limits those who are let in, and lets nobody in. */
+bool quota_is_guest(const struct gateway *g, const struct identity *user)
+{
+    return names_have(g->settings.foreign_sites, g->settings.n_foreign_sites, user->site) &&
+           !access_at_home(&g->settings.access, user, g->node->settings.self.site) &&
+           !quota_of(g, user->site) && !quota_named(g, identity_owner(user).text);
+}
+
+struct usage usage_add(struct usage a, struct usage b)
+{
+    return (struct usage){amounts_add(a.amounts, b.amounts), a.gpus + b.gpus, a.leases + b.leases};
+}
+
 static void limit_by(uint64_t *hosts, uint64_t limit, uint64_t used, uint64_t each)
 {
     if (each)
@@ -73,12 +95,14 @@ static uint64_t hosts_within(const struct gateway *g, const char *who, const str
     if (!quota)
         return hosts;
     const struct account *account = map_get(&g->index.usage, who);
-    struct usage held = account ? account->of[CHARGE_HELD] : (struct usage){0};
-    struct usage asked = account && with_asked ? account->of[CHARGE_ASKED] : (struct usage){0};
+    struct usage used = {0};
+    for (enum charge kind = 0; account && kind < CHARGE_COUNT; kind++)
+        if (kind == CHARGE_HELD || with_asked)
+            used = usage_add(used, account->of[kind]);
     EACH_RESOURCE (r)
-        limit_by(&hosts, quota->amounts.of[r], held.amounts.of[r] + asked.amounts.of[r], each->amounts.of[r]);
-    limit_by(&hosts, quota->gpus, held.gpus + asked.gpus, each->gpus);
-    limit_by(&hosts, quota->leases, held.leases + asked.leases, each->leases);
+        limit_by(&hosts, quota->amounts.of[r], used.amounts.of[r], each->amounts.of[r]);
+    limit_by(&hosts, quota->gpus, used.gpus, each->gpus);
+    limit_by(&hosts, quota->leases, used.leases, each->leases);
     return hosts;
 }
 

@@ -201,13 +201,26 @@ static void apply_quota(struct search *s)
     struct gateway *g = s->task.gateway;
     const struct demand *d = &s->q->request->demand;
     uint32_t allowed = quota_allows(g, s->owner, usage_of(d), true);
-    s->capped = allowed < COUNT_MAX && allowed < s->want;
-    if (s->capped) {
+    if (allowed < COUNT_MAX && allowed < s->want) {
+        s->capped = true;
         s->want = allowed;
         s->list.contended |= allowed < quota_allows(g, s->owner, usage_of(d), false);
     }
     if (s->q->op == OP_HOLD)
         quota_charge(&g->index, CHARGE_ASKED, s->owner, usage_of(d), (int64_t)s->want);
+}
+
+/* Another gateway may have asked for the same part of the quota a moment earlier. */
+static void synced(void *context, size_t index, struct packet *packet)
+{
+    (void)index, (void)packet;
+    struct search *s = context;
+    if (--s->waiting)
+        return;
+    quota_charge(&s->task.gateway->index, CHARGE_ASKED, s->owner, usage_of(&s->q->request->demand),
+                 -(int64_t)s->want);
+    apply_quota(s);
+    advance(s);
 }
 
 void search_start(struct gateway *g, struct asker *asker)
@@ -235,5 +248,8 @@ void search_start(struct gateway *g, struct asker *asker)
         s->want = all ? s->list.candidates.n : q->want;
         apply_quota(s);
     }
-    advance(s);
+    if (q->op == OP_HOLD && s->want && quota_applies(g, s->owner))
+        s->waiting = site_state_sync(g, q, synced, s);
+    if (!s->waiting)
+        advance(s);
 }

@@ -27,6 +27,7 @@ void serve_reply(struct gateway *g, struct asker *to, struct answer answer)
     /* Whoever acts on this answer should find the summary as new as it is. */
     if (g->announcer.herald.urgent)
         announcer_run(g);
+    site_state_flush(g);
     note_foreign_act(g, to, &answer);
     const struct query *q = to->query ? to->query->m.query : NULL;
     counts_answer(&g->node->counts, q ? q->op : OP_UNKNOWN, &answer, g->node->now_ms - to->since_ms);
@@ -57,6 +58,8 @@ struct errand {
     struct task task;
     struct phrase owner;
     struct usage growth;
+    link_id host;
+    size_t syncing;
 };
 
 static void destroy_errand(struct task *task)
@@ -120,6 +123,41 @@ static struct usage growth_by(const struct gateway *g, const struct host *h, con
     return usage_of(d);
 }
 
+static void refuse_for_quota(struct gateway *g, struct asker *asker, bool contended)
+{
+    serve_reply(g, asker,
+                (struct answer){.outcome = OUTCOME_REFUSED,
+                                .contended = contended,
+                                .reasons = &(struct reason){"quota", 1},
+                                .n_reasons = 1});
+}
+
+static void forward(struct errand *e)
+{
+    struct query q = *e->task.asker.query->m.query;
+    q.gateway = NULL;
+    node_call(e->task.gateway->node, e->host, q, q.budget_ms, hear_host, e, 0);
+}
+
+/* Another gateway may have asked for the same part of the quota a moment earlier. */
+static void synced(void *context, size_t index, struct packet *packet)
+{
+    (void)index, (void)packet;
+    struct errand *e = context;
+    struct gateway *g = e->task.gateway;
+    if (--e->syncing)
+        return;
+    quota_charge(&g->index, CHARGE_ASKED, e->owner.text, e->growth, -1);
+    bool allowed = quota_allows(g, e->owner.text, e->growth, true);
+    quota_charge(&g->index, CHARGE_ASKED, e->owner.text, e->growth, 1);
+    if (allowed) {
+        forward(e);
+        return;
+    }
+    refuse_for_quota(g, &e->task.asker, true);
+    task_end(&e->task);
+}
+
 static void ask_host(struct gateway *g, struct asker *asker)
 {
     struct query q = *asker->query->m.query;
@@ -132,16 +170,16 @@ static void ask_host(struct gateway *g, struct asker *asker)
                     answer_of(OUTCOME_FAILED, "host %s/%s is %s: not heard for %s", site, h->name,
                               host_state_name(h->state), format_duration(host_row(g, h).age_ms).text));
     } else if (!quota_allows(g, identity_owner(q.user).text, growth_by(g, h, &q), true)) {
-        serve_reply(g, asker,
-                    (struct answer){
-                        .outcome = OUTCOME_REFUSED, .reasons = &(struct reason){"quota", 1}, .n_reasons = 1});
+        refuse_for_quota(g, asker, false);
     } else {
         struct errand *e = alloc_array(1, sizeof *e);
-        *e = (struct errand){.owner = identity_owner(q.user), .growth = growth_by(g, h, &q)};
+        *e = (struct errand){.owner = identity_owner(q.user), .growth = growth_by(g, h, &q), .host = h->link};
         task_begin(g, &e->task, asker, destroy_errand);
         quota_charge(&g->index, CHARGE_ASKED, e->owner.text, e->growth, 1);
-        q.gateway = NULL;
-        node_call(g->node, h->link, q, q.budget_ms, hear_host, e, 0);
+        if (!usage_is_zero(&e->growth) && quota_applies(g, e->owner.text))
+            e->syncing = site_state_sync(g, &q, synced, e);
+        if (!e->syncing)
+            forward(e);
     }
 }
 
@@ -226,6 +264,8 @@ static void dispatch(struct gateway *g, struct asker *asker)
         return;
     }
     asker->trusted = true;
+    /* Hosts get the query as it is here, so whatever the sender claimed is replaced. */
+    ((struct query *)q)->guest = quota_is_guest(g, q->user);
     if (query_check(q, &err) < 0) {
         serve_reply(g, asker, answer_of(OUTCOME_INVALID, "site %s: %s", site, err.text));
     } else if (!handlers[q->op]) {

@@ -53,6 +53,7 @@ struct host {
     struct vitals vitals;
     lease_list leases;
     uint32_t holds;
+    bool recorded; /* The schedulers may have a record of it that is not empty. */
     uint32_t group;
     struct stake *stake; /* NULL until its first report. */
 };
@@ -63,6 +64,13 @@ struct usage {
     uint64_t gpus, leases;
 };
 
+enum charge { CHARGE_HELD, CHARGE_ASKED, CHARGE_ASKED_ELSEWHERE, CHARGE_COUNT };
+
+struct account {
+    char who[OWNER_SIZE];
+    struct usage of[CHARGE_COUNT];
+};
+
 struct index {
     struct map by_name;
     VEC(struct host *) hosts;
@@ -71,6 +79,17 @@ struct index {
     uint64_t last_mark;
     struct map leases_by_id; /* Of lease_list. */
     struct map usage;        /* Of struct account, by owner and by site. */
+    bool asked_changed;
+};
+
+/* What it shares with the site's other gateways, and with its own next run. */
+struct site_view {
+    struct map
+        elsewhere; /* Of struct known_host: hosts that it has not heard since, and what others ask for. */
+    struct map changed; /* Hosts whose records are to be sent. */
+    bool asked_any;     /* As last sent. */
+    uint64_t incarnation, sequence;
+    int64_t sweep_at_ms;
 };
 
 /* A host's part in the summary, so that a change costs the same at any size of site. */
@@ -130,6 +149,7 @@ struct gateway {
     struct announcer announcer;
     struct regrouper regrouper;
     struct pooler pooler;
+    struct site_view site;
     struct map windows; /* Of the calls seen from each run of each scheduler. */
     VEC(struct task *) tasks;
     int64_t sweep_at_ms, rollcall_ms;
@@ -178,15 +198,35 @@ const lease_list *leases_with_id(const struct index *x, const struct ticket *t);
 struct lease lease_row(const struct gateway *g, const struct known_lease *k);
 
 /* quota.c: how much each user and peer may hold. */
-enum charge { CHARGE_HELD, CHARGE_ASKED };
 struct usage usage_of(const struct demand *d);
+struct usage usage_add(struct usage a, struct usage b);
+bool usage_is_zero(const struct usage *u);
 /* With what a renewal that is being held would add. */
 struct usage usage_of_lease(const struct lease *lease);
 /* That of a user, or of a site for all its users; NULL for none. */
 const struct quota *quota_of(const struct gateway *g, const char *who);
+/* Whether a quota limits the owner, alone or with the others of their site. */
+bool quota_applies(const struct gateway *g, const char *owner);
+/* Whether the user is of another organisation, and no quota lets them in. */
+bool quota_is_guest(const struct gateway *g, const struct identity *user);
 void quota_charge(struct index *x, enum charge kind, const char *owner, struct usage each, int64_t hosts);
 /* On how many more hosts `owner` may have this, up to COUNT_MAX. */
 uint32_t quota_allows(const struct gateway *g, const char *owner, struct usage each, bool with_asked);
+
+/* site_state.c */
+void site_state_hear(struct gateway *g, const struct site_state *state);
+/* After a change to its leases. */
+void site_state_host_changed(struct gateway *g, struct host *h);
+void site_state_host_gone(struct gateway *g, const struct host *h);
+/* For a new scheduler, or new quotas. */
+void site_state_resend(struct gateway *g);
+void site_state_flush(struct gateway *g);
+/* Tells the schedulers what has been asked for `q`. Returns how many times `done` will run; after the last,
+ * what other gateways asked for earlier has been counted. */
+size_t site_state_sync(struct gateway *g, const struct query *q, call_fn *done, void *context);
+int64_t site_state_run(struct gateway *g);
+/* Before the index is freed. */
+void site_state_free(struct gateway *g);
 
 /* accounts.c */
 void list_accounts(struct gateway *g, struct asker *to);

@@ -38,7 +38,7 @@ unsigned family_offer(void *core, const struct link *link, struct hello *hello)
     const struct scheduler *s = core;
     TEXT_COPY(hello->region, family_region(s));
     bool upward = is_parent_address(s, node_address_of(s->node, link));
-    return FEATURE_DELTAS | FEATURE_REGIONS | (upward ? FEATURE_CHILD : 0);
+    return FEATURE_DELTAS | FEATURE_REGIONS | FEATURE_SITE_STATE | (upward ? FEATURE_CHILD : 0);
 }
 
 void family_reload(struct scheduler *s)

@@ -27,6 +27,7 @@ static void on_start(void *core, const struct boot *boot)
     jobs_restore(s, boot->saved);
     services_restore(s, boot->saved);
     wards_restore(s, boot->saved);
+    host_records_restore(s, boot->saved);
     catalog_restore(s, boot->saved);
     activity_restore(s, boot->saved);
 }
@@ -59,6 +60,7 @@ static void on_link_up(void *core, struct link *link)
     s->table.routes_stale = true;
     s->table.links_changed |= kin != KIN_CHILD;
     family_link_up(s, link);
+    host_records_share(s, link);
     if (kin_takes_notices(kin)) {
         s->table.own.whole = true;
         flood_share(s, link->id);
@@ -157,6 +159,10 @@ static void on_receive(void *core, struct link *link, struct packet *packet)
             flood_hear_delta(s, link, packet->m.delta);
         else if (packet->m.relay)
             routes_relay(s, link, packet->m.relay);
+        else if (packet->m.site_state)
+            host_records_hear(s, link, packet->m.site_state);
+        else if (packet->m.query && packet->m.query->op == OP_SYNC)
+            node_answer(s->node, link->id, packet->m.query->call, (struct answer){.outcome = OUTCOME_DONE});
         else if (packet->m.query && packet->m.query->op == OP_HOSTS && link->peer.role == ROLE_GATEWAY)
             gather_for_gateway(s, link, packet);
     } else if (packet->m.query && check_load(s, &link->peer, packet->m.query, &err) < 0) {
@@ -199,9 +205,14 @@ static void on_reload(void *core, const void *settings)
 
 static int64_t on_tick(void *core)
 {
-    int64_t table_ms = table_run(core), services_ms = services_run(core), jobs_ms = jobs_run(core);
-    int64_t activity_ms = activity_run(core);
-    return LESSER(LESSER(LESSER(table_ms, services_ms), jobs_ms), activity_ms);
+    static int64_t (*const parts[])(struct scheduler *) = {table_run, services_run, jobs_run, activity_run,
+                                                           host_records_run};
+    int64_t next_ms = NEVER;
+    for (size_t i = 0; i < LENGTH(parts); i++) {
+        int64_t due_ms = parts[i](core);
+        next_ms = LESSER(next_ms, due_ms);
+    }
+    return next_ms;
 }
 
 static void destroy(void *core)
@@ -219,6 +230,7 @@ static void destroy(void *core)
     learned_destroy(s->learned);
     VEC_FREE(&s->watchers);
     map_free_all(&s->rates);
+    known_hosts_free(&s->site_state.hosts);
     table_free(&s->table);
     VEC_FREE(&s->elders);
     VEC_FREE(&s->awaited);

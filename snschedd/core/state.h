@@ -69,6 +69,10 @@ struct scheduler {
     struct services *services;
     struct catalog *catalog;
     struct activity *activity;
+    struct {
+        struct map hosts; /* Of struct known_host. */
+        int64_t sweep_at_ms;
+    } site_state;
     struct map rates;
     VEC(struct booked *) bookings;
     size_t choosers;         /* Tasks with deadlines that are between their bids and their hold. */
@@ -138,6 +142,13 @@ void wards_restore(struct scheduler *s, const struct saved *saved);
 void wards_update(struct scheduler *s);
 void wards_forget(struct scheduler *s, struct entry *e);
 int64_t wards_run(struct scheduler *s);
+
+/* host_records.c */
+void host_records_restore(struct scheduler *s, const struct saved *saved);
+void host_records_hear(struct scheduler *s, const struct link *from, const struct site_state *state);
+/* Before any query goes over a new link, so that a gateway grants nothing without it. */
+void host_records_share(struct scheduler *s, const struct link *with);
+int64_t host_records_run(struct scheduler *s);
 
 /* health.c */
 int health_of_scheduler(const void *core, struct error *err);
