@@ -43,6 +43,9 @@ static void draft_end(struct draft *d)
 
 static int copy_open_file(int from, const char *to, struct error *err)
 {
+    struct stat found; /* A device may never end, and its copy would fill the disk. */
+    if (fstat(from, &found) < 0 || !S_ISREG(found.st_mode))
+        return error_set(err, "it is not a regular file");
     int fd = open(to, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     ssize_t moved = fd < 0 ? -1 : 1;
     while (moved > 0)
