@@ -69,8 +69,8 @@ static void print_text(const struct explained *x)
            format_share(e->confidence).text, format_duration(x->host->headroom.observed_ms).text,
            format_duration(e->sample_age_ms).text);
     if (!e->proven)
-        printf("The host is unproven, and quotes cautiously, until it has %s of history.\n",
-               format_duration(e->proof_ms).text);
+        printf("The host is unproven, and quotes cautiously, until it has %s of history%s.\n",
+               format_duration(e->proof_ms).text, e->n_gpus ? ", of its GPUs too" : "");
     puts(x->reply->leases.n ? "" : "It has no leases.");
     if (x->reply->leases.n)
         print_leases(x->reply, false);
