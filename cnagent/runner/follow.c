@@ -126,8 +126,7 @@ void follow_send(struct followed *f, struct run_request request, struct bytes in
 {
     /* Input that is not taken is sent again, so a stuck supervisor need not cost memory. */
     VEC_EACH (queued, &f->outbox)
-        if (request.kind == REQUEST_WEIGH ||
-            (request.kind == REQUEST_FEED && input.size && queued->size > sizeof request))
+        if (request.kind == REQUEST_FEED && input.size && queued->size > sizeof request)
             return;
     struct buf packet = {0};
     request.size = sizeof request;

@@ -7,9 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "common/base/text.h"
-
-enum { STAT_PARENT = 4, STAT_USER_TIME = 14, STAT_CHILD_SYSTEM_TIME = 17 };
+enum { STAT_STATE = 3, STAT_PARENT = 4, STAT_USER_TIME = 14, STAT_CHILD_SYSTEM_TIME = 17 };
 
 const char *kernel_text(char *text, size_t size, const char *folder, const char *file)
 {
@@ -31,16 +29,30 @@ uint64_t kernel_number(const char *text, const char *key)
     return 0;
 }
 
+static pid_t last_thread(pid_t pid)
+{
+    DIR *dir = opendir(phrase_of("/proc/%d/task", pid).text);
+    if (!dir)
+        return pid;
+    for (const struct dirent *entry; (entry = readdir(dir));)
+        if (entry->d_name[0] != '.')
+            pid = (pid_t)strtol(entry->d_name, NULL, 10);
+    closedir(dir);
+    return pid;
+}
+
 static bool read_process(pid_t pid, struct kin *out)
 {
     char text[512];
     /* The name, which is field 2, may hold anything. */
     const char *at = strrchr(kernel_text(text, sizeof text, "/proc", phrase_of("%d/stat", pid).text), ')');
     uint64_t ticks = 0;
-    *out = (struct kin){.pid = pid};
-    for (int field = 3; field <= STAT_CHILD_SYSTEM_TIME; field++) {
+    *out = (struct kin){.pid = pid, .thread = pid};
+    for (int field = STAT_STATE; field <= STAT_CHILD_SYSTEM_TIME; field++) {
         if (!at || !(at = strchr(at + 1, ' ')))
             return false;
+        if (field == STAT_STATE && at[1] == 'Z')
+            out->thread = last_thread(pid);
         if (field == STAT_PARENT)
             out->parent = (pid_t)strtol(at, NULL, 10);
         if (field >= STAT_USER_TIME)
@@ -66,35 +78,38 @@ void kin_visit(const pid_list *roots, stranger_list *strangers, kin_fn *visit, v
     lineage_end(&lineage);
 }
 
-int kin_visit_cgroup(const char *folder, kin_fn *visit, void *context)
+static void add_to_list(void *context, const struct kin *process)
 {
-    char path[PATH_MAX], line[32];
-    snprintf(path, sizeof path, "%s/cgroup.procs", folder);
-    FILE *file = fopen(path, "re");
-    if (!file)
-        return -1;
-    while (fgets(line, sizeof line, file)) {
-        struct kin process = {.pid = (pid_t)strtol(line, NULL, 10)};
-        if (process.pid > 0)
-            visit(context, &process);
-    }
-    fclose(file);
-    return 0;
+    if (process->pid != process->root)
+        VEC_PUSH((kin_list *)context, *process);
 }
 
-static uint64_t sum_of_kib(pid_t pid, const char *file, const char *first, const char *second)
+kin_list kin_descendants(stranger_list *strangers)
+{
+    pid_t self = getpid();
+    kin_list found = {0};
+    kin_visit(&(pid_list){.items = &self, .n = 1}, strangers, add_to_list, &found);
+    return found;
+}
+
+uint64_t kin_anonymous_memory(const struct kin *process)
 {
     char text[4096];
-    kernel_text(text, sizeof text, phrase_of("/proc/%d", pid).text, file);
-    return (kernel_number(text, first) + kernel_number(text, second)) * 1024;
+    return kernel_number(kernel_text(text, sizeof text, kin_folder(process).text, "status"), "RssAnon:") *
+           1024;
 }
 
-uint64_t kin_memory_roughly(pid_t pid)
+struct phrase kin_folder(const struct kin *process)
 {
-    return sum_of_kib(pid, "status", "RssAnon:", "RssShmem:");
+    return phrase_of("/proc/%d", process->thread);
 }
 
-uint64_t kin_memory(pid_t pid)
+/* The host counts the page cache as free, so a job's part of it is no use. */
+uint64_t cgroup_memory_used(const char *folder)
 {
-    return sum_of_kib(pid, "smaps_rollup", "Pss_Anon:", "Pss_Shmem:");
+    char text[4096];
+    uint64_t all = kernel_number(kernel_text(text, sizeof text, folder, "memory.current"), "");
+    kernel_text(text, sizeof text, folder, "memory.stat");
+    return less_or_zero(all, kernel_number(text, "inactive_file ") + kernel_number(text, "active_file ") +
+                                 kernel_number(text, "slab_reclaimable "));
 }

@@ -65,6 +65,7 @@ static void add_settings(const struct runner *r, struct run_plan *plan, struct a
     plan->scratch = absolute(arena, s->scratch);
     plan->max_tasks = s->max_tasks;
     plan->output_cap = s->output_cap;
+    plan->default_disk = s->default_disk;
     plan->first_uid = s->uids.first;
     plan->last_uid = s->uids.last;
     for (size_t i = 0; i < s->accounts.n; i++)
@@ -75,6 +76,8 @@ static void add_settings(const struct runner *r, struct run_plan *plan, struct a
     for (size_t i = 0; i < s->gpus.n; i++)
         VEC_PUSH(&plan->gpus, s->gpus.items[i].text);
     plan->probe_root = s->probe_root ? absolute(arena, s->probe_root) : NULL;
+    for (size_t i = 0; i < s->private_folders.n; i++)
+        VEC_PUSH(&plan->private_folders, absolute(arena, s->private_folders.items[i]));
     if (s->key_file)
         VEC_PUSH(&plan->hidden, absolute(arena, s->key_file));
     VEC_PUSH(&plan->hidden, r->state_dir);
@@ -129,6 +132,8 @@ static int write_plan(const struct runner *r, const struct run_order *order, uin
                                 .boot_id = r->boot_id,
                                 .keep = order->attached ? 0 : plan.output_cap,
                                 .memory_limit = plan.memory,
+                                .cpu_limit = plan.cpu,
+                                .deadline_ms = order->deadline_ms,
                                 .port = port};
     int result = runfile_create(folder, &status, &plan, err);
     runfile_free(&plan);

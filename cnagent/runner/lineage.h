@@ -8,6 +8,7 @@
 
 struct kin {
     pid_t pid, parent;
+    pid_t thread;    /* One that lives. The main thread may have exited before the others. */
     pid_t root;      /* The one that it descends from, or is. */
     uint64_t cpu_us; /* With that of the children that it has reaped. */
 };

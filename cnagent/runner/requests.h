@@ -11,8 +11,7 @@ enum run_request_kind {
     REQUEST_WATCH,   /* Send the status once there is more output than in the last one. */
     REQUEST_CONSUME, /* The attached reader has all before the offsets. */
     REQUEST_FEED,
-    REQUEST_WEIGH,     /* It seems to be over its memory: look closely, and end it if so. */
-    REQUEST_TIMETABLE, /* Its input is the switches, each an int64_t. */
+    REQUEST_TIMETABLE = 8, /* Its input is the switches, each an int64_t. */
 };
 
 struct run_request {

@@ -50,6 +50,10 @@ static const struct {
     FIELD(environment, WORDS),
     FIELD(hidden, WORDS),
     FIELD(switches, WORDS),
+    FIELD(private_folders, WORDS),
+    FIELD(default_disk, NUMBER),
+    FIELD(run_record, TEXT),
+    FIELD(lease_record, TEXT),
     FIELD(port, NUMBER),
     FIELD(check, NUMBER),
     FIELD(check_every_ms, NUMBER),
@@ -162,6 +166,7 @@ void runfile_free(struct run_plan *plan)
     VEC_FREE(&plan->environment);
     VEC_FREE(&plan->hidden);
     VEC_FREE(&plan->gpus);
+    VEC_FREE(&plan->private_folders);
     VEC_FREE(&plan->switches);
     buf_free(&plan->text);
 }

@@ -38,6 +38,9 @@ struct run_status {
     char note[200], unenforced[200];
     char cgroup[256]; /* The folder of its unit's cgroup, or "". */
     uint64_t port;    /* Of a replica, or 0. */
+    uint64_t cpu_limit;
+    int64_t deadline_ms;
+    int64_t memory_correction; /* Its memory, less the sum of its processes' anonymous pages. */
 };
 
 typedef VEC(const char *) word_list;
@@ -48,10 +51,12 @@ struct run_plan {
     const char *scratch; /* The folder above the agent's scratch folders. */
     const char *account;
     const char *unit_program; /* Set if it runs in a unit. */
-    uint64_t mark;            /* Random. Its processes and its scratch folder carry it. */
+    uint64_t mark;            /* Random. The name of its scratch folder carries it. */
     uint64_t cpu, memory, disk, network, gpu_mask, max_tasks, output_cap, deadline_ms;
+    uint64_t default_disk; /* Its limit if it leased none; 0 for a share of what is free. */
     uint64_t first_uid, last_uid, attached, has_input;
-    word_list arguments, environment, hidden, switches;
+    word_list arguments, environment, hidden, private_folders, switches;
+    const char *run_record, *lease_record; /* Copies for the core, in hexadecimal; or NULL. */
     /* A replica's port, or 0; and its struct checks. */
     uint64_t port, check, check_every_ms, check_timeout_ms, check_failures;
     const char *health_path, *metrics_path, *requests_metric, *latency_metric;

@@ -1,8 +1,6 @@
 #include "cnagent/runner/settings.h"
 
 #include <errno.h>
-#include <limits.h>
-#include <pwd.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -60,7 +58,20 @@ static int parse_account(const char *text, void *out, struct error *err)
     if (!text[length] || length >= sizeof a->owner)
         return error_set(err, "write each as USER@SITE: ACCOUNT");
     snprintf(a->owner, sizeof a->owner, "%.*s", (int)length, text);
-    return owner_check(a->owner, err) < 0 ? -1 : parse_name(text + length + 1, a->name, err);
+    /* Directories give names such as CORP\ann and ann@corp.example, so only the host can say what is one. */
+    const char *name = text + length + 1;
+    if (!name[0] || strlen(name) >= sizeof a->name)
+        return error_set(err, "give a uid, or an account's name of up to %zu bytes", sizeof a->name - 1);
+    TEXT_COPY(a->name, name);
+    return owner_check(a->owner, err);
+}
+
+const struct passwd *local_account_find(const char *name)
+{
+    const struct passwd *named = getpwnam(name);
+    uint32_t uid;
+    struct error ignored;
+    return named || parse_whole(name, &uid, &ignored) < 0 ? named : getpwuid(uid);
 }
 
 #define AT(field) CONFIG_FIELD(struct runner_settings, field)
@@ -72,11 +83,15 @@ const struct config_key runner_keys[] = {
      .help = "How much of the end of a job's stdout is kept, and of its stderr"},
     {"jobs.max_tasks", AT(max_tasks), parse_count, "8192", .help = "The most processes and threads in a job"},
     {"jobs.scratch", AT(scratch), parse_path, "/var/tmp", .help = "Where jobs get their scratch folders"},
+    {"jobs.disk", AT(default_disk), parse_bytes,
+     .help = "The most scratch disk for a job that leases none; by default half of what is free"},
+    {"jobs.private_folders", CONFIG_ITEMS(CONFIG_LIST, struct runner_settings, private_folders), parse_path,
+     "/tmp, /var/tmp", .help = "Folders in which what a job makes is its own, and is removed with it"},
     {"jobs.uids", AT(uids), parse_uids, .help = "FIRST-LAST: unused uids, of which each user gets one"},
     {"jobs.ports", AT(ports), parse_ports, "20000-29999",
      .help = "FIRST-LAST: the ports of services' replicas"},
     {"jobs.accounts", CONFIG_ITEMS(CONFIG_MAP, struct runner_settings, accounts), parse_account,
-     .help = "Map from USER@SITE to a local account, in place of such a uid"},
+     .help = "Map from USER@SITE to a local account's name or uid, in place of such a uid"},
     {"jobs.hide", CONFIG_ITEMS(CONFIG_LIST, struct runner_settings, hidden), parse_path,
      .help = "Files and folders to hide from jobs, besides the agent's key and state"},
     {0},
@@ -132,7 +147,7 @@ static int check_accounts(const struct runner_settings *s, struct error *err)
 {
     for (size_t i = 0; i < s->accounts.n; i++) {
         const char *name = s->accounts.items[i].name;
-        const struct passwd *account = getpwnam(name);
+        const struct passwd *account = local_account_find(name);
         if (!account)
             return error_set(err, "this host has no account '%s'; add it first", name);
         if (account->pw_uid == 0 || account->pw_gid == 0)

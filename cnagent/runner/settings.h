@@ -1,6 +1,9 @@
 /* settings.h: the keys of cnagent.yaml that say how jobs are run. */
 #pragma once
 
+#include <limits.h>
+#include <pwd.h>
+
 #include "common/config/config.h"
 #include "common/model/gpu.h"
 #include "common/model/identity.h"
@@ -16,19 +19,20 @@ struct port_range {
 };
 
 struct local_account {
-    char owner[OWNER_SIZE]; /* USER@SITE */
-    char name[NAME_SIZE];
+    char owner[OWNER_SIZE];    /* USER@SITE */
+    char name[LOGIN_NAME_MAX]; /* Or a uid. */
 };
 
 struct runner_settings {
     enum backend backend;
-    uint64_t output_cap;
+    uint64_t output_cap, default_disk;
     uint32_t max_tasks;
     const char *scratch;
     struct uid_range uids;
     struct port_range ports;
     LIST(struct local_account) accounts;
     LIST(const char *) hidden;
+    LIST(const char *) private_folders;
 
     /* These have no key. */
     const char *key_file;          /* The agent's private key, to be hidden too; or NULL. */
@@ -43,6 +47,8 @@ extern const struct config_key runner_keys[];
 /* Whether this host can run jobs so. For when jobs are on, with `key_file` set. */
 int runner_settings_check(const struct runner_settings *s, const char *state_dir, const struct config *file,
                           struct error *err);
+/* By its name, or else by its uid. NULL if there is none. */
+const struct passwd *local_account_find(const char *name);
 /* Never BACKEND_AUTO. */
 enum backend runner_backend(const struct runner_settings *s);
 /* The caller frees it. */

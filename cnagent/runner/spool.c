@@ -6,6 +6,7 @@
 #include <inttypes.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 enum { FILES_PER_CAP = 4, PREFIX_LENGTH = 4, READ_TRIES = 8 };
@@ -52,8 +53,20 @@ static void trim(struct spool *s)
         continue;
 }
 
+static bool has_room(const struct spool *s)
+{
+    struct statvfs disk;
+    if (!s->spare || fstatvfs(s->folder, &disk) < 0)
+        return true;
+    return (geteuid() == 0 ? disk.f_bfree : disk.f_bavail) * disk.f_frsize > s->spare;
+}
+
 static ssize_t write_some(struct spool *s, const char *data, size_t size)
 {
+    if (!has_room(s)) {
+        errno = ENOSPC;
+        return -1;
+    }
     uint64_t file_max = GREATER(s->cap / FILES_PER_CAP, 1);
     if (s->open && s->size - s->starts.items[s->starts.n - 1] >= file_max)
         close_last(s);
@@ -83,7 +96,7 @@ static void lose(struct spool *s, size_t size)
 }
 
 /* On a full disk old output makes way for new. Failing that there is a gap, which readers see. Returns how
- * much of the end has to wait for the reader. */
+ * much of the end has to wait. */
 static size_t store(struct spool *s, const char *data, size_t size)
 {
     while (size) {
@@ -96,7 +109,11 @@ static size_t store(struct spool *s, const char *data, size_t size)
             continue;
         }
         s->lost_to = errno;
-        if ((errno != ENOSPC && errno != EDQUOT) || !s->starts.n) {
+        bool full = errno == ENOSPC || errno == EDQUOT;
+        s->refused |= full;
+        if (full && s->waits)
+            break;
+        if (!full || !s->starts.n) {
             lose(s, size);
             return 0;
         }
@@ -117,6 +134,11 @@ void spool_consume(struct spool *s, uint64_t offset)
 {
     s->consumed = GREATER(s->consumed, LESSER(offset, s->size));
     trim(s);
+    spool_retry(s);
+}
+
+void spool_retry(struct spool *s)
+{
     if (s->held.size)
         buf_drop_front(&s->held, s->held.size - store(s, s->held.data, s->held.size));
 }

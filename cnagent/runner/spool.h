@@ -11,7 +11,10 @@ struct spool {
     uint64_t cap;
     bool attached;     /* Then nothing at or after `consumed` is removed. */
     uint64_t consumed; /* Set it through spool_consume(). */
-    struct buf held;   /* On a full disk: what waits until the attached reader has made room. */
+    uint64_t spare;    /* The disk counts as full once it has no more free than this. */
+    bool waits;        /* On a full disk, drop nothing. */
+    bool refused;      /* Set each time that the disk is found full. */
+    struct buf held;   /* On a full disk: what waits for room. */
     uint64_t size;     /* All that was offered, but for that. */
     uint64_t lost;     /* Of that, what the disk did not take, */
     int lost_to;       /* and the errno of the last failure. */
@@ -24,6 +27,8 @@ struct spool {
 size_t spool_room(const struct spool *s);
 void spool_append(struct spool *s, const char *data, size_t size);
 void spool_consume(struct spool *s, uint64_t offset);
+/* Stores as much of what is held as now fits. */
+void spool_retry(struct spool *s);
 /* Counts what is held as lost. */
 void spool_give_up(struct spool *s);
 void spool_sync(const struct spool *s);

@@ -32,17 +32,12 @@ void uses_note_ending(struct followed *f)
         VEC_PUSH(&f->runner->leftover, use_of(f, cpu_us, 0));
 }
 
-/* The host counts the page cache as free, so a job's part of it is no use. */
 static void read_cgroup(struct use_tally *t)
 {
     char text[4096];
     const char *cgroup = t->run->status.cgroup;
     t->cpu_us = kernel_number(kernel_text(text, sizeof text, cgroup, "cpu.stat"), "usage_usec ");
-    uint64_t all = kernel_number(kernel_text(text, sizeof text, cgroup, "memory.current"), "");
-    kernel_text(text, sizeof text, cgroup, "memory.stat");
-    t->memory =
-        less_or_zero(all, kernel_number(text, "inactive_file ") + kernel_number(text, "active_file ") +
-                              kernel_number(text, "slab_reclaimable "));
+    t->memory = cgroup_memory_used(cgroup);
 }
 
 static void add_process(void *context, const struct kin *process)
@@ -50,7 +45,7 @@ static void add_process(void *context, const struct kin *process)
     VEC_EACH (t, (tally_list *)context) {
         if ((pid_t)t->run->status.supervisor == process->root) {
             t->cpu_us += process->cpu_us;
-            t->memory += process->pid == process->root ? 0 : kin_memory_roughly(process->pid);
+            t->memory += process->pid == process->root ? 0 : kin_anonymous_memory(process);
         }
     }
 }
@@ -77,6 +72,13 @@ static tally_list measure(struct runner *r)
     return tallies;
 }
 
+/* What is over the limit is either pages that a fork has just shared, or about to be freed. */
+static uint64_t corrected_memory(const struct run_status *status, uint64_t anonymous)
+{
+    uint64_t memory = (uint64_t)GREATER((int64_t)anonymous + status->memory_correction, 0);
+    return status->memory_limit ? LESSER(memory, status->memory_limit) : memory;
+}
+
 const struct run_use *runner_uses(struct runner *r, size_t *n)
 {
     r->uses.n = 0;
@@ -85,12 +87,8 @@ const struct run_use *runner_uses(struct runner *r, size_t *n)
     VEC_FREE(&r->leftover);
     tally_list tallies = measure(r);
     VEC_EACH (t, &tallies) {
-        uint64_t limit = t->run->status.memory_limit;
-        /* Either shared pages were counted many times, or it is about to be ended. */
-        if (limit && t->memory > limit && !t->run->status.cgroup[0]) {
-            follow_send(t->run, (struct run_request){.kind = REQUEST_WEIGH}, (struct bytes){0});
-            t->memory = limit;
-        }
+        if (!t->run->status.cgroup[0])
+            t->memory = corrected_memory(&t->run->status, t->memory);
         /* One that has died is started again at the pace of the samples. */
         if (t->run->status.port && !t->run->checker) {
             r->checkers_due = true;

@@ -2,6 +2,7 @@
 import csv
 import json
 import os
+import re
 import signal
 from dataclasses import dataclass
 from pathlib import Path
@@ -52,6 +53,22 @@ def is_alive(pid):
         return state not in "ZX" or len(os.listdir(f"/proc/{pid}/task")) > 1
     except (FileNotFoundError, ProcessLookupError):
         return False
+
+
+def host_pid(job, pid):
+    """This machine's pid for a process that has `pid` inside the job."""
+    for process in Path("/proc").glob("[0-9]*"):
+        try:
+            own = re.search(r"^NSpid:.*\b(\d+)$", (process / "status").read_text(), re.M)[1]
+            if int(own) == int(pid) and f"OGIVE_JOB_ID={job}".encode() in (process / "environ").read_bytes().split(b"\0"):
+                return int(process.name)
+        except OSError:
+            continue
+    return None
+
+
+def parent_of(pid):
+    return int(Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[1])
 
 
 def processes_under(folder):

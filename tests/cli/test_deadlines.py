@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from cluster import Cluster, Host
+from cluster import Cluster, Host, host_pid
 from programs import run, until
 
 HOSTS = [Host("n1", "a", cores=1.5, speed=1), Host("fast", "b", cores=8, speed=2),
@@ -69,7 +69,7 @@ def test_no_policy_overrides_a_refusal_and_explain_says_why(sites, policy):
 def start(sites, *args):
     """Returns the job's id, and a function that tells whether its process is paused."""
     id = sites.ogive("submit", *ON_N1, *args, "--", "sh", "-c", "echo $$; exec sleep 3000").stdout.strip()
-    pid = int(until(lambda: sites.ogive("logs", id).stdout, "its start"))
+    pid = until(lambda: host_pid(id, sites.ogive("logs", id).stdout or 0), "its start")
     return id, lambda: Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] == "T"
 
 

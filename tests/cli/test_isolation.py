@@ -9,13 +9,13 @@ from pathlib import Path
 
 import pytest
 
-from cluster import Cluster, Host, is_alive
+from cluster import Cluster, Host, host_pid, is_alive, parent_of
 from programs import BIN, run, until
 
 AGENT = "local/n1/cnagent"
 HOSTS = [Host("n1", "local", cores=8)]
-# It names itself, a child in another session, its supervisor and its folder.
-TREE = "touch mine; setsid sleep 300 & echo $$ $! $PPID $PWD; wait"
+# It names itself, a child in another session, and its folder.
+TREE = "touch mine; setsid sleep 300 & echo $$ $! $PWD; wait"
 
 
 @pytest.fixture(scope="module")
@@ -49,7 +49,8 @@ class Job:
 
     def tree(self):
         *pids, folder = self.words()
-        return *map(int, pids), Path(folder)
+        first, apart = (until(lambda: host_pid(self.id, pid), "its process") for pid in pids)
+        return first, apart, parent_of(parent_of(first)), Path(folder)
 
     def wait(self, status):
         return self.ogive("wait", self.id, status=status).stderr
@@ -71,11 +72,15 @@ def test_a_job_is_not_root_and_cannot_read_the_agents_files(shared):
     assert size in ([], ["0"]) or job.may_reach("files")
 
 
+needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="it takes root to be several people")
+
+
+@needs_root
 def test_a_job_cannot_touch_another_users(shared):
     ann = Job(shared, TREE, config=client_of(shared, "ann"))
     first, _, supervisor, folder = ann.tree()
     tries = {"files": [f"ls {folder}/mine", f"cat /proc/{first}/environ", f"echo forged >/proc/{first}/fd/1"],
-             "signals": [f"kill -0 {pid}" for pid in (first, supervisor, "$PPID", shared.pid(AGENT))]}
+             "signals": [f"kill -0 {pid}" for pid in (first, supervisor, shared.pid(AGENT))]}
     script = "".join(f"({each}) >/dev/null 2>&1 && echo {kind}; " for kind in tries for each in tries[kind])
     bob = Job(shared, script + "echo done", config=client_of(shared, "bob"))
     bob.wait(0)
@@ -105,12 +110,8 @@ def test_a_job_ends_with_its_lease_while_the_agent_is_down(cluster):
     assert "lease ended" in job.wait(128 + signal.SIGTERM)
 
 
-def test_a_job_over_its_memory_is_ended_and_told_so(cluster):
-    cluster.start(HOSTS)
-    config = cluster.dir / f"{AGENT}.yaml"
-    config.write_text(re.sub("sample: .*", "sample: 100ms", config.read_text()))
-    cluster.send(AGENT, signal.SIGHUP)
-    job = Job(cluster, "dd if=/dev/zero bs=80M count=1 | sleep 300", "--memory", "32Mi")
+def test_a_job_over_its_memory_is_ended_and_told_so(shared):
+    job = Job(shared, "dd if=/dev/zero bs=80M count=1 | sleep 300", "--memory", "32Mi")
     assert "more than its 32 MiB" in job.wait(128 + signal.SIGKILL)
 
 
@@ -131,8 +132,8 @@ def test_an_agent_finds_its_supervisor_after_an_upgrade(cluster, tmp_path):
             until(is_up, "the host to be back")
             install()
             assert os.readlink(f"/proc/{agent.pid}/exe").endswith("(deleted)")
-            job = Job(cluster, "tr '\\0' ' ' </proc/$PPID/cmdline")
-            job.wait(0)
-            assert job.words()[0] == str(tmp_path / "ogive-job")
+            job = Job(cluster, TREE)
+            assert os.readlink(f"/proc/{job.tree()[2]}/exe") == str(tmp_path / "ogive-job")
+            job.ogive("cancel", job.id)
         finally:
             agent.terminate()

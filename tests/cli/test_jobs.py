@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from cluster import Cluster, Host, is_alive
+from cluster import Cluster, Host, host_pid, is_alive
 from programs import BIN, until
 
 HOSTS = [Host("n1", "a", cores=4), Host("n2", "b", cores=4)]
@@ -233,11 +233,12 @@ def test_jobs_outlive_all_three_daemons(cluster, folder):
     timed = submit(cluster, "--for", "3s", "--workdir", str(folder), "--", "sh", "-c",
                    "setsid sleep 600 & echo $! >pid.new; mv pid.new pid; wait")
     until((folder / "pid").exists, "the start of the job with a time")
+    apart = until(lambda: host_pid(timed, (folder / "pid").read_text()), "its child")
     for daemon in ["a/n1/cnagent", "a/gnaggd", "a/snschedd"]:
         cluster.kill(daemon)
     (folder / "go").touch()
     until((folder / "stored").exists, "the end of the job")
-    until(lambda: not is_alive(int((folder / "pid").read_text())), "the end of the tree, with its lease")
+    until(lambda: not is_alive(apart), "the end of the tree, with its lease")
     cluster.up()
     assert finish(attached, b"typed\n")[:2] == (5, b"typed\n")
     cluster.ogive("wait", stored, status=6)

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from cluster import Cluster, Host, is_alive
+from cluster import Cluster, Host, is_alive, host_pid
 from programs import ROOT, until
 
 SPEC = """
@@ -122,7 +122,7 @@ def test_a_service_follows_its_load_and_survives_a_killed_replica_and_scheduler(
     assert (sizes[0], max(sizes), sizes[-1]) == (0.5, 2, 0.5)
 
     shared.ogive("service", "scale", "web", "1", "--cpu", "500m")
-    os.kill(pid, signal.SIGKILL)
+    os.kill(host_pid(first["job"], pid), signal.SIGKILL)
     until(lambda: first["endpoint"] not in file.read_text(), "the dead replica's removal")
     web = web_with([0.5])
     assert "was killed by signal 9" in shared.ogive("service", "show", "web").stdout

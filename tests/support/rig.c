@@ -67,6 +67,9 @@ int rig_setup(void **state)
                                  .max_tasks = 1000,
                                  .scratch = rig.here,
                                  .programs = rig.programs};
+    static const char *private_folders[] = {"/tmp", "/var/tmp"};
+    rig.settings.private_folders.items = private_folders;
+    rig.settings.private_folders.n = LENGTH(private_folders);
     series = (unsigned)random_seed();
     give_up_ms = clock_boot_ms() + MINUTE_MS;
     if (chmod(".", 0755) < 0 || mkdir("state", 0700) < 0 || mkdir("open", 0) < 0 || chmod("open", 0777) < 0)
@@ -193,11 +196,47 @@ struct run_news rig_run(int run, struct run_order order)
     return rig_await(run, NEWS_ENDED);
 }
 
-pid_t rig_pid(const char *file)
+struct search {
+    long own_pid;
+    pid_t found;
+};
+
+static void match_pid(void *context, const struct kin *process)
+{
+    struct search *search = context;
+    char text[4096];
+    const char *line =
+        strstr(kernel_text(text, sizeof text, phrase_of("/proc/%d", process->pid).text, "status"), "NSpid:");
+    const char *last = line ? memrchr(line, '\t', strcspn(line, "\n")) : NULL;
+    if (last && strtol(last, NULL, 10) == search->own_pid)
+        search->found = process->pid;
+}
+
+pid_t rig_pid(int run, const char *file)
 {
     char text[NAME_SIZE];
     rig_until(strchr(kernel_text(text, sizeof text, "open", file), '\n'));
-    return (pid_t)strtol(text, NULL, 10);
+    struct search search = {.own_pid = strtol(text, NULL, 10)};
+    pid_t supervisor = rig_supervisor(run);
+    kin_visit(&(pid_list){.items = &supervisor, .n = 1}, NULL, match_pid, &search);
+    require(search.found, "run %d has no process %ld", run, search.own_pid);
+    return search.found;
+}
+
+struct amounts rig_sample(int run)
+{
+    size_t n;
+    const struct run_use *uses = runner_uses(rig.runner, &n);
+    for (size_t i = 0; i < n; i++)
+        if (text_equal(uses[i].name, rig_name(run).text))
+            return uses[i].used;
+    return (struct amounts){0};
+}
+
+void rig_need_namespaces(void)
+{
+    if (strstr(rig_run(RUNS_MAX - 1, (struct run_order){.arguments = WORDS("true")}).unenforced, "privacy"))
+        skip();
 }
 
 pid_t rig_supervisor(int run)

@@ -51,8 +51,12 @@ const char *rig_read_all(int run);
 /* Launches it, reads all, and returns the news of its ending. */
 struct run_news rig_run(int run, struct run_order order);
 
-/* Waits for a pid that a job writes to a file in "open". */
-pid_t rig_pid(const char *file);
+/* Waits for a pid that a job writes to a file in "open". Returns the host's pid for that process. */
+pid_t rig_pid(int run, const char *file);
+/* What the agent would measure now. */
+struct amounts rig_sample(int run);
+/* Skips the test where the kernel gives jobs none. */
+void rig_need_namespaces(void);
 pid_t rig_supervisor(int run);
 bool rig_is_alive(pid_t pid);
 

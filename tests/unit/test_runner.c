@@ -4,6 +4,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "cnagent/runner/kin.h"
 #include "common/io/file.h"
 #include "common/shell/clock.h"
 #include "tests/support/rig.h"
@@ -13,16 +14,18 @@
     "setsid sh -c 'echo $$ >$OPEN/apart; exec sleep 100' & " \
     "(sh -c 'echo $$ >$OPEN/orphan; exec sleep 100' &); echo $$ >$OPEN/first; "
 
+static pid_t tree[3];
+
 static void await_tree(void)
 {
-    assert_true(rig_pid("apart") && rig_pid("orphan") && rig_pid("first"));
+    tree[0] = rig_pid(1, "first");
+    tree[1] = rig_pid(1, "apart");
+    tree[2] = rig_pid(1, "orphan");
 }
 
-static void assert_tree_is_gone(void)
+static bool tree_is_gone(void)
 {
-    assert_false(rig_is_alive(rig_pid("apart")));
-    assert_false(rig_is_alive(rig_pid("orphan")));
-    assert_false(rig_is_alive(rig_pid("first")));
+    return !rig_is_alive(tree[0]) && !rig_is_alive(tree[1]) && !rig_is_alive(tree[2]);
 }
 
 static void stop(int run, enum cause cause, bool at_once)
@@ -118,7 +121,7 @@ TEST(stops_the_whole_tree_for_the_first_cause)
     stop(1, CAUSE_CANCELLED, false);
     stop(1, CAUSE_EVICTED, false);
     assert_ending(rig_await(1, NEWS_ENDED), CAUSE_CANCELLED, 128 + SIGTERM);
-    assert_tree_is_gone();
+    assert_true(tree_is_gone());
 }
 
 TEST(ends_what_the_command_leaves_behind)
@@ -127,14 +130,51 @@ TEST(ends_what_the_command_leaves_behind)
     await_tree();
     scratch_put("open/go", "now");
     assert_ending(rig_await(1, NEWS_ENDED), CAUSE_OWN, 3);
-    assert_tree_is_gone();
+    assert_true(tree_is_gone());
+}
+
+TEST(a_filter_outlives_the_command_until_its_input_ends)
+{
+    /* The filter is slower than the grace of other leftovers, and one of those holds its pipe open. */
+    const char *script = "exec > >(sort -r | (sleep 1.2; cat)); sleep 100 & echo first; echo last";
+    struct run_news news = rig_run(1, (struct run_order){.arguments = WORDS("bash", "-c", script)});
+    assert_ending(news, CAUSE_OWN, 0);
+    assert_string_equal(news.ending.note, "");
+    assert_string_equal(rig_read_all(1), "last\nfirst\n");
+}
+
+TEST(a_job_whose_filter_is_cut_off_is_no_success)
+{
+    const char *script =
+        "sleep 100 & echo $! >$OPEN/idle; exec > >(sleep 100); until [ -e $OPEN/go ]; do :; done";
+    rig_launch(1, (struct run_order){.arguments = WORDS("bash", "-c", script)});
+    pid_t idle = rig_pid(1, "idle");
+    scratch_put("open/go", "now");
+    rig_until(!rig_is_alive(idle));
+    stop(1, CAUSE_RELEASED, false);
+    assert_ending(rig_await(1, NEWS_ENDED), CAUSE_RELEASED, 0);
+}
+
+TEST(a_signal_for_the_program_spares_its_helpers)
+{
+    rig_launch(1, (struct run_order){.arguments = SCRIPT("sh -c 'trap \"echo saved; exit\" USR1; echo $$ "
+                                                         ">$OPEN/pid; sleep 100 >/dev/null & wait' | cat; exit 5")});
+    rig_pid(1, "pid");
+    rig_order(1, (struct run_order){.kind = ORDER_SIGNAL, .signal = SIGUSR1});
+    assert_ending(rig_await(1, NEWS_ENDED), CAUSE_OWN, 5);
+    assert_string_equal(rig_read_all(1), "saved\n");
+
+    rig_launch(2, (struct run_order){.arguments = WORDS("sleep", "100")});
+    rig_await(2, NEWS_STARTED);
+    rig_order(2, (struct run_order){.kind = ORDER_SIGNAL, .signal = SIGUSR2});
+    assert_ending(rig_await(2, NEWS_ENDED), CAUSE_OWN, 128 + SIGUSR2);
 }
 
 TEST(a_signal_is_no_cause)
 {
     rig_launch(1,
                (struct run_order){.arguments = SCRIPT("trap 'exit 9' INT; echo $$ >$OPEN/pid; await never")});
-    rig_pid("pid");
+    rig_pid(1, "pid");
     rig_order(1, (struct run_order){.kind = ORDER_SIGNAL, .signal = SIGINT});
     assert_ending(rig_await(1, NEWS_ENDED), CAUSE_OWN, 9);
 }
@@ -149,7 +189,7 @@ TEST(holds_an_amended_deadline_without_the_agent)
     rig_stop();
     rig_until(!rig_is_alive(supervisor));
     assert_true(clock_boot_ms() >= deadline_ms + STOP_GRACE_MS);
-    assert_tree_is_gone();
+    assert_true(tree_is_gone());
     rig_start();
     rig_await(1, NEWS_FOUND);
     assert_ending(adopt(1), CAUSE_LEASE_ENDED, 128 + SIGKILL);
@@ -178,14 +218,14 @@ static void lose_supervisor(bool agent_is_down)
         rig_stop();
     kill(supervisor, SIGKILL);
     if (agent_is_down) {
-        rig_until(!rig_is_alive(supervisor) && !rig_is_alive(rig_pid("first")));
+        rig_until(!rig_is_alive(supervisor) && tree_is_gone());
         rig_start();
         rig_order(1, (struct run_order){.kind = ORDER_ADOPT});
     }
     struct run_news news = rig_await(1, NEWS_ENDED);
     assert_ending(news, CAUSE_LOST, 125);
     assert_string_equal(news.ending.note, "its supervisor was killed");
-    assert_tree_is_gone();
+    assert_true(tree_is_gone());
     const char *scratch = rig_read_all(1);
     assert_contains(scratch, "/ogive-jobs-");
     assert_false(file_exists(phrase_of("%.*s", (int)strcspn(scratch, "\n"), scratch).text));
@@ -196,9 +236,42 @@ TEST(a_killed_supervisor_leaves_nothing)
     lose_supervisor(false);
 }
 
-TEST(a_killed_supervisor_leaves_nothing_once_the_agent_is_back)
+TEST(a_killed_supervisor_leaves_nothing_though_the_agent_is_down)
 {
     lose_supervisor(true);
+}
+
+static void note_supervisor_and_init(void *context, const struct kin *process)
+{
+    if (process->pid == process->root || process->parent == process->root)
+        VEC_PUSH((pid_list *)context, process->pid);
+}
+
+TEST(the_kernel_ends_a_tree_that_has_lost_all_of_ogive)
+{
+    rig_need_namespaces();
+    rig_launch(1, (struct run_order){.arguments = SCRIPT(TREE "sleep 100")});
+    await_tree();
+    pid_t supervisor = rig_supervisor(1);
+    pid_list own = {0};
+    kin_visit(&(pid_list){.items = &supervisor, .n = 1}, NULL, note_supervisor_and_init, &own);
+    assert_int_equal(own.n, 2);
+    rig_stop();
+    VEC_EACH (pid, &own)
+        kill(*pid, SIGSTOP);
+    VEC_EACH (pid, &own)
+        kill(*pid, SIGKILL);
+    VEC_FREE(&own);
+    rig_until(tree_is_gone());
+}
+
+TEST(a_job_ends_once_its_folder_has_been_removed)
+{
+    rig_launch(1, (struct run_order){.arguments = SCRIPT(TREE "sleep 100")});
+    await_tree();
+    scratch_remove(phrase_of("state/runs/%s", rig_name(1).text).text);
+    assert_ending(rig_await(1, NEWS_ENDED), CAUSE_LOST, 128 + SIGTERM);
+    assert_true(tree_is_gone());
 }
 
 TEST(after_a_reboot_no_trace_is_no_proof)
@@ -272,11 +345,16 @@ int main(void)
         rig_test(starts_nothing_after_the_deadline),
         rig_test(stops_the_whole_tree_for_the_first_cause),
         rig_test(ends_what_the_command_leaves_behind),
+        rig_test(a_filter_outlives_the_command_until_its_input_ends),
+        rig_test(a_job_whose_filter_is_cut_off_is_no_success),
+        rig_test(a_signal_for_the_program_spares_its_helpers),
         rig_test(a_signal_is_no_cause),
         rig_test(holds_an_amended_deadline_without_the_agent),
         rig_test(a_new_agent_takes_over),
         rig_test(a_killed_supervisor_leaves_nothing),
-        rig_test(a_killed_supervisor_leaves_nothing_once_the_agent_is_back),
+        rig_test(a_killed_supervisor_leaves_nothing_though_the_agent_is_down),
+        rig_test(the_kernel_ends_a_tree_that_has_lost_all_of_ogive),
+        rig_test(a_job_ends_once_its_folder_has_been_removed),
         rig_test(after_a_reboot_no_trace_is_no_proof),
         rig_test(a_damaged_record_is_a_lost_run),
         rig_test(an_agent_that_dies_in_a_launch_starts_it_once_or_not_at_all),

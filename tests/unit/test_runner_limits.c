@@ -1,11 +1,14 @@
 /* What runs use, and what holds them to their amounts. */
+#include <fcntl.h>
 #include <signal.h>
 #include <spawn.h>
 #include <stdio.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "cnagent/runner/kin.h"
+#include "common/io/file.h"
 #include "common/shell/clock.h"
 #include "tests/support/rig.h"
 
@@ -21,43 +24,23 @@ static bool has_units(void)
     return rig.settings.backend == BACKEND_SYSTEMD;
 }
 
-static struct amounts sample(int run)
-{
-    size_t n;
-    const struct run_use *uses = runner_uses(rig.runner, &n);
-    for (size_t i = 0; i < n; i++)
-        if (text_equal(uses[i].name, rig_name(run).text))
-            return uses[i].used;
-    return (struct amounts){0};
-}
-
-static struct run_news sample_until_it_ends(int run)
-{
-    for (;; rig_turn()) {
-        sample(run);
-        VEC_EACH (news, &rig.news)
-            if (news->kind == NEWS_ENDED)
-                return rig_await(run, NEWS_ENDED);
-    }
-}
-
 /* Its child spins until it has had ten ticks of CPU. */
 #define SPIN "sh -c 'until read -r s </proc/$$/stat; set -- $s; [ $((${14} + ${15})) -ge 10 ]; do :; done'"
 
 static void assert_cpu_is_counted_once(bool ends)
 {
     int64_t from_ms = clock_boot_ms();
-    sample(1);
+    rig_sample(1);
     rig_launch(1,
                (struct run_order){.arguments = ends ? SCRIPT(SPIN "; true")
                                                     : SCRIPT(SPIN "; echo $$ >$OPEN/pid; exec sleep 100")});
     rig_await(1, ends ? NEWS_ENDED : NEWS_STARTED);
     if (!ends)
-        rig_pid("pid");
-    uint64_t millicores = sample(1).of[RESOURCE_CPU];
+        rig_pid(1, "pid");
+    uint64_t millicores = rig_sample(1).of[RESOURCE_CPU];
     assert_true((int64_t)(millicores + 1) * (clock_boot_ms() - from_ms) >= 90000);
     assert_in_range(millicores, 1, 2000);
-    rig_until(!sample(1).of[RESOURCE_CPU]);
+    rig_until(!rig_sample(1).of[RESOURCE_CPU]);
 }
 
 TEST(counts_the_cpu_of_children_that_have_exited)
@@ -74,15 +57,15 @@ TEST(measures_each_runs_memory_wherever_its_processes_went)
 {
     rig_launch(1, (struct run_order){.arguments = SCRIPT("(setsid sh -c '" HOLD("30M") "' &); sleep 100")});
     rig_launch(2, (struct run_order){.arguments = WORDS("sleep", "100")});
-    rig_until(sample(1).of[RESOURCE_MEMORY] >= 30 * MIB);
-    assert_true(sample(1).of[RESOURCE_MEMORY] < 60 * MIB);
-    assert_true(sample(2).of[RESOURCE_MEMORY] < 20 * MIB);
+    rig_until(rig_sample(1).of[RESOURCE_MEMORY] >= 30 * MIB);
+    assert_true(rig_sample(1).of[RESOURCE_MEMORY] < 60 * MIB);
+    assert_true(rig_sample(2).of[RESOURCE_MEMORY] < 20 * MIB);
 }
 
 TEST(ends_a_job_that_outgrows_its_memory)
 {
     rig_launch(1, (struct run_order){.arguments = SCRIPT(HOLD("90M")), .amounts = AMOUNTS(0, 40)});
-    struct run_news news = sample_until_it_ends(1);
+    struct run_news news = rig_await(1, NEWS_ENDED);
     assert_ending(news, CAUSE_OUT_OF_MEMORY, 128 + SIGKILL);
     assert_contains(news.ending.note, "more than its 40 MiB");
 }
@@ -94,26 +77,94 @@ TEST(pages_that_its_processes_share_count_once)
                                                          "echo $$ >$OPEN/pid; read -r line; exit 0"),
                                      .amounts = AMOUNTS(0, 60),
                                      .has_input = true});
-    rig_pid("pid");
-    assert_in_range(sample(1).of[RESOURCE_MEMORY], 3 * MIB, 60 * MIB);
+    rig_pid(1, "pid");
+    assert_in_range(rig_sample(1).of[RESOURCE_MEMORY], 3 * MIB, 60 * MIB);
     rig_order(1, (struct run_order){.kind = ORDER_FEED, .input_ends = true});
     assert_ending(rig_await(1, NEWS_ENDED), CAUSE_OWN, 0);
+}
+
+#define PYTHON(text)       \
+    WORDS("python3", "-c", \
+          "import ctypes, mmap, os, threading, time; libc = ctypes.CDLL(None); MIB = 1 << 20\n" text)
+
+TEST(a_child_of_vfork_adds_nothing)
+{
+    /* The child waits to open the FIFO before its exec. What the job holds in /dev/shm shows that it has been
+     * measured since. */
+    rig_need_namespaces();
+    assert_int_equal(mkfifo("open/pipe", 0), 0);
+    assert_int_equal(chmod("open/pipe", 0666), 0);
+    rig_launch(1,
+               (struct run_order){
+                   .arguments = PYTHON(
+                       "held = b'x' * 60 * MIB\n"
+                       "os.system('(sleep 1; head -c 20M /dev/zero >/dev/shm/mark; echo >$OPEN/marked) &')\n"
+                       "wait = (os.POSIX_SPAWN_OPEN, 0, os.environ['OPEN'] + '/pipe', os.O_RDONLY, 0)\n"
+                       "os.waitpid(os.posix_spawn('/bin/true', ['true'], {}, file_actions=[wait]), 0)"),
+                   .amounts = AMOUNTS(0, 110)});
+    rig_until(file_exists("open/marked"));
+    for (uint64_t used = 0; used < 80 * MIB || used > 100 * MIB; rig_turn())
+        used = rig_sample(1).of[RESOURCE_MEMORY];
+    close(open("open/pipe", O_WRONLY | O_CLOEXEC));
+    assert_ending(rig_await(1, NEWS_ENDED), CAUSE_OWN, 0);
+}
+
+static const char *const *const holders[] = {
+    SCRIPT("head -c 48M /dev/zero >/dev/shm/ogive-test; sleep 100"),
+    PYTHON("f = open('/dev/shm/ogive-test', 'w+b'); os.unlink(f.name); f.truncate(48 * MIB)\n"
+           "m = mmap.mmap(f.fileno(), 0); [m.write(bytes(MIB)) for _ in range(48)]; time.sleep(100)"),
+    PYTHON("fd = os.memfd_create('held'); [os.write(fd, bytes(MIB)) for _ in range(48)]; time.sleep(100)"),
+    PYTHON("fd = os.memfd_create('mapped'); os.ftruncate(fd, 48 * MIB)\n"
+           "m = mmap.mmap(fd, 0); [m.write(bytes(MIB)) for _ in range(48)]; time.sleep(100)"),
+    PYTHON("m = mmap.mmap(-1, 48 * MIB); [m.write(bytes(MIB)) for _ in range(48)]; time.sleep(100)"),
+    PYTHON("libc.shmat.restype = ctypes.c_void_p\n"
+           "for attached in False, True:\n"
+           "    at = libc.shmat(libc.shmget(0, 24 * MIB, 0o600), None, 0); ctypes.memset(at, 1, 24 * MIB)\n"
+           "    attached or libc.shmdt(ctypes.c_void_p(at))\n"
+           "time.sleep(100)"),
+    PYTHON("def hold(): held = b'x' * 48 * MIB; time.sleep(100)\n"
+           "threading.Thread(target=hold).start(); libc.pthread_exit(None)"),
+};
+
+TEST(every_kind_of_memory_counts_and_counts_once)
+{
+    rig_need_namespaces();
+    for (int run = 0; run < (int)LENGTH(holders); run++)
+        rig_launch(run, (struct run_order){.arguments = holders[run], .amounts = AMOUNTS(0, 80)});
+    for (int run = 0; run < (int)LENGTH(holders); run++) {
+        rig_until(rig_sample(run).of[RESOURCE_MEMORY] >= 48 * MIB);
+        assert_true(rig_sample(run).of[RESOURCE_MEMORY] < 80 * MIB);
+        rig_order(run,
+                  (struct run_order){.kind = ORDER_AMEND, .amounts = AMOUNTS(0, 40), .deadline_ms = NEVER});
+    }
+    for (int run = 0; run < (int)LENGTH(holders); run++) {
+        struct run_news news = rig_await(run, NEWS_ENDED);
+        assert_ending(news, CAUSE_OUT_OF_MEMORY, 128 + SIGKILL);
+        assert_contains(news.ending.note, "more than its 40 MiB");
+    }
+    assert_false(file_exists("/dev/shm/ogive-test"));
+}
+
+TEST(ends_a_job_that_fills_its_shared_memory)
+{
+    rig_need_namespaces();
+    rig_launch(1, (struct run_order){.arguments = holders[0], .amounts = AMOUNTS(0, 24)});
+    assert_ending(rig_await(1, NEWS_ENDED), CAUSE_OUT_OF_MEMORY, 128 + SIGKILL);
 }
 
 TEST(an_amendment_changes_the_limit)
 {
     rig_launch(1, (struct run_order){.arguments = SCRIPT(HOLD("50M")), .amounts = AMOUNTS(0, 200)});
-    rig_until(sample(1).of[RESOURCE_MEMORY] >= 50 * MIB);
+    rig_until(rig_sample(1).of[RESOURCE_MEMORY] >= 50 * MIB);
     rig_order(1, (struct run_order){.kind = ORDER_AMEND, .amounts = AMOUNTS(0, 30), .deadline_ms = NEVER});
-    assert_ending(sample_until_it_ends(1), CAUSE_OUT_OF_MEMORY, 128 + SIGKILL);
+    assert_ending(rig_await(1, NEWS_ENDED), CAUSE_OUT_OF_MEMORY, 128 + SIGKILL);
 }
 
 TEST(names_what_is_not_enforced)
 {
     struct run_order order = {.arguments = WORDS("true"), .amounts = AMOUNTS(1000, 100)};
-    order.amounts.of[RESOURCE_DISK] = GIB;
     order.gpu_mask = UINT64_C(1) << 63;
-    assert_contains(rig_run(1, order).unenforced, "disk limit, choice of GPUs");
+    assert_contains(rig_run(1, order).unenforced, "choice of GPUs");
     struct run_news news = rig_run(2, order);
     assert_int_equal(strstr(news.unenforced, "CPU limit, memory limit") == NULL, has_units());
     assert_null(strstr(rig_run(3, (struct run_order){.arguments = WORDS("true")}).unenforced, "limit"));
@@ -144,6 +195,8 @@ TEST(a_unit_has_the_limits_of_its_lease)
     assert_true(cgroup_says("cpu.max", "50000 100000\n") && cgroup_says("memory.max", "67108864\n"));
     assert_true(cgroup_says("memory.swap.max", "0\n") && cgroup_says("pids.max", "1000\n"));
     assert_true(cgroup_says("cpu.weight", "1\n") && cgroup_says("../cpu.weight", "1\n"));
+    rig_run(8, (struct run_order){.arguments = SCRIPT("ulimit -l")});
+    assert_string_equal(rig_read_all(8), "unlimited\n");
     reload_systemd();
     for (uint64_t cpu = 600; cpu <= 900; cpu += 100)
         rig_order(
@@ -158,7 +211,7 @@ TEST(output_is_no_use_of_memory)
     rig.settings.output_cap = 32 * MIB;
     rig_launch(1, (struct run_order){.arguments = WORDS("head", "-c", "40M", "/dev/zero"),
                                      .amounts = AMOUNTS(0, 16)});
-    assert_ending(sample_until_it_ends(1), CAUSE_OWN, 0);
+    assert_ending(rig_await(1, NEWS_ENDED), CAUSE_OWN, 0);
 }
 
 int main(void)
@@ -169,6 +222,9 @@ int main(void)
         rig_test(measures_each_runs_memory_wherever_its_processes_went),
         rig_test(ends_a_job_that_outgrows_its_memory),
         rig_test(pages_that_its_processes_share_count_once),
+        rig_test(a_child_of_vfork_adds_nothing),
+        rig_test(every_kind_of_memory_counts_and_counts_once),
+        rig_test(ends_a_job_that_fills_its_shared_memory),
         rig_test(an_amendment_changes_the_limit),
         rig_test(names_what_is_not_enforced),
         rig_test(a_unit_has_the_limits_of_its_lease),

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/prctl.h>
@@ -10,6 +11,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "cnagent/runner/job/nvidia_devices.h"
 #include "common/io/file.h"
 #include "tests/support/rig.h"
 
@@ -95,25 +97,83 @@ TEST(cannot_reach_the_agent_or_another_users_job)
     rig.settings.hidden.n = 1;
     rig_launch(1, (struct run_order){
                       .arguments = SCRIPT("touch mine; pwd >$OPEN/home; echo $$ >$OPEN/pid; await never")});
-    rig_pid("pid");
+    scratch_put("open/host-pid", "%d", rig_pid(1, "pid"));
     static const char *const files[] = {
         "grep secret key",
         "grep secret ca/key",
         "grep secret state/db",
         "ls state/runs/*1/run",
         "ls $(cat open/home)/mine",
-        "cat /proc/$(cat open/pid)/environ",
-        "echo >/proc/$(cat open/pid)/fd/1",
+        "cat /proc/$(cat open/host-pid)/environ",
+        "echo >/proc/$(cat open/host-pid)/fd/1",
         "ls /proc/$PPID/root/",
         "unshare -Urm sh -c 'umount state; grep secret state/db'",
     };
     int run = 2;
     for (size_t i = 0; i < LENGTH(files); i++)
         assert_barred(run++, files[i], "files");
-    assert_barred(run++, "kill -0 $(cat open/pid)", "signals");
-    assert_barred(run++, "kill -0 $PPID", "signals");
+    assert_barred(run++, "kill -0 $(cat open/host-pid)", "signals");
+    assert_barred(run++, phrase_of("kill -0 %d", rig_supervisor(1)).text, "signals");
     assert_barred(run++, phrase_of("kill -0 %d", getpid()).text, "signals");
     assert_contains(output_of(run, "bob@a", SCRIPT("cat $OPEN/home")), "/ogive-jobs-");
+}
+
+TEST(sees_nothing_of_another_job)
+{
+    rig_need_namespaces();
+    const char *script = "for f in /tmp /var/tmp /dev/shm; do echo secret >$f/ogive-secret; done; "
+                         "ipcmk -M 4096 -Q -S 1 >/dev/null; echo $$ >$OPEN/pid; sleep 100 & wait";
+    rig_launch(1, (struct run_order){.arguments = WORDS("sh", "-c", script, "--key=secret")});
+    rig_pid(1, "pid");
+    assert_string_equal(
+        output_of(2, "bob@a",
+                  SCRIPT("cat /tmp/ogive-s?cret /var/tmp/ogive-s?cret /dev/shm/ogive-s?cret; "
+                         "grep -l 'key=[s]' /proc/[0-9]*/cmdline; tail -qn +2 /proc/sysvipc/*; echo done")),
+        "done\n");
+    assert_false(file_exists("/tmp/ogive-secret") || file_exists("/var/tmp/ogive-secret"));
+    assert_string_not_equal(output_of(3, NULL, SCRIPT("echo $$")), scratch_get("open/pid"));
+}
+
+TEST(what_the_host_has_in_a_private_folder_stays_in_reach)
+{
+    rig_need_namespaces();
+    scratch_put("tmp/script", "echo ran");
+    scratch_put("tmp/work/input", "kept");
+    assert_true(chmod("tmp", 01777) == 0 && chmod("tmp/work", 0777) == 0 &&
+                symlink("work/input", "tmp/link") == 0);
+    rig.settings.private_folders.items = (const char *[]){"tmp", "missing"};
+    assert_string_equal(
+        output_of(1, NULL, SCRIPT("cd $OPEN/../tmp; sh script; cp link work/output; touch own; ls")),
+        "ran\nlink\nown\nscript\nwork\n");
+    assert_string_equal(scratch_get("tmp/work/output"), "kept");
+    assert_string_equal(scratch_get("tmp/work/input"), "kept");
+    assert_false(file_exists("tmp/own"));
+    rig_run(2, (struct run_order){.arguments = WORDS("touch", "result"),
+                                  .workdir = phrase_of("%s/tmp", rig.here).text});
+    assert_true(file_exists("tmp/result"));
+}
+
+TEST(a_container_can_start_inside_a_job)
+{
+    rig_need_namespaces();
+    if (strcmp(output_of(1, NULL, SCRIPT("unshare -Ur echo allowed")), "allowed\n") != 0)
+        skip();
+    assert_string_equal(
+        output_of(2, NULL, SCRIPT("unshare -Urpfi --mount-proc sh -c 'mount -t tmpfs x /tmp && echo $$'")),
+        "1\n");
+}
+
+TEST(makes_the_nvidia_device_files_that_are_missing)
+{
+    scratch_put("usr/bin/nvidia-modprobe", "#!/bin/sh\necho \"$@\" >>calls\n");
+    assert_int_equal(chmod("usr/bin/nvidia-modprobe", 0755), 0);
+    nvidia_devices_make(".");
+    assert_false(file_exists("calls"));
+    scratch_put("proc/driver/nvidia/gpus/0000:3b:00.0/information", "Model: X\nDevice Minor: \t 0\n");
+    scratch_put("proc/driver/nvidia/gpus/0000:86:00.0/information", "Model: X\nDevice Minor: \t 3\n");
+    scratch_put("dev/nvidia0", "device");
+    nvidia_devices_make(".");
+    assert_string_equal(scratch_get("calls"), "-c 3\n-c 255\n-c 0 -u\n");
 }
 
 TEST(each_user_keeps_a_uid_of_their_own)
@@ -132,8 +192,10 @@ TEST(each_user_keeps_a_uid_of_their_own)
     rig_start();
     assert_string_equal(output_of(5, "ann@b", WORDS("id", "-G")), phrase_of("%lu\n", namesake).text);
 
-    rig.settings.accounts.items = (struct local_account[]){{"cy@a", "nobody"}, {"di@a", "root"}};
-    rig.settings.accounts.n = 2;
+    rig.settings.accounts.items =
+        (struct local_account[]){{"cy@a", "nobody"}, {"di@a", "root"}, {"ed@a", "65534"}};
+    rig.settings.accounts.n = 3;
+    assert_string_equal(output_of(8, "ed@a", SCRIPT("echo $USER $(id -u)")), "nobody 65534\n");
     assert_string_equal(output_of(6, "cy@a", WORDS("whoami")), "nobody\n");
     assert_ending(rig_run(7, (struct run_order){.arguments = WORDS("true"), .owner = "di@a"}),
                   CAUSE_NOT_STARTED, 125);
@@ -150,6 +212,10 @@ TEST(the_config_check_says_what_to_do)
         {"{uids: 9000-2000}", "such as"},
         {"{accounts: {ann@a: root}}", "never run as root"},
         {"{accounts: {ann@a: no-such}}", "no account 'no-such'"},
+        {"{accounts: {ann@a: 0}}", "never run as root"},
+        {"{accounts: {ann@a: 1899999999}}", "no account '1899999999'"},
+        {"{accounts: {ann@a: 'CORP\\no-such'}}", "no account 'CORP\\no-such'"},
+        {"{accounts: {ann@a: no-such@corp.example}}", "no account 'no-such@corp.example'"},
         {"{accounts: {ann: nobody}}", "jobs.accounts"},
         {"{output_cap: 0}", "at least 4Ki"},
         {"{max_tasks: 1}", "at least 8"},
@@ -176,28 +242,42 @@ TEST(the_config_check_says_what_to_do)
     }
 }
 
-/* It cannot be undone, so this test comes last. */
-static int forbid_namespaces(void)
+/* It cannot be undone, so these tests come last. */
+static void forbid_namespaces(uint32_t kinds)
 {
     struct sock_filter steps[] = {
         BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_unshare, 0, 1),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_clone, 0, 3),
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, args)),
+        BPF_JUMP(BPF_JMP | BPF_JSET | BPF_K, kinds, 0, 1),
         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
     };
     prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
-    return prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){LENGTH(steps), steps});
+    if (rig.settings.backend == BACKEND_SYSTEMD ||
+        prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){LENGTH(steps), steps}) < 0)
+        skip();
+}
+
+TEST(without_a_pid_namespace_the_tree_still_ends_with_its_supervisor)
+{
+    forbid_namespaces(CLONE_NEWPID);
+    rig_launch(1, (struct run_order){.arguments = SCRIPT("setsid sleep 100 & echo $! >$OPEN/pid; wait")});
+    assert_contains(rig_await(1, NEWS_STARTED).unenforced, "privacy of processes");
+    pid_t apart = rig_pid(1, "pid"), supervisor = rig_supervisor(1);
+    rig_stop();
+    kill(supervisor, SIGKILL);
+    rig_until(!rig_is_alive(apart));
 }
 
 TEST(without_namespaces_it_runs_once_and_says_what_is_open)
 {
-    if (rig.settings.backend == BACKEND_SYSTEMD || forbid_namespaces() < 0)
-        skip();
+    forbid_namespaces(CLONE_NEWNS);
     struct run_order order = {.arguments = WORDS("echo", "ran")};
     assert_int_equal(strstr(rig_run(1, order).unenforced, "files") == NULL, geteuid() == 0);
     assert_string_equal(rig_read_all(1), "ran\n");
     assert_int_equal(chmod("state", 0755), 0);
-    assert_contains(rig_run(2, order).unenforced, "files");
+    assert_contains(rig_run(2, order).unenforced, "files, privacy of processes, privacy of /tmp");
 }
 
 int main(void)
@@ -207,8 +287,13 @@ int main(void)
         rig_test(its_scratch_folder_is_its_home_and_goes_with_it),
         rig_test(refuses_a_scratch_folder_that_others_control),
         rig_test(cannot_reach_the_agent_or_another_users_job),
+        rig_test(sees_nothing_of_another_job),
+        rig_test(what_the_host_has_in_a_private_folder_stays_in_reach),
+        rig_test(a_container_can_start_inside_a_job),
+        rig_test(makes_the_nvidia_device_files_that_are_missing),
         rig_test(each_user_keeps_a_uid_of_their_own),
         rig_test(the_config_check_says_what_to_do),
+        rig_test(without_a_pid_namespace_the_tree_still_ends_with_its_supervisor),
         rig_test(without_namespaces_it_runs_once_and_says_what_is_open),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

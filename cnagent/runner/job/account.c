@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "cnagent/runner/kin.h"
+#include "cnagent/runner/settings.h"
 #include "common/base/rng.h"
 
 /* Neither Debian nor systemd hands these out. The second range is for containers that have only 16 bits. */
@@ -91,12 +92,12 @@ int job_account_find(const struct run_plan *plan, const char *runs, struct job_a
     }
     if (!plan->account)
         return make_up(plan, runs, out, err);
-    const struct passwd *local = getpwnam(plan->account);
+    const struct passwd *local = local_account_find(plan->account);
     if (!local || local->pw_uid == 0 || local->pw_gid == 0)
         return error_set(err, "the account '%s' in jobs.accounts %s", plan->account,
                          local ? "is root, which no job runs as" : "does not exist");
     *out = (struct job_account){.uid = local->pw_uid, .gid = local->pw_gid};
-    TEXT_COPY(out->name, plan->account);
+    TEXT_COPY(out->name, local->pw_name);
     return 0;
 }
 

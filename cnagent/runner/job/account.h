@@ -1,6 +1,7 @@
 /* account.h: whom a job runs as. */
 #pragma once
 
+#include <limits.h>
 #include <sys/types.h>
 
 #include "cnagent/runner/runfile.h"
@@ -8,7 +9,7 @@
 struct job_account {
     uid_t uid; /* Never 0. */
     gid_t gid;
-    char name[2 * NAME_SIZE + 8];
+    char name[LOGIN_NAME_MAX];
     bool made_up; /* The host's list of accounts does not have it. */
 };
 

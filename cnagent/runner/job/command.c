@@ -1,26 +1,17 @@
 #include "cnagent/runner/job/command.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <limits.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "cnagent/runner/job/workspace.h"
-
 enum { NICEST = 19, IOPRIO_OF_PROCESS = 1, IOPRIO_LOWEST_BEST_EFFORT = 2 << 13 | 7 };
-
-uint64_t job_command_mark(const struct run_plan *plan)
-{
-    return plan->mark >> 2 | UINT64_C(1) << 62;
-}
 
 static void limit(int resource, rlim_t soft, rlim_t hard)
 {
@@ -30,9 +21,9 @@ static void limit(int resource, rlim_t soft, rlim_t hard)
     setrlimit(resource, &(struct rlimit){LESSER(soft, hard), hard});
 }
 
-static void set_limits(const struct job_command *c, const struct run_plan *plan)
+static void set_limits(const struct sandbox *box, const struct run_plan *plan)
 {
-    static const int unlimited[] = {RLIMIT_AS, RLIMIT_CPU, RLIMIT_DATA, RLIMIT_FSIZE};
+    static const int unlimited[] = {RLIMIT_AS, RLIMIT_CPU, RLIMIT_DATA, RLIMIT_FSIZE, RLIMIT_MEMLOCK};
     for (size_t i = 0; i < LENGTH(unlimited); i++)
         limit(unlimited[i], RLIM_INFINITY, RLIM_INFINITY);
     limit(RLIMIT_NOFILE, 1024, RLIM_INFINITY);
@@ -40,9 +31,8 @@ static void set_limits(const struct job_command *c, const struct run_plan *plan)
     limit(RLIMIT_CORE, 0, RLIM_INFINITY);
     limit(RLIMIT_NICE, 0, 0);
     limit(RLIMIT_RTPRIO, 0, 0);
-    limit(RLIMIT_LOCKS, job_command_mark(plan), job_command_mark(plan));
     /* It counts all of a uid's processes, so it suits only a uid that has nothing but jobs. */
-    if (c->sandbox.account.made_up && !plan->unit_program)
+    if (box->account.made_up && !plan->unit_program)
         limit(RLIMIT_NPROC, plan->max_tasks, plan->max_tasks);
 }
 
@@ -63,13 +53,12 @@ static void reset_signals(void)
     sigprocmask(SIG_SETMASK, &none, NULL);
 }
 
-static void set_environment(const struct job_command *c, const struct run_plan *plan)
+static void set_environment(const struct sandbox *box, const struct run_plan *plan)
 {
-    const struct sandbox *box = &c->sandbox;
     clearenv();
     setenv("PATH", "/usr/local/bin:/usr/bin:/bin", 1);
-    setenv("HOME", box->scratch, 1);
-    setenv("TMPDIR", box->scratch, 1);
+    setenv("HOME", box->workspace.home, 1);
+    setenv("TMPDIR", box->workspace.home, 1);
     setenv("LANG", "C.UTF-8", 1);
     setenv("USER", box->account.name, 1);
     setenv("LOGNAME", box->account.name, 1);
@@ -110,91 +99,25 @@ static uint32_t execute(struct run_plan plan, struct error *why)
     return found && cause != ENOENT ? STATUS_CANNOT_RUN : STATUS_NOT_FOUND;
 }
 
-/* Returns only if the command cannot be run, with the status for that. */
-static uint32_t become_job(struct job_command *c, const struct run_plan *plan, pid_t supervisor)
+uint32_t command_become(const struct sandbox *box, const struct run_plan *plan, const int stdio[3],
+                        pid_t parent, struct sandbox_gaps *gaps, struct error *why)
 {
-    struct launch_report *report = c->report;
     setsid();
     for (int fd = 0; fd < 3; fd++)
-        dup2(c->stdio[fd], fd);
-
+        dup2(stdio[fd], fd);
     sandbox_tell_kernel("/proc/self/oom_score_adj", "1000");
-    if (sandbox_hide(&c->sandbox, plan, &report->gaps) < 0) {
-        report->wants_retry = true;
-        return 0;
-    }
-    set_limits(c, plan);
-    if (sandbox_lock(&c->sandbox, &report->gaps, &report->why) < 0)
+    set_limits(box, plan);
+    if (sandbox_lock(box, gaps, why) < 0)
         return STATUS_OWN_FAILURE;
-    if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || getppid() != supervisor)
+    if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || getppid() != parent)
         return STATUS_OWN_FAILURE;
-    const char *workdir = plan->workdir ? plan->workdir : c->sandbox.scratch;
-    if (chdir(c->sandbox.scratch) < 0 || chdir(workdir) < 0) {
-        error_format(&report->why, "cannot enter '%.100s' as %s: %s", workdir, c->sandbox.account.name,
-                     strerror(errno));
+    const char *workdir = plan->workdir ? plan->workdir : box->workspace.home;
+    if (chdir(box->workspace.home) < 0 || chdir(workdir) < 0) {
+        error_format(why, "cannot enter '%.100s' as %s: %s", workdir, box->account.name, strerror(errno));
         return STATUS_OWN_FAILURE;
     }
-    set_environment(c, plan);
+    set_environment(box, plan);
     reset_signals();
     give_way();
-    return execute(*plan, &report->why);
-}
-
-static int fork_job(struct job_command *c, const struct run_plan *plan, struct error *err)
-{
-    int ends[2];
-    pid_t supervisor = getpid(), pid;
-    *c->report = (struct launch_report){0};
-    if (pipe2(ends, O_CLOEXEC) < 0 || (pid = fork()) < 0)
-        return error_set(err, "cannot make its process: %s", strerror(errno));
-    if (pid == 0) {
-        c->report->failure = become_job(c, plan, supervisor);
-        _exit(STATUS_OWN_FAILURE);
-    }
-    close(ends[1]);
-    c->pid = pid;
-    c->launching = ends[0];
-    return 0;
-}
-
-/* The job owns the pipe, or it could not open /dev/stdout. */
-static int make_pipe(struct job_command *c, int fd, int *ours)
-{
-    int ends[2];
-    if (pipe2(ends, O_CLOEXEC) < 0)
-        return -1;
-    c->stdio[fd] = ends[fd != STDIN_FILENO];
-    *ours = ends[fd == STDIN_FILENO];
-    return fchown(*ours, c->sandbox.account.uid, (gid_t)-1) < 0 ? -1 : fcntl(*ours, F_SETFL, O_NONBLOCK);
-}
-
-int job_command_start(struct job_command *c, const struct run_plan *plan, const char *folder, int *input,
-                      int outputs[STREAM_COUNT], struct error *err)
-{
-    struct sandbox *box = &c->sandbox;
-    box->runs = alloc_printf("%s/..", folder);
-    if (job_account_find(plan, box->runs, &box->account, err) < 0 ||
-        !(box->scratch = workspace_make(plan, &box->account, err)))
-        return -1;
-    gpu_choice_make(&box->gpus, plan->probe_root, &plan->gpus, plan->gpu_mask);
-    *input = -1;
-    c->report = mmap(NULL, sizeof *c->report, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    if (c->report == MAP_FAILED || make_pipe(c, STDOUT_FILENO, &outputs[STREAM_OUT]) < 0 ||
-        make_pipe(c, STDERR_FILENO, &outputs[STREAM_ERR]) < 0 ||
-        (plan->has_input ? make_pipe(c, STDIN_FILENO, input)
-                         : (c->stdio[STDIN_FILENO] = open("/dev/null", O_RDONLY | O_CLOEXEC))) < 0)
-        return error_set(err, "cannot make its pipes: %s", strerror(errno));
-    return fork_job(c, plan, err);
-}
-
-int job_command_retry(struct job_command *c, const struct run_plan *plan, struct error *err)
-{
-    c->sandbox.without_mounts = true;
-    return fork_job(c, plan, err);
-}
-
-void job_command_launched(struct job_command *c)
-{
-    for (size_t i = 0; i < LENGTH(c->stdio); i++)
-        close(c->stdio[i]);
+    return execute(*plan, why);
 }

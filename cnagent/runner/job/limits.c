@@ -1,4 +1,4 @@
-/* What holds a job to its amounts: its unit's cgroup, or else a look at its processes. */
+/* What holds a job to its amounts: its unit's cgroup, and its meter. */
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -11,7 +11,7 @@
 #include "cnagent/runner/job/supervisor.h"
 #include "cnagent/runner/kin.h"
 
-enum { HELPER_GAP_MS = 250, HEAD_START_MS = 100 };
+enum { HELPER_GAP_MS = 250 };
 
 static bool cgroup_has(const struct supervisor *s, const char *file)
 {
@@ -39,18 +39,19 @@ void limits_find_cgroup(struct supervisor *s)
 void limits_declare(struct supervisor *s)
 {
     const struct run_plan *plan = &s->plan;
-    const struct sandbox_gaps *gaps = &s->command.report->gaps;
+    const struct sandbox_gaps *gaps = &s->tree.report->gaps;
     const struct {
         bool applies;
         const char *what;
     } all[] = {
         {plan->cpu && !cgroup_has(s, "cpu.max"), "CPU limit"},
         {plan->memory && !s->status.cgroup[0], "memory limit between samples"},
-        {plan->disk, "disk limit"},
         {plan->network, "network limit"},
         {gaps->gpus, "choice of GPUs"},
-        {gaps->files, "privacy of the agent's and other jobs' files"},
-        {gaps->signals, "ban on signals to the agent and other jobs"},
+        {gaps->files, "privacy of Ogive's files"},
+        {gaps->processes, "privacy of processes"},
+        {gaps->temporary, "privacy of /tmp and /dev/shm"},
+        {gaps->signals, "ban on signals to others"},
     };
     struct buf list = {0};
     for (size_t i = 0; i < LENGTH(all); i++) {
@@ -74,13 +75,15 @@ void limits_amend(struct supervisor *s, uint64_t cpu, uint64_t memory)
         free(path);
     }
     bool shrinks = memory && (!s->unit.memory || memory < s->unit.memory);
-    s->unit.cpu = cpu;
+    s->unit.cpu = s->status.cpu_limit = cpu;
     s->unit.memory = s->status.memory_limit = memory;
+    s->tree.report->meter.memory_limit = memory;
     s->unit.stale = s->plan.unit_program;
     s->owes_status = true;
     /* Whoever sets a cgroup's limit below its use stalls until the memory is free, and that would be init. */
-    if (shrinks)
-        limits_weigh(s);
+    uint64_t used = shrinks && s->status.cgroup[0] ? cgroup_memory_used(s->status.cgroup) : 0;
+    if (used > GREATER(memory, UNIT_MEMORY_LEAST))
+        supervisor_stop(s, CAUSE_OUT_OF_MEMORY, true, meter_tell_excess(used, memory).text);
 }
 
 /* One helper at a time, so the last amounts are those that stay. */
@@ -101,22 +104,6 @@ int64_t limits_apply(struct supervisor *s, int64_t now_ms)
     return u->stale ? u->retry_ms : NEVER;
 }
 
-/* Where the kernel schedules sessions as groups, a process's own nice value counts only within its group.
- * The head start lets a trivial command finish on a busy host. Only root may do this often. */
-int64_t limits_yield(struct supervisor *s, int64_t now_ms)
-{
-    if (!s->yield_at_ms) {
-        s->yield_at_ms = now_ms + HEAD_START_MS;
-    } else if (now_ms >= s->yield_at_ms) {
-        /* Until it runs, its session may still be the supervisor's. */
-        bool early = s->status.phase < RUN_RUNNING;
-        struct phrase path = phrase_of("/proc/%d/autogroup", s->command.pid);
-        bool again = early || (sandbox_tell_kernel(path.text, "19") < 0 && errno == EAGAIN);
-        s->yield_at_ms = again ? now_ms + HEAD_START_MS : NEVER;
-    }
-    return s->yield_at_ms;
-}
-
 /* A job that has lost a process is ended whole, so that it does not go on to a wrong result. */
 void limits_check_cgroup(struct supervisor *s)
 {
@@ -134,29 +121,14 @@ void limits_check_cgroup(struct supervisor *s)
     supervisor_stop(s, CAUSE_OUT_OF_MEMORY, true, note.text);
 }
 
-static void add_memory(void *context, const struct kin *process)
+void limits_check_meter(struct supervisor *s)
 {
-    if (process->pid != process->root)
-        *(uint64_t *)context += kin_memory(process->pid);
-}
-
-static uint64_t memory_held(void)
-{
-    pid_t self = getpid();
-    uint64_t held = 0;
-    kin_visit(&(pid_list){.items = &self, .n = 1}, NULL, add_memory, &held);
-    return held;
-}
-
-/* Twice, since a fork or an exit in the midst of a reading counts shared pages double. */
-void limits_weigh(struct supervisor *s)
-{
-    uint64_t limit = s->unit.memory, held;
-    if (limit && memory_held() > limit && (held = memory_held()) > limit)
-        supervisor_stop(
-            s, CAUSE_OUT_OF_MEMORY, true,
-            phrase_of("it used %s, more than its %s", format_bytes(held).text, format_bytes(limit).text)
-                .text);
+    const struct meter_report *meter = &s->tree.report->meter;
+    int64_t correction = meter->memory_correction;
+    s->owes_status |= correction != s->status.memory_correction && s->status.phase == RUN_RUNNING;
+    s->status.memory_correction = correction;
+    if (meter->overrun != CAUSE_NONE)
+        supervisor_stop(s, meter->overrun, true, meter->note);
 }
 
 static uint64_t microseconds_of(int who)

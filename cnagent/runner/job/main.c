@@ -8,6 +8,7 @@
 
 #include "cnagent/runner/job/supervisor.h"
 #include "cnagent/runner/job/workspace.h"
+#include "common/shell/clock.h"
 
 static bool has_listener(void)
 {
@@ -48,6 +49,16 @@ static void finish(struct supervisor *s)
         sync_run(s);
 }
 
+/* For a run whose supervisor is gone. Its init has seen that, and is ending its processes. */
+static void record_loss(struct supervisor *s)
+{
+    tree_await_end(s->folder);
+    if (s->status.phase < RUN_OVER)
+        run_status_fail(&s->status, CAUSE_LOST,
+                        s->status.boot_id == clock_boot_id() ? "its supervisor was killed"
+                                                             : "the host was restarted");
+}
+
 int main(int argc, char **argv)
 {
     bool runs = argc == 3 && text_equal(argv[1], "run"), sweeps = argc == 3 && text_equal(argv[1], "sweep");
@@ -72,7 +83,7 @@ int main(int argc, char **argv)
         return STATUS_FAILED;
     }
     if (sweeps)
-        sweep_run(&s);
+        record_loss(&s);
     else if (s.status.phase == RUN_PLANNED)
         supervise(&s);
     else

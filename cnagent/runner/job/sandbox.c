@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <linux/capability.h>
 #include <sched.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mount.h>
@@ -37,21 +38,42 @@ int sandbox_tell_kernel(const char *path, const char *text)
     return put(path, 0, text);
 }
 
-/* The ids stay what they were. The privileges that come with the namespace go at the exec. */
-static int enter_user_namespace(const struct job_account *a)
+pid_t sandbox_fork(const struct sandbox *box)
 {
-    return unshare(CLONE_NEWUSER) < 0 || put("/proc/self/setgroups", 0, "deny") < 0 ||
+    if (box->isolation == ISOLATION_NONE)
+        return fork();
+    /* unshare() would put the supervisor's later children in the job's PID namespace too. */
+    long flags = CLONE_NEWNS | CLONE_NEWIPC | (box->isolation == ISOLATION_FULL ? CLONE_NEWPID : 0) |
+                 (box->shares_uid ? CLONE_NEWUSER : 0);
+    return (pid_t)syscall(SYS_clone, flags | SIGCHLD, NULL, NULL, NULL, NULL);
+}
+
+/* The ids stay what they were. The job gives up the privileges that come with the namespace. */
+static int map_ids(const struct job_account *a)
+{
+    return put("/proc/self/setgroups", 0, "deny") < 0 ||
                    put("/proc/self/uid_map", 0, phrase_of("%u %u 1", a->uid, a->uid).text) < 0
                ? -1
                : put("/proc/self/gid_map", 0, phrase_of("%u %u 1", a->gid, a->gid).text);
+}
+
+/* Its pids start at one that no other job on the host has. Programs name files and seed random numbers by
+ * their pid, and the tasks of an array would otherwise all have the same. */
+static int mount_proc(void)
+{
+    char host_pid[NAME_SIZE] = "";
+    if (readlink("/proc/self", host_pid, sizeof host_pid - 1) < 0 ||
+        mount("proc", "/proc", "proc", MS_NOSUID | MS_NODEV | MS_NOEXEC, NULL) < 0)
+        return -1;
+    put("/proc/sys/kernel/ns_last_pid", 0, phrase_of("%ld", strtol(host_pid, NULL, 10) - 1).text);
+    return 0;
 }
 
 /* Leaves the process in a small filesystem that holds the covers, and is itself the cover of the runs. */
 static int make_covers(const char *runs)
 {
     char real[PATH_MAX];
-    if (!realpath(runs, real) || unshare(CLONE_NEWNS) < 0 ||
-        mount(NULL, "/", NULL, MS_REC | MS_SLAVE, NULL) < 0 ||
+    if (!realpath(runs, real) || mount(NULL, "/", NULL, MS_REC | MS_SLAVE, NULL) < 0 ||
         mount("ogive", real, "tmpfs", MS_NOSUID | MS_NODEV | MS_NOEXEC, "size=10m,mode=700") < 0 ||
         chdir(real) < 0)
         return -1;
@@ -99,7 +121,7 @@ static void name_account(const struct sandbox *box)
 {
     const struct job_account *a = &box->account;
     char *user = alloc_printf("%s:*:%u:%u:Ogive job:%s:/bin/sh\n", a->name, a->uid, a->gid,
-                              strpbrk(box->scratch, ":\n") ? "/" : box->scratch);
+                              strpbrk(box->workspace.home, ":\n") ? "/" : box->workspace.home);
     add_line("/etc/passwd", "passwd", user);
     add_line("/etc/group", "group", phrase_of("%s:*:%u:\n", a->name, a->gid).text);
     free(user);
@@ -114,17 +136,29 @@ static bool is_open_to_others(const word_list *paths)
     return false;
 }
 
-int sandbox_hide(const struct sandbox *box, const struct run_plan *plan, struct sandbox_gaps *gaps)
+int sandbox_enter(const struct sandbox *box)
 {
-    bool root = geteuid() == 0;
-    gaps->gpus = box->gpus.incomplete || (box->without_mounts && box->gpus.others.n);
-    if (box->without_mounts) {
-        gaps->files = !root || is_open_to_others(&plan->hidden);
+    if (box->isolation == ISOLATION_NONE)
+        return 0;
+    if ((box->shares_uid && map_ids(&box->account) < 0) || make_covers(box->runs) < 0)
+        return -1;
+    return box->isolation == ISOLATION_FULL ? mount_proc() : 0;
+}
+
+int sandbox_hide(struct sandbox *box, const struct run_plan *plan, struct sandbox_gaps *gaps,
+                 struct error *err)
+{
+    bool none = box->isolation == ISOLATION_NONE;
+    gaps->gpus = box->gpus.incomplete || (none && box->gpus.others.n);
+    gaps->processes = box->isolation != ISOLATION_FULL;
+    gaps->temporary = none;
+    if (none) {
+        gaps->files = box->shares_uid || is_open_to_others(&plan->hidden);
         return 0;
     }
-    if ((!root && enter_user_namespace(&box->account) < 0) || make_covers(box->runs) < 0 ||
-        (!root && cover_other_scratch(box->scratch) < 0))
+    if (private_folders_make(&box->folders, plan, &box->workspace, box->account.uid, err) < 0)
         return -1;
+    gaps->files = box->shares_uid && cover_other_scratch(box->workspace.home) < 0;
     if (box->account.made_up)
         name_account(box);
     gaps->gpus |= gpu_choice_hide(&box->gpus, "/dev") < 0;
@@ -153,11 +187,10 @@ static int drop_capabilities(void)
 
 int sandbox_lock(const struct sandbox *box, struct sandbox_gaps *gaps, struct error *err)
 {
-    bool shares_uid = geteuid() == box->account.uid;
     if (job_account_assume(&box->account, err) < 0)
         return -1;
     if (drop_capabilities() < 0 || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0)
         return error_set(err, "cannot give up privileges: %s", strerror(errno));
-    gaps->signals = shares_uid && confine_signals() < 0;
+    gaps->signals = box->shares_uid && confine_signals() < 0 && box->isolation != ISOLATION_FULL;
     return 0;
 }

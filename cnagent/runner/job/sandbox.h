@@ -1,25 +1,38 @@
-/* sandbox.h: what a job's first process does to itself before it runs the command. */
+/* sandbox.h: what keeps a job apart from the host and from other jobs. */
 #pragma once
 
-#include "cnagent/runner/job/account.h"
 #include "cnagent/runner/job/gpus.h"
+#include "cnagent/runner/job/private_folders.h"
+
+/* Each is tried in turn, until the kernel allows one. */
+enum isolation {
+    ISOLATION_FULL,   /* Namespaces for pids, mounts and IPC. */
+    ISOLATION_MOUNTS, /* None for pids, as in a container that allows no new /proc. */
+    ISOLATION_NONE,
+};
 
 struct sandbox {
     struct job_account account;
-    char *scratch;
+    bool shares_uid; /* With the agent. */
+    struct workspace workspace;
     char *runs; /* The folder of all runs. */
     struct gpu_choice gpus;
-    bool without_mounts;
+    enum isolation isolation;
+    struct private_folders folders;
 };
 
 /* What the kernel gave no way to keep from the job. */
 struct sandbox_gaps {
-    bool files, signals, gpus;
+    bool files, processes, temporary, signals, gpus;
 };
 
-/* Covers what the job must not see, in a mount namespace of its own. After -1 the process is of no use, and
- * another should try `without_mounts`. */
-int sandbox_hide(const struct sandbox *box, const struct run_plan *plan, struct sandbox_gaps *gaps);
+/* Like fork(), into new namespaces. The child calls the next two, and its own child the third. */
+pid_t sandbox_fork(const struct sandbox *box);
+/* After -1 the process is of no use, and another should try the next isolation. */
+int sandbox_enter(const struct sandbox *box);
+/* Covers what the job must not see. */
+int sandbox_hide(struct sandbox *box, const struct run_plan *plan, struct sandbox_gaps *gaps,
+                 struct error *err);
 /* Takes the job's account, and gives up every way to gain more. */
 int sandbox_lock(const struct sandbox *box, struct sandbox_gaps *gaps, struct error *err);
 

@@ -10,6 +10,7 @@
 #include "common/shell/clock.h"
 
 enum { INPUT_HELD_MAX = 3 * CHUNK_MAX, READER_PATIENCE_MS = 3000 };
+enum { ROOM_PATIENCE_MS = 15000, ROOM_RETRY_MS = 50, ROOM_CALM_MS = 60000 };
 
 static size_t copy(struct supervisor *s, enum stream stream, size_t most)
 {
@@ -29,6 +30,36 @@ static size_t copy(struct supervisor *s, enum stream stream, size_t most)
 void streams_collect(struct supervisor *s, enum stream stream)
 {
     copy(s, stream, spool_room(&s->spools[stream]));
+}
+
+/* A job that fills the disk is soon ended, and its files removed. So the others wait for that before any of
+ * their output is dropped. */
+int64_t streams_retry(struct supervisor *s, int64_t now_ms)
+{
+    struct full_disk *full = &s->full_disk;
+    bool calm = !full->last_ms || now_ms - full->last_ms > ROOM_CALM_MS, held = false;
+    if (calm)
+        full->since_ms = now_ms;
+    for (enum stream i = 0; i < STREAM_COUNT; i++) {
+        struct spool *spool = &s->spools[i];
+        spool->waits = now_ms - full->since_ms < ROOM_PATIENCE_MS;
+        spool_retry(spool);
+        if (spool->refused)
+            full->last_ms = now_ms;
+        spool->refused = false;
+        held |= spool->held.size != 0;
+    }
+    return held ? now_ms + ROOM_RETRY_MS : NEVER;
+}
+
+/* The job's own files may be what fills the disk. */
+static void await_room(struct supervisor *s)
+{
+    if (streams_retry(s, clock_boot_ms()) == NEVER)
+        return;
+    workspace_remove(&s->plan);
+    while (streams_retry(s, clock_boot_ms()) != NEVER && s->spools[STREAM_OUT].waits)
+        clock_pause(ROOM_RETRY_MS);
 }
 
 /* On a full disk the last output can be stored only once the reader has taken what came before. */
@@ -54,6 +85,7 @@ void streams_finish(struct supervisor *s)
         for (size_t left = (size_t)held, n = 1; left && n; left -= n)
             n = copy(s, i, left);
     }
+    await_room(s);
     await_reader(s);
     uint64_t lost = 0;
     int cause = 0;

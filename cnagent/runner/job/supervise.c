@@ -5,46 +5,28 @@
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
+#include <sys/stat.h>
 #include <sys/timerfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "cnagent/runner/job/disk.h"
 #include "cnagent/runner/job/supervisor.h"
 #include "cnagent/runner/kin.h"
 #include "common/shell/clock.h"
 
-enum { KILL_AGAIN_MS = 50, REAPED_AT_ONCE = 256 };
+enum { KILL_AGAIN_MS = 50, INIT_PATIENCE_MS = 1000, FOLDER_CHECK_MS = 2000, REAPED_AT_ONCE = 256 };
 enum {
     AT_AGENT,
     AT_SIGNALS,
     AT_TIMER,
     AT_LAUNCH,
+    AT_INIT,
     AT_INPUT,
     AT_MEMORY,
     AT_OUTPUTS,
     AT_COUNT = AT_OUTPUTS + 2
 };
-
-struct volley {
-    int number;
-    pid_t group, self, spared;
-};
-
-static void signal_one(void *context, const struct kin *process)
-{
-    const struct volley *v = context;
-    if (process->pid != v->self && process->pid != v->spared && getpgid(process->pid) != v->group)
-        kill(process->pid, v->number);
-}
-
-/* No fork slips past a signal to a group. The group's id is safe to use while its leader is unreaped. */
-void supervisor_signal(const struct supervisor *s, int number)
-{
-    pid_t self = getpid(), leader = s->command.pid;
-    struct volley v = {number, leader && kill(-leader, number) == 0 ? leader : 0, self, s->unit.helper};
-    if (!s->status.cgroup[0] || kin_visit_cgroup(s->status.cgroup, signal_one, &v) < 0)
-        kin_visit(&(pid_list){.items = &self, .n = 1}, NULL, signal_one, &v);
-}
 
 static void wind_up(struct supervisor *s, bool at_once)
 {
@@ -53,14 +35,23 @@ static void wind_up(struct supervisor *s, bool at_once)
         s->kill_at_ms = now_ms;
     } else if (s->kill_at_ms == NEVER) {
         s->kill_at_ms = now_ms + STOP_GRACE_MS;
-        supervisor_signal(s, SIGTERM);
-        supervisor_signal(s, SIGCONT);
+        tree_signal(&s->tree, SIGTERM, TO_ALL);
+        tree_signal(&s->tree, SIGCONT, TO_ALL);
     }
+}
+
+/* Its first process may have outlived the ones that were killed, and not have noticed. */
+static void fail_if_overrun(struct run_status *status)
+{
+    if ((status->cause == CAUSE_OUT_OF_MEMORY || status->cause == CAUSE_OUT_OF_DISK) && !status->status)
+        status->status = STATUS_SIGNALLED + SIGKILL;
 }
 
 void supervisor_stop(struct supervisor *s, enum cause cause, bool at_once, const char *note)
 {
-    if (s->status.cause == CAUSE_NONE) {
+    bool overrun = cause == CAUSE_OUT_OF_MEMORY || cause == CAUSE_OUT_OF_DISK;
+    bool cuts_short = s->status.cause == CAUSE_OWN && (overrun || leftovers_are_at_work(s));
+    if (s->status.cause == CAUSE_NONE || cuts_short) {
         s->status.cause = cause;
         TEXT_COPY(s->status.note, note);
     }
@@ -69,11 +60,11 @@ void supervisor_stop(struct supervisor *s, enum cause cause, bool at_once, const
 
 static void on_launched(struct supervisor *s)
 {
-    close(s->command.launching);
-    s->command.launching = -1;
-    if (s->command.report->failure || s->command.report->wants_retry)
+    close(s->tree.launching);
+    s->tree.launching = -1;
+    if (s->tree.report->failure || s->tree.report->wants_retry)
         return;
-    job_command_launched(&s->command);
+    tree_launched(&s->tree);
     limits_declare(s);
     s->status.phase = RUN_RUNNING;
     s->owes_status = true;
@@ -82,16 +73,12 @@ static void on_launched(struct supervisor *s)
 
 static void on_exit_of_command(struct supervisor *s, int how)
 {
-    const struct launch_report *report = s->command.report;
-    struct error err;
-    s->command.pid = 0;
-    if (s->command.launching >= 0)
-        on_launched(s);
-    if (report->wants_retry && s->status.cause == CAUSE_NONE) {
-        if (job_command_retry(&s->command, &s->plan, &err) < 0)
-            run_status_fail(&s->status, CAUSE_NOT_STARTED, err.text);
+    const struct init_report *report = s->tree.report;
+    if (s->tree.command_ended)
         return;
-    }
+    s->tree.command_ended = true;
+    if (s->tree.launching >= 0)
+        on_launched(s);
     if (report->failure && s->status.cause == CAUSE_NONE) {
         run_status_fail(&s->status, CAUSE_NOT_STARTED, report->why.text);
         s->status.status = report->failure;
@@ -100,11 +87,34 @@ static void on_exit_of_command(struct supervisor *s, int how)
     s->status.signal = WIFSIGNALED(how) ? (uint32_t)WTERMSIG(how) : 0;
     s->status.status = WIFSIGNALED(how) ? STATUS_SIGNALLED + s->status.signal : (uint32_t)WEXITSTATUS(how);
     limits_check_cgroup(s);
-    if (s->status.cause == CAUSE_NONE)
+    if (s->status.cause == CAUSE_NONE) {
         s->status.cause = CAUSE_OWN;
-    /* Its first process may have outlived the one that was killed, and not have noticed. */
-    if (s->status.cause == CAUSE_OUT_OF_MEMORY && !s->status.status)
-        s->status.status = STATUS_SIGNALLED + SIGKILL;
+        leftovers_begin(s, clock_boot_ms());
+    }
+}
+
+static void on_news_of_init(struct supervisor *s)
+{
+    tree_receive(&s->tree);
+    limits_check_meter(s);
+    if (s->tree.report->exited)
+        on_exit_of_command(s, s->tree.report->how);
+}
+
+static void on_exit_of_init(struct supervisor *s, int how)
+{
+    struct error err;
+    s->tree.init = 0;
+    if (s->tree.report->wants_retry && s->status.cause == CAUSE_NONE) {
+        if (tree_retry(&s->tree, &s->plan, &err) < 0)
+            run_status_fail(&s->status, CAUSE_NOT_STARTED, err.text);
+        return;
+    }
+    on_news_of_init(s);
+    /* If it was killed, so was the command. */
+    on_exit_of_command(s, how);
+    limits_check_cgroup(s);
+    fail_if_overrun(&s->status);
 }
 
 /* Returns whether any process is left. */
@@ -113,8 +123,8 @@ static bool reap(struct supervisor *s)
     int how;
     pid_t pid = 0;
     for (int i = 0; i < REAPED_AT_ONCE && (pid = waitpid(-1, &how, WNOHANG | __WALL)) > 0; i++) {
-        if (pid == s->command.pid) {
-            on_exit_of_command(s, how);
+        if (pid == s->tree.init) {
+            on_exit_of_init(s, how);
         } else if (pid == s->unit.helper) {
             s->unit.helper = 0;
             s->unit.stale |= how != 0;
@@ -123,8 +133,8 @@ static bool reap(struct supervisor *s)
     /* A flood of orphans must not keep the loop from its deadline. */
     if (pid > 0)
         raise(SIGCHLD);
-    if (pid == 0 && !s->command.pid)
-        wind_up(s, false);
+    if (pid == 0 && !s->tree.init)
+        wind_up(s, true);
     return pid >= 0;
 }
 
@@ -136,23 +146,55 @@ static bool on_signals(struct supervisor *s, int signals)
     return reap(s);
 }
 
+/* Its init goes last, since only that can collect the command's status and the CPU time of the rest. */
+static void kill_job(struct supervisor *s, int64_t now_ms)
+{
+    if (!s->kills_since_ms)
+        s->kills_since_ms = now_ms;
+    s->kill_at_ms = now_ms + KILL_AGAIN_MS;
+    if (s->tree.init && now_ms - s->kills_since_ms < INIT_PATIENCE_MS) {
+        tree_signal(&s->tree, SIGKILL, TO_ALL);
+        return;
+    }
+    kin_list left = kin_descendants(NULL);
+    VEC_EACH (process, &left)
+        kill(process->pid, SIGKILL);
+    VEC_FREE(&left);
+}
+
+/* Without its folder no agent can reach it, to cancel it or to read its output. */
+static int64_t check_folder(struct supervisor *s, int64_t now_ms)
+{
+    struct stat facts;
+    if (now_ms >= s->folder_check_ms) {
+        s->folder_check_ms = now_ms + FOLDER_CHECK_MS;
+        if (fstat(s->folder, &facts) == 0 && !facts.st_nlink)
+            supervisor_stop(s, CAUSE_LOST, false, "its record was removed");
+    }
+    return s->folder_check_ms;
+}
+
+/* For a job that is not being stopped. */
+static int64_t tend_job(struct supervisor *s, int64_t now_ms)
+{
+    const int64_t due_ms[] = {limits_apply(s, now_ms), turns_keep(s, now_ms), leftovers_end(s, now_ms),
+                              check_folder(s, now_ms)};
+    int64_t next_ms = s->deadline_ms;
+    for (size_t i = 0; i < LENGTH(due_ms); i++)
+        next_ms = LESSER(next_ms, due_ms[i]);
+    return next_ms;
+}
+
 /* Returns when there is more to do. */
 static int64_t keep_time(struct supervisor *s)
 {
-    int64_t now_ms = clock_boot_ms();
+    int64_t now_ms = clock_boot_ms(), retry_ms = streams_retry(s, now_ms);
     if (s->kill_at_ms == NEVER && now_ms >= s->deadline_ms)
         supervisor_stop(s, CAUSE_LEASE_ENDED, false, "");
-    if (now_ms >= s->kill_at_ms) {
-        supervisor_signal(s, SIGKILL);
-        if (s->unit.helper)
-            kill(s->unit.helper, SIGKILL);
-        s->kill_at_ms = now_ms + KILL_AGAIN_MS;
-    }
-    if (s->kill_at_ms != NEVER)
-        return s->kill_at_ms;
-    int64_t apply_ms = limits_apply(s, now_ms), yield_ms = limits_yield(s, now_ms);
-    int64_t turn_ms = turns_keep(s, now_ms);
-    return LESSER(LESSER(apply_ms, yield_ms), LESSER(turn_ms, s->deadline_ms));
+    if (now_ms >= s->kill_at_ms)
+        kill_job(s, now_ms);
+    int64_t job_ms = s->kill_at_ms == NEVER ? tend_job(s, now_ms) : NEVER;
+    return LESSER(LESSER(job_ms, retry_ms), s->kill_at_ms);
 }
 
 static void set_timer(int timer, int64_t at_ms)
@@ -173,7 +215,8 @@ static bool take_turn(struct supervisor *s, int signals, int timer)
         [AT_AGENT] = {s->agent < 0 ? LISTENER : s->agent, (short)(POLLIN | (backed_up ? POLLOUT : 0)), 0},
         [AT_SIGNALS] = {signals, POLLIN, 0},
         [AT_TIMER] = {timer, POLLIN, 0},
-        [AT_LAUNCH] = {s->command.launching, POLLIN, 0},
+        [AT_LAUNCH] = {s->tree.launching, POLLIN, 0},
+        [AT_INIT] = {s->tree.channel, POLLIN, 0},
         [AT_INPUT] = {s->intake.pipe, s->intake.waiting.size ? POLLOUT : 0, 0},
         [AT_MEMORY] = {s->unit.events, POLLPRI, 0},
     };
@@ -190,6 +233,8 @@ static bool take_turn(struct supervisor *s, int signals, int timer)
             streams_collect(s, i);
     if (at[AT_INPUT].revents)
         (at[AT_INPUT].revents & POLLERR ? streams_close_input : streams_push_input)(s);
+    if (at[AT_INIT].revents)
+        on_news_of_init(s);
     if (at[AT_MEMORY].revents)
         limits_check_cgroup(s);
     if (at[AT_SIGNALS].revents && !on_signals(s, signals))
@@ -205,14 +250,20 @@ static int begin(struct supervisor *s, struct error *err)
     s->status.supervisor = (uint32_t)getpid();
     s->status.input_closed = !s->plan.has_input;
     s->kill_at_ms = NEVER;
+    uint64_t spare = disk_kept_for_state(disk_room(s->folder).total);
     for (enum stream i = 0; i < STREAM_COUNT; i++)
-        s->spools[i] = (struct spool){
-            .folder = s->folder, .stream = i, .cap = s->plan.output_cap, .attached = s->plan.attached};
+        s->spools[i] = (struct spool){.folder = s->folder,
+                                      .stream = i,
+                                      .cap = s->plan.output_cap,
+                                      .attached = s->plan.attached,
+                                      .spare = spare,
+                                      .waits = true};
     limits_find_cgroup(s);
     turns_start(s);
     if (runfile_update(s->folder, &s->status) < 0)
         return error_set(err, "cannot record its start: %s", strerror(errno));
-    return job_command_start(&s->command, &s->plan, s->path, &s->intake.pipe, s->outputs, err);
+    s->tree.has_cgroup = s->status.cgroup[0];
+    return tree_start(&s->tree, &s->plan, s->path, &s->intake.pipe, s->outputs, err);
 }
 
 void supervise(struct supervisor *s)

@@ -2,7 +2,7 @@
  * It keeps the agent's uid, so where that is root the job can do nothing to it. */
 #pragma once
 
-#include "cnagent/runner/job/command.h"
+#include "cnagent/runner/job/tree.h"
 #include "cnagent/runner/requests.h"
 #include "cnagent/runner/spool.h"
 #include "common/deadline/edf.h"
@@ -32,6 +32,18 @@ struct turns {
     int64_t repeat_ms;
 };
 
+/* What becomes of the processes that are left when the command has exited. */
+struct leftovers {
+    int64_t since_ms; /* 0 while the command runs, and if it was stopped. */
+    size_t steps;     /* How many of the steps that end them have been taken. */
+    int64_t cutoff_ms, held_since_ms;
+};
+
+/* A disk that refuses output. */
+struct full_disk {
+    int64_t since_ms, last_ms;
+};
+
 struct supervisor {
     const char *path; /* Of the run's folder. */
     int folder;
@@ -41,14 +53,16 @@ struct supervisor {
     int agent; /* -1 while none is connected. */
     bool owes_status, watched;
 
-    struct job_command command;
+    struct job_tree tree;
     int outputs[STREAM_COUNT]; /* -1 once closed. */
     struct spool spools[STREAM_COUNT];
     struct intake intake;
     struct unit_limits unit;
     struct turns turns;
+    struct leftovers leftovers;
+    struct full_disk full_disk;
 
-    int64_t yield_at_ms;
+    int64_t folder_check_ms, kills_since_ms;
     int64_t deadline_ms, kill_at_ms; /* The second is NEVER until it is being stopped. */
 };
 
@@ -56,7 +70,13 @@ struct supervisor {
 /* Returns once the ending is in the status and no process of the job is left. */
 void supervise(struct supervisor *s);
 void supervisor_stop(struct supervisor *s, enum cause cause, bool at_once, const char *note);
-void supervisor_signal(const struct supervisor *s, int number);
+
+/* leftovers.c */
+void leftovers_begin(struct supervisor *s, int64_t now_ms);
+/* Whether a stop now cuts off work that may be part of the job's result. */
+bool leftovers_are_at_work(const struct supervisor *s);
+/* Returns when to call it again. */
+int64_t leftovers_end(struct supervisor *s, int64_t now_ms);
 
 /* talk.c */
 void talk_accept(struct supervisor *s);
@@ -66,6 +86,8 @@ void talk_send(struct supervisor *s);
 
 /* streams.c */
 void streams_collect(struct supervisor *s, enum stream stream);
+/* Tries again to store what a full disk refused. Returns when to call it again. */
+int64_t streams_retry(struct supervisor *s, int64_t now_ms);
 /* Takes in what the pipes still hold, whatever the cap. */
 void streams_finish(struct supervisor *s);
 void streams_feed(struct supervisor *s, const struct run_request *request, struct bytes input);
@@ -79,10 +101,9 @@ void limits_declare(struct supervisor *s);
 void limits_amend(struct supervisor *s, uint64_t cpu, uint64_t memory);
 /* Starts the helper if it is needed. Returns when to call it again. */
 int64_t limits_apply(struct supervisor *s, int64_t now_ms);
-/* Lowers the priority of the job's session when that is due. The same. */
-int64_t limits_yield(struct supervisor *s, int64_t now_ms);
 void limits_check_cgroup(struct supervisor *s);
-void limits_weigh(struct supervisor *s);
+/* Acts on what the meter has found. */
+void limits_check_meter(struct supervisor *s);
 uint64_t limits_cpu_used_us(const struct supervisor *s);
 
 /* turns.c */
@@ -90,6 +111,3 @@ void turns_start(struct supervisor *s);
 void turns_replace(struct supervisor *s, struct bytes switches);
 /* Returns when to call it again. */
 int64_t turns_keep(struct supervisor *s, int64_t now_ms);
-
-/* sweep.c: for a run whose supervisor is gone. */
-void sweep_run(struct supervisor *s);

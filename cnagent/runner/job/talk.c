@@ -17,11 +17,12 @@ static void obey(struct supervisor *s, const struct run_request *r, struct bytes
 {
     switch (r->kind) {
     case REQUEST_AMEND:
-        s->deadline_ms = r->deadline_ms;
+        s->deadline_ms = s->status.deadline_ms = r->deadline_ms;
         limits_amend(s, r->cpu, r->memory);
+        runfile_update(s->folder, &s->status);
         break;
     case REQUEST_SIGNAL:
-        supervisor_signal(s, (int)r->signal);
+        tree_signal(&s->tree, (int)r->signal, audience_of((int)r->signal));
         break;
     case REQUEST_STOP:
         supervisor_stop(s, r->cause, r->at_once, "");
@@ -38,9 +39,6 @@ static void obey(struct supervisor *s, const struct run_request *r, struct bytes
         break;
     case REQUEST_TIMETABLE:
         turns_replace(s, input);
-        break;
-    case REQUEST_WEIGH:
-        limits_weigh(s);
         break;
     default:
         break;

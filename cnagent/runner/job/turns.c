@@ -31,7 +31,7 @@ int64_t turns_keep(struct supervisor *s, int64_t now_ms)
         past++;
     bool paused = past % 2;
     if (paused != t->paused || (paused && now_ms >= t->repeat_ms)) {
-        supervisor_signal(s, paused ? SIGSTOP : SIGCONT);
+        tree_signal(&s->tree, paused ? SIGSTOP : SIGCONT, TO_ALL);
         t->repeat_ms = now_ms + (t->paused ? REPEAT_MS : FIRST_REPEAT_MS);
         t->paused = paused;
     }

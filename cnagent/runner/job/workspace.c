@@ -10,11 +10,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#define TEMPORARY_SUFFIX ".tmp"
 #define FOLDER_FLAGS (O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)
 
-static struct phrase own_name(const struct run_plan *plan)
+static struct phrase own_name(const struct run_plan *plan, const char *suffix)
 {
-    return phrase_of("%s-%08" PRIx32, plan->name, (uint32_t)plan->mark);
+    return phrase_of("%s-%08" PRIx32 "%s", plan->name, (uint32_t)plan->mark, suffix);
 }
 
 /* Anyone may have made that name in a folder such as /var/tmp. */
@@ -33,19 +34,24 @@ static int open_parent(const struct run_plan *plan, bool make, char path[PATH_MA
     return error_set(err, "others can write in %s; the host's operator must remove it", path);
 }
 
-char *workspace_make(const struct run_plan *plan, const struct job_account *account, struct error *err)
+int workspace_make(struct workspace *w, const struct run_plan *plan, const struct job_account *account,
+                   struct error *err)
 {
     char path[PATH_MAX];
-    struct phrase name = own_name(plan);
+    struct phrase home = own_name(plan, ""), temporary = own_name(plan, TEMPORARY_SUFFIX);
     int parent = open_parent(plan, true, path, err);
     if (parent < 0)
-        return NULL;
-    bool made = mkdirat(parent, name.text, 0700) == 0 &&
-                fchownat(parent, name.text, account->uid, account->gid, AT_SYMLINK_NOFOLLOW) == 0;
+        return -1;
+    bool made = mkdirat(parent, home.text, 0700) == 0 && mkdirat(parent, temporary.text, 0700) == 0 &&
+                (w->home_fd = openat(parent, home.text, FOLDER_FLAGS)) >= 0 &&
+                (w->temporary_fd = openat(parent, temporary.text, FOLDER_FLAGS)) >= 0 &&
+                fchown(w->home_fd, account->uid, account->gid) == 0;
     if (!made)
         error_format(err, "cannot make a scratch folder in %s: %s", path, strerror(errno));
     close(parent);
-    return made ? alloc_printf("%s/%s", path, name.text) : NULL;
+    w->home = alloc_printf("%s/%s", path, home.text);
+    w->temporary = alloc_printf("%s/%s", path, temporary.text);
+    return made ? 0 : -1;
 }
 
 struct clearing {
@@ -122,17 +128,22 @@ static void empty(int parent, const char *name)
     closedir(dir);
 }
 
+static void remove_folder(int parent, const char *name)
+{
+    if (unlinkat(parent, name, AT_REMOVEDIR) < 0 && errno != ENOENT) {
+        empty(parent, name);
+        unlinkat(parent, name, AT_REMOVEDIR);
+    }
+}
+
 void workspace_remove(const struct run_plan *plan)
 {
     char path[PATH_MAX];
     struct error ignored;
-    struct phrase name = own_name(plan);
     int parent = open_parent(plan, false, path, &ignored);
     if (parent < 0)
         return;
-    if (unlinkat(parent, name.text, AT_REMOVEDIR) < 0 && errno != ENOENT) {
-        empty(parent, name.text);
-        unlinkat(parent, name.text, AT_REMOVEDIR);
-    }
+    remove_folder(parent, own_name(plan, "").text);
+    remove_folder(parent, own_name(plan, TEMPORARY_SUFFIX).text);
     close(parent);
 }

@@ -3,7 +3,14 @@
 
 #include "cnagent/runner/job/account.h"
 
-/* Returns its path, which the caller frees, or NULL. */
-char *workspace_make(const struct run_plan *plan, const struct job_account *account, struct error *err);
+struct workspace {
+    char *home;
+    char *temporary; /* Beside it. It holds the job's /tmp and /var/tmp. */
+    /* They were opened outside the job's namespaces, so nothing that is mounted there shows below them. */
+    int home_fd, temporary_fd;
+};
+
+int workspace_make(struct workspace *w, const struct run_plan *plan, const struct job_account *account,
+                   struct error *err);
 /* Follows no link and enters no other filesystem, however deep the tree is and whoever changes it. */
 void workspace_remove(const struct run_plan *plan);

@@ -79,6 +79,9 @@ static void add_job_properties(struct call *c, const struct run_plan *plan)
     PROPERTY(c, "CPUWeight", "t", UINT64_C(1));
     PROPERTY(c, "IOWeight", "t", UINT64_C(1));
     PROPERTY(c, "TasksMax", "t", plan->max_tasks);
+    /* RDMA and GPUs pin memory, and MemoryMax counts it all the same. */
+    PROPERTY(c, "LimitMEMLOCK", "t", UINT64_MAX);
+    PROPERTY(c, "LimitMEMLOCKSoft", "t", UINT64_MAX);
     PROPERTY(c, "MemoryAccounting", "b", true);
     /* For the supervisor, which must live to tell. It gives the job's processes 1000. */
     PROPERTY(c, "OOMScoreAdjust", "i", -1000);

@@ -1,0 +1,196 @@
+#include "cnagent/runner/job/meter.h"
+
+#include <linux/magic.h>
+#include <pthread.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+#include "cnagent/runner/job/disk.h"
+#include "cnagent/runner/job/memory.h"
+#include "common/base/quantity.h"
+#include "common/shell/clock.h"
+
+enum { FIRST_MS = 100, PERIOD_MS = 500, SHORTEST_MS = 2, STACK_BYTES = 256 << 10 };
+/* A measurement rests for so many times as long as it took: usually, and when a limit may have been passed.
+ */
+enum { USUAL_REST = 50, URGENT_REST = 2 };
+
+#define FASTEST_BYTES_PER_MS (8 * MIB)
+
+struct pace {
+    int64_t usual_ms, urgent_ms;
+};
+
+struct meter {
+    const struct sandbox *box;
+    struct meter_report *report;
+    int channel;
+    bool with_memory, scratch_is_memory;
+    dev_t scratch;
+    stranger_list strangers;
+
+    struct disk_limit limit;
+    struct disk_use use;
+    uint64_t free_then; /* When `use` was measured. */
+    struct pace disk_pace;
+
+    int64_t estimate_ms;
+    int64_t estimate_error; /* What the last exact figure of its processes had more than their cheap one. */
+    struct pace memory_pace;
+};
+
+static bool is_due(struct pace p, bool urgent, int64_t now_ms)
+{
+    return now_ms >= (urgent ? p.urgent_ms : p.usual_ms);
+}
+
+static struct pace rest_after(int64_t started_ms)
+{
+    int64_t now_ms = clock_boot_ms(), took_ms = now_ms - started_ms;
+    return (struct pace){now_ms + GREATER(USUAL_REST * took_ms, 2 * PERIOD_MS),
+                         now_ms + URGENT_REST * took_ms};
+}
+
+static void report_overrun(struct meter *m, enum cause cause, const char *note)
+{
+    TEXT_COPY(m->report->note, note);
+    m->report->overrun = cause;
+    send(m->channel, "", 1, MSG_NOSIGNAL);
+}
+
+static struct phrase judge_disk(struct meter *m, struct disk_room room)
+{
+    kin_list processes = kin_descendants(&m->strangers);
+    m->use = disk_use(m->box, &processes, m->scratch);
+    VEC_FREE(&processes);
+    return disk_limit_judge(&m->limit, m->use, room, clock_boot_ms());
+}
+
+/* The job cannot have taken more than the disk has lost, so that tells when its files are worth counting. */
+static void check_disk(struct meter *m, struct disk_room room)
+{
+    int64_t now_ms = clock_boot_ms();
+    uint64_t lost = less_or_zero(m->free_then, room.free);
+    bool urgent = lost > less_or_zero(m->limit.most, m->use.bytes) ||
+                  (lost && room.free < disk_kept(room.total)) || (m->scratch_is_memory && lost > MIB);
+    if (!is_due(m->disk_pace, urgent, now_ms))
+        return;
+    /* Twice, since a file that is moved or linked in the midst of a walk counts double. */
+    struct phrase why = judge_disk(m, room);
+    if (why.text[0] && (why = judge_disk(m, room)).text[0])
+        report_overrun(m, CAUSE_OUT_OF_DISK, why.text);
+    m->free_then = room.free;
+    m->disk_pace = rest_after(now_ms);
+}
+
+struct phrase meter_tell_excess(uint64_t used, uint64_t limit)
+{
+    return phrase_of("it used %s, more than its %s", format_bytes(used).text, format_bytes(limit).text);
+}
+
+struct memory_reading {
+    uint64_t all;
+    uint64_t anonymous; /* The cheap figure that the agent takes too. */
+};
+
+/* Between exact readings, it takes pages to be shared as they were. */
+static struct memory_reading read_memory(struct meter *m, bool exact)
+{
+    int64_t now_ms = clock_boot_ms();
+    kin_list processes = kin_descendants(&m->strangers);
+    struct memory_reading r = {.anonymous = kin_anonymous_memory(&(struct kin){.thread = getpid()})};
+    VEC_EACH (process, &processes)
+        r.anonymous += kin_anonymous_memory(process);
+    if (exact) {
+        m->estimate_error =
+            (int64_t)memory_of_processes(m->box, &processes, m->scratch_is_memory ? m->scratch : 0) -
+            (int64_t)r.anonymous;
+        m->memory_pace = rest_after(now_ms);
+    }
+    VEC_FREE(&processes);
+    r.all = (uint64_t)GREATER((int64_t)r.anonymous + m->estimate_error, 0) + memory_of_namespaces(m->box) +
+            (m->scratch_is_memory ? m->use.data : 0);
+    return r;
+}
+
+static void check_memory(struct meter *m)
+{
+    int64_t now_ms = clock_boot_ms();
+    if (!m->with_memory || now_ms < m->estimate_ms)
+        return;
+    m->estimate_ms = now_ms + PERIOD_MS;
+    uint64_t limit = m->report->memory_limit;
+    limit = limit ? limit : UINT64_MAX;
+    struct memory_reading r = read_memory(m, false);
+    int exact = 0;
+    /* Twice, since a fork or an exit in the midst of a reading counts shared pages double. */
+    if (is_due(m->memory_pace, r.all > limit, now_ms))
+        do
+            r = read_memory(m, true);
+        while (r.all > limit && ++exact < 2);
+    int64_t correction = (int64_t)r.all - (int64_t)r.anonymous;
+    if (exact == 2) {
+        report_overrun(m, CAUSE_OUT_OF_MEMORY, meter_tell_excess(r.all, limit).text);
+    } else if (llabs(correction - m->report->memory_correction) > (int64_t)MIB) {
+        m->report->memory_correction = correction;
+        send(m->channel, "", 1, MSG_NOSIGNAL);
+    }
+}
+
+/* The less is free, the sooner it looks again, so that no writer fills the disk between two looks. */
+static void *keep_measuring(void *context)
+{
+    struct meter *m = context;
+    while (m->report->overrun == CAUSE_NONE) {
+        struct disk_room room = disk_room(m->box->workspace.home_fd);
+        check_disk(m, room);
+        if (m->report->overrun == CAUSE_NONE)
+            check_memory(m);
+        int64_t fills_in_ms = room.total ? (int64_t)(room.free / FASTEST_BYTES_PER_MS) : PERIOD_MS;
+        int64_t due_in_ms = m->with_memory ? m->estimate_ms - clock_boot_ms() : PERIOD_MS;
+        clock_pause(GREATER(LESSER(fills_in_ms, due_in_ms), SHORTEST_MS));
+    }
+    return NULL;
+}
+
+/* A walk keeps a folder open for each level of a tree. */
+static void allow_all_descriptors(void)
+{
+    struct rlimit files;
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
+}
+
+int meter_start(const struct sandbox *box, const struct run_plan *plan, bool with_memory,
+                struct meter_report *report, int channel)
+{
+    static struct meter m;
+    int home = box->workspace.home_fd;
+    struct stat facts = {0};
+    struct statfs kind = {0};
+    fstat(home, &facts);
+    fstatfs(home, &kind);
+    struct disk_room room = disk_room(home);
+    int64_t first_ms = clock_boot_ms() + FIRST_MS;
+    m = (struct meter){.box = box,
+                       .report = report,
+                       .channel = channel,
+                       .with_memory = with_memory,
+                       .scratch_is_memory = with_memory && kind.f_type == TMPFS_MAGIC,
+                       .scratch = facts.st_dev,
+                       .limit = disk_limit_make(plan->disk, plan->default_disk, room),
+                       .free_then = room.free,
+                       .disk_pace.usual_ms = first_ms,
+                       .estimate_ms = first_ms};
+    allow_all_descriptors();
+    pthread_attr_t manner;
+    pthread_attr_init(&manner);
+    pthread_attr_setstacksize(&manner, STACK_BYTES);
+    pthread_t thread;
+    int cause = pthread_create(&thread, &manner, keep_measuring, &m);
+    pthread_attr_destroy(&manner);
+    return cause;
+}

@@ -1,0 +1,19 @@
+/* meter.h: a thread of the job's init that measures the job's disk and memory, and finds when it has too much
+ * of either. Measuring can be slow, and must hold up no signal and no output. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "cnagent/runner/job/sandbox.h"
+
+struct meter_report {
+    _Atomic uint64_t memory_limit;     /* The supervisor sets this one. 0 for none. */
+    _Atomic int64_t memory_correction; /* As in struct run_status. */
+    _Atomic(enum cause) overrun;       /* It is set once, after `note`. */
+    char note[200];
+};
+
+/* It sends a byte on `channel` for each change of the report. Returns an errno. */
+int meter_start(const struct sandbox *box, const struct run_plan *plan, bool with_memory,
+                struct meter_report *report, int channel);
+struct phrase meter_tell_excess(uint64_t used, uint64_t limit);

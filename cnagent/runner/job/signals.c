@@ -1,0 +1,74 @@
+#include "cnagent/runner/job/signals.h"
+
+#include <signal.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "cnagent/runner/kin.h"
+
+enum audience audience_of(int number)
+{
+    static const int for_all[] = {SIGINT, SIGTERM, SIGHUP, SIGKILL, SIGSTOP, SIGCONT};
+    for (size_t i = 0; i < LENGTH(for_all); i++)
+        if (number == for_all[i])
+            return TO_ALL;
+    return TO_HANDLERS;
+}
+
+static uint64_t signal_set(const char *status, const char *key)
+{
+    const char *line = strstr(status, key);
+    return line ? strtoull(line + strlen(key), NULL, 16) : 0;
+}
+
+static bool handles(const struct kin *process, int number)
+{
+    char status[8192];
+    kernel_text(status, sizeof status, kin_folder(process).text, "status");
+    return (signal_set(status, "\nSigCgt:") | signal_set(status, "\nSigBlk:")) >> (number - 1) & 1;
+}
+
+static const struct kin *parent_of(const kin_list *all, const struct kin *process)
+{
+    VEC_EACH (other, all)
+        if (other->pid == process->parent)
+            return other;
+    return NULL;
+}
+
+static bool is_filter(const struct job_processes *job, const kin_list *all, const struct kin *process)
+{
+    for (size_t depth = 0; process && depth < all->n; depth++, process = parent_of(all, process)) {
+        struct stat input;
+        if (stat(phrase_of("%.100s/fd/0", kin_folder(process).text).text, &input) == 0 &&
+            S_ISFIFO(input.st_mode) && input.st_ino != job->input)
+            return true;
+    }
+    return false;
+}
+
+void signals_send(const struct job_processes *job, int number, enum audience to)
+{
+    if (number < 1 || number >= NSIG)
+        return;
+    if (to == TO_ALL && job->has_namespace) {
+        kill(-1, number);
+        return;
+    }
+    /* No fork slips past a signal to a group. The group's id is safe to use while its leader is unreaped. */
+    pid_t group = to == TO_ALL && job->command && kill(-job->command, number) == 0 ? job->command : 0;
+    kin_list all = kin_descendants(NULL);
+    pid_list chosen = {0};
+    VEC_EACH (process, &all)
+        if (to == TO_ALL        ? getpgid(process->pid) != group
+            : to == TO_HANDLERS ? handles(process, number)
+                                : !is_filter(job, &all, process))
+            VEC_PUSH(&chosen, process->pid);
+    if (to == TO_HANDLERS && !chosen.n && job->command)
+        VEC_PUSH(&chosen, job->command);
+    VEC_EACH (pid, &chosen)
+        kill(*pid, number);
+    VEC_FREE(&chosen);
+    VEC_FREE(&all);
+}

@@ -1,0 +1,126 @@
+#include "cnagent/runner/job/tree.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "cnagent/runner/job/nvidia_devices.h"
+
+static void close_once(int *fd)
+{
+    if (*fd >= 0)
+        close(*fd);
+    *fd = -1;
+}
+
+static int fork_init(struct job_tree *t, const struct run_plan *plan, struct error *err)
+{
+    int launching[2], channel[2];
+    *t->report = (struct init_report){.meter.memory_limit = t->report->meter.memory_limit};
+    if (pipe2(launching, O_CLOEXEC) < 0 ||
+        socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0, channel) < 0)
+        return error_set(err, "cannot make its pipes: %s", strerror(errno));
+    pid_t pid;
+    /* A host that is only short of processes or memory is no reason to run it in the open. */
+    while ((pid = sandbox_fork(&t->sandbox)) < 0 && errno != EAGAIN && errno != ENOMEM &&
+           t->sandbox.isolation != ISOLATION_NONE)
+        t->sandbox.isolation++;
+    if (pid < 0)
+        return error_set(err, "cannot make its process: %s", strerror(errno));
+    if (pid == 0)
+        init_run(&(struct init){.sandbox = &t->sandbox,
+                                .plan = plan,
+                                .report = t->report,
+                                .stdio = t->stdio,
+                                .channel = channel[1],
+                                .lock = t->lock,
+                                .has_cgroup = t->has_cgroup});
+    close(launching[1]);
+    close(channel[1]);
+    t->init = pid;
+    t->launching = launching[0];
+    t->channel = channel[0];
+    return 0;
+}
+
+/* The job owns the pipe, or it could not open /dev/stdout. */
+static int make_pipe(struct job_tree *t, int fd, int *ours)
+{
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) < 0)
+        return -1;
+    t->stdio[fd] = ends[fd != STDIN_FILENO];
+    *ours = ends[fd == STDIN_FILENO];
+    return fchown(*ours, t->sandbox.account.uid, (gid_t)-1) < 0 ? -1 : fcntl(*ours, F_SETFL, O_NONBLOCK);
+}
+
+static int lock_run(int folder, const char *path)
+{
+    int fd = openat(folder, path, O_RDONLY | O_CLOEXEC);
+    if (fd >= 0)
+        flock(fd, LOCK_EX);
+    return fd;
+}
+
+void tree_await_end(int folder)
+{
+    int lock = lock_run(folder, RUN_FILE);
+    close_once(&lock);
+}
+
+int tree_start(struct job_tree *t, const struct run_plan *plan, const char *folder, int *input,
+               int outputs[STREAM_COUNT], struct error *err)
+{
+    struct sandbox *box = &t->sandbox;
+    box->runs = alloc_printf("%s/..", folder);
+    box->shares_uid = geteuid() != 0;
+    box->folders.shm = -1;
+    if (job_account_find(plan, box->runs, &box->account, err) < 0 ||
+        workspace_make(&box->workspace, plan, &box->account, err) < 0)
+        return -1;
+    nvidia_devices_make("");
+    gpu_choice_make(&box->gpus, plan->probe_root, &plan->gpus, plan->gpu_mask);
+    char *run_file = alloc_printf("%s/" RUN_FILE, folder);
+    t->lock = lock_run(AT_FDCWD, run_file);
+    free(run_file);
+    *input = -1;
+    t->report = mmap(NULL, sizeof *t->report, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (t->report == MAP_FAILED || make_pipe(t, STDOUT_FILENO, &outputs[STREAM_OUT]) < 0 ||
+        make_pipe(t, STDERR_FILENO, &outputs[STREAM_ERR]) < 0 ||
+        (plan->has_input ? make_pipe(t, STDIN_FILENO, input)
+                         : (t->stdio[STDIN_FILENO] = open("/dev/null", O_RDONLY | O_CLOEXEC))) < 0)
+        return error_set(err, "cannot make its pipes: %s", strerror(errno));
+    t->report->meter.memory_limit = plan->memory;
+    return fork_init(t, plan, err);
+}
+
+int tree_retry(struct job_tree *t, const struct run_plan *plan, struct error *err)
+{
+    close_once(&t->launching);
+    close_once(&t->channel);
+    t->sandbox.isolation++;
+    return fork_init(t, plan, err);
+}
+
+void tree_launched(struct job_tree *t)
+{
+    for (size_t i = 0; i < LENGTH(t->stdio); i++)
+        close(t->stdio[i]);
+}
+
+void tree_signal(const struct job_tree *t, int number, enum audience to)
+{
+    if (t->channel >= 0)
+        send(t->channel, &(struct init_request){number, to}, sizeof(struct init_request), MSG_NOSIGNAL);
+}
+
+void tree_receive(struct job_tree *t)
+{
+    char byte;
+    if (t->channel >= 0 && recv(t->channel, &byte, 1, 0) == 0)
+        close_once(&t->channel);
+}
