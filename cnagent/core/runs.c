@@ -111,6 +111,8 @@ struct hosted_run *runs_add(struct agent *a, struct packet *launch)
         .boot_id = a->past.boot_id,
         .started_at = agent_now(a)};
     TEXT_COPY(record.run.job, q->run->job);
+    record.run.implementation = q->run->implementation;
+    record.run.source = q->run->source;
     record.run.place = ledger_view(a, q->ticket).place;
     TEXT_COPY(record.name, phrase_of("%016" PRIx64, rng_next(&a->node->rng)).text);
     struct hosted_run *r = enlist(a, &record);

@@ -13,13 +13,15 @@ struct reader {
 
 const char *tend_barred(const struct agent *a, const struct query *q, enum purpose purpose)
 {
-    if (purpose == PURPOSE_LEASE)
+    if (purpose == PURPOSE_LEASE && !q->guest)
         return NULL;
-    if (!a->settings.inventory.jobs)
+    if (purpose != PURPOSE_LEASE && !a->settings.inventory.jobs)
         return "no_jobs";
     const struct job_settings *jobs = &a->settings.jobs;
     if (!q->user || !access_at_home(&jobs->allowed, q->user, a->node->settings.self.site))
         return "site_not_allowed";
+    if (purpose == PURPOSE_LEASE)
+        return NULL;
     return jobs->only_for[0] && !text_equal(jobs->only_for, identity_owner(q->user).text) ? "private" : NULL;
 }
 
