@@ -1,56 +1,97 @@
+#include <errno.h>
+#include <string.h>
+
 #include "client/commands.h"
 #include "client/job/find.h"
 #include "client/job/follow.h"
+#include "client/job/outlet.h"
 #include "client/job/tell.h"
 
-static void put_chunk(enum stream s, const struct chunk *chunk, uint64_t *offset)
+/* The output of one run after another. */
+struct printer {
+    struct outlets outlets;
+    bool several; /* Tasks or ranks. */
+    struct mixer_input inputs[STREAM_COUNT];
+};
+
+static void say(struct printer *p, const char *text)
 {
-    FILE *to = s == STREAM_OUT ? stdout : stderr;
-    if (chunk->offset > *offset)
-        complain(STATUS_DONE, "%s", tell_dropped(s, chunk->offset - *offset).text);
-    if (chunk->data.size)
-        fwrite(chunk->data.data, 1, chunk->data.size, to);
-    fflush(to);
+    mixer_say(outlets_mixer(&p->outlets, STREAM_ERR), text);
+}
+
+static void put_chunk(struct printer *p, enum stream s, const struct chunk *chunk, uint64_t *offset)
+{
+    struct mixer *mixer = outlets_mixer(&p->outlets, s);
+    if (chunk->offset > *offset) {
+        mixer_end(mixer, &p->inputs[s]);
+        say(p, tell_dropped(s, chunk->offset - *offset).text);
+    }
+    if (!p->several)
+        mixer_pass(mixer, chunk->data);
+    else if (!mixer_add(mixer, &p->inputs[s], chunk->data))
+        say(p, tell_line_cut().text);
+    outlets_drain(&p->outlets);
     *offset = GREATER(*offset, chunk->offset + chunk->data.size);
 }
 
 /* Until a read finds the end of what there is so far. */
-static int print_run(struct client *c, const struct ticket *ticket, const struct run *run)
+static int print_run(struct client *c, struct printer *p, const struct ticket *ticket, const struct run *run,
+                     struct error *err)
 {
     struct flow flow = {0};
-    for (bool more = true; more && !ferror(stdout);) {
+    for (bool more = true; more && !p->outlets.own[STREAM_OUT].failure;) {
         struct reply r;
-        struct error err;
         bool heard = client_try(c, (struct query){.op = OP_READ, .ticket = ticket, .run = run, .flow = &flow},
-                                &r, &err) == 0;
+                                &r, err) == 0;
         const struct flow *got = heard ? r.last.flow : NULL;
         if (heard && r.last.outcome != OUTCOME_DONE)
-            error_format(&err, "%s", r.last.text);
+            error_format(err, "%s", r.last.text);
         bool failed = !heard || r.last.outcome != OUTCOME_DONE;
         more = got && !got->complete &&
                GREATER(got->out.data.size, got->err.data.size) >= (run->state == STAGE_ENDED ? 1 : CHUNK_MAX);
         if (got) {
-            put_chunk(STREAM_OUT, &got->out, &flow.out.offset);
-            put_chunk(STREAM_ERR, &got->err, &flow.err.offset);
+            put_chunk(p, STREAM_OUT, &got->out, &flow.out.offset);
+            put_chunk(p, STREAM_ERR, &got->err, &flow.err.offset);
         }
         reply_free(&r);
         if (failed)
-            return complain(STATUS_FAILED, "cannot read the output on %s/%s: %s", run->place.site,
-                            run->place.host, err.text);
+            return error_wrap(err, "cannot read the output on %s/%s", run->place.site, run->place.host);
     }
-    return STATUS_DONE;
+    return 0;
+}
+
+static int print_output(struct client *c, const struct following *how, const struct reply *r)
+{
+    struct printer p = {.several = selection_is_several(how->selection, r->jobs.items)};
+    outlets_open(&p.outlets);
+    int status = STATUS_DONE;
+    VEC_EACH (run, &r->runs) {
+        if (run->ending.cause == CAUSE_LAPSED || !selection_has(how->selection, run))
+            continue;
+        struct error err;
+        bool failed = print_run(c, &p, &how->ticket, run, &err) < 0;
+        for (enum stream s = 0; s < STREAM_COUNT; s++)
+            mixer_end(outlets_mixer(&p.outlets, s), &p.inputs[s]);
+        if (failed) {
+            say(&p, err.text);
+            status = STATUS_FAILED;
+        }
+        if (run->ending.cause == CAUSE_OWN && run->ending.note[0]) {
+            error_format(&err, "it %s", tell_ending(&run->ending, &run->place).text);
+            say(&p, err.text);
+        }
+        outlets_drain(&p.outlets);
+    }
+    int failure = p.outlets.own[STREAM_OUT].failure;
+    outlets_free(&p.outlets);
+    if (failure && failure != EPIPE)
+        return complain(STATUS_FAILED, "cannot write the output: %s", strerror(failure));
+    return status;
 }
 
 static int print_so_far(struct client *c, const struct following *how, const struct reply *r)
 {
-    int status = STATUS_DONE;
-    VEC_EACH (run, &r->runs) {
-        bool has_any = run->ending.cause != CAUSE_LAPSED && selection_has(how->selection, run);
-        if (has_any && print_run(c, &how->ticket, run) != STATUS_DONE)
-            status = STATUS_FAILED;
-        if (has_any && run->ending.cause == CAUSE_OWN && run->ending.note[0])
-            complain(STATUS_DONE, "it %s", tell_ending(&run->ending, &run->place).text);
-    }
+    int status = print_output(c, how, r);
     const struct job *job = r->jobs.items;
     if (!r->runs.n && !job_has_ended(job->state))
         complain(STATUS_DONE, "job %s has not started; it %s", job->id,

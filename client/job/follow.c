@@ -15,17 +15,25 @@
 #define GIVE_UP_MS (30 * MINUTE_MS)
 #define LEAVE_MS (STOP_GRACE_MS + 3 * SECOND_MS)
 
+/* One that was ignored from the start, as under nohup, stays so. */
+static void add_unless_ignored(sigset_t *set, int number)
+{
+    struct sigaction now;
+    if (sigaction(number, NULL, &now) == 0 && now.sa_handler != SIG_IGN)
+        sigaddset(set, number);
+}
+
 static sigset_t forwarded_signals(void)
 {
-    static const int numbers[] = {SIGINT, SIGTERM, SIGHUP};
+    static const int numbers[] = {SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM, SIGURG, SIGXCPU};
     sigset_t set;
     sigemptyset(&set);
-    for (size_t i = 0; i < LENGTH(numbers); i++) {
-        struct sigaction now;
-        sigaction(numbers[i], NULL, &now);
-        if (numbers[i] != SIGHUP || now.sa_handler != SIG_IGN) /* As under nohup. */
-            sigaddset(&set, numbers[i]);
-    }
+    sigaddset(&set, SIGINT);
+    sigaddset(&set, SIGTERM);
+    for (size_t i = 0; i < LENGTH(numbers); i++)
+        add_unless_ignored(&set, numbers[i]);
+    for (int number = SIGRTMIN; number <= LESSER(SIGRTMAX, SIGNAL_MAX); number++)
+        add_unless_ignored(&set, number);
     return set;
 }
 
@@ -42,8 +50,8 @@ void follower_say(struct follower *f, const char *format, ...)
     va_start(args, format);
     vsnprintf(text, sizeof text, format, args);
     va_end(args);
-    outlet_flush(&f->outlets[STREAM_OUT]);
-    buf_printf(&f->outlets[STREAM_ERR].waiting, "ogive: %s\n", text);
+    outlet_flush(&f->outlets.own[STREAM_OUT]);
+    mixer_say(outlets_mixer(&f->outlets, STREAM_ERR), text);
 }
 
 static void lose_scheduler(struct follower *f)
@@ -51,7 +59,7 @@ static void lose_scheduler(struct follower *f)
     session_hang_up(f->client->session);
     streams_reset(f);
     f->connected = false;
-    f->look.call = f->cancel.call = 0;
+    f->look.call = f->cancel.call = f->signal.call = 0;
     f->lost_ms = f->lost_ms ? f->lost_ms : clock_boot_ms();
     f->connect_ms = clock_boot_ms() + RETRY_MS;
 }
@@ -117,6 +125,10 @@ static void hear(struct follower *f)
         } else if (a->call == f->cancel.call) {
             f->cancel = (struct errand){0, a->outcome == OUTCOME_FAILED ? clock_boot_ms() + RETRY_MS : 0};
             f->confirmed = a->outcome == OUTCOME_FAILED ? f->confirmed : f->sent;
+        } else if (a->call && a->call == f->signal.call) {
+            f->signal = (struct errand){0, a->outcome == OUTCOME_FAILED ? clock_boot_ms() + RETRY_MS : 0};
+            if (a->outcome != OUTCOME_FAILED)
+                VEC_REMOVE(&f->signals, 0);
         } else if (a->call) {
             streams_hear(f, a);
         }
@@ -139,7 +151,9 @@ static void take_signal(struct follower *f, int fd)
     struct signalfd_siginfo info;
     if (read(fd, &info, sizeof info) != sizeof info)
         return;
-    if (f->wanted == CANCEL_STOP || is_over(f))
+    if (info.ssi_signo != SIGINT && info.ssi_signo != SIGTERM && info.ssi_signo != SIGHUP)
+        VEC_PUSH(&f->signals, info.ssi_signo);
+    else if (f->wanted == CANCEL_STOP || is_over(f))
         f->how.until_ms = 0;
     else if (info.ssi_signo != SIGINT)
         stop_and_leave_soon(f);
@@ -167,11 +181,13 @@ static void reconnect(struct follower *f)
 static int64_t post(struct follower *f)
 {
     reconnect(f);
-    if (f->how.attached && f->outlets[STREAM_OUT].failure)
+    if (f->how.attached && f->outlets.own[STREAM_OUT].failure)
         stop_and_leave_soon(f);
     struct query cancel = {.op = OP_CANCEL, .signal = f->wanted == CANCEL_INTERRUPT ? SIGINT : 0};
     if (f->wanted != f->confirmed && follower_post(f, &f->cancel, cancel))
         f->sent = f->wanted;
+    if (f->signals.n)
+        follower_post(f, &f->signal, (struct query){.op = OP_CANCEL, .signal = f->signals.items[0]});
     struct flow attached = {.consumes = f->how.attached};
     /* Why it waits is no change of the job, so that is asked for again soon. */
     bool curious = f->how.attached && !f->told_queued && f->job && f->job->state == JOB_QUEUED;
@@ -192,8 +208,8 @@ static void await(struct follower *f, int signals, int64_t until_ms)
         [LINK] = {f->connected ? session_descriptor(f->client->session) : -1, POLLIN, 0},
         [SIGNALS] = {signals, POLLIN, 0},
         [INPUT] = {streams_want_input(f) ? STDIN_FILENO : -1, POLLIN, 0},
-        [OUT] = {outlet_backlog(&f->outlets[STREAM_OUT]) ? STDOUT_FILENO : -1, POLLOUT, 0},
-        [ERR] = {outlet_backlog(&f->outlets[STREAM_ERR]) ? STDERR_FILENO : -1, POLLOUT, 0},
+        [OUT] = {outlet_backlog(&f->outlets.own[STREAM_OUT]) ? STDOUT_FILENO : -1, POLLOUT, 0},
+        [ERR] = {outlet_backlog(&f->outlets.own[STREAM_ERR]) ? STDERR_FILENO : -1, POLLOUT, 0},
     };
     int64_t left_ms = LESSER(until_ms, f->how.until_ms) - clock_boot_ms();
     poll(fds, LENGTH(fds), (int)GREATER(left_ms, 0));
@@ -203,15 +219,14 @@ static void await(struct follower *f, int signals, int64_t until_ms)
         streams_read_input(f);
     hear(f);
     for (enum stream s = 0; s < STREAM_COUNT; s++)
-        outlet_flush(&f->outlets[s]);
+        outlet_flush(&f->outlets.own[s]);
 }
 
 static bool is_finished(struct follower *f)
 {
-    if (!f->how.attached && f->outlets[STREAM_OUT].failure)
+    if (!f->how.attached && f->outlets.own[STREAM_OUT].failure)
         return true;
-    if (is_over(f) && !f->unread.n && !outlet_backlog(&f->outlets[STREAM_OUT]) &&
-        !outlet_backlog(&f->outlets[STREAM_ERR]))
+    if (is_over(f) && !f->unread.n && !outlets_backlog(&f->outlets))
         return true;
     if (clock_boot_ms() >= f->how.until_ms) {
         f->failed = true;
@@ -225,7 +240,7 @@ static bool is_finished(struct follower *f)
 
 static bool conclude(const struct follower *f, int *status)
 {
-    int failure = f->outlets[STREAM_OUT].failure;
+    int failure = f->outlets.own[STREAM_OUT].failure;
     *status = STATUS_SIGNALLED + SIGPIPE;
     if (failure == EPIPE)
         return true;
@@ -248,7 +263,8 @@ static bool conclude(const struct follower *f, int *status)
 
 bool follow_job(struct client *c, const struct following *how, int *status)
 {
-    struct follower f = {.client = c, .how = *how, .outlets = {{.fd = STDOUT_FILENO}, {.fd = STDERR_FILENO}}};
+    struct follower f = {.client = c, .how = *how};
+    outlets_open(&f.outlets);
     sigset_t set = forwarded_signals();
     int signals = how->attached ? signalfd(-1, &set, SFD_CLOEXEC) : -1;
     for (int64_t next_ms = post(&f); !is_finished(&f); next_ms = post(&f))
@@ -260,6 +276,7 @@ bool follow_job(struct client *c, const struct following *how, int *status)
     VEC_EACH (page, &f.pages)
         packet_drop(*page);
     VEC_FREE(&f.pages);
+    VEC_FREE(&f.signals);
     packet_drop(f.latest);
     return seen_through;
 }

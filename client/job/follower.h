@@ -17,7 +17,7 @@ struct part {
     struct run run;
     struct errand read;
     uint64_t offsets[STREAM_COUNT];
-    struct buf unfinished[STREAM_COUNT];
+    struct mixer_input inputs[STREAM_COUNT];
     int64_t failing_ms;
 };
 
@@ -47,10 +47,12 @@ struct follower {
     VEC(struct part *) unread, untold;
     uint32_t last_round;
     size_t reading;
-    struct outlet outlets[STREAM_COUNT];
+    struct outlets outlets;
     bool incomplete;
     struct feeder feeder;
 
+    struct errand signal;
+    VEC(uint32_t) signals; /* Those that are yet to be passed on, oldest first. */
     struct errand cancel;
     enum { CANCEL_NONE, CANCEL_INTERRUPT, CANCEL_STOP } wanted, sent, confirmed;
 };

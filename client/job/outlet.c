@@ -3,30 +3,52 @@
 #include <errno.h>
 #include <limits.h>
 #include <poll.h>
-#include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
-enum { LINE_MAX_BYTES = 64 << 10 };
+#define HELD_MAX (256 * MIB)
 
-void outlet_add(struct outlet *o, struct bytes data, struct buf *unfinished)
+static bool is_same_file(int one, int other)
 {
-    if (o->failure || !data.size)
-        return;
-    if (!unfinished) {
-        buf_append(&o->waiting, data.data, data.size);
-        return;
-    }
-    buf_append(unfinished, data.data, data.size);
-    const char *last = memrchr(unfinished->data, '\n', unfinished->size);
-    size_t whole = last ? (size_t)(last - unfinished->data) + 1 : 0;
-    whole = unfinished->size - whole > LINE_MAX_BYTES ? unfinished->size : whole;
-    buf_append(&o->waiting, unfinished->data, whole);
-    buf_drop_front(unfinished, whole);
+    struct stat a, b;
+    return fstat(one, &a) == 0 && fstat(other, &b) == 0 && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+}
+
+void outlets_open(struct outlets *o)
+{
+    *o = (struct outlets){.shared = is_same_file(STDOUT_FILENO, STDERR_FILENO),
+                          .own = {{.fd = STDOUT_FILENO, .mixer.held_max = HELD_MAX},
+                                  {.fd = STDERR_FILENO, .mixer.held_max = HELD_MAX}}};
+}
+
+struct mixer *outlets_mixer(struct outlets *o, enum stream s)
+{
+    return &o->own[o->shared ? STREAM_OUT : s].mixer;
+}
+
+size_t outlets_backlog(const struct outlets *o)
+{
+    return outlet_backlog(&o->own[STREAM_OUT]) + outlet_backlog(&o->own[STREAM_ERR]);
+}
+
+void outlets_drain(struct outlets *o)
+{
+    for (enum stream s = 0; s < STREAM_COUNT; s++)
+        while (outlet_backlog(&o->own[s])) {
+            poll(&(struct pollfd){.fd = o->own[s].fd, .events = POLLOUT}, 1, -1);
+            outlet_flush(&o->own[s]);
+        }
+}
+
+void outlets_free(struct outlets *o)
+{
+    for (enum stream s = 0; s < STREAM_COUNT; s++)
+        buf_free(&o->own[s].mixer.out);
 }
 
 size_t outlet_backlog(const struct outlet *o)
 {
-    return o->waiting.size - o->sent;
+    return o->mixer.out.size - o->sent;
 }
 
 /* The descriptor is shared with other processes, so it cannot be made non-blocking. One that polls as
@@ -35,13 +57,13 @@ void outlet_flush(struct outlet *o)
 {
     while (outlet_backlog(o) && !o->failure &&
            poll(&(struct pollfd){.fd = o->fd, .events = POLLOUT}, 1, 0) > 0) {
-        ssize_t put = write(o->fd, o->waiting.data + o->sent, LESSER(outlet_backlog(o), PIPE_BUF));
+        ssize_t put = write(o->fd, o->mixer.out.data + o->sent, LESSER(outlet_backlog(o), PIPE_BUF));
         if (put < 0 && errno != EINTR && errno != EAGAIN)
             o->failure = errno;
         o->sent += put > 0 ? (size_t)put : 0;
     }
-    if (o->failure || o->sent >= o->waiting.size / 2) {
-        buf_drop_front(&o->waiting, o->failure ? o->waiting.size : o->sent);
+    if (o->failure || o->sent >= o->mixer.out.size / 2) {
+        buf_drop_front(&o->mixer.out, o->failure ? o->mixer.out.size : o->sent);
         o->sent = 0;
     }
 }

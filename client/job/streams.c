@@ -62,10 +62,8 @@ void streams_note_run(struct follower *f, const struct run *run)
 static void finish_part(struct follower *f, size_t i, const char *problem)
 {
     struct part *p = f->unread.items[i];
-    for (enum stream s = 0; s < STREAM_COUNT; s++) {
-        outlet_add(&f->outlets[s], bytes_of(&p->unfinished[s]), NULL);
-        buf_free(&p->unfinished[s]);
-    }
+    for (enum stream s = 0; s < STREAM_COUNT; s++)
+        mixer_end(outlets_mixer(&f->outlets, s), &p->inputs[s]);
     if (problem)
         follower_say(f, "output from %s/%s is missing: %s", p->run.place.site, p->run.place.host, problem);
     VEC_REMOVE(&f->unread, i);
@@ -110,8 +108,7 @@ static void post_read(struct follower *f, struct part *p)
 int64_t streams_post(struct follower *f)
 {
     int64_t next_ms = NEVER;
-    bool room =
-        outlet_backlog(&f->outlets[STREAM_OUT]) + outlet_backlog(&f->outlets[STREAM_ERR]) < BACKLOG_BYTES;
+    bool room = outlets_backlog(&f->outlets) < BACKLOG_BYTES;
     for (size_t i = 0; room && i < f->unread.n && f->reading < READS_MAX; i++) {
         struct part *p = f->unread.items[i];
         if (!p->read.call && p->run.ending.cause == CAUSE_LAPSED) {
@@ -139,9 +136,15 @@ static void take_output(struct follower *f, struct part *p, const struct flow *f
     for (enum stream s = 0; s < STREAM_COUNT; s++) {
         const struct chunk *chunk = s == STREAM_OUT ? &flow->out : &flow->err;
         f->incomplete |= f->how.attached && chunk->offset > p->offsets[s];
-        if (chunk->offset > p->offsets[s])
+        struct mixer *mixer = outlets_mixer(&f->outlets, s);
+        if (chunk->offset > p->offsets[s]) {
+            mixer_end(mixer, &p->inputs[s]);
             follower_say(f, "%s", tell_dropped(s, chunk->offset - p->offsets[s]).text);
-        outlet_add(&f->outlets[s], chunk->data, has_company(f) ? &p->unfinished[s] : NULL);
+        }
+        if (!has_company(f))
+            mixer_pass(mixer, chunk->data);
+        else if (!mixer_add(mixer, &p->inputs[s], chunk->data))
+            follower_say(f, "%s", tell_line_cut().text);
         p->offsets[s] = GREATER(p->offsets[s], chunk->offset + chunk->data.size);
     }
 }
@@ -219,9 +222,8 @@ void streams_free(struct follower *f)
 {
     VEC_EACH (p, &f->unread)
         for (enum stream s = 0; s < STREAM_COUNT; s++)
-            buf_free(&(*p)->unfinished[s]);
-    for (enum stream s = 0; s < STREAM_COUNT; s++)
-        buf_free(&f->outlets[s].waiting);
+            buf_free(&(*p)->inputs[s].line);
+    outlets_free(&f->outlets);
     VEC_FREE(&f->unread);
     VEC_FREE(&f->untold);
     map_free_all(&f->parts);

@@ -70,6 +70,12 @@ struct phrase tell_dropped(enum stream s, uint64_t bytes)
                      format_bytes(bytes).text, s == STREAM_OUT ? "stdout" : "stderr");
 }
 
+struct phrase tell_line_cut(void)
+{
+    return phrase_of("a line was too long to mix with other tasks' lines, and is broken here; read its task "
+                     "alone to get it whole");
+}
+
 struct sentence tell_outcome(const struct job *job)
 {
     struct sentence s;

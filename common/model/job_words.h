@@ -13,6 +13,7 @@ struct sentence tell_ending(const struct ending *e, const struct place *place);
 struct sentence tell_job(const struct job *job);
 struct sentence tell_run(const struct run *run);
 struct phrase tell_dropped(enum stream s, uint64_t bytes);
+struct phrase tell_line_cut(void);
 /* A word of a command, safe to show. The caller frees it. */
 char *plain_word(struct bytes word);
 /* Of a job that has ended: "job 5f1c exited with 3 on a/n1". */

@@ -216,6 +216,8 @@ void output_pump(struct api_call *c)
         return;
     if (!last && !o->looking)
         output_look(c);
+    if (!output_send(c))
+        return;
     for (size_t i = 0; i < o->unread.n && o->reading < reads_at_once(o) && api_backlog(c) < BACKLOG_BYTES;
          i++) {
         struct output_part *p = o->unread.items[i];
@@ -232,6 +234,7 @@ void output_pump(struct api_call *c)
         api_event(c, "end", json_incref(o->job));
     else if (o->attached && o->failure.text[0])
         output_note(c, NULL, o->failure.text); /* Text has no other way to tell the job's status. */
+    api_write(c, bytes_of(&o->text.out));
     api_end(c);
 }
 
@@ -240,7 +243,8 @@ void output_free(struct api_call *c)
     struct output *o = c->own;
     VEC_EACH (p, &o->unread)
         for (enum stream s = 0; s < STREAM_COUNT; s++)
-            buf_free(&(*p)->unfinished[s]);
+            buf_free(&(*p)->inputs[s].line);
+    buf_free(&o->text.out);
     VEC_FREE(&o->unread);
     map_free_all(&o->parts);
     json_decref(o->job);

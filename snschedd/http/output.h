@@ -4,13 +4,14 @@
 
 #include "common/base/map.h"
 #include "common/model/job_words.h"
+#include "common/model/mixer.h"
 #include "common/request/selection.h"
 #include "snschedd/http/call.h"
 
 struct output_part {
     struct run run;
     uint64_t offsets[STREAM_COUNT];
-    struct buf unfinished[STREAM_COUNT]; /* Lines, while several runs share plain text. */
+    struct mixer_input inputs[STREAM_COUNT]; /* While several runs share plain text. */
     bool busy;
     int64_t failing_ms;
 };
@@ -31,6 +32,8 @@ struct output {
     struct map parts;
     VEC(struct output_part *) unread;
     size_t reading;
+    struct mixer text; /* Plain text, until the reader has room for it. */
+    size_t text_sent;
 };
 
 /* output.c: reading. */
@@ -40,5 +43,7 @@ api_step output_pump, output_free;
 /* output_form.c: writing, as plain text or as events. */
 void output_put(struct api_call *c, struct output_part *p, enum stream s, struct chunk chunk);
 void output_flush(struct api_call *c, struct output_part *p);
+/* Writes what the reader has room for. Returns whether that was all. */
+bool output_send(struct api_call *c);
 /* Only an event needs `p`. */
 void output_note(struct api_call *c, const struct output_part *p, const char *text);

@@ -1,10 +1,9 @@
 #include <openssl/evp.h>
-#include <string.h>
 
 #include "common/model/job_words.h"
 #include "snschedd/http/output.h"
 
-enum { LINE_BYTES_MAX = 64 << 10 };
+enum { HELD_MAX = 32 << 20, UNSENT_MAX = 1 << 20 };
 
 static json_t *json_part(const struct output_part *p)
 {
@@ -30,54 +29,57 @@ static void put_event(struct api_call *c, const struct output_part *p, enum stre
     api_event(c, "output", o);
 }
 
-static void put_lines(struct api_call *c, struct buf *unfinished, struct bytes data)
-{
-    buf_append(unfinished, data.data, data.size);
-    const char *end = memrchr(unfinished->data, '\n', unfinished->size);
-    size_t whole = end ? (size_t)(end + 1 - unfinished->data) : 0;
-    whole = unfinished->size - whole > LINE_BYTES_MAX ? unfinished->size : whole;
-    api_write(c, (struct bytes){(const uint8_t *)unfinished->data, whole});
-    buf_drop_front(unfinished, whole);
-}
-
 void output_put(struct api_call *c, struct output_part *p, enum stream s, struct chunk chunk)
 {
-    const struct output *o = c->own;
+    struct output *o = c->own;
     uint64_t skipped = less_or_zero(chunk.offset, p->offsets[s]);
     p->offsets[s] = GREATER(p->offsets[s], chunk.offset + chunk.data.size);
-    if (skipped && !o->hidden[s])
+    if (skipped && !o->hidden[s]) {
+        mixer_end(&o->text, &p->inputs[s]);
         output_note(c, p, tell_dropped(s, skipped).text);
+    }
     if (o->hidden[s] || !chunk.data.size)
         return;
     api_stream(c, o->events, output_pump);
+    o->text.held_max = HELD_MAX;
     if (o->events)
         put_event(c, p, s, chunk);
-    else if (o->follow && o->company)
-        put_lines(c, &p->unfinished[s], chunk.data);
-    else
-        api_write(c, chunk.data);
+    else if (!o->company)
+        mixer_pass(&o->text, chunk.data);
+    else if (!mixer_add(&o->text, &p->inputs[s], chunk.data))
+        output_note(c, p, tell_line_cut().text);
 }
 
 void output_flush(struct api_call *c, struct output_part *p)
 {
-    for (enum stream s = 0; s < STREAM_COUNT; s++) {
-        api_write(c, bytes_of(&p->unfinished[s]));
-        buf_free(&p->unfinished[s]);
-    }
+    struct output *o = c->own;
+    for (enum stream s = 0; s < STREAM_COUNT; s++)
+        mixer_end(&o->text, &p->inputs[s]);
+}
+
+bool output_send(struct api_call *c)
+{
+    struct output *o = c->own;
+    struct buf *text = &o->text.out;
+    size_t size = LESSER(text->size - o->text_sent, less_or_zero(UNSENT_MAX, api_backlog(c)));
+    api_write(c, (struct bytes){(const uint8_t *)buf_text(text) + o->text_sent, size});
+    o->text_sent += size;
+    if (o->text_sent < text->size)
+        return false;
+    buf_free(text);
+    o->text_sent = 0;
+    return true;
 }
 
 void output_note(struct api_call *c, const struct output_part *p, const char *text)
 {
-    const struct output *o = c->own;
+    struct output *o = c->own;
     api_stream(c, o->events, output_pump);
     if (o->events) {
         json_t *note = json_part(p);
         json_object_set_new(note, "note", json_string(text));
         api_event(c, "note", note);
     } else if (!o->hidden[STREAM_ERR]) {
-        struct buf line = {0};
-        buf_printf(&line, "ogive: %s\n", text);
-        api_write(c, bytes_of(&line));
-        buf_free(&line);
+        mixer_say(&o->text, text);
     }
 }

@@ -240,7 +240,7 @@ def test_a_job_is_submitted_awaited_and_read(shared, api):
     assert sorted(followed.splitlines()) == [b"hi 0", b"hi 1"]
     assert agree(lambda: api.get("wait", id="pair"), shared, "wait pair", 1)["status"] == 1
     agree(lambda: api.get("jobs", id="pair"), shared, "jobs pair")
-    assert api.text("logs", id="pair") == b"hi 0\n\xffhi 1\n\xff"
+    assert api.text("logs", id="pair") == b"hi 0\n\xff\nhi 1\n\xff\n"
     out, err, end = events(api.send("GET", "logs", {"id": "pair", "task": 1, "format": "events"}))
     assert out == ("output", {"index": 1, "round": 0, "rank": 0, "stream": "stdout", "offset": 0, "text": "hi 1\n"})
     assert base64.b64decode(err[1]["base64"]) == b"\xff" and (end[0], end[1]["state"]) == ("end", "failed")
@@ -266,6 +266,14 @@ def test_run_takes_stdin_and_loses_no_output(api):
     assert "".join(data["text"] for _, data in output) == "".join(f"{n}\n" for n in [300000, *range(1, 700001)])
     assert (last, job["status"], job["id"]) == ("end", 3, response.headers["Ogive-Job"])
     assert api.post("run", {"command": ["true"], "cpu": 100}, 409)["reasons"]
+
+
+def test_text_from_several_tasks_has_whole_lines(api):
+    script = r"head -c 5M /dev/zero | tr '\0' $OGIVE_ARRAY_INDEX; printf e >&2; printf '\nend'"
+    order = {"id": "long", "command": ["sh", "-c", script], "array": 2, "format": "text", **SMALL}
+    for text in api.send("POST", "run", order).read(), api.text("logs", id="long"):
+        lines = sorted((bytes(set(line)) if len(line) > 9 else line, len(line)) for line in text.splitlines())
+        assert lines == [(b"0", 5 << 20), (b"1", 5 << 20), (b"e", 1), (b"e", 1), (b"end", 3), (b"end", 3)]
 
 
 def test_a_run_in_text_says_when_it_fails(api):

@@ -93,6 +93,15 @@ def test_the_environment_is_clean_but_for_what_is_given(shared):
     assert "SECRET" not in env and "OGIVE_CONFIG" not in env
 
 
+@pytest.mark.parametrize("args, told", [
+    (["--cpu", "1.5"], "2 2 2"),
+    (["--cpu", "2", "--env", "OMP_NUM_THREADS=1", "--env", "GOMAXPROCS=3"], "1 1 3"),
+    ([], "")])
+def test_a_job_is_told_how_many_threads_to_use(shared, args, told):
+    _, out, _ = run(shared, *args, "--", "sh", "-c", "echo $OMP_NUM_THREADS $OPENBLAS_NUM_THREADS $GOMAXPROCS")
+    assert out.decode().strip() == told
+
+
 def test_stdin_and_stdout_carry_any_bytes_far_past_the_cap(shared):
     data = hashlib.shake_128(b"seed").digest(40 << 20)
     status, out, _ = finish(start(shared, "run", *ON_N2, "--", "cat", stdin=subprocess.PIPE), data)
@@ -121,6 +130,22 @@ def test_ctrl_c_reaches_the_job_and_a_second_one_cancels_it(shared):
     assert status == 143 and b"was cancelled" in err
 
 
+def test_other_signals_reach_the_job_and_leave_it_running(shared):
+    names = ["USR1", "USR2", "ALRM", "QUIT"]
+    traps = "".join(f"trap 'echo {name}' {name}; " for name in names)
+    process = start(shared, "run", "--", "sh", "-c", traps + "echo ready; until read -r line; do :; done",
+                    stdin=subprocess.PIPE)
+    assert process.stdout.readline() == b"ready\n"
+    for name in names:
+        process.send_signal(getattr(signal, f"SIG{name}"))
+        assert process.stdout.readline().decode() == f"{name}\n"
+    assert finish(process, b"\n") == (0, b"", b"")
+
+
+def test_a_filter_of_the_output_loses_nothing(shared):
+    assert run(shared, "--", "bash", "-c", "exec > >(sleep .3; tee log); echo last") == (0, b"last\n", b"")
+
+
 @pytest.mark.parametrize("args, status, told", [
     ([*ON_N2, "--", "no-such-program"], 127, "could not start on b/n2"),
     (["--workdir", "/no/such/folder", "--", "true"], 125, "/no/such/folder"),
@@ -145,6 +170,17 @@ def test_ranks_span_sites_and_do_not_mix_their_lines(shared):
                          'for i in $(seq 200); do printf "$OGIVE_RANK $OGIVE_HOST "; echo $OGIVE_HOSTS; done')
     assert status == 0
     assert sorted(out.decode().splitlines()) == ["0 n1 n1,n2"] * 200 + ["1 n2 n1,n2"] * 200
+
+
+def test_long_and_unended_lines_are_not_spliced(shared):
+    line = "head -c 300000 /dev/zero | tr '\\0' "
+    script = f"for i in 1 2 3; do {line}$OGIVE_ARRAY_INDEX; ({line}e; echo) >&2; echo; done; printf 4$OGIVE_ARRAY_INDEX"
+    expected = sorted([b"40", b"41", *(letter * 300000 for letter in [b"0", b"1", b"e", b"e"] * 3)])
+    for args in (["run", "--id", "lines", "--array", "2", "--", "sh", "-c", script], ["logs", "lines"],
+                 ["logs", "-f", "lines"]):
+        whole = sorted(finish(start(shared, *args, stderr=subprocess.STDOUT))[1].splitlines()) == expected
+        assert whole, args[:2]
+    assert shared.ogive("logs", "lines", "--task", "1").stdout.endswith("\n41")
 
 
 def test_an_array_has_the_status_of_its_first_failure(shared):
