@@ -4,6 +4,8 @@
 /* Above the ledger's limit: "it has the lease but no run" must go on meaning that nothing ran. */
 enum { ENDED_RUNS_MAX = 10000 };
 
+#define SMALL_JOB_BYTES (16 * MIB)
+
 struct amounts upkeep_uses(struct agent *a, const struct sample *s, int64_t weight_ms)
 {
     struct amounts sum = {0};
@@ -26,26 +28,55 @@ uint64_t upkeep_memory_floor(const struct agent *a)
     return (uint64_t)(a->settings.jobs.evict_below * (double)a->total.of[RESOURCE_MEMORY]);
 }
 
+static uint64_t memory_of(const struct hosted_run *r)
+{
+    return r->used.of[RESOURCE_MEMORY];
+}
+
+/* Newest first. Small jobs free next to nothing, unless there are very many of them. */
+static run_list evictable(const struct agent *a)
+{
+    uint64_t small = 0;
+    VEC_EACH (r, &a->runs.live)
+        small += memory_of(*r) < SMALL_JOB_BYTES ? memory_of(*r) : 0;
+    uint64_t least = small >= GREATER(upkeep_memory_floor(a) / 4, 4 * SMALL_JOB_BYTES) ? 1 : SMALL_JOB_BYTES;
+    run_list runs = {0};
+    for (size_t i = a->runs.live.n; i-- > 0;) {
+        struct hosted_run *r = a->runs.live.items[i];
+        if (r->stop != CAUSE_EVICTED && r->record.run.state == STAGE_RUNNING && memory_of(r) >= least)
+            VEC_PUSH(&runs, r);
+    }
+    return runs;
+}
+
 /* The newest go first, and only as many as it takes. Those that are being killed count as gone. */
 static void evict(struct agent *a, const struct sample *s)
 {
-    uint64_t free = s->free.of[RESOURCE_MEMORY];
+    uint64_t room = s->free.of[RESOURCE_MEMORY];
     uint64_t needed = upkeep_memory_floor(a) + a->settings.reserve.of[RESOURCE_MEMORY];
     VEC_EACH (r, &a->runs.live) {
-        uint64_t held = (*r)->used.of[RESOURCE_MEMORY];
-        needed += s->recorded ? held : 0; /* A trace does not have it. */
-        free += (*r)->stop == CAUSE_EVICTED ? held : 0;
+        needed += s->recorded ? memory_of(*r) : 0; /* A trace does not have it. */
+        room += (*r)->stop == CAUSE_EVICTED ? memory_of(*r) : 0;
     }
-    for (size_t i = a->runs.live.n; i-- > 0 && free < needed;) {
-        struct hosted_run *r = a->runs.live.items[i];
-        if (r->stop == CAUSE_EVICTED || r->record.run.state != STAGE_RUNNING)
+    if (room >= needed)
+        return;
+    run_list runs = evictable(a);
+    size_t n = 0;
+    while (n < runs.n && room < needed)
+        room += memory_of(runs.items[n++]);
+    /* An older job that has to go may free enough for newer ones to stay. */
+    while (n-- > 0) {
+        struct hosted_run *r = runs.items[n];
+        if (room - memory_of(r) >= needed) {
+            room -= memory_of(r);
             continue;
+        }
         node_log(a->node, LOG_LEVEL_WARNING, "only %s of memory is free; evicting job %s of %s, which has %s",
                  format_bytes(s->free.of[RESOURCE_MEMORY]).text, r->record.run.job,
-                 r->record.run.ticket.owner, format_bytes(r->used.of[RESOURCE_MEMORY]).text);
+                 r->record.run.ticket.owner, format_bytes(memory_of(r)).text);
         runs_stop(a, r, CAUSE_EVICTED);
-        free += r->used.of[RESOURCE_MEMORY];
     }
+    VEC_FREE(&runs);
 }
 
 static void release_unused(struct agent *a)

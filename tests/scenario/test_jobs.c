@@ -158,6 +158,55 @@ SCENARIO(a_jobs_own_use_is_left_out_of_history_but_not_offered_twice)
     assert_near(cpu->free[cpu->n_free - 1], 8000, 1);
 }
 
+/* The host's own work takes all but 3.2 GiB, of which 0.96 is the floor. Returns the ids of those evicted. */
+static struct phrase evicted_of(struct world *w, const uint64_t *held, size_t n, uint64_t reserve)
+{
+    struct machine *n1;
+    struct site a = one_worker(w, 8, &n1);
+    n1->plan = (struct host_plan){n1->plan.size, busy_after_a_minute, &(enum resource){RESOURCE_MEMORY},
+                                  7 * DAY_MS, .live = true};
+    n1->agent.reserve.of[RESOURCE_MEMORY] = reserve;
+    settle_world(w);
+    for (size_t i = 0; i < n; i++) {
+        struct job job = job_of(phrase_of("%zu", i).text,
+                                phrase_of("hold %llu sleep 600000", (unsigned long long)held[i]).text);
+        job.request.demand.amounts.of[RESOURCE_MEMORY] = held[i];
+        assert_done(submit(a, job));
+        world_run(w, SECOND_MS);
+    }
+    world_run(w, 2 * MINUTE_MS);
+    struct phrase ids = {""};
+    for (size_t i = 0; i < n; i++)
+        if (job_seen(a, phrase_of("%zu", i).text)->jobs->ending.cause == CAUSE_EVICTED)
+            ids = phrase_of("%.100s%zu", ids.text, i);
+    return ids;
+}
+
+SCENARIO(eviction_spares_a_newer_job_whose_memory_is_not_needed)
+{
+    assert_string_equal(evicted_of(*state, (uint64_t[]){3 * GIB, 100 * MIB, 216 << 10}, 3, 0).text, "0");
+}
+
+SCENARIO(eviction_spares_a_job_that_frees_nothing_even_when_nothing_is_enough)
+{
+    assert_string_equal(evicted_of(*state, (uint64_t[]){GIB, 216 << 10}, 2, 4 * GIB).text, "0");
+}
+
+SCENARIO(a_host_for_one_person_runs_nobody_elses_jobs)
+{
+    struct machine *n1;
+    struct site a = one_worker(*state, 4, &n1);
+    TEXT_COPY(n1->agent.jobs.only_for, "ann@a");
+    settle_world(*state);
+    struct job job = job_of("j", "exit 0");
+    job.wait_ms = 0;
+    assert_refused(submit(a, job), "private");
+    struct ticket t = ticket_named("j");
+    struct query q = {.op = OP_SUBMIT, .job = &job, .ticket = &t};
+    assert_refused(ask_as(a, identity_of(ROLE_ADMIN, "a", "bob"), q), "private");
+    assert_done(ask_as(a, identity_of(ROLE_USER, "a", "ann"), q));
+}
+
 SCENARIO(memory_pressure_evicts_the_newest_jobs_only_and_the_audit_has_it)
 {
     struct machine *n1;
@@ -308,7 +357,7 @@ SCENARIO(old_jobs_are_cleaned_up_at_both_ends)
 {
     struct machine *n1;
     struct site a = one_worker(*state, 4, &n1);
-    n1->agent.jobs.keep_bytes = 250;
+    n1->agent.jobs.keep_bytes = 600;
     n1->agent.jobs.keep_ms = 10 * MINUTE_MS;
     a.scheduler->scheduler.jobs_keep_ms = 20 * MINUTE_MS;
     settle_world(*state);
@@ -362,6 +411,9 @@ int main(void)
         scenario(a_job_with_a_time_ends_with_it_and_one_without_is_renewed),
         scenario(a_renewal_past_the_quote_keeps_the_job_but_is_no_promise),
         scenario(a_jobs_own_use_is_left_out_of_history_but_not_offered_twice),
+        scenario(eviction_spares_a_newer_job_whose_memory_is_not_needed),
+        scenario(eviction_spares_a_job_that_frees_nothing_even_when_nothing_is_enough),
+        scenario(a_host_for_one_person_runs_nobody_elses_jobs),
         scenario(memory_pressure_evicts_the_newest_jobs_only_and_the_audit_has_it),
         scenario(ranks_know_each_other_and_one_that_fails_takes_the_rest_along),
         scenario(an_array_runs_each_index_once_and_outlasts_its_wait_while_it_moves),
