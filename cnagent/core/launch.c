@@ -7,6 +7,12 @@
 
 enum { OWN_VARIABLES = 12 };
 
+/* Libraries start a thread for each of the host's cores unless they are told otherwise. */
+static const char *const thread_variables[] = {
+    "OMP_NUM_THREADS",     "MKL_NUM_THREADS",   "OPENBLAS_NUM_THREADS", "BLIS_NUM_THREADS",
+    "NUMEXPR_NUM_THREADS", "NUMBA_NUM_THREADS", "JULIA_NUM_THREADS",    "RAYON_NUM_THREADS",
+    "POLARS_MAX_THREADS",  "GOMAXPROCS",        "PYTHON_CPU_COUNT",     "LOKY_MAX_CPU_COUNT"};
+
 struct words {
     const char **items;
     size_t n, room;
@@ -48,6 +54,18 @@ static void set_number(struct words *w, const char *key, uint64_t value)
     set_own(w, key, phrase_of("%" PRIu64, value).text);
 }
 
+/* Several of these outrank OMP_NUM_THREADS, so a number that the user gives for that one goes for all. */
+static void set_threads(struct words *w, const struct invocation *v, uint64_t millicores)
+{
+    static const char key[] = "OMP_NUM_THREADS=";
+    uint64_t threads = (millicores + 999) / 1000;
+    for (size_t i = 0; i < v->n_environment; i++)
+        if (v->environment[i].size >= sizeof key && memcmp(v->environment[i].data, key, strlen(key)) == 0)
+            threads = strtoull(text_of(v->environment[i], w->arena) + strlen(key), NULL, 10);
+    for (size_t i = 0; millicores && threads && i < LENGTH(thread_variables); i++)
+        set_number(w, thread_variables[i], threads);
+}
+
 static void set_lists(struct words *w, const struct query *q, uint64_t gpu_mask)
 {
     struct buf hosts = {0}, gpus = {0};
@@ -72,7 +90,8 @@ static const char *const *environment_of(const struct query *q, const struct run
                                          const struct lease *lease, struct arena *arena)
 {
     const struct invocation *v = &q->job->invocation;
-    struct words w = words_with_room(v->n_environment + OWN_VARIABLES, arena);
+    struct words w = words_with_room(v->n_environment + OWN_VARIABLES + LENGTH(thread_variables), arena);
+    set_threads(&w, v, lease->demand.amounts.of[RESOURCE_CPU]);
     for (size_t i = 0; i < v->n_environment; i++)
         set_variable(&w, text_of(v->environment[i], arena));
     set_own(&w, "OGIVE_JOB_ID", run->job);
@@ -112,5 +131,6 @@ void launch_order(struct agent *a, const struct hosted_run *r, const struct entr
     order.amounts = lease->grant.lease.demand.amounts;
     order.deadline_ms = lease->grant.ends_at - a->past.offset_ms;
     roster_launch(a, lease, &order);
+    recover_add_backup(a, r, lease, &order);
     runs_give(a, order);
 }

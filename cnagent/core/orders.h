@@ -33,6 +33,7 @@ struct run_order {
                        lost. */
     bool has_input; /* Otherwise its stdin is /dev/null. */
     const struct checks *checks; /* Unless NULL, it gets a port, and brings NEWS_CHECKED while it runs. */
+    struct bytes run_record, lease_record; /* Kept with the run, in case the store loses its own. */
 
     /* LAUNCH and AMEND */
     struct amounts amounts; /* 0 for no limit. */
@@ -67,6 +68,16 @@ enum news_kind {
     NEWS_FED,
     NEWS_FOUND, /* At the start, for each run that has left anything behind, and has ended. */
     NEWS_CHECKED,
+    NEWS_FOUND_RUNNING, /* At the start, for each of the others. It comes before any other news of that run.
+                         */
+};
+
+/* What is kept with a run, from which the core can restore it. */
+struct run_backup {
+    struct bytes run_record, lease_record; /* As at the launch. */
+    int64_t first_deadline_ms;
+    int64_t deadline_ms; /* These three are as they were last amended. */
+    uint64_t cpu, memory;
 };
 
 /* What a round of a replica's checks found. A plain value. */
@@ -92,7 +103,8 @@ struct run_news {
     bool complete; /* OUTPUT: it has ended, and nothing follows. FED: its stdin is closed, from either end. */
     uint64_t taken; /* FED: bytes so far, which a restart of the agent does not lose. */
 
-    const struct checkup *checkup; /* CHECKED */
+    const struct checkup *checkup;   /* CHECKED */
+    const struct run_backup *backup; /* FOUND and FOUND_RUNNING; NULL if it cannot be read. */
 };
 
 /* What jobs used since the last sample. */

@@ -99,7 +99,9 @@ void runs_adopt(struct agent *a)
     VEC_SORT(&a->runs.ended, by_time);
     VEC_EACH (r, &a->runs.live) {
         runs_give(a, runs_order(*r, ORDER_ADOPT));
-        runs_follow_lease(a, &(*r)->record.run.ticket);
+        /* A lease that has been lost may yet be restored from the run's backup. */
+        if (ledger_view(a, &(*r)->record.run.ticket).state != LEASE_GONE)
+            runs_follow_lease(a, &(*r)->record.run.ticket);
     }
 }
 
@@ -198,16 +200,21 @@ static void take_absence(struct agent *a, struct hosted_run *r)
         end(a, r, ending_of(CAUSE_LOST, "the host restarted"), 0);
 }
 
+static void take_start(struct agent *a, struct hosted_run *r)
+{
+    if (ledger_view(a, &r->record.run.ticket).state == LEASE_GONE)
+        runs_stop(a, r, agent_now(a) < a->quarantine.ends_at ? CAUSE_LOST : CAUSE_RELEASED);
+    tend_answer(a, r);
+}
+
 void runs_news(struct agent *a, const struct run_news *news)
 {
     struct hosted_run *r = map_get(&a->runs.by_name, news->name);
     if (news->kind == NEWS_OUTPUT || news->kind == NEWS_FED) {
         tend_pass_flow(a, news);
-    } else if (news->kind == NEWS_FOUND && (!r || r->record.cleared)) {
-        struct run_order order = {.kind = ORDER_REMOVE};
-        TEXT_COPY(order.name, news->name);
-        runs_give(a, order);
-    } else if (!r || r->record.run.state == STAGE_ENDED || news->kind == NEWS_FOUND) {
+    } else if (news->kind == NEWS_FOUND || news->kind == NEWS_FOUND_RUNNING) {
+        recover_run(a, news);
+    } else if (!r || r->record.run.state == STAGE_ENDED) {
         return;
     } else if (news->kind == NEWS_CHECKED) {
         replicas_take_checkup(r, news->checkup);
@@ -220,6 +227,6 @@ void runs_news(struct agent *a, const struct run_news *news)
         if (news->kind == NEWS_ENDED)
             end(a, r, news->ending, news->kept_bytes);
         else
-            tend_answer(a, r);
+            take_start(a, r);
     }
 }

@@ -45,6 +45,12 @@ void runs_forget(struct agent *a, struct hosted_run *r);
 /* launch.c */
 void launch_order(struct agent *a, const struct hosted_run *r, const struct entry *lease);
 
+/* recover.c: runs whose records the store has lost. */
+void recover_add_backup(struct agent *a, const struct hosted_run *r, const struct entry *lease,
+                        struct run_order *order);
+/* For NEWS_FOUND and NEWS_FOUND_RUNNING. */
+void recover_run(struct agent *a, const struct run_news *news);
+
 /* upkeep.c: what each sample brings about. */
 /* Notes what each run uses, and returns the sum. */
 struct amounts upkeep_uses(struct agent *a, const struct sample *s, int64_t weight_ms);

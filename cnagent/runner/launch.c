@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <openssl/crypto.h>
 #include <signal.h>
 #include <spawn.h>
 #include <string.h>
@@ -96,6 +97,13 @@ static void add_checks(struct run_plan *plan, const struct checks *c, struct are
     ports_tell(plan, arena);
 }
 
+static const char *hex_of(struct bytes bytes, struct arena *arena)
+{
+    size_t size = 2 * bytes.size + 1;
+    char *text = arena_array(arena, size, 1);
+    return bytes.size && OPENSSL_buf2hexstr_ex(text, size, NULL, bytes.data, bytes.size, 0) ? text : NULL;
+}
+
 static int write_plan(const struct runner *r, const struct run_order *order, uint64_t port, int folder,
                       struct error *err)
 {
@@ -125,6 +133,8 @@ static int write_plan(const struct runner *r, const struct run_order *order, uin
         struct phrase at = phrase_of("%lld", (long long)order->switches_ms[i]);
         VEC_PUSH(&plan.switches, arena_copy(&arena, at.text, sizeof at.text));
     }
+    plan.run_record = hex_of(order->run_record, &arena);
+    plan.lease_record = hex_of(order->lease_record, &arena);
     add_settings(r, &plan, &arena);
     if (order->checks)
         add_checks(&plan, order->checks, &arena);

@@ -1,5 +1,6 @@
 #include <dirent.h>
 #include <limits.h>
+#include <openssl/crypto.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -13,13 +14,47 @@ static void on_timer(uv_timer_t *timer)
     runner_wake(timer->data);
 }
 
+static struct bytes bytes_of_hex(const char *text, struct arena *arena)
+{
+    size_t size = text ? strlen(text) / 2 : 0;
+    uint8_t *data = arena_array(arena, size + 1, 1);
+    return (struct bytes){data, size && OPENSSL_hexstr2buf_ex(data, size, NULL, text, 0) ? size : 0};
+}
+
+static const struct run_backup *read_backup(const struct runner *r, const char *name, struct arena *arena)
+{
+    int folder = rundir_enter(r, name);
+    if (folder < 0)
+        return NULL;
+    struct run_status status;
+    struct run_plan plan = {0};
+    struct error ignored;
+    struct run_backup *backup = NULL;
+    if (runfile_read(folder, &status, &plan, &ignored) == 0) {
+        backup = arena_array(arena, 1, sizeof *backup);
+        *backup = (struct run_backup){.run_record = bytes_of_hex(plan.run_record, arena),
+                                      .lease_record = bytes_of_hex(plan.lease_record, arena),
+                                      .first_deadline_ms = (int64_t)plan.deadline_ms,
+                                      .deadline_ms = status.deadline_ms,
+                                      .cpu = status.cpu_limit,
+                                      .memory = status.memory_limit};
+    }
+    runfile_free(&plan);
+    close(folder);
+    return backup;
+}
+
 static void deliver(uv_idle_t *idle)
 {
     struct runner *r = idle->data;
     uv_idle_stop(idle);
     for (size_t i = 0; i < r->news.n && !r->stopped; i++) {
         struct run_news news = r->news.items[i];
+        struct arena arena = {0};
+        if (news.kind == NEWS_FOUND || news.kind == NEWS_FOUND_RUNNING)
+            news.backup = read_backup(r, news.name, &arena);
         r->tell(r->context, &news);
+        arena_free(&arena);
     }
     VEC_FREE(&r->news);
     if (r->checkers_due && !r->stopped)
@@ -75,6 +110,9 @@ static void find_earlier_runs(struct runner *r)
         if (rundir_is_name(entry->d_name))
             follow_existing(r, entry->d_name, INTEREST_NONE);
     closedir(dir);
+    size_t cursor = 0;
+    for (const struct followed *f; (f = map_next(&r->followed, &cursor));)
+        runner_post(r, NEWS_FOUND_RUNNING, f->name, &f->status);
 }
 
 struct runner *runner_create(uv_loop_t *loop, const struct runner_settings *settings, const char *state_dir,

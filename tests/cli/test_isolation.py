@@ -5,6 +5,7 @@ import re
 import shutil
 import signal
 import subprocess
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -113,6 +114,50 @@ def test_a_job_ends_with_its_lease_while_the_agent_is_down(cluster):
 def test_a_job_over_its_memory_is_ended_and_told_so(shared):
     job = Job(shared, "dd if=/dev/zero bs=80M count=1 | sleep 300", "--memory", "32Mi")
     assert "more than its 32 MiB" in job.wait(128 + signal.SIGKILL)
+
+
+def test_a_job_over_its_disk_is_ended_and_told_so(cluster):
+    cluster.up()
+    job = Job(cluster, "head -c 8M /dev/zero >file; sleep 60", "--disk", "1Mi", "--wait", "1m")
+    assert "ran out of disk" in job.wait(128 + signal.SIGKILL)
+
+
+def test_a_host_that_lost_its_state_takes_over_its_jobs(cluster):
+    cluster.start(HOSTS)
+    ended, running = Job(cluster, "echo result"), Job(cluster, TREE, "--cpu", "3")
+    ended.wait(0)
+    first = running.tree()[0]
+    cluster.kill(AGENT)
+    state = (cluster.dir / AGENT).parent / "state"
+    for path in state.glob("state.db*"):
+        path.write_bytes(b"rubbish" * 1000)
+    cluster.up()
+    leases = until(lambda: cluster.json("leases")["leases"], "its lease")
+    assert [(lease["id"], lease["cpu"]) for lease in leases] == [(running.id, 3)]
+    assert is_alive(first) and ended.words() == ["result"]
+    running.ogive("cancel", running.id)
+    assert "was cancelled" in running.wait(128 + signal.SIGTERM)
+    assert not is_alive(first)
+
+
+@needs_root
+def test_an_agent_that_is_not_root_runs_jobs_only_for_its_own_user():
+    def as_nobody(*args, **options):
+        env = {"HOME": home, "OGIVE_CONFIG": str(cluster.config()), "PATH": "/usr/bin:/bin"}
+        return run(Path(home, "bin/ogive"), *args, user="nobody", group=65534, extra_groups=[], env=env, cwd=home,
+                   stdin=subprocess.DEVNULL, **options)
+
+    with tempfile.TemporaryDirectory() as home:
+        shutil.copytree(BIN, f"{home}/bin")
+        shutil.chown(home, "nobody")
+        cluster = Cluster(Path(home, "cluster"))
+        as_nobody("up", "--dir", cluster.dir)
+        try:
+            assert as_nobody("run", "--", "whoami").stdout == "nobody\n"
+            refusal = run("ogive", "run", "--config", client_of(cluster, "bob"), "--", "true", status=125)
+            assert "only for the person who started" in refusal.stderr
+        finally:
+            as_nobody("down", "--dir", cluster.dir)
 
 
 def test_an_agent_finds_its_supervisor_after_an_upgrade(cluster, tmp_path):
