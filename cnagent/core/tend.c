@@ -74,7 +74,7 @@ static void extend(struct agent *a, const struct hosted_run *r, int64_t until_ag
     next.term++;
     struct assessment now = capacity_assess(a, &wanted, &next, true);
     struct entry *hold = ledger_hold(a, &next, &wanted.demand, "", PURPOSE_OPEN_JOB, now.room.proven);
-    if (!amounts_cover(now.room.left, wanted.demand.amounts))
+    if (!amounts_cover(now.room.left, wanted.demand.amounts) || now.gpus < wanted.demand.gpus)
         hold->grant.promised_until_at =
             lease->grant.promised_until_at ? lease->grant.promised_until_at : lease->grant.ends_at;
     ledger_commit(a, hold, lease->grant.members, lease->grant.n_members);
