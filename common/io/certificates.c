@@ -9,6 +9,8 @@
 
 #include "common/io/text_file.h"
 
+#include "common/base/rng.h"
+
 #define PEM_BYTES_MAX (16 * MIB)
 
 const char *openssl_cause(void)
@@ -148,9 +150,9 @@ void certificates_free(certificate_list *list)
     sk_X509_pop_free(list, X509_free);
 }
 
-int certificate_identity(const X509 *certificate, struct identity *who, struct error *err)
+/* It frees the names, which may be NULL. */
+static int identity_among(GENERAL_NAMES *names, struct identity *who, struct error *err)
 {
-    GENERAL_NAMES *names = X509_get_ext_d2i(certificate, NID_subject_alt_name, NULL, NULL);
     struct phrase uri = {""};
     size_t found = 0;
     bool whole = true;
@@ -171,6 +173,26 @@ int certificate_identity(const X509 *certificate, struct identity *who, struct e
         return error_set(err, "it needs one URI ogive://SITE/ROLE/NAME among its alternative names, not %zu",
                          found);
     return whole ? identity_from_uri(uri.text, who, err) : error_set(err, "its URI goes on past the name");
+}
+
+int certificate_identity(const X509 *certificate, struct identity *who, struct error *err)
+{
+    return identity_among(X509_get_ext_d2i(certificate, NID_subject_alt_name, NULL, NULL), who, err);
+}
+
+int revoked_identity(const X509_REVOKED *entry, struct identity *who, struct error *err)
+{
+    return identity_among(X509_REVOKED_get_ext_d2i(entry, NID_subject_alt_name, NULL, NULL), who, err);
+}
+
+uint64_t certificate_key(const X509_NAME *issuer, const ASN1_INTEGER *serial)
+{
+    const unsigned char *name = NULL;
+    size_t size = 0;
+    X509_NAME_get0_der(issuer, &name, &size);
+    return hash_bytes(hash_bytes(0, name, size), ASN1_STRING_get0_data(serial),
+                      (size_t)ASN1_STRING_length(serial)) |
+           1;
 }
 
 int64_t certificate_seconds_to(const ASN1_TIME *time)

@@ -22,6 +22,10 @@ void certificates_free(certificate_list *list);
 
 /* From its one ogive:// URI. It says nothing of whether the certificate can be trusted. */
 int certificate_identity(const X509 *certificate, struct identity *who, struct error *err);
+/* The person that an entry of a revocation list names, as those of `ogive pki` do. */
+int revoked_identity(const X509_REVOKED *entry, struct identity *who, struct error *err);
+/* Stands for one certificate, also where a revocation list names it. Never 0. */
+uint64_t certificate_key(const X509_NAME *issuer, const ASN1_INTEGER *serial);
 /* Seconds from now, by the wall clock. */
 int64_t certificate_seconds_to(const ASN1_TIME *time);
 /* 2026-01-02 03:04 UTC */
