@@ -5,11 +5,6 @@
 
 #include "cnagent/probe/procfs.h"
 
-static struct phrase folder_of(const char *name)
-{
-    return phrase_of("/sys/class/net/%s", name);
-}
-
 int network_gauge_start(struct network_gauge *g, struct tree *t, const struct probe_settings *settings,
                         struct error *err)
 {
@@ -17,16 +12,11 @@ int network_gauge_start(struct network_gauge *g, struct tree *t, const struct pr
     *g = (struct network_gauge){.follows_route = !name, .stated_speed = settings->network_speed};
     if (!name)
         return 0;
-    if (strlen(name) >= IF_NAMESIZE || strchr(name, '/') || !tree_has(t, folder_of(name).text, "statistics"))
+    if (strlen(name) >= IF_NAMESIZE || strchr(name, '/') ||
+        !tree_has(t, network_folder(name).text, "statistics"))
         return error_set(err, "there is no network interface '%s'; see %s/sys/class/net", name, t->root);
     TEXT_COPY(g->name, name);
     return 0;
-}
-
-static bool says(struct tree *t, const char *folder, const char *name, const char *word)
-{
-    struct error ignored;
-    return tree_read(t, folder, name, &ignored) > 0 && strncmp(buf_text(&t->text), word, strlen(word)) == 0;
 }
 
 static void follow_route(struct network_gauge *g, struct tree *t)
@@ -37,27 +27,21 @@ static void follow_route(struct network_gauge *g, struct tree *t)
     for (size_t i = 0; i < LENGTH(tables) && !*name; i++)
         if (tree_read(t, "/proc/net", tables[i], &ignored) > 0)
             procfs_default_route(buf_text(&t->text), i == 1, name);
-    g->sampled &= text_equal(name, g->name);
     TEXT_COPY(g->name, name);
-}
-
-/* Drivers spell "unknown" as an error, 0, or -1 in 16, 32 or 64 bits. */
-static uint64_t driver_speed(struct tree *t, const char *folder)
-{
-    uint64_t mbit = 0;
-    struct error ignored;
-    if (tree_number(t, folder, "speed", &mbit, &ignored) <= 0 || mbit == UINT16_MAX || mbit >= INT32_MAX)
-        return 0;
-    return mbit * 1000000;
 }
 
 static void refresh(struct network_gauge *g, struct tree *t)
 {
     if (g->follows_route)
         follow_route(g, t);
-    struct phrase folder = folder_of(g->name);
-    g->speed = g->stated_speed || !*g->name ? g->stated_speed : driver_speed(t, folder.text);
-    g->half_duplex = *g->name && says(t, folder.text, "duplex", "half");
+    struct network_gauge before = *g;
+    network_links_find(t, g->name, &g->links);
+    for (size_t i = 0; i < g->links.n; i++) {
+        g->counters[i].sampled = false;
+        for (size_t was = 0; was < before.links.n; was++)
+            if (text_equal(before.links.items[was].name, g->links.items[i].name))
+                g->counters[i] = before.counters[was];
+    }
 }
 
 /* Bits a second. A counter that fell has wrapped at 32 bits if the link could have carried that; else it was
@@ -70,28 +54,60 @@ static double rate(uint64_t before, uint64_t after, double elapsed_s, uint64_t s
     return before <= UINT32_MAX && wrapped <= 1.1 * (double)speed ? wrapped : NAN;
 }
 
+/* Of one path, in bits a second. The rates are NAN if they are unknown. */
+struct traffic {
+    double speed, in, away;
+};
+
+static void add_traffic(struct network_gauge *g, struct tree *t, size_t i, double elapsed_s,
+                        struct traffic *sum)
+{
+    const struct network_link *link = &g->links.items[i];
+    struct network_counters before = g->counters[i], *now = &g->counters[i];
+    uint64_t speed = g->stated_speed ? g->stated_speed : link->speed;
+    struct phrase folder = network_folder(link->name);
+    struct error ignored;
+    now->sampled = speed &&
+                   tree_number(t, folder.text, "statistics/rx_bytes", &now->received, &ignored) > 0 &&
+                   tree_number(t, folder.text, "statistics/tx_bytes", &now->sent, &ignored) > 0;
+    bool known = now->sampled && before.sampled && elapsed_s > 0;
+    double in = known ? rate(before.received, now->received, elapsed_s, speed) : NAN;
+    double away = known ? rate(before.sent, now->sent, elapsed_s, speed) : NAN;
+    sum->speed = g->stated_speed ? (double)speed : sum->speed + (double)speed;
+    sum->in += link->half_duplex ? in + away : in;
+    sum->away += link->half_duplex ? in + away : away;
+}
+
+/* A bond goes on without a link that has failed, so the links are then looked up at once. */
+static bool has_failed_link(const struct network_gauge *g, struct tree *t)
+{
+    for (size_t i = 0; i < g->links.n; i++)
+        if (!text_equal(g->links.items[i].name, g->name) && network_is_down(t, g->links.items[i].name))
+            return true;
+    return false;
+}
+
 void network_gauge_read(struct network_gauge *g, struct tree *t, double now_s, double elapsed_s,
                         struct probe_reading *out)
 {
-    if (now_s >= g->refresh_at_s || elapsed_s <= 0) {
+    if (now_s >= g->refresh_at_s || elapsed_s <= 0 || has_failed_link(g, t)) {
         refresh(g, t);
         g->refresh_at_s = now_s + NETWORK_REFRESH_S;
     }
-    out->total.of[RESOURCE_NETWORK] = g->speed;
-    struct network_gauge before = *g;
-    struct phrase folder = folder_of(g->name);
-    struct error ignored;
-    g->sampled = g->speed && *g->name &&
-                 tree_number(t, folder.text, "statistics/rx_bytes", &g->received, &ignored) > 0 &&
-                 tree_number(t, folder.text, "statistics/tx_bytes", &g->sent, &ignored) > 0;
-    if (!g->sampled || !before.sampled || elapsed_s <= 0)
+    /* Any path may be the one that a job's traffic takes, so the tightest counts. */
+    double speed = INFINITY, spare = INFINITY;
+    bool known = g->links.n > 0;
+    for (size_t i = 0; i < g->links.n;) {
+        struct traffic path = {0};
+        for (size_t first = i; i < g->links.n && g->links.items[i].path == g->links.items[first].path; i++)
+            add_traffic(g, t, i, elapsed_s, &path);
+        known &= !isnan(path.in + path.away);
+        speed = fmin(speed, path.speed);
+        spare = fmin(spare, path.speed - fmax(path.in, path.away));
+    }
+    out->total.of[RESOURCE_NETWORK] = g->links.n ? (uint64_t)speed : g->stated_speed;
+    if (!known)
         return;
-    double in = rate(before.received, g->received, elapsed_s, g->speed);
-    double away = rate(before.sent, g->sent, elapsed_s, g->speed);
-    if (isnan(in) || isnan(away))
-        return;
-    double spare = (double)g->speed - (g->half_duplex ? in + away : fmax(in, away));
-    bool down = tree_read(t, folder.text, "operstate", &ignored) > 0 && strstr(buf_text(&t->text), "down");
-    out->free.of[RESOURCE_NETWORK] = down ? 0 : (uint64_t)fmax(spare, 0);
+    out->free.of[RESOURCE_NETWORK] = network_is_down(t, g->name) ? 0 : (uint64_t)fmax(spare, 0);
     out->known[RESOURCE_NETWORK] = true;
 }

@@ -1,20 +1,23 @@
-/* network.h: the bandwidth left on one interface, in its busier direction. */
+/* network.h: the bandwidth left on the physical links under one interface, in the busier direction. */
 #pragma once
 
-#include <net/if.h>
-
+#include "cnagent/probe/network_links.h"
 #include "cnagent/probe/probe.h"
-#include "cnagent/probe/tree.h"
 
 /* Routes and link speeds seldom change, and asking a driver can be slow. */
 enum { NETWORK_REFRESH_S = 30 };
 
 struct network_gauge {
     char name[IF_NAMESIZE]; /* "" while there is no default route. */
-    bool follows_route, half_duplex, sampled;
-    uint64_t stated_speed, speed;
+    bool follows_route;
+    uint64_t stated_speed;
     double refresh_at_s;
-    uint64_t received, sent;
+    struct network_links links;
+    /* For each link. */
+    struct network_counters {
+        bool sampled;
+        uint64_t received, sent;
+    } counters[NETWORK_LINKS_MAX];
 };
 
 /* Fails if the settings name an interface that is not there. */
