@@ -1,6 +1,7 @@
 #include "client/batch/tasks.h"
 
 #include <ctype.h>
+#include <math.h>
 #include <string.h>
 
 #include "common/io/csv.h"
@@ -51,6 +52,17 @@ static int check_columns(const struct csv_row *row, struct error *err)
     return 0;
 }
 
+/* A spreadsheet's last row would otherwise run as the longest task. */
+static bool is_total(const struct tasks *t, const char *word, double work)
+{
+    if (t->work.n < 2 || !word || !csv_names_a_total(word))
+        return false;
+    double sum = 0;
+    VEC_EACH (each, &t->work)
+        sum += *each;
+    return fabs(sum - work) <= 1e-6 * work;
+}
+
 static int take_row(struct csv_row *row, void *context, struct error *err)
 {
     struct tasks *t = context;
@@ -63,6 +75,8 @@ static int take_row(struct csv_row *row, void *context, struct error *err)
     const char *word = t->has_commands          ? csv_text(row, COMMAND)
                        : csv_has(row, ARGUMENT) ? csv_text(row, ARGUMENT)
                                                 : NULL;
+    if (is_total(t, word, work))
+        return error_set(err, "'%.40s' is the sum of the rows above, not a task; remove it", word);
     return tasks_add(t, work, word, err);
 }
 

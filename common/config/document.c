@@ -121,7 +121,7 @@ static const char *syntax_hint(const char *line)
         return "; remove the Markdown fence";
     if (has_range(line, length))
         return "; within [ ] or { }, put a range in quotes: \"n[1-4]\"";
-    if (memmem(line, length, "]:", 2))
+    if (memmem(line, length, "]:", 2) || memmem(line, length, "::", 2))
         return "; put an IPv6 address in quotes";
     return memchr(line, '*', length) ? "; put a value that starts with * in quotes" : "";
 }

@@ -41,6 +41,12 @@ const char *csv_next_unread(const struct csv_row *row, size_t *cursor)
     return NULL;
 }
 
+bool csv_names_a_total(const char *cell)
+{
+    return strncasecmp(cell, "total", 5) == 0 || strcasecmp(cell, "grand total") == 0 ||
+           strcasecmp(cell, "sum") == 0;
+}
+
 /* As in files joined with `cat`. */
 static bool repeats_header(const struct csv_row *row)
 {
@@ -73,8 +79,9 @@ static int judge_argument_with_hash(const struct csv_row *row, struct error *err
 /* Returns 1 for a comment, 0 for data, or -1. */
 static int judge_comment(const struct csv_row *row, struct error *err)
 {
-    if (*row->scanner.start.text != '#')
-        return 0;
+    const char *line = row->scanner.start.text;
+    if (*line != '#') /* A table that was copied from Markdown ends with a fence. */
+        return row->scanner.width == 1 && strncmp(line, "```", 3) == 0;
     const struct csv_column *first = column_at(row, 0);
     if (first && first->kind == CSV_ARGUMENTS)
         return judge_argument_with_hash(row, err);
@@ -161,6 +168,8 @@ int csv_read(const char *path, const struct csv_column *columns, csv_row_fn *tak
     return csv_read_up_to(path, CSV_FILE_MAX_BYTES, columns, take, context, err);
 }
 
+enum { MATRIX_VALUES_MAX = 4000000 };
+
 struct matrix_draft {
     VEC(double) values;
     VEC(size_t) lines;
@@ -169,6 +178,8 @@ struct matrix_draft {
 static int take_numbers(struct csv_row *row, void *context, struct error *err)
 {
     struct matrix_draft *draft = context;
+    if (draft->values.n + row->width > MATRIX_VALUES_MAX)
+        return error_set(err, "there are more than %d numbers", MATRIX_VALUES_MAX);
     for (size_t c = 0; c < row->width; c++) {
         double value = 0;
         if (csv_number(row, c, &value, err) < 0)

@@ -42,6 +42,8 @@ int csv_read_up_to(const char *path, size_t max_bytes, const struct csv_column *
 /* The headings that name none of the columns, from a cursor of 0, then NULL. */
 const char *csv_next_unread(const struct csv_row *row, size_t *cursor);
 bool csv_heading_is_one_of(const char *heading, const char *const *names);
+/* Whether a cell reads like the label of a spreadsheet's row of sums. */
+bool csv_names_a_total(const char *cell);
 
 size_t csv_line(const struct csv_row *row);
 /* Whether the header names the column. */

@@ -40,7 +40,8 @@ bool csv_heading_is_one_of(const char *heading, const char *const *names)
 bool csv_is_sadf_event(const struct csv_scanner *s)
 {
     const char *what = csv_scanner_cell(s, 3);
-    return (strncmp(what, "LINUX-RESTART", 13) == 0 || strncmp(what, "COM ", 4) == 0) &&
+    return (*what == 'L' || *what == 'C') &&
+           (strncmp(what, "LINUX-RESTART", 13) == 0 || strncmp(what, "COM ", 4) == 0) &&
            text_equal(csv_scanner_cell(s, 1), "-1");
 }
 

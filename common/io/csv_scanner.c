@@ -59,7 +59,7 @@ static void on_cell(void *data, size_t whole_size, void *scanner)
     /* As in: echo "a,b", which the separator has cut in two. */
     if (s->odd_quotes && size)
         s->fault = STRAY_QUOTE;
-    s->odd_quotes = !s->quoted && has_odd_quotes(text, size);
+    s->odd_quotes = s->has_quotes && !s->quoted && has_odd_quotes(text, size);
     s->quoted = false;
 }
 
@@ -89,11 +89,12 @@ void csv_scanner_free(struct csv_scanner *s)
 static bool feed_line(struct csv_scanner *s, const char *at, const char *end)
 {
     char separator = (char)csv_get_delim(&s->parser);
-    bool by_cell = s->quoted || memchr(at, '"', (size_t)(end - at));
+    s->has_quotes = s->quoted || memchr(at, '"', (size_t)(end - at));
     while (at < end) {
-        const char *cut = by_cell ? memchr(at, separator, (size_t)(end - at)) : NULL;
+        const char *cut = s->has_quotes ? memchr(at, separator, (size_t)(end - at)) : NULL;
         size_t size = (size_t)((cut ? cut + 1 : end) - at);
-        s->quoted |= by_cell && at[strspn(at, separator == '\t' ? " " : " \t")] == '"' && *at != separator;
+        s->quoted |=
+            s->has_quotes && at[strspn(at, separator == '\t' ? " " : " \t")] == '"' && *at != separator;
         csv_set_opts(&s->parser, CSV_REPALL_NL | (s->strict && s->quoted ? CSV_STRICT | CSV_STRICT_FINI : 0));
         if (csv_parse(&s->parser, at, size, on_cell, on_row, s) != size)
             return false;

@@ -29,6 +29,7 @@ struct csv_scanner {
     VEC(struct csv_cell) cells;
     const char *fault; /* What is wrong with its quotation marks, which a comment may ignore; or NULL. */
     bool strict, complete;
+    bool has_quotes;         /* In the line that is being read. */
     bool quoted, odd_quotes; /* Of the cell that is being read, and of the one before. */
 };
 

@@ -42,6 +42,12 @@ size_t space_length(const char *text)
     return *text == ' ';
 }
 
+static bool is_group(const char *text)
+{
+    uint64_t digits = 0;
+    return take_digits(&text, &digits) == 3;
+}
+
 /* Returns the end of the groups of three digits that follow, which all have one separator before them. */
 static const char *after_groups(const char *text, size_t *groups)
 {
@@ -49,7 +55,7 @@ static const char *after_groups(const char *text, size_t *groups)
                     : strncmp(text, "\u2019", 3) == 0             ? 3
                                                                   : space_length(text);
     const char *at = text;
-    for (*groups = 0; length && strncmp(at, text, length) == 0 && strspn(at + length, "0123456789") == 3;
+    for (*groups = 0; length && (at == text || strncmp(at, text, length) == 0) && is_group(at + length);
          ++*groups)
         at += length + 3;
     return at;

@@ -63,7 +63,7 @@ static bool find_unit(const char *text, double prefix, struct unit_of_measure *o
 
 bool unit_scan(const char *text, struct unit_of_measure *out)
 {
-    for (size_t length; (length = space_length(text));)
+    for (size_t length; *text && (length = space_length(text));)
         text += length;
     *out = (struct unit_of_measure){"", 1};
     if (!*text || find_unit(text, 1, out))

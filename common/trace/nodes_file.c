@@ -87,7 +87,7 @@ static int read_util_unit(const struct csv_row *row, enum util_unit *unit, struc
 /* A spreadsheet's last row would otherwise become the largest host. */
 static bool is_total(const struct draft *d, const struct trace_node *node)
 {
-    if (d->nodes.n < 2 || (strncasecmp(node->name, "total", 5) != 0 && strcasecmp(node->name, "sum") != 0))
+    if (d->nodes.n < 2 || !csv_names_a_total(node->name))
         return false;
     uint64_t cpu = 0;
     for (size_t i = 0; i < d->nodes.n; i++)

@@ -43,6 +43,7 @@ TEST(every_way_of_saving_a_table_reads_the_same)
         "name;free_gib\na;1,500\nb;2000,0\n",
         "name;free_gib\na;1,5\nb;2.000,00\n",
         "name,free_gib\na,1.500\nb,\"2,000.0\"\n",
+        "```csv\nname,free_gib\na,1.5\nb,2000\n```\n",
         "name,free_gib\na,1.5\nb,2 000\n",
         "name,free_gib\na,1.5\nb,2\u202f000\n",
         "name,free_gib\na,1.5\nb,2'000\n",
