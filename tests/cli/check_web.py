@@ -31,7 +31,7 @@ def test_the_token_leaves_the_address_and_a_wrong_one_is_told_so(page, lab):
     page.type(token="wrong" + Keys.ENTER)
     page.sees("the token is not known")
     page.shoot("sign-in")
-    page.type(token=token + Keys.ENTER)
+    page.type(token=f" {url_of(lab)}#/ " + Keys.ENTER)
     page.sees("Federation")
 
 
@@ -148,7 +148,7 @@ def test_promises_jobs_and_services_show_what_the_commands_do(page, lab, tmp_pat
     (tmp_path / "web.yaml").write_text(
         "name: web\ncommand: [sleep, '600']\ncpu: 500m\nreplicas: 2\nhealth: {check: none}\n")
     lab.ogive("service", "apply", tmp_path / "web.yaml", via="a")
-    page.go("jobs", MARKUP)
+    page.go("jobs", f"echo '{MARKUP}'")
     assert [name for name in page.texts("td:first-child") if "web" not in name] == ["second", "first"]
     page.shoot("jobs")
     page.go("services", "web")
@@ -213,11 +213,12 @@ def start_with_token(scheduler):
 
 def test_a_scheduler_without_a_site_says_what_is_missing(browser, bench):
     browser.open(start_with_token(bench.daemon("snschedd", "s")))
-    for view, text in {"": "No gateway has announced", "groups": "No site has announced", "hosts": "No hosts yet",
-                       "leases": "No leases", "promises": "No lease has come due", "announcements": "None yet",
-                       "nonsense": "no such view"}.items():
+    for view, text in {"": "No gateway has announced", "groups": "No site has announced", "hosts": "A host appears when",
+                       "leases": "None at the sites that answered", "promises": "No lease has come due",
+                       "announcements": "None yet", "nonsense": "no such view"}.items():
         browser.go(view, text)
     browser.go("")
+    assert "all is well" not in browser.text()
     browser.shoot("empty")
 
 

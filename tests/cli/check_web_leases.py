@@ -45,7 +45,7 @@ def test_a_refusal_has_a_counter_offer_that_can_be_leased_and_released(page, lab
 
 def test_a_counter_offer_keeps_each_amounts_own_availability(form, cluster):
     form.type(cpu="100@99.99%", memory="250Gi@100%" + Keys.ENTER)
-    form.sees("100 cores at 99.99%, 250 GiB at 100%", "Counter-offer")
+    form.sees("100 cores at 99.99%, 250 GiB at 100%, for the next 1h", "Counter-offer")
     form.shoot("own-availability")
     form.click("Ask for this")
     form.click("Lease it")

@@ -88,10 +88,10 @@ def test_a_release_that_waits_for_its_host_says_so_and_then_that_it_is_done(page
     with hung(cluster, "a/n1/cnagent"):
         page.release("held")
         page.sees("Releasing")
-        page.sees("Release not confirmed yet", "will be released when they are back", "release sent")
+        page.sees("Release of held not confirmed yet", "will be released when they are back", "release sent")
         page.shoot("release-unconfirmed")
         page.go("hosts")
-        page.go("leases", "Release not confirmed yet")
+        page.go("leases", "Release of held not confirmed yet")
     page.sees("Released", "No leases")
     assert page.texts(".notice strong") == ["Released"]
 

@@ -50,6 +50,11 @@ export function capitalised(text) {
   return text.charAt(0).toUpperCase() + text.slice(1);
 }
 
+/** @param {string} text A message of the scheduler's, which starts small and has no full stop. */
+export function sentence(text) {
+  return capitalised(text).replace(/\.?$/, '.');
+}
+
 /** @param {number} seconds Shown in its two largest units. */
 export function duration(seconds) {
   const s = Math.round(seconds);
@@ -116,5 +121,7 @@ export function amounts(demand) {
 /** @param {import('./types.js').Demand} demand */
 export function promise(demand) {
   const hosts = demand.count && demand.count > 1 ? `, on each of ${count(demand.count, 'host')}` : '';
-  return `${amounts(demand)}, ${exactShare(demand.availability)} of the next ${duration(demand.seconds)}${hosts}`;
+  const allOwn = !demand.gpus && RESOURCES.every((r) => !demand[r.name] || demand[`${r.name}_availability`]);
+  const how = allOwn ? 'for' : `${exactShare(demand.availability)} of`;
+  return `${amounts(demand)}, ${how} the next ${duration(demand.seconds)}${hosts}`;
 }

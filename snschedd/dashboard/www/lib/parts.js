@@ -47,6 +47,11 @@ export function button(text, click) {
   return h('button', {type: 'button', click}, text);
 }
 
+/** @param {Child[]} buttons On a line of their own, in a notice. */
+export function actions(...buttons) {
+  return h('span', {class: 'actions'}, ...buttons);
+}
+
 /**
  * Good news that is hidden while its view is out of date.
  * @param {string} text
@@ -113,10 +118,11 @@ export function empty(title, ...advice) {
 /**
  * That there are no rows can be said only when every site has answered.
  * @param {import('./types.js').Listing} listing
- * @param {Child} none
+ * @param {string} title
+ * @param {Child[]} advice
  */
-export function ifComplete({unreachable = []}, none) {
-  return unreachable.length ? empty('None at the sites that answered.') : none;
+export function noRows({unreachable = []}, title, ...advice) {
+  return empty(unreachable.length ? 'None at the sites that answered.' : title, ...advice);
 }
 
 /**

@@ -47,9 +47,9 @@ function facts(row) {
       : notice(
           row.state === 'lost' ? 'bad' : 'warn',
           'Silent',
-          `It was last heard ${duration(row.age_seconds)} ago. Its history is kept on it, and returns with it.`,
+          `It was last heard ${duration(row.age_seconds)} ago. Its charts come back when it does.`,
         ),
-    tiles(...rows, ['History', duration(row.history_seconds), row.group ? `in group ${row.group}` : 'in no group yet']),
+    tiles(...rows, ['History', duration(row.history_seconds), row.group ? `in group ${row.group}` : 'in no group']),
   ];
 }
 

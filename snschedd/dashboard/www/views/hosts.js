@@ -3,7 +3,7 @@ import {choice, loadPage, pager, search} from '../lib/controls.js';
 import {h} from '../lib/dom.js';
 import {duration, figure, NONE, RESOURCES} from '../lib/format.js';
 import {live} from '../lib/live.js';
-import {badge, card, empty, heading, hostLink, ifComplete, meter, missing, table, tags} from '../lib/parts.js';
+import {badge, card, heading, hostLink, meter, missing, noRows, table, tags} from '../lib/parts.js';
 import {meaningOf} from '../lib/reasons.js';
 
 /** @typedef {import('../lib/types.js').Host} Host */
@@ -74,9 +74,9 @@ export function hosts(page) {
     /** @type {import('../lib/types.js').Listing & {hosts: Host[]}} */
     const answer = await loadPage(page, (range) => get('hosts', {...filter, ...range}));
     const none = Object.values(filter).some(Boolean)
-      ? empty('No host matches.', 'Try a wider search.')
-      : empty('No hosts yet.', 'A host appears when its cnagent reaches a gateway.');
-    const rows = answer.hosts.length ? listing(answer.hosts) : ifComplete(answer, none);
+      ? noRows(answer, 'No host matches.', 'Try a wider search.')
+      : noRows(answer, 'No hosts yet.', 'A host appears when its cnagent reaches a gateway.');
+    const rows = answer.hosts.length ? listing(answer.hosts) : none;
     return [missing(answer), card('', rows, pager(page, answer, part.refresh))];
   });
   const states = [['', 'Any'], ...['up', 'drained', 'suspect', 'lost'].map((state) => [state, state])];

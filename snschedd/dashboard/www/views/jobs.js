@@ -15,9 +15,14 @@ function progress({tasks}) {
   return meter(`${figure(tasks.done)} of ${figure(all)}`, tasks.done / (all || 1), tasks.failed ? 'bad' : 'good');
 }
 
+/** @param {string} word As a shell would need it, so that the command shown is the one that runs. */
+function quoted(word) {
+  return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replace(/'/g, '\'\\\'\'')}'`;
+}
+
 /** @param {Job} job */
 function command(job) {
-  const line = job.command.join(' ');
+  const line = job.command.map(quoted).join(' ');
   return h('code', {}, line.length > COMMAND_MOST ? `${line.slice(0, COMMAND_MOST)}…` : line);
 }
 

@@ -3,7 +3,7 @@ import {choice, loadPage, pager} from '../lib/controls.js';
 import {h} from '../lib/dom.js';
 import {amounts, duration, exactShare, NONE, share} from '../lib/format.js';
 import {live} from '../lib/live.js';
-import {address, badge, card, empty, heading, hostLink, ifComplete, missing, table} from '../lib/parts.js';
+import {address, badge, card, heading, hostLink, missing, noRows, table} from '../lib/parts.js';
 import {isReleaseUnconfirmed, releaser} from './release.js';
 
 /** @typedef {import('../lib/types.js').Lease} Lease */
@@ -55,7 +55,7 @@ export function leaseList(page, filter, title) {
               ['State', stateCell],
               ['', (l) => mayRelease(l) && releaseButton(l)],
             ])
-          : ifComplete(answer, empty('No leases.', link, ' to see what could be held.')),
+          : noRows(answer, 'No leases.', link, ' to see what could be held.'),
         pager(page, answer, part.refresh),
       ),
     ];

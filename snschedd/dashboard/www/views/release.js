@@ -1,8 +1,8 @@
 // Releasing a lease, and following a release that its hosts have not confirmed.
 import {get, isInDoubt, messageOf, post} from '../lib/api.js';
 import {fill, h} from '../lib/dom.js';
-import {capitalised} from '../lib/format.js';
-import {button, notice} from '../lib/parts.js';
+import {sentence} from '../lib/format.js';
+import {actions, button, notice} from '../lib/parts.js';
 import {setUnconfirmed, unconfirmed} from '../lib/unconfirmed.js';
 
 /** @typedef {import('../lib/types.js').Lease} Lease */
@@ -49,9 +49,9 @@ export function releaser(changed) {
         ? notice('warn', 'Releasing', `${id}…`)
         : notice(
             'warn',
-            'Release not confirmed yet',
-            `${id}: ${why} This notice changes when the lease has ended.`,
-            button('Dismiss', () => settle(key, null)),
+            `Release of ${id} not confirmed yet`,
+            `${why} This notice changes when the lease has ended.`,
+            actions(button('Dismiss', () => settle(key, null))),
           ),
     );
     fill(element, ...doubts, ...outcomes.values());
@@ -80,7 +80,7 @@ export function releaser(changed) {
     try {
       settle(key, ended(id, (await post('release', {id, owner})).leases));
     } catch (error) {
-      const why = capitalised(messageOf(error)).replace(/\.?$/, '.');
+      const why = sentence(messageOf(error));
       if (isInDoubt(error) || wasUnconfirmed) setUnconfirmed('releases', key, {id, owner, why});
       else settle(key, notice('bad', 'Not released', why));
     }

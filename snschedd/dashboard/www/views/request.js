@@ -1,8 +1,8 @@
 import {Failure, isInDoubt, messageOf, post} from '../lib/api.js';
 import {remember} from '../lib/controls.js';
 import {fill, h} from '../lib/dom.js';
-import {promise} from '../lib/format.js';
-import {button, card, empty, heading, missing, notice} from '../lib/parts.js';
+import {promise, sentence} from '../lib/format.js';
+import {actions, button, card, empty, heading, missing, notice} from '../lib/parts.js';
 import {setUnconfirmed, unconfirmed} from '../lib/unconfirmed.js';
 import {grant, refusal} from './placement.js';
 
@@ -102,11 +102,13 @@ export function request(page) {
             'warn',
             'Lease not confirmed',
             `${attempt.words}, as ${attempt.id}. It may have been granted. Asking again cannot lease it twice.`,
-            button('Ask again', () => lease(key, attempt)),
-            button('Dismiss', () => {
-              setUnconfirmed('leases', key, undefined);
-              showDoubts();
-            }),
+            actions(
+              button('Ask again', () => lease(key, attempt)),
+              button('Dismiss', () => {
+                setUnconfirmed('leases', key, undefined);
+                showDoubts();
+              }),
+            ),
           ),
         ),
     );
@@ -126,7 +128,7 @@ export function request(page) {
         if (turn === latest) resultIsFor = JSON.stringify(attempt.body);
         return [...refusal(answer, match), missing(answer)];
       },
-      (error) => [notice('bad', isInDoubt(error) ? 'No outcome' : 'Cannot lease that', messageOf(error))],
+      (error) => [notice('bad', isInDoubt(error) ? 'Failed' : 'Cannot lease that', sentence(messageOf(error)))],
     );
     sending.delete(key);
     showDoubts();
@@ -187,6 +189,6 @@ export function request(page) {
   showDoubts();
   return [
     heading('Request', 'Which hosts will have this free? Amounts are written as on the command line.'),
-    h('div', {class: 'columns'}, h('div', {}, form), h('div', {class: 'stack'}, doubts, earlier, result)),
+    h('div', {class: 'columns'}, h('div', {}, form), h('div', {class: 'stack'}, earlier, result, doubts)),
   ];
 }

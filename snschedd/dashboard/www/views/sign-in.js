@@ -15,7 +15,7 @@ export function signIn(why, then) {
       submit: (event) => {
         event.preventDefault();
         const typed = token.value.trim();
-        keepToken(typed.split('token=').pop() || typed); // A whole address will do.
+        keepToken(typed.replace(/^.*token=|[&#].*$/g, '') || typed); // A whole address will do.
         then();
       },
     },
