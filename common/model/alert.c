@@ -45,6 +45,12 @@ void alerts_from_vitals(const struct vitals *v, const struct identity *who, int6
 {
     check_expiry("certificate", v->certificate_wall_ms, who, wall_ms, out);
     check_expiry("HTTPS certificate", v->https_wall_ms, who, wall_ms, out);
+    if (v->damaged_file[0])
+        VEC_PUSH(out,
+                 alert_of("state_damaged", true, who->site, who,
+                          "%s found its state damaged, and kept what was sound; its log says what was lost. "
+                          "Remove %s from its state folder to clear this",
+                          identity_describe(who).text, v->damaged_file));
     if (v->cannot_store)
         VEC_PUSH(
             out,

@@ -62,7 +62,7 @@ static void measure_vitals(const struct vitals *v, struct metrics *m)
 static void measure_alerts(const struct node *n, struct metrics *m)
 {
     static const char *const names[] = {"certificate_expiring", "disk_full", "hosts_lost",
-                                        "promises_slipping"};
+                                        "promises_slipping", "state_damaged"};
     alert_list alerts = {0};
     node_alerts(n, &alerts);
     metrics_family(m, "alerts", "Built-in alerts that it raises. A gateway's include its hosts'.");

@@ -31,6 +31,14 @@ uint64_t journal_put(struct journal *j, const char *key, const struct record *re
     return j->taken + 1;
 }
 
+uint64_t journal_put_encoded(struct journal *j, const char *key, struct bytes record)
+{
+    struct write *w = write_to(j, key);
+    w->erase = false;
+    buf_append(&w->value, record.data, record.size);
+    return j->taken + 1;
+}
+
 uint64_t journal_erase(struct journal *j, const char *key)
 {
     write_to(j, key)->erase = true;

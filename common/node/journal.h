@@ -39,6 +39,7 @@ struct saved {
 
 /* These return the number of the batch that will carry the write. */
 uint64_t journal_put(struct journal *j, const char *key, const struct record *record);
+uint64_t journal_put_encoded(struct journal *j, const char *key, struct bytes record);
 uint64_t journal_erase(struct journal *j, const char *key);
 
 /* NULL while there is nothing to write, or a batch is in flight. It stays valid until journal_landed(). */

@@ -16,6 +16,8 @@ static void take_vitals(const struct monitor *m)
         v.disk_free = disk.f_bavail * disk.f_frsize;
         v.disk_size = disk.f_blocks * disk.f_frsize;
     }
+    if (m->shell->store)
+        store_find_damaged(m->shell->store, v.damaged_file);
     shell_step(m->shell, (struct event){.kind = EVENT_VITALS, .input = &v, .wall_ms = clock_wall_ms()});
 }
 

@@ -56,26 +56,27 @@ static int copy_open_file(int from, const char *to, struct error *err)
     return result;
 }
 
-static int copy_log(const char *file, const struct draft *d, struct error *err)
+static int copy_log(const char *file, const char *to, struct error *err)
 {
-    char *log = alloc_printf("%s-wal", file);
+    char *log = alloc_printf("%s-wal", file), *copy = alloc_printf("%s-wal", to);
     int fd = open(log, O_RDONLY | O_CLOEXEC), result = 0;
     if (fd >= 0) {
-        result = copy_open_file(fd, d->log, err);
+        result = copy_open_file(fd, copy, err);
         close(fd);
     } else if (errno != ENOENT) {
         result = error_set(err, "cannot read its log: %s", strerror(errno));
     }
     free(log);
+    free(copy);
     return result;
 }
 
 /* A daemon holds the same lock while it writes, so the file and its log are of one moment. */
-static int copy_state(const char *file, const struct draft *d, struct error *err)
+int backup_copy_files(const char *file, const char *to, struct error *err)
 {
     int fd = open(file, O_RDONLY | O_CLOEXEC);
     int result = fd < 0 || flock(fd, LOCK_SH) < 0 ? error_set(err, "%s", strerror(errno)) : 0;
-    if (result == 0 && (copy_open_file(fd, d->file, err) < 0 || copy_log(file, d, err) < 0))
+    if (result == 0 && (copy_open_file(fd, to, err) < 0 || copy_log(file, to, err) < 0))
         result = -1;
     if (fd >= 0)
         close(fd);
@@ -101,8 +102,9 @@ static int check_and_mark(const struct draft *d, const char *whose, struct error
 
 static int take_copy(const char *file, const char *whose, const struct draft *d, struct error *err)
 {
-    return copy_state(file, d, err) < 0 || check_and_mark(d, whose, err) < 0 ? error_wrap(err, "%s", file)
-                                                                             : 0;
+    return backup_copy_files(file, d->file, err) < 0 || check_and_mark(d, whose, err) < 0
+               ? error_wrap(err, "%s", file)
+               : 0;
 }
 
 int backup_make(const char *folder, const char *whose, const char *file, struct error *err)

@@ -10,3 +10,5 @@ int backup_make(const char *folder, const char *whose, const char *file, struct 
 /* Refuses a running daemon, a damaged file, and another daemon's backup. What the folder held goes into a
  * folder replaced-XXXXXX within it. */
 int backup_restore(const char *folder, const char *whose, const char *file, struct error *err);
+/* A state file and its log, as they are, and unchecked. */
+int backup_copy_files(const char *file, const char *to, struct error *err);

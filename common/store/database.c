@@ -111,7 +111,7 @@ int database_create(const char *path, struct error *err)
 }
 
 /* SQLite checks the structure of its pages, but not what they hold. */
-static int64_t checksum(const char *key, const void *value, size_t size)
+int64_t database_checksum(const char *key, const void *value, size_t size)
 {
     return (int64_t)(hash_bytes(hash_text(0, key), value, size) >> 1);
 }
@@ -121,7 +121,7 @@ static int take_row(sqlite3_stmt *row, struct saved *saved, struct error *err)
     const char *key = (const char *)sqlite3_column_text(row, 0);
     const void *value = sqlite3_column_blob(row, 1);
     size_t size = (size_t)sqlite3_column_bytes(row, 1);
-    if (!key || sqlite3_column_int64(row, 2) != checksum(key, value, size))
+    if (!key || sqlite3_column_int64(row, 2) != database_checksum(key, value, size))
         return damaged("a record does not match its checksum", err);
     return saved_add(saved, key, value, size, err) < 0 ? DATABASE_DAMAGED : 0;
 }
@@ -133,8 +133,11 @@ static int load(sqlite3 *db, struct saved *saved, struct error *err)
                            &rows, NULL))
         return failure(db, err);
     int result = 0;
-    for (int code; result == 0 && (code = sqlite3_step(rows)) != SQLITE_DONE;)
+    for (int code; result == 0 && (code = sqlite3_step(rows)) != SQLITE_DONE;) {
         result = code == SQLITE_ROW ? take_row(rows, saved, err) : failure(db, err);
+        /* The file has passed its other checks, so its index names every record. */
+        saved->lost_only_those = code == SQLITE_ROW && result < 0;
+    }
     sqlite3_finalize(rows);
     return result;
 }
@@ -195,7 +198,7 @@ static int write_one(sqlite3 *db, sqlite3_stmt **kept, const struct write *w, st
     sqlite3_bind_text(*kept, 1, w->key, -1, SQLITE_STATIC);
     if (!w->erase) {
         sqlite3_bind_blob64(*kept, 2, buf_text(&w->value), w->value.size, SQLITE_STATIC);
-        sqlite3_bind_int64(*kept, 3, checksum(w->key, w->value.data, w->value.size));
+        sqlite3_bind_int64(*kept, 3, database_checksum(w->key, w->value.data, w->value.size));
     }
     int result = sqlite3_step(*kept) == SQLITE_DONE ? 0 : failure(db, err);
     sqlite3_reset(*kept);

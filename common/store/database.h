@@ -18,6 +18,8 @@ int database_open(const char *path, sqlite3 **db, struct saved *saved, int64_t *
 /* `number` is the count of batches with this one. */
 int database_apply(sqlite3 *db, const struct batch *batch, int64_t number, struct error *err);
 
+int64_t database_checksum(const char *key, const void *value, size_t size);
+
 /* Leaves the whole database in its one file, with a mark that stays until the next batch. */
 int database_mark_backup(sqlite3 *db, const char *whose, struct error *err);
 /* The `whose` of its mark, or "". */

@@ -1,8 +1,10 @@
 /* The folder: its lock, and which files in it are the state. */
 #include "common/store/store.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
@@ -13,10 +15,11 @@
 #include "common/io/file.h"
 #include "common/io/lock.h"
 #include "common/store/database.h"
+#include "common/store/salvage.h"
 
 struct store {
     int folder; /* Holds the lock. */
-    char *file, *log, *marker, *tally;
+    char *file, *log, *draft, *marker, *tally;
     /* SQLite takes a damaged or missing log for one that ends early. Only a count of batches that is kept
      * outside it shows that acknowledged writes are gone. It is written after each commit, so it is never
      * ahead. */
@@ -74,18 +77,19 @@ static void write_tally(struct store *s)
     }
 }
 
-/* It gets its name only once it is whole, so an empty or blank file of that name is always damage. */
-static int create(const struct store *s, struct error *err)
+static int create_draft(const struct store *s, struct error *err)
 {
-    char *draft = alloc_printf("%s.new", s->file);
-    unlink(draft);
-    int result = database_create(draft, err);
-    if (result == 0)
-        result = give_to_owner(s, draft, err);
-    if (result == 0)
-        result = move(s, draft, s->file, err);
-    free(draft);
-    return result;
+    char *log = alloc_printf("%s-wal", s->draft);
+    unlink(s->draft);
+    unlink(log);
+    free(log);
+    return database_create(s->draft, err);
+}
+
+/* It gets its name only once it is whole, so an empty or blank file of that name is always damage. */
+static int adopt_draft(const struct store *s, struct error *err)
+{
+    return give_to_owner(s, s->draft, err) < 0 ? -1 : move(s, s->draft, s->file, err);
 }
 
 /* A log's header is all zeroes if the power failed before its first commit. */
@@ -121,12 +125,21 @@ static int open_file(struct store *s, struct saved *saved, struct error *err)
         error_format(err, "%s", damage);
         return DATABASE_DAMAGED;
     }
-    if (!file_exists(s->file) && create(s, err) < 0)
+    if (!file_exists(s->file) && (create_draft(s, err) < 0 || adopt_draft(s, err) < 0))
         return -1;
     return database_open(s->file, &s->db, saved, &s->batches, err);
 }
 
-static int set_aside(struct store *s, struct error *err)
+/* A second name, so that no crash can leave the folder without a state file. */
+static int keep_as(const struct store *s, const char *name, struct error *err)
+{
+    return link(s->file, name) < 0 && errno != ENOENT
+               ? error_set(err, "cannot link %s: %s", name, strerror(errno))
+               : 0;
+}
+
+/* Its sound records take its place. `err` comes in with what is wrong. */
+static int set_aside(struct store *s, struct saved *saved, struct error *err)
 {
     char *file = NULL, *log = NULL;
     unsigned number = 0;
@@ -138,10 +151,11 @@ static int set_aside(struct store *s, struct error *err)
     } while (file_exists(file) || file_exists(log));
     char *note = alloc_printf("the state file was damaged and is set aside as %s (%s)",
                               strrchr(file, '/') + 1, err->text);
-    /* The marker comes first: after a crash, a missing or empty file must not pass for a new install. */
-    bool done = file_write(s->marker, note, strlen(note), 0600, FILE_SYNCED, err) == 0 &&
-                (unlink(s->tally) == 0 || errno == ENOENT) && move(s, s->log, log, err) == 0 &&
-                move(s, s->file, file, err) == 0;
+    /* The marker comes before the new file, which after a crash must not pass for the whole truth. */
+    bool done = create_draft(s, err) == 0 && salvage_records(s->file, s->draft, saved, err) == 0 &&
+                file_write(s->marker, note, strlen(note), 0600, FILE_SYNCED, err) == 0 &&
+                (unlink(s->tally) == 0 || errno == ENOENT) && keep_as(s, file, err) == 0 &&
+                move(s, s->log, log, err) == 0 && adopt_draft(s, err) == 0;
     free(note);
     free(file);
     free(log);
@@ -181,8 +195,10 @@ static int start(struct store *s, const char *folder, bool repairs, struct saved
         return -1;
     int result = open_file(s, saved, err);
     if (result == DATABASE_DAMAGED && repairs) {
+        bool only_records = saved->lost_only_those && !file_exists(s->marker);
         saved_free(saved);
-        result = set_aside(s, err) < 0 ? -1 : open_file(s, saved, err);
+        result = set_aside(s, saved, err) < 0 ? -1 : open_file(s, saved, err);
+        saved->lost_only_those = only_records;
     }
     if (result == 0 && (s->gate = open(s->file, O_RDONLY | O_CLOEXEC)) < 0)
         result = error_set(err, "%s", strerror(errno));
@@ -202,6 +218,7 @@ static struct store *open_folder(const char *folder, bool repairs, struct saved 
     s->tally = alloc_printf("%s/" STATE_TALLY, folder);
     s->file = alloc_printf("%s/" STATE_FILE, folder);
     s->log = alloc_printf("%s-wal", s->file);
+    s->draft = alloc_printf("%s.new", s->file);
     s->marker = alloc_printf("%s/damage", folder);
     if (start(s, folder, repairs, saved, err) == 0)
         return s;
@@ -233,6 +250,7 @@ void store_close(struct store *s)
         close(s->folder);
     free(s->file);
     free(s->log);
+    free(s->draft);
     free(s->marker);
     free(s->tally);
     if (s->tally_fd >= 0)
@@ -243,6 +261,19 @@ void store_close(struct store *s)
 const char *store_damage(const struct store *s)
 {
     return s->damage[0] ? s->damage : NULL;
+}
+
+void store_find_damaged(const struct store *s, char name[NAME_SIZE])
+{
+    DIR *folder = fdopendir(openat(s->folder, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+    struct error ignored;
+    name[0] = '\0';
+    for (const struct dirent *entry; folder && (entry = readdir(folder));)
+        if (fnmatch(STATE_FILE ".damaged-*[0-9]", entry->d_name, 0) == 0 &&
+            name_check(entry->d_name, &ignored) == 0)
+            text_copy(name, NAME_SIZE, entry->d_name);
+    if (folder)
+        closedir(folder);
 }
 
 int store_apply(struct store *s, const struct batch *batch, struct error *err)

@@ -56,6 +56,11 @@ groups:
         annotations:
           summary: "Disks that are full or nearly at site {{ $labels.site }}: {{ $value }}; ogive status names them"
 
+      - alert: OgiveStateDamaged
+        expr: sum by (site, severity) (ogive_alerts{alert="state_damaged", daemon!="cnagent"}) > 0
+        annotations:
+          summary: "Daemons at site {{ $labels.site }} that found their state damaged: {{ $value }}; ogive status names them"
+
       # A refusal is an answer, and no failure.
       - alert: OgiveRequestsFailing
         expr: >-

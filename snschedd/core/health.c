@@ -9,6 +9,9 @@ typedef VEC(const struct entry *) origin_list;
 int health_of_scheduler(const void *core, struct error *err)
 {
     const struct scheduler *s = core;
+    if (s->node->vitals.damaged_file[0])
+        return error_set(err, "its state was damaged; see its log, then remove %s",
+                         s->node->vitals.damaged_file);
     VEC_EACH (e, &s->table.entries)
         if ((*e)->notice->announcement && entry_is_reachable(*e))
             return 0;

@@ -128,6 +128,20 @@ tests:
             exp_annotations:
               summary: "Disks that are full or nearly at site a: 1; ogive status names them"
 
+  - name: damaged state
+    interval: 1m
+    input_series:
+      - series: 'ogive_alerts{daemon="gnaggd", site="a", alert="state_damaged", severity="critical"}'
+        values: 0x4 1x9
+    alert_rule_test:
+      - {alertname: OgiveStateDamaged, eval_time: 4m, exp_alerts: []}
+      - alertname: OgiveStateDamaged
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {severity: critical, site: a}
+            exp_annotations:
+              summary: "Daemons at site a that found their state damaged: 1; ogive status names them"
+
   - name: refusals are no failures
     interval: 1m
     input_series:

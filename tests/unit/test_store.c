@@ -184,12 +184,12 @@ TEST(leaves_a_newer_format_alone)
     assert_false(file_exists("s/damage"));
 }
 
-static void assert_set_aside(int number, const char *cause)
+static void assert_set_aside(int number, const char *cause, size_t sound_records)
 {
     struct error err;
     struct buf before = contents("s/state.db");
     assert_null(store_open_intact("s", &(struct saved){0}, &err));
-    struct store *s = opened(0);
+    struct store *s = opened(sound_records);
     struct phrase name = phrase_of("state.db.damaged-%d", number);
     assert_contains(store_damage(s), name.text);
     assert_contains(store_damage(s), cause);
@@ -201,20 +201,24 @@ TEST(sets_each_damaged_file_aside_unchanged)
 {
     int number = 0;
     scratch_put("s/state.db", "%4096s", "words");
-    assert_set_aside(++number, "not a database");
+    assert_set_aside(++number, "not a database", 0);
     scratch_put("s/state.db", "%s", "");
-    assert_set_aside(++number, "cut short");
+    assert_set_aside(++number, "cut short", 0);
     scratch_bytes("s/state.db", golden_file.data, golden_file.size / 2);
-    assert_set_aside(++number, "malformed");
-    static const char *const edits[][2] = {
-        {"PRAGMA application_id = 1", "not a state file"},
-        {"DROP TABLE records", "no such table"},
-        {"UPDATE records SET value = replace(value, 'disks', 'dusks') WHERE key = 'drain'", "checksum"},
+    assert_set_aside(++number, "malformed", 0);
+    static const struct {
+        const char *sql, *cause;
+        size_t sound_records;
+    } edits[] = {
+        {"PRAGMA application_id = 1", "not a state file", LENGTH(golden)},
+        {"DELETE FROM records; DROP TABLE records", "no such table", 0},
+        {"UPDATE records SET value = replace(value, 'disks', 'dusks') WHERE key = 'drain'", "checksum",
+         LENGTH(golden) - 1},
     };
     for (size_t i = 0; i < LENGTH(edits); i++) {
         place_golden();
-        run_sql(edits[i][0]);
-        assert_set_aside(++number, edits[i][1]);
+        run_sql(edits[i].sql);
+        assert_set_aside(++number, edits[i].cause, edits[i].sound_records);
     }
     place_golden();
     struct error err;
@@ -222,7 +226,7 @@ TEST(sets_each_damaged_file_aside_unchanged)
     struct write *nonsense = &(struct write){"clock", {"\xff\xff", 2, 0}, false};
     assert_works(store_apply(s, &(struct batch){{&nonsense, 1, 1}}, &err));
     store_close(s);
-    assert_set_aside(++number, "record 'clock'");
+    assert_set_aside(++number, "record 'clock'", LENGTH(golden) - 1);
 }
 
 TEST(never_loses_a_record_to_a_flipped_byte_unawares)
@@ -247,15 +251,64 @@ TEST(never_loses_a_record_to_a_flipped_byte_unawares)
     assert_true(noticed > 50);
 }
 
+/* Opens a copy of the file with one bit flipped. The caller frees `saved`. */
+static void open_flipped(struct buf *file, size_t at, struct saved *saved)
+{
+    struct error err;
+    file->data[at] ^= 1;
+    scratch_bytes("s/state.db", file->data, file->size);
+    file->data[at] ^= 1;
+    struct store *s = store_open("s", saved, &err);
+    require(s, "byte %zu: %s", at, err.text);
+    assert_non_null(store_damage(s));
+    store_close(s);
+    scratch_remove("s");
+}
+
+TEST(a_flipped_bit_costs_no_more_than_its_record_or_its_page)
+{
+    enum { RECORDS = 2000, PAGE = 4096, PER_PAGE = 200 };
+    struct error err;
+    struct store *s = opened(0);
+    assert_works(put_notes(s, RECORDS, &err));
+    store_close(s);
+    struct buf file = contents("s/state.db");
+    scratch_remove("s");
+    const char *row = memmem(file.data, file.size, "1234\x22", 5); /* Its key, then the start of its value. */
+    require(row, "the record is not in the file");
+    size_t key_at = (size_t)(row - file.data);
+    const struct {
+        size_t at, fewest, most;
+    } flips[] = {
+        {0, RECORDS, RECORDS},                                   /* The header, */
+        {100, RECORDS, RECORDS},                                 /* the schema's page, */
+        {2 * (size_t)PAGE, RECORDS, RECORDS},                    /* the index's root, */
+        {key_at, RECORDS, RECORDS},                              /* a key, */
+        {key_at + 9, RECORDS - 1, RECORDS - 1},                  /* a value, */
+        {key_at / PAGE * PAGE, RECORDS - PER_PAGE, RECORDS - 2}, /* and the kind of its page. */
+    };
+    for (size_t i = 0; i < LENGTH(flips); i++) {
+        struct saved saved = {0};
+        open_flipped(&file, flips[i].at, &saved);
+        assert_in_range(saved.records.n, flips[i].fewest, flips[i].most);
+        assert_int_equal(saved.lost_keys.n, RECORDS - saved.records.n);
+        assert_int_equal(saved.lost_only_those, saved.lost_keys.n == 1);
+        if (saved.lost_keys.n == 1)
+            assert_string_equal(saved.lost_keys.items[0], "1234");
+        saved_free(&saved);
+    }
+    buf_free(&file);
+}
+
 TEST(sets_the_log_aside_with_its_file)
 {
     write_and_be_killed();
     struct buf log = contents("s/state.db-wal");
     scratch_put("s/state.db", "%4096s", "words");
-    assert_set_aside(1, "");
+    assert_set_aside(1, "", 3);
     assert_file_is("s/state.db.damaged-1-wal", log);
     scratch_put("s/state.db-wal", "%4096s", "words");
-    assert_set_aside(2, "log is garbled");
+    assert_set_aside(2, "log is garbled", 3);
 }
 
 TEST(notices_writes_that_went_with_the_log)
@@ -269,7 +322,7 @@ TEST(notices_writes_that_went_with_the_log)
         else
             scratch_remove("s/state.db-wal");
         buf_free(&log);
-        assert_set_aside(number, "latest writes are missing");
+        assert_set_aside(number, "latest writes are missing", 0);
     }
 }
 
@@ -317,6 +370,7 @@ int main(void)
         scratch_test(leaves_a_newer_format_alone),
         scratch_test(sets_each_damaged_file_aside_unchanged),
         scratch_test(never_loses_a_record_to_a_flipped_byte_unawares),
+        scratch_test(a_flipped_bit_costs_no_more_than_its_record_or_its_page),
         scratch_test(sets_the_log_aside_with_its_file),
         scratch_test(reports_damage_until_a_batch_is_stored),
         scratch_test(notices_writes_that_went_with_the_log),
