@@ -217,7 +217,10 @@ static int withdraw(struct keyring *k, void *context)
     size_t kept = 0, before = k->tokens.n;
     for (size_t i = 0; i < before; i++) {
         const struct token *t = &k->tokens.items[i];
-        if (text_equal(token_id(t).text, chosen->id) || text_equal(t->who.name, chosen->user))
+        bool by_user = text_equal(t->who.name, chosen->user);
+        if (by_user)
+            tokens_revoke_user(&k->tokens, &k->arena, t, (uint64_t)(clock_wall_ms() / SECOND_MS));
+        if (by_user || text_equal(token_id(t).text, chosen->id))
             json_array_append_new(ids, json_string(token_id(t).text));
         else
             k->tokens.items[kept++] = *t;
@@ -230,7 +233,9 @@ static int withdraw(struct keyring *k, void *context)
     if (status == STATUS_DONE && k->json)
         json_print(json_pack("{s:b, s:O}", "ok", true, "revoked", ids));
     else if (status == STATUS_DONE)
-        printf("Revoked %zu token%s.\n", before - kept, plural(before - kept));
+        printf("Revoked %zu token%s.%s\n", before - kept, plural(before - kept),
+               chosen->user[0] ? " Their jobs, services and leases end too, unless they use a certificate."
+                               : "");
     json_decref(ids);
     return status;
 }
@@ -239,7 +244,8 @@ static int token_revoke(int argc, char **argv)
 {
     static const struct usage usage = {
         "ogive token revoke",
-        "Revokes a token. The streams that it has open end too; its leases and jobs stay.",
+        "Revokes a token, and ends the streams that it has open. With --user it revokes the user:\n"
+        "their jobs, services and leases end too, unless they also connect with a certificate.",
         "  ogive token revoke --user ada\n"};
     struct choice_of_tokens chosen = {"", ""};
     const struct option options[] = {

@@ -138,6 +138,24 @@ static void place_endpoints(struct setup *s, struct scheduler_config *c)
     free(state);
 }
 
+static void list_revocations(struct setup *s, struct scheduler_config *c)
+{
+    revocations all = {0};
+    if (s->tls)
+        authorities_list_revoked(&s->tls->authorities, &all);
+    for (size_t i = 0; i < c->tokens.n_revoked; i++) {
+        const struct revoked_user *t = &c->tokens.revoked[i];
+        struct identity who =
+            identity_of(ROLE_USER, t->who.site[0] ? t->who.site : c->daemon.site, t->who.name);
+        struct revocation r = {.at_s = t->at_s};
+        TEXT_COPY(r.owner, identity_owner(&who).text);
+        VEC_PUSH(&all, r);
+    }
+    c->core.revocations = arena_copy(&s->file.arena, all.items, all.n * sizeof *all.items);
+    c->core.n_revocations = all.n;
+    VEC_FREE(&all);
+}
+
 static int prepare(void *context, struct setup *s, struct error *err)
 {
     (void)context;
@@ -152,6 +170,7 @@ static int prepare(void *context, struct setup *s, struct error *err)
         return -1;
     if (tokens_read(c->tokens_file, &s->file.arena, &c->tokens, err) < 0)
         return config_blame(&s->file, "http.tokens", err);
+    list_revocations(s, c);
     if (take_links(c, err) < 0)
         return config_blame(&s->file, "links", err);
     if (add_parents(s, c, err) < 0)

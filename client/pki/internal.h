@@ -44,5 +44,7 @@ int certificate_describe(X509 *certificate, struct issued *out, struct error *er
 
 int registry_add(const struct issuer *ca, X509 *certificate, const char *serial, enum file_sync sync,
                  struct error *err);
+/* After a person has been given a certificate: the list no longer names them as revoked. */
+int registry_readmit(const struct issuer *ca, const struct identity *who, struct error *err);
 /* Writes a list that revokes nothing. */
 int registry_start(const struct issuer *ca, struct error *err);

@@ -49,6 +49,7 @@ int authority_issue(struct issuer *ca, const struct certificate_order *order, st
     bool failed = !certificate || certificate_describe(certificate, out, err) < 0 ||
                   (!order->renew && pem_write_key(order->key, key, order->sync, err) < 0) ||
                   registry_add(ca, certificate, out->serial, order->sync, err) < 0 ||
+                  (role_is_person(order->who.role) && registry_readmit(ca, &order->who, err) < 0) ||
                   pem_write_chain(order->certificate, certificate, ca->chain, order->sync, err) < 0;
     X509_free(certificate);
     EVP_PKEY_free(key);

@@ -68,10 +68,28 @@ static bool crl_has(X509_CRL *crl, const ASN1_INTEGER *serial)
     return X509_CRL_get0_by_serial(crl, NULL, serial) == 1;
 }
 
-static bool crl_add(X509_CRL *crl, const char *hex)
+static ASN1_INTEGER *serial_from_hex(const char *hex)
 {
     BIGNUM *number = NULL;
     ASN1_INTEGER *serial = BN_hex2bn(&number, hex) ? BN_to_ASN1_INTEGER(number, NULL) : NULL;
+    BN_free(number);
+    return serial;
+}
+
+/* NULL if it has none. */
+static X509_REVOKED *crl_entry(X509_CRL *crl, const char *hex)
+{
+    ASN1_INTEGER *serial = serial_from_hex(hex);
+    X509_REVOKED *entry = NULL;
+    if (serial)
+        X509_CRL_get0_by_serial(crl, &entry, serial);
+    ASN1_INTEGER_free(serial);
+    return entry;
+}
+
+static bool crl_add(X509_CRL *crl, const char *hex)
+{
+    ASN1_INTEGER *serial = serial_from_hex(hex);
     ASN1_TIME *now = X509_gmtime_adj(NULL, 0);
     bool done = serial && crl_has(crl, serial);
     if (serial && now && !done) {
@@ -83,8 +101,74 @@ static bool crl_add(X509_CRL *crl, const char *hex)
     }
     ASN1_TIME_free(now);
     ASN1_INTEGER_free(serial);
-    BN_free(number);
     return done;
+}
+
+static int list_folder(const char *folder, X509_CRL *crl, issued_list *out, struct error *err);
+
+static bool is_same_person(const struct identity *a, const struct identity *b)
+{
+    return role_is_person(a->role) && role_is_person(b->role) && text_equal(a->site, b->site) &&
+           text_equal(a->name, b->name);
+}
+
+static bool is_still_let_in(const issued_list *all, const struct identity *who)
+{
+    VEC_EACH (c, all)
+        if (is_same_person(&c->who, who) && !c->revoked && c->expires_s > time(NULL))
+            return true;
+    return false;
+}
+
+static bool describe_entry(X509_REVOKED *entry, const struct identity *who, bool gone)
+{
+    ASN1_ENUMERATED *reason = ASN1_ENUMERATED_new();
+    X509_EXTENSION *name = X509V3_EXT_nconf_nid(NULL, NULL, NID_subject_alt_name,
+                                                phrase_of("URI:%s", identity_uri(who).text).text);
+    X509_REVOKED_add1_ext_i2d(entry, NID_subject_alt_name, NULL, 0, X509V3_ADD_DELETE | X509V3_ADD_SILENT);
+    bool done = reason && name &&
+                ASN1_ENUMERATED_set(reason, gone ? CRL_REASON_PRIVILEGE_WITHDRAWN : CRL_REASON_SUPERSEDED) &&
+                X509_REVOKED_add1_ext_i2d(entry, NID_crl_reason, reason, 0, X509V3_ADD_REPLACE) > 0 &&
+                (!gone || X509_REVOKED_add_ext(entry, name, -1));
+    ASN1_ENUMERATED_free(reason);
+    X509_EXTENSION_free(name);
+    return done;
+}
+
+/* A list has only serial numbers, and a scheduler must know whose tokens and work to end. So the entries of a
+ * person who has no valid certificate left carry their name. */
+static int name_people(const struct issuer *ca, X509_CRL *crl, struct error *err)
+{
+    issued_list all = {0};
+    char *folder = alloc_printf("%s/issued", ca->folder);
+    int result = list_folder(folder, crl, &all, err);
+    VEC_EACH (c, &all) {
+        X509_REVOKED *entry =
+            result == 0 && c->revoked && role_is_person(c->who.role) ? crl_entry(crl, c->serial) : NULL;
+        if (entry && !describe_entry(entry, &c->who, !is_still_let_in(&all, &c->who)))
+            result = openssl_failed("add to the revocation list", err);
+    }
+    VEC_FREE(&all);
+    free(folder);
+    return result;
+}
+
+int registry_readmit(const struct issuer *ca, const struct identity *who, struct error *err)
+{
+    X509_CRL *crl = read_crl(ca, err);
+    if (!crl)
+        return -1;
+    const STACK_OF(X509_REVOKED) *entries = X509_CRL_get_REVOKED(crl);
+    bool named = false;
+    for (int i = 0; i < sk_X509_REVOKED_num(entries); i++) {
+        struct identity other;
+        struct error ignored;
+        named |= revoked_identity(sk_X509_REVOKED_value(entries, i), &other, &ignored) == 0 &&
+                 is_same_person(&other, who);
+    }
+    int result = named && (name_people(ca, crl, err) < 0 || write_crl(ca, crl, err) < 0) ? -1 : 0;
+    X509_CRL_free(crl);
+    return result;
 }
 
 int authority_revoke(struct issuer *ca, const issued_list *certificates, struct error *err)
@@ -94,10 +178,14 @@ int authority_revoke(struct issuer *ca, const issued_list *certificates, struct 
     X509_CRL *crl = read_crl(ca, err);
     if (!crl)
         return -1;
-    bool added = true;
-    VEC_EACH (each, certificates)
+    bool added = true, any_person = false;
+    VEC_EACH (each, certificates) {
         added = added && crl_add(crl, each->serial);
-    int result = added ? write_crl(ca, crl, err) : openssl_failed("add to the revocation list", err);
+        any_person |= role_is_person(each->who.role);
+    }
+    int result = added ? 0 : openssl_failed("add to the revocation list", err);
+    if (result == 0 && ((any_person && name_people(ca, crl, err) < 0) || write_crl(ca, crl, err) < 0))
+        result = -1;
     X509_CRL_free(crl);
     return result;
 }

@@ -149,3 +149,47 @@ int authorities_verify(const struct authorities *a, X509 *leaf, certificate_list
         return 0;
     return error_wrap(err, "the certificate of %s", identity_describe(who).text);
 }
+
+static bool only_replaces_a_key(const X509_REVOKED *entry)
+{
+    ASN1_ENUMERATED *code = X509_REVOKED_get_ext_d2i(entry, NID_crl_reason, NULL, NULL);
+    long reason = code ? ASN1_ENUMERATED_get(code) : CRL_REASON_UNSPECIFIED;
+    ASN1_ENUMERATED_free(code);
+    return reason == CRL_REASON_KEY_COMPROMISE || reason == CRL_REASON_SUPERSEDED ||
+           reason == CRL_REASON_CERTIFICATE_HOLD || reason == CRL_REASON_REMOVE_FROM_CRL;
+}
+
+static void list_revoked(const struct authority *a, X509_CRL *crl, revocations *out)
+{
+    const STACK_OF(X509_REVOKED) *entries = X509_CRL_get_REVOKED(crl);
+    for (int i = 0; i < sk_X509_REVOKED_num(entries); i++) {
+        const X509_REVOKED *entry = sk_X509_REVOKED_value(entries, i);
+        struct tm date;
+        if (only_replaces_a_key(entry) || !ASN1_TIME_to_tm(X509_REVOKED_get0_revocationDate(entry), &date))
+            continue;
+        time_t at = timegm(&date);
+        struct revocation r = {
+            .certificate = certificate_key(X509_CRL_get_issuer(crl), X509_REVOKED_get0_serialNumber(entry)),
+            .at_s = (uint64_t)GREATER(at, 1)};
+        struct identity who;
+        struct error ignored;
+        /* A CA speaks only of the sites that it is trusted for. */
+        if (revoked_identity(entry, &who, &ignored) == 0 && role_is_person(who.role) &&
+            (!a->n_sites || names_have(a->sites, a->n_sites, who.site)))
+            TEXT_COPY(r.owner, identity_owner(&who).text);
+        VEC_PUSH(out, r);
+    }
+}
+
+void authorities_list_revoked(const struct authorities *a, revocations *out)
+{
+    VEC_EACH (each, &a->list) {
+        const STACK_OF(X509_OBJECT) *objects = X509_STORE_get0_objects(each->store);
+        for (int i = 0; i < sk_X509_OBJECT_num(objects); i++) {
+            X509_CRL *crl = X509_OBJECT_get0_X509_CRL(sk_X509_OBJECT_value(objects, i));
+            if (crl)
+                list_revoked(each, crl, out);
+        }
+    }
+    ERR_clear_error();
+}

@@ -30,3 +30,8 @@ void authorities_free(struct authorities *a);
 /* `others` may hold intermediates, and may be NULL. */
 int authorities_verify(const struct authorities *a, X509 *leaf, certificate_list *others,
                        struct credential *out, struct error *err);
+
+typedef VEC(struct revocation) revocations;
+
+/* Adds the entries of their lists that may stand for a person. One that only replaces a key does not. */
+void authorities_list_revoked(const struct authorities *a, revocations *out);

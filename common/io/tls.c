@@ -38,7 +38,9 @@ static int on_certificate(X509_STORE_CTX *check, void *unused)
         X509_STORE_CTX_set_error(check, proved.fault); /* It picks the alert that the peer gets. */
         return 0;
     }
+    const X509 *leaf = X509_STORE_CTX_get0_cert(check);
     s->peer = proved.who;
+    s->certificate = certificate_key(X509_get_issuer_name(leaf), X509_get0_serialNumber(leaf));
     return 1;
 }
 

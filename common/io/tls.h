@@ -44,6 +44,7 @@ int tls_check_self(const struct tls *t, struct credential *out, struct error *er
 struct tls_session {
     SSL *ssl;
     struct identity peer; /* Proved once the handshake is done. Whether its role fits is up to the caller. */
+    uint64_t certificate; /* The peer's, as certificate_key() gives it. */
     const struct tls *tls;
     struct error refusal;
 };

@@ -70,6 +70,20 @@ static const struct config_key token_keys[] = {
     {0},
 };
 
+static const struct config_key revoked_keys[] = {
+    {"user", CONFIG_FIELD(struct revoked_user, who.name), parse_name, .required = true, .help = "Their name"},
+    {"site", CONFIG_FIELD(struct revoked_user, who.site), parse_name,
+     .help = "Theirs, if not the scheduler's"},
+    {"at", CONFIG_FIELD(struct revoked_user, at_s), parse_second, .required = true,
+     .help = "In seconds since 1970"},
+    {0},
+};
+
+struct token_file {
+    LIST(struct token) tokens;
+    LIST(struct revoked_user) revoked;
+};
+
 static int check_distinct(const char *path, const struct tokens *all, struct error *err)
 {
     for (const struct token *t = all->items; t != all->items + all->n; t++)
@@ -80,17 +94,23 @@ static int check_distinct(const char *path, const struct tokens *all, struct err
 
 int tokens_read(const char *path, struct arena *arena, struct tokens *out, struct error *err)
 {
-    static const struct config_key keys[] = {{"tokens", .shape = CONFIG_ROWS, .size = sizeof(struct token),
+    static const struct config_key keys[] = {{"tokens", CONFIG_ITEMS(CONFIG_ROWS, struct token_file, tokens),
                                               .more = token_keys, .help = "A row each"},
+                                             {"revoked",
+                                              CONFIG_ITEMS(CONFIG_ROWS, struct token_file, revoked),
+                                              .more = revoked_keys, .help = "Users whose work is to end"},
                                              {0}};
     *out = (struct tokens){0};
     if (access(path, F_OK) < 0 && errno == ENOENT)
         return 0;
     struct config file = {0};
-    LIST(struct token) rows = {0};
+    struct token_file rows = {0};
     int result = config_read(&file, path, keys, &rows, err);
-    if (result == 0 && rows.n)
-        *out = (struct tokens){arena_copy(arena, rows.items, rows.n * sizeof *rows.items), rows.n};
+    if (result == 0)
+        *out = (struct tokens){
+            arena_copy(arena, rows.tokens.items, rows.tokens.n * sizeof *rows.tokens.items), rows.tokens.n,
+            arena_copy(arena, rows.revoked.items, rows.revoked.n * sizeof *rows.revoked.items),
+            rows.revoked.n};
     config_free(&file);
     return result < 0 || !out->n ? result : check_distinct(path, out, err);
 }
@@ -121,6 +141,13 @@ int tokens_write(const char *path, const struct tokens *all, struct error *err)
                all->n ? "" : " []");
     for (size_t i = 0; i < all->n; i++)
         put_token(&text, &all->items[i]);
+    for (size_t i = 0; i < all->n_revoked; i++) {
+        const struct revoked_user *r = &all->revoked[i];
+        buf_printf(&text, "%s  - user: \"%s\"\n    at: %" PRIu64 "\n", i ? "" : "revoked:\n", r->who.name,
+                   r->at_s);
+        if (r->who.site[0])
+            buf_printf(&text, "    site: \"%s\"\n", r->who.site);
+    }
     /* It must read back, or the scheduler would not start. */
     struct config check = {0};
     static const struct config_key any[] = {{.name = CONFIG_ANY_OTHER}, {0}};
@@ -131,6 +158,29 @@ int tokens_write(const char *path, const struct tokens *all, struct error *err)
         result = file_write(path, text.data, text.size, 0644, FILE_SYNCED, err);
     buf_free(&text);
     return result;
+}
+
+static void unlist_revoked(struct tokens *all, const struct identity *who)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < all->n_revoked; i++)
+        if (!text_equal(all->revoked[i].who.name, who->name) ||
+            !text_equal(all->revoked[i].who.site, who->site))
+            all->revoked[kept++] = all->revoked[i];
+    all->n_revoked = kept;
+}
+
+/* The oldest were acted on long ago, and make room. */
+void tokens_revoke_user(struct tokens *all, struct arena *arena, const struct token *t, uint64_t at_s)
+{
+    unlist_revoked(all, &t->who);
+    size_t n = LESSER(all->n_revoked, TOKENS_MAX - 1);
+    struct revoked_user *rows = arena_array(arena, n + 1, sizeof *rows);
+    for (size_t i = 0; i < n; i++)
+        rows[i] = all->revoked[all->n_revoked - n + i];
+    rows[n] = (struct revoked_user){t->who, at_s};
+    all->revoked = rows;
+    all->n_revoked = n + 1;
 }
 
 int tokens_issue(struct tokens *all, struct arena *arena, struct token t, struct phrase *secret,
@@ -147,7 +197,9 @@ int tokens_issue(struct tokens *all, struct arena *arena, struct token t, struct
     for (size_t i = 0; i < all->n; i++)
         items[i] = all->items[i];
     items[all->n] = t;
-    *all = (struct tokens){items, all->n + 1};
+    all->items = items;
+    all->n++;
+    unlist_revoked(all, &t.who);
     return 0;
 }
 

@@ -18,9 +18,17 @@ struct token {
     char note[NOTE_SIZE];
 };
 
+/* One whose tokens were all revoked at once, and who has had none since. */
+struct revoked_user {
+    struct identity who; /* Without a role. Its site is as a token's. */
+    uint64_t at_s;
+};
+
 struct tokens {
     struct token *items;
     size_t n;
+    struct revoked_user *revoked;
+    size_t n_revoked;
 };
 
 /* A file that is missing has none. */
@@ -29,6 +37,9 @@ int tokens_write(const char *path, const struct tokens *all, struct error *err);
 /* Adds one like `t`, and gives its secret, which is kept nowhere. */
 int tokens_issue(struct tokens *all, struct arena *arena, struct token t, struct phrase *secret,
                  struct error *err);
+
+/* Notes that the token's user has been revoked, so that the scheduler ends their work. */
+void tokens_revoke_user(struct tokens *all, struct arena *arena, const struct token *t, uint64_t at_s);
 
 struct token_hash token_hash_of(const char *secret);
 /* NULL if none has it. The time that it takes does not depend on the hashes. */

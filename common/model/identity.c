@@ -82,6 +82,14 @@ int owner_check(const char *owner, struct error *err)
                                                                                  : name_check(at + 1, err);
 }
 
+int identity_from_owner(const char *owner, struct identity *who, struct error *err)
+{
+    if (owner_check(owner, err) < 0)
+        return -1;
+    *who = identity_of(ROLE_USER, owner_site(owner), phrase_of("%.*s", (int)strcspn(owner, "@"), owner).text);
+    return 0;
+}
+
 int parse_owner(const char *text, void *out, struct error *err)
 {
     text_copy(out, OWNER_SIZE, text);

@@ -26,6 +26,13 @@ struct name {
 
 enum { OWNER_SIZE = 2 * NAME_SIZE };
 
+/* A person who is no longer let in, and not just one key or token of theirs. */
+struct revocation {
+    char owner[OWNER_SIZE]; /* "" where a revocation list gives only the certificate. */
+    uint64_t certificate;   /* A digest of its issuer and serial number; 0 for all of a user's tokens. */
+    uint64_t at_s;          /* Since 1970. */
+};
+
 const char *role_name(enum role role);
 bool role_is_person(enum role role);
 parse_fn parse_role; /* enum role */
@@ -42,6 +49,8 @@ struct phrase identity_describe(const struct identity *who);
 /* "" for a text that is no owner. */
 const char *owner_site(const char *owner);
 int owner_check(const char *owner, struct error *err);
+/* As a user, whatever their role. */
+int identity_from_owner(const char *owner, struct identity *who, struct error *err);
 parse_fn parse_owner; /* char[OWNER_SIZE] */
 
 bool names_have(const struct name *names, size_t n, const char *name);

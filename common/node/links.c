@@ -131,7 +131,8 @@ static bool admitted(struct node *n, const struct link *link)
 void links_opened(struct node *n, const struct event *ev)
 {
     struct link *link = alloc_array(1, sizeof *link);
-    *link = (struct link){.id = ev->link, .socket = ev->socket, .dial = ev->dial};
+    *link =
+        (struct link){.id = ev->link, .socket = ev->socket, .dial = ev->dial, .certificate = ev->certificate};
     if (ev->peer)
         link->peer = *ev->peer;
     link->opened_ms = link->heard_ms = n->now_ms;

@@ -53,6 +53,7 @@ struct event {
     link_id link;
     void *socket;                /* Comes back in the link's effects. */
     const struct identity *peer; /* NULL on plain TCP, where the hello is taken at its word. */
+    uint64_t certificate;        /* A digest of the issuer and serial number of the peer's; or 0. */
     unsigned dial;               /* That of the EFFECT_DIAL, or ACCEPTED. */
     int64_t wall_ms;             /* With EVENT_VITALS. With EVENT_OPENED, for the hello alone; or 0. */
     struct bytes frame;
@@ -96,7 +97,8 @@ struct effects {
 struct link {
     link_id id;
     struct identity peer;
-    void *data; /* The core's. */
+    uint64_t certificate; /* As in its EVENT_OPENED. */
+    void *data;           /* The core's. */
     void *socket;
     unsigned dial;
     bool up, closing;

@@ -235,6 +235,7 @@ static void become_open(struct channel *c)
         .kind = EVENT_OPENED, .socket = c, .dial = c->dial ? dial_succeeded(c->dial) : ACCEPTED};
     ev.link = c->link = ++c->shell->last_link;
     ev.peer = c->session ? &c->session->peer : NULL;
+    ev.certificate = c->session ? c->session->certificate : 0;
     ev.wall_ms = clock_wall_ms();
     c->dial = NULL;
     c->state = CHANNEL_OPEN;

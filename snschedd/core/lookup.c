@@ -2,6 +2,7 @@
 #include "snschedd/core/task.h"
 
 #define REBUILD_POLL_MS 100
+#define LISTING_MS (10 * SECOND_MS)
 
 /* A host that moved to another gateway is still listed, as silent, by the first. */
 static void add_found(struct task *t, const struct lease *lease)
@@ -24,9 +25,16 @@ static void hear(struct task *t, size_t index, const struct answer *a)
         return;
     }
     t->unsure |= a->unsure;
-    for (size_t i = 0; i < a->n_leases; i++)
-        if (ticket_same_id(&a->leases[i].ticket, &t->ticket) && text_equal(a->leases[i].place.site, site))
-            add_found(t, &a->leases[i]);
+    for (size_t i = 0; i < a->n_leases; i++) {
+        const struct lease *lease = &a->leases[i];
+        if (!text_equal(lease->place.site, site))
+            continue;
+        if (ticket_same_id(&lease->ticket, &t->ticket))
+            add_found(t, lease);
+        else if (!t->ticket.id[0] &&
+                 (!t->ticket.owner[0] || text_equal(lease->ticket.owner, t->ticket.owner)))
+            VEC_PUSH(&t->found, *lease);
+    }
 }
 
 static void look_again(struct task *t)
@@ -67,9 +75,9 @@ static void ask_targets(struct task *t, step_fn *then)
     t->found.n = 0;
     atlas_target(t, "");
     task_round(t, hear, then);
+    struct query q = {.op = OP_LEASES, .ticket = t->ticket.id[0] ? &t->ticket : NULL, .all = true};
     for (size_t i = 0; i < t->targets.n; i++)
-        task_ask(t, &t->targets.items[i].gateway,
-                 (struct query){.op = OP_LEASES, .ticket = &t->ticket, .all = true}, task_patience(t) / 2, i);
+        task_ask(t, &t->targets.items[i].gateway, q, q.ticket ? task_patience(t) / 2 : LISTING_MS, i);
     task_wait(t);
 }
 

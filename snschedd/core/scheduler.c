@@ -12,24 +12,19 @@ static void on_start(void *core, const struct boot *boot)
     struct scheduler *s = core;
     s->started_wall_ms = boot->wall_ms;
     s->table.order.incarnation = (uint64_t)boot->wall_ms;
-    if (boot->damage) {
-        journal_erase(&s->node->journal, "damage"); /* Any stored batch marks the damage as taken in. */
-        node_log(s->node, LOG_LEVEL_ERROR,
-                 "%s; a lease that was half committed is settled when its owner asks for it again",
-                 boot->damage);
-    }
     VEC_EACH (item, &boot->saved->records)
         if (item->record.decision)
             settle_restore(s, item->record.decision);
     VEC_EACH (item, &boot->saved->records)
         if (item->record.booking)
             bookings_restore(s, item->record.booking);
-    jobs_restore(s, boot->saved);
+    jobs_restore(s, boot);
     services_restore(s, boot->saved);
     wards_restore(s, boot->saved);
     host_records_restore(s, boot->saved);
     catalog_restore(s, boot->saved);
     activity_restore(s, boot->saved);
+    people_restore(s, boot);
 }
 
 static int admit(void *core, const struct link *link, struct error *err)
@@ -53,8 +48,10 @@ static int admit(void *core, const struct link *link, struct error *err)
 static void on_link_up(void *core, struct link *link)
 {
     struct scheduler *s = core;
-    if (role_is_person(link->peer.role))
+    if (role_is_person(link->peer.role)) {
+        people_note_link(s, link);
         return;
+    }
     node_log(s->node, LOG_LEVEL_INFO, "connected to %s", identity_describe(&link->peer).text);
     enum kin kin = family_kin(link);
     s->table.routes_stale = true;
@@ -197,6 +194,7 @@ static void on_reload(void *core, const void *settings)
     s->learned = NULL;
     family_reload(s);
     services_reload(s);
+    people_revoke(s);
     struct error err;
     VEC_EACH (link, &s->node->links)
         if ((*link)->up && admit(s, *link, &err) < 0)
@@ -230,6 +228,7 @@ static void destroy(void *core)
     learned_destroy(s->learned);
     VEC_FREE(&s->watchers);
     map_free_all(&s->rates);
+    map_free_all(&s->people);
     known_hosts_free(&s->site_state.hosts);
     table_free(&s->table);
     VEC_FREE(&s->elders);

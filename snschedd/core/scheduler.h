@@ -24,6 +24,8 @@ struct scheduler_settings {
     size_t n_trunks;
     const char *weights;       /* The checked text of a weight file; NULL for those that are built in. */
     const char *endpoints_dir; /* Where its shell writes services' endpoints; may be NULL. */
+    const struct revocation *revocations;
+    size_t n_revocations;
 };
 
 /* What EFFECT_ORDER carries: the endpoints of a service, which are those of its published replicas. */
@@ -37,3 +39,5 @@ struct publication {
 
 /* The node's addresses are the peers and parents that it dials. */
 struct node *scheduler_create(const struct node_settings *node, const struct scheduler_settings *settings);
+/* When the person's certificates were last revoked, in seconds since 1970; or 0. */
+uint64_t scheduler_revoked_s(const struct node *n, const struct identity *who);

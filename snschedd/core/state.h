@@ -74,6 +74,7 @@ struct scheduler {
         int64_t sweep_at_ms;
     } site_state;
     struct map rates;
+    struct map people; /* Of struct person, by owner. */
     VEC(struct booked *) bookings;
     size_t choosers;         /* Tasks with deadlines that are between their bids and their hold. */
     struct learned *learned; /* NULL until it is needed. */

@@ -152,7 +152,8 @@ void types_pass(struct task *t, const struct target *target, size_t hosts);
 void types_explain(struct task *t);
 
 /* lookup.c */
-/* Fills `found` with all that hosts have under the ticket's id. */
+/* Fills `found` with all that hosts have under the ticket's id. A ticket without an id stands for all of its
+ * owner's, and one without an owner too for everyone's. */
 void lookup_id(struct task *t, step_fn *then);
 /* The same, but it goes beyond the table only when that has no whole lease under the id. */
 void lookup_near_first(struct task *t, step_fn *then);

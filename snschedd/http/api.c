@@ -1,5 +1,6 @@
 /* The door: who is calling, which route, and what they sent. */
 #include "snschedd/http/api.h"
+#include "snschedd/core/scheduler.h"
 
 #include <string.h>
 #include <strings.h>
@@ -7,6 +8,16 @@
 #include "common/node/trust.h"
 #include "common/shell/clock.h"
 #include "snschedd/http/routes.h"
+
+/* One that was issued since is an admin's new word. */
+static bool user_is_revoked(const struct api *api, const struct token *t)
+{
+    const struct node *node = api->shell->node;
+    struct identity who =
+        identity_of(t->who.role, t->who.site[0] ? t->who.site : node->settings.self.site, t->who.name);
+    uint64_t revoked_s = scheduler_revoked_s(node, &who);
+    return revoked_s && t->issued_s <= revoked_s;
+}
 
 void api_configure(struct api *api, struct shell *sh, const struct tokens *tokens)
 {
@@ -17,7 +28,7 @@ void api_configure(struct api *api, struct shell *sh, const struct tokens *token
     for (struct api_call *c = LIST_FIRST(&api->calls), *next; c; c = next) {
         next = LIST_NEXT(c, among_all);
         const struct token *t = tokens_find(tokens, &c->token.hash);
-        if (t && identity_equal(&t->who, &c->token.who))
+        if (t && identity_equal(&t->who, &c->token.who) && !user_is_revoked(api, t))
             c->token = *t;
         else
             api_fail(c, 401, "the token has been revoked");
@@ -38,6 +49,8 @@ static const struct token *authenticate(struct api *api, struct http_request *r,
 {
     struct token_hash hash = token_hash_of(secret ? secret : "");
     const struct token *t = secret && secret[0] ? tokens_find(api->tokens, &hash) : NULL;
+    if (t && user_is_revoked(api, t))
+        t = NULL;
     if (t && !token_has_expired(t, clock_wall_ms()))
         return t;
     if (secret)

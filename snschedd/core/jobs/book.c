@@ -175,7 +175,7 @@ static void sweep(struct scheduler *s)
     struct jobs *jobs = s->jobs;
     VEC_EACH (j, &jobs->all)
         if (!job_has_ended(progress_state(*j)) &&
-            ((*j)->record.job.invocation.attached || steps_are_missing(*j)))
+            ((*j)->record.job.invocation.attached || (steps_are_missing(*j) && !recovery_is_damaged(*j))))
             check_client(s, *j);
     retention_run(s);
     size_t kept = 0;
@@ -245,44 +245,90 @@ static void restore_run(struct scheduler *s, const struct run *run)
     book_note_change(s, j, r);
 }
 
-static void resume(struct scheduler *s, struct job_entry *j)
+void book_queue_all(struct scheduler *s, struct job_entry *j)
+{
+    j->paused = false;
+    j->waits_from_ms = s->node->now_ms;
+    for (uint32_t i = job_size(&j->record.job); !j->record.job.steps_digest && i-- > 0;)
+        queue_add(s, j, i);
+    if (j->steps)
+        steps_start(s, j);
+}
+
+static void resume(struct scheduler *s, struct job_entry *j, bool recovering)
 {
     j->accepted = j->restored = true;
     j->abandon_ms = s->node->now_ms + REATTACH_MS;
     for (uint32_t i = job_size(&j->record.job); i-- > 0;) {
         struct element *e = &j->elements[i];
         progress_judge(j, i);
-        if (!j->record.job.steps_digest)
-            queue_add(s, j, i);
         minder_stop_siblings(s, e);
-        VEC_EACH (r, &e->runs)
+    }
+    if (!job_has_ended(progress_state(j)))
+        recovery_check_steps(s, j);
+    for (uint32_t i = job_size(&j->record.job); i-- > 0;)
+        VEC_EACH (r, &j->elements[i].runs)
             if ((*r)->run.state != STAGE_ENDED || (*r)->run.silent)
                 minder_start(s, *r);
-    }
-    if (j->steps)
-        steps_start(s, j);
+    j->paused = recovering && !job_has_ended(progress_state(j));
+    if (!j->paused)
+        book_queue_all(s, j);
     book_note_change(s, j, NULL);
 }
 
-void jobs_restore(struct scheduler *s, const struct saved *saved)
+/* A run of the first release does not say how large its job is. Only a plain job's lease has the job's own
+ * id. Any other is given a task beyond those that are known, so that it cannot pass for done. */
+static struct run with_source(const struct saved *saved, struct run run)
 {
+    if (run.source.scheduler || text_equal(run.ticket.id, run.job))
+        return run;
+    VEC_EACH (item, &saved->records) {
+        const struct run *other = item->record.run ? &item->record.run->run : NULL;
+        if (other && text_equal(other->job, run.job) && text_equal(other->ticket.owner, run.ticket.owner))
+            run.source.array = GREATER(run.source.array, LESSER(other->index, ARRAY_MAX - 2) + 2);
+    }
+    return run;
+}
+
+void jobs_restore(struct scheduler *s, const struct boot *boot)
+{
+    bool recovering = recovery_is_due(boot);
     VEC(const struct record *) records = {0};
-    VEC_EACH (item, &saved->records)
+    VEC_EACH (item, &boot->saved->records)
         if (item->record.job || item->record.run || item->record.steps)
             VEC_PUSH(&records, &item->record);
     VEC_SORT(&records, in_order);
     VEC_EACH (each, &records) {
         const struct job_record *job = (*each)->job;
-        if ((*each)->steps)
-            steps_restore(s, (*each)->steps);
+        const struct run *run = (*each)->run ? &(*each)->run->run : NULL;
+        if (run && recovering && !book_find(s, run->ticket.owner, run->job)) {
+            struct run sourced = with_source(boot->saved, *run);
+            recovery_stand_in(s, &sourced);
+        }
+        if (run)
+            restore_run(s, run);
         else if (!job)
-            restore_run(s, &(*each)->run->run);
+            steps_restore(s, (*each)->steps);
         else if (!book_find(s, job->job.owner, job->job.id))
             book_add(s, job);
     }
     VEC_FREE(&records);
     VEC_EACH (j, &s->jobs->all)
-        resume(s, *j);
+        resume(s, *j, recovering);
+    if (recovering)
+        recovery_start(s, boot);
+}
+
+size_t jobs_cancel_all(struct scheduler *s, const char *owner, const char *why)
+{
+    size_t count = 0;
+    VEC_EACH (j, &s->jobs->all) {
+        if (!job_has_ended(progress_state(*j)) && text_equal((*j)->record.job.owner, owner)) {
+            book_close(s, *j, ending_of(CAUSE_CANCELLED, "%s", why), true);
+            count++;
+        }
+    }
+    return count;
 }
 
 struct jobs *jobs_create(void)
@@ -299,6 +345,7 @@ void jobs_destroy(struct jobs *jobs)
     map_free_all(&jobs->lines_by_key);
     map_free_all(&jobs->backlogs);
     map_free(&jobs->by_id);
+    map_free(&jobs->recovery.accounted);
     VEC_FREE(&jobs->all);
     VEC_FREE(&jobs->lines);
     VEC_FREE(&jobs->unstarted);

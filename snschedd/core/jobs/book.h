@@ -50,6 +50,7 @@ struct job_entry {
 
     uint64_t batch;         /* The last with its record. */
     bool restored;          /* From the store, so it is there even without a batch. */
+    bool paused;            /* After damage: nothing of it starts until its hosts have been asked. */
     bool accepted;          /* Its user has been told so, or may have been. */
     struct backlog counted; /* Its part of its owner's. */
     link_id client;         /* The attached one. */
@@ -79,6 +80,12 @@ struct unstarted {
     uint64_t batch;
 };
 
+struct recovery {
+    struct map accounted; /* Leases on hosts that need no asking about. */
+    size_t asking;
+    bool unanswered; /* For some lease that is active, in this survey. */
+};
+
 struct jobs {
     struct map by_id;
     VEC(struct job_entry *) all; /* Oldest first. */
@@ -97,6 +104,8 @@ struct jobs {
     VEC(struct unstarted) unstarted;
     VEC(struct waiter) waiters;
     int64_t waiters_due_ms;
+
+    struct recovery recovery;
 };
 
 /* book.c: jobs in memory and in the store. */
@@ -110,6 +119,20 @@ void book_note_change(struct scheduler *s, struct job_entry *j, struct tracked_r
 /* Starts no more of it, and with `stopping` ends what runs. */
 void book_close(struct scheduler *s, struct job_entry *j, struct ending why, bool stopping);
 void book_forget(struct scheduler *s, struct job_entry *j);
+/* Queues what waits of a job that was restored. */
+void book_queue_all(struct scheduler *s, struct job_entry *j);
+
+/* recovery.c: after damage to the state. */
+bool recovery_is_due(const struct boot *boot);
+void recovery_start(struct scheduler *s, const struct boot *boot);
+/* What marks a run as this scheduler's. */
+uint64_t recovery_own_source(const struct scheduler *s);
+/* A job in place of the run's, whose record is lost. NULL if the run names none. */
+struct job_entry *recovery_stand_in(struct scheduler *s, const struct run *run);
+/* Closes a batch that has begun, but lacks some of its steps. */
+void recovery_check_steps(struct scheduler *s, struct job_entry *j);
+/* Whether its commands are not known any more. */
+bool recovery_is_damaged(const struct job_entry *j);
 
 /* retention.c: forgets jobs that ended long ago, or that there is no room for. */
 void retention_run(struct scheduler *s);

@@ -59,7 +59,7 @@ static void take_ending(struct scheduler *s, struct tracked_run *r, struct endin
     r->run.ending = ending;
     book_save_run(s, r);
     /* A signal from the user reaches every rank, and each may take its time over it. */
-    if (!j->record.closed.cause || j->record.closed.cause == CAUSE_WAIT_OVER ||
+    if (!j->record.closed.cause || j->record.closed.cause == CAUSE_WAIT_OVER || recovery_is_damaged(j) ||
         r->run.ending.cause != CAUSE_OWN)
         minder_stop_siblings(s, &j->elements[index]);
     if (progress_judge(j, index) && j->elements[index].state == JOB_QUEUED)
@@ -81,6 +81,8 @@ static void hear(struct task *t, size_t index, const struct answer *a)
     bool news = r->run.silent || told->state > r->run.state;
     if (r->job->replica)
         replica_hear(s, r->job->replica, a);
+    else if (a->pulse && recovery_is_damaged(r->job))
+        minder_stop(s, r, CAUSE_CANCELLED); /* A replica that no service has would run for ever. */
     r->answered = true;
     r->failures = 0;
     r->heard_ms = s->node->now_ms;
@@ -186,7 +188,7 @@ static void ask(struct task *t)
     if (r->job->replica)
         replica_prepare_poll(r->job->replica, &q);
     t->places.n = 0;
-    if (r->run.state == STAGE_STARTING && !r->stop) {
+    if (r->run.state == STAGE_STARTING && !r->stop && !recovery_is_damaged(r->job)) {
         struct round round = progress_round(&r->job->elements[progress_index(r)]);
         for (size_t i = 0; i < round.n; i++)
             VEC_PUSH(&t->places, round.runs[i]->run.place);

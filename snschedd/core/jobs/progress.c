@@ -75,7 +75,7 @@ static enum job_state state_of(const struct job_record *record, const struct ele
     bool another = wants_another(&record->job, e);
     if (!record->closed.cause)
         return another ? JOB_QUEUED : JOB_FAILED;
-    if (record->closed.cause == CAUSE_WAIT_OVER)
+    if (record->closed.cause == CAUSE_WAIT_OVER || (record->closed.cause == CAUSE_LOST && !record->stopping))
         return JOB_FAILED;
     return another || decider(last)->ended_wall_ms >= record->closed_wall_ms ? JOB_CANCELLED : JOB_FAILED;
 }
@@ -179,6 +179,8 @@ struct job progress_row(const struct job_entry *j, struct arena *arena)
         row.ending = (struct ending){0};
     if (j->line && row.tasks[JOB_QUEUED])
         TEXT_COPY(row.ending.note, j->line->why);
+    if (j->paused && row.tasks[JOB_QUEUED])
+        TEXT_COPY(row.ending.note, "its scheduler lost some of its state, and is asking hosts what has run");
     return row;
 }
 

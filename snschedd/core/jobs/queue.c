@@ -35,7 +35,7 @@ static struct line *line_for(struct scheduler *s, const struct job *job)
 
 void queue_add(struct scheduler *s, struct job_entry *j, uint32_t index)
 {
-    if (j->elements[index].state != JOB_QUEUED)
+    if (j->elements[index].state != JOB_QUEUED || j->paused)
         return;
     VEC_PUSH(&j->waiting, index);
     /* A batch's order is in its lanes. */
@@ -117,6 +117,7 @@ static void take_lease(struct scheduler *s, const struct task *t, const struct a
                       .round = last.n ? last.runs[0]->run.round + 1 : 0,
                       .ticket = t->ticket,
                       .implementation = t->request.demand.implementation,
+                      .source = {recovery_own_source(s), j->record.job.first_index, j->record.job.array},
                       .started_wall_ms = book_wall_ms(s)};
     TEXT_COPY(run.job, j->record.job.id);
     if (!j->batch)

@@ -183,7 +183,7 @@ static void enlist(struct scheduler *s, struct job_entry *j, const struct step *
 
 void steps_start(struct scheduler *s, struct job_entry *j)
 {
-    if (steps_are_missing(j))
+    if (steps_are_missing(j) || j->paused)
         return;
     VEC(const struct step *) order = {0};
     VEC_EACH (step, &j->steps->all)

@@ -1,6 +1,7 @@
 /* A service's record lists its replicas, and goes into the store in the same batch as their jobs. */
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "snschedd/core/services/entry.h"
 
@@ -211,6 +212,44 @@ void services_reload(struct scheduler *s)
     s->services->due_ms = 0;
 }
 
+/* Its service's record was damaged. Nothing would check, publish or stop it. */
+static void stop_orphan(struct scheduler *s, struct job_entry *j)
+{
+    const struct job *job = &j->record.job;
+    struct publication order = {.folder = s->settings.endpoints_dir, .gone = true};
+    const char *number = strrchr(job->id, '.');
+    TEXT_COPY(order.owner, job->owner);
+    TEXT_COPY(order.service, phrase_of("%.*s", number ? (int)(number - job->id) : 0, job->id).text);
+    if (!directory_find(s, order.owner, order.service))
+        node_order(s->node, &order, sizeof order);
+    node_log(s->node, LOG_LEVEL_ERROR,
+             "stopping %s of %s, as its service's record is lost; apply the service again", job->id,
+             job->owner);
+    book_close(s, j, ending_of(CAUSE_CANCELLED, "its service's record at the scheduler was damaged"), true);
+}
+
+void directory_delete(struct scheduler *s, struct service_entry *e, const char *why)
+{
+    e->record.deleted = true;
+    e->record.row.wanted = 0;
+    VEC_EACH (r, &e->replicas)
+        (*r)->stop_ms = 0;
+    directory_note(s, e, "delete", "%s", why);
+    s->services->due_ms = e->due_ms = 0;
+}
+
+size_t services_delete_all(struct scheduler *s, const char *owner, const char *why)
+{
+    size_t count = 0;
+    VEC_EACH (e, &s->services->all) {
+        if (!(*e)->record.deleted && text_equal((*e)->record.row.owner, owner)) {
+            directory_delete(s, *e, why);
+            count++;
+        }
+    }
+    return count;
+}
+
 void services_restore(struct scheduler *s, const struct saved *saved)
 {
     VEC_EACH (item, &saved->records) {
@@ -224,6 +263,10 @@ void services_restore(struct scheduler *s, const struct saved *saved)
         if (e)
             scaling_recall(s, e, learnt->saved);
     }
+    VEC_EACH (j, &s->jobs->all)
+        if ((*j)->record.job.checks && !(*j)->replica && !(*j)->record.stopping &&
+            !job_has_ended(progress_state(*j)))
+            stop_orphan(s, *j);
 }
 
 struct services *services_create(void)

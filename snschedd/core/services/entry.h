@@ -119,6 +119,7 @@ void directory_log(struct scheduler *s, const struct service_entry *e, const str
 /* Logs a decision, and keeps it for `ogive service show`. */
 void directory_note(struct scheduler *s, struct service_entry *e, const char *kind, const char *format, ...)
     PRINTF_LIKE(4);
+void directory_delete(struct scheduler *s, struct service_entry *e, const char *why);
 /* Brings the replicas in line with the spec, publishes, and stores. The service may be gone afterwards. */
 void directory_tend(struct scheduler *s, struct service_entry *e);
 

@@ -136,11 +136,7 @@ void delete_start(struct task *t)
     struct service_entry *e = service_named(t, true);
     if (!e || !can_store(t))
         return;
-    e->record.deleted = true;
-    e->record.row.wanted = 0;
-    VEC_EACH (r, &e->replicas)
-        (*r)->stop_ms = 0;
-    directory_note(t->scheduler, e, "delete", "by %s", identity_owner(&t->user).text);
+    directory_delete(t->scheduler, e, phrase_of("by %s", identity_owner(&t->user).text).text);
     carry_out(t, e, "deleted");
 }
 

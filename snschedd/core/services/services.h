@@ -14,6 +14,8 @@ void services_stored(struct scheduler *s, uint64_t batch, const char *failure);
 /* Returns whether the work was theirs. */
 bool services_worked(struct scheduler *s, struct work *work);
 void services_reload(struct scheduler *s);
+/* Returns how many there were. */
+size_t services_delete_all(struct scheduler *s, const char *owner, const char *why);
 /* Before the jobs. Returns when it should next run. */
 int64_t services_run(struct scheduler *s);
 

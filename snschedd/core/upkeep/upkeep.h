@@ -1,4 +1,5 @@
-/* upkeep.h: private to the scheduler's core. Its catalog of templates, and its memory of who did what. */
+/* upkeep.h: private to the scheduler's core. Its catalog of templates, its memory of who did what, and who
+ * has been revoked. */
 #pragma once
 
 #include "snschedd/core/task.h"
@@ -22,3 +23,11 @@ void activity_note(struct task *t, const struct answer *a);
 int64_t activity_run(struct scheduler *s);
 void activity_destroy(struct activity *a);
 step_fn activity_list;
+
+/* people.c */
+/* After the jobs, the services and the activity. */
+void people_restore(struct scheduler *s, const struct boot *boot);
+/* Acts on the revocations in the settings that are new. */
+void people_revoke(struct scheduler *s);
+/* For a person's. */
+void people_note_link(struct scheduler *s, const struct link *link);

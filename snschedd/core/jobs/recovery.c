@@ -1,0 +1,260 @@
+/* After damage to its state, a scheduler may have forgotten jobs and runs. Hosts still have the runs, so it
+ * asks them about every lease that it cannot account for, and takes its own runs over. Until it has, no job
+ * from before starts a task, as that task may be running or done. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "snschedd/core/jobs/book.h"
+
+#define FIRST_REST_MS SECOND_MS
+#define LONGEST_REST_MS (5 * MINUTE_MS)
+#define ASKING_POLL_MS 50
+
+enum { ASKING_MAX = 256 };
+
+static const char marker_key[] = "quarantine";
+
+static struct ending damage(void)
+{
+    return ending_of(CAUSE_LOST, "its record at the scheduler was damaged");
+}
+
+uint64_t recovery_own_source(const struct scheduler *s)
+{
+    return hash_text(0, identity_uri(&s->node->settings.self).text);
+}
+
+bool recovery_is_damaged(const struct job_entry *j)
+{
+    return j->record.closed.cause == CAUSE_LOST;
+}
+
+struct job_entry *recovery_stand_in(struct scheduler *s, const struct run *run)
+{
+    static const struct bytes unknown = {(const uint8_t *)"?", 1};
+    struct job_record record = {
+        .job = {.invocation = {&unknown, 1},
+                .request = {.demand = {.amounts.of[RESOURCE_MEMORY] = MIB,
+                                       .availability = 1,
+                                       .duration_ms = s->settings.jobs_lease_ms},
+                            .count = GREATER(run->ticket.count, 1),
+                            .purpose = PURPOSE_OPEN_JOB},
+                .first_index = run->source.first_index,
+                .array = run->source.array,
+                .submitted_wall_ms = run->started_wall_ms ? run->started_wall_ms : book_wall_ms(s)},
+        .closed = damage(),
+        .closed_wall_ms = book_wall_ms(s),
+        .order = s->jobs->last_order + 1};
+    TEXT_COPY(record.job.id, run->job);
+    TEXT_COPY(record.job.owner, run->ticket.owner);
+    struct error ignored;
+    if (name_check(run->job, &ignored) < 0 ||
+        identity_from_owner(run->ticket.owner, &record.user, &ignored) < 0 ||
+        job_check(&record.job, &ignored) < 0)
+        return NULL;
+    node_log(s->node, LOG_LEVEL_ERROR,
+             "job %s of %s has lost its record; what runs of it goes on, and no more starts", run->job,
+             run->ticket.owner);
+    struct job_entry *j = book_add(s, &record);
+    j->accepted = j->restored = true;
+    book_save(s, j);
+    for (uint32_t i = 0; i < job_size(&record.job); i++)
+        progress_judge(j, i);
+    book_note_change(s, j, NULL);
+    return j;
+}
+
+void recovery_check_steps(struct scheduler *s, struct job_entry *j)
+{
+    if (steps_are_missing(j) && j->n_runs && !j->record.closed.cause)
+        book_close(s, j, damage(), false);
+}
+
+/* A job that never ran has left only its key, if that. */
+static void note_lost_key(struct scheduler *s, const char *key)
+{
+    struct phrase plain = phrase_of("%s", key);
+    text_make_plain(plain.text);
+    node_log(s->node, LOG_LEVEL_ERROR, "the record %s is lost", plain.text);
+    const char *owner = strchr(key, '/'), *id = strrchr(key, '/');
+    if (strncmp(key, "job/", 4) != 0 || owner == id)
+        return;
+    struct run named = {0};
+    TEXT_COPY(named.ticket.owner, phrase_of("%.*s", (int)(id - owner - 1), owner + 1).text);
+    TEXT_COPY(named.job, id + 1);
+    if (!book_find(s, named.ticket.owner, named.job))
+        recovery_stand_in(s, &named);
+}
+
+static struct phrase key_of(const struct ticket *t, const struct place *place)
+{
+    return phrase_of("%s/%s/%" PRIx64, place->site, place->host, hash_text(0, ticket_key("", t).text));
+}
+
+static void account_for(struct scheduler *s, const struct ticket *t, const struct place *place)
+{
+    map_put(&s->jobs->recovery.accounted, key_of(t, place).text, s);
+}
+
+static int by_round(const void *left, const void *right)
+{
+    const struct run *a = &(*(struct tracked_run *const *)left)->run,
+                     *b = &(*(struct tracked_run *const *)right)->run;
+    return a->round != b->round ? COMPARE(a->round, b->round) : COMPARE(a->rank, b->rank);
+}
+
+/* Returns whether the run has a place in its job. */
+static bool take_over(struct scheduler *s, struct job_entry *j, struct run run)
+{
+    uint32_t index = run.index - j->record.job.first_index;
+    if (index >= job_size(&j->record.job))
+        return false;
+    struct element *e = &j->elements[index];
+    VEC_EACH (other, &e->runs)
+        if ((*other)->run.round == run.round && (*other)->run.rank == run.rank)
+            return ticket_same_grant(&(*other)->run.ticket, &run.ticket);
+    node_log(s->node, LOG_LEVEL_WARNING, "took over a run of job %s of %s on %s/%s", run.job,
+             run.ticket.owner, run.place.site, run.place.host);
+    run.started_wall_ms = GREATER(book_wall_ms(s) - run.age_ms, 0);
+    run.state = STAGE_RUNNING; /* If it has ended, the first poll brings that as for any other. */
+    struct tracked_run *r = book_add_run(j, &run);
+    VEC_SORT(&e->runs, by_round);
+    r->heard_ms = s->node->now_ms;
+    r->ends_ms = s->node->now_ms + run.left_ms;
+    r->stop = j->record.stopping ? j->record.closed.cause : CAUSE_NONE;
+    book_save_run(s, r);
+    progress_judge(j, index);
+    recovery_check_steps(s, j);
+    book_note_change(s, j, r);
+    minder_start(s, r);
+    return true;
+}
+
+static void hear_host(struct task *t, size_t index, const struct answer *a)
+{
+    (void)index;
+    struct scheduler *s = t->scheduler;
+    const struct lease *lease = t->found.items;
+    bool has_run = a && a->outcome == OUTCOME_DONE && a->n_runs;
+    if (t->succeeded || !a || (!has_run && lease->for_job && lease->state == LEASE_ACTIVE))
+        return;
+    t->succeeded = true;
+    account_for(s, &lease->ticket, &lease->place);
+    if (!has_run)
+        return;
+    struct run run = a->runs[0];
+    run.ticket = lease->ticket;
+    run.place = lease->place;
+    struct job_entry *j = book_find(s, run.ticket.owner, run.job);
+    bool is_own = run.source.scheduler == recovery_own_source(s);
+    if (!is_own && (run.source.scheduler || !j))
+        return;
+    j = j ? j : recovery_stand_in(s, &run);
+    if ((!j || !take_over(s, j, run)) && is_own && run.state != STAGE_ENDED)
+        task_ask_host(t, &run.place, (struct query){.op = OP_RELEASE, .ticket = &run.ticket}, 0);
+}
+
+static void asked_host(struct task *t)
+{
+    struct recovery *r = &t->scheduler->jobs->recovery;
+    r->asking--;
+    r->unanswered |= !t->succeeded && t->found.items->state == LEASE_ACTIVE;
+    task_destroy(t);
+}
+
+static void ask_host(struct scheduler *s, const struct lease *lease)
+{
+    struct identity user;
+    struct error ignored;
+    if (lease->state == LEASE_HELD ||
+        map_get(&s->jobs->recovery.accounted, key_of(&lease->ticket, &lease->place).text) ||
+        identity_from_owner(lease->ticket.owner, &user, &ignored) < 0 ||
+        !access_at_home(&s->settings.access, &user, s->node->settings.self.site))
+        return;
+    s->jobs->recovery.asking++;
+    struct task *t = task_create(s, &user, 0, NULL);
+    VEC_PUSH(&t->found, *lease);
+    /* Of a run that is taken to have started, a host only tells. */
+    struct run run = {.ticket = lease->ticket, .place = lease->place, .state = STAGE_RUNNING};
+    TEXT_COPY(run.job, lease->ticket.id);
+    task_round(t, hear_host, asked_host);
+    if (!lease->silent)
+        task_ask_host(t, &lease->place, (struct query){.op = OP_TEND, .ticket = &lease->ticket, .run = &run},
+                      0);
+    task_wait(t);
+}
+
+/* While some host is out of reach, a job waits until any lease that it had there must have ended. Returns
+ * whether any still waits. */
+static bool resume_jobs(struct scheduler *s, bool all)
+{
+    bool any_waits = false;
+    VEC_EACH (each, &s->jobs->all) {
+        struct job_entry *j = *each;
+        int64_t term_ms = j->record.job.request.demand.duration_ms + STOP_GRACE_MS;
+        if (j->paused && (all || s->node->now_ms - s->node->started_ms > term_ms))
+            book_queue_all(s, j);
+        any_waits |= j->paused;
+    }
+    return any_waits;
+}
+
+static void survey(struct task *t);
+
+static void conclude(struct task *t)
+{
+    struct scheduler *s = t->scheduler;
+    bool whole = !t->unsure && !s->jobs->recovery.unanswered;
+    int64_t spent_ms = s->node->now_ms - s->node->started_ms;
+    if (resume_jobs(s, whole) || (!whole && spent_ms < s->settings.forget_after_ms)) {
+        task_pause(t, LESSER(GREATER(spent_ms / 8, FIRST_REST_MS), LONGEST_REST_MS), survey);
+        return;
+    }
+    node_log(s->node, LOG_LEVEL_INFO, "has asked %s for the runs that it may have forgotten",
+             whole ? "every host" : "every host that it could reach");
+    journal_erase(&s->node->journal, marker_key);
+    map_free(&s->jobs->recovery.accounted);
+    task_destroy(t);
+}
+
+static void ask_hosts(struct task *t)
+{
+    const struct recovery *r = &t->scheduler->jobs->recovery;
+    while (t->found.n && r->asking < ASKING_MAX)
+        ask_host(t->scheduler, &t->found.items[--t->found.n]);
+    if (r->asking)
+        task_pause(t, ASKING_POLL_MS, ask_hosts);
+    else
+        conclude(t);
+}
+
+static void survey(struct task *t)
+{
+    t->scheduler->jobs->recovery.unanswered = false;
+    lookup_id(t, ask_hosts);
+}
+
+bool recovery_is_due(const struct boot *boot)
+{
+    VEC_EACH (item, &boot->saved->records)
+        if (item->record.quarantine)
+            return true;
+    return boot->damage;
+}
+
+void recovery_start(struct scheduler *s, const struct boot *boot)
+{
+    if (boot->damage)
+        node_log(s->node, LOG_LEVEL_ERROR, "%s; going on with its %zu sound records", boot->damage,
+                 boot->saved->records.n);
+    journal_put(&s->node->journal, marker_key, &(struct record){.quarantine = &(struct quarantine){0}});
+    VEC_EACH (key, &boot->saved->lost_keys)
+        note_lost_key(s, *key);
+    VEC_EACH (j, &s->jobs->all)
+        for (uint32_t i = 0; i < job_size(&(*j)->record.job); i++)
+            VEC_EACH (r, &(*j)->elements[i].runs)
+                account_for(s, &(*r)->run.ticket, &(*r)->run.place);
+    const struct identity *self = &s->node->settings.self;
+    struct identity viewer = identity_of(ROLE_VIEWER, self->site, self->name);
+    task_pause(task_create(s, &viewer, 0, NULL), FIRST_REST_MS, survey);
+}
