@@ -13,6 +13,8 @@
 #define TEMPORARY_SUFFIX ".tmp"
 #define FOLDER_FLAGS (O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)
 
+enum { LEFT_OPEN_MAX = 256 };
+
 static struct phrase own_name(const struct run_plan *plan, const char *suffix)
 {
     return phrase_of("%s-%08" PRIx32 "%s", plan->name, (uint32_t)plan->mark, suffix);
@@ -54,6 +56,19 @@ int workspace_make(struct workspace *w, const struct run_plan *plan, const struc
     return made ? 0 : -1;
 }
 
+/* Freeing a folder's block can take the disk milliseconds, and a job has one for each entry of the host's
+ * /tmp. While a descriptor is open that is put off, so these stay open until the supervisor has reported and
+ * exits. */
+static bool remove_if_empty(int parent, const char *name)
+{
+    int fd = openat(parent, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+    int cause = unlinkat(parent, name, AT_REMOVEDIR) < 0 ? errno : 0;
+    if (fd >= 0 && (cause || fd >= LEFT_OPEN_MAX))
+        close(fd);
+    errno = cause;
+    return !cause;
+}
+
 struct clearing {
     int top;
     dev_t device;
@@ -86,7 +101,7 @@ static const char *next_full_folder(struct clearing *c, DIR *dir)
         const char *name = entry->d_name;
         if (text_equal(name, ".") || text_equal(name, ".."))
             continue;
-        if (unlinkat(dirfd(dir), name, 0) == 0 || unlinkat(dirfd(dir), name, AT_REMOVEDIR) == 0)
+        if (unlinkat(dirfd(dir), name, 0) == 0 || remove_if_empty(dirfd(dir), name))
             c->progress = true;
         else if (errno == ENOTEMPTY || errno == EEXIST)
             return name;
@@ -106,7 +121,7 @@ static void flatten(struct clearing *c, const char *folder)
         c->progress |= renameat(dirfd(dir), name, c->top, fresh.text) == 0;
     }
     closedir(dir);
-    c->progress |= unlinkat(c->top, folder, AT_REMOVEDIR) == 0;
+    c->progress |= remove_if_empty(c->top, folder);
 }
 
 static void empty(int parent, const char *name)
@@ -130,9 +145,9 @@ static void empty(int parent, const char *name)
 
 static void remove_folder(int parent, const char *name)
 {
-    if (unlinkat(parent, name, AT_REMOVEDIR) < 0 && errno != ENOENT) {
+    if (!remove_if_empty(parent, name) && errno != ENOENT) {
         empty(parent, name);
-        unlinkat(parent, name, AT_REMOVEDIR);
+        remove_if_empty(parent, name);
     }
 }
 

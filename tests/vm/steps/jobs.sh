@@ -28,6 +28,7 @@ has_output() {
 }
 
 eventually has_output "$survivor"
+# On the host, the pid that a job's first process has inside the job is that of the job's init.
 read -r survivor_pid survivor_folder < <(ogive logs "$survivor")
 
 survivor_lives() {
