@@ -213,8 +213,9 @@ def start_with_token(scheduler):
 
 def test_a_scheduler_without_a_site_says_what_is_missing(browser, bench):
     browser.open(start_with_token(bench.daemon("snschedd", "s")))
-    for view, text in {"": "No gateway has announced", "groups": "No site has announced", "hosts": "A host appears when",
-                       "leases": "None at the sites that answered", "promises": "No lease has come due",
+    for view, text in {"": "No gateway has announced", "groups": "No site has announced",
+                       "hosts": "A host appears when", "leases": "None at the sites that answered",
+                       "promises": "No lease has come due",
                        "announcements": "None yet", "nonsense": "no such view"}.items():
         browser.go(view, text)
     browser.go("")

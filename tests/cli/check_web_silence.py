@@ -73,6 +73,7 @@ def test_nothing_on_a_lost_host_is_shown_as_present(page, cluster):
     page.go("hosts?site=a", "lost")
     assert page.texts("td.number")[:3] == ["unknown"] * 3 and not page.texts(".meter")
     page.shoot("hosts-lost")
+    assert "its host is silent" in cluster.ogive("jobs").stdout
     for view in "leases", "jobs", "host?site=a&host=n1":
         page.go(view, "host silent")
         assert not {"active", "running"} & set(page.texts(".badge")), view

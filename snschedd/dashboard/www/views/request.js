@@ -128,7 +128,7 @@ export function request(page) {
         if (turn === latest) resultIsFor = JSON.stringify(attempt.body);
         return [...refusal(answer, match), missing(answer)];
       },
-      (error) => [notice('bad', isInDoubt(error) ? 'Failed' : 'Cannot lease that', sentence(messageOf(error)))],
+      (error) => [notice('bad', isInDoubt(error) ? 'Outcome unknown' : 'Not leased', sentence(messageOf(error)))],
     );
     sending.delete(key);
     showDoubts();
