@@ -157,7 +157,8 @@ int readings_from_host(const struct slots *parts, size_t n, struct amounts size,
         out->values[i] = isnan(s.free[i]) ? NAN : fmax(out->most - s.free[i] / resources[r].per_unit, 0);
     out->step_s = s.slot_s;
     out->last_s = (double)(s.end - 1) * s.slot_s;
-    out->dated = out->last_s > 1e8; /* A replayed host counts from the start of its trace. */
+    out->dated = out->last_s > 1e8;
+    out->replayed = !out->dated;
     history_free(&h);
     return s.n ? 0 : error_set(err, "it has no finished slot of history yet");
 }
@@ -205,9 +206,12 @@ struct phrase readings_time_shown(const struct readings *r, size_t index)
 {
     struct phrase text = phrase_of("%.12g", readings_time(r, index));
     struct tm t;
-    if (!r->dated || fabs(readings_time(r, index)) > 1e11 ||
+    if (!(r->dated || r->replayed) || fabs(readings_time(r, index)) > 1e11 ||
         !gmtime_r(&(time_t){llround(readings_time(r, index))}, &t))
         return text;
+    if (r->replayed)
+        return phrase_of("%.0fd %02d:%02d%s", floor(readings_time(r, index) / DAY_S), t.tm_hour, t.tm_min,
+                         r->step_s < 60 ? phrase_of(":%02d", t.tm_sec).text : "");
     strftime(text.text, sizeof text.text, "%Y-%m-%d %H:%M:%S", &t);
     text.text[r->step_s >= DAY_S ? 10 : r->step_s >= 60 ? 16 : 19] = '\0';
     return text;
@@ -217,6 +221,6 @@ struct phrase readings_step_shown(const struct readings *r)
 {
     if (r->dated && r->months)
         return phrase_of("%d month%s", r->months, plural((size_t)r->months));
-    return r->dated && r->step_s >= 0.001 ? format_duration(llround(r->step_s * SECOND_MS))
-                                          : phrase_of("%.6g", r->step_s);
+    return (r->dated || r->replayed) && r->step_s >= 0.001 ? format_duration(llround(r->step_s * SECOND_MS))
+                                                           : phrase_of("%.6g", r->step_s);
 }

@@ -22,6 +22,7 @@ struct readings {
     size_t n;
     double last_s, step_s; /* The time of the last value. */
     bool dated;            /* Times are Unix seconds. Otherwise they are whatever the file counts in. */
+    bool replayed;         /* Times are seconds from the start of a trace. */
     int months;            /* In a step, where steps follow the calendar; else 0. */
     bool month_ends;       /* Those are on the last day of their months. */
     double most;           /* What no value can exceed, or INFINITY. */

@@ -56,6 +56,6 @@ def test_a_revoked_token_is_told_what_its_holder_can_do(lab):
     assert leaver.get("whoami", 401)["error"].endswith("has been revoked; ask an admin for a new one")
 
 
-def test_a_replayed_hosts_forecast_is_not_dated(lab):
+def test_a_replayed_hosts_forecast_counts_from_the_start_of_its_trace(lab):
     shown = lab.ogive("forecast", "a/n1").stdout
-    assert "604800" in shown and "1970-" not in shown
+    assert "steps of 1h" in shown and "7d 01:00" in shown and "1970-" not in shown
