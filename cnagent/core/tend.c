@@ -80,12 +80,26 @@ static void extend(struct agent *a, const struct hosted_run *r, int64_t until_ag
     ledger_commit(a, hold, lease->grant.members, lease->grant.n_members);
 }
 
+static void answer_ended(struct agent *a, struct asker to, const struct query *q, struct ending ending)
+{
+    struct run run = *q->run;
+    run.state = STAGE_ENDED;
+    run.ending = ending;
+    ledger_release(a, q->ticket);
+    serve_answer(a, to, (struct answer){.outcome = OUTCOME_DONE, .runs = &run, .n_runs = 1});
+}
+
 /* Returns NULL once it has answered. It says that nothing ran only when that is certain. */
 static struct hosted_run *start(struct agent *a, struct asker to, struct packet *packet)
 {
     const struct query *q = packet->m.query;
     const struct entry *lease = ledger_find(a, q->ticket, LEASE_ACTIVE);
     const struct entry *known = lease ? lease : ledger_find_ended(a, q->ticket);
+    /* Otherwise its scheduler waits out the lease, to be sure before a retry. None follows a cancel. */
+    if (q->run->state == STAGE_RUNNING && (q->stop == CAUSE_CANCELLED || q->stop == CAUSE_ABANDONED)) {
+        answer_ended(a, to, q, ending_of(CAUSE_LOST, "its host has lost all record of it"));
+        return NULL;
+    }
     if (!known || !known->grant.purpose || q->run->state != STAGE_STARTING ||
         (lease && !q->job && !q->stop)) {
         serve_answer(a, to,
@@ -95,11 +109,7 @@ static struct hosted_run *start(struct agent *a, struct asker to, struct packet 
     }
     if (lease && !q->stop && !tend_barred(a, q, lease->grant.purpose))
         return runs_add(a, packet);
-    struct run run = *q->run;
-    run.state = STAGE_ENDED;
-    run.ending = ending_of(CAUSE_LAPSED, "%s", "");
-    ledger_release(a, q->ticket);
-    serve_answer(a, to, (struct answer){.outcome = OUTCOME_DONE, .runs = &run, .n_runs = 1});
+    answer_ended(a, to, q, ending_of(CAUSE_LAPSED, "%s", ""));
     return NULL;
 }
 

@@ -4,8 +4,10 @@ import os
 import re
 import shutil
 import signal
+import sqlite3
 import subprocess
 import tempfile
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -122,15 +124,18 @@ def test_a_job_over_its_disk_is_ended_and_told_so(cluster):
     assert "ran out of disk" in job.wait(128 + signal.SIGKILL)
 
 
-def test_a_host_that_lost_its_state_takes_over_its_jobs(cluster):
+@pytest.mark.parametrize("lost", ["all", "lease/", "run/"])
+def test_a_host_that_lost_records_takes_over_its_jobs(cluster, lost):
     cluster.start(HOSTS)
     ended, running = Job(cluster, "echo result"), Job(cluster, TREE, "--cpu", "3")
     ended.wait(0)
     first = running.tree()[0]
     cluster.kill(AGENT)
     state = (cluster.dir / AGENT).parent / "state"
-    for path in state.glob("state.db*"):
-        path.write_bytes(b"rubbish" * 1000)
+    with closing(sqlite3.connect(state / "state.db")) as db, db:
+        assert db.execute("UPDATE records SET value = x'00' WHERE key LIKE ?", [f"{lost}%"]).rowcount or lost == "all"
+    if lost == "all":
+        (state / "state.db").write_bytes(b"rubbish" * 1000)
     cluster.up()
     leases = until(lambda: cluster.json("leases")["leases"], "its lease")
     assert [(lease["id"], lease["cpu"]) for lease in leases] == [(running.id, 3)]
@@ -138,6 +143,19 @@ def test_a_host_that_lost_its_state_takes_over_its_jobs(cluster):
     running.ogive("cancel", running.id)
     assert "was cancelled" in running.wait(128 + signal.SIGTERM)
     assert not is_alive(first)
+
+
+def test_a_job_whose_host_lost_its_whole_state_folder_ends_and_can_be_cancelled(cluster):
+    cluster.start(HOSTS)
+    job = Job(cluster, TREE)
+    first = job.tree()[0]
+    cluster.kill(AGENT)
+    shutil.rmtree((cluster.dir / AGENT).parent / "state")
+    cluster.up()
+    until(lambda: not is_alive(first), "the end of the job")
+    job.ogive("cancel", job.id)
+    job.wait(125)
+    assert "lost all record of it" in job.ogive("jobs", job.id).stdout
 
 
 @needs_root

@@ -12,7 +12,7 @@ uint64_t disk_kept(uint64_t total)
 
 uint64_t disk_kept_for_state(uint64_t total)
 {
-    return disk_kept(total) / 8;
+    return LESSER(disk_kept(total) / 8, 16 * MIB);
 }
 
 static uint64_t last_share(struct disk_room room)
