@@ -24,7 +24,7 @@ summed() {
         "$folder/nodes.csv" -
 }
 
-# judge NAME FILE MOST: MOST is the target for core-hours at 1% violations, over hpa's.
+# judge NAME FILE
 judge() {
     ogive-sim scale "$2" --json >"$work/result.json"
     jq -r --arg name "$1" '"\($name): \(.judged_minutes) minutes judged; with foresight \(.foresight_core_hours | round) core-hours"' \
@@ -32,11 +32,8 @@ judge() {
     jq -r '.methods | to_entries[] | [.key, (.value | .violations * 100, .core_hours, .changes,
         (.core_hours_at_1pct, .core_hours_at_threshold | if . then round else "-" end))] | @tsv' "$work/result.json" |
         awk '{ printf "  %-11s %6.2f%% violations %6.0f core-hours %6d changes; at 1%%: %6s; at threshold'\''s: %6s\n", $1, $2, $3, $4, $5, $6 }'
-    if [ "$(figure hpa.core_hours_at_1pct)" = null ]; then
-        echo "  hpa reaches 1% at no target, so there is no ratio"
-    else
-        target "$1: core-hours over hpa's at 1%" "$(over ogive.core_hours_at_1pct hpa.core_hours_at_1pct)" '<=' "$3"
-    fi
+    echo "  hpa_tuned: $(figure hpa_tuned.default | jq -c .)"
+    target "$1: core-hours over hpa_tuned's at 1%" "$(over ogive.core_hours_at_1pct hpa_tuned.core_hours_at_1pct)" '<=' 0.95
     target "$1: violations when asked for 1%" "$(quotient "$(figure ogive.violations)" 1 4)" '<=' 0.02
 }
 
@@ -48,17 +45,17 @@ over() {
     quotient "$(figure "$1")" "$(figure "$2")" 3
 }
 
-judge nasa-http "$OGIVE_DATA/data/rates/nasa-http.csv" 0.8
+judge nasa-http "$OGIVE_DATA/data/rates/nasa-http.csv"
 target "nasa-http: over threshold's, at its violations" "$(over ogive.core_hours_at_threshold threshold.core_hours)" '<=' 0.9
 target "nasa-http: over threshold's at 1%" "$(over ogive.core_hours_at_1pct threshold.core_hours_at_1pct)" '<=' 0.9
 
 arrivals alibaba2017-batch.csv 0 >"$work/rates.csv"
-judge alibaba2017-batch "$work/rates.csv" 0.95
+judge alibaba2017-batch "$work/rates.csv"
 # Before day 115 a pod arrives only every few days.
 arrivals alibaba2023-gpu-pods.csv $((115 * 86400)) >"$work/rates.csv"
-judge alibaba2023-gpu-pods "$work/rates.csv" 0.95
+judge alibaba2023-gpu-pods "$work/rates.csv"
 for trace in "${traces[@]}"; do
     summed "$trace" >"$work/rates.csv"
-    judge "$trace" "$work/rates.csv" 0.95
+    judge "$trace" "$work/rates.csv"
 done
 finish

@@ -1,4 +1,5 @@
 /* Core-hours against violations: each scaler's efficient points, on a terminal and as SVG. */
+#include <ctype.h>
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
@@ -12,10 +13,7 @@ enum { COLUMNS = 64, ROWS = 18 };
 
 static struct plot_line line_of(const struct sweep *s)
 {
-    struct plot_line line = {.name = scaler_method_name(s->method)};
-    while (scaler_method_at(line.colour) != s->method)
-        line.colour++;
-    line.colour++;
+    struct plot_line line = {.name = sweep_method_name(s->method), .colour = s->method};
     for (const struct sweep_point *p = s->points; p < s->points + s->n && line.n < PLOT_POINTS_MAX; p++) {
         if (!sweep_is_efficient(s, p) || (line.n && p->result.violations < FEWEST))
             continue;
@@ -27,7 +25,7 @@ static struct plot_line line_of(const struct sweep *s)
 
 void scaling_write_svg(const struct scaling_report *r, struct buf *out)
 {
-    struct plot_line lines[SCALING_METHODS_MAX];
+    struct plot_line lines[SWEEP_METHODS];
     for (size_t i = 0; i < r->n; i++)
         lines[i] = line_of(&r->sweeps[i]);
     plot_document(out, "Core-hours against violations",
@@ -51,7 +49,7 @@ static char *cell_at(struct canvas *c, double column, double y)
     return &c->cells[lround((c->high - y) / (c->high - c->low) * (ROWS - 1))][lround(column)];
 }
 
-static void draw(struct canvas *c, const struct plot_line *line)
+static void draw(struct canvas *c, const struct plot_line *line, char mark)
 {
     for (size_t i = 0; i < line->n; i++) {
         double left = column_at(line->x[i]), right = column_at(line->x[i ? i - 1 : 0]);
@@ -61,13 +59,13 @@ static void draw(struct canvas *c, const struct plot_line *line)
             if (*cell == ' ')
                 *cell = '.';
         }
-        *cell_at(c, left, line->y[i]) = line->name[0];
+        *cell_at(c, left, line->y[i]) = mark;
     }
 }
 
 void scaling_print_chart(const struct scaling_report *r)
 {
-    struct plot_line lines[SCALING_METHODS_MAX];
+    struct plot_line lines[SWEEP_METHODS];
     struct canvas c = {.low = INFINITY, .high = -INFINITY};
     for (size_t i = 0; i < r->n; i++) {
         lines[i] = line_of(&r->sweeps[i]);
@@ -80,8 +78,8 @@ void scaling_print_chart(const struct scaling_report *r)
     for (size_t row = 0; row < ROWS; row++)
         memset(c.cells[row], ' ', COLUMNS);
     for (size_t i = 0; i < r->n; i++)
-        draw(&c, &lines[i]);
-    puts("Core-hours, by each method's first letter");
+        draw(&c, &lines[i], (char)(r->sweeps[i].tuned ? toupper(*lines[i].name) : *lines[i].name));
+    puts("Core-hours, by each method's first letter, which is a capital where it is tuned");
     for (size_t row = 0; row < ROWS; row++) {
         int length = COLUMNS;
         while (length && c.cells[row][length - 1] == ' ')

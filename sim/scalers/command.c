@@ -7,15 +7,18 @@
 #include "sim/commands.h"
 #include "sim/scalers/report.h"
 
+#define METHOD_NAMES "threshold, hpa, hpa_tuned, predictive, dqn or ogive"
+
 struct settings {
     struct rates_file file;
     const char *svg, *log;
-    bool chosen[SCALING_METHODS_MAX], any_chosen, json;
+    bool chosen[SWEEP_METHODS], any_chosen, json;
     double violations;
     uint64_t seed;
 };
 
 struct worker {
+    size_t method;
     struct scaling_trial trial;
     struct sweep *sweep;
     pthread_t thread;
@@ -25,13 +28,13 @@ struct worker {
 static int parse_only(const char *text, void *out, struct error *err)
 {
     struct settings *s = out;
-    const struct scaler_method *method;
-    if (parse_scaler(text, &method, err) < 0)
-        return -1;
-    for (size_t i = 0; scaler_method_at(i); i++)
-        s->chosen[i] |= scaler_method_at(i) == method;
-    s->any_chosen = true;
-    return 0;
+    for (size_t i = 0; i < SWEEP_METHODS; i++) {
+        if (text_equal(text, sweep_method_name(i))) {
+            s->chosen[i] = s->any_chosen = true;
+            return 0;
+        }
+    }
+    return error_set(err, "'%s' is not a method; choose " METHOD_NAMES, text);
 }
 
 static int parse_violations(const char *text, void *out, struct error *err)
@@ -46,7 +49,7 @@ static int parse_violations(const char *text, void *out, struct error *err)
 static void *work(void *context)
 {
     struct worker *w = context;
-    sweep_margins(&w->trial, w->sweep);
+    sweep_margins(w->method, &w->trial, w->sweep);
     return NULL;
 }
 
@@ -54,13 +57,14 @@ static void *work(void *context)
 static size_t sweep_all(const struct settings *s, const struct rates *rates, struct sweep *sweeps,
                         struct buf *log)
 {
-    struct worker workers[SCALING_METHODS_MAX];
+    struct worker workers[SWEEP_METHODS];
     size_t n = 0;
-    for (size_t i = 0; scaler_method_at(i); i++) {
+    for (size_t i = 0; i < SWEEP_METHODS; i++) {
         if (s->any_chosen && !s->chosen[i])
             continue;
         workers[n] = (struct worker){
-            .trial = {rates, scaler_method_at(i), {.violations = s->violations}, .seed = s->seed},
+            .method = i,
+            .trial = {rates, .margins = {.violations = s->violations}, .seed = s->seed},
             .sweep = &sweeps[n],
         };
         n++;
@@ -79,7 +83,7 @@ static size_t sweep_all(const struct settings *s, const struct rates *rates, str
 
 static int compare(const struct settings *s, const struct rates *rates, struct error *err)
 {
-    struct sweep sweeps[SCALING_METHODS_MAX];
+    struct sweep sweeps[SWEEP_METHODS];
     struct buf log = {0}, svg = {0};
     buf_printf(&log, SCALING_LOG_HEADER);
     struct scaling_report report = {rates, sweeps, sweep_all(s, rates, sweeps, s->log ? &log : NULL)};
@@ -117,9 +121,9 @@ int cmd_scale(int argc, char **argv)
         {"--time-column", "NAME", parse_text, &s.file.time_column,
          .help = "The heading or number of the times, in a file with many columns"},
         {"--column", "NAME", parse_text, &s.file.value_column, .help = "The same for the requests"},
-        {"--violations", "SHARE", parse_violations, &s.violations, "What ogive and predictive are asked for",
-         .fallback = "1%"},
-        {"--only", "METHOD", parse_only, &s, "threshold, hpa, predictive, dqn or ogive", .repeats = true},
+        {"--violations", "SHARE", parse_violations, &s.violations,
+         "What ogive, predictive and hpa_tuned are asked for", .fallback = "1%"},
+        {"--only", "METHOD", parse_only, &s, METHOD_NAMES, .repeats = true},
         {"--outage", "DURATION", parse_period, &s.file.outage_ms,
          "A gap this long is left out; a shorter one had no requests", .fallback = "6h"},
         {"--svg", "FILE", parse_text, &s.svg, .help = "Save the plot"},

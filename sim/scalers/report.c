@@ -9,7 +9,7 @@
 static const struct sweep *sweep_named(const struct scaling_report *r, const char *name)
 {
     for (const struct sweep *s = r->sweeps; s < r->sweeps + r->n; s++)
-        if (s->method == scaler_named(name))
+        if (text_equal(sweep_method_name(s->method), name))
             return s;
     return NULL;
 }
@@ -19,8 +19,8 @@ static double at_threshold(const struct scaling_report *r, const struct sweep *s
 {
     const struct sweep *threshold = sweep_named(r, "threshold");
     if (s == threshold)
-        return s->unswept.core_hours;
-    return threshold ? sweep_core_hours_at(s, threshold->unswept.violations) : NAN;
+        return s->unswept.result.core_hours;
+    return threshold ? sweep_core_hours_at(s, threshold->unswept.result.violations) : NAN;
 }
 
 static size_t judged_minutes(const struct rates *rates)
@@ -31,25 +31,36 @@ static size_t judged_minutes(const struct rates *rates)
     return n;
 }
 
+static json_t *json_point(const struct sweep *s, const struct sweep_point *p)
+{
+    json_t *o = json_pack("{s:o, s:o, s:o}", "setting", json_figure(p->setting), "violations",
+                          json_figure(p->result.violations), "core_hours", json_figure(p->result.core_hours));
+    if (s->tuned) {
+        json_object_set_new(o, "settle_seconds", json_integer(p->settle_ms / SECOND_MS));
+        json_object_set_new(o, "min_replicas", json_integer(p->min_replicas));
+        json_object_set_new(o, "metric", json_string(p->on_rate ? "rate" : "cpu"));
+    }
+    return o;
+}
+
 static json_t *json_sweep(const struct scaling_report *r, const struct sweep *s)
 {
     json_t *points = json_array();
     for (const struct sweep_point *p = s->points; p < s->points + s->n; p++)
-        json_array_append_new(points, json_pack("{s:o, s:o, s:o}", "setting", json_figure(p->setting),
-                                                "violations", json_figure(p->result.violations), "core_hours",
-                                                json_figure(p->result.core_hours)));
-    return json_pack("{s:o, s:o, s:o, s:o, s:I, s:s, s:o}", "violations", json_figure(s->unswept.violations),
-                     "core_hours", json_figure(s->unswept.core_hours), "core_hours_at_1pct",
+        json_array_append_new(points, json_point(s, p));
+    return json_pack("{s:o, s:o, s:o, s:o, s:I, s:s, s:o, s:o}", "violations",
+                     json_figure(s->unswept.result.violations), "core_hours",
+                     json_figure(s->unswept.result.core_hours), "core_hours_at_1pct",
                      json_figure(sweep_core_hours_at(s, 0.01)), "core_hours_at_threshold",
-                     json_figure(at_threshold(r, s)), "changes", (json_int_t)s->unswept.changes, "swept",
-                     s->knob, "sweep", points);
+                     json_figure(at_threshold(r, s)), "changes", (json_int_t)s->unswept.result.changes,
+                     "swept", s->knob, "sweep", points, "default", json_point(s, &s->unswept));
 }
 
 void scaling_print_json(const struct scaling_report *r)
 {
     json_t *methods = json_object();
     for (const struct sweep *s = r->sweeps; s < r->sweeps + r->n; s++)
-        json_object_set_new(methods, scaler_method_name(s->method), json_sweep(r, s));
+        json_object_set_new(methods, sweep_method_name(s->method), json_sweep(r, s));
     json_print(json_pack("{s:o, s:I, s:I, s:I, s:o}", "methods", methods, "minutes", (json_int_t)r->rates->n,
                          "outage_minutes", (json_int_t)r->rates->outage, "judged_minutes",
                          (json_int_t)judged_minutes(r->rates), "foresight_core_hours",
@@ -65,14 +76,22 @@ static void print_table(const struct scaling_report *r)
 {
     struct table t = table_start("METHOD >VIOLATIONS >CORE-HOURS >CHANGES >AT-1% >AT-THRESHOLD'S");
     for (const struct sweep *s = r->sweeps; s < r->sweeps + r->n; s++) {
-        table_add(&t, "%s", scaler_method_name(s->method));
-        table_add(&t, "%.2f%%", 100 * s->unswept.violations);
-        add_hours(&t, s->unswept.core_hours);
-        table_add(&t, "%zu", s->unswept.changes);
+        table_add(&t, "%s", sweep_method_name(s->method));
+        table_add(&t, "%.2f%%", 100 * s->unswept.result.violations);
+        add_hours(&t, s->unswept.result.core_hours);
+        table_add(&t, "%zu", s->unswept.result.changes);
         add_hours(&t, sweep_core_hours_at(s, 0.01));
         add_hours(&t, at_threshold(r, s));
     }
     table_print(&t);
+}
+
+static void print_tuning(const struct sweep *s)
+{
+    const struct sweep_point *p = &s->unswept;
+    printf("\nWith hindsight, %s aims at %.0f%% use by %s, waits %s to scale down, and keeps at least %u.\n",
+           sweep_method_name(s->method), 100 * p->setting, p->on_rate ? "the request rate" : "CPU",
+           format_duration(p->settle_ms).text, p->min_replicas);
 }
 
 void scaling_print_text(const struct scaling_report *r)
@@ -84,6 +103,9 @@ void scaling_print_text(const struct scaling_report *r)
         printf(", and %zu are left out as outages", rates->outage);
     printf(".\n\n");
     print_table(r);
+    for (const struct sweep *s = r->sweeps; s < r->sweeps + r->n; s++)
+        if (s->tuned)
+            print_tuning(s);
     printf(
         "\nThe last two columns are core-hours with the margin swept, at 1%% violations and at threshold's.\n"
         "Knowing the future, %.1f core-hours would do, with no violation.\n\n",

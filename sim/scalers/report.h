@@ -3,8 +3,6 @@
 
 #include "sim/scalers/sweep.h"
 
-enum { SCALING_METHODS_MAX = 8 };
-
 struct scaling_report {
     const struct rates *rates;
     const struct sweep *sweeps;

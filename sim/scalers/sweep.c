@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "common/base/vec.h"
+#include "sim/scalers/tuning.h"
 
 #define COMPARED_AT 0.01
 
@@ -13,17 +13,19 @@ struct knob {
     double settings[24];
     size_t refinements; /* More runs, each between the two that lie either side of COMPARED_AT. */
     size_t practice;
+    const char *tunes; /* The scaler, if the method is a search over its settings. */
 };
 
 #define KNOB(field) #field, offsetof(struct scaler_goal, field)
 
-static const struct knob knobs[] = {
+static const struct knob knobs[SWEEP_METHODS] = {
     {"threshold", KNOB(target_use), 0.6, .refinements = 4,
      .settings = {0.74, 0.7, 0.65, 0.6, 0.55, 0.5, 0.45, 0.4, 0.35, 0.3, 0.25, 0.2, 0.15, 0.1, 0.07, 0.04,
                   0.02, 0.01}},
     {"hpa", KNOB(target_use), 0.6, .refinements = 4,
      .settings = {0.9,  0.85, 0.8,  0.75, 0.7,  0.65, 0.6,  0.55, 0.5,  0.45, 0.4,
                   0.35, 0.3,  0.25, 0.2,  0.15, 0.1,  0.07, 0.04, 0.02, 0.01}},
+    {"hpa_tuned", KNOB(target_use), .tunes = "hpa"},
     {"predictive", KNOB(violations), 0.01, {0.5, 0.3, 0.1, 0.03, 0.01, 0.002}, .refinements = 1},
     {"dqn", KNOB(penalty), 1, {0.2, 0.5, 1, 3, 10}, .practice = 36000},
     {"ogive",
@@ -33,12 +35,9 @@ static const struct knob knobs[] = {
      .refinements = 2},
 };
 
-static const struct knob *knob_of(const struct scaler_method *method)
+const char *sweep_method_name(size_t method)
 {
-    const struct knob *k = knobs;
-    while (k + 1 < knobs + LENGTH(knobs) && !text_equal(k->method, scaler_method_name(method)))
-        k++;
-    return k;
+    return knobs[method].method;
 }
 
 static double *setting_in(struct scaling_trial *trial, const struct knob *k)
@@ -52,7 +51,7 @@ static void add(struct sweep *s, struct scaling_trial trial, const struct knob *
         if (s->points[i].setting == setting)
             return;
     *setting_in(&trial, k) = setting;
-    s->points[s->n++] = (struct sweep_point){setting, scaling_play(&trial)};
+    s->points[s->n++] = (struct sweep_point){setting, .result = scaling_play(&trial)};
 }
 
 bool sweep_is_efficient(const struct sweep *s, const struct sweep_point *point)
@@ -102,14 +101,10 @@ static int loosest_first(const void *a, const void *b)
                                                         : COMPARE(y->setting, x->setting);
 }
 
-void sweep_margins(const struct scaling_trial *given, struct sweep *out)
+static void sweep_knob(struct scaling_trial trial, const struct knob *k, struct sweep *out)
 {
-    const struct knob *k = knob_of(given->method);
-    struct scaling_trial trial = *given;
-    trial.practice = k->practice;
-    *out = (struct sweep){.method = trial.method, .knob = k->name};
     add(out, trial, k, *setting_in(&trial, k) > 0 ? *setting_in(&trial, k) : k->usual);
-    out->unswept = out->points[0].result;
+    out->unswept = out->points[0];
     trial.log = NULL;
     for (const double *setting = k->settings; *setting > 0; setting++)
         add(out, trial, k, *setting);
@@ -118,5 +113,56 @@ void sweep_margins(const struct scaling_trial *given, struct sweep *out)
         if (b.within && b.beyond)
             add(out, trial, k, sqrt(b.within->setting * b.beyond->setting));
     }
+}
+
+static struct sweep_point play_tuned(struct scaling_trial trial, const struct tuning *t)
+{
+    trial.margins = (struct scaler_goal){
+        .min_replicas = t->min_replicas, .target_use = t->target_use, .settle_ms = t->settle_ms};
+    trial.on_rate = t->on_rate;
+    return (struct sweep_point){t->target_use, scaling_play(&trial), t->settle_ms, t->min_replicas,
+                                t->on_rate};
+}
+
+/* Whether it is the nearest on either side of the share. */
+static bool is_beside(const tunings *hull, size_t i, double violations)
+{
+    if (hull->items[i].result.violations <= violations)
+        return i + 1 == hull->n || hull->items[i + 1].result.violations > violations;
+    return i == 0 || hull->items[i - 1].result.violations <= violations;
+}
+
+static void sweep_tuned(struct scaling_trial trial, struct sweep *out)
+{
+    const double asked = trial.margins.violations;
+    const double shares[] = {asked, 0.001, 0.002, 0.005, COMPARED_AT, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5};
+    struct buf *log = trial.log;
+    tunings hull = tuning_search(trial.rates);
+    for (size_t i = 0; i < hull.n; i++) {
+        bool wanted = false;
+        for (size_t k = 0; k < LENGTH(shares); k++)
+            wanted |= is_beside(&hull, i, shares[k]);
+        if (!wanted)
+            continue;
+        bool chosen = is_beside(&hull, i, asked) && (i == 0 || hull.items[i].result.violations <= asked);
+        trial.log = chosen ? log : NULL;
+        out->points[out->n++] = play_tuned(trial, &hull.items[i]);
+        if (chosen)
+            out->unswept = out->points[out->n - 1];
+    }
+    VEC_FREE(&hull);
+}
+
+void sweep_margins(size_t method, const struct scaling_trial *given, struct sweep *out)
+{
+    const struct knob *k = &knobs[method];
+    struct scaling_trial trial = *given;
+    trial.method = scaler_named(k->tunes ? k->tunes : k->method);
+    trial.practice = k->practice;
+    *out = (struct sweep){.method = method, .knob = k->name, .tuned = k->tunes};
+    if (k->tunes)
+        sweep_tuned(trial, out);
+    else
+        sweep_knob(trial, k, out);
     sort(out->points, out->n, sizeof *out->points, loosest_first);
 }

@@ -3,23 +3,30 @@
 
 #include "sim/scalers/trial.h"
 
-enum { SWEEP_POINTS_MAX = 32 };
+enum { SWEEP_POINTS_MAX = 32, SWEEP_METHODS = 6 };
 
 struct sweep_point {
     double setting;
     struct scaling_result result;
+    /* Only of a tuned method: */
+    int64_t settle_ms;
+    uint32_t min_replicas;
+    bool on_rate;
 };
 
 struct sweep {
-    const struct scaler_method *method;
+    size_t method;
     const char *knob; /* What `setting` is. */
-    struct scaling_result unswept;
+    bool tuned;       /* Then `unswept` is its cheapest point within the violations that were asked for. */
+    struct sweep_point unswept;
     size_t n;
     struct sweep_point points[SWEEP_POINTS_MAX]; /* From the most violations to the fewest. */
 };
 
-/* The given margins are those of the unswept run, which alone is logged. */
-void sweep_margins(const struct scaling_trial *given, struct sweep *out);
+/* A method is a number below SWEEP_METHODS: each scaler, and `hpa` once more with all its settings tuned. */
+const char *sweep_method_name(size_t method);
+/* The given margins are those of the unswept run, which alone is logged. The trial's scaler is not read. */
+void sweep_margins(size_t method, const struct scaling_trial *given, struct sweep *out);
 /* Whether no other point is both as safe and cheaper. */
 bool sweep_is_efficient(const struct sweep *s, const struct sweep_point *point);
 /* The core-hours that keep violations within a share: on a straight line between the efficient points on

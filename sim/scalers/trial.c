@@ -19,13 +19,12 @@ struct service {
     size_t minutes, violations, billed, changes;
 };
 
-/* At which the peak just fits its replicas. */
-static double service_seconds(const struct rates *rates)
+double scaling_service_seconds(const struct rates *rates)
 {
     return 0.999 * mmc_capacity(SCALING_PEAK_REPLICAS, SCALING_LIMIT) / (rates->peak / 60);
 }
 
-static uint32_t replicas_for(double load)
+uint32_t scaling_replicas_for(double load)
 {
     uint32_t n = (uint32_t)load + 1;
     while (mmc_late(n, load, SCALING_LIMIT) > 0.05)
@@ -45,7 +44,7 @@ static struct scaler_observation observe(const struct service *s, size_t minute)
         .period_ms = MINUTE_MS,
         .rate = rate,
         .latency_s = fmin(mmc_p95(ready, load), TIMEOUT) * s->service_s,
-        .cpu_use = fmin(load / ready, 1),
+        .cpu_use = s->trial->on_rate ? load / ready : fmin(load / ready, 1),
         .ready = ready,
         .starting = s->replicas[0] - ready,
         .cpu = s->goal.usual_cpu,
@@ -89,14 +88,15 @@ struct scaling_result scaling_play(const struct scaling_trial *trial)
 {
     const struct rates *rates = trial->rates;
     struct service s = {trial, scaler_create(trial->method, trial->seed), trial->margins,
-                        .service_s = service_seconds(rates)};
-    s.goal.min_replicas = 1;
+                        .service_s = scaling_service_seconds(rates)};
+    s.goal.min_replicas = GREATER(s.goal.min_replicas, 1);
     s.goal.max_replicas = SCALING_MOST_REPLICAS;
     s.goal.min_cpu = s.goal.usual_cpu = s.goal.max_cpu = 1000;
     s.goal.latency_s = SCALING_LIMIT * s.service_s;
     s.goal.startup_ms = SCALING_START_MINUTES * MINUTE_MS;
+    uint32_t first = scaling_replicas_for(rates->requests[0] / 60 * s.service_s);
     for (size_t i = 0; i <= SCALING_START_MINUTES; i++)
-        s.replicas[i] = replicas_for(rates->requests[0] / 60 * s.service_s);
+        s.replicas[i] = GREATER(first, s.goal.min_replicas);
     do
         learn(&s);
     while (s.minutes < trial->practice);
@@ -112,12 +112,12 @@ struct scaling_result scaling_play(const struct scaling_trial *trial)
 
 double scaling_foresight(const struct rates *rates)
 {
-    double service_s = service_seconds(rates), billed = 0;
+    double service_s = scaling_service_seconds(rates), billed = 0;
     uint32_t needed[SCALING_START_MINUTES + 1] = {0};
     for (size_t minute = rates->n, n = 0; minute-- > rates->half;) {
         if (isnan(rates->requests[minute]))
             continue;
-        needed[n++ % LENGTH(needed)] = replicas_for(rates->requests[minute] / 60 * service_s);
+        needed[n++ % LENGTH(needed)] = scaling_replicas_for(rates->requests[minute] / 60 * service_s);
         uint32_t most = 0;
         for (size_t i = 0; i < LENGTH(needed); i++)
             most = GREATER(most, needed[i]);

@@ -11,7 +11,8 @@ enum { SCALING_PEAK_REPLICAS = 40, SCALING_MOST_REPLICAS = 80, SCALING_START_MIN
 struct scaling_trial {
     const struct rates *rates;
     const struct scaler_method *method;
-    struct scaler_goal margins; /* Only its violations, target_use and penalty are read. */
+    struct scaler_goal margins; /* Only its margins, settle_ms and min_replicas are read. */
+    bool on_rate;               /* Use may pass 100%, as when a target is for requests a replica. */
     size_t practice;            /* The first half is played again until this many minutes have been. */
     uint64_t seed;
     struct buf *log; /* Gets a CSV row for each judged minute. It may be NULL. */
@@ -26,6 +27,10 @@ struct scaling_result {
 
 #define SCALING_LOG_HEADER "time,requests,ready,starting,violation,next,reason\n"
 
+/* The mean service time at which the peak just fits its replicas. */
+double scaling_service_seconds(const struct rates *rates);
+/* The fewest that keep the limit. */
+uint32_t scaling_replicas_for(double load);
 struct scaling_result scaling_play(const struct scaling_trial *trial);
 /* The core-hours of a scaler that knows the future and never misses the limit. */
 double scaling_foresight(const struct rates *rates);

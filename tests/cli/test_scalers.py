@@ -35,6 +35,19 @@ def test_the_default_is_cheapest_and_keeps_what_it_is_asked_for(tmp_path):
             <= min(point["core_hours"] for point in sweep if point["violations"] <= 0.01))
 
 
+def test_tuning_keeps_replicas_for_bursts_that_the_plain_rule_misses(tmp_path):
+    """A burst comes every ten minutes, and is over before a replica can start."""
+    log = tmp_path / "log.csv"
+    methods = scale(write(tmp_path / "bursts.csv", ([1] * 9 + [1000]) * 30), "hpa", "hpa_tuned",
+                    args=["--log", log])["methods"]
+    tuned = methods["hpa_tuned"]
+    assert methods["hpa"]["violations"] == 0.1
+    assert (tuned["violations"], tuned["core_hours"]) == (0, 40 * 150 / 60)
+    assert tuned["default"]["min_replicas"] == 40 or tuned["default"]["settle_seconds"] >= 600
+    with open(log) as file:
+        assert [row["ready"] for row in csv.DictReader(file)] == ["40"] * 150
+
+
 def test_the_peak_needs_forty_replicas_which_are_billed_while_they_start(tmp_path):
     flat = scale(write(tmp_path / "flat.csv", [500] * 120), "hpa")
     assert flat["foresight_core_hours"] == 40 and flat["judged_minutes"] == 60
@@ -73,12 +86,12 @@ def test_other_steps_and_dates_give_the_same_minutes(tmp_path):
 def test_the_sweep_is_plotted(tmp_path):
     picture = tmp_path / "sweep.svg"
     text = run("ogive-sim", "scale", write(tmp_path / "rates.csv", noisy(300)), "--only=hpa", "--only=predictive",
-               "--svg", picture).stdout
+               "--only=hpa_tuned", "--svg", picture).stdout
     plot = "".join(line.partition("|")[2] for line in text.splitlines())
-    assert "h" in plot and "p" in plot and "AT-1%" in text
+    assert "h" in plot and "H" in plot and "p" in plot and "AT-1%" in text
     svg = ElementTree.parse(picture).getroot()
-    assert len(svg.findall(".//{*}polyline")) == 2
-    assert {"hpa", "predictive", "1%", "Core-hours"} <= {each.text for each in svg.findall(".//{*}text")}
+    assert len(svg.findall(".//{*}polyline")) == 3
+    assert {"hpa", "hpa_tuned", "predictive", "1%", "Core-hours"} <= {each.text for each in svg.findall(".//{*}text")}
 
 
 @pytest.mark.parametrize("counts, step_s, message", [
