@@ -59,7 +59,10 @@ static struct trial draw_trial(struct contest *run)
 static void try_method(struct contest *run, size_t method, struct trial t)
 {
     struct method_result *result = &run->result->methods[method];
-    t.traffic = t.availability == run->scene->plan->asked ? &result->queries : NULL;
+    if (t.availability == run->scene->plan->asked && backtest_matchers[method]->search)
+        for (enum search_kind kind = 0; kind < SEARCH_KINDS; kind++)
+            backtest_matchers[method]->search(run->states[method], run->scene, &t, kind,
+                                              &result->queries[kind]);
     for (size_t site = 0; site < run->scene->n_sites; site++)
         backtest_matchers[method]->match(run->states[method], run->scene, site, &t, run->matched);
     struct match_count *count = &result->at[t.availability];
@@ -177,6 +180,15 @@ double backtest_saving(const struct backtest *b, size_t method, bool with_signat
     uint64_t extra = with_signatures ? backtest_signature_bytes(b) : 0;
     return 1 - ratio((double)(b->methods[method].announced_bytes + extra),
                      b->methods[METHOD_AHDM].announced_bytes + extra);
+}
+
+double backtest_saving_with_queries(const struct backtest *b, size_t method, enum search_kind kind)
+{
+    const struct query_traffic *q = &b->methods[method].queries[kind];
+    uint64_t signatures = backtest_signature_bytes(b);
+    uint64_t announced = kind == SEARCH_ONE_BLIND ? 0 : b->methods[method].announced_bytes + signatures;
+    return 1 - ratio((double)(announced + q->bytes + q->signature_bytes),
+                     b->methods[METHOD_AHDM].announced_bytes + signatures);
 }
 
 void backtest_describe(const struct backtest *b, struct buf *out)

@@ -25,7 +25,7 @@ struct match_count {
 struct method_result {
     struct match_count at[PLAN_AVAILABILITIES_MAX];
     uint64_t announced_bytes;
-    struct query_traffic queries; /* At the availability asked. */
+    struct query_traffic queries[SEARCH_KINDS]; /* At the availability asked. */
 };
 
 struct backtest {
@@ -59,5 +59,8 @@ struct method_figures backtest_figures(const struct backtest *b, size_t method, 
 uint64_t backtest_signature_bytes(const struct backtest *b);
 /* Equation 19: the share of AHDM's announced bytes that a method saves. */
 double backtest_saving(const struct backtest *b, size_t method, bool with_signatures);
+/* The same share of all that passes between sites, signatures included, when the requests are of that kind.
+ */
+double backtest_saving_with_queries(const struct backtest *b, size_t method, enum search_kind kind);
 /* Appends a sentence on what was asked. */
 void backtest_describe(const struct backtest *b, struct buf *out);

@@ -22,6 +22,18 @@ static json_t *at_availability(const struct backtest *b, size_t method, size_t i
     return row;
 }
 
+static json_t *put_queries(json_t *row, const struct backtest *b, size_t method, enum search_kind kind)
+{
+    const struct query_traffic *q = &b->methods[method].queries[kind];
+    put(row, "query_bytes", (double)q->bytes);
+    put(row, "query_signature_bytes", (double)q->signature_bytes);
+    put(row, "host_query_bytes", (double)q->host_bytes);
+    put(row, "sites_asked", (double)q->sites);
+    put(row, "hosts_asked", (double)q->hosts);
+    put(row, "saving_with_queries", backtest_saving_with_queries(b, method, kind));
+    return row;
+}
+
 static json_t *of_method(const struct backtest *b, size_t method)
 {
     const struct method_result *m = &b->methods[method];
@@ -36,11 +48,11 @@ static json_t *of_method(const struct backtest *b, size_t method)
     put(row, "signature_bytes", (double)backtest_signature_bytes(b));
     put(row, "saving", backtest_saving(b, method, false));
     put(row, "saving_signed", backtest_saving(b, method, true));
-    put(row, "query_bytes", (double)m->queries.bytes);
-    put(row, "query_signature_bytes", (double)m->queries.signature_bytes);
-    put(row, "host_query_bytes", (double)m->queries.host_bytes);
-    put(row, "sites_asked", (double)m->queries.sites);
-    put(row, "hosts_asked", (double)m->queries.hosts);
+    put_queries(row, b, method, SEARCH_ALL);
+    if (backtest_matchers[method]->search) {
+        json_object_set_new(row, "one_host", put_queries(json_object(), b, method, SEARCH_ONE));
+        json_object_set_new(row, "one_host_blind", put_queries(json_object(), b, method, SEARCH_ONE_BLIND));
+    }
     for (size_t i = 0; i < b->plan.n_availabilities; i++)
         json_array_append_new(each, at_availability(b, method, i));
     json_object_set_new(row, "by_availability", each);

@@ -1,10 +1,23 @@
-/* Ogive, from the daemons' own parts: summaries route, gateways shortlist, hosts decide. It asks as
+/* Ogive, from the daemons' own parts: summaries route, gateways shortlist, hosts decide. It matches as
  * `ogive match --all` does, since coverage counts every host. */
 #include "common/base/rng.h"
 #include "common/model/ceiling.h"
+#include "common/policy/policy.h"
 #include "common/quote/admit.h"
 #include "gnaggd/core/summary.h"
 #include "sim/backtest/matcher.h"
+
+/* A gateway asks for one host in waves of these widths, and then in ever wider ones. */
+enum { NARROW_WAVES = 2, FIRST_WIDE_WAVE = 8, WAVE_GROWTH = 4 };
+
+/* A site or a host that may be asked. They go by tier, and then from the lowest cost. */
+struct candidate {
+    unsigned tier;
+    double cost;
+    size_t index;
+};
+
+typedef VEC(struct candidate) candidates;
 
 struct broker_host {
     uint32_t group;
@@ -124,47 +137,112 @@ static enum resource lacking(struct broker_host *h, const struct scene *s, size_
                          t->demand.amounts);
 }
 
-/* Writes out the messages of a search at one site. */
-static void count_traffic(struct broker *b, const struct scene *s, size_t site, const struct trial *t)
+static struct prospect prospect_of(const struct broker *b, size_t site, const struct trial *t)
 {
-    struct request request = {.demand = t->demand, .count = 1};
-    struct query q = traffic_query(s, site, &request, t->number);
-    struct reasons reasons = {0};
-    b->places.n = 0;
-    VEC_EACH (node, &s->sites[site].hosts) {
-        struct broker_host *h = &b->hosts[*node];
-        enum resource r = lacking(h, s, *node, t);
-        struct reason reason = {.hosts = 1};
-        struct answer a = {.outcome = OUTCOME_REFUSED, .reasons = &reason, .n_reasons = 1};
-        if (r < RESOURCE_COUNT) {
-            TEXT_COPY(reason.name, resources[r].name);
-            reasons_add(&reasons, reason.name, 1);
-        } else {
-            VEC_PUSH(&b->places, (struct place){.proven = quote_for(h, s, *node, t)->proven});
-            struct place *place = &b->places.items[b->places.n - 1];
-            TEXT_COPY(place->site, s->sites[site].gateway.site);
-            TEXT_COPY(place->host, s->trace->nodes[*node].name);
-            a = (struct answer){.outcome = OUTCOME_DONE, .places = place, .n_places = 1};
-        }
-        if (amounts_cover(h->ceiling, t->demand.amounts))
-            traffic_ask_host(t->traffic, q, a);
-    }
-    traffic_ask_site(t->traffic, s, t->home, site, &q,
-                     (struct answer){.outcome = OUTCOME_DONE,
-                                     .places = b->places.items,
-                                     .n_places = b->places.n,
-                                     .reasons = reasons.items,
-                                     .n_reasons = reasons.n});
+    return announcement_prospect(&b->sites[site].announcement, &t->demand);
 }
 
 static void match(void *state, const struct scene *s, size_t site, const struct trial *t, bool *matched)
 {
     struct broker *b = state;
-    bool asked = site == t->home || announcement_prospect(&b->sites[site].announcement, &t->demand).possible;
+    bool asked = site == t->home || prospect_of(b, site, t).possible;
     VEC_EACH (node, &s->sites[site].hosts)
         matched[*node] = asked && lacking(&b->hosts[*node], s, *node, t) == RESOURCE_COUNT;
-    if (asked && t->traffic)
-        count_traffic(b, s, site, t);
+}
+
+static int best_first(const void *left, const void *right)
+{
+    const struct candidate *a = left, *b = right;
+    if (a->tier != b->tier)
+        return COMPARE(a->tier, b->tier);
+    return a->cost != b->cost ? COMPARE(a->cost, b->cost) : COMPARE(a->index, b->index);
+}
+
+/* As a gateway ranks it: proven hosts first, then those whose histogram fits, then by the default policy. */
+static struct candidate rank_host(struct broker *b, const struct scene *s, size_t node, const struct trial *t)
+{
+    struct policy_host view = {.total = s->trace->nodes[node].size, .free = scene_now(s, node)};
+    struct amounts usual = {0};
+    EACH_RESOURCE (r)
+        if (t->demand.amounts.of[r])
+            usual.of[r] = hist_sustained(&s->weeks[node].hists[r], r, t->demand.availability);
+    bool likely = amounts_cover(amounts_min(usual, view.free), t->demand.amounts);
+    bool proven = quote_for(&b->hosts[node], s, node, t)->proven;
+    return (struct candidate){(proven ? 0U : 2U) + (likely ? 0U : 1U), policy_spread.cost(&view, &t->demand),
+                              node};
+}
+
+/* Adds the host to `b->places` if it fits, and otherwise its reason. */
+static void ask_host(struct broker *b, const struct scene *s, size_t node, const struct trial *t,
+                     struct query q, struct reasons *reasons, struct query_traffic *traffic)
+{
+    enum resource r = lacking(&b->hosts[node], s, node, t);
+    if (r < RESOURCE_COUNT) {
+        struct reason reason = {.hosts = 1};
+        TEXT_COPY(reason.name, resources[r].name);
+        reasons_add(reasons, reason.name, 1);
+        traffic_ask_host(traffic, q,
+                         (struct answer){.outcome = OUTCOME_REFUSED, .reasons = &reason, .n_reasons = 1});
+        return;
+    }
+    struct place place = {.proven = quote_for(&b->hosts[node], s, node, t)->proven};
+    TEXT_COPY(place.site, q.gateway->site);
+    TEXT_COPY(place.host, s->trace->nodes[node].name);
+    VEC_PUSH(&b->places, place);
+    traffic_ask_host(traffic, q, (struct answer){.outcome = OUTCOME_DONE, .places = &place, .n_places = 1});
+}
+
+/* Writes out the messages of a search at one site. Returns whether a host fits. */
+static bool ask_site(struct broker *b, const struct scene *s, size_t site, const struct trial *t, bool all,
+                     struct query_traffic *traffic)
+{
+    struct request request = {.demand = t->demand, .count = 1};
+    struct query q = traffic_query(s, site, &request, t->number, all);
+    struct reasons reasons = {0};
+    candidates shortlist = {0};
+    VEC_EACH (node, &s->sites[site].hosts) {
+        enum resource r = amounts_short(b->hosts[*node].ceiling, t->demand.amounts);
+        if (r < RESOURCE_COUNT)
+            reasons_add(&reasons, resources[r].name, 1);
+        else
+            VEC_PUSH(&shortlist, all ? (struct candidate){.index = *node} : rank_host(b, s, *node, t));
+    }
+    VEC_SORT(&shortlist, best_first);
+    b->places.n = 0;
+    for (size_t next = 0, waves = 0, width = 1; next < shortlist.n && (all || !b->places.n);) {
+        for (size_t end = LESSER(next + width, shortlist.n); next < end; next++)
+            ask_host(b, s, shortlist.items[next].index, t, q, &reasons, traffic);
+        if (++waves >= NARROW_WAVES)
+            width = GREATER(WAVE_GROWTH * width, FIRST_WIDE_WAVE);
+    }
+    VEC_FREE(&shortlist);
+    traffic_ask_site(traffic, s, t->home, site, q,
+                     (struct answer){.outcome = OUTCOME_DONE,
+                                     .places = b->places.items,
+                                     .n_places = all ? b->places.n : LESSER(b->places.n, 1),
+                                     .reasons = reasons.items,
+                                     .n_reasons = reasons.n});
+    return b->places.n > 0;
+}
+
+static void search(void *state, const struct scene *s, const struct trial *t, enum search_kind kind,
+                   struct query_traffic *traffic)
+{
+    struct broker *b = state;
+    struct rng order = {hash_number(s->plan->seed, t->number)};
+    candidates sites = {0};
+    for (size_t site = 0; site < s->n_sites; site++) {
+        struct prospect p = kind == SEARCH_ONE_BLIND
+                                ? (struct prospect){.possible = true, .likely = rng_uniform(&order)}
+                                : prospect_of(b, site, t);
+        if (site == t->home || p.possible)
+            VEC_PUSH(&sites, (struct candidate){site != t->home, -p.likely, site});
+    }
+    VEC_SORT(&sites, best_first);
+    VEC_EACH (site, &sites)
+        if (ask_site(b, s, site->index, t, kind == SEARCH_ALL, traffic) && kind != SEARCH_ALL)
+            break;
+    VEC_FREE(&sites);
 }
 
 const struct matcher ogive_matcher = {
@@ -176,4 +254,5 @@ const struct matcher ogive_matcher = {
     .destroy = destroy,
     .announce = announce,
     .match = match,
+    .search = search,
 };

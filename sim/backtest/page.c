@@ -85,18 +85,26 @@ static void add_bytes(struct buf *out, const struct backtest *b)
     uint64_t announced[METHOD_COUNT], queried[METHOD_COUNT];
     for (size_t m = 0; m < METHOD_COUNT; m++) {
         announced[m] = b->methods[m].announced_bytes;
-        queried[m] = b->methods[m].queries.bytes;
+        queried[m] = b->methods[m].queries[SEARCH_ALL].bytes;
     }
-    const struct query_traffic *q = &b->methods[METHOD_OGIVE].queries;
+    const struct query_traffic *q = b->methods[METHOD_OGIVE].queries;
+    double requests = (double)b->requests;
     buf_printf(
         out,
-        "<h2>Bytes</h2>\n<p>Ogive's announcements save %.1f%% of AHDM's bytes, or %.1f%% when each has "
-        "its %zu bytes of signature and certificate. In return it asks: to list every host that fits, "
-        "%.1f sites and %.1f hosts a request. Beside the bytes below, a request then takes %s of "
-        "signatures, and %s inside the sites.</p>\n<div class='pair'>\n",
-        100 * backtest_saving(b, METHOD_OGIVE, false), 100 * backtest_saving(b, METHOD_OGIVE, true),
-        traffic_signature(), (double)q->sites / (double)b->requests, (double)q->hosts / (double)b->requests,
-        format_bytes(q->signature_bytes / b->requests).text, format_bytes(q->host_bytes / b->requests).text);
+        "<h2>Bytes</h2>\n<p>Ogive's announcements are %.1f%% smaller than AHDM's, but its accuracy comes "
+        "from asking hosts. With its queries to gateways, and %zu bytes to sign each message between "
+        "sites, it saves %.1f%% of AHDM's bytes if every request is for one host, and %.1f%% if each "
+        "lists all that fit.</p>\n",
+        100 * backtest_saving(b, METHOD_OGIVE, false), traffic_signature(),
+        100 * backtest_saving_with_queries(b, METHOD_OGIVE, SEARCH_ONE),
+        100 * backtest_saving_with_queries(b, METHOD_OGIVE, SEARCH_ALL));
+    buf_printf(
+        out,
+        "<p>To find one host it asks %.2f sites and %.1f hosts; without announcements it would ask %.2f "
+        "and %.1f. To list all that fit, as below, it asks %.1f and %.1f.</p>\n<div class='pair'>\n",
+        (double)q[SEARCH_ONE].sites / requests, (double)q[SEARCH_ONE].hosts / requests,
+        (double)q[SEARCH_ONE_BLIND].sites / requests, (double)q[SEARCH_ONE_BLIND].hosts / requests,
+        (double)q[SEARCH_ALL].sites / requests, (double)q[SEARCH_ALL].hosts / requests);
     plot_bytes(out, "One site's announcement", announced, b->announcements);
     plot_bytes(out, "One request's queries to gateways, and answers", queried, b->requests);
     buf_printf(out, "</div>\n");

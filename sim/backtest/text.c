@@ -24,21 +24,30 @@ static void print_methods(const struct backtest *b)
         }
         table_add(&t, "%s", format_bytes(b->methods[method].announced_bytes).text);
         table_add(&t, "%.1f%%", 100 * backtest_saving(b, method, false));
-        table_add(&t, "%s", format_bytes(b->methods[method].queries.bytes).text);
+        table_add(&t, "%s", format_bytes(b->methods[method].queries[SEARCH_ALL].bytes).text);
     }
     table_print(&t);
 }
 
-static void print_overheads(const struct backtest *b)
+static void print_queries(const struct backtest *b)
 {
-    const struct query_traffic *q = &b->methods[METHOD_OGIVE].queries;
-    printf("\nA signature adds %zu bytes to any announcement, %s in all; signed, ogive saves %.1f%%.\n",
-           traffic_signature(), format_bytes(backtest_signature_bytes(b)).text,
-           100 * backtest_saving(b, METHOD_OGIVE, true));
-    printf("To list every host that fits, ogive asks %.1f sites and %.1f hosts a request.\n"
-           "Its queries take %s more for signatures, and %s inside the sites.\n\n",
-           (double)q->sites / (double)b->requests, (double)q->hosts / (double)b->requests,
-           format_bytes(q->signature_bytes).text, format_bytes(q->host_bytes).text);
+    static const char *const names[SEARCH_KINDS] = {"every host", "one host", "one host, no announcements"};
+    printf(
+        "\nThose savings are of announcements alone, and only ogive asks. With its queries, and with the %zu "
+        "bytes\nthat sign each message between sites, a request takes:\n",
+        traffic_signature());
+    struct table t = table_start("ASKING-FOR >SITES >HOSTS >TO-GATEWAYS >INSIDE-SITES >SAVING");
+    for (enum search_kind kind = 0; kind < SEARCH_KINDS; kind++) {
+        const struct query_traffic *q = &b->methods[METHOD_OGIVE].queries[kind];
+        table_add(&t, "%s", names[kind]);
+        table_add(&t, "%.2f", (double)q->sites / (double)b->requests);
+        table_add(&t, "%.1f", (double)q->hosts / (double)b->requests);
+        table_add(&t, "%s", format_bytes((q->bytes + q->signature_bytes) / b->requests).text);
+        table_add(&t, "%s", format_bytes(q->host_bytes / b->requests).text);
+        table_add(&t, "%.1f%%", 100 * backtest_saving_with_queries(b, METHOD_OGIVE, kind));
+    }
+    table_print(&t);
+    printf("\n");
 }
 
 static void print_grouping(const struct backtest *b)
@@ -70,6 +79,6 @@ void backtest_print_text(const struct backtest *b)
     printf("%s\n\n", buf_text(&about));
     buf_free(&about);
     print_methods(b);
-    print_overheads(b);
+    print_queries(b);
     print_grouping(b);
 }

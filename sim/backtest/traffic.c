@@ -46,7 +46,8 @@ struct announcement traffic_heading(const struct scene *s, size_t site)
     return (struct announcement){.hosts = (uint32_t)s->sites[site].hosts.n, .slot_s = s->trace->slot_s};
 }
 
-struct query traffic_query(const struct scene *s, size_t site, const struct request *r, uint64_t call)
+struct query traffic_query(const struct scene *s, size_t site, const struct request *r, uint64_t call,
+                           bool all)
 {
     static const struct identity user = {ROLE_USER, "site1", "someone"};
     return (struct query){
@@ -57,32 +58,34 @@ struct query traffic_query(const struct scene *s, size_t site, const struct requ
         .gateway = &s->sites[site].gateway,
         .incarnation = INCARNATION,
         .request = r,
-        .all = true,
+        .all = all,
+        .want = all ? 0 : r->count,
     };
 }
 
 void traffic_ask_site(struct query_traffic *t, const struct scene *s, size_t home, size_t site,
-                      const struct query *q, struct answer a)
+                      struct query q, struct answer a)
 {
     struct identity route[3] = {s->sites[home].scheduler, s->sites[site].scheduler};
     size_t hops = home == site ? 1 : 2;
     route[hops] = s->sites[site].gateway;
+    q.wants_signature = hops > 1;
     struct envelope envelope = {0};
-    envelope_seal(&envelope, &(struct message){.query = q}, NULL);
+    envelope_seal(&envelope, &(struct message){.query = &q}, NULL);
     struct relay relay = {
-        .route = route, .n_route = hops + 1, .at = 1, .call = q->call, .query = &envelope.sealed};
+        .route = route, .n_route = hops + 1, .at = 1, .call = q.call, .query = &envelope.sealed};
     t->bytes += traffic_frame(&(struct message){.relay = &relay});
     envelope_free(&envelope);
 
     struct buf answer = {0};
-    a.call = q->call;
+    a.call = q.call;
     wire_encode(&(struct message){.answer = &a}, &answer);
     relay.at = (uint32_t)hops - 1;
     relay.query = NULL;
     relay.answer = bytes_of(&answer);
     t->bytes += traffic_frame(&(struct message){.relay = &relay});
     buf_free(&answer);
-    t->signature_bytes += hops > 1 ? traffic_signature() : 0;
+    t->signature_bytes += q.wants_signature ? 2 * traffic_signature() : 0;
     t->sites++;
 }
 

@@ -23,10 +23,11 @@ size_t traffic_notice(const struct scene *s, size_t site, const struct announcem
 /* An announcement that has only what every method sends: the count of hosts and the slot length. */
 struct announcement traffic_heading(const struct scene *s, size_t site);
 
-/* The query for every host of `site` that fits. It borrows the request. */
-struct query traffic_query(const struct scene *s, size_t site, const struct request *r, uint64_t call);
-/* Counts a query from the scheduler of `home`, and the gateway's answer. */
+/* The query for as many hosts of `site` as the request wants, or for all that fit. It borrows the request. */
+struct query traffic_query(const struct scene *s, size_t site, const struct request *r, uint64_t call,
+                           bool all);
+/* Counts a query from the scheduler of `home`, and the gateway's answer. Between sites both are signed. */
 void traffic_ask_site(struct query_traffic *t, const struct scene *s, size_t home, size_t site,
-                      const struct query *q, struct answer a);
+                      struct query q, struct answer a);
 /* Counts that query as the gateway passes it on, and the host's answer. */
 void traffic_ask_host(struct query_traffic *t, struct query q, struct answer a);

@@ -67,6 +67,18 @@ def test_summaries_do_not_grow_with_the_hosts_but_histories_do(tmp_path):
         1 - many["ogive"]["announced_bytes"] / many["ahdm"]["announced_bytes"])
 
 
+def test_the_saving_counts_the_queries(tmp_path):
+    """The first host that is asked always fits, and it is at the site that asks."""
+    result = backtest(trace(tmp_path, idle, hosts=8), "--sites", 2, "--requests", 50, "--confidence", "50%")
+    ours, ahdm = result["methods"]["ogive"], result["methods"]["ahdm"]
+    assert (ours["sites_asked"], ours["hosts_asked"]) == (100, 400)
+    assert (ours["one_host"]["sites_asked"], ours["one_host"]["hosts_asked"]) == (50, 50)
+    assert ours["query_signature_bytes"] == 50 * 2 * ours["signature_bytes"] / result["announcements"]
+    sent = sum(ours[key] for key in ("announced_bytes", "signature_bytes", "query_bytes", "query_signature_bytes"))
+    assert ours["saving_with_queries"] == pytest.approx(1 - sent / (ahdm["announced_bytes"] + ahdm["signature_bytes"]))
+    assert ours["saving_with_queries"] < 0 < ours["saving"]
+
+
 def test_the_signature_weighs_what_a_real_one_does(tmp_path):
     run("ogive", "pki", "init", "--dir", tmp_path / "ca")
     run("ogive", "pki", "issue", "--dir", tmp_path / "ca", "site1/gateway/gateway", "--out", tmp_path / "gw")

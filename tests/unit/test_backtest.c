@@ -173,7 +173,7 @@ TEST(ogive_skips_sites_but_finds_every_host_whose_quote_fits)
     for (uint64_t millicores = 500; millicores <= 16000; millicores += 500) {
         struct query_traffic traffic = {0};
         struct trial trial = trial_of(&p, (struct amounts){{millicores, GIB}}, p.asked);
-        trial.traffic = &traffic;
+        ogive_matcher.search(broker, s, &trial, SEARCH_ALL, &traffic);
         bool matched[6];
         for (size_t site = 0; site < 2; site++)
             ogive_matcher.match(broker, s, site, &trial, matched);
@@ -185,10 +185,47 @@ TEST(ogive_skips_sites_but_finds_every_host_whose_quote_fits)
         if (millicores == 500 || millicores == 8000) {
             assert_int_equal(traffic.sites, millicores == 500 ? 2 : 1);
             assert_int_equal(traffic.hosts, 3 * traffic.sites);
-            assert_int_equal(traffic.signature_bytes, (traffic.sites - 1) * traffic_signature());
+            assert_int_equal(traffic.signature_bytes, (traffic.sites - 1) * 2 * traffic_signature());
         }
     }
     assert_in_range(found, 40, 120);
+    ogive_matcher.destroy(broker);
+    scene_destroy(s);
+    trace_free(&t);
+}
+
+TEST(announcements_lead_a_request_for_one_host_past_the_full_sites)
+{
+    enum { SITES = 5, HOSTS = 3, REQUESTS = 200 };
+    struct trace t = idle_hosts((size_t)SITES * HOSTS, 8);
+    for (size_t node = 0; node < t.n_nodes; node++) {
+        TEXT_COPY(t.nodes[node].site, phrase_of("s%zu", node / HOSTS).text);
+        if (node / HOSTS != 2)
+            fill(&t, node, RESOURCE_CPU, 0, t.n_slots, 1000);
+    }
+    struct plan p = settled(&t, usual_plan());
+    struct scene *s = scene_create(&t, &p);
+    scene_seek(s, 0);
+    void *broker = ogive_matcher.create(s);
+    for (size_t site = 0; site < SITES; site++)
+        ogive_matcher.announce(broker, s, site);
+
+    struct query_traffic fits[SEARCH_KINDS] = {0}, too_large[SEARCH_KINDS] = {0};
+    for (enum search_kind kind = 0; kind < SEARCH_KINDS; kind++) {
+        struct trial trial = trial_of(&p, (struct amounts){{8000, GIB}}, p.asked);
+        for (trial.number = 1; trial.number <= REQUESTS; trial.number++)
+            ogive_matcher.search(broker, s, &trial, kind, &fits[kind]);
+        trial.demand.amounts.of[RESOURCE_CPU] = 64000;
+        ogive_matcher.search(broker, s, &trial, kind, &too_large[kind]);
+    }
+    assert_int_equal(fits[SEARCH_ALL].hosts, HOSTS * REQUESTS);
+    assert_int_equal(fits[SEARCH_ONE].hosts, REQUESTS);
+    assert_int_equal(fits[SEARCH_ONE_BLIND].hosts, REQUESTS);
+    assert_int_equal(fits[SEARCH_ONE].sites, 2 * REQUESTS);
+    /* The own site, and then on average two and a half of the other four. */
+    assert_near((double)fits[SEARCH_ONE_BLIND].sites / REQUESTS, 3.5, 0.25);
+    assert_int_equal(too_large[SEARCH_ONE].sites, 1);
+    assert_int_equal(too_large[SEARCH_ONE_BLIND].sites, SITES);
     ogive_matcher.destroy(broker);
     scene_destroy(s);
     trace_free(&t);
@@ -289,6 +326,7 @@ int main(void)
         cmocka_unit_test(a_groups_mean_hides_its_weak_member),
         cmocka_unit_test(karmada_counts_a_host_at_the_corner_of_its_lowest_grade),
         cmocka_unit_test(ogive_skips_sites_but_finds_every_host_whose_quote_fits),
+        cmocka_unit_test(announcements_lead_a_request_for_one_host_past_the_full_sites),
         cmocka_unit_test(judges_by_later_slots_and_leaves_out_hosts_with_gaps),
         cmocka_unit_test(a_short_trace_shortens_only_what_was_not_given),
         cmocka_unit_test(em_loses_nothing_once_each_kind_has_a_group),
