@@ -115,13 +115,20 @@ static void converge(struct venture *r)
     r->result.steady_bytes_per_s = (double)r->tapper.notice_bytes * SECOND_MS / STEADY_MS;
 }
 
-static bool any_host_fits(const struct venture *r, const struct demand *d)
+static bool site_fits(const struct machine *gateway, const struct demand *d)
 {
-    VEC_EACH (gateway, &r->gateways)
-        for (size_t i = 0; i < (*gateway)->n_standins; i++)
-            if (standin_fits(&(*gateway)->standins[i], d))
-                return true;
+    for (size_t i = 0; i < gateway->n_standins; i++)
+        if (standin_fits(&gateway->standins[i], d))
+            return true;
     return false;
+}
+
+static size_t sites_fitting(const struct venture *r, const struct demand *d)
+{
+    size_t n = 0;
+    VEC_EACH (gateway, &r->gateways)
+        n += site_fits(*gateway, d);
+    return n;
 }
 
 static const struct answer *ask_from(struct venture *r, size_t site, struct query q)
@@ -131,7 +138,8 @@ static const struct answer *ask_from(struct venture *r, size_t site, struct quer
     return world_await(r->world, world_send(r->schedulers.items[site], user, q));
 }
 
-static void judge(struct venture *r, const struct request *request, const struct answer *a)
+/* `fitting` counts the sites that could grant the request, and is just 1 if its own could. */
+static void judge(struct venture *r, size_t fitting, const struct answer *a)
 {
     struct federation_result *f = &r->result;
     const struct trail *trail = &r->tapper.trail;
@@ -140,7 +148,7 @@ static void judge(struct venture *r, const struct request *request, const struct
         for (size_t i = 0; i < a->n_reasons; i++)
             counted += a->reasons[i].hosts;
         f->refused++;
-        f->missed += any_host_fits(r, &request->demand);
+        f->missed += fitting > 0;
         f->miscounted += counted != (uint64_t)r->plan->sites * r->plan->hosts;
     } else if (a->outcome != OUTCOME_DONE) {
         f->failed++;
@@ -150,6 +158,8 @@ static void judge(struct venture *r, const struct request *request, const struct
         *(trail->climbs > 1 ? &f->beyond : &f->in_region) += 1;
         f->first_choices += trail->gateways == 1;
         f->gateways_asked += trail->gateways;
+        /* With k good ones among n - 1 in a random order, the first comes at n / (k + 1) on average. */
+        f->gateways_asked_blindly += (double)r->plan->sites / (double)(fitting + 1);
         f->parents_asked += trail->parents;
         f->hops += trail->hops;
         f->most_hops = GREATER(f->most_hops, trail->hops);
@@ -167,7 +177,10 @@ static void place(struct venture *r)
         struct request request = population_request(&rng, HOUR_MS);
         TEXT_COPY(ticket.id, phrase_of("lease%u", i).text);
         struct query q = {.op = OP_LEASE, .request = &request, .ticket = &ticket, .fresh = true};
-        judge(r, &request, ask_from(r, rng_below(&rng, r->plan->sites), q));
+        size_t home = rng_below(&rng, r->plan->sites);
+        size_t fitting =
+            site_fits(r->gateways.items[home], &request.demand) ? 1 : sites_fitting(r, &request.demand);
+        judge(r, fitting, ask_from(r, home, q));
     }
     r->result.request_bytes = r->tapper.query_bytes;
 }

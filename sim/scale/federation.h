@@ -22,6 +22,7 @@ struct federation_result {
     /* Of those granted away from home: */
     uint32_t first_choices; /* the first other gateway that was asked granted it. */
     uint64_t hops, gateways_asked, parents_asked;
+    double gateways_asked_blindly; /* Had the other sites been asked in turn, in a random order. */
     size_t most_hops;
     uint64_t request_bytes; /* Of all requests. */
     uint64_t ask_all_bytes; /* Of one short query to every gateway. */

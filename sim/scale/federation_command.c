@@ -40,6 +40,7 @@ static void report(const struct federation_plan *plan, const struct federation_r
         {"failed", f->failed, ""},
         {"first_choice", f->first_choices / away, "away from home: granted by the first site asked"},
         {"sites_asked", (double)f->gateways_asked / away, "away from home: the mean"},
+        {"sites_asked_blindly", f->gateways_asked_blindly / away, "the same, in a random order"},
         {"parents_asked", (double)f->parents_asked / away, "away from home: the mean"},
         {"hops", (double)f->hops / away, "away from home: the mean"},
         {"most_hops", (double)f->most_hops, ""},

@@ -18,6 +18,17 @@ size_t tapper_whole_bytes(const struct sealed *notice)
     return traffic_frame(&(struct message){.flood = notice}) + seal_lack(notice);
 }
 
+static size_t answer_lack(struct bytes answer)
+{
+    struct error err;
+    struct packet *packet = wire_decode(answer, &err);
+    const struct signed_answer *a = packet ? packet->m.signed_answer : NULL;
+    size_t lack =
+        a ? seal_lack(&(struct sealed){.signature = a->signature, .certificates = a->certificates}) : 0;
+    packet_drop(packet);
+    return lack;
+}
+
 static void follow(struct trail *trail, const struct relay *relay)
 {
     struct error err;
@@ -44,7 +55,8 @@ bool tapper_tap(void *context, struct machine *from, struct machine *to, struct 
     if (m->flood || m->delta)
         t->notice_bytes += bytes + (m->flood ? seal_lack(m->flood) : signature_lack(m->delta->signature));
     if (m->relay)
-        t->query_bytes += bytes + (m->relay->query ? seal_lack(m->relay->query) : 0);
+        t->query_bytes +=
+            bytes + (m->relay->query ? seal_lack(m->relay->query) : answer_lack(m->relay->answer));
     if (m->relay && m->relay->query && m->relay->at == 1)
         follow(&t->trail, m->relay);
     packet_drop(packet);

@@ -20,6 +20,7 @@ def test_a_federation_converges_and_places_with_small_tables(trace):
     assert min(result["at_home"], result["in_region"], result["beyond"], result["refused"]) > 0
     assert result["missed"] == result["miscounted"] == result["failed"] == 0
     assert result["request_bytes"] < result["ask_all_bytes"] / 2
+    assert 1 <= result["sites_asked"] < result["sites_asked_blindly"] <= 12
     assert run_json(*args) == result
 
 
