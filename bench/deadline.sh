@@ -16,21 +16,21 @@ figure() {
 compare() {
     result=$(ogive-sim deadline --json "${@:2}")
     figure '"'"$1"': \(.nodes) hosts, \(.sites) sites, \(.tasks) tasks, \(.seeds) seeds"' | jq -r .
-    figure '.methods | to_entries[] | [.key, (.value | .phi, .unscheduled, .missed, .decision_ms)]' | jq -r @tsv |
-        awk '{ printf "       %-12s phi %.4f  unscheduled %4d  missed %4d  %.3f ms\n", $1, $2, $3, $4, $5 }'
+    figure '.methods | to_entries[] | [.key, (.value | .deviation * 100, .phi, .unscheduled, .missed, .decision_ms)]' | jq -r @tsv |
+        awk '{ printf "       %-13s deviation %5.2f%%  phi %.4f  unscheduled %4d  missed %4d  %.3f ms\n",
+            $1, $2, $3, $4, $5, $6 }'
     target "$1: deadlines missed while quotes held" "$(figure '[.methods[].missed_within_quote] | add')" '<=' 0
     target "$1: times that links or memory were overbooked" "$(figure '[.methods[].overbooked] | add')" '<=' 0
 }
 
-for topology in sym16 caveman56; do
-    compare $topology --topology $topology --seeds 20
-    target "$topology: phi, as a share of ring_greedy's" \
-        "$(figure '.methods | .ogive.phi / .ring_greedy.phi * 1000 | ceil / 1000')" '<=' 0.5
+for topology in sym16 caveman56 "${real[@]}"; do
+    network=$OGIVE_DATA/data/topologies/$topology.csv
+    [[ " ${real[*]} " == *" $topology "* ]] || network=$topology
+    compare "$topology" --topology "$network" --seeds 20
+    target "$topology: deviation, of the best other method's" \
+        "$(figure '.methods | .ogive.deviation / ([del(.ogive)[].deviation] | min) * 1000 | ceil / 1000')" '<' 1
     target "$topology: unscheduled tasks, beside ring_greedy's" "$(figure .methods.ogive.unscheduled)" '<=' \
         "$(figure .methods.ring_greedy.unscheduled)"
-done
-for topology in "${real[@]}"; do
-    compare "$topology" --topology "$OGIVE_DATA/data/topologies/$topology.csv" --seeds 20
 done
 for trace in "${traces[@]}"; do
     compare "$trace" --trace "$OGIVE_DATA/data/traces/$trace" --seeds 10

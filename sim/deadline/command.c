@@ -1,4 +1,6 @@
-/* `ogive-sim deadline`: the three choosers on the same tasks. */
+/* `ogive-sim deadline`: the choosers and their baselines on the same tasks. */
+#include <math.h>
+
 #include "common/config/weights.h"
 #include "common/io/args.h"
 #include "common/io/json.h"
@@ -10,11 +12,11 @@ struct method {
     const char *name;
     const struct chooser *chooser;
     struct ruling sum;
-    double seconds;
+    double deviation, seconds;
 };
 
 struct comparison {
-    struct method methods[3];
+    struct method methods[5];
     uint32_t seeds;
     size_t nodes, sites, tasks;
     double reference_phi;
@@ -33,6 +35,7 @@ static void add_scene(struct comparison *c, const struct scene *s, const struct 
         e = episode_play(s, m->chooser, learned, &(struct rng){seed}, NULL);
         struct ruling r = referee_rule(s, &e);
         m->sum.phi += r.phi;
+        m->deviation += sqrt(r.phi / (2 * (double)c->nodes));
         m->sum.unscheduled += r.unscheduled;
         m->sum.missed += r.missed;
         m->sum.missed_within_quote += r.missed_within_quote;
@@ -53,9 +56,10 @@ static void print_json(const struct comparison *c)
     for (const struct method *m = c->methods; m != c->methods + LENGTH(c->methods); m++)
         json_object_set_new(
             methods, m->name,
-            json_pack("{s:o, s:I, s:I, s:o, s:I, s:I}", "phi", json_figure(m->sum.phi / c->seeds),
-                      "unscheduled", (json_int_t)m->sum.unscheduled, "missed", (json_int_t)m->sum.missed,
-                      "decision_ms", json_figure(decision_ms(c, m)), "missed_within_quote",
+            json_pack("{s:o, s:o, s:I, s:I, s:o, s:I, s:I}", "phi", json_figure(m->sum.phi / c->seeds),
+                      "deviation", json_figure(m->deviation / c->seeds), "unscheduled",
+                      (json_int_t)m->sum.unscheduled, "missed", (json_int_t)m->sum.missed, "decision_ms",
+                      json_figure(decision_ms(c, m)), "missed_within_quote",
                       (json_int_t)m->sum.missed_within_quote, "overbooked", (json_int_t)m->sum.overbooked));
     json_print(json_pack("{s:o, s:I, s:I, s:I, s:I, s:o}", "methods", methods, "nodes", (json_int_t)c->nodes,
                          "sites", (json_int_t)c->sites, "seeds", (json_int_t)c->seeds, "tasks",
@@ -68,10 +72,11 @@ static void print_text(const struct comparison *c)
            "phi %.4f.\n",
            c->nodes, c->sites, plural(c->sites), c->tasks, c->seeds, plural(c->seeds),
            c->reference_phi / c->seeds);
-    struct table t = table_start("METHOD POLICY >PHI >UNSCHEDULED >MISSED >OVERBOOKED >DECISION");
+    struct table t = table_start("METHOD POLICY >DEVIATION >PHI >UNSCHEDULED >MISSED >OVERBOOKED >DECISION");
     for (const struct method *m = c->methods; m != c->methods + LENGTH(c->methods); m++) {
         table_add(&t, "%s", m->name);
-        table_add(&t, "%s", m->chooser->name);
+        table_add(&t, "%s", chooser_named(m->chooser->name) ? m->chooser->name : "-");
+        table_add(&t, "%.2f%%", 100 * m->deviation / c->seeds);
         table_add(&t, "%.4f", m->sum.phi / c->seeds);
         table_add(&t, "%zu", m->sum.unscheduled);
         table_add(&t, "%zu", m->sum.missed);
@@ -105,15 +110,18 @@ int cmd_deadline(int argc, char **argv)
 {
     static const struct usage usage = {
         "ogive-sim deadline",
-        "Places a stream of tasks with deadlines on a network by each policy, and runs them. Phi, the "
-        "unevenness\n"
-        "of CPU and memory use, is a mean over the seeds; counts are sums.",
+        "Places a stream of tasks with deadlines on a network by each policy, and runs them. The deviation\n"
+        "of hosts' CPU and memory use from their mean, and phi, its sum of squares, are means over the "
+        "seeds;\n"
+        "counts are sums.",
         "  ogive-sim deadline --topology caveman56 --seeds 5\n  ogive-sim deadline --trace TRACE --json\n",
     };
     struct scene_plan plan = {0};
-    struct comparison c = {.methods = {{"ring_greedy", &chooser_greedy, {0}, 0},
-                                       {"ppo", &chooser_learned, {0}, 0},
-                                       {"ogive", chooser_named(""), {0}, 0}}};
+    struct comparison c = {.methods = {{.name = "ring_greedy", &chooser_greedy},
+                                       {.name = "ring_informed", &chooser_ring_informed},
+                                       {.name = "least_loaded", &chooser_least_loaded},
+                                       {.name = "ppo", &chooser_learned},
+                                       {.name = "ogive", chooser_named("")}}};
     const char *folder = NULL, *weights = NULL;
     bool json = false;
     const struct option options[] = {

@@ -23,10 +23,17 @@ def figures(*args):
 
 def test_the_default_is_the_most_even_and_nothing_is_late_or_overbooked():
     methods = figures("--topology", "sym16", "--seeds", 3)
-    assert list(methods) == ["ring_greedy", "ppo", "ogive"]
+    assert list(methods) == ["ring_greedy", "ring_informed", "least_loaded", "ppo", "ogive"]
     assert all((each["missed"], each["overbooked"]) == (0, 0) for each in methods.values())
-    assert 0 < methods["ogive"]["phi"] < methods["ring_greedy"]["phi"] / 2
+    ours, least, informed, paper = (methods[name]["deviation"]
+                                    for name in ("ogive", "least_loaded", "ring_informed", "ring_greedy"))
+    assert 0 < ours < least < paper and ours < informed < paper
     assert methods == figures("--topology", "sym16", "--seeds", 3)
+
+
+def test_the_deviation_is_the_root_of_phi_over_hosts_and_resources():
+    for each in figures("--topology", "sym16").values():
+        assert each["deviation"] == pytest.approx((each["phi"] / (16 * 2)) ** 0.5)
 
 
 def test_training_follows_its_seed_and_its_weights_are_checked(tmp_path, barbell):

@@ -1,0 +1,29 @@
+/* The paper's greedy sees only the work ahead, while evenness is judged over the whole run. These two see
+ * what `balance` sees. As for it, the cost of a transfer was chosen on seeds that the figures do not use. */
+#include "sim/deadline/scene.h"
+
+/* The paper's rule on all recent load: the least loaded site, and in it the least loaded host. A cost for
+ * transfers only made it less even. */
+static void score_ring(const struct contest *c, const struct backing *all, double *scores)
+{
+    (void)all;
+    for (size_t i = 0; i < c->n; i++) {
+        const struct backing *b = &c->nominees[i].backing;
+        scores[i] = -(b->past.cpu + b->past.memory) / GREATER(b->hosts, 1);
+    }
+}
+
+/* The host of any site that has the least load once it has the task. A second on links counts as one of load.
+ */
+static void score_least(const struct contest *c, const struct backing *all, double *scores)
+{
+    (void)all;
+    for (size_t i = 0; i < c->n; i++) {
+        const struct bid *b = &c->nominees[i].bid;
+        scores[i] = -(b->past.cpu + b->added.cpu + b->past.memory + b->added.memory +
+                      (double)b->transfer_ms / SECOND_MS);
+    }
+}
+
+const struct chooser chooser_ring_informed = {.name = "ring_informed", .score = score_ring};
+const struct chooser chooser_least_loaded = {.name = "least_loaded", .score = score_least};
