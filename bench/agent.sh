@@ -66,6 +66,7 @@ echo "cnagent: $cpu_ms ms of CPU a sample, $bytes B/s to its gateway, $(quotient
 
 target "CPU a sample, of collectd's" "$(quotient "$cpu_ms" "$(peer 's/.* cpu_ms_per_sample=\([0-9.]*\).*/\1/p')")" '<=' 1
 target "RSS, of node_exporter's" "$(quotient "$rss_kib" "$(peer 's/^node_exporter:.*VmRSS:\([0-9]*\)kB.*/\1/p')")" '<=' 0.6
+echo "RSS, of collectd's: $(quotient "$rss_kib" "$(peer 's/^collectd:.*VmRSS:\([0-9]*\)kB.*/\1/p')")"
 target "bytes to the gateway, of collectd's" \
     "$(quotient "$bytes" "$(peer 's/.* udp_payload_bytes_per_sample=\([0-9]*\).*/\1/p')" 3)" '<=' 0.05
 finish

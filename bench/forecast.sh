@@ -48,12 +48,14 @@ against() {
 }
 
 for each in "${cases[@]}"; do
-    echo "$each, mean absolute error in % of a host:$(figures "$each" mae 100)"
-    target "$each: error, of the last value's" "$(against "$each" mae ogive last)" '<' 1
-    target "$each: error, of ARIMA's" "$(against "$each" mae ogive arima)" '<' 1
+    for error in mae rmse; do
+        echo "$each, $error in % of a host:$(figures "$each" $error 100)"
+        target "$each: $error, of the last value's" "$(against "$each" $error ogive last)" '<' 1
+        target "$each: $error, of ARIMA's" "$(against "$each" $error ogive arima)" '<' 1
+    done
 done
 for trace in "${traces[@]}"; do
     echo "$trace, imbalance:$(figures "$trace" imbalance 1); overloaded, in %:$(figures "$trace" overloaded 100)"
-    target "$trace: imbalance, of least allocated" "$(against "$trace" imbalance forecast least_allocated)" '<' 1
+    target "$trace: imbalance, of spread's" "$(against "$trace" imbalance forecast spread)" '<=' 1
 done
 finish

@@ -80,6 +80,40 @@ static int read_or_draw(const struct settings *s, struct input *in, struct error
     return 0;
 }
 
+/* The textbook rule, as a baseline: each task, from the longest, goes to the lane where it ends first. */
+static void plan_longest_first(const struct bag *bag, uint64_t seed, struct turn *plan)
+{
+    (void)seed;
+    uint32_t *order = bag_longest_first(bag);
+    double *queued = alloc_array(bag->n_lanes, sizeof *queued);
+    for (size_t i = 0; i < bag->n_tasks; i++) {
+        double work = bag->work[order[i]], soonest = INFINITY;
+        for (uint32_t lane = 0; lane < bag->n_lanes; lane++) {
+            double end = lane_end(&bag->lanes[lane], queued[lane], work);
+            if (end < soonest) {
+                soonest = end;
+                plan[i] = (struct turn){order[i], lane};
+            }
+        }
+        queued[plan[i].lane] += work;
+    }
+    free(queued);
+    free(order);
+}
+
+static bool has_too_many_pairs(const struct bag *bag)
+{
+    return (double)bag->n_tasks * (double)bag->n_lanes > 1e10;
+}
+
+static const struct planner longest_first = {"longest_first", plan_longest_first, has_too_many_pairs};
+
+static int parse_method(const char *text, void *out, struct error *err)
+{
+    *(const struct planner **)out = &longest_first;
+    return text_equal(text, longest_first.name) ? 0 : parse_planner(text, out, err);
+}
+
 static double cpu_seconds(void)
 {
     struct timespec now;
@@ -105,23 +139,24 @@ static void compare(const struct settings *s, const struct bag *bag)
     json_t *methods = json_object();
     struct table t = s->json ? (struct table){0}
                              : table_start("METHOD >MAKESPAN >OVER-BOUND >SPEEDUP >UTILISATION >PLANNING");
-    for (const struct planner *const *p = planners; p != planners + PLANNER_COUNT; p++) {
-        if (s->only && s->only != *p)
+    for (size_t i = 0; i <= PLANNER_COUNT; i++) {
+        const struct planner *p = i ? planners[i - 1] : &longest_first;
+        if (s->only && s->only != p)
             continue;
-        if (!s->only && (*p)->is_too_slow && (*p)->is_too_slow(bag)) {
-            complain(STATUS_DONE, "%s would take too long, and is left out; --only %s runs it", (*p)->name,
-                     (*p)->name);
+        if (!s->only && p->is_too_slow && p->is_too_slow(bag)) {
+            complain(STATUS_DONE, "%s would take too long, and is left out; --only %s runs it", p->name,
+                     p->name);
             continue;
         }
         double started = cpu_seconds();
-        (*p)->plan(bag, s->seed, plan);
+        p->plan(bag, s->seed, plan);
         double seconds = cpu_seconds() - started;
         struct plan_figures f = plan_measure(bag, plan, NULL);
         if (s->json) {
-            json_object_set_new(methods, (*p)->name, json_method(bag, plan, f, seconds));
+            json_object_set_new(methods, p->name, json_method(bag, plan, f, seconds));
             continue;
         }
-        table_add(&t, "%s", (*p)->name);
+        table_add(&t, "%s", p->name);
         table_add(&t, "%.2f", f.makespan);
         table_add(&t, "%.1f%%", bound > 0 ? 100 * (f.makespan / bound - 1) : 0);
         table_add(&t, "%.1f", f.speedup);
@@ -152,7 +187,8 @@ int cmd_batch(int argc, char **argv)
          .help = "CSV with speed and bandwidth, both in work a second"},
         {"--draw-tasks", "N", parse_count, &s.n_tasks, "How many, without --tasks", .fallback = "3000"},
         {"--draw-hosts", "N", parse_count, &s.n_hosts, "How many, without --hosts", .fallback = "1000"},
-        {"--only", "METHOD", parse_planner, &s.only, .help = "minmin, minmin_sorted, morc or ogive"},
+        {"--only", "METHOD", parse_method, &s.only,
+         .help = "longest_first, minmin, minmin_sorted, morc or ogive"},
         {"--seed", "N", parse_u64, &s.seed, "Fixes the result", .fallback = "1"},
         {"--json", .out = &s.json, .help = "Print JSON, with each plan as [task, host] in order, from 0"},
         {0},

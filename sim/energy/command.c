@@ -47,17 +47,28 @@ static double kwh_of(const struct day_result *r)
     return r->idle_kwh + r->busy_kwh;
 }
 
+/* The share of energy a task that a method saves beside the better of the first fits. */
+static double saved(const struct comparison *c, const struct day_result *r)
+{
+    double least = NAN;
+    for (size_t i = 0; i < ENERGY_METHODS; i++)
+        if (!energy_methods[i].policy)
+            least = fmin(least, per_task(&c->results[i], kwh_of(&c->results[i])));
+    return 1 - per_task(r, kwh_of(r)) / least;
+}
+
 static void print_json(const struct comparison *c)
 {
     json_t *methods = json_object();
     for (size_t i = 0; i < ENERGY_METHODS; i++) {
         const struct day_result *r = &c->results[i];
         json_object_set_new(methods, energy_methods[i].name,
-                            json_pack("{s:I, s:o, s:o, s:I, s:o, s:o}", "accepted", (json_int_t)r->accepted,
-                                      "kwh_per_task", json_figure(per_task(r, kwh_of(r))), "accepted_share",
+                            json_pack("{s:I, s:o, s:o, s:I, s:o, s:o, s:o}", "accepted",
+                                      (json_int_t)r->accepted, "kwh_per_task",
+                                      json_figure(per_task(r, kwh_of(r))), "accepted_share",
                                       json_figure((double)r->accepted / (double)r->tasks), "accelerated",
                                       (json_int_t)r->accelerated, "kwh", json_figure(kwh_of(r)), "idle_kwh",
-                                      json_figure(r->idle_kwh)));
+                                      json_figure(r->idle_kwh), "saved", json_figure(saved(c, r))));
     }
     json_print(json_pack("{s:s?, s:I, s:o, s:o, s:I, s:o}", "load", c->load ? c->load->name : NULL, "servers",
                          (json_int_t)c->servers, "seconds", json_figure(c->day.seconds), "tasks_per_s",
@@ -84,9 +95,10 @@ static void print_text(const struct comparison *c)
         add_figure(&t, kwh_of(r), 0, "");
         add_figure(&t, per_task(r, kwh_of(r)), 4, "");
         add_figure(&t, per_task(r, r->busy_kwh), 4, "");
-        add_figure(&t, 100 * (1 - per_task(r, kwh_of(r)) / per_task(first, kwh_of(first))), 1, "%");
+        add_figure(&t, 100 * saved(c, r), 1, "%");
     }
     table_print(&t);
+    printf("\nThe saving is beside the better of the two first fits.\n");
 }
 
 static int compare(struct comparison *c, const struct estate *e, struct error *err)

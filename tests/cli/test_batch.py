@@ -83,12 +83,15 @@ def test_the_simulators_makespans_are_those_of_its_plans(tmp_path):
     files = ["--tasks", written(tmp_path / "t.csv", "work\n" + "".join(f"{w}\n" for w in work)),
              "--hosts", written(tmp_path / "h.csv", "speed,bandwidth\n" + "".join(f"{s},{b}\n" for s, b in hosts))]
     methods = run_json("ogive-sim", "batch", *files)["methods"]
-    for name in ["minmin", "morc", "ogive"]:
+    for name in ["longest_first", "minmin", "morc", "ogive"]:
         queued, ends = [0] * len(hosts), {}
         for task, host in methods[name]["plan"]:
             queued[host] += work[task]
             ends[task] = work[task] / hosts[host][1] + queued[host] / hosts[host][0]
         assert len(ends) == len(work) and max(ends.values()) == pytest.approx(methods[name]["makespan"])
     assert methods["ogive"]["makespan"] < min(methods["minmin"]["makespan"], methods["morc"]["makespan"])
+    longest = methods["longest_first"]
+    assert [work[task] for task, _ in longest["plan"]] == sorted(work, reverse=True)
+    assert methods["ogive"]["makespan"] <= longest["makespan"] < methods["minmin"]["makespan"]
     written(tmp_path / "h.csv", "speed,bandwidth\n0,1\n")
     assert "h.csv:2: speed" in run("ogive-sim", "batch", *files, status=2).stderr

@@ -212,6 +212,9 @@ def test_the_simulator_repeats_itself_and_saves_energy():
     first, paper, ours = (told["methods"][name] for name in ("first_fit", "suitability", "ogive"))
     assert 0.77 < first["accepted"] / told["tasks"] < 0.83 and ours["accepted"] >= first["accepted"]
     assert ours["kwh_per_task"] < paper["kwh_per_task"] < 0.9 * first["kwh_per_task"]
+    best = told["methods"]["first_fit_accelerated"]
+    assert ours["saved"] == pytest.approx(1 - ours["kwh_per_task"] / best["kwh_per_task"])
+    assert first["saved"] < best["saved"] == 0 < ours["saved"] < 0.1
     assert "first_fit" in run(*args, "--load", "light").stdout
 
 
