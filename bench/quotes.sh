@@ -1,11 +1,12 @@
 #!/bin/bash
-# Do quotes hold on real traces, and how much of what was free do they offer?
+# Do quotes hold on real traces, and how much of what was free do they offer? Arguments name the parts to run.
+# shellcheck disable=SC2317 # The parts are called by name.
 set -euo pipefail
 # shellcheck source=bench/common.sh
 . "$(dirname "$0")/common.sh"
 need_programs ogive-sim jq python3
 bitbrains="bitbrains-rnd-2013-08"
-need_data tools/score-quotes data/traces/{"$bitbrains",google2011-machines,google2011-jobs}
+need_data tools/score-quotes data/traces/{"$bitbrains",google2011-machines,google2011-jobs,bitbrains-rnd-2013-07,smd-1min}
 traces=$OGIVE_DATA/data/traces
 quotes=$(mktemp)
 trap 'rm -f "$quotes"' EXIT
@@ -75,6 +76,7 @@ together() {
     for trace in $bitbrains google2011-jobs google2011-machines; do
         report=$(ogive-sim promises "$traces/$trace" --json)
         note "$trace: kept/yield/busiest/worst hours" "$(figures kept yield kept_busiest kept_worst_hours <<<"$report")"
+        note "$trace: worst tenth of hosts/worst host" "$(figures kept_worst_hosts kept_worst_host <<<"$report")"
         jq -e .together <<<"$report" >/dev/null || continue
         target "$trace together: kept" "$(jq '.together.kept * 1e4 | floor / 1e4' <<<"$report")" '>=' 0.94
         target "$trace together: share of weaker yield" \
@@ -97,8 +99,31 @@ stacked() {
     done
 }
 
-single_resources
-together
-stacked
-baselines
+# A host borrows its site's errors, so a small site has less to go on.
+small_sites() {
+    local trace hosts size
+    for trace in google2011-jobs google2011-machines $bitbrains; do
+        hosts=$(($(wc -l <"$traces/$trace/nodes.csv") - 1))
+        for size in 1 5; do
+            note "$trace, sites of $size: kept/yield/worst tenth" \
+                "$(ogive-sim promises "$traces/$trace" --sites $((hosts / size)) --json | figures kept yield kept_worst_hosts)"
+        done
+    done
+}
+
+# These had no part in choosing the constants.
+unseen() {
+    local trace
+    for trace in smd-1min bitbrains-rnd-2013-07; do
+        note "$trace from day 21: kept/yield/worst tenth/worst" \
+            "$(ogive-sim promises "$traces/$trace" --from 21d --json | figures kept yield kept_worst_hosts kept_worst_host)"
+    done
+}
+
+parts=(single_resources together stacked small_sites unseen baselines)
+[ $# -gt 0 ] || set -- "${parts[@]}"
+for part; do
+    [[ " ${parts[*]} " == *" $part "* ]] || die "no part '$part'; there are: ${parts[*]}"
+    "$part"
+done
 finish

@@ -1,6 +1,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "common/base/alloc.h"
 #include "sim/filling.h"
 
 enum { MIRRORED = 3, PARTIAL }; /* The kinds that follow each resource, and both together. */
@@ -10,6 +11,7 @@ struct filler {
     size_t n;
     struct quote_terms terms[TALLIES_MAX];
     bool *busiest[TALLIES_MAX];
+    struct count *by_host[TALLIES_MAX];
     struct tally *tallies;
 };
 
@@ -37,7 +39,7 @@ static void fill_host(struct filler *f, size_t kind, const struct replay *replay
     bool kept = granted && verdict_kept(t, node, &p, f->survey->availability, NULL, 0);
     struct tally *tally = &f->tallies[kind];
     if (granted)
-        tally_add(tally, time_s, f->busiest[kind][node], kept);
+        tally_add(tally, &f->by_host[kind][node], time_s, f->busiest[kind][node], kept);
     EACH_RESOURCE (r) {
         tally->delivered[r] += kept ? (double)p.amounts.of[r] : 0;
         tally->possible[r] += least.of[r] ? verdict_best(t, node, r, &p, f->survey->availability) : 0;
@@ -59,6 +61,7 @@ static void add_kind(struct filler *f, const char *name, enum resource first, en
     f->terms[f->n] = survey_terms(f->survey);
     for (enum resource r = first; r <= last; r++)
         f->terms[f->n].availability[r] = f->survey->availability;
+    f->by_host[f->n] = alloc_array(f->survey->trace.n_nodes, sizeof(struct count));
     f->busiest[f->n++] = verdict_busiest(&f->survey->trace, first);
 }
 
@@ -74,7 +77,10 @@ size_t fill_singly(const struct survey *s, struct tally *tallies)
         add_kind(&f, "partial", RESOURCE_CPU, RESOURCE_MEMORY);
     }
     survey_run(s, f.terms, f.n, fill_hosts, &f);
-    for (size_t kind = 0; kind < f.n; kind++)
+    for (size_t kind = 0; kind < f.n; kind++) {
+        tally_hosts(&tallies[kind], f.by_host[kind], s->trace.n_nodes);
+        free(f.by_host[kind]);
         free(f.busiest[kind]);
+    }
     return f.n;
 }

@@ -19,6 +19,7 @@ struct stacker {
     struct rng rng;
     struct stack *stacks;
     bool *busiest;
+    struct count *by_host[DURATIONS + 1];
     struct tally *tallies;
 };
 
@@ -39,11 +40,12 @@ static void judge(struct stacker *k, size_t kind, size_t node, const struct prom
     const struct trace *t = &k->survey->trace;
     const struct stack *s = &k->stacks[node];
     bool kept = verdict_kept(t, node, p, k->survey->availability, s->promises.items, s->promises.n);
-    struct tally *tallies[] = {&k->tallies[kind], &k->tallies[DURATIONS]};
-    for (size_t i = 0; i < LENGTH(tallies); i++) {
-        tally_add(tallies[i], p->from * t->slot_s, k->busiest[node], kept);
+    const size_t rows[] = {kind, DURATIONS};
+    for (size_t i = 0; i < LENGTH(rows); i++) {
+        struct tally *tally = &k->tallies[rows[i]];
+        tally_add(tally, &k->by_host[rows[i]][node], p->from * t->slot_s, k->busiest[node], kept);
         EACH_RESOURCE (r)
-            tallies[i]->delivered[r] += kept ? (double)p->amounts.of[r] * (double)(p->to - p->from) : 0;
+            tally->delivered[r] += kept ? (double)p->amounts.of[r] * (double)(p->to - p->from) : 0;
     }
 }
 
@@ -130,8 +132,13 @@ size_t fill_stacked(const struct survey *s, uint64_t seed, struct tally *tallies
         TEXT_COPY(tallies[i].name, i < DURATIONS ? format_duration(k.durations_ms[i]).text : "all");
         EACH_RESOURCE (r)
             tallies[i].possible[r] = free_slots(s, r);
+        k.by_host[i] = alloc_array(s->trace.n_nodes, sizeof(struct count));
     }
     run(&k);
+    for (size_t i = 0; i <= DURATIONS; i++) {
+        tally_hosts(&tallies[i], k.by_host[i], s->trace.n_nodes);
+        free(k.by_host[i]);
+    }
     for (size_t node = 0; node < s->trace.n_nodes; node++) {
         VEC_FREE(&k.stacks[node].promises);
         VEC_FREE(&k.stacks[node].demands);

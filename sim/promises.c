@@ -21,10 +21,12 @@ static void print_json(const struct tally *tallies, size_t n)
     json_t *report = json_object();
     for (const struct tally *t = tallies; t < tallies + n; t++)
         json_object_set_new(report, t->name,
-                            json_pack("{sI so so so so}", "leases", (json_int_t)t->all.leases, "kept",
+                            json_pack("{sI so so so so so so}", "leases", (json_int_t)t->all.leases, "kept",
                                       json_figure(count_kept(t->all)), "yield", json_figure(tally_yield(t)),
                                       "kept_busiest", json_figure(count_kept(t->busiest)), "kept_worst_hours",
-                                      json_figure(tally_worst_hours(t))));
+                                      json_figure(tally_worst_hours(t)), "kept_worst_hosts",
+                                      json_figure(t->kept_worst_hosts), "kept_worst_host",
+                                      json_figure(t->kept_worst_host)));
     for (const struct tally *t = tallies; t < tallies + n; t++)
         if (t->possible[RESOURCE_CPU] > 0 && t->possible[RESOURCE_MEMORY] > 0)
             json_object_set_new(json_object_get(report, t->name), "yield_by_resource", json_yields(t));
@@ -33,12 +35,13 @@ static void print_json(const struct tally *tallies, size_t n)
 
 static void print_text(const struct tally *tallies, size_t n)
 {
-    struct table table = table_start("LEASES-OF >COUNT >KEPT >YIELD >KEPT-BUSIEST >KEPT-WORST-HOURS");
+    struct table table =
+        table_start("LEASES-OF >COUNT >KEPT >YIELD >KEPT-BUSIEST >KEPT-WORST-HOURS >KEPT-WORST-HOSTS");
     for (const struct tally *t = tallies; t < tallies + n; t++) {
         table_add(&table, "%s", t->name);
         table_add(&table, "%" PRIu64, t->all.leases);
         const double shares[] = {count_kept(t->all), tally_yield(t), count_kept(t->busiest),
-                                 tally_worst_hours(t)};
+                                 tally_worst_hours(t), t->kept_worst_hosts};
         for (size_t i = 0; i < LENGTH(shares); i++)
             table_add(&table, "%s", isnan(shares[i]) ? "-" : phrase_of("%.3f", shares[i]).text);
     }

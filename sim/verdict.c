@@ -67,10 +67,11 @@ static void count_add(struct count *c, bool kept)
     c->kept += kept;
 }
 
-void tally_add(struct tally *t, int64_t start_s, bool busy_host, bool kept)
+void tally_add(struct tally *t, struct count *host, int64_t start_s, bool busy_host, bool kept)
 {
     int64_t day_s = DAY_MS / SECOND_MS;
     count_add(&t->all, kept);
+    count_add(host, kept);
     count_add(&t->by_start[start_s % day_s * DAY_PARTS / day_s], kept);
     if (busy_host)
         count_add(&t->busiest, kept);
@@ -79,6 +80,27 @@ void tally_add(struct tally *t, int64_t start_s, bool busy_host, bool kept)
 double count_kept(struct count c)
 {
     return c.leases ? (double)c.kept / (double)c.leases : NAN;
+}
+
+static int least_kept_first(const void *left, const void *right)
+{
+    const struct count *a = left, *b = right;
+    uint64_t ours = a->kept * b->leases, theirs = b->kept * a->leases;
+    return ours != theirs ? COMPARE(ours, theirs) : COMPARE(b->leases, a->leases);
+}
+
+void tally_hosts(struct tally *t, struct count *hosts, size_t n)
+{
+    size_t leased = 0;
+    for (size_t i = 0; i < n; i++)
+        if (hosts[i].leases)
+            hosts[leased++] = hosts[i];
+    sort(hosts, leased, sizeof *hosts, least_kept_first);
+    struct count worst = {0};
+    for (size_t i = 0; 10 * i < leased; i++)
+        worst = (struct count){worst.leases + hosts[i].leases, worst.kept + hosts[i].kept};
+    t->kept_worst_hosts = count_kept(worst);
+    t->kept_worst_host = leased ? count_kept(hosts[0]) : NAN;
 }
 
 double tally_worst_hours(const struct tally *t)

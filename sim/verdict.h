@@ -30,9 +30,14 @@ struct tally {
     char name[NAME_SIZE];
     struct count all, busiest, by_start[DAY_PARTS];
     double delivered[RESOURCE_COUNT], possible[RESOURCE_COUNT];
+    double kept_worst_hosts, kept_worst_host; /* From tally_hosts(). */
 };
 
-void tally_add(struct tally *t, int64_t start_s, bool busy_host, bool kept);
+/* `host` counts the same tally's leases on the one host. */
+void tally_add(struct tally *t, struct count *host, int64_t start_s, bool busy_host, bool kept);
+/* Sets the kept share on the tenth of the hosts where it is lowest, and on the very worst. Hosts without a
+ * lease are left out. It reorders `hosts`. */
+void tally_hosts(struct tally *t, struct count *hosts, size_t n);
 /* These are NAN when there is nothing to divide by. */
 double count_kept(struct count c);
 /* The kept share in the worst part of the day. */

@@ -105,8 +105,20 @@ def test_promises_break_when_a_host_fills_up(tmp_path):
     trace = write_trace(tmp_path / "t", nodes, 8, memory=False)
     args = ("promises", trace, "--every", "2d")
     assert run_json("ogive-sim", *args) == {
-        "cpu": {"leases": 1, "kept": 0, "yield": 0, "kept_busiest": 0, "kept_worst_hours": 0}}
+        "cpu": {"leases": 1, "kept": 0, "yield": 0, "kept_busiest": 0, "kept_worst_hours": 0,
+                "kept_worst_hosts": 0, "kept_worst_host": 0}}
     assert run("ogive-sim", *args).stdout.splitlines()[1].split()[:3] == ["cpu", "1", "0.000"]
+
+
+def test_the_worst_hosts_are_shown_apart(tmp_path):
+    """Each host gets two leases. Of twenty, one breaks both, one breaks the second, and one more gets none."""
+    def drops(*days):
+        return "a", lambda time: 90 if any(0 <= time - day * DAY < 4 * HOUR for day in days) else 10
+    nodes = {"both": drops(7, 7.5), "second": drops(7.5), "full": ("a", lambda time: 100)}
+    nodes.update({f"n{i}": drops() for i in range(18)})
+    trace = write_trace(tmp_path / "t", nodes, 7.75, memory=False)
+    cpu = run_json("ogive-sim", "promises", trace, "--every", "12h")["cpu"]
+    assert (cpu["leases"], cpu["kept"], cpu["kept_worst_hosts"], cpu["kept_worst_host"]) == (40, 37 / 40, 0.25, 0)
 
 
 def test_stacked_leases_are_judged_on_top_of_earlier_ones(tmp_path):
