@@ -11,17 +11,18 @@ static void add_percent(struct table *t, double share)
 
 static void add_tally(struct table *t, const struct tally *tally, double target)
 {
-    double confidence = tally_per_judged(tally, tally->kept);
+    double confidence = tally_per_judged(tally, tally_kept(tally));
     table_add(t, "%u", tally->kept);
     table_add(t, "%u", tally->broken);
     table_add(t, "%u", tally->unknown);
     add_percent(t, confidence);
     table_colour(t, isnan(confidence) ? COLOUR_NONE : confidence >= target ? COLOUR_GOOD : COLOUR_WARN);
+    add_percent(t, tally_unknown_share(tally));
     add_percent(t, tally_per_judged(tally, tally->promised));
     add_percent(t, tally_per_judged(tally, tally->delivered));
 }
 
-#define TALLY_HEADINGS ">KEPT >BROKEN >UNKNOWN >CONFIDENCE >PROMISED >DELIVERED"
+#define TALLY_HEADINGS ">KEPT >BROKEN >UNKNOWN >CONFIDENCE >UNJUDGED >PROMISED >DELIVERED"
 
 static void print_sites(const struct scopes *s)
 {
@@ -91,7 +92,8 @@ int command_audit(int argc, char **argv)
         "promises\n"
         "that hosts make and score by themselves, as if filled to the edge. CONFIDENCE is the share kept of "
         "those\n"
-        "that could be judged; PROMISED and DELIVERED are their mean availabilities.",
+        "that could be judged, and UNJUDGED the share that could not. PROMISED and DELIVERED are "
+        "mean\navailabilities.",
         NULL,
     };
     struct client c = {0};

@@ -47,8 +47,8 @@ static void on_start(void *core, const struct boot *boot)
             set_quarantine(a, record->quarantine->ends_at + a->past.skipped_ms, record->quarantine->note);
         if (record->run)
             runs_restore(a, record->run);
-        audit_restore(a, record);
     }
+    audit_start(a, boot->saved);
     gpus_start(a, boot->saved);
     runs_adopt(a);
     if (boot->damage && may_have_lost_promises(boot->saved))
@@ -97,7 +97,7 @@ static void close_slot(struct agent *a)
     }
     past_close(&a->past, agent_now(a));
     gpus_close_slot(a);
-    audit_shadows(a);
+    shadows_run(a);
 }
 
 /* Does all that time alone brings about. Returns when it next will. */

@@ -138,7 +138,7 @@ void gpus_sample(struct agent *a, const struct gpu_reading *readings, int64_t we
         used |= take_reading(a, &a->gpus.items[i], weight_ms) ? gpu_bit(i) : 0;
     }
     VEC_EACH (e, &a->live)
-        (*e)->gpu_taken |= (used & (*e)->grant.lease.place.gpu_mask) != 0;
+        (*e)->slot.gpu_taken |= (used & (*e)->grant.lease.place.gpu_mask) != 0;
 }
 
 void gpus_close_slot(struct agent *a)

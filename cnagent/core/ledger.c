@@ -139,6 +139,11 @@ void ledger_restore(struct agent *a, const struct grant *grant)
         VEC_PUSH(&a->live, e);
         insert_sorted(a->live.items, a->live.n, by_order);
     }
+    /* The first release did not store when a term began. */
+    if (!e->grant.term.began_at)
+        e->grant.term = (struct audit_term){GREATER(grant->ends_at - grant->lease.demand.duration_ms, 0),
+                                            .cgroup_seen = grant->score.covered[0] > 0};
+    e->slot.rebooted = a->past.skipped_ms > 0;
     /* The jump rests on the wall clock, which must not shorten a lease. */
     if (a->past.skipped_ms) {
         e->grant.ends_at += a->past.skipped_ms;
@@ -195,7 +200,7 @@ uint64_t ledger_commit(struct agent *a, struct entry *hold, const struct place *
         return hold->batch;
     hold->grant.members = alloc_copy(members, n_members * sizeof *members);
     hold->grant.n_members = n_members;
-    hold->grant.judged_at = agent_now(a);
+    audit_lease_begin(a, hold);
     hold->grant.ends_at = agent_now(a) + hold->grant.lease.demand.duration_ms;
     hold->batch = a->node->journal.taken + 1;
     past_save_clock(&a->past, agent_now(a));
@@ -206,8 +211,7 @@ static void activate(struct agent *a, struct entry *hold)
 {
     struct entry *replaced = granted(a, ticket_of(hold));
     if (replaced) {
-        if (replaced->grant.lease.state == LEASE_ACTIVE)
-            audit_lease_end(a, replaced, agent_now(a));
+        audit_lease_renew(a, replaced, hold);
         unlist(a, replaced);
         entry_free(replaced);
     }

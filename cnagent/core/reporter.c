@@ -189,11 +189,16 @@ static void report_changes(struct agent *a)
         told->errors_at = agent_now(a);
         report.errors = &errors;
     }
-    struct tallies tallies;
-    struct audit audit = {.confidence = a->settings.confidence, .tallies = tallies.items};
+    struct tallies tallies, open;
+    struct audit audit = {.confidence = a->settings.confidence,
+                          .tallies = tallies.items,
+                          .open = open.items,
+                          .id = a->audit_id.id};
     if (first || a->audit_changed || report.errors) {
         tallies = audit_total(a);
+        open = shadows_open(a);
         audit.n_tallies = tallies.n;
+        audit.n_open = open.n;
         report.audit = &audit;
     }
     struct vitals vitals = node_vitals(a->node);

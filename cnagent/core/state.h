@@ -14,13 +14,18 @@ struct idleness {
     int64_t since_at;
 };
 
+/* What the audit has seen of a lease since its last slot was scored. */
+struct open_slot {
+    struct gathering margin;
+    bool sampled, rebooted;
+    bool gpu_taken; /* Others used one of its GPUs. */
+};
+
 /* A hold, a lease, or what is remembered of one. A renewal is a hold beside its lease, with a higher term. */
 struct entry {
     struct grant grant; /* It owns the members. */
     uint64_t batch;     /* For a hold that is being stored as a lease. */
-    struct gathering margin;
-    bool doubtful, blind; /* In the open slot, some holder's use could not be told apart; this one's. */
-    bool gpu_taken;       /* In the open slot, others used one of its GPUs. */
+    struct open_slot slot;
     bool evicted;
     struct idleness idleness;
 };
@@ -99,6 +104,7 @@ struct agent {
     struct runs runs;
     struct roster roster;
 
+    struct audit_id audit_id;
     VEC(struct day_tallies) days;
     VEC(struct shadow) shadows;
     int64_t shadow_at;
@@ -179,16 +185,25 @@ void roster_serve_bid(struct agent *a, struct asker to, const struct query *q);
 void roster_serve_transfer(struct agent *a, struct asker to, const struct query *q);
 
 /* audit.c: promised against delivered. */
-void audit_restore(struct agent *a, const struct record *record);
+void audit_start(struct agent *a, const struct saved *saved);
+void audit_count(struct agent *a, struct tally tally);
 bool audit_can_judge(const struct agent *a, const struct grant *grant);
 void audit_sample(struct agent *a, const struct sample *s, struct amounts background, int64_t weight_ms);
+/* As a hold is committed, and then as it takes the place of the lease that it renews. */
+void audit_lease_begin(struct agent *a, struct entry *hold);
+void audit_lease_renew(struct agent *a, struct entry *renewed, struct entry *hold);
 /* Scores the lease's slots up to `until_at`. */
 void audit_lease_until(struct agent *a, struct entry *e, int64_t until_at);
 void audit_lease_end(struct agent *a, struct entry *e, int64_t at);
-void audit_shadows(struct agent *a);
 struct tallies audit_total(const struct agent *a);
 /* NULL when the sample does not have it. */
 const struct amounts *sample_use(const struct sample *s, const char *cgroup);
+
+/* shadows.c */
+/* As each slot closes. */
+void shadows_run(struct agent *a);
+/* Those that have yet to come due, as they count if the host is gone. */
+struct tallies shadows_open(const struct agent *a);
 
 /* idle.c */
 void idle_sample(struct agent *a, const struct sample *s);

@@ -18,7 +18,10 @@ struct scopes scopes_of(const struct reply *r)
     VEC_EACH (audit, &r->audits) {
         if (!s.sites.n || !text_equal(s.sites.items[s.sites.n - 1].site, audit->site))
             VEC_PUSH(&s.sites, (struct scope){.site = audit->site});
-        VEC_PUSH(&s.hosts, (struct scope){.site = audit->site, .host = audit->host});
+        /* A host that has lost its state has one audit from before, and one from since. */
+        if (audit == r->audits.items ||
+            compare_names(audit[-1].site, audit[-1].host, audit->site, audit->host))
+            VEC_PUSH(&s.hosts, (struct scope){.site = audit->site, .host = audit->host});
         add_audit(&s.all, audit);
         add_audit(&s.sites.items[s.sites.n - 1], audit);
         add_audit(&s.hosts.items[s.hosts.n - 1], audit);
@@ -35,17 +38,13 @@ struct tally scope_total(const struct scope *scope, bool shadow)
     return sum;
 }
 
-double tally_per_judged(const struct tally *t, double sum)
-{
-    return t->kept || t->broken ? sum / ((double)t->kept + t->broken) : NAN;
-}
-
 static json_t *json_tally(const struct tally *t)
 {
-    return json_pack("{s:I, s:I, s:I, s:I, s:o, s:o, s:o}", "kept", (json_int_t)t->kept, "broken",
+    return json_pack("{s:I, s:I, s:I, s:I, s:o, s:o, s:o, s:o}", "kept", (json_int_t)t->kept, "broken",
                      (json_int_t)t->broken, "evicted", (json_int_t)t->evicted, "unknown",
-                     (json_int_t)t->unknown, "confidence", json_figure(tally_per_judged(t, t->kept)),
-                     "promised", json_figure(tally_per_judged(t, t->promised)), "delivered",
+                     (json_int_t)t->unknown, "confidence", json_figure(tally_per_judged(t, tally_kept(t))),
+                     "unknown_share", json_figure(tally_unknown_share(t)), "promised",
+                     json_figure(tally_per_judged(t, t->promised)), "delivered",
                      json_figure(tally_per_judged(t, t->delivered)));
 }
 

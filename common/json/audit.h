@@ -20,8 +20,6 @@ struct scopes {
 struct scopes scopes_of(const struct reply *r);
 void scopes_free(struct scopes *s);
 struct tally scope_total(const struct scope *scope, bool shadow);
-/* NAN when nothing could be judged. */
-double tally_per_judged(const struct tally *t, double sum);
 
 /* It sums up all hosts, and lists `n` of them. */
 json_t *json_audit(const struct reply *r, size_t from, size_t n, const struct reply *leases);

@@ -38,6 +38,14 @@ void metrics_of_promises(struct metrics *m, const struct tallies *t, double conf
         METRICS_PUT(m, sums[i].broken, "kind", kinds[i], "verdict", "broken");
         METRICS_PUT(m, sums[i].unknown, "kind", kinds[i], "verdict", "unknown");
     }
+    metrics_family(m, "promises_weight",
+                   "The same, with a part of a renewed lease's term weighed by its length.");
+    for (size_t i = 0; i < LENGTH(kinds); i++) {
+        METRICS_PUT(m, tally_kept(&sums[i]), "kind", kinds[i], "verdict", "kept");
+        METRICS_PUT(m, tally_judged(&sums[i]) - tally_kept(&sums[i]), "kind", kinds[i], "verdict", "broken");
+        METRICS_PUT(m, GREATER(sums[i].unknown - sums[i].unknown_excess, 0), "kind", kinds[i], "verdict",
+                    "unknown");
+    }
     metrics_one(m, "promises_target_ratio", confidence, "The share of promises that should be kept.");
     metrics_one(m, "evictions", sums[0].evicted, "Jobs evicted in the last 30 days. They count as broken.");
 }

@@ -198,7 +198,7 @@ struct answer {
     const struct name *unreachable;
     size_t n_unreachable;
     bool contended;
-    bool unsure;
+    bool unsure, absent_leases;
     const struct offer *offers;
     size_t n_offers;
     const struct host_row *hosts;

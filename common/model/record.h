@@ -16,6 +16,16 @@ struct score {
     uint32_t covered[SCORE_TRACKS], missed[SCORE_TRACKS];
 };
 
+struct audit_term {
+    int64_t began_at, length_ms;
+    bool cgroup_seen;
+    enum verdict earlier;
+};
+
+struct audit_id {
+    uint64_t id;
+};
+
 struct grant {
     struct lease lease;
     const struct place *members;
@@ -27,6 +37,7 @@ struct grant {
     enum purpose purpose;
     int64_t promised_until_at;
     struct stint stint;
+    struct audit_term term;
 };
 
 struct gpu_order {
@@ -117,6 +128,7 @@ struct record {
     const struct step_page *steps;
     const struct host_record *host;
     const struct person *person;
+    const struct audit_id *audit_id;
     const struct slots *gpu_slots;
     const struct gpu_order *gpu_order;
     const struct ward *ward;

@@ -9,7 +9,7 @@
 #include "common/model/request.h"
 #include "common/model/shape.h"
 
-enum { NOTE_SIZE = 200, TALLIES_MAX = 32 };
+enum { NOTE_SIZE = 200, TALLIES_MAX = 32, AUDIT_DAYS = 30 };
 
 struct inventory {
     struct amounts total;
@@ -53,6 +53,7 @@ struct tally {
     uint32_t kept, broken, unknown;
     double promised, delivered;
     uint32_t evicted;
+    double kept_excess, broken_excess, unknown_excess;
 };
 
 struct audit {
@@ -61,6 +62,9 @@ struct audit {
     double confidence;
     const struct tally *tallies;
     size_t n_tallies;
+    const struct tally *open;
+    size_t n_open;
+    uint64_t id;
 };
 
 struct report {
@@ -83,5 +87,16 @@ struct tallies {
     size_t n;
 };
 
+/* The duration under which a lease is tallied. */
+int64_t tally_class(int64_t duration_ms);
+/* One promise that its host did not stay to keep. */
+struct tally tally_abandoned(const struct demand *d, bool shadow);
+/* Weights, and not counts. */
+double tally_kept(const struct tally *t);
+double tally_judged(const struct tally *t);
+/* `sum` over the weight of what was judged, or NAN if nothing was. */
+double tally_per_judged(const struct tally *t, double sum);
+/* NAN when it is empty. */
+double tally_unknown_share(const struct tally *t);
 void tally_merge(struct tally *sum, const struct tally *part);
 void tallies_add(struct tallies *sum, const struct tally *parts, size_t n);

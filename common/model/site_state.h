@@ -3,6 +3,7 @@
 
 #include "common/base/map.h"
 #include "common/model/lease.h"
+#include "common/model/report.h"
 
 enum { HOLDINGS_MAX = 2048 };
 
@@ -20,6 +21,9 @@ struct host_record {
     const struct holding *holdings;
     size_t n_holdings;
     int64_t stored_wall_ms;
+    struct audit audit;
+    bool lost, forgotten;
+    int64_t leased_ms;
 };
 
 struct site_state {
@@ -28,7 +32,7 @@ struct site_state {
     const struct host_record *asked;
 };
 
-/* A record as a gateway or a scheduler keeps it. It owns the holdings. */
+/* A record as a gateway or a scheduler keeps it. It owns the lists. */
 struct known_host {
     struct host_record record;
     int64_t heard_ms; /* On the keeper's clock. */
@@ -42,5 +46,8 @@ void known_hosts_free(struct map *all);
 bool known_host_is_older(const struct known_host *k, const struct host_record *r, int64_t now_ms);
 /* With its present age. It borrows from `k`. */
 struct host_record known_host_record(const struct known_host *k, int64_t now_ms);
-/* The host's name, or for what a gateway has asked a key that is no host's. */
+/* Whether nothing in it counts any more. */
+bool known_host_is_spent(const struct known_host *k, int64_t now_ms);
+struct phrase host_key(const char *host, uint64_t audit_id);
+/* That of its host, or for what a gateway has asked a key that is no host's. */
 struct phrase host_record_key(const struct host_record *r);

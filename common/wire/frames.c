@@ -197,7 +197,10 @@ SCHEMA(tally, tally, NULL,
        NUMBER(unknown, u32, UINT32_MAX),
        PLAIN(promised, sum),
        PLAIN(delivered, sum),
-       NUMBER(evicted, u32, UINT32_MAX));
+       NUMBER(evicted, u32, UINT32_MAX),
+       PLAIN(kept_excess, sum),
+       PLAIN(broken_excess, sum),
+       PLAIN(unknown_excess, sum));
 #undef T
 
 #define T struct audit
@@ -205,7 +208,9 @@ SCHEMA(audit, audit, NULL,
        PLAIN(site, name),
        PLAIN(host, name),
        PLAIN(confidence, share),
-       ROWS(tallies, tally, TALLIES_MAX));
+       ROWS(tallies, tally, TALLIES_MAX),
+       ROWS(open, tally, TALLIES_MAX),
+       NUMBER(id, u64, UINT64_MAX));
 #undef T
 
 #define T struct report
@@ -315,7 +320,11 @@ SCHEMA(host_record, host_record, NULL,
        NUMBER(sequence, u64, UINT64_MAX),
        TIME(age_ms),
        ROWS(holdings, holding, HOLDINGS_MAX),
-       TIME(stored_wall_ms));
+       TIME(stored_wall_ms),
+       SPARSE(audit, audit),
+       PLAIN(lost, flag),
+       PLAIN(forgotten, flag),
+       TIME(leased_ms));
 #undef T
 
 #define T struct site_state
@@ -516,6 +525,7 @@ SCHEMA(answer, answer, NULL,
        ROWS(runs, run, ROWS_MAX),
        MAYBE(flow, flow),
        NUMBER(version, u64, UINT64_MAX),
+       PLAIN(absent_leases, flag),
        ROWS(leads, lead, ROWS_MAX),
        PLAIN(cold, flag),
        ROWS(regions, site, ROWS_MAX),

@@ -24,6 +24,19 @@ SCHEMA(score, score, NULL,
        COUNTS(missed));
 #undef T
 
+#define T struct audit_term
+SCHEMA(audit_term, audit_term, NULL,
+       TIME(began_at),
+       TIME(length_ms),
+       PLAIN(cgroup_seen, flag),
+       NUMBER(earlier, enum, VERDICT_COUNT));
+#undef T
+
+#define T struct audit_id
+SCHEMA(audit_id, audit_id, NULL,
+       NUMBER(id, u64, UINT64_MAX));
+#undef T
+
 #define T struct grant
 SCHEMA(grant, grant, NULL,
        INNER(lease, lease),
@@ -35,6 +48,7 @@ SCHEMA(grant, grant, NULL,
        INNER(score, score),
        NUMBER(purpose, enum, PURPOSE_COUNT),
        TIME(promised_until_at),
+       SPARSE(term, audit_term),
        SPARSE(stint, stint));
 #undef T
 
@@ -133,6 +147,7 @@ SCHEMA(record, record, NULL,
        MAYBE(steps, step_page),
        MAYBE(host, host_record),
        MAYBE(person, person),
+       MAYBE(audit_id, audit_id),
        MAYBE(gpu_slots, slots),
        MAYBE(gpu_order, gpu_order),
        MAYBE(ward, ward),

@@ -101,6 +101,7 @@ static int audit_order(const void *left, const void *right)
 {
     const struct audit *a = left, *b = right;
     int order = compare_names(a->site, a->host, b->site, b->host);
+    order = order ? order : COMPARE(a->id, b->id);
     return order ? 2 * COMPARE(order, 0) : COMPARE(promises_in(b), promises_in(a));
 }
 

@@ -34,7 +34,8 @@ static void on_link_up(void *core, struct link *link)
     }
     node_log(g->node, LOG_LEVEL_INFO, "connected to %s", identity_describe(&link->peer).text);
     announcer_connected(g, link->id);
-    site_state_resend(g);
+    records_share_others(g, link->id);
+    records_resend(g);
 }
 
 static void on_link_down(void *core, struct link *link, const char *why)
@@ -72,7 +73,7 @@ static void on_reload(void *core, const void *settings)
     g->learned = NULL;
     g->regrouper.wanted = true;
     announcer_urge(g, "reload");
-    site_state_resend(g);
+    records_resend(g);
 }
 
 static int64_t on_tick(void *core)

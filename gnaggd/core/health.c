@@ -1,47 +1,58 @@
 /* The site as a whole, for alerts and metrics. No series is for one host. */
 #include <inttypes.h>
+#include <math.h>
 
 #include "common/node/health.h"
 #include "gnaggd/core/state.h"
 
-struct judged {
-    uint64_t broken, all;
-    double allowed; /* How many of them may break, by each host's own confidence. */
+/* The site's promises: leases, and shadows. */
+struct promises {
+    struct tallies sum;
+    double allowed[2]; /* The weight that may break, by each host's own confidence. */
+    double confidence; /* The lowest that a host aims at. */
 };
 
-static struct judged judged_promises(const struct gateway *g, bool shadow)
+static void add_promises(void *context, const struct audit *audit)
 {
-    struct judged sum = {0};
-    VEC_EACH (each, &g->index.hosts) {
-        const struct host *h = *each;
-        for (const struct tally *t = h->tallies.items; t < h->tallies.items + h->tallies.n; t++) {
-            uint64_t all = t->shadow == shadow ? (uint64_t)t->kept + t->broken : 0;
-            sum.broken += all ? t->broken : 0;
-            sum.all += all;
-            sum.allowed += (double)all * (1 - h->confidence);
-        }
+    struct promises *p = context;
+    for (const struct tally *t = audit->tallies; t < audit->tallies + audit->n_tallies; t++) {
+        tally_merge(&p->sum.items[t->shadow], t);
+        p->allowed[t->shadow] += tally_judged(t) * (1 - audit->confidence);
     }
-    return sum;
+    if (audit->confidence > 0 && (p->confidence == 0 || audit->confidence < p->confidence))
+        p->confidence = audit->confidence;
 }
 
-static void check_promises(const struct gateway *g, bool shadow, alert_list *out)
+static struct promises site_promises(const struct gateway *g)
+{
+    struct promises p = {.sum = {.items = {{.shadow = false}, {.shadow = true}}, .n = 2}};
+    audits_each(g, add_promises, &p);
+    return p;
+}
+
+static void check_promises(const struct gateway *g, const struct promises *p, bool shadow, alert_list *out)
 {
     const char *site = g->node->settings.self.site;
-    struct judged j = judged_promises(g, shadow);
-    double all = (double)j.all;
-    if (j.all && promises_are_slipping(j.broken, j.all, j.allowed / all))
-        VEC_PUSH(out, alert_of("promises_slipping", false, site, NULL,
-                               "site %s kept %" PRIu64 " of %" PRIu64
-                               " %s in 30 days, where it aims at %.3g%%; see 'ogive audit'",
-                               site, j.all - j.broken, j.all, shadow ? "shadow quotes" : "leases",
-                               100 * (1 - j.allowed / all)));
+    const struct tally *t = &p->sum.items[shadow];
+    uint64_t all = (uint64_t)llround(tally_judged(t)), kept = (uint64_t)llround(tally_kept(t));
+    double allowed = all ? p->allowed[shadow] / tally_judged(t) : 0;
+    if (all && promises_are_slipping(all - kept, all, allowed))
+        VEC_PUSH(
+            out,
+            alert_of("promises_slipping", false, site, NULL,
+                     "site %s kept %" PRIu64 " of %" PRIu64
+                     " %s in 30 days, where it aims at %.3g%%%s; see 'ogive audit'",
+                     site, kept, all, shadow ? "shadow quotes" : "leases", 100 * (1 - allowed),
+                     t->unknown
+                         ? phrase_of(", and could not judge %.3g%% of all", 100 * tally_unknown_share(t)).text
+                         : ""));
 }
 
 void health_alerts(const void *core, alert_list *out)
 {
     const struct gateway *g = core;
     const char *site = g->node->settings.self.site;
-    uint32_t lost = 0;
+    uint32_t lost = site_state_count(g, HOST_LOST);
     VEC_EACH (h, &g->index.hosts) {
         struct identity who = identity_of(ROLE_HOST, site, (*h)->name);
         alerts_from_vitals(&(*h)->vitals, &who, node_wall_ms(g->node), out);
@@ -52,8 +63,9 @@ void health_alerts(const void *core, alert_list *out)
                                "site %s has lost %u host%s; see 'ogive hosts'", site, lost, plural(lost)));
         out->items[out->n - 1].count = lost;
     }
-    check_promises(g, false, out);
-    check_promises(g, true, out);
+    struct promises promises = site_promises(g);
+    check_promises(g, &promises, false, out);
+    check_promises(g, &promises, true, out);
 }
 
 int health_check(const void *core, struct error *err)
@@ -92,7 +104,7 @@ static void measure_hosts(const struct gateway *g, struct metrics *m)
     }
     metrics_family(m, "hosts", "Hosts that it knows.");
     for (enum host_state state = HOST_UP; state < HOST_STATE_COUNT; state++)
-        METRICS_PUT(m, by_state[state], "state", host_state_name(state));
+        METRICS_PUT(m, by_state[state] + site_state_count(g, state), "state", host_state_name(state));
     metrics_one(m, "hosts_closed", (double)closed, "Hosts that are up, but grant nothing.");
     metrics_one(m, "leases", (double)leases, "Active leases, counted once on each of their hosts.");
     metrics_of_supply(m, &supply);
@@ -101,26 +113,13 @@ static void measure_hosts(const struct gateway *g, struct metrics *m)
                     "When the first of its hosts' certificates expires.");
 }
 
-static void measure_promises(const struct gateway *g, struct metrics *m)
-{
-    struct tallies sum = {.items = {{.shadow = false}, {.shadow = true}}, .n = 2};
-    double confidence = 0;
-    VEC_EACH (each, &g->index.hosts) {
-        const struct host *h = *each;
-        for (size_t i = 0; i < h->tallies.n; i++)
-            tally_merge(&sum.items[h->tallies.items[i].shadow], &h->tallies.items[i]);
-        if (h->confidence > 0 && (confidence == 0 || h->confidence < confidence))
-            confidence = h->confidence;
-    }
-    metrics_of_promises(m, &sum, confidence);
-}
-
 void health_measure(const void *core, struct metrics *m)
 {
     const struct gateway *g = core;
     const struct announcer *an = &g->announcer;
     measure_hosts(g, m);
-    measure_promises(g, m);
+    struct promises promises = site_promises(g);
+    metrics_of_promises(m, &promises.sum, promises.confidence);
     metrics_one(m, "requests_in_progress", (double)g->tasks.n, "Requests that are being worked on.");
     metrics_one(m, "groups", (double)an->herald.last.n_groups, "Groups in its last announcement.");
     metrics_one(m, "announcement_size_bytes", (double)an->bulletin.envelope.payload.size,

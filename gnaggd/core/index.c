@@ -8,6 +8,7 @@ enum { SWEEP_MS = 1000 };
 static void host_free(struct index *x, struct host *h)
 {
     leases_clear(x, h);
+    audits_free(h);
     VEC_FREE(&h->leases);
     free((void *)h->inventory.labels);
     arena_free(&h->shape_arena);
@@ -55,7 +56,9 @@ static void fall_silent(struct gateway *g, struct host *h)
     if (h->state == HOST_UP || h->state == HOST_UNKNOWN)
         h->silent_since_ms = g->node->now_ms;
     if (h->state == HOST_UP) {
+        audits_note_silence(h);
         h->state = HOST_SUSPECT;
+        records_note(g, h, false);
         announcer_host_changed(g, h, "host-suspect");
     }
     types_update(&g->index, h);
@@ -154,16 +157,14 @@ static void take_history(struct host *h, const struct report *r)
         take_shapes(h, r->shapes, r->n_shapes);
     if (r->errors)
         take_errors(h, r->errors);
-    if (r->audit) {
-        h->confidence = r->audit->confidence;
-        h->tallies.n = 0;
-        tallies_add(&h->tallies, r->audit->tallies, r->audit->n_tallies);
-    }
 }
 
 void index_report(struct gateway *g, struct host *h, const struct report *r)
 {
-    bool served = host_serves(h);
+    bool served = host_serves(h), was_up = h->state == HOST_UP;
+    if (r->audit && r->audit->id != h->audit.id)
+        site_state_host_gone(g, h);
+    bool more_broken = r->audit && audits_take(h, r->audit);
     if (r->leases_reset)
         leases_clear(&g->index, h);
     for (size_t i = 0; i < r->n_leases; i++)
@@ -195,8 +196,10 @@ void index_report(struct gateway *g, struct host *h, const struct report *r)
         types_update(&g->index, h);
         ranking_update(&g->index.ranking, h);
     }
-    if (why || r->leases_reset || r->n_leases)
-        site_state_host_changed(g, h);
+    if (!was_up && h->state == HOST_UP)
+        site_state_host_joined(g, h);
+    if (r->audit || r->leases_reset || r->n_leases)
+        records_note(g, h, more_broken);
     announcer_host_changed(g, h, why);
 }
 
@@ -207,6 +210,7 @@ static bool age_host(struct gateway *g, struct host *h)
     bool holds_leases = leases_age(g, h);
     if (h->state == HOST_SUSPECT && silent_ms >= g->settings.lost_after_ms) {
         h->state = HOST_LOST;
+        records_note(g, h, true);
         node_log(g->node, LOG_LEVEL_WARNING, "host %s is lost: not heard for %s", h->name,
                  format_duration(g->node->now_ms - h->heard_ms).text);
     }
@@ -222,6 +226,7 @@ void index_forget(struct gateway *g, struct host *h, const char *why)
         i++;
     announcer_host_gone(g, h, why);
     site_state_host_gone(g, h);
+    records_drop(g, h);
     ranking_remove_host(&g->index.ranking, h);
     map_remove(&g->index.by_name, h->name);
     VEC_REMOVE(&g->index.hosts, i);
@@ -241,7 +246,6 @@ int64_t index_sweep(struct gateway *g)
         if (age_host(g, h))
             index_forget(g, h, "host-forgotten");
     }
-    rollcall_run(g);
     return g->sweep_at_ms;
 }
 
@@ -257,6 +261,12 @@ void host_summarise(const struct host *h, struct grouping_host *hists, struct me
     TEXT_COPY(member->gpu_type, h->inventory.gpu_type);
 }
 
+int64_t host_heard_ms(const struct gateway *g, const struct host *h)
+{
+    const struct link *link = node_link(g->node, h->link);
+    return link ? link->heard_ms : h->heard_ms;
+}
+
 struct place host_place(const struct gateway *g, const struct host *h)
 {
     struct place place = {0};
@@ -267,13 +277,12 @@ struct place host_place(const struct gateway *g, const struct host *h)
 
 struct host_row host_row(const struct gateway *g, const struct host *h)
 {
-    const struct link *link = node_link(g->node, h->link);
     struct host_row row = {
         .state = h->state,
         .inventory = h->inventory,
         .headroom = h->headroom,
         .group = host_serves(h) ? h->group : 0,
-        .age_ms = g->node->now_ms - (link ? link->heard_ms : h->heard_ms),
+        .age_ms = g->node->now_ms - host_heard_ms(g, h),
     };
     TEXT_COPY(row.site, g->node->settings.self.site);
     TEXT_COPY(row.name, h->name);

@@ -110,5 +110,18 @@ struct lease lease_row(const struct gateway *g, const struct known_lease *k)
                           ? LESSER(row.idle_ms + g->node->now_ms - k->heard_ms, 3650 * DAY_MS)
                           : 0;
     row.silent = k->host->state != HOST_UP;
+    if (k->host->state == HOST_LOST && row.verdict == VERDICT_PENDING && row.state != LEASE_HELD) {
+        row.verdict = VERDICT_BROKEN;
+        row.delivered = 0;
+    }
     return row;
+}
+
+int64_t leases_end_ms(const struct host *h)
+{
+    int64_t end_ms = 0;
+    VEC_EACH (k, &h->leases)
+        if (!lease_has_ended((*k)->lease.state))
+            end_ms = GREATER(end_ms, (*k)->until_ms);
+    return end_ms;
 }

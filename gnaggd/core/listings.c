@@ -12,6 +12,7 @@ struct pages {
     VEC(struct host_row) hosts;
     VEC(struct lease) leases;
     VEC(struct audit) audits;
+    struct arena arena;
 };
 
 static void send_page(struct pages *p, struct answer a)
@@ -26,6 +27,7 @@ static void send_page(struct pages *p, struct answer a)
     VEC_FREE(&p->hosts);
     VEC_FREE(&p->leases);
     VEC_FREE(&p->audits);
+    arena_free(&p->arena);
 }
 
 static void turn_full_page(struct pages *p)
@@ -34,39 +36,54 @@ static void turn_full_page(struct pages *p)
         send_page(p, (struct answer){.more = true});
 }
 
-static bool is_asked_for(const struct host *h, struct asker *to)
+static bool names(const struct asker *to, const char *host)
 {
     const char *name = to->query->m.query->host;
-    return h->state != HOST_UNKNOWN && (!name[0] || text_equal(name, h->name));
+    return !name[0] || text_equal(name, host);
+}
+
+static bool is_asked_for(const struct host *h, const struct asker *to)
+{
+    return h->state != HOST_UNKNOWN && names(to, h->name);
 }
 
 void list_hosts(struct gateway *g, struct asker *to)
 {
     struct pages p = {.gateway = g, .to = to};
-    const struct query *q = to->query->m.query;
-    for (size_t i = 0; i < (q->n_members ? q->n_members : g->index.hosts.n); i++) {
-        const struct host *h =
-            q->n_members ? map_get(&g->index.by_name, q->members[i].host) : g->index.hosts.items[i];
-        if (h && is_asked_for(h, to))
-            VEC_PUSH(&p.hosts, host_row(g, h));
+    VEC_EACH (h, &g->index.hosts) {
+        if (is_asked_for(*h, to))
+            VEC_PUSH(&p.hosts, host_row(g, *h));
         turn_full_page(&p);
     }
+    absent_list absent = site_state_absent(g);
+    VEC_EACH (a, &absent) {
+        struct host_row row = {.state = a->state,
+                               .age_ms = known_host_record(a->known, g->node->now_ms).age_ms};
+        TEXT_COPY(row.site, g->node->settings.self.site);
+        TEXT_COPY(row.name, a->known->record.host);
+        if (a->expected && names(to, row.name))
+            VEC_PUSH(&p.hosts, row);
+        turn_full_page(&p);
+    }
+    VEC_FREE(&absent);
     send_page(&p, (struct answer){.outcome = OUTCOME_DONE});
+}
+
+static void add_audit(void *context, const struct audit *audit)
+{
+    struct pages *p = context;
+    struct audit row = *audit;
+    if (!names(p->to, row.host))
+        return;
+    row.tallies = arena_copy(&p->arena, row.tallies, row.n_tallies * sizeof *row.tallies);
+    VEC_PUSH(&p->audits, row);
+    turn_full_page(p);
 }
 
 void list_audits(struct gateway *g, struct asker *to)
 {
     struct pages p = {.gateway = g, .to = to};
-    VEC_EACH (each, &g->index.hosts) {
-        const struct host *h = *each;
-        struct audit audit = {
-            .confidence = h->confidence, .tallies = h->tallies.items, .n_tallies = h->tallies.n};
-        TEXT_COPY(audit.site, g->node->settings.self.site);
-        TEXT_COPY(audit.host, h->name);
-        if (is_asked_for(h, to))
-            VEC_PUSH(&p.audits, audit);
-        turn_full_page(&p);
-    }
+    audits_each(g, add_audit, &p);
     send_page(&p, (struct answer){.outcome = OUTCOME_DONE});
 }
 
@@ -88,8 +105,9 @@ void list_leases(struct gateway *g, struct asker *to)
         add_leases(&p, leases_with_id(&g->index, ticket));
     for (size_t i = 0; !ticket && i < g->index.hosts.n; i++)
         add_leases(&p, &g->index.hosts.items[i]->leases);
-    bool unsure = g->node->now_ms - g->node->started_ms < REBUILD_MS;
-    send_page(&p, (struct answer){.outcome = OUTCOME_DONE, .unsure = unsure});
+    bool absent = site_state_has_leases(g);
+    bool unsure = absent || g->node->now_ms - g->node->started_ms < REBUILD_MS;
+    send_page(&p, (struct answer){.outcome = OUTCOME_DONE, .unsure = unsure, .absent_leases = absent});
 }
 
 static void count_host(const struct host *h, struct census *census, struct proof *proofs)
@@ -113,6 +131,8 @@ void list_census(struct gateway *g, struct asker *to)
     struct census census = {.gateway = g->node->settings.self, .proofs = proofs, .n_proofs = LENGTH(proofs)};
     VEC_EACH (h, &g->index.hosts)
         count_host(*h, &census, proofs);
+    census.suspect += site_state_count(g, HOST_SUSPECT);
+    census.lost += site_state_count(g, HOST_LOST);
     alert_list alerts = {0};
     node_alerts(g->node, &alerts);
     alerts_fold(&alerts, ALERTS_OF_A_KIND);

@@ -249,7 +249,7 @@ void search_start(struct gateway *g, struct asker *asker)
         apply_quota(s);
     }
     if (q->op == OP_HOLD && s->want && quota_applies(g, s->owner))
-        s->waiting = site_state_sync(g, q, synced, s);
+        s->waiting = records_sync(g, q, synced, s);
     if (!s->waiting)
         advance(s);
 }

@@ -27,7 +27,7 @@ void serve_reply(struct gateway *g, struct asker *to, struct answer answer)
     /* Whoever acts on this answer should find the summary as new as it is. */
     if (g->announcer.herald.urgent)
         announcer_run(g);
-    site_state_flush(g);
+    records_flush(g);
     note_foreign_act(g, to, &answer);
     const struct query *q = to->query ? to->query->m.query : NULL;
     counts_answer(&g->node->counts, q ? q->op : OP_UNKNOWN, &answer, g->node->now_ms - to->since_ms);
@@ -177,7 +177,7 @@ static void ask_host(struct gateway *g, struct asker *asker)
         task_begin(g, &e->task, asker, destroy_errand);
         quota_charge(&g->index, CHARGE_ASKED, e->owner.text, e->growth, 1);
         if (!usage_is_zero(&e->growth) && quota_applies(g, e->owner.text))
-            e->syncing = site_state_sync(g, &q, synced, e);
+            e->syncing = records_sync(g, &q, synced, e);
         if (!e->syncing)
             forward(e);
     }

@@ -48,12 +48,11 @@ struct host {
     struct arena shape_arena;
     char errors_method[NAME_SIZE];
     struct bytes errors; /* An encoded message that it owns. Empty when there are none. */
-    struct tallies tallies;
-    double confidence;
+    struct audit audit;  /* It owns the lists. While the host is silent, `open` has its leases too. */
     struct vitals vitals;
     lease_list leases;
     uint32_t holds;
-    bool recorded; /* The schedulers may have a record of it that is not empty. */
+    bool has_holdings; /* In its last record. */
     uint32_t group;
     struct stake *stake; /* NULL until its first report. */
 };
@@ -86,10 +85,12 @@ struct index {
 struct site_view {
     struct map
         elsewhere; /* Of struct known_host: hosts that it has not heard since, and what others ask for. */
-    struct map changed; /* Hosts whose records are to be sent. */
-    bool asked_any;     /* As last sent. */
+    struct map urgent, later; /* Hosts whose records are to be sent. */
+    size_t turn;
+    bool absent_leases;
+    bool asked_any; /* As last sent. */
     uint64_t incarnation, sequence;
-    int64_t sweep_at_ms;
+    int64_t sweep_at_ms, later_at_ms, heartbeat_at_ms, sibling_restarted_ms;
 };
 
 /* A host's part in the summary, so that a change costs the same at any size of site. */
@@ -152,7 +153,7 @@ struct gateway {
     struct site_view site;
     struct map windows; /* Of the calls seen from each run of each scheduler. */
     VEC(struct task *) tasks;
-    int64_t sweep_at_ms, rollcall_ms;
+    int64_t sweep_at_ms;
     struct learned *learned; /* NULL until it is needed. */
 };
 
@@ -173,6 +174,7 @@ struct policy_host host_view(const struct host *h);
 void host_summarise(const struct host *h, struct grouping_host *hists, struct member *member);
 struct host_row host_row(const struct gateway *g, const struct host *h);
 
+int64_t host_heard_ms(const struct gateway *g, const struct host *h);
 struct place host_place(const struct gateway *g, const struct host *h);
 
 /* types.c: hardware types. */
@@ -185,14 +187,13 @@ void types_free(struct index *x);
 /* explain.c. NULL for a policy or host that is not known. */
 const struct reasoning *explain_policy(struct gateway *g, const struct query *q, struct arena *arena);
 
-/* rollcall.c: asks whether silent hosts are at another gateway. */
-void rollcall_run(struct gateway *g);
-
 /* leases.c: what hosts hold. */
 void leases_update(struct gateway *g, struct host *h, const struct lease *lease);
 void leases_clear(struct index *x, struct host *h);
 /* Ends those of a silent host whose time is up. Returns whether any may still hold. */
 bool leases_age(struct gateway *g, struct host *h);
+/* When the last of those that it has reported must have ended; 0 without any. */
+int64_t leases_end_ms(const struct host *h);
 /* NULL when there are none. */
 const lease_list *leases_with_id(const struct index *x, const struct ticket *t);
 struct lease lease_row(const struct gateway *g, const struct known_lease *k);
@@ -213,20 +214,61 @@ void quota_charge(struct index *x, enum charge kind, const char *owner, struct u
 /* On how many more hosts `owner` may have this, up to COUNT_MAX. */
 uint32_t quota_allows(const struct gateway *g, const char *owner, struct usage each, bool with_asked);
 
-/* site_state.c */
+/* site_state.c: hosts that it does not hear. */
+/* One that no gateway has. */
+struct absent_host {
+    const struct known_host *known;
+    enum host_state state;
+    bool expected; /* It is still to be listed. */
+};
+typedef VEC(struct absent_host) absent_list;
+
 void site_state_hear(struct gateway *g, const struct site_state *state);
-/* After a change to its leases. */
-void site_state_host_changed(struct gateway *g, struct host *h);
+void site_state_host_joined(struct gateway *g, struct host *h);
+/* Before it leaves the index, or comes back without its state. */
 void site_state_host_gone(struct gateway *g, const struct host *h);
-/* For a new scheduler, or new quotas. */
-void site_state_resend(struct gateway *g);
-void site_state_flush(struct gateway *g);
-/* Tells the schedulers what has been asked for `q`. Returns how many times `done` will run; after the last,
- * what other gateways asked for earlier has been counted. */
-size_t site_state_sync(struct gateway *g, const struct query *q, call_fn *done, void *context);
+/* The host is no longer expected, and only its verdicts count. */
+void site_state_retire(struct gateway *g, struct host_record r);
+/* Those that this gateway answers for. The caller frees the list. */
+absent_list site_state_absent(const struct gateway *g);
+/* Of those, how many are expected and in this state. */
+uint32_t site_state_count(const struct gateway *g, enum host_state state);
+/* Whether one of those may hold leases, as of the last second. */
+bool site_state_has_leases(const struct gateway *g);
 int64_t site_state_run(struct gateway *g);
 /* Before the index is freed. */
 void site_state_free(struct gateway *g);
+
+/* records.c: what it leaves with the schedulers. */
+#define RECORDS_HEARTBEAT_MS (5 * SECOND_MS)
+struct host_record records_of_host(const struct gateway *g, const struct host *h, struct arena *arena);
+/* After a change to its leases or its audit. */
+void records_note(struct gateway *g, struct host *h, bool urgent);
+void records_drop(struct gateway *g, const struct host *h);
+/* At once, and in this gateway's name. */
+void records_send(struct gateway *g, struct host_record *r);
+/* For a new scheduler, or new quotas. */
+void records_resend(struct gateway *g);
+/* A scheduler may be new, or have lost its state. */
+void records_share_others(struct gateway *g, link_id scheduler);
+/* Sends what is urgent. */
+void records_flush(struct gateway *g);
+/* Tells the schedulers what has been asked for `q`. Returns how many times `done` will run; after the last,
+ * what other gateways asked for earlier has been counted. */
+size_t records_sync(struct gateway *g, const struct query *q, call_fn *done, void *context);
+int64_t records_run(struct gateway *g);
+
+/* audits.c */
+/* Returns whether more promises are broken than before. */
+bool audits_take(struct host *h, const struct audit *audit);
+/* Its promises that have yet to come due, as they count if it is lost. */
+struct tallies audits_open(const struct host *h);
+/* While it still counts as up. */
+void audits_note_silence(struct host *h);
+void audits_free(struct host *h);
+typedef void audit_fn(void *context, const struct audit *audit);
+/* Each host's, with those of the hosts that are gone. */
+void audits_each(const struct gateway *g, audit_fn *visit, void *context);
 
 /* accounts.c */
 void list_accounts(struct gateway *g, struct asker *to);

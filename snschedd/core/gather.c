@@ -127,15 +127,3 @@ void gather_start(struct task *t)
     else
         atlas_survey(t, t->q->site, t->q->op == OP_STATUS, ask_all);
 }
-
-void gather_for_gateway(struct scheduler *s, const struct link *from, struct packet *packet)
-{
-    struct identity viewer = identity_of(ROLE_VIEWER, from->peer.site, from->peer.name);
-    struct task *t = task_create(s, &viewer, from->id, packet);
-    task_target(t, from->peer.site);
-    task_round(t, hear, conclude);
-    for (size_t i = 0; i < t->targets.n; i++)
-        if (!identity_equal(&t->targets.items[i].gateway, &from->peer))
-            task_ask(t, &t->targets.items[i].gateway, *t->q, task_patience(t), i);
-    task_wait(t);
-}

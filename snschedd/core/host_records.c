@@ -4,20 +4,12 @@
 
 static struct phrase store_key_of(const struct host_record *r)
 {
-    return phrase_of("host/%s", r->host);
+    return phrase_of("host/%s", host_record_key(r).text);
 }
 
 static bool takes_site_state(const struct link *link)
 {
     return link->up && link->peer.role == ROLE_GATEWAY && link->features & FEATURE_SITE_STATE;
-}
-
-static bool is_spent(const struct scheduler *s, const struct known_host *k)
-{
-    for (size_t i = 0; i < k->record.n_holdings; i++)
-        if (k->heard_ms + k->record.holdings[i].left_ms > s->node->now_ms)
-            return false;
-    return true;
 }
 
 static void forget(struct scheduler *s, struct known_host *k)
@@ -90,10 +82,10 @@ int64_t host_records_run(struct scheduler *s)
     VEC(struct known_host *) spent = {0};
     size_t cursor = 0;
     for (struct known_host *k; (k = map_next(&s->site_state.hosts, &cursor));)
-        if (is_spent(s, k))
+        if (known_host_is_spent(k, s->node->now_ms))
             VEC_PUSH(&spent, k);
     VEC_EACH (k, &spent)
         forget(s, *k);
     VEC_FREE(&spent);
-    return s->site_state.sweep_at_ms = s->node->now_ms + MINUTE_MS;
+    return s->site_state.sweep_at_ms = s->node->now_ms + HOUR_MS;
 }

@@ -25,6 +25,7 @@ static void hear(struct task *t, size_t index, const struct answer *a)
         return;
     }
     t->unsure |= a->unsure;
+    t->hosts_missing |= a->absent_leases;
     for (size_t i = 0; i < a->n_leases; i++) {
         const struct lease *lease = &a->leases[i];
         if (!text_equal(lease->place.site, site))

@@ -160,8 +160,6 @@ static void on_receive(void *core, struct link *link, struct packet *packet)
             host_records_hear(s, link, packet->m.site_state);
         else if (packet->m.query && packet->m.query->op == OP_SYNC)
             node_answer(s->node, link->id, packet->m.query->call, (struct answer){.outcome = OUTCOME_DONE});
-        else if (packet->m.query && packet->m.query->op == OP_HOSTS && link->peer.role == ROLE_GATEWAY)
-            gather_for_gateway(s, link, packet);
     } else if (packet->m.query && check_load(s, &link->peer, packet->m.query, &err) < 0) {
         struct answer busy = answer_blocked(OBSTACLE_LIMIT, "%s", err.text);
         counts_answer(&s->node->counts, packet->m.query->op, &busy, 0);

@@ -127,8 +127,6 @@ int64_t task_patience(const struct task *t);
 
 /* gather.c: queries that read, or that go to one host. */
 step_fn gather_start, gather_groups;
-/* A gateway asks the others of its site about hosts that it has lost. */
-void gather_for_gateway(struct scheduler *s, const struct link *from, struct packet *packet);
 
 /* edges.c: after a survey, tells the client which sites are linked. */
 step_fn edges_send;

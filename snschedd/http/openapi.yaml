@@ -815,7 +815,7 @@ components:
         alerts: {type: array, items: {required: [name, severity, site, subject, count, text]}}
     Tally:
       type: object
-      required: [kept, broken, evicted, unknown, confidence, promised, delivered, by_duration]
+      required: [kept, broken, evicted, unknown, confidence, unknown_share, promised, delivered, by_duration]
     Scope:
       type: object
       required: [target_confidence, leases, shadows]

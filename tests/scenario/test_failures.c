@@ -273,6 +273,25 @@ SCENARIO(a_restarted_gateway_denies_no_lease_before_its_hosts_are_back)
     assert_outcome(release(p.b, "never"), OUTCOME_INVALID);
 }
 
+SCENARIO(a_lease_on_a_host_that_is_down_is_not_denied_after_everything_else_restarts)
+{
+    struct world *w = *state;
+    struct site a = add_site(w, "a");
+    struct machine *host = add_host(a, "n", 16);
+    settle_world(w);
+    assert_done(lease(a, "x", cores(1)));
+    world_run(w, 2 * SECOND_MS);
+    machine_kill(host);
+    machine_kill(a.gateway);
+    machine_kill(a.scheduler);
+    machine_start(a.gateway);
+    machine_start(a.scheduler);
+    world_run(w, MINUTE_MS);
+    assert_outcome(release(a, "x"), OUTCOME_FAILED);
+    world_run(w, HOUR_MS);
+    assert_outcome(release(a, "x"), OUTCOME_INVALID);
+}
+
 SCENARIO(a_release_is_not_done_while_a_site_is_out_of_reach)
 {
     struct pair p = two_sites(*state);
@@ -390,6 +409,7 @@ int main(void)
         scenario(a_retry_takes_nothing_back_on_the_word_of_a_host_that_lost_its_state),
         scenario(a_retry_while_the_gateway_is_down_never_displaces_the_original),
         scenario(a_restarted_gateway_denies_no_lease_before_its_hosts_are_back),
+        scenario(a_lease_on_a_host_that_is_down_is_not_denied_after_everything_else_restarts),
         scenario(a_release_is_not_done_while_a_site_is_out_of_reach),
         scenario(a_scheduler_keeps_nothing_for_ended_leases_while_a_site_is_down),
         scenario(a_release_takes_a_twin_along),

@@ -363,6 +363,16 @@ SCENARIO(restarted_parents_miss_a_site_that_stays_away_until_it_is_forgotten)
     assert_done(release(x.a, "x"));
 }
 
+static bool drop_site_state(void *context, struct machine *from, struct machine *to, struct bytes frame)
+{
+    (void)context, (void)from, (void)to;
+    struct error err;
+    struct packet *p = wire_decode(frame, &err);
+    bool passes = !p || !p->m.site_state;
+    packet_drop(p);
+    return passes;
+}
+
 SCENARIO(a_host_that_was_counted_at_two_gateways_is_not_missed_after_a_parent_restarts)
 {
     struct world *w = *state;
@@ -372,12 +382,15 @@ SCENARIO(a_host_that_was_counted_at_two_gateways_is_not_missed_after_a_parent_re
     world_connect(mover, second);
     add_host((struct site){x.d.scheduler, second}, "stayer", 1);
     warm_up(w);
+    w->tap = drop_site_state; /* Or the first gateway would learn of the move at once. */
     world_cut(w, mover, x.d.gateway, true);
     for (int i = 0; i < 6000 && region_announced(core_of(x.east))->hosts == 4; i++)
         world_run(w, 10);
     world_run(w, 10);
     assert_int_equal(region_announced(core_of(x.east))->hosts, 5);
     machine_kill(x.east);
+    w->tap = NULL;
+    machine_reset_links(second);
     world_heal(w);
     world_run(w, MINUTE_MS);
     machine_start(x.east);

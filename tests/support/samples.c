@@ -246,6 +246,7 @@ static const struct holding holding = {
 static const struct host_record host_record = {
     "n1",     "gw", .incarnation = 1700000000000,   .sequence = 7, .age_ms = 250,
     &holding, 1,    .stored_wall_ms = 1700000000250};
+static const struct tally weighed = {.kept = 1, .broken = 1, .unknown = 1, .kept_excess = 0.25, 0.5, 0.75};
 static const struct run sourced_run = {.job = "j",
                                        .ticket = {"j", "ada@a"},
                                        .place = {"a", "n1"},
@@ -261,6 +262,7 @@ const struct sample_message sample_messages[] = {
     {"guest_query",
      {.query =
           &(const struct query){.op = OP_TEND, .run = &sourced_run, .guest = true, .wants_signature = true}}},
+    {"absent_leases", {.answer = &(const struct answer){.absent_leases = true}}},
     {"damage_report",
      {.report =
           &(const struct report){.vitals = &(const struct vitals){.damaged_file = "state.db.damaged-1"}}}},
@@ -360,6 +362,12 @@ const struct sample_record sample_records[] = {
     {"steps", {.steps = &step_page}},
     {"ward", {.ward = &ward}},
     {"host", {.host = &host_record}},
+    {"audit_id", {.audit_id = &(const struct audit_id){0xfeedface12345679}}},
+    {"renewed_grant",
+     {.grant = &(const struct grant){{LEASE}, .term = {1728000000000, HOUR_MS, true, VERDICT_BROKEN}}}},
+    {"gone_host",
+     {.host = &(const struct host_record){"n1", "gw", .audit = {.open = &weighed, .n_open = 1, .id = 7}, true,
+                                          true, HOUR_MS}}},
     {"person", {.person = &(const struct person){"ada@a", 0xfeedface12345678, 1700000000, 1700000100, true}}},
     {0},
 };
