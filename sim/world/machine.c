@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "sim/world/cpu.h"
 #include "sim/world/internal.h"
 #include "sim/world/standin.h"
 
@@ -99,11 +100,37 @@ static void wipe_disk(struct machine *m)
     map_free_all(&m->disk);
 }
 
+static void erase_record(struct machine *m, const char *key)
+{
+    struct buf *value = map_get(&m->disk, key);
+    map_remove(&m->disk, key);
+    if (value)
+        buf_free(value);
+    free(value);
+}
+
+void machine_lose_record(struct machine *m, const char *key)
+{
+    assert(!m->node);
+    char *copy = alloc_string(key);
+    erase_record(m, copy);
+    VEC_PUSH(&m->lost_keys, copy);
+}
+
+static void forget_damage(struct machine *m)
+{
+    m->disk_damaged = false;
+    VEC_EACH (key, &m->lost_keys)
+        free(*key);
+    VEC_FREE(&m->lost_keys);
+}
+
 void machine_free(struct machine *m)
 {
     if (m->node)
         node_destroy(m->node);
     wipe_disk(m);
+    forget_damage(m);
     processes_free(m);
     map_free_all(&m->endpoints);
     standins_free(m);
@@ -126,19 +153,16 @@ static void store(struct machine *m, void *data)
     const struct batch *batch = data;
     for (size_t i = 0; !m->disk_full && i < batch->writes.n; i++) {
         const struct write *write = batch->writes.items[i];
-        struct buf *value = map_get(&m->disk, write->key);
-        if (value)
-            buf_free(value);
-        free(value);
-        map_remove(&m->disk, write->key);
+        erase_record(m, write->key);
         if (write->erase)
             continue;
-        value = alloc_array(1, sizeof *value);
+        struct buf *value = alloc_array(1, sizeof *value);
         buf_append(value, write->key, strlen(write->key) + 1);
         buf_append(value, write->value.data, write->value.size);
         map_put(&m->disk, write->key, value);
     }
-    m->disk_damaged &= m->disk_full;
+    if (!m->disk_full)
+        forget_damage(m);
     world_after(m->world, rng_between(&m->world->rng, 0, m->disk_delay_ms), on_stored, m,
                 m->disk_full ? "database or disk is full" : NULL);
 }
@@ -234,17 +258,33 @@ static double free_at(const struct host_plan *plan, enum resource r, int64_t at_
     return plan->size.of[r] ? (double)plan->size.of[r] * (1 - used) : NAN;
 }
 
+typedef VEC(struct cgroup_use) use_list;
+
+/* Returns what the holder uses, and lists it if it has a cgroup. */
+static struct amounts measure_holder(const struct machine *m, const struct cgroup_use *holder, use_list *uses)
+{
+    struct cgroup_use use = *holder;
+    if (m->plan.live && use.used.of[RESOURCE_CPU])
+        use.used.of[RESOURCE_CPU] = cpu_used_by(m, holder);
+    if (use.cgroup)
+        VEC_PUSH(uses, use);
+    return use.used;
+}
+
 static void take_sample(struct machine *m, void *data)
 {
     const struct host_plan *plan = &m->plan;
+    use_list uses = {0};
+    struct amounts used = measure_holder(m, &plan->holder, &uses);
+    for (size_t i = 0; i < plan->n_more_holders; i++)
+        used = amounts_add(used, measure_holder(m, &plan->more_holders[i], &uses));
     struct sample s = {.wall_ms = wall_ms(m),
                        .total = plan->size,
                        .recorded = !plan->live,
                        .gpus = plan->gpus,
-                       .uses = &plan->holder,
-                       .n_uses = plan->holder.cgroup != NULL};
+                       .uses = uses.items,
+                       .n_uses = uses.n};
     struct run_use *runs = m->processes.n ? alloc_array(m->processes.n, sizeof *runs) : NULL;
-    struct amounts used = plan->holder.used;
     s.runs = runs;
     s.n_runs = runs ? processes_use(m, runs) : 0;
     for (size_t i = 0; plan->live && i < s.n_runs; i++)
@@ -257,6 +297,7 @@ static void take_sample(struct machine *m, void *data)
     world_after(m->world, m->agent.sample_ms, take_sample, m, data);
     machine_step(m, (struct event){.kind = EVENT_INPUT, .input = &s});
     free(runs);
+    VEC_FREE(&uses);
 }
 
 static struct slots earlier_slots(const struct machine *m, struct track *tracks, struct arena *arena)
@@ -280,10 +321,14 @@ static void load_disk(const struct machine *m, struct saved *saved)
     struct error err;
     for (const struct buf *value; (value = map_next(&m->disk, &cursor));) {
         size_t key_size = strlen(value->data) + 1;
-        int result = saved_add(saved, value->data, value->data + key_size, value->size - key_size, &err);
-        assert(result == 0);
-        (void)result;
+        if (saved_add(saved, value->data, value->data + key_size, value->size - key_size, &err) < 0) {
+            fprintf(stderr, "%s stored %s, and cannot read it: %s\n", m->address, value->data, err.text);
+            abort();
+        }
     }
+    VEC_EACH (key, &m->lost_keys)
+        VEC_PUSH(&saved->lost_keys, *key);
+    saved->lost_only_those = m->lost_keys.n && !m->disk_damaged;
 }
 
 static struct node_settings node_settings_of(struct machine *m)
@@ -312,10 +357,12 @@ void machine_start(struct machine *m)
                                              : scheduler_create(&node, &m->scheduler);
     m->wake_ms = NEVER;
     m->frozen_until_ms = 0;
+    if (m->finds_runs)
+        processes_find(m);
     if (m->self.role == ROLE_HOST)
         world_after(m->world, 0, take_sample, m, NULL);
     struct boot boot = {&saved, m->boot_id, wall_ms(m),
-                        m->disk_damaged ? "the state file was damaged" : NULL};
+                        m->disk_damaged || m->lost_keys.n ? "the state file was damaged" : NULL};
     machine_step(m, (struct event){.kind = EVENT_START, .boot = &boot});
     saved_free(&saved);
 }

@@ -38,7 +38,7 @@ static struct phrase way_between(const struct machine *a, const struct machine *
     return phrase_of("%.70s %.70s", ordered ? a->address : b->address, ordered ? b->address : a->address);
 }
 
-static bool is_cut(const struct world *w, const struct machine *a, const struct machine *b)
+bool world_is_cut(const struct world *w, const struct machine *a, const struct machine *b)
 {
     return w->cuts.n && a && b && map_get(&w->cuts, way_between(a, b).text);
 }
@@ -84,7 +84,7 @@ static void pump(struct machine *m, void *data)
     while (!e->closed && e->inbox.n && e->inbox.items[0].due_ms <= w->now_ms) {
         struct parcel parcel = e->inbox.items[0];
         /* The one who dialled has seen the connection open, whatever happens to the way after. */
-        if (is_cut(w, m, far_end(e)->machine) && !(parcel.kind == PARCEL_OPEN && e->dial))
+        if (world_is_cut(w, m, far_end(e)->machine) && !(parcel.kind == PARCEL_OPEN && e->dial))
             return;
         VEC_REMOVE(&e->inbox, 0);
         deliver(e, &parcel);
@@ -133,7 +133,7 @@ void network_dial(struct machine *m, unsigned dial, const char *address)
         if (!text_equal((*to)->address, address))
             continue;
         bool running = (*to)->node;
-        cut = is_cut(w, m, *to);
+        cut = world_is_cut(w, m, *to);
         if (running && !cut) {
             open_pipe(caller, *to);
             return;

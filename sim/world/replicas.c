@@ -43,4 +43,6 @@ void machine_publish(struct machine *m, const struct publication *order)
     if (!order->gone)
         map_put(&m->endpoints, order->service, alloc_string(buf_text(&text)));
     buf_free(&text);
+    if (m->world->published)
+        m->world->published(m->world->context, m, order);
 }

@@ -1,6 +1,7 @@
 #include <signal.h>
 #include <string.h>
 
+#include "sim/world/cpu.h"
 #include "sim/world/internal.h"
 
 int64_t process_number(const struct process *p, const char *variable)
@@ -34,6 +35,14 @@ struct ending process_ending(const struct process *p)
     return outlasts_lease(p) ? killed(CAUSE_LEASE_ENDED, p->stubborn ? SIGKILL : SIGTERM) : p->ending;
 }
 
+bool process_is_paused(const struct process *p, int64_t at_ms)
+{
+    size_t passed = 0;
+    VEC_EACH (switch_ms, &p->switches_ms)
+        passed += *switch_ms <= at_ms;
+    return passed % 2;
+}
+
 static void tell(struct machine *m, const char *name, struct run_news news)
 {
     TEXT_COPY(news.name, name);
@@ -65,6 +74,27 @@ static void greet(struct machine *m, void *data)
     watch(m, p);
 }
 
+static void report_found(struct machine *m, void *data)
+{
+    const struct process *p = data;
+    tell(m, p->name,
+         (struct run_news){.kind = is_running(m, p) ? NEWS_FOUND_RUNNING : NEWS_FOUND,
+                           .ending = process_ending(p),
+                           .backup = &p->backup});
+}
+
+void processes_find(struct machine *m)
+{
+    VEC_EACH (p, &m->processes)
+        if (!(*p)->removed)
+            world_after(m->world, 0, report_found, m, *p);
+}
+
+static struct bytes keep(struct machine *m, struct bytes bytes)
+{
+    return (struct bytes){arena_copy(&m->errands, bytes.data, bytes.size), bytes.size};
+}
+
 static struct process *launch(struct machine *m, const struct run_order *order)
 {
     struct process *p = alloc_array(1, sizeof *p);
@@ -72,6 +102,10 @@ static struct process *launch(struct machine *m, const struct run_order *order)
         .started_ms = m->world->now_ms, .ends_ms = m->world->now_ms + 1, .ending.cause = CAUSE_OWN};
     TEXT_COPY(p->name, order->name);
     TEXT_COPY(p->job, order->job);
+    if (m->finds_runs)
+        p->backup = (struct run_backup){.run_record = keep(m, order->run_record),
+                                        .lease_record = keep(m, order->lease_record),
+                                        .first_deadline_ms = order->deadline_ms};
     for (const char *const *word = order->arguments; *word; word++) {
         uint64_t number = word[1] ? strtoull(word[1], NULL, 10) % (UINT64_C(1) << 40) : 0;
         p->stubborn |= text_equal(*word, "stubborn");
@@ -189,6 +223,9 @@ void processes_obey(struct machine *m, const struct run_order *order)
     if (order->kind == ORDER_LAUNCH || (order->kind == ORDER_AMEND && p->deadline_ms > m->world->now_ms)) {
         p->deadline_ms = order->deadline_ms + m->booted_ms;
         p->limits = order->amounts;
+        p->backup.deadline_ms = order->deadline_ms;
+        p->backup.cpu = order->amounts.of[RESOURCE_CPU];
+        p->backup.memory = order->amounts.of[RESOURCE_MEMORY];
         watch(m, p);
     }
     if (order->kind == ORDER_LAUNCH || order->kind == ORDER_ADOPT)
@@ -212,7 +249,10 @@ size_t processes_use(const struct machine *m, struct run_use *uses)
     VEC_EACH (p, &m->processes) {
         if (is_running(m, *p)) {
             TEXT_COPY(uses[n].name, (*p)->name);
-            uses[n++].used = (*p)->uses;
+            uses[n].used = (*p)->uses;
+            if (m->plan.live && (*p)->uses.of[RESOURCE_CPU])
+                uses[n].used.of[RESOURCE_CPU] = cpu_used_by(m, *p);
+            n++;
         }
     }
     return n;

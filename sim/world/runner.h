@@ -22,6 +22,7 @@ struct process {
     int64_t work_ms, timed_ms; /* What was left to do when it got its timetable, and when that was. */
     VEC(int64_t) switches_ms;
     struct amounts limits;
+    struct run_backup backup; /* The machine owns its bytes. */
 
     /* Of a replica. A test may set the last four as it goes. */
     uint32_t port;
@@ -40,9 +41,13 @@ int64_t process_number(const struct process *p, const char *variable);
 int64_t process_end_ms(const struct process *p);
 
 struct ending process_ending(const struct process *p);
+/* Whether its timetable has it stopped at that time. */
+bool process_is_paused(const struct process *p, int64_t at_ms);
 
 void processes_obey(struct machine *m, const struct run_order *order);
 /* Sets `uses`, which has room for all its processes. Returns how many are running. */
 size_t processes_use(const struct machine *m, struct run_use *uses);
+/* Before the agent starts. */
+void processes_find(struct machine *m);
 void processes_power_off(struct machine *m);
 void processes_free(struct machine *m);

@@ -23,6 +23,9 @@ struct host_plan {
     int64_t history_ms;       /* What it has when it first starts. */
     bool live;                /* Like a real host and unlike a replay, it sees what holders use as load. */
     struct cgroup_use holder; /* With `live`: what runs beside the load, in this cgroup if it is not NULL. */
+    const struct cgroup_use *more_holders;
+    size_t n_more_holders;
+    bool jobs_have_cgroups;         /* With `live`: they hold each job to its CPU. See cpu.h. */
     const struct gpu_reading *gpus; /* What each sample says of those in its agent's settings. */
 };
 
@@ -51,9 +54,11 @@ struct machine {
 
     struct map disk; /* Of struct buf. */
     bool disk_full, disk_damaged;
+    VEC(char *) lost_keys; /* Each start is told of them, until something has been stored. */
     int64_t disk_delay_ms; /* The longest. */
 
     process_list processes; /* All that it has ever run. */
+    bool finds_runs;        /* A start brings news of each that is left, with the copy of its records. */
     struct arena errands;
     struct map endpoints; /* Of a scheduler: each service's file, by its name. */
 
@@ -83,6 +88,7 @@ struct world {
     /* These may be NULL. `tap` sees each frame on its way, and drops it by returning false. */
     void (*after_step)(void *context, struct machine *m);
     bool (*tap)(void *context, struct machine *from, struct machine *to, struct bytes frame);
+    void (*published)(void *context, struct machine *m, const struct publication *order);
     void *context;
 
     VEC(struct happening) agenda;
@@ -112,12 +118,15 @@ void machine_kill(struct machine *m);
 void machine_power_off(struct machine *m);
 /* Like SIGSTOP, for a while. */
 void machine_freeze(struct machine *m, int64_t for_ms);
+/* Damages one record of a machine that is down. */
+void machine_lose_record(struct machine *m, const char *key);
 /* Takes up changes to its settings and dials, as on SIGHUP. */
 void machine_reload(struct machine *m);
 
 /* While a way is cut, frames wait, as TCP makes them, and dials fail. */
 void world_cut(struct world *w, const struct machine *a, const struct machine *b, bool cut);
 void world_cut_site(struct world *w, const char *site, bool cut);
+bool world_is_cut(const struct world *w, const struct machine *a, const struct machine *b);
 void world_heal(struct world *w);
 /* Resets every connection that it has. */
 void machine_reset_links(struct machine *m);
