@@ -60,7 +60,7 @@ def host_pid(job, pid):
     for process in Path("/proc").glob("[0-9]*"):
         try:
             own = re.search(r"^NSpid:.*\b(\d+)$", (process / "status").read_text(), re.M)[1]
-            if int(own) == int(pid) and f"OGIVE_JOB_ID={job}".encode() in (process / "environ").read_bytes().split(b"\0"):
+            if int(own) == int(pid) and f"\0OGIVE_JOB_ID={job}\0".encode() in (process / "environ").read_bytes():
                 return int(process.name)
         except OSError:
             continue

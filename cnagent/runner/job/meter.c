@@ -50,8 +50,7 @@ static bool is_due(struct pace p, bool urgent, int64_t now_ms)
 static struct pace rest_after(int64_t started_ms)
 {
     int64_t now_ms = clock_boot_ms(), took_ms = now_ms - started_ms;
-    return (struct pace){now_ms + GREATER(USUAL_REST * took_ms, 2 * PERIOD_MS),
-                         now_ms + URGENT_REST * took_ms};
+    return (struct pace){now_ms + GREATER(USUAL_REST * took_ms, SECOND_MS), now_ms + URGENT_REST * took_ms};
 }
 
 static void report_overrun(struct meter *m, enum cause cause, const char *note)
