@@ -126,11 +126,12 @@ static struct tally leases_audited(struct site via)
     return sum;
 }
 
-SCENARIO(a_renewal_past_the_quote_keeps_the_job_but_is_no_promise)
+SCENARIO(a_renewal_past_the_quote_keeps_the_job_and_counts_as_broken)
 {
     struct machine *n1;
     struct site a = one_worker(*state, 4, &n1);
     a.scheduler->scheduler.jobs_lease_ms = 2 * MINUTE_MS;
+    n1->agent.inventory.slot_s = 60;
     n1->plan.load = busy_after_a_minute;
     n1->plan.context = &(enum resource){RESOURCE_CPU};
     settle_world(*state);
@@ -138,10 +139,8 @@ SCENARIO(a_renewal_past_the_quote_keeps_the_job_but_is_no_promise)
     world_run(*state, 5 * MINUTE_MS);
     assert_succeeded(a, "j");
     struct tally audited = leases_audited(a);
-    /* Of ten terms of 30 s, two came before the load, and the second's promise covered two or three more. */
-    assert_int_equal(audited.kept, 2);
-    assert_in_range(audited.broken, 2, 3);
-    assert_int_equal(audited.broken + audited.unknown, 8);
+    assert_int_equal(audited.kept + audited.unknown, 0);
+    assert_int_equal(audited.broken, 2); /* A whole term, and the rest. */
 }
 
 SCENARIO(a_jobs_own_use_is_left_out_of_history_but_not_offered_twice)
@@ -409,7 +408,7 @@ int main(void)
         scenario(like_jobs_start_in_order_as_room_comes_free_and_a_big_one_holds_none_up),
         scenario(a_queued_job_starts_when_a_lease_of_someone_else_ends),
         scenario(a_job_with_a_time_ends_with_it_and_one_without_is_renewed),
-        scenario(a_renewal_past_the_quote_keeps_the_job_but_is_no_promise),
+        scenario(a_renewal_past_the_quote_keeps_the_job_and_counts_as_broken),
         scenario(a_jobs_own_use_is_left_out_of_history_but_not_offered_twice),
         scenario(eviction_spares_a_newer_job_whose_memory_is_not_needed),
         scenario(eviction_spares_a_job_that_frees_nothing_even_when_nothing_is_enough),
