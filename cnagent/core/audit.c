@@ -155,7 +155,11 @@ static void score_until(struct agent *a, struct entry *e, int64_t until_at)
         EACH_RESOURCE (r)
             margin[r] = gathering_value(&e->slot.margin, r);
         score_slot(&g->score, &g->lease.demand, margin, !e->slot.gpu_taken);
-        score_absence(&g->score, slots - 1);
+        /* A lease that was still being stored when its first slot closed had only a sliver of that. */
+        bool sliver = slots > 1 &&
+                      slot_ms - g->judged_at % slot_ms <= UNSAMPLED_GRACE * a->settings.sample_ms &&
+                      g->judged_at % slot_ms;
+        score_absence(&g->score, slots - 1 - sliver);
     } else if (e->slot.rebooted || until_at - g->judged_at > UNSAMPLED_GRACE * a->settings.sample_ms) {
         /* A sliver of a slot at either end of the lease may have had no sample, and is no absence for that.
          */

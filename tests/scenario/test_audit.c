@@ -338,6 +338,23 @@ static float last_slot(const struct machine *host)
     return series_at(s, s.end - 1);
 }
 
+SCENARIO(a_slot_that_closes_while_a_lease_is_being_stored_is_no_miss)
+{
+    struct world *w = *state;
+    struct audited x = {0};
+    start(w, &x, false);
+    x.host->disk_delay_ms = 200;
+    struct request r = cores(1);
+    r.demand.duration_ms = 2 * MINUTE_MS;
+    for (int i = 0; i < 5; i++) {
+        world_run(w, MINUTE_MS - w->now_ms % MINUTE_MS - 50);
+        assert_done(lease(x.site, phrase_of("l%d", i).text, r));
+        world_run(w, SECOND_MS);
+    }
+    world_run(w, 3 * MINUTE_MS);
+    assert_int_equal(tally_of(x.site, false, HOUR_MS).kept, 5);
+}
+
 SCENARIO(a_holders_use_is_neither_counted_twice_nor_written_into_history)
 {
     struct audited x = {0};
@@ -409,6 +426,7 @@ int main(void)
         scenario(a_host_that_dies_breaks_its_promises_until_it_says_otherwise),
         scenario(verdicts_and_the_list_of_hosts_outlive_hosts_gateways_and_schedulers),
         scenario(a_host_that_comes_back_empty_keeps_its_record_and_one_that_moves_counts_once),
+        scenario(a_slot_that_closes_while_a_lease_is_being_stored_is_no_miss),
         scenario(a_holders_use_is_neither_counted_twice_nor_written_into_history),
         scenario(shadow_quotes_are_scored_without_any_lease),
         scenario(history_keeps_eight_days_and_no_more),
