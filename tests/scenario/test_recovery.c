@@ -101,6 +101,26 @@ SCENARIO(while_a_host_is_silent_a_task_waits_until_its_lease_must_have_ended)
     assert_int_equal(other->processes.n, 1);
 }
 
+SCENARIO(a_task_whose_run_its_host_has_lost_too_is_not_started_again)
+{
+    struct setup s = set_up(*state);
+    assert_done(submit(s.site, job_of("j", "sleep 100")));
+    world_run(s.w, SECOND_MS);
+    machine_kill(s.host);
+    s.host->disk_damaged = true;
+    struct machine *other = add_worker(s.site, "n2", 16);
+    machine_kill(s.site.scheduler);
+    machine_lose_record(s.site.scheduler, "run/u@org/j/0/0/0");
+    machine_start(s.site.scheduler);
+    world_run(s.w, 100);
+    machine_kill(s.site.scheduler); /* The next start is not told of the damage. */
+    settle_world(s.w);
+    world_run(s.w, 2 * MINUTE_MS);
+    assert_job(s.site, "j", JOB_FAILED, CAUSE_LOST, 125);
+    assert_int_equal(other->processes.n, 0);
+    assert_null(map_get(&s.site.scheduler->disk, "run/u@org/j/0/0/0"));
+}
+
 SCENARIO(with_nothing_left_it_takes_over_its_own_runs_and_not_a_standbys)
 {
     struct setup s = set_up(*state);
@@ -174,6 +194,7 @@ int main(void)
         scenario(an_array_whose_record_is_lost_does_not_pass_for_done),
         scenario(tasks_whose_runs_are_forgotten_are_not_started_again),
         scenario(while_a_host_is_silent_a_task_waits_until_its_lease_must_have_ended),
+        scenario(a_task_whose_run_its_host_has_lost_too_is_not_started_again),
         scenario(with_nothing_left_it_takes_over_its_own_runs_and_not_a_standbys),
         scenario(the_replicas_of_a_lost_service_are_stopped_and_unpublished),
         scenario(a_replica_whose_record_is_lost_is_replaced),

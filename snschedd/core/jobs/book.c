@@ -21,7 +21,7 @@ static struct store_key job_key(const char *owner, const char *id)
     return key;
 }
 
-static struct store_key run_key(const struct run *r)
+struct store_key book_run_key(const struct run *r)
 {
     struct store_key key;
     snprintf(key.text, sizeof key.text, "run/%s/%s/%u/%u/%u", r->ticket.owner, r->job, r->index, r->round,
@@ -111,7 +111,7 @@ uint64_t book_save_run(struct scheduler *s, struct tracked_run *r)
 {
     if (r->job->forgotten)
         return 0;
-    return journal_put(&s->node->journal, run_key(&r->run).text,
+    return journal_put(&s->node->journal, book_run_key(&r->run).text,
                        &(struct record){.run = &(struct run_record){.run = r->run}});
 }
 
@@ -144,7 +144,7 @@ void book_forget(struct scheduler *s, struct job_entry *j)
     steps_drop(s, j);
     for (uint32_t i = 0; i < job_size(job); i++)
         VEC_EACH (r, &j->elements[i].runs)
-            journal_erase(&s->node->journal, run_key(&(*r)->run).text);
+            journal_erase(&s->node->journal, book_run_key(&(*r)->run).text);
 }
 
 static void job_free(struct job_entry *j)
@@ -234,7 +234,7 @@ static void restore_run(struct scheduler *s, const struct run *run)
 {
     struct job_entry *j = book_find(s, run->ticket.owner, run->job);
     if (!j || run->index - j->record.job.first_index >= job_size(&j->record.job)) {
-        journal_erase(&s->node->journal, run_key(run).text);
+        journal_erase(&s->node->journal, book_run_key(run).text);
         return;
     }
     struct tracked_run *r = book_add_run(j, run);
@@ -346,6 +346,7 @@ void jobs_destroy(struct jobs *jobs)
     map_free_all(&jobs->backlogs);
     map_free(&jobs->by_id);
     map_free(&jobs->recovery.accounted);
+    map_free_all(&jobs->recovery.lost_runs);
     VEC_FREE(&jobs->all);
     VEC_FREE(&jobs->lines);
     VEC_FREE(&jobs->unstarted);

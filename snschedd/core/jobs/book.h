@@ -82,6 +82,7 @@ struct unstarted {
 
 struct recovery {
     struct map accounted; /* Leases on hosts that need no asking about. */
+    struct map lost_runs; /* The keys of runs whose records were damaged, and that no host has told of. */
     size_t asking;
     bool unanswered; /* For some lease that is active, in this survey. */
 };
@@ -110,6 +111,7 @@ struct jobs {
 
 /* book.c: jobs in memory and in the store. */
 int64_t book_wall_ms(const struct scheduler *s);
+struct store_key book_run_key(const struct run *r);
 struct job_entry *book_find(const struct scheduler *s, const char *owner, const char *id);
 struct job_entry *book_add(struct scheduler *s, const struct job_record *record);
 struct tracked_run *book_add_run(struct job_entry *j, const struct run *run);

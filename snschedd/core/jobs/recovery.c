@@ -2,6 +2,7 @@
  * asks them about every lease that it cannot account for, and takes its own runs over. Until it has, no job
  * from before starts a task, as that task may be running or done. */
 #include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "snschedd/core/jobs/book.h"
@@ -70,12 +71,39 @@ void recovery_check_steps(struct scheduler *s, struct job_entry *j)
         book_close(s, j, damage(), false);
 }
 
+static void put_marker(struct scheduler *s, const char *key)
+{
+    journal_put(&s->node->journal, key, &(struct record){.quarantine = &(struct quarantine){0}});
+}
+
+/* A marker takes the place of the run's record, so that a restart does not forget that there was one. */
+static void note_lost_run(struct scheduler *s, const char *key)
+{
+    struct map *lost = &s->jobs->recovery.lost_runs;
+    if (strncmp(key, "run/", 4) != 0 || map_get(lost, key))
+        return;
+    map_put(lost, key, alloc_string(key));
+    put_marker(s, key);
+}
+
+static bool has_lost_run(const struct scheduler *s, const struct job_entry *j)
+{
+    struct store_key prefix;
+    snprintf(prefix.text, sizeof prefix.text, "run/%s/%s/", j->record.job.owner, j->record.job.id);
+    size_t cursor = 0;
+    for (const char *key; (key = map_next(&s->jobs->recovery.lost_runs, &cursor));)
+        if (strncmp(key, prefix.text, strlen(prefix.text)) == 0)
+            return true;
+    return false;
+}
+
 /* A job that never ran has left only its key, if that. */
 static void note_lost_key(struct scheduler *s, const char *key)
 {
     struct phrase plain = phrase_of("%s", key);
     text_make_plain(plain.text);
     node_log(s->node, LOG_LEVEL_ERROR, "the record %s is lost", plain.text);
+    note_lost_run(s, key);
     const char *owner = strchr(key, '/'), *id = strrchr(key, '/');
     if (strncmp(key, "job/", 4) != 0 || owner == id)
         return;
@@ -123,6 +151,9 @@ static bool take_over(struct scheduler *s, struct job_entry *j, struct run run)
     r->ends_ms = s->node->now_ms + run.left_ms;
     r->stop = j->record.stopping ? j->record.closed.cause : CAUSE_NONE;
     book_save_run(s, r);
+    struct map *lost = &s->jobs->recovery.lost_runs;
+    free(map_get(lost, book_run_key(&run).text));
+    map_remove(lost, book_run_key(&run).text);
     progress_judge(j, index);
     recovery_check_steps(s, j);
     book_note_change(s, j, r);
@@ -192,8 +223,12 @@ static bool resume_jobs(struct scheduler *s, bool all)
     VEC_EACH (each, &s->jobs->all) {
         struct job_entry *j = *each;
         int64_t term_ms = j->record.job.request.demand.duration_ms + STOP_GRACE_MS;
-        if (j->paused && (all || s->node->now_ms - s->node->started_ms > term_ms))
+        if (j->paused && (all || s->node->now_ms - s->node->started_ms > term_ms)) {
+            /* A run that no host has told of may have done its work all the same. */
+            if (has_lost_run(s, j))
+                book_close(s, j, damage(), false);
             book_queue_all(s, j);
+        }
         any_waits |= j->paused;
     }
     return any_waits;
@@ -213,6 +248,10 @@ static void conclude(struct task *t)
     node_log(s->node, LOG_LEVEL_INFO, "has asked %s for the runs that it may have forgotten",
              whole ? "every host" : "every host that it could reach");
     journal_erase(&s->node->journal, marker_key);
+    size_t cursor = 0;
+    for (const char *key; (key = map_next(&s->jobs->recovery.lost_runs, &cursor));)
+        journal_erase(&s->node->journal, key);
+    map_free_all(&s->jobs->recovery.lost_runs);
     map_free(&s->jobs->recovery.accounted);
     task_destroy(t);
 }
@@ -247,7 +286,10 @@ void recovery_start(struct scheduler *s, const struct boot *boot)
     if (boot->damage)
         node_log(s->node, LOG_LEVEL_ERROR, "%s; going on with its %zu sound records", boot->damage,
                  boot->saved->records.n);
-    journal_put(&s->node->journal, marker_key, &(struct record){.quarantine = &(struct quarantine){0}});
+    put_marker(s, marker_key);
+    VEC_EACH (item, &boot->saved->records)
+        if (item->record.quarantine)
+            note_lost_run(s, item->key);
     VEC_EACH (key, &boot->saved->lost_keys)
         note_lost_key(s, *key);
     VEC_EACH (j, &s->jobs->all)
