@@ -89,7 +89,7 @@ static void print_table(const struct scaling_report *r)
 static void print_tuning(const struct sweep *s)
 {
     const struct sweep_point *p = &s->unswept;
-    printf("\nWith hindsight, %s aims at %.0f%% use by %s, waits %s to scale down, and keeps at least %u.\n",
+    printf("\nWith hindsight, %s aims at %.3g%% use by %s, waits %s to scale down, and keeps at least %u.\n",
            sweep_method_name(s->method), 100 * p->setting, p->on_rate ? "the request rate" : "CPU",
            format_duration(p->settle_ms).text, p->min_replicas);
 }

@@ -13,7 +13,7 @@ struct knob {
     double settings[24];
     size_t refinements; /* More runs, each between the two that lie either side of COMPARED_AT. */
     size_t practice;
-    const char *tunes; /* The scaler, if the method is a search over its settings. */
+    bool tuned; /* It is a search over all settings of the method in the row before. */
 };
 
 #define KNOB(field) #field, offsetof(struct scaler_goal, field)
@@ -25,7 +25,7 @@ static const struct knob knobs[SWEEP_METHODS] = {
     {"hpa", KNOB(target_use), 0.6, .refinements = 4,
      .settings = {0.9,  0.85, 0.8,  0.75, 0.7,  0.65, 0.6,  0.55, 0.5,  0.45, 0.4,
                   0.35, 0.3,  0.25, 0.2,  0.15, 0.1,  0.07, 0.04, 0.02, 0.01}},
-    {"hpa_tuned", KNOB(target_use), .tunes = "hpa"},
+    {"hpa_tuned", KNOB(target_use), .tuned = true},
     {"predictive", KNOB(violations), 0.01, {0.5, 0.3, 0.1, 0.03, 0.01, 0.002}, .refinements = 1},
     {"dqn", KNOB(penalty), 1, {0.2, 0.5, 1, 3, 10}, .practice = 36000},
     {"ogive",
@@ -132,12 +132,24 @@ static bool is_beside(const tunings *hull, size_t i, double violations)
     return i == 0 || hull->items[i - 1].result.violations <= violations;
 }
 
-static void sweep_tuned(struct scaling_trial trial, struct sweep *out)
+/* The search takes in the targets of the plain sweep too, so that tuning cannot make the rule look worse. */
+static tunings search_from_plain(struct scaling_trial trial, const struct knob *plain)
+{
+    struct sweep s = {0};
+    struct tuning given[SWEEP_POINTS_MAX] = {0};
+    trial.log = NULL;
+    sweep_knob(trial, plain, &s);
+    for (size_t i = 0; i < s.n; i++)
+        given[i] = (struct tuning){s.points[i].setting, 5 * MINUTE_MS, .min_replicas = 1};
+    return tuning_search(trial.rates, given, s.n);
+}
+
+static void sweep_tuned(struct scaling_trial trial, const struct knob *plain, struct sweep *out)
 {
     const double asked = trial.margins.violations;
-    const double shares[] = {asked, 0.001, 0.002, 0.005, COMPARED_AT, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5};
+    const double shares[] = {asked, 0, 0.001, 0.002, 0.005, COMPARED_AT, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5};
     struct buf *log = trial.log;
-    tunings hull = tuning_search(trial.rates);
+    tunings hull = search_from_plain(trial, plain);
     for (size_t i = 0; i < hull.n; i++) {
         bool wanted = false;
         for (size_t k = 0; k < LENGTH(shares); k++)
@@ -157,11 +169,11 @@ void sweep_margins(size_t method, const struct scaling_trial *given, struct swee
 {
     const struct knob *k = &knobs[method];
     struct scaling_trial trial = *given;
-    trial.method = scaler_named(k->tunes ? k->tunes : k->method);
+    trial.method = scaler_named(k->tuned ? k[-1].method : k->method);
     trial.practice = k->practice;
-    *out = (struct sweep){.method = method, .knob = k->name, .tuned = k->tunes};
-    if (k->tunes)
-        sweep_tuned(trial, out);
+    *out = (struct sweep){.method = method, .knob = k->name, .tuned = k->tuned};
+    if (k->tuned)
+        sweep_tuned(trial, k - 1, out);
     else
         sweep_knob(trial, k, out);
     sort(out->points, out->n, sizeof *out->points, loosest_first);

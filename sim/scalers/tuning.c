@@ -7,7 +7,9 @@
 #include "common/scaler/settler.h"
 
 #define DEAD_BAND (0.1 + 1e-9)
-enum { WARM_UP_MINUTES = 360, TARGETS = 100 };
+/* On a smooth load the dead band remembers where the rule began for days. */
+enum { WARM_UP_MINUTES = 7 * 1440 };
+enum { TARGETS = 100, FINER_STEPS = 10 };
 
 /* Kubernetes allows an hour at most. */
 static const int64_t windows_minutes[] = {1, 3, 5, 10, 15, 20, 30, 45, 60};
@@ -94,7 +96,21 @@ static tunings lower_hull(const struct tuning *points, size_t n)
     return hull;
 }
 
-tunings tuning_search(const struct rates *rates)
+static void screen_finer(struct screening *s)
+{
+    tunings hull = lower_hull(s->cheapest, s->n + 1);
+    VEC_EACH (near, &hull) {
+        struct tuning t = *near;
+        for (int step = 1 - FINER_STEPS; step < FINER_STEPS; step++) {
+            t.target_use = near->target_use + (double)step / FINER_STEPS / TARGETS;
+            if (t.target_use <= 1)
+                screen(s, t);
+        }
+    }
+    VEC_FREE(&hull);
+}
+
+tunings tuning_search(const struct rates *rates, const struct tuning *given, size_t n)
 {
     struct screening s = {.minutes = alloc_array(rates->n, sizeof *s.minutes)};
     double service_s = scaling_service_seconds(rates);
@@ -109,6 +125,9 @@ tunings tuning_search(const struct rates *rates)
     for (int on_rate = 0; on_rate < 2; on_rate++)
         for (size_t i = 0; i < LENGTH(windows_minutes); i++)
             screen_all(&s, (struct tuning){.settle_ms = windows_minutes[i] * MINUTE_MS, .on_rate = on_rate});
+    screen_finer(&s);
+    for (size_t i = 0; i < n; i++)
+        screen(&s, given[i]);
     tunings hull = lower_hull(s.cheapest, s.n + 1);
     free(s.cheapest);
     free(s.minutes);

@@ -14,6 +14,7 @@ struct tuning {
 
 typedef VEC(struct tuning) tunings;
 
-/* Tries every target, scale-down window and minimum, on either metric. Returns the lower convex hull of
- * core-hours against violations, from the safest to the cheapest. The caller frees it. */
-tunings tuning_search(const struct rates *rates);
+/* Tries every target, scale-down window and minimum, on either metric, and the `n` settings that are `given`.
+ * Returns the lower convex hull of core-hours against violations, from the safest to the cheapest. The caller
+ * frees it. */
+tunings tuning_search(const struct rates *rates, const struct tuning *given, size_t n);

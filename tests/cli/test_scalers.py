@@ -48,6 +48,12 @@ def test_tuning_keeps_replicas_for_bursts_that_the_plain_rule_misses(tmp_path):
         assert [row["ready"] for row in csv.DictReader(file)] == ["40"] * 150
 
 
+def test_tuning_is_never_worse_than_the_plain_sweep_on_a_smooth_load(tmp_path):
+    counts = [1000 + 40 * math.sin(t / 150) + 300 * math.exp(-t / 60) for t in range(1200)]
+    methods = scale(write(tmp_path / "smooth.csv", counts), "hpa", "hpa_tuned")["methods"]
+    assert methods["hpa_tuned"]["core_hours_at_1pct"] <= methods["hpa"]["core_hours_at_1pct"]
+
+
 def test_the_peak_needs_forty_replicas_which_are_billed_while_they_start(tmp_path):
     flat = scale(write(tmp_path / "flat.csv", [500] * 120), "hpa")
     assert flat["foresight_core_hours"] == 40 and flat["judged_minutes"] == 60
