@@ -2,6 +2,7 @@
 #pragma once
 
 int cmd_announce(int argc, char **argv);
+int cmd_audit(int argc, char **argv);
 int cmd_federation(int argc, char **argv);
 int cmd_backtest(int argc, char **argv);
 int cmd_batch(int argc, char **argv);

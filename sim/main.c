@@ -16,6 +16,7 @@ int main(int argc, char **argv)
         {"deadline", cmd_deadline, "Compare three ways of placing tasks with deadlines on a network"},
         {"train", cmd_train, "Rebuild the weights of a learned policy"},
         {"chaos", command_chaos, "Check the guarantees under random faults"},
+        {"audit", cmd_audit, "Check the audit against what holders could really get"},
         {"load", cmd_load, "Drive a real gateway and scheduler with many hosts and requests"},
         {"energy", cmd_energy, "Compare the energy that ways of placing tasks use"},
         {"backtest", cmd_backtest, "Compare six ways of announcing and matching on a trace"},
