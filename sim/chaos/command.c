@@ -1,4 +1,5 @@
 #include <inttypes.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "common/io/args.h"
@@ -7,6 +8,29 @@
 #include "sim/commands.h"
 
 enum { FAILURES_SHOWN = 20 };
+
+static int by_name(const void *left, const void *right)
+{
+    return strcmp(((const struct chaos_count *)left)->name, ((const struct chaos_count *)right)->name);
+}
+
+static void print_json(uint32_t runs, const chaos_counts *counts, json_t *failed)
+{
+    json_t *all = json_pack("{s:I, s:I, s:I, s:I, s:I, s:O}", "runs", (json_int_t)runs, "faults",
+                            (json_int_t)0, "requests", (json_int_t)0, "leases", (json_int_t)0, "jobs",
+                            (json_int_t)0, "failed_seeds", failed);
+    VEC_EACH (count, counts)
+        json_object_set_new(all, count->name, json_integer((json_int_t)count->n));
+    json_print(all);
+}
+
+static void print_line(uint32_t runs, const chaos_counts *counts)
+{
+    printf("%u run%s", runs, plural(runs));
+    VEC_EACH (count, counts)
+        printf(", %" PRIu64 " %s", count->n, count->name);
+    putchar('\n');
+}
 
 int command_chaos(int argc, char **argv)
 {
@@ -32,31 +56,26 @@ int command_chaos(int argc, char **argv)
     if (!args_parse(&usage, options, argc, argv, &status))
         return status;
 
-    struct chaos_result sum = {0};
+    chaos_counts counts = {0};
+    uint64_t violations = 0;
     json_t *failed = json_array();
     for (uint32_t i = 0; i < seeds; i++) {
         if (isatty(STDERR_FILENO) && !verbose)
             fprintf(stderr, "%u of %u\r", i, seeds);
-        struct chaos_result run = chaos_run(first + i, verbose && !json);
-        sum.faults += run.faults;
-        sum.requests += run.requests;
-        sum.leases += run.leases;
-        sum.jobs += run.jobs;
-        sum.violations += run.violations;
+        struct chaos_result run = chaos_run(first + i, verbose && !json, &counts);
+        violations += run.violations;
         if (run.violations && json_array_size(failed) < FAILURES_SHOWN) {
             complain(STATUS_FAILED, "seed %" PRIu64 ": %s", first + i, run.first.text);
             json_array_append_new(failed, json_figure((double)(first + i)));
         }
     }
+    VEC_SORT(&counts, by_name);
+    VEC_PUSH(&counts, (struct chaos_count){"violations", violations});
     if (json)
-        json_print(json_pack("{s:I, s:I, s:I, s:I, s:I, s:I, s:O}", "runs", (json_int_t)seeds, "faults",
-                             (json_int_t)sum.faults, "requests", (json_int_t)sum.requests, "leases",
-                             (json_int_t)sum.leases, "jobs", (json_int_t)sum.jobs, "violations",
-                             (json_int_t)sum.violations, "failed_seeds", failed));
+        print_json(seeds, &counts, failed);
     else
-        printf("%u run%s, %" PRIu64 " faults, %" PRIu64 " requests, %" PRIu64 " leases, %" PRIu64
-               " jobs, %" PRIu64 " violations\n",
-               seeds, plural(seeds), sum.faults, sum.requests, sum.leases, sum.jobs, sum.violations);
+        print_line(seeds, &counts);
     json_decref(failed);
-    return sum.violations ? STATUS_FAILED : STATUS_DONE;
+    VEC_FREE(&counts);
+    return violations ? STATUS_FAILED : STATUS_DONE;
 }

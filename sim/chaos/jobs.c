@@ -1,63 +1,88 @@
-/* Jobs in the storm, and what must be true of their processes afterwards. All are short enough to end in the
- * calm. */
+/* Jobs in the storm, and what must be true of their processes afterwards. */
+#include "sim/chaos/jobs.h"
+
+#include <stdarg.h>
+#include <stdio.h>
 #include <string.h>
 
-#include "sim/chaos/trial.h"
+enum { COMMAND_SIZE = 128 };
 
-static struct identity submitter(void)
+struct submissions {
+    VEC(struct submission *) all;
+};
+
+struct invocation jobs_command(struct trial *t, const char *format, ...)
 {
-    return identity_of(ROLE_USER, WORLD_PEOPLE, "u1");
+    char *text = arena_array(&t->arena, COMMAND_SIZE, 1);
+    va_list args;
+    va_start(args, format);
+    vsnprintf(text, COMMAND_SIZE, format, args);
+    va_end(args);
+    struct bytes *words = arena_array(&t->arena, strlen(text) / 2 + 1, sizeof *words);
+    size_t n = 0;
+    for (const char *at = text; *at; at += strspn(at, " ")) {
+        words[n] = (struct bytes){(const uint8_t *)at, strcspn(at, " ")};
+        at += words[n++].size;
+    }
+    return (struct invocation){.arguments = words, .n_arguments = n};
 }
 
-static void cancel_one(struct trial *t)
+struct submission *jobs_add(struct trial *t, struct job job)
 {
-    struct submission *s = &t->submissions.items[rng_below(&t->rng, t->submissions.n)];
-
-    trial_say(t, "cancelling %s", s->ticket.id);
-    world_send(s->scheduler, submitter(), (struct query){.op = OP_CANCEL, .ticket = &s->ticket});
+    struct submissions *submissions = trial_state(t, &jobs_workload);
+    struct submission *s = arena_array(&t->arena, 1, sizeof *s);
+    s->scheduler = PICK(t, &t->schedulers);
+    s->user = trial_user(one_in(t, 4));
+    s->job = job;
+    TEXT_COPY(s->job.id, phrase_of("job%zu", submissions->all.n).text);
+    TEXT_COPY(s->ticket.id, s->job.id);
+    VEC_PUSH(&submissions->all, s);
+    return s;
 }
 
-static struct bytes word_of(const char *text)
+void jobs_send(struct trial *t, struct submission *s, const struct step_page *page)
 {
-    return (struct bytes){(const uint8_t *)text, strlen(text)};
+    trial_say(t, "submitting %s to %s", s->job.id, s->scheduler->address);
+    s->exchange = world_send(
+        s->scheduler, s->user,
+        (struct query){.op = OP_SUBMIT, .job = &s->job, .ticket = &s->ticket, .steps = page, .fresh = !page});
 }
 
-void submissions_add(struct trial *t)
+process_list jobs_processes(const struct trial *t, const struct submission *s)
 {
-    if (t->submissions.n && one_in(t, 6)) {
-        cancel_one(t);
+    process_list all = {0};
+    VEC_EACH (h, &t->hosts)
+        VEC_EACH (p, &(*h)->machine->processes)
+            if (text_equal((*p)->job, s->job.id))
+                VEC_PUSH(&all, *p);
+    return all;
+}
+
+const struct answer *jobs_look_up(const struct submission *s)
+{
+    return trial_ask(s->scheduler, s->user, (struct query){.op = OP_JOBS, .ticket = &s->ticket});
+}
+
+static void request(struct trial *t, void *state)
+{
+    const struct submissions *submissions = state;
+    if (submissions->all.n && one_in(t, 5)) {
+        const struct submission *s = PICK(t, &submissions->all);
+        trial_say(t, "cancelling %s", s->ticket.id);
+        world_send(s->scheduler, s->user, (struct query){.op = OP_CANCEL, .ticket = &s->ticket});
         return;
     }
-    struct submission s = {.scheduler = PICK(t, &t->schedulers), .retries = (uint32_t)rng_below(&t->rng, 2)};
-    struct phrase sleep = phrase_of("%d", (int)rng_below(&t->rng, one_in(t, 2) ? 100 : 15000));
-    const struct bytes words[] = {word_of("sleep"), word_of(sleep.text), word_of("exit"),
-                                  word_of(one_in(t, 4) ? "1" : "0"),
-                                  word_of(one_in(t, 3) ? "stubborn" : "meek")};
+    int sleep_ms = (int)rng_below(&t->rng, one_in(t, 2) ? 100 : 15000), status = one_in(t, 4);
     struct job job = {
-        .invocation = {.arguments = words, .n_arguments = LENGTH(words)},
-        .request = {.demand = {.amounts = {{500, GIB}}, .availability = 0.95, .duration_ms = 10 * SECOND_MS},
-                    .count = one_in(t, 3) ? 2 : 1,
-                    .purpose = one_in(t, 3) ? PURPOSE_JOB : PURPOSE_OPEN_JOB},
-        .array = one_in(t, 4) ? 3 : 0,
-        .retries = s.retries,
-        .wait_ms = one_in(t, 3) ? 0 : 5 * SECOND_MS};
-    TEXT_COPY(job.id, phrase_of("job%zu", t->submissions.n).text);
-    TEXT_COPY(s.ticket.id, job.id);
-    s.size = job_size(&job);
-    s.ranks = job.request.count;
-    s.exchange = world_send(s.scheduler, submitter(),
-                            (struct query){.op = OP_SUBMIT, .job = &job, .ticket = &s.ticket, .fresh = true});
-    trial_say(t, "submitting %s to %s", job.id, s.scheduler->address);
-    VEC_PUSH(&t->submissions, s);
-    t->result.requests++;
-}
-
-void submissions_note_step(struct trial *t, const struct machine *m)
-{
-    VEC_EACH (s, &t->submissions) {
-        s->forgotten |= m->disk_damaged && m == s->scheduler;
-        s->blurred |= m->disk_damaged;
-    }
+        .invocation =
+            jobs_command(t, "sleep %d exit %d %s", sleep_ms, status, one_in(t, 3) ? "stubborn" : ""),
+        .request.demand = {.amounts = {{500, GIB}}, .availability = 0.95, .duration_ms = 10 * SECOND_MS}};
+    job.request.count = one_in(t, 3) ? 2 : 1;
+    job.request.purpose = one_in(t, 3) ? PURPOSE_JOB : PURPOSE_OPEN_JOB;
+    job.array = one_in(t, 4) ? 3 : 0;
+    job.retries = one_in(t, 2);
+    job.wait_ms = one_in(t, 3) ? 0 : 5 * SECOND_MS;
+    jobs_send(t, jobs_add(t, job), NULL);
 }
 
 static void check_pair(struct trial *t, const struct process *a, const struct process *b)
@@ -73,12 +98,10 @@ static void check_pair(struct trial *t, const struct process *a, const struct pr
 /* Returns whether every rank of some round succeeded. */
 static bool check_task(struct trial *t, const struct submission *s, uint32_t index)
 {
-    process_list all = {0};
-    VEC_EACH (m, &t->hosts)
-        VEC_EACH (p, &(*m)->processes)
-            if (text_equal((*p)->job, s->ticket.id) &&
-                GREATER(process_number(*p, "OGIVE_ARRAY_INDEX"), 0) == index)
-                VEC_PUSH(&all, *p);
+    process_list all = jobs_processes(t, s);
+    for (size_t i = all.n; i-- > 0;)
+        if (GREATER(process_number(all.items[i], "OGIVE_ARRAY_INDEX"), 0) != index)
+            VEC_REMOVE(&all, i);
     bool succeeded = false;
     uint32_t rounds = 0;
     VEC_EACH (p, &all) {
@@ -92,43 +115,69 @@ static bool check_task(struct trial *t, const struct submission *s, uint32_t ind
             good += same && ending_is_success(&ending);
         }
         rounds += !earlier;
-        succeeded |= good == s->ranks;
+        succeeded |= good == s->job.request.count;
         if (process_end_ms(*p) > t->world->now_ms)
             trial_violation(t, "%s still has a process", s->ticket.id);
     }
-    if (rounds > s->retries + 1)
-        trial_violation(t, "%s ran %u times with %u retries", s->ticket.id, rounds, s->retries);
+    if (rounds > s->job.retries + 1)
+        trial_violation(t, "%s ran %u times with %u retries", s->ticket.id, rounds, s->job.retries);
     if (all.n && s->exchange->answer.outcome == OUTCOME_REFUSED)
         trial_violation(t, "%s ran though it was refused", s->ticket.id);
     VEC_FREE(&all);
     return succeeded;
 }
 
+/* A scheduler that knows which records it lost still knows of every job. */
+static bool was_wiped(const struct trial *t, const struct machine *m)
+{
+    VEC_EACH (loss, &t->losses)
+        if (loss->machine == m && !loss->key.text[0])
+            return true;
+    return false;
+}
+
+static bool may_be_misjudged(const struct trial *t, const struct submission *s)
+{
+    VEC_EACH (loss, &t->losses)
+        if (loss->machine == s->scheduler || loss->machine->self.role == ROLE_HOST)
+            return true;
+    return s->job.retries;
+}
+
 static void check_submission(struct trial *t, const struct submission *s)
 {
     bool succeeded = true;
-    for (uint32_t index = 0; index < s->size; index++)
+    for (uint32_t index = 0; index < job_size(&s->job); index++)
         succeeded &= check_task(t, s, index);
-    if (s->exchange->answer.outcome != OUTCOME_DONE || s->forgotten)
+    if (s->exchange->answer.outcome != OUTCOME_DONE)
         return;
-    t->result.jobs++;
-    const struct job *job =
-        world_await(t->world, world_send(s->scheduler, submitter(),
-                                         (struct query){.op = OP_JOBS, .ticket = &s->ticket}))
-            ->jobs;
+    trial_count(t, "jobs");
+    const struct job *job = jobs_look_up(s)->jobs;
+    if (!job && was_wiped(t, s->scheduler))
+        return;
     if (!job)
         trial_violation(t, "%s lost the acknowledged job %s", s->scheduler->address, s->ticket.id);
     else if (!job_has_ended(job->state))
         trial_violation(t, "%s is still %s", s->ticket.id, job_state_name(job->state));
     else if (job->state == JOB_DONE && !succeeded)
         trial_violation(t, "%s is done, but its processes did not succeed", s->ticket.id);
-    else if (job->state != JOB_DONE && succeeded && !s->blurred && !s->retries)
+    else if (job->state != JOB_DONE && succeeded && !may_be_misjudged(t, s))
         trial_violation(t, "%s succeeded, but is %s: %s", s->ticket.id, job_state_name(job->state),
                         cause_name(job->ending.cause));
 }
 
-void submissions_check(struct trial *t)
+static void finish(struct trial *t, void *state)
 {
-    VEC_EACH (s, &t->submissions)
-        check_submission(t, s);
+    const struct submissions *submissions = state;
+    VEC_EACH (s, &submissions->all)
+        check_submission(t, *s);
 }
+
+static void free_state(void *state)
+{
+    struct submissions *submissions = state;
+    VEC_FREE(&submissions->all);
+}
+
+const struct workload jobs_workload = {sizeof(struct submissions), 5, .request = request, .finish = finish,
+                                       .free = free_state};

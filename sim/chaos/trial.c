@@ -1,12 +1,23 @@
-#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 
-#include "sim/chaos/trial.h"
+#include "sim/chaos/federation.h"
 
-#define STORM_MS (60 * SECOND_MS)
 #define CALM_MS (120 * SECOND_MS)
 #define STEP_MS 50
+
+/* They finish in this order. Services and jobs are gone before leases are compared. */
+static const struct workload *const workloads[] = {
+    &faults_workload,    &grants_workload,   &services_workload,  &jobs_workload,   &batches_workload,
+    &deadlines_workload, &links_workload,    &evictions_workload, &leases_workload, &drains_workload,
+    &quotas_workload,    &verdicts_workload, &views_workload,
+};
+
+#define CALL_EACH(t, hook, ...)                    \
+    for (size_t w = 0; w < LENGTH(workloads); w++) \
+        if (workloads[w]->hook)                    \
+    workloads[w]->hook(t, (t)->states[w], ##__VA_ARGS__)
 
 void trial_say(const struct trial *t, const char *format, ...)
 {
@@ -32,178 +43,181 @@ void trial_violation(struct trial *t, const char *format, ...)
         error_format(&t->result.first, "at %.3f s, %s", (double)t->world->now_ms / SECOND_MS, what.text);
 }
 
-/* It wanders through the storm, and then holds still so that tables can settle. */
-static double load(const void *context, enum resource r, int64_t at_ms)
+void trial_count(struct trial *t, const char *name)
 {
-    const struct host_watch *watch = context;
-    return 0.2 + 0.15 * sin(watch->phase + (double)r + (double)LESSER(at_ms, STORM_MS) / 7000);
-}
-
-static void add_host(struct trial *t, const char *site, const machine_list *gateways)
-{
-    static const struct label labels[] = {{"zone=east"}, {"zone=west"}};
-    struct machine *m = world_add(t->world, ROLE_HOST, site, phrase_of("h%zu", t->hosts.n).text);
-    struct host_watch *watch = &t->watches[t->hosts.n];
-    watch->phase = 6 * rng_uniform(&t->rng);
-    uint64_t cores = UINT64_C(8) << rng_below(&t->rng, 3);
-    m->plan = (struct host_plan){.size = {{cores * 1000, cores * 4 * GIB}},
-                                 .load = load,
-                                 .context = watch,
-                                 .history_ms = one_in(t, 4) ? 0 : 3 * DAY_MS};
-    m->agent.inventory = (struct inventory){.slot_s = 3600,
-                                            .gpus = one_in(t, 3) ? 4 : 0,
-                                            .labels = &labels[rng_below(&t->rng, 2)],
-                                            .n_labels = 1,
-                                            .jobs = true};
-    m->agent.sample_ms = 2 * SECOND_MS;
-    size_t first = rng_below(&t->rng, gateways->n);
-    for (size_t i = 0; i < gateways->n; i++)
-        world_connect(m, gateways->items[(first + i) % gateways->n]);
-    VEC_PUSH(&t->hosts, m);
-}
-
-/* The parents of one region: one, or two that stand by for each other. */
-struct tier {
-    struct machine *parents[2];
-};
-
-static void connect_once(struct machine *from, struct machine *to)
-{
-    VEC_EACH (address, &from->dials)
-        if (*address == to->address)
+    VEC_EACH (count, t->counts) {
+        if (text_equal(count->name, name)) {
+            count->n++;
             return;
-    world_connect(from, to);
-}
-
-static void adopt(const struct tier *above, struct machine *child)
-{
-    for (size_t i = 0; above && i < LENGTH(above->parents) && above->parents[i]; i++)
-        world_adopt(above->parents[i], child);
-}
-
-static struct tier add_tier(struct trial *t, const char *region, const struct tier *above)
-{
-    struct tier tier = {0};
-    for (size_t i = 0, n = one_in(t, 3) ? 2 : 1; i < n; i++) {
-        struct machine *m = tier.parents[i] =
-            world_add(t->world, ROLE_SCHEDULER, region, phrase_of("p%zu", i).text);
-        adopt(above, m);
-        if (i && (!above || one_in(t, 2)))
-            world_connect(m, tier.parents[0]);
-        VEC_PUSH(&t->schedulers, m);
+        }
     }
-    return tier;
+    VEC_PUSH(t->counts, (struct chaos_count){name, 1});
 }
 
-/* Some sites have a standby of each daemon. Each scheduler dials an earlier one, and perhaps one more. Below
- * parents, only a site's own schedulers are sure to be peers. */
-static void add_site(struct trial *t, const char *site, const struct tier *above)
+void *trial_state(const struct trial *t, const struct workload *w)
 {
-    size_t first = t->schedulers.n;
-    for (size_t i = 0, n = one_in(t, 3) ? 2 : 1; i < n; i++) {
-        struct machine *m = world_add(t->world, ROLE_SCHEDULER, site, phrase_of("s%zu", i).text);
-        size_t dials = above ? one_in(t, 5) : 1 + rng_below(&t->rng, 2);
-        for (; t->schedulers.n && dials > 0; dials--)
-            connect_once(m, PICK(t, &t->schedulers));
-        if (above && i)
-            connect_once(m, t->schedulers.items[first]);
-        adopt(above, m);
-        VEC_PUSH(&t->schedulers, m);
-    }
-    machine_list gateways = {0};
-    for (size_t i = 0, n = one_in(t, 3) ? 2 : 1; i < n; i++) {
-        struct machine *m = world_add(t->world, ROLE_GATEWAY, site, phrase_of("g%zu", i).text);
-        for (size_t s = first; s < t->schedulers.n; s++)
-            world_connect(m, t->schedulers.items[s]);
-        VEC_PUSH(&gateways, m);
-    }
-    for (uint64_t n = 1 + rng_below(&t->rng, 3); n > 0; n--)
-        add_host(t, site, &gateways);
-    VEC_FREE(&gateways);
+    size_t i = 0;
+    while (workloads[i] != w)
+        i++;
+    return t->states[i];
 }
 
-/* Half are flat. The others have two regions: under a root, or as peers, or by mistake each above the other.
- */
-static void add_federation(struct trial *t)
+void trial_request(struct trial *t)
 {
-    enum { FLAT, ROOTED, PEERED, CYCLE } form = FLAT;
-    if (one_in(t, 2))
-        form = one_in(t, 8) ? CYCLE : one_in(t, 3) ? PEERED : ROOTED;
-    struct tier root = form == ROOTED ? add_tier(t, "root", NULL) : (struct tier){0}, regions[2] = {0};
-    for (size_t i = 0; form != FLAT && i < LENGTH(regions); i++)
-        regions[i] = add_tier(t, i ? "east" : "west", form == ROOTED ? &root : NULL);
-    if (form == PEERED)
-        world_connect(regions[0].parents[0], regions[1].parents[0]);
-    for (size_t i = 0; form == CYCLE && i < LENGTH(regions); i++)
-        adopt(&regions[1 - i], regions[i].parents[0]);
-    for (uint64_t site = 0, sites = 2 + rng_below(&t->rng, 3); site < sites; site++) {
-        const struct tier *above = form == ROOTED && one_in(t, 6) ? &root : &regions[site % 2];
-        add_site(t, phrase_of("%c", (int)('a' + site)).text, form == FLAT ? NULL : above);
-    }
+    uint64_t total = 0;
+    for (size_t i = 0; i < LENGTH(workloads); i++)
+        total += workloads[i]->weight;
+    size_t which = 0;
+    for (uint64_t draw = rng_below(&t->rng, total); draw >= workloads[which]->weight; which++)
+        draw -= workloads[which]->weight;
+    workloads[which]->request(t, t->states[which]);
+    trial_count(t, "requests");
 }
 
+const struct answer *trial_ask(struct machine *scheduler, struct identity user, struct query q)
+{
+    return world_await(scheduler->world, world_send(scheduler, user, q));
+}
+
+struct trial_host *trial_host_of(const struct trial *t, const struct machine *m)
+{
+    VEC_EACH (h, &t->hosts)
+        if ((*h)->machine == m)
+            return *h;
+    return NULL;
+}
+
+struct trial_host *trial_host_named(const struct trial *t, const char *name)
+{
+    VEC_EACH (h, &t->hosts)
+        if (text_equal((*h)->machine->self.name, name))
+            return *h;
+    return NULL;
+}
+
+bool trial_lost(const struct trial *t, const struct machine *m, const char *prefix)
+{
+    VEC_EACH (loss, &t->losses)
+        if ((!m || loss->machine == m) &&
+            (!loss->key.text[0] || strncmp(loss->key.text, prefix, strlen(prefix)) == 0))
+            return true;
+    return false;
+}
+
+struct identity trial_user(size_t which)
+{
+    return identity_of(ROLE_USER, WORLD_PEOPLE, which ? "u2" : "u1");
+}
+
+struct identity trial_viewer(void)
+{
+    return identity_of(ROLE_VIEWER, WORLD_PEOPLE, "checker");
+}
+
+static uint64_t fingerprint(const struct trial_host *h)
+{
+    const struct agent *a = agent_of(h);
+    uint64_t print = hash_number(hash_number(h->machine->run, a->node->journal.stored), h->machine->disk.n);
+    VEC_EACH (e, &a->live)
+        print = hash_number(print, 8 * (*e)->grant.order + (*e)->grant.lease.state);
+    return print;
+}
+
+/* A lease that was stored just before a crash is first seen after the restart. */
+static bool is_new_lease(struct trial_host *h, const struct ticket *ticket)
+{
+    VEC_EACH (known, &h->active)
+        if (known->attempt == ticket->attempt && known->term >= ticket->term && ticket_same_id(known, ticket))
+            return false;
+    VEC_PUSH(&h->active, *ticket);
+    return true;
+}
+
+static void watch_ledger(struct trial *t, struct trial_host *h)
+{
+    const struct agent *a = agent_of(h);
+    uint64_t print = fingerprint(h);
+    if (h->fingerprint == print)
+        return;
+    h->fingerprint = print;
+    VEC_EACH (e, &a->live) {
+        const struct grant *grant = &(*e)->grant;
+        if (grant->lease.state == LEASE_HELD && grant->order > h->last_hold) {
+            CALL_EACH(t, held, h, *e);
+        } else if (grant->lease.state == LEASE_ACTIVE && is_new_lease(h, &grant->lease.ticket)) {
+            CALL_EACH(t, granted, h, *e);
+        }
+    }
+    h->last_hold = a->last_order;
+    CALL_EACH(t, changed, h);
+}
+
+/* Faults come last, as they may stop the daemon. */
 static void after_step(void *context, struct machine *m)
 {
-    check_step(context, m);
-    submissions_note_step(context, m);
-    faults_after_step(context, m);
+    struct trial *t = context;
+    if (m->self.role == ROLE_HOST)
+        watch_ledger(t, trial_host_of(t, m));
+    for (size_t i = LENGTH(workloads); i-- > 0;)
+        if (workloads[i]->after_step)
+            workloads[i]->after_step(t, t->states[i], m);
+}
+
+static void published(void *context, struct machine *m, const struct publication *order)
+{
+    (void)m;
+    struct trial *t = context;
+    CALL_EACH(t, published, order);
 }
 
 static void storm(struct trial *t)
 {
     /* Some storms are mostly requests, and some mostly faults. */
-    uint64_t request_odds = 5 + rng_below(&t->rng, 20), fault_odds = 15 + rng_below(&t->rng, 80);
+    uint64_t odds = 4 + rng_below(&t->rng, 14);
     while (t->world->now_ms < STORM_MS) {
-        if (one_in(t, request_odds))
-            workload_add(t);
-        if (one_in(t, 6 * request_odds))
-            submissions_add(t);
-        if (one_in(t, fault_odds))
-            faults_add(t);
+        if (one_in(t, odds))
+            trial_request(t);
         world_run(t->world, STEP_MS);
-        faults_end(t, t->world->now_ms);
-        workload_collect(t, false);
+        CALL_EACH(t, poll);
     }
 }
 
-static void calm(struct trial *t)
+void trial_wait(struct trial *t)
 {
+    CALL_EACH(t, poll);
+    world_run(t->world, SECOND_MS);
+}
+
+struct chaos_result chaos_run(uint64_t seed, bool verbose, chaos_counts *counts)
+{
+    void *states[LENGTH(workloads)];
+    struct trial trial = {.rng = {hash_number(0, seed)}, .counts = counts, .states = states}, *t = &trial;
+    for (size_t i = 0; i < LENGTH(workloads); i++)
+        states[i] = arena_array(&t->arena, 1, workloads[i]->state_size);
+    t->world = world_create(rng_next(&t->rng));
+    t->world->verbose = verbose;
+    t->world->after_step = after_step;
+    t->world->published = published;
+    t->world->context = t;
+    federation_build(t);
+    CALL_EACH(t, prepare);
+    world_start(t->world);
+    storm(t);
     trial_say(t, "healing");
-    t->doomed = NULL;
-    faults_end(t, NEVER);
-    world_heal(t->world);
-    for (int64_t until_ms = t->world->now_ms + CALM_MS; t->world->now_ms < until_ms;) {
-        world_run(t->world, SECOND_MS);
-        workload_collect(t, true);
-    }
-}
+    t->calm = true;
+    while (t->world->now_ms < STORM_MS + CALM_MS)
+        trial_wait(t);
+    CALL_EACH(t, finish);
 
-struct chaos_result chaos_run(uint64_t seed, bool verbose)
-{
-    struct trial t = {.rng = {hash_number(0, seed)}};
-    t.world = world_create(rng_next(&t.rng));
-    t.world->verbose = verbose;
-    t.world->after_step = after_step;
-    t.world->context = &t;
-    add_federation(&t);
-    VEC_EACH (m, &t.schedulers) {
-        (*m)->scheduler.jobs_lease_ms = 8 * SECOND_MS;
-        (*m)->scheduler.jobs_lost_after_ms = 3 * SECOND_MS;
-    }
-    world_start(t.world);
-    storm(&t);
-    calm(&t);
-    submissions_check(&t);
-    check_healed(&t);
-
-    world_destroy(t.world);
-    VEC_FREE(&t.hosts);
-    VEC_FREE(&t.schedulers);
-    VEC_FREE(&t.errands);
-    VEC_FREE(&t.history);
-    VEC_FREE(&t.promises);
-    VEC_FREE(&t.grants);
-    VEC_FREE(&t.spells);
-    VEC_FREE(&t.submissions);
-    return t.result;
+    for (size_t i = 0; i < LENGTH(workloads); i++)
+        if (workloads[i]->free)
+            workloads[i]->free(states[i]);
+    world_destroy(t->world);
+    VEC_EACH (h, &t->hosts)
+        VEC_FREE(&(*h)->active);
+    VEC_FREE(&t->hosts);
+    VEC_FREE(&t->schedulers);
+    VEC_FREE(&t->losses);
+    arena_free(&t->arena);
+    return t->result;
 }

@@ -1,0 +1,9 @@
+/* drains.h: what other workloads need to know of drains. */
+#pragma once
+
+#include "sim/chaos/trial.h"
+
+/* Whether an admin was told that the host is drained, and has not asked to undo that. */
+bool drains_hold(const struct trial *t, const struct trial_host *h);
+/* Whether an undrain may have reached the host after it lost records, which lets it grant again. */
+bool drains_may_have_reopened(const struct trial *t, const struct trial_host *h);
