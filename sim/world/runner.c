@@ -68,10 +68,11 @@ static void watch(struct machine *m, struct process *p)
 static void greet(struct machine *m, void *data)
 {
     struct process *p = data;
-    if (is_running(m, p))
-        tell(m, p->name, (struct run_news){.kind = NEWS_STARTED});
     process_start_checks(m, p);
     watch(m, p);
+    /* This comes last, as the agent may be killed after any step. */
+    if (is_running(m, p))
+        tell(m, p->name, (struct run_news){.kind = NEWS_STARTED});
 }
 
 static void report_found(struct machine *m, void *data)
