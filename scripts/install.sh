@@ -67,7 +67,7 @@ put_client() {
     local file
     put_program ogive 1 "find hosts that will have capacity free, hold it, and run work there"
     put_program ogive-sim 1 "run Ogive on traces and in virtual time"
-    for file in README.md docs/*; do
+    for file in README.md $(find docs -type f | sort); do
         put 644 "$root/share/doc/ogive/$file" cat "$file"
     done
     for file in client inventory service; do
