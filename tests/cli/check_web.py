@@ -157,7 +157,7 @@ def test_promises_jobs_and_services_show_what_the_commands_do(page, lab, tmp_pat
     page.shoot("service")
     lab.ogive("service", "delete", "web", via="a")
     until(lambda: lab.json("audit")["total"]["leases"]["kept"], "a lease that was kept")
-    page.go("promises", "By duration", "100%")
+    page.go("promises", "By duration", "100%", "Not judged")
     page.shoot("promises")
 
 

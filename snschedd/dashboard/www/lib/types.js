@@ -83,7 +83,7 @@
 
 /**
  * @typedef {{kept: number, broken: number, unknown: number, confidence: number | null, promised: number | null,
- *   delivered: number | null}} Tally
+ *   delivered: number | null, unknown_share: number | null}} Tally
  */
 /**
  * @typedef {Record<'leases' | 'shadows', Tally & {by_duration: (Tally & {seconds: number})[]}> &

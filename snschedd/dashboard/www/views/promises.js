@@ -30,6 +30,7 @@ function tallies(title, rows) {
     ['Unknown', (t) => figure(t.unknown), 'number'],
     ['Target', (t) => share(t.target), 'number'],
     ['Share kept', (t) => against(t.confidence, t.target), 'number'],
+    ['Not judged', (t) => share(t.unknown_share), 'number'],
     ['Promised', (t) => share(t.promised), 'number'],
     ['Delivered', (t) => against(t.delivered, t.promised), 'number'],
   ]);
@@ -72,6 +73,7 @@ export function promises(page) {
         missing(audit),
         tiles(
           ['Kept', share(total.confidence), `the target is ${share(target)}`],
+          ['Not judged', share(total.unknown_share), 'of all promises'],
           ['Broken', figure(total.broken), `of ${figure(total.kept + total.broken)} judged`],
           ['Promised', share(total.promised), 'mean availability'],
           ['Delivered', share(total.delivered), 'mean availability'],
