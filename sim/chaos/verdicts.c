@@ -50,7 +50,9 @@ static void watch(const struct trial *t, struct watched_lease *l)
     free.of[RESOURCE_CPU] = load_free(m, RESOURCE_CPU, now_ms);
     free.of[RESOURCE_MEMORY] = load_free(m, RESOURCE_MEMORY, now_ms);
     l->crowded |= !amounts_cover(free, all);
-    if (free.of[RESOURCE_MEMORY] >= own->grant.lease.demand.amounts.of[RESOURCE_MEMORY])
+    /* What an agent cannot store, a crash may make it forget. */
+    bool can_store = !m->disk_full && m->disk_delay_ms < NOTICED_MS / 10;
+    if (!can_store || free.of[RESOURCE_MEMORY] >= own->grant.lease.demand.amounts.of[RESOURCE_MEMORY])
         l->fed_ms = now_ms;
     l->starved |= now_ms - l->fed_ms >= NOTICED_MS;
 }
