@@ -47,7 +47,9 @@ static bool decode(const struct agent *a, const struct run_news *news, struct ar
     grant->ends_at = kept->deadline_ms + a->past.offset_ms;
     grant->judged_at = agent_now(a);
     grant->lease.verdict = VERDICT_UNKNOWN;
-    grant->lease.demand.amounts.of[RESOURCE_CPU] = kept->cpu;
+    /* The limit of a job that leased no CPU is no promise. */
+    if (grant->lease.demand.amounts.of[RESOURCE_CPU])
+        grant->lease.demand.amounts.of[RESOURCE_CPU] = kept->cpu;
     grant->lease.demand.amounts.of[RESOURCE_MEMORY] = kept->memory;
     return true;
 }

@@ -187,6 +187,8 @@ void runs_follow_lease(struct agent *a, const struct ticket *t)
     }
     struct run_order order = runs_order(r, ORDER_AMEND);
     order.amounts = lease->grant.lease.demand.amounts;
+    if (!order.amounts.of[RESOURCE_CPU])
+        order.amounts.of[RESOURCE_CPU] = r->spare_cpu;
     order.deadline_ms = lease->grant.ends_at - a->past.offset_ms;
     runs_give(a, order);
 }

@@ -21,6 +21,7 @@ struct hosted_run {
     struct checkup *checkup; /* The last, of a replica that runs. */
     uint64_t cpu_spent;      /* Millicores times milliseconds, since this agent started. */
     int64_t cpu_span_ms;
+    uint64_t spare_cpu; /* Its limit if it leased no CPU, or 0. */
 };
 
 /* runs.c: their lives. */
@@ -57,6 +58,10 @@ struct amounts upkeep_uses(struct agent *a, const struct sample *s, int64_t weig
 void upkeep_run(struct agent *a, const struct sample *s);
 /* The memory below which jobs are evicted, beside the reserve. */
 uint64_t upkeep_memory_floor(const struct agent *a);
+
+/* spare_cpu.c */
+/* `room` is what the host would have free without any job. */
+void spare_cpu_share(struct agent *a, uint64_t room);
 
 /* replicas.c */
 void replicas_take_checkup(struct hosted_run *r, const struct checkup *checkup);

@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 enum { STAT_STATE = 3, STAT_PARENT = 4, STAT_USER_TIME = 14, STAT_CHILD_SYSTEM_TIME = 17 };
@@ -102,6 +103,14 @@ uint64_t kin_anonymous_memory(const struct kin *process)
 struct phrase kin_folder(const struct kin *process)
 {
     return phrase_of("/proc/%d", process->thread);
+}
+
+uint64_t kin_own_cpu_us(int who)
+{
+    struct rusage use;
+    getrusage(who, &use);
+    return (uint64_t)((use.ru_utime.tv_sec + use.ru_stime.tv_sec) * 1000000 + use.ru_utime.tv_usec +
+                      use.ru_stime.tv_usec);
 }
 
 /* The host counts the page cache as free, so a job's part of it is no use. */

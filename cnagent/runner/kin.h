@@ -19,6 +19,9 @@ struct phrase kin_folder(const struct kin *process);
 /* It is cheap, and counts a page for each process that shares it. */
 uint64_t kin_anonymous_memory(const struct kin *process);
 
+/* `who` is RUSAGE_SELF or RUSAGE_CHILDREN. */
+uint64_t kin_own_cpu_us(int who);
+
 uint64_t cgroup_memory_used(const char *folder);
 
 /* A small file of /proc or /sys, cut to fit. Empty if it cannot be read. */

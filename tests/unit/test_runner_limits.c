@@ -7,6 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "cnagent/runner/job/cpu_limit.h"
 #include "cnagent/runner/kin.h"
 #include "common/io/file.h"
 #include "common/shell/clock.h"
@@ -51,6 +52,68 @@ TEST(counts_the_cpu_of_children_that_have_exited)
 TEST(counts_the_cpu_of_a_run_that_ended_between_samples)
 {
     assert_cpu_is_counted_once(true);
+}
+
+struct throttled {
+    double cores;
+    int64_t longest_pause_ms;
+};
+
+/* Ten minutes of a job that runs `threads` whenever it may, 2 ms after it is told. */
+static struct throttled throttle(uint64_t millicores, uint64_t threads)
+{
+    struct cpu_limit limit = cpu_limit_make(0);
+    struct throttled t = {0};
+    uint64_t used_us = 0;
+    int64_t told_ms = 0, ran_ms = 0;
+    bool paused = false;
+    for (int64_t now_ms = 0; now_ms < 10 * MINUTE_MS; now_ms++) {
+        paused = now_ms >= told_ms + 2 ? limit.paused : paused;
+        used_us += paused ? 0 : threads * 1000;
+        ran_ms = paused ? ran_ms : now_ms;
+        if (now_ms > 2 * MINUTE_MS)
+            t.longest_pause_ms = GREATER(t.longest_pause_ms, now_ms - ran_ms);
+        if (now_ms >= limit.due_ms) {
+            cpu_limit_update(&limit, millicores, used_us / 10000 * 10000, now_ms);
+            told_ms = now_ms;
+        }
+    }
+    t.cores = (double)used_us / 1000 / (10 * MINUTE_MS);
+    return t;
+}
+
+TEST(pauses_hold_any_number_of_threads_to_the_limit)
+{
+    assert_near(throttle(100, 1).cores, 0.1, 0.002);
+    assert_near(throttle(100, 16).cores, 0.1, 0.002);
+    assert_near(throttle(8000, 64).cores, 8, 0.05);
+    assert_in_range(throttle(500, 1).longest_pause_ms, 1, 200);
+    assert_in_range(throttle(100, 16).longest_pause_ms, 1, 2000);
+    assert_int_equal(throttle(1000, 1).longest_pause_ms, 0);
+    assert_int_equal(throttle(0, 64).longest_pause_ms, 0);
+}
+
+TEST(a_reading_that_missed_a_process_is_not_held_against_a_job)
+{
+    struct cpu_limit limit = cpu_limit_make(0);
+    const uint64_t used_s[] = {50, 100, 0, 101, 1, 1};
+    const int64_t at_s[] = {60, 120, 121, 122, 123, 124};
+    for (size_t i = 0; i < LENGTH(at_s); i++) {
+        cpu_limit_update(&limit, 1000, used_s[i] * 1000000, at_s[i] * SECOND_MS);
+        assert_false(limit.paused);
+    }
+    cpu_limit_update(&limit, 1000, 5000000, 125 * SECOND_MS);
+    assert_true(limit.paused);
+}
+
+/* A busy machine only makes it slower, so the least time is all that can be asserted. */
+TEST(a_job_takes_as_long_as_its_cpu_allows)
+{
+    int64_t from_ms = clock_boot_ms();
+    struct run_order order = {.arguments = SCRIPT("for i in 1 2 3 4 5; do " SPIN " & " SPIN "; wait; done"),
+                              .amounts = AMOUNTS(100, 0)};
+    assert_ending(rig_run(1, order), CAUSE_OWN, 0);
+    assert_true(clock_boot_ms() - from_ms >= 2500);
 }
 
 TEST(measures_each_runs_memory_wherever_its_processes_went)
@@ -166,7 +229,8 @@ TEST(names_what_is_not_enforced)
     order.gpu_mask = UINT64_C(1) << 63;
     assert_contains(rig_run(1, order).unenforced, "choice of GPUs");
     struct run_news news = rig_run(2, order);
-    assert_int_equal(strstr(news.unenforced, "CPU limit, memory limit") == NULL, has_units());
+    assert_int_equal(strstr(news.unenforced, "memory limit") == NULL, has_units());
+    assert_null(strstr(news.unenforced, "CPU"));
     assert_null(strstr(rig_run(3, (struct run_order){.arguments = WORDS("true")}).unenforced, "limit"));
 }
 
@@ -219,6 +283,9 @@ int main(void)
     const struct CMUnitTest tests[] = {
         rig_test(counts_the_cpu_of_children_that_have_exited),
         rig_test(counts_the_cpu_of_a_run_that_ended_between_samples),
+        cmocka_unit_test(pauses_hold_any_number_of_threads_to_the_limit),
+        cmocka_unit_test(a_reading_that_missed_a_process_is_not_held_against_a_job),
+        rig_test(a_job_takes_as_long_as_its_cpu_allows),
         rig_test(measures_each_runs_memory_wherever_its_processes_went),
         rig_test(ends_a_job_that_outgrows_its_memory),
         rig_test(pages_that_its_processes_share_count_once),

@@ -158,8 +158,7 @@ void init_run(const struct init *init)
                                 .input = input.st_ino};
     close_other_descriptors(init, children);
     /* A job that cannot be measured does not run. */
-    if ((errno =
-             meter_start(init->sandbox, init->plan, !init->has_cgroup, &init->report->meter, init->channel)))
+    if ((errno = meter_start(init->sandbox, init->plan, init->duties, &init->report->meter, init->channel)))
         fail_to(init, "measure it");
     serve(init, &job, children);
     _exit(STATUS_DONE);

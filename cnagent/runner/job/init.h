@@ -30,7 +30,7 @@ struct init {
     const int *stdio;
     int channel;
     int lock; /* It is held for as long as the job has processes. */
-    bool has_cgroup;
+    struct meter_duties duties;
 };
 
 /* In the child of sandbox_fork(), with all signals blocked. It exits when no process of the job is left. */

@@ -36,6 +36,11 @@ void limits_find_cgroup(struct supervisor *s)
         s->status.cgroup[0] = 0;
 }
 
+struct meter_duties limits_meter_duties(const struct supervisor *s)
+{
+    return (struct meter_duties){.cpu = !cgroup_has(s, "cpu.max"), .memory = !s->status.cgroup[0]};
+}
+
 void limits_declare(struct supervisor *s)
 {
     const struct run_plan *plan = &s->plan;
@@ -44,7 +49,6 @@ void limits_declare(struct supervisor *s)
         bool applies;
         const char *what;
     } all[] = {
-        {plan->cpu && !cgroup_has(s, "cpu.max"), "CPU limit"},
         {plan->memory && !s->status.cgroup[0], "memory limit between samples"},
         {plan->network, "network limit"},
         {gaps->gpus, "choice of GPUs"},
@@ -77,6 +81,7 @@ void limits_amend(struct supervisor *s, uint64_t cpu, uint64_t memory)
     bool shrinks = memory && (!s->unit.memory || memory < s->unit.memory);
     s->unit.cpu = s->status.cpu_limit = cpu;
     s->unit.memory = s->status.memory_limit = memory;
+    s->tree.report->meter.cpu_limit = cpu;
     s->tree.report->meter.memory_limit = memory;
     s->unit.stale = s->plan.unit_program;
     s->owes_status = true;
@@ -131,18 +136,10 @@ void limits_check_meter(struct supervisor *s)
         supervisor_stop(s, meter->overrun, true, meter->note);
 }
 
-static uint64_t microseconds_of(int who)
-{
-    struct rusage use;
-    getrusage(who, &use);
-    return (uint64_t)((use.ru_utime.tv_sec + use.ru_stime.tv_sec) * 1000000 + use.ru_utime.tv_usec +
-                      use.ru_stime.tv_usec);
-}
-
 uint64_t limits_cpu_used_us(const struct supervisor *s)
 {
     char text[512];
     if (s->status.cgroup[0])
         return kernel_number(kernel_text(text, sizeof text, s->status.cgroup, "cpu.stat"), "usage_usec ");
-    return microseconds_of(RUSAGE_SELF) + microseconds_of(RUSAGE_CHILDREN);
+    return kin_own_cpu_us(RUSAGE_SELF) + kin_own_cpu_us(RUSAGE_CHILDREN);
 }

@@ -8,6 +8,7 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
+#include "cnagent/runner/job/cpu_limit.h"
 #include "cnagent/runner/job/disk.h"
 #include "cnagent/runner/job/memory.h"
 #include "common/base/quantity.h"
@@ -28,7 +29,7 @@ struct meter {
     const struct sandbox *box;
     struct meter_report *report;
     int channel;
-    bool with_memory, scratch_is_memory;
+    bool with_cpu, with_memory, scratch_is_memory;
     dev_t scratch;
     stranger_list strangers;
 
@@ -40,6 +41,8 @@ struct meter {
     int64_t estimate_ms;
     int64_t estimate_error; /* What the last exact figure of its processes had more than their cheap one. */
     struct pace memory_pace;
+
+    struct cpu_limit cpu;
 };
 
 static bool is_due(struct pace p, bool urgent, int64_t now_ms)
@@ -139,6 +142,26 @@ static void check_memory(struct meter *m)
     }
 }
 
+static void check_cpu(struct meter *m)
+{
+    int64_t now_ms = clock_boot_ms();
+    uint64_t limit = m->report->cpu_limit;
+    if (now_ms < m->cpu.due_ms)
+        return;
+    uint64_t used_us = kin_own_cpu_us(RUSAGE_CHILDREN);
+    kin_list processes = kin_descendants(&m->strangers);
+    VEC_EACH (process, &processes)
+        used_us += process->cpu_us;
+    VEC_FREE(&processes);
+    cpu_limit_update(&m->cpu, limit, used_us, now_ms);
+    int64_t ended_ms = clock_boot_ms();
+    m->cpu.due_ms = GREATER(m->cpu.due_ms, ended_ms + URGENT_REST * (ended_ms - now_ms));
+    if (m->report->over_cpu != m->cpu.paused) {
+        m->report->over_cpu = m->cpu.paused;
+        send(m->channel, "", 1, MSG_NOSIGNAL);
+    }
+}
+
 /* The less is free, the sooner it looks again, so that no writer fills the disk between two looks. */
 static void *keep_measuring(void *context)
 {
@@ -148,8 +171,12 @@ static void *keep_measuring(void *context)
         check_disk(m, room);
         if (m->report->overrun == CAUSE_NONE)
             check_memory(m);
+        if (m->with_cpu)
+            check_cpu(m);
         int64_t fills_in_ms = room.total ? (int64_t)(room.free / FASTEST_BYTES_PER_MS) : PERIOD_MS;
         int64_t due_in_ms = m->with_memory ? m->estimate_ms - clock_boot_ms() : PERIOD_MS;
+        if (m->with_cpu)
+            due_in_ms = LESSER(due_in_ms, m->cpu.due_ms - clock_boot_ms());
         clock_pause(GREATER(LESSER(fills_in_ms, due_in_ms), SHORTEST_MS));
     }
     return NULL;
@@ -163,7 +190,7 @@ static void allow_all_descriptors(void)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
 }
 
-int meter_start(const struct sandbox *box, const struct run_plan *plan, bool with_memory,
+int meter_start(const struct sandbox *box, const struct run_plan *plan, struct meter_duties duties,
                 struct meter_report *report, int channel)
 {
     static struct meter m;
@@ -177,13 +204,15 @@ int meter_start(const struct sandbox *box, const struct run_plan *plan, bool wit
     m = (struct meter){.box = box,
                        .report = report,
                        .channel = channel,
-                       .with_memory = with_memory,
-                       .scratch_is_memory = with_memory && kind.f_type == TMPFS_MAGIC,
+                       .with_cpu = duties.cpu,
+                       .with_memory = duties.memory,
+                       .scratch_is_memory = duties.memory && kind.f_type == TMPFS_MAGIC,
                        .scratch = facts.st_dev,
                        .limit = disk_limit_make(plan->disk, plan->default_disk, room),
                        .free_then = room.free,
                        .disk_pace.usual_ms = first_ms,
-                       .estimate_ms = first_ms};
+                       .estimate_ms = first_ms,
+                       .cpu = cpu_limit_make(clock_boot_ms())};
     allow_all_descriptors();
     pthread_attr_t manner;
     pthread_attr_init(&manner);

@@ -262,7 +262,7 @@ static int begin(struct supervisor *s, struct error *err)
     turns_start(s);
     if (runfile_update(s->folder, &s->status) < 0)
         return error_set(err, "cannot record its start: %s", strerror(errno));
-    s->tree.has_cgroup = s->status.cgroup[0];
+    s->tree.duties = limits_meter_duties(s);
     return tree_start(&s->tree, &s->plan, s->path, &s->intake.pipe, s->outputs, err);
 }
 

@@ -96,6 +96,7 @@ void streams_close_input(struct supervisor *s);
 
 /* limits.c */
 void limits_find_cgroup(struct supervisor *s);
+struct meter_duties limits_meter_duties(const struct supervisor *s);
 /* Lists in the status what nothing holds it to. */
 void limits_declare(struct supervisor *s);
 void limits_amend(struct supervisor *s, uint64_t cpu, uint64_t memory);

@@ -20,7 +20,8 @@ static void close_once(int *fd)
 static int fork_init(struct job_tree *t, const struct run_plan *plan, struct error *err)
 {
     int launching[2], channel[2];
-    *t->report = (struct init_report){.meter.memory_limit = t->report->meter.memory_limit};
+    *t->report = (struct init_report){
+        .meter = {.cpu_limit = t->report->meter.cpu_limit, .memory_limit = t->report->meter.memory_limit}};
     if (pipe2(launching, O_CLOEXEC) < 0 ||
         socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0, channel) < 0)
         return error_set(err, "cannot make its pipes: %s", strerror(errno));
@@ -38,7 +39,7 @@ static int fork_init(struct job_tree *t, const struct run_plan *plan, struct err
                                 .stdio = t->stdio,
                                 .channel = channel[1],
                                 .lock = t->lock,
-                                .has_cgroup = t->has_cgroup});
+                                .duties = t->duties});
     close(launching[1]);
     close(channel[1]);
     t->init = pid;
@@ -94,6 +95,7 @@ int tree_start(struct job_tree *t, const struct run_plan *plan, const char *fold
         (plan->has_input ? make_pipe(t, STDIN_FILENO, input)
                          : (t->stdio[STDIN_FILENO] = open("/dev/null", O_RDONLY | O_CLOEXEC))) < 0)
         return error_set(err, "cannot make its pipes: %s", strerror(errno));
+    t->report->meter.cpu_limit = plan->cpu;
     t->report->meter.memory_limit = plan->memory;
     return fork_init(t, plan, err);
 }

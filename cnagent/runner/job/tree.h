@@ -8,7 +8,7 @@ struct job_tree {
     int channel;   /* To the init, or -1 once that has closed it. */
     int launching; /* A pipe that ends when the command runs, or the report says why not. */
     struct init_report *report;
-    bool has_cgroup; /* Set it before the start. */
+    struct meter_duties duties; /* Set it before the start. */
     bool command_ended;
 
     struct sandbox sandbox;

@@ -1,4 +1,4 @@
-/* Pauses and resumes a job with a deadline, by the last timetable that an agent gave. */
+/* Pauses and resumes a job: by the last timetable that an agent gave, and while it is over its CPU. */
 #include <signal.h>
 #include <string.h>
 
@@ -29,7 +29,7 @@ int64_t turns_keep(struct supervisor *s, int64_t now_ms)
     size_t past = 0;
     while (past < t->table.n && t->table.switch_at[past] <= now_ms)
         past++;
-    bool paused = past % 2;
+    bool paused = past % 2 || s->tree.report->meter.over_cpu;
     if (paused != t->paused || (paused && now_ms >= t->repeat_ms)) {
         tree_signal(&s->tree, paused ? SIGSTOP : SIGCONT, TO_ALL);
         t->repeat_ms = now_ms + (t->paused ? REPEAT_MS : FIRST_REPEAT_MS);
