@@ -13,6 +13,9 @@
 
 enum { TURN_MS = 5, RUNS_MAX = 64 };
 
+/* Jobs have the lowest priority, so on a busy machine a second of CPU can take them minutes. */
+#define PATIENCE_MS (5 * MINUTE_MS)
+
 struct rig rig;
 
 static uv_timer_t pace;
@@ -71,7 +74,7 @@ int rig_setup(void **state)
     rig.settings.private_folders.items = private_folders;
     rig.settings.private_folders.n = LENGTH(private_folders);
     series = (unsigned)random_seed();
-    give_up_ms = clock_boot_ms() + MINUTE_MS;
+    give_up_ms = clock_boot_ms() + PATIENCE_MS;
     if (chmod(".", 0755) < 0 || mkdir("state", 0700) < 0 || mkdir("open", 0) < 0 || chmod("open", 0777) < 0)
         return -1;
     rig_start();
@@ -91,7 +94,7 @@ static bool read_status(int run, struct run_status *status)
 
 int rig_teardown(void **state)
 {
-    give_up_ms = clock_boot_ms() + MINUTE_MS;
+    give_up_ms = clock_boot_ms() + PATIENCE_MS;
     if (!rig.runner)
         rig_start();
     struct run_status status;
@@ -126,7 +129,7 @@ void rig_launch(int run, struct run_order order)
     order.owner = order.owner ? order.owner : "ann@a";
     order.job = "j";
     order.environment = order.environment ? order.environment : usual;
-    order.deadline_ms = order.deadline_ms ? order.deadline_ms : clock_boot_ms() + 2 * MINUTE_MS;
+    order.deadline_ms = order.deadline_ms ? order.deadline_ms : clock_boot_ms() + 2 * PATIENCE_MS;
     for (enum stream s = 0; s < STREAM_COUNT; s++)
         buf_truncate(&rig.output[s], 0);
     rig_order(run, order);

@@ -1,4 +1,4 @@
-/* rig.h: a runner with real supervisors, in a scratch test. Each wait fails the test after a minute.
+/* rig.h: a runner with real supervisors, in a scratch test. A wait fails the test after five minutes.
  * With OGIVE_TEST_UNITS set, each run is a systemd unit: that is for a throw-away machine. */
 #pragma once
 
