@@ -14,6 +14,7 @@ AMD, FIRST, SECOND = "0000:03:00.0", "0000:3b:00.0", "0000:86:00.0"
 CARDS = {AMD: ("0300", "1002:7480"), FIRST: ("0302", "10de:20b5"), SECOND: ("0302", "10de:20b5")}
 GIB = 2 ** 30
 LOST, HANGS = 15, 1000
+JOBS = {"enabled": True, "only_for": "root@a"}
 
 
 @pytest.fixture(scope="module")
@@ -120,7 +121,7 @@ def test_a_gpu_that_its_owner_uses_is_not_granted(bench, machine):
 
 
 def test_a_job_gets_only_gpus_that_exist_and_its_use_is_not_the_owners(bench, machine, tmp_path):
-    agent, client = start(bench, machine, slot="1s", jobs={"enabled": True})
+    agent, client = start(bench, machine, slot="1s", jobs=JOBS)
     client.await_host("n1", gpus_total=2, gpus_free=2)
     show = 'echo "$OGIVE_GPUS $CUDA_VISIBLE_DEVICES [${ROCR_VISIBLE_DEVICES-unset}]"'
     assert client.run("run", "--gpu", "2", "--", "sh", "-c", show).stdout == "0,1 GPU-5eed-3b,GPU-5eed-86 []\n"
@@ -146,7 +147,7 @@ def pid_of(*words):
 
 def test_the_config_names_the_gpus_and_amd_is_measured(bench, machine):
     machine.put(f"proc/driver/nvidia/gpus/{SECOND}/information", "GPU UUID: \t GPU-????????\nDevice Minor: \t 0\n")
-    agent, client = start(bench, machine, gpu_devices=["GPU-5eed-86"], jobs={"enabled": True})
+    agent, client = start(bench, machine, gpu_devices=["GPU-5eed-86"], jobs=JOBS)
     client.await_host("n1", gpus_total=1, gpus_free=1)
     assert [gpu["id"] for gpu in devices(client)] == [1]
 
