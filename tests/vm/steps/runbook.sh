@@ -57,12 +57,13 @@ as_xavier() {
 
 start_partner
 block runbook "Peer with another organisation" yaml >>inventory.yaml
+printf 'gnaggd:\n  quotas: [{who: x, cpu: 1}]\n' >>inventory.yaml
 follow runbook "Peer with another organisation"
 eventually as_xavier ogive lease --cpu 100m --id visit
 expect "the partner's lease" "$(ogive leases)" 'xavier@x +a +n001'
 as_xavier ogive release visit
 expect "the partner's job" "$(as_xavier ogive run --cpu 100m -- true 2>&1 || echo "status $?")" \
-    'take no jobs from your site.*status 125'
+    'not open to your site.*status 125'
 
 serial() {
     guest openssl x509 -noout -serial -in /etc/ogive/cnagent.crt
