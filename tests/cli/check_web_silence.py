@@ -1,5 +1,6 @@
 """What the dashboard shows while a daemon is dead or hung. Only `make check-web` runs it."""
 import signal
+import subprocess
 import time
 from contextlib import contextmanager
 
@@ -7,7 +8,7 @@ import pytest
 
 from browser import url_of
 from cluster import Host
-from programs import until
+from programs import BIN, until
 
 pytest_plugins = ["web_fixtures"]
 
@@ -81,6 +82,21 @@ def test_nothing_on_a_lost_host_is_shown_as_present(page, cluster):
     cluster.up()
     page.sees("Measured", "active")
     cluster.ogive("cancel", "train")
+
+
+def test_a_host_that_a_restarted_gateway_has_not_heard_has_no_figures(page, cluster):
+    with hung(cluster, "a/n1/cnagent"):
+        until(lambda: cluster.json("hosts", "--site", "a")["hosts"][0]["state"] == "lost", "the host's loss")
+        cluster.kill("a/gnaggd")
+        gateway = subprocess.Popen([BIN / "gnaggd", "--config", cluster.dir / "a/gnaggd.yaml"])
+        until(lambda: [h for h in cluster.json("hosts")["hosts"] if h["cpu_total"] is None], "the host's record")
+        page.go("hosts?site=a", "n1")
+        assert page.texts("td.number") == ["unknown", "unknown", "unknown", "–", "unknown"]
+        page.go("host?site=a&host=n1", "It was last heard")
+        assert not page.texts(".tiles")
+        page.shoot("host-unheard")
+    gateway.terminate()
+    gateway.wait()
 
 
 def test_a_release_that_waits_for_its_host_says_so_and_then_that_it_is_done(page, cluster):

@@ -6,7 +6,7 @@ import {capitalised, duration, figure, RESOURCES, share} from '../lib/format.js'
 import {live} from '../lib/live.js';
 import {card, empty, heading, missing, notice, siteLink, tags, tiles} from '../lib/parts.js';
 import {meaningOf} from '../lib/reasons.js';
-import {hostState, isMeasured} from './hosts.js';
+import {hostState, isDescribed, isMeasured} from './hosts.js';
 import {leaseList} from './leases.js';
 
 const EVERY_MS = 300000,
@@ -49,7 +49,8 @@ function facts(row) {
           'Silent',
           `It was last heard ${duration(row.age_seconds)} ago. Its charts come back when it does.`,
         ),
-    tiles(...rows, ['History', duration(row.history_seconds), row.group ? `in group ${row.group}` : 'in no group']),
+    isDescribed(row) &&
+      tiles(...rows, ['History', duration(row.history_seconds), row.group ? `in group ${row.group}` : 'in no group']),
   ];
 }
 

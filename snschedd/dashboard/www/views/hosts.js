@@ -21,13 +21,21 @@ export function isMeasured(host) {
   return host.state === 'up' && host.closed !== 'no_data';
 }
 
+/**
+ * A restarted gateway knows no sizes and no history of a host that it has not heard since.
+ * @param {Host} host
+ */
+export function isDescribed(host) {
+  return host.state === 'up' || host.cpu_total !== null;
+}
+
 function unknown() {
   return h('span', {class: 'faint'}, 'unknown');
 }
 
 /** @param {Host} host */
 function gpusFree(host) {
-  if (!host.gpus_total) return NONE;
+  if (!host.gpus_total) return isDescribed(host) ? NONE : unknown();
   return isMeasured(host) ? `${host.gpus_free} of ${host.gpus_total}` : unknown();
 }
 
@@ -47,7 +55,7 @@ function freeColumn({title, stem, show}) {
     (host) => {
       const free = host[`${stem}_free`] || 0,
         total = host[`${stem}_total`];
-      if (!total) return NONE;
+      if (!total) return isDescribed(host) ? NONE : unknown();
       return isMeasured(host) ? meter(`${show(free)} of ${show(total)}`, free / total) : unknown();
     },
     'number',
@@ -62,7 +70,7 @@ function listing(rows) {
     ...RESOURCES.slice(0, 2).map(freeColumn),
     ['GPUs free', gpusFree, 'number'],
     ['Group', (host) => figure(host.group), 'number'],
-    ['History', (host) => duration(host.history_seconds), 'number'],
+    ['History', (host) => (isDescribed(host) ? duration(host.history_seconds) : unknown()), 'number'],
     ['Labels', (host) => tags(host.labels), 'prose'],
   ]);
 }
