@@ -9,7 +9,7 @@ static void show(const struct client *c, const struct query *q, const struct rep
         return;
     }
     if (!r->acts.n) {
-        puts(q->note[0] || q->seen ? "Nothing that matches is kept." : "Nothing yet.");
+        puts(q->activity.user[0] || q->activity.below ? "Nothing that matches is kept." : "Nothing yet.");
         return;
     }
     struct table t = table_start(">NUMBER TIME USER ACTION SUBJECT OUTCOME DETAIL");
@@ -37,14 +37,15 @@ int command_activity(int argc, char **argv)
     struct client c = {0};
     struct query q = {.op = OP_ACTIVITY};
     const struct option options[] = {
-        {"--user", "USER[@SITE]", parse_note, q.note, .help = "Only this user"},
-        {"--last", "N", parse_count, &q.most, "How many to show", .fallback = "50"},
-        {"--before", "NUMBER", parse_u64, &q.seen, .help = "Only those with a lower number; 0 is no limit"},
+        {"--user", "USER[@SITE]", parse_note, q.activity.user, .help = "Only this user"},
+        {"--last", "N", parse_count, &q.activity.most, "How many to show", .fallback = "50"},
+        {"--before", "NUMBER", parse_u64, &q.activity.below,
+         .help = "Only those with a lower number; 0 is no limit"},
         {0},
     };
     int status;
     if (!client_parse(&c, &usage, options, argc, argv, &status))
         return status;
-    q.most = LESSER(q.most, ACTS_KEPT);
+    q.activity.most = LESSER(q.activity.most, ACTS_KEPT);
     return client_run(&c, q, show);
 }

@@ -109,7 +109,7 @@ int command_audit(int argc, char **argv)
     struct reply r, leases = {0};
     status = client_ask(&c, q, &r);
     q.op = OP_LEASES;
-    q.all = true;
+    q.leases.with_inactive = true;
     if (status == STATUS_DONE && q.host[0] && !r.audits.n && !r.last.n_unreachable)
         status = client_fail(&c, STATUS_USAGE, "no host %s is known", q.host);
     if (status == STATUS_DONE)

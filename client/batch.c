@@ -27,9 +27,9 @@ static int upload(struct batch_run *b)
     int status = STATUS_DONE;
     for (struct step_page page = {0};
          status == STATUS_DONE && tasks_next_page(&b->tasks, b->job.ticket.id, &page);) {
-        b->job.query.steps = &page;
+        b->job.query.submit.steps = &page;
         status = job_submit(&b->client, &b->job);
-        b->job.query.steps = NULL;
+        b->job.query.submit.steps = NULL;
     }
     return status;
 }

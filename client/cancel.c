@@ -10,7 +10,8 @@ static int await_end(struct client *c, const struct ticket *ticket, struct reply
     int status = STATUS_DONE;
     while (status == STATUS_DONE && r->jobs.n && !job_has_ended(r->jobs.items->state) &&
            clock_boot_ms() < until_ms) {
-        struct query q = {.op = OP_JOBS, .ticket = ticket, .seen = r->last.version, .wait_ms = SECOND_MS};
+        struct query q = {
+            .op = OP_JOBS, .ticket = ticket, .jobs.seen = r->last.jobs.version, .jobs.wait_ms = SECOND_MS};
         reply_free(r);
         status = client_ask(c, q, r);
     }

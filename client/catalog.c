@@ -72,7 +72,7 @@ static int catalog_command_show(int argc, char **argv)
                                      {0}};
     int status;
     return client_parse(&c, &usage, options, argc, argv, &status)
-               ? client_run(&c, (struct query){.op = OP_CATALOG, .template = &row}, show_one)
+               ? client_run(&c, (struct query){.op = OP_CATALOG, .catalog.template = &row}, show_one)
                : status;
 }
 
@@ -105,9 +105,9 @@ static int change_all(struct client *c, struct query q, const char *done)
     if (!changed)
         return client_fail(c, missed ? STATUS_FAILED : STATUS_USAGE, "%s", why.text);
     if (c->json)
-        json_print(json_catalog_changed(q.template->name));
+        json_print(json_catalog_changed(q.catalog.template->name));
     else
-        printf("Template %s is %s.\n", q.template->name, done);
+        printf("Template %s is %s.\n", q.catalog.template->name, done);
     return STATUS_DONE;
 }
 
@@ -139,7 +139,8 @@ static int catalog_command_add(int argc, char **argv)
     row.text = bytes_of(&text);
     status = result < 0 || template_check(&row, path, &err) < 0
                  ? client_fail(&c, STATUS_USAGE, "%s", err.text)
-                 : change_all(&c, (struct query){.op = OP_TEMPLATE_ADD, .template = &row}, "in the catalog");
+                 : change_all(&c, (struct query){.op = OP_TEMPLATE_ADD, .catalog.template = &row},
+                              "in the catalog");
     buf_free(&text);
     return status;
 }
@@ -154,7 +155,7 @@ static int catalog_command_remove(int argc, char **argv)
                                      {0}};
     int status;
     return client_parse(&c, &usage, options, argc, argv, &status)
-               ? change_all(&c, (struct query){.op = OP_TEMPLATE_REMOVE, .template = &row}, "removed")
+               ? change_all(&c, (struct query){.op = OP_TEMPLATE_REMOVE, .catalog.template = &row}, "removed")
                : status;
 }
 

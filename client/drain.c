@@ -22,7 +22,7 @@ static int change(enum op op, const struct usage *usage, int argc, char **argv)
     const char *host = NULL;
     const struct option options[] = {
         {"HOST", NULL, parse_text, &host, "Its name, or SITE/NAME", .required = true},
-        {"--reason", "TEXT", parse_note, q.note,
+        {"--reason", "TEXT", parse_note, q.drain.note,
          .help = "Why, for the host's log and, while it is drained, 'ogive hosts'"},
         {"--site", "SITE", parse_name, q.site, .help = "Its site, if several have such a host"},
         {0},

@@ -11,7 +11,7 @@ static void show(const struct client *c, const struct query *q, const struct rep
     if (c->hostlist)
         nodelist_print(r);
     else if (r->leases.n)
-        print_leases(r, q->all);
+        print_leases(r, q->leases.with_inactive);
     else
         puts(idle ? "No idle leases." : "No leases.");
     warn_unreachable(r);
@@ -26,7 +26,7 @@ int command_leases(int argc, char **argv)
     const struct option options[] = {
         {"--site", "SITE", parse_name, q.site, .help = "Only this site"},
         {"--host", "HOST", parse_name, q.host, .help = "Only this host"},
-        {"--all", .out = &q.all,
+        {"--all", .out = &q.leases.with_inactive,
          .help = "Also holds, and leases that ended in the last day, with their verdicts"},
         {"--idle", .out = &idle, .help = "Only those that are idle, or were shrunk or reclaimed for it"},
         client_format_option(&c),

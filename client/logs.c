@@ -41,9 +41,11 @@ static int print_run(struct client *c, struct printer *p, const struct ticket *t
     struct flow flow = {0};
     for (bool more = true; more && !p->outlets.own[STREAM_OUT].failure;) {
         struct reply r;
-        bool heard = client_try(c, (struct query){.op = OP_READ, .ticket = ticket, .run = run, .flow = &flow},
-                                &r, err) == 0;
-        const struct flow *got = heard ? r.last.flow : NULL;
+        bool heard =
+            client_try(
+                c, (struct query){.op = OP_READ, .ticket = ticket, .stream.run = run, .stream.flow = &flow},
+                &r, err) == 0;
+        const struct flow *got = heard ? r.last.stream.flow : NULL;
         if (heard && r.last.outcome != OUTCOME_DONE)
             error_format(err, "%s", r.last.text);
         bool failed = !heard || r.last.outcome != OUTCOME_DONE;

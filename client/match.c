@@ -15,9 +15,12 @@ int command_match(int argc, char **argv)
     struct request_options o;
     request_options_prepare(&o, OP_MATCH);
     const struct option options[] = {
-        {.more = o.demand},       {.more = o.selection},
-        {.more = o.timing},       {"--all", .out = &o.query.all, .help = "List every host that fits"},
-        client_format_option(&c), {0},
+        {.more = o.demand},
+        {.more = o.selection},
+        {.more = o.timing},
+        {"--all", .out = &o.query.search.every_host, .help = "List every host that fits"},
+        client_format_option(&c),
+        {0},
     };
     int status;
     if (!client_parse(&c, &usage, options, argc, argv, &status) || (status = request_options_finish(&o, &c)))

@@ -67,21 +67,21 @@ static void print_refused(const struct query *q, const struct reply *r, const ch
     uint32_t count = q->request->count;
     complain(STATUS_REFUSED, "refused: %s%s", asked,
              count > 1 ? phrase_of(", on each of %u hosts", count).text : "");
-    struct reason *reasons = alloc_copy(a->reasons, a->n_reasons * sizeof *reasons);
-    sort(reasons, a->n_reasons, sizeof *reasons, reasons_most_first);
-    for (size_t i = 0; i < a->n_reasons; i++)
+    struct reason *reasons = alloc_copy(a->placement.reasons, a->placement.n_reasons * sizeof *reasons);
+    sort(reasons, a->placement.n_reasons, sizeof *reasons, reasons_most_first);
+    for (size_t i = 0; i < a->placement.n_reasons; i++)
         fprintf(stderr, "  %5u %-5s  %s\n", reasons[i].hosts, reasons[i].hosts == 1 ? "host" : "hosts",
                 reason_meaning(reasons[i].name));
     free(reasons);
-    if (!a->n_reasons)
+    if (!a->placement.n_reasons)
         fputs("  No hosts are known.\n", stderr);
     for (size_t i = 0; i < a->n_unreachable; i++)
         fprintf(stderr, "  Site %s cannot be reached, and may have room.\n", a->unreachable[i].text);
     if (a->text[0])
         fprintf(stderr, "  %s\n", a->text);
-    if (a->n_offers)
-        print_offer(a->offers, q->request);
-    else if (a->n_reasons)
+    if (a->placement.n_offers)
+        print_offer(a->placement.offers, q->request);
+    else if (a->placement.n_reasons)
         fputs("'ogive explain HOST' with the same options shows one host's figures.\n", stderr);
 }
 

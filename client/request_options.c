@@ -6,7 +6,7 @@ int client_fetch_template(struct client *c, const char *name, struct reply *r)
 {
     struct template_row wanted = {0};
     TEXT_COPY(wanted.name, name);
-    int status = client_ask(c, (struct query){.op = OP_CATALOG, .template = &wanted}, r);
+    int status = client_ask(c, (struct query){.op = OP_CATALOG, .catalog.template = &wanted}, r);
     return status == STATUS_DONE && !r->templates.n
                ? client_fail(c, STATUS_FAILED, "the scheduler sent no template")
                : status;

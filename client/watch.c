@@ -31,8 +31,8 @@ static bool take(void *context, struct packet *part)
     const struct answer *a = part ? part->m.answer : NULL;
     if (a && !a->more)
         w->status = client_fail(w->client, STATUS_FAILED, "%s", a->text);
-    for (size_t i = 0; a && i < a->n_events; i++) {
-        print_event(w->client, a->events[i]);
+    for (size_t i = 0; a && i < a->watch.n_events; i++) {
+        print_event(w->client, a->watch.events[i]);
         if (fflush(stdout) != 0 || (w->left && --w->left == 0))
             return false;
     }

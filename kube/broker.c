@@ -22,8 +22,8 @@ static void explain_refusal(const struct query *q, const struct answer *a, struc
     if (q->request)
         demand_describe(&q->request->demand, &text);
     const char *joint = ":";
-    for (size_t i = 0; i < a->n_reasons; i++) {
-        const char *name = a->reasons[i].name;
+    for (size_t i = 0; i < a->placement.n_reasons; i++) {
+        const char *name = a->placement.reasons[i].name;
         if (text_equal(name, "label") || text_equal(name, "site"))
             continue;
         buf_printf(&text, "%s %s", joint, reason_meaning(name));
@@ -60,7 +60,7 @@ static int ask_and_forget(struct extender *x, struct query q, struct error *err)
 int broker_match(struct extender *x, const struct pod *p, struct reply *r, struct error *err)
 {
     struct request request = {.demand = p->demand, .count = 1};
-    struct query q = {.op = OP_MATCH, .request = &request, .all = true};
+    struct query q = {.op = OP_MATCH, .request = &request, .search.every_host = true};
     TEXT_COPY(request.policy, x->config.policy);
     TEXT_COPY(q.site, x->config.site);
     return broker_ask(x, q, r, err) == 0 || (r->last.outcome == OUTCOME_REFUSED && !r->last.n_unreachable)

@@ -7,7 +7,7 @@ static int list_hosts(struct client *c, const struct query *match, struct crew *
     struct reply fitting, all = {0};
     struct query q = *match, hosts = {.op = OP_HOSTS};
     q.op = OP_MATCH;
-    q.all = true;
+    q.search = (struct search_query){.every_host = true};
     TEXT_COPY(hosts.site, q.site);
     int status = client_ask(c, q, &fitting);
     if (status == STATUS_REFUSED)

@@ -86,15 +86,16 @@ static void hear_look(struct follower *f, struct packet *packet)
     VEC_PUSH(&f->pages, packet_hold(packet));
     if (a->more)
         return;
-    f->look = (struct errand){0, a->n_jobs ? 0 : clock_boot_ms() + RETRY_MS};
-    if (a->n_jobs) {
-        if (f->how.attached && a->jobs->state == JOB_QUEUED && a->jobs->ending.note[0] && !f->told_queued) {
-            follower_say(f, "job %s %s", a->jobs->id, tell_job(a->jobs).text);
+    f->look = (struct errand){0, a->jobs.n_rows ? 0 : clock_boot_ms() + RETRY_MS};
+    if (a->jobs.n_rows) {
+        if (f->how.attached && a->jobs.rows->state == JOB_QUEUED && a->jobs.rows->ending.note[0] &&
+            !f->told_queued) {
+            follower_say(f, "job %s %s", a->jobs.rows->id, tell_job(a->jobs.rows).text);
             f->told_queued = true;
         }
         packet_replace(&f->latest, packet);
-        f->job = a->jobs;
-        f->seen = a->version;
+        f->job = a->jobs.rows;
+        f->seen = a->jobs.version;
         if (f->how.progress)
             f->how.progress(f->how.context, f->job);
     } else if (a->outcome != OUTCOME_FAILED) {
@@ -103,9 +104,10 @@ static void hear_look(struct follower *f, struct packet *packet)
     }
     VEC_EACH (page, &f->pages) {
         const struct answer *part = (*page)->m.answer;
-        for (size_t i = 0; f->how.output && a->n_jobs && part->call == a->call && i < part->n_runs; i++) {
-            f->last_round = GREATER(f->last_round, part->runs[i].round);
-            streams_note_run(f, &part->runs[i]);
+        for (size_t i = 0; f->how.output && a->jobs.n_rows && part->call == a->call && i < part->jobs.n_runs;
+             i++) {
+            f->last_round = GREATER(f->last_round, part->jobs.runs[i].round);
+            streams_note_run(f, &part->jobs.runs[i]);
         }
         packet_drop(*page);
     }
@@ -183,19 +185,20 @@ static int64_t post(struct follower *f)
     reconnect(f);
     if (f->how.attached && f->outlets.own[STREAM_OUT].failure)
         stop_and_leave_soon(f);
-    struct query cancel = {.op = OP_CANCEL, .signal = f->wanted == CANCEL_INTERRUPT ? SIGINT : 0};
+    struct query cancel = {.op = OP_CANCEL, .cancel.signal = f->wanted == CANCEL_INTERRUPT ? SIGINT : 0};
     if (f->wanted != f->confirmed && follower_post(f, &f->cancel, cancel))
         f->sent = f->wanted;
     if (f->signals.n)
-        follower_post(f, &f->signal, (struct query){.op = OP_CANCEL, .signal = f->signals.items[0]});
+        follower_post(f, &f->signal, (struct query){.op = OP_CANCEL, .cancel.signal = f->signals.items[0]});
     struct flow attached = {.consumes = f->how.attached};
     /* Why it waits is no change of the job, so that is asked for again soon. */
     bool curious = f->how.attached && !f->told_queued && f->job && f->job->state == JOB_QUEUED;
     if (!is_over(f))
-        follower_post(
-            f, &f->look,
-            (struct query){
-                .op = OP_JOBS, .flow = &attached, .seen = f->seen, .wait_ms = curious ? SECOND_MS : POLL_MS});
+        follower_post(f, &f->look,
+                      (struct query){.op = OP_JOBS,
+                                     .jobs.flow = &attached,
+                                     .jobs.seen = f->seen,
+                                     .jobs.wait_ms = curious ? SECOND_MS : POLL_MS});
     int64_t streams_ms = f->job ? streams_post(f) : NEVER;
     bool idle = f->connected && (f->look.call || is_over(f)) && (f->cancel.call || f->wanted == f->confirmed);
     return f->connected ? LESSER(streams_ms, clock_boot_ms() + (idle ? SECOND_MS : RETRY_MS)) : f->connect_ms;

@@ -102,7 +102,9 @@ static void post_read(struct follower *f, struct part *p)
                         .consumes = f->how.attached};
     int64_t wait_ms = f->unread.n > READS_MAX ? TURN_MS : POLL_MS;
     f->reading += follower_post(
-        f, &p->read, (struct query){.op = OP_READ, .run = &p->run, .flow = &flow, .wait_ms = wait_ms});
+        f, &p->read,
+        (struct query){
+            .op = OP_READ, .stream.run = &p->run, .stream.flow = &flow, .stream.wait_ms = wait_ms});
 }
 
 int64_t streams_post(struct follower *f)
@@ -126,8 +128,10 @@ int64_t streams_post(struct follower *f)
     if (!feeder->to || feeder->closed || (!feeder->data.size && !feeder->at_end))
         return next_ms;
     struct flow flow = {.in = {feeder->offset, bytes_of(&feeder->data)}, .complete = feeder->at_end};
-    follower_post(f, &feeder->errand,
-                  (struct query){.op = OP_FEED, .run = &feeder->to->run, .flow = &flow, .wait_ms = POLL_MS});
+    follower_post(
+        f, &feeder->errand,
+        (struct query){
+            .op = OP_FEED, .stream.run = &feeder->to->run, .stream.flow = &flow, .stream.wait_ms = POLL_MS});
     return feeder->errand.call ? next_ms : LESSER(next_ms, feeder->errand.due_ms);
 }
 
@@ -155,11 +159,13 @@ static void hear_read(struct follower *f, size_t i, const struct answer *a)
     int64_t now_ms = clock_boot_ms();
     bool lost = p->run.ending.cause == CAUSE_LOST;
     f->reading--;
-    p->read = (struct errand){0, a->flow ? 0 : now_ms + RETRY_MS};
-    p->failing_ms = a->flow || p->run.state != STAGE_ENDED ? 0 : p->failing_ms ? p->failing_ms : now_ms;
-    if (a->flow)
-        take_output(f, p, a->flow);
-    if (a->flow && a->flow->complete) {
+    p->read = (struct errand){0, a->stream.flow ? 0 : now_ms + RETRY_MS};
+    p->failing_ms = a->stream.flow || p->run.state != STAGE_ENDED ? 0
+                    : p->failing_ms                               ? p->failing_ms
+                                                                  : now_ms;
+    if (a->stream.flow)
+        take_output(f, p, a->stream.flow);
+    if (a->stream.flow && a->stream.flow->complete) {
         finish_part(f, i, NULL);
     } else if (a->outcome > OUTCOME_DONE ||
                (p->failing_ms && (lost || now_ms - p->failing_ms >= GIVE_UP_MS))) {
@@ -173,10 +179,11 @@ static void hear_read(struct follower *f, size_t i, const struct answer *a)
 
 static void hear_fed(struct feeder *feeder, const struct answer *a)
 {
-    feeder->errand = (struct errand){0, a->flow ? 0 : clock_boot_ms() + RETRY_MS};
-    feeder->closed |= a->outcome > OUTCOME_DONE || (a->flow && a->flow->complete);
-    uint64_t taken =
-        a->flow ? LESSER(less_or_zero(a->flow->in.offset, feeder->offset), feeder->data.size) : 0;
+    feeder->errand = (struct errand){0, a->stream.flow ? 0 : clock_boot_ms() + RETRY_MS};
+    feeder->closed |= a->outcome > OUTCOME_DONE || (a->stream.flow && a->stream.flow->complete);
+    uint64_t taken = a->stream.flow
+                         ? LESSER(less_or_zero(a->stream.flow->in.offset, feeder->offset), feeder->data.size)
+                         : 0;
     buf_drop_front(&feeder->data, taken);
     feeder->offset += taken;
 }

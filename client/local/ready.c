@@ -61,14 +61,14 @@ static bool take_part(void *context, struct packet *part)
     if (!part)
         return true;
     const struct answer *a = part->m.answer;
-    for (size_t i = 0; i < a->n_sites; i++)
-        note_site(s, &a->sites[i]);
-    for (size_t i = 0; i < a->n_regions; i++)
-        note_region(s, &a->regions[i]);
-    for (size_t i = 0; i < a->n_censuses; i++)
-        note_census(s, &a->censuses[i]);
-    for (size_t i = 0; i < a->n_hosts; i++)
-        note_host(s, &a->hosts[i]);
+    for (size_t i = 0; i < a->groups.n_sites; i++)
+        note_site(s, &a->groups.sites[i]);
+    for (size_t i = 0; i < a->groups.n_regions; i++)
+        note_region(s, &a->groups.regions[i]);
+    for (size_t i = 0; i < a->status.n_censuses; i++)
+        note_census(s, &a->status.censuses[i]);
+    for (size_t i = 0; i < a->hosts.n_rows; i++)
+        note_host(s, &a->hosts.rows[i]);
     if (!a->more && a->outcome != OUTCOME_DONE) {
         error_format(s->awaited, "it says: %.400s", a->text);
         s->failed = true;

@@ -60,7 +60,7 @@ int service_command_apply(int argc, char **argv)
     struct service_spec spec = {0};
     struct ticket ticket = {0};
     if ((status = read_spec(&c, path, template, &file, &spec)) == STATUS_DONE) {
-        struct query q = {.op = OP_APPLY, .ticket = &ticket, .spec = &spec};
+        struct query q = {.op = OP_APPLY, .ticket = &ticket, .apply.spec = &spec};
         if (name[0])
             TEXT_COPY(spec.name, name);
         TEXT_COPY(ticket.id, spec.name);

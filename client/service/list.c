@@ -27,7 +27,8 @@ static int list(struct client *c, bool everyone)
     for (size_t i = 0; i < servers; i++) {
         struct reply r;
         session_pin(c->session, i);
-        int result = client_try(c, (struct query){.op = OP_SERVICES, .all = everyone}, &r, &err);
+        int result =
+            client_try(c, (struct query){.op = OP_SERVICES, .services.everyones = everyone}, &r, &err);
         if (result == 0 && r.last.outcome != OUTCOME_DONE)
             result = error_set(&err, "%s", r.last.text);
         if (result == 0)

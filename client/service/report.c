@@ -27,6 +27,6 @@ int service_command_report(int argc, char **argv)
     struct error err;
     if (service_load_check(load, &err) < 0)
         return client_fail(&c, STATUS_USAGE, "%s", err.text);
-    return service_find_and_change(&c, (struct query){.op = OP_REPORT, .ticket = &name.ticket, .load = &load},
-                                   0);
+    return service_find_and_change(
+        &c, (struct query){.op = OP_REPORT, .ticket = &name.ticket, .report.load = &load}, 0);
 }

@@ -32,5 +32,5 @@ int service_command_scale(int argc, char **argv)
     if (scale_wish_check(wish, &bounds, &err) < 0)
         return client_fail(&c, STATUS_USAGE, "%s", err.text);
     return service_find_and_change(
-        &c, (struct query){.op = OP_SCALE, .ticket = &name.ticket, .rescaling = &bounds}, wait_ms);
+        &c, (struct query){.op = OP_SCALE, .ticket = &name.ticket, .scale.rescaling = &bounds}, wait_ms);
 }

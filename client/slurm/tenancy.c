@@ -32,7 +32,7 @@ static int check_unused(struct client *c, const char *id)
 /* A job with no limit takes whatever length its hosts allow. */
 static bool shorten(const struct tenancy *t, struct request *request)
 {
-    const struct offer *offer = t->granted.last.n_offers ? t->granted.last.offers : NULL;
+    const struct offer *offer = t->granted.last.placement.n_offers ? t->granted.last.placement.offers : NULL;
     if (!t->open || !offer || offer->demand.duration_ms >= request->demand.duration_ms)
         return false;
     request->demand.duration_ms = offer->demand.duration_ms;
@@ -83,9 +83,9 @@ static int renew(struct tenancy *t, int64_t duration_ms, struct error *err)
     int result = client_try(t->client, q, &r, err);
     if (result == 0 && r.last.outcome != OUTCOME_DONE)
         result = error_set(err, "%s",
-                           r.last.text[0]     ? r.last.text
-                           : r.last.n_reasons ? reason_meaning(r.last.reasons[0].name)
-                                              : "it was refused");
+                           r.last.text[0]               ? r.last.text
+                           : r.last.placement.n_reasons ? reason_meaning(r.last.placement.reasons[0].name)
+                                                        : "it was refused");
     reply_free(&r);
     /* An idle connection may be closed by the time of the next. */
     session_hang_up(t->client->session);

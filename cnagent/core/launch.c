@@ -69,9 +69,9 @@ static void set_threads(struct words *w, const struct invocation *v, uint64_t mi
 static void set_lists(struct words *w, const struct query *q, uint64_t gpu_mask)
 {
     struct buf hosts = {0}, gpus = {0};
-    for (size_t i = 0; i < q->n_members; i++) {
+    for (size_t i = 0; i < q->tend.n_members; i++) {
         buf_separate(&hosts, ",");
-        buf_printf(&hosts, "%s", q->members[i].host);
+        buf_printf(&hosts, "%s", q->tend.members[i].host);
     }
     for (unsigned gpu = 0; gpu < GPUS_MAX; gpu++) {
         if (gpu_mask >> gpu & 1) {
@@ -89,7 +89,7 @@ static void set_lists(struct words *w, const struct query *q, uint64_t gpu_mask)
 static const char *const *environment_of(const struct query *q, const struct run *run,
                                          const struct lease *lease, struct arena *arena)
 {
-    const struct invocation *v = &q->job->invocation;
+    const struct invocation *v = &q->tend.job->invocation;
     struct words w = words_with_room(v->n_environment + OWN_VARIABLES + LENGTH(thread_variables), arena);
     set_threads(&w, v, lease->demand.amounts.of[RESOURCE_CPU]);
     for (size_t i = 0; i < v->n_environment; i++)
@@ -100,7 +100,7 @@ static const char *const *environment_of(const struct query *q, const struct run
     set_number(&w, "OGIVE_RANK", run->rank);
     set_number(&w, "OGIVE_COUNT", run->ticket.count);
     set_number(&w, "OGIVE_ROUND", run->round);
-    if (q->job->array)
+    if (q->tend.job->array)
         set_number(&w, "OGIVE_ARRAY_INDEX", run->index);
     set_own(&w, "OGIVE_CPU", phrase_of("%g", (double)lease->demand.amounts.of[RESOURCE_CPU] / 1000).text);
     set_number(&w, "OGIVE_MEMORY", lease->demand.amounts.of[RESOURCE_MEMORY]);
@@ -111,7 +111,7 @@ static const char *const *environment_of(const struct query *q, const struct run
 void launch_order(struct agent *a, const struct hosted_run *r, const struct entry *lease)
 {
     const struct query *q = r->launch->m.query;
-    const struct invocation *v = &q->job->invocation;
+    const struct invocation *v = &q->tend.job->invocation;
     const struct run *run = &r->record.run;
     struct arena *arena = &a->node->effects.arena;
     struct words arguments = words_with_room(v->n_arguments, arena);
@@ -127,7 +127,7 @@ void launch_order(struct agent *a, const struct hosted_run *r, const struct entr
     order.gpu_mask = lease->grant.lease.place.gpu_mask;
     order.attached = v->attached;
     order.has_input = v->has_input;
-    order.checks = q->job->checks ? arena_copy(arena, q->job->checks, sizeof *order.checks) : NULL;
+    order.checks = q->tend.job->checks ? arena_copy(arena, q->tend.job->checks, sizeof *order.checks) : NULL;
     order.amounts = lease->grant.lease.demand.amounts;
     order.deadline_ms = lease->grant.ends_at - a->past.offset_ms;
     roster_launch(a, lease, &order);

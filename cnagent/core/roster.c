@@ -223,9 +223,11 @@ void roster_serve_bid(struct agent *a, struct asker to, const struct query *q)
     TEXT_COPY(p.place.site, a->node->settings.self.site);
     TEXT_COPY(p.place.host, a->node->settings.self.name);
     bool contended = refusal && !barred && !capacity_assess(a, q->request, NULL, false).refusal;
-    serve_answer(
-        a, to,
-        (struct answer){.outcome = OUTCOME_DONE, .contended = contended, .proposals = &p, .n_proposals = 1});
+    serve_answer(a, to,
+                 (struct answer){.outcome = OUTCOME_DONE,
+                                 .placement.contended = contended,
+                                 .placement.proposals = &p,
+                                 .placement.n_proposals = 1});
 }
 
 void roster_serve_transfer(struct agent *a, struct asker to, const struct query *q)

@@ -108,13 +108,15 @@ void runs_adopt(struct agent *a)
 struct hosted_run *runs_add(struct agent *a, struct packet *launch)
 {
     const struct query *q = launch->m.query;
-    struct run_record record = {
-        .run = {.index = q->run->index, .round = q->run->round, .rank = q->run->rank, .ticket = *q->ticket},
-        .boot_id = a->past.boot_id,
-        .started_at = agent_now(a)};
-    TEXT_COPY(record.run.job, q->run->job);
-    record.run.implementation = q->run->implementation;
-    record.run.source = q->run->source;
+    struct run_record record = {.run = {.index = q->tend.run->index,
+                                        .round = q->tend.run->round,
+                                        .rank = q->tend.run->rank,
+                                        .ticket = *q->ticket},
+                                .boot_id = a->past.boot_id,
+                                .started_at = agent_now(a)};
+    TEXT_COPY(record.run.job, q->tend.run->job);
+    record.run.implementation = q->tend.run->implementation;
+    record.run.source = q->tend.run->source;
     record.run.place = ledger_view(a, q->ticket).place;
     TEXT_COPY(record.name, phrase_of("%016" PRIx64, rng_next(&a->node->rng)).text);
     struct hosted_run *r = enlist(a, &record);

@@ -17,8 +17,10 @@ void serve_refuse(struct agent *a, struct asker to, const char *why, bool conten
 {
     struct reason reason = {.hosts = 1};
     TEXT_COPY(reason.name, why);
-    struct answer answer = {
-        .outcome = OUTCOME_REFUSED, .reasons = &reason, .n_reasons = 1, .contended = contended};
+    struct answer answer = {.outcome = OUTCOME_REFUSED,
+                            .placement.reasons = &reason,
+                            .placement.n_reasons = 1,
+                            .placement.contended = contended};
     if (text_equal(why, "storage"))
         TEXT_COPY(answer.text, a->node->store_failure.text);
     serve_answer(a, to, answer);
@@ -28,7 +30,8 @@ static void accept_at(struct agent *a, struct asker to, struct place place)
 {
     TEXT_COPY(place.site, a->node->settings.self.site);
     TEXT_COPY(place.host, a->node->settings.self.name);
-    serve_answer(a, to, (struct answer){.outcome = OUTCOME_DONE, .places = &place, .n_places = 1});
+    serve_answer(
+        a, to, (struct answer){.outcome = OUTCOME_DONE, .placement.places = &place, .placement.n_places = 1});
 }
 
 static void serve_match(struct agent *a, struct asker to, const struct query *q)
@@ -64,7 +67,9 @@ static void serve_offer(struct agent *a, struct asker to, const struct query *q)
     struct offer offer;
     bool any = !cgroup_taken(a, q) && !tend_barred(a, q, q->request->purpose) &&
                capacity_offer(a, q->request, &offer);
-    serve_answer(a, to, (struct answer){.outcome = OUTCOME_DONE, .offers = &offer, .n_offers = any});
+    serve_answer(
+        a, to,
+        (struct answer){.outcome = OUTCOME_DONE, .placement.offers = &offer, .placement.n_offers = any});
 }
 
 /* Giving something back needs no new quote. */
@@ -132,17 +137,17 @@ static void conclude(struct agent *a, const struct pending_answer *p, const char
     else
         serve_answer(a, to,
                      (struct answer){.outcome = OUTCOME_DONE,
-                                     .leases = &lease,
-                                     .n_leases = about_lease,
-                                     .places = &lease.place,
-                                     .n_places = 1});
+                                     .leases.rows = &lease,
+                                     .leases.n_rows = about_lease,
+                                     .placement.places = &lease.place,
+                                     .placement.n_places = 1});
 }
 
 /* Even when this query changed nothing, an earlier one's change may still be on its way to the disk. */
 static void conclude_when_stored(struct agent *a, struct asker to, const struct query *q, uint64_t batch)
 {
     const struct journal *j = &a->node->journal;
-    if (!batch && (q->op == OP_RELEASE || (q->op == OP_ABORT && q->all)))
+    if (!batch && (q->op == OP_RELEASE || (q->op == OP_ABORT && q->abort.lease_too)))
         batch = j->waiting.n ? j->taken + 1 : j->flying.writes.n ? j->taken : 0;
     struct pending_answer p = {.batch = batch, .to = to};
     if (q->ticket)
@@ -175,12 +180,12 @@ static void serve_commit(struct agent *a, struct asker to, const struct query *q
         ledger_abort(a, q->ticket, false);
         held = false;
     }
-    conclude_when_stored(a, to, q, held ? ledger_commit(a, hold, q->members, q->n_members) : 0);
+    conclude_when_stored(a, to, q, held ? ledger_commit(a, hold, q->commit.members, q->commit.n_members) : 0);
 }
 
 static void serve_abort(struct agent *a, struct asker to, const struct query *q)
 {
-    conclude_when_stored(a, to, q, ledger_abort(a, q->ticket, q->all));
+    conclude_when_stored(a, to, q, ledger_abort(a, q->ticket, q->abort.lease_too));
 }
 
 static void serve_release(struct agent *a, struct asker to, const struct query *q)
@@ -194,8 +199,8 @@ static void serve_recall(struct agent *a, struct asker to, const struct query *q
     if (e)
         serve_answer(a, to,
                      (struct answer){.outcome = OUTCOME_DONE,
-                                     .places = e->grant.members,
-                                     .n_places = e->grant.n_members});
+                                     .placement.places = e->grant.members,
+                                     .placement.n_places = e->grant.n_members});
     else
         serve_refuse(a, to, "ended", false);
 }
@@ -204,13 +209,14 @@ static void serve_drain(struct agent *a, struct asker to, const struct query *q)
 {
     struct journal *j = &a->node->journal;
     a->drained = q->op == OP_DRAIN;
-    TEXT_COPY(a->drain.note, q->note);
+    TEXT_COPY(a->drain.note, q->drain.note);
     if (!a->drained && a->quarantine.ends_at) {
         a->quarantine.ends_at = 0;
         journal_erase(j, "quarantine");
     }
     node_log(a->node, LOG_LEVEL_INFO, "%s by %s%s%s", a->drained ? "drained" : "undrained",
-             q->user ? identity_owner(q->user).text : "the gateway", q->note[0] ? ": " : "", q->note);
+             q->user ? identity_owner(q->user).text : "the gateway", q->drain.note[0] ? ": " : "",
+             q->drain.note);
     conclude_when_stored(a, to, q,
                          a->drained ? journal_put(j, "drain", &(struct record){.drain = &a->drain})
                                     : journal_erase(j, "drain"));
@@ -244,10 +250,11 @@ static void serve_explain(struct agent *a, struct asker to, const struct query *
     VEC_EACH (each, &a->live)
         if ((*each)->grant.lease.state == LEASE_ACTIVE && leases.n < 10 * (size_t)ROWS_PER_PART)
             VEC_PUSH(&leases, ledger_view(a, &(*each)->grant.lease.ticket));
-    serve_answer(
-        a, to,
-        (struct answer){
-            .outcome = OUTCOME_DONE, .explanation = &e, .leases = leases.items, .n_leases = leases.n});
+    serve_answer(a, to,
+                 (struct answer){.outcome = OUTCOME_DONE,
+                                 .explain.explanation = &e,
+                                 .leases.rows = leases.items,
+                                 .leases.n_rows = leases.n});
     VEC_FREE(&leases);
 }
 
@@ -260,7 +267,7 @@ static void serve_export(struct agent *a, struct asker to, const struct query *q
         struct slots part = history_view(h, first, first + EXPORT_SLOTS_PER_PART, tracks);
         part.first += past_skew_slots(&a->past);
         if (part.n_tracks && part.first >= 0)
-            serve_answer(a, to, (struct answer){.more = true, .slots = &part, .n_slots = 1});
+            serve_answer(a, to, (struct answer){.more = true, .export.slots = &part, .export.n_slots = 1});
     }
     serve_answer(a, to, (struct answer){.outcome = OUTCOME_DONE});
 }

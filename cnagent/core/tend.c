@@ -35,10 +35,10 @@ static void reply_run(struct agent *a, struct asker to, const struct hosted_run 
     struct pulse pulse = r->checkup ? replicas_pulse(a, r) : (struct pulse){.port = 0};
     serve_answer(a, to,
                  (struct answer){.outcome = OUTCOME_DONE,
-                                 .runs = &run,
-                                 .n_runs = 1,
-                                 .pulse = r->checkup ? &pulse : NULL,
-                                 .version = replicas_version(a, r)});
+                                 .jobs.runs = &run,
+                                 .jobs.n_runs = 1,
+                                 .jobs.pulse = r->checkup ? &pulse : NULL,
+                                 .jobs.version = replicas_version(a, r)});
 }
 
 int64_t tend_answer(struct agent *a, struct hosted_run *r)
@@ -82,11 +82,11 @@ static void extend(struct agent *a, const struct hosted_run *r, int64_t until_ag
 
 static void answer_ended(struct agent *a, struct asker to, const struct query *q, struct ending ending)
 {
-    struct run run = *q->run;
+    struct run run = *q->tend.run;
     run.state = STAGE_ENDED;
     run.ending = ending;
     ledger_release(a, q->ticket);
-    serve_answer(a, to, (struct answer){.outcome = OUTCOME_DONE, .runs = &run, .n_runs = 1});
+    serve_answer(a, to, (struct answer){.outcome = OUTCOME_DONE, .jobs.runs = &run, .jobs.n_runs = 1});
 }
 
 /* Returns NULL once it has answered. It says that nothing ran only when that is certain. */
@@ -96,18 +96,19 @@ static struct hosted_run *start(struct agent *a, struct asker to, struct packet 
     const struct entry *lease = ledger_find(a, q->ticket, LEASE_ACTIVE);
     const struct entry *known = lease ? lease : ledger_find_ended(a, q->ticket);
     /* Otherwise its scheduler waits out the lease, to be sure before a retry. None follows a cancel. */
-    if (q->run->state == STAGE_RUNNING && (q->stop == CAUSE_CANCELLED || q->stop == CAUSE_ABANDONED)) {
+    if (q->tend.run->state == STAGE_RUNNING &&
+        (q->tend.stop == CAUSE_CANCELLED || q->tend.stop == CAUSE_ABANDONED)) {
         answer_ended(a, to, q, ending_of(CAUSE_LOST, "its host has lost all record of it"));
         return NULL;
     }
-    if (!known || !known->grant.purpose || q->run->state != STAGE_STARTING ||
-        (lease && !q->job && !q->stop)) {
+    if (!known || !known->grant.purpose || q->tend.run->state != STAGE_STARTING ||
+        (lease && !q->tend.job && !q->tend.stop)) {
         serve_answer(a, to,
                      answer_of(OUTCOME_FAILED, "host %s has no record of job %s", a->node->settings.self.name,
-                               q->run->job));
+                               q->tend.run->job));
         return NULL;
     }
-    if (lease && !q->stop && !tend_barred(a, q, lease->grant.purpose))
+    if (lease && !q->tend.stop && !tend_barred(a, q, lease->grant.purpose))
         return runs_add(a, packet);
     answer_ended(a, to, q, ending_of(CAUSE_LAPSED, "%s", ""));
     return NULL;
@@ -119,18 +120,19 @@ void tend_serve(struct agent *a, struct asker to, struct packet *packet)
     struct hosted_run *r = runs_find(a, q->ticket);
     if (!r && !(r = start(a, to, packet)))
         return;
-    if (q->stop)
-        runs_stop(a, r, q->stop);
-    if (q->signal && r->record.run.state != STAGE_ENDED && !r->launch) {
+    if (q->tend.stop)
+        runs_stop(a, r, q->tend.stop);
+    if (q->tend.signal && r->record.run.state != STAGE_ENDED && !r->launch) {
         struct run_order order = runs_order(r, ORDER_SIGNAL);
-        order.signal = q->signal;
+        order.signal = q->tend.signal;
         runs_give(a, order);
     }
-    if (q->until_age_ms && r->record.run.state != STAGE_ENDED)
-        extend(a, r, q->until_age_ms);
+    if (q->tend.until_age_ms && r->record.run.state != STAGE_ENDED)
+        extend(a, r, q->tend.until_age_ms);
     if (r->tenders.n == TENDERS_MAX)
         r->tenders.items[0].until_at = 0;
-    VEC_PUSH(&r->tenders, (struct tender){to, q->run->state, q->seen, agent_now(a) + q->wait_ms});
+    VEC_PUSH(&r->tenders,
+             (struct tender){to, q->tend.run->state, q->tend.seen, agent_now(a) + q->tend.wait_ms});
     tend_answer(a, r);
 }
 
@@ -141,10 +143,10 @@ static struct phrase token_key(uint64_t token)
 
 static void order_flow(struct agent *a, struct asker to, const struct query *q, const struct hosted_run *r)
 {
-    const struct flow *flow = q->flow;
+    const struct flow *flow = q->stream.flow;
     struct run_order order = runs_order(r, q->op == OP_READ ? ORDER_READ : ORDER_FEED);
     order.token = ++a->runs.last_token;
-    order.wait_ms = q->wait_ms;
+    order.wait_ms = q->stream.wait_ms;
     order.offsets[STREAM_OUT] = flow->out.offset;
     order.offsets[STREAM_ERR] = flow->err.offset;
     order.consumes = flow->consumes;
@@ -183,7 +185,7 @@ void tend_pass_flow(struct agent *a, const struct run_news *news)
         *(s == STREAM_OUT ? &flow.out : &flow.err) = (struct chunk){news->offsets[s], data};
         flow.complete &= data.size == news->output[s].size;
     }
-    serve_answer(a, reader->asker, (struct answer){.outcome = OUTCOME_DONE, .flow = &flow});
+    serve_answer(a, reader->asker, (struct answer){.outcome = OUTCOME_DONE, .stream.flow = &flow});
     map_remove(&a->runs.readers, token_key(news->token).text);
     free(reader);
 }

@@ -90,8 +90,8 @@ static const char *timing_refusal(const struct host_row *host, const struct repl
 
 struct explained explained_of(const struct request *asked, const struct host_row *host, const struct reply *r)
 {
-    return (struct explained){asked, request_implemented(asked, r->last.implementation).demand, host, r,
-                              r->explanation};
+    return (struct explained){asked, request_implemented(asked, r->last.placement.implementation).demand,
+                              host, r, r->explanation};
 }
 
 const char *explained_refusal(const struct explained *x)

@@ -52,7 +52,8 @@ bool placement_is_blind(const struct query *q, const struct reply *r)
 
 struct request placement_request(const struct query *q, const struct reply *r, const char **implementation)
 {
-    uint32_t which = r->leases.n ? r->leases.items[0].demand.implementation : r->last.implementation;
+    uint32_t which =
+        r->leases.n ? r->leases.items[0].demand.implementation : r->last.placement.implementation;
     *implementation = implementation_name(q->request, which);
     struct request request = request_implemented(q->request, which);
     /* A renewal asks only for changes, and a retry may find a lease that has been renewed since. */
@@ -88,11 +89,13 @@ json_t *json_placement(const struct query *q, const struct reply *r)
         return o;
     }
     json_t *reasons = json_object();
-    for (size_t i = 0; i < a->n_reasons; i++)
-        json_object_set_new(reasons, a->reasons[i].name, json_integer(a->reasons[i].hosts));
+    for (size_t i = 0; i < a->placement.n_reasons; i++)
+        json_object_set_new(reasons, a->placement.reasons[i].name,
+                            json_integer(a->placement.reasons[i].hosts));
     json_object_set_new(o, "reasons", reasons);
     json_object_set_new(o, "unreachable", json_unreachable(r));
-    json_object_set_new(o, "counter_offer", a->n_offers ? json_offer(a->offers, &request) : json_null());
+    json_object_set_new(o, "counter_offer",
+                        a->placement.n_offers ? json_offer(a->placement.offers, &request) : json_null());
     if (a->text[0])
         json_object_set_new(o, "detail", json_string(a->text));
     return o;

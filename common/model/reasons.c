@@ -76,13 +76,14 @@ static struct phrase describe_reason(const struct reason *r)
 
 void refusal_describe(const struct answer *a, char note[NOTE_SIZE])
 {
-    struct reason *reasons = alloc_copy(a->reasons, a->n_reasons * sizeof *reasons);
-    sort(reasons, a->n_reasons, sizeof *reasons, reasons_most_first);
+    struct reason *reasons = alloc_copy(a->placement.reasons, a->placement.n_reasons * sizeof *reasons);
+    sort(reasons, a->placement.n_reasons, sizeof *reasons, reasons_most_first);
     struct buf text = {0};
-    for (size_t i = 0; i < a->n_reasons + a->n_unreachable; i++) {
-        struct phrase part = i < a->n_reasons
-                                 ? describe_reason(&reasons[i])
-                                 : phrase_of("site %s is unreachable", a->unreachable[i - a->n_reasons].text);
+    for (size_t i = 0; i < a->placement.n_reasons + a->n_unreachable; i++) {
+        struct phrase part =
+            i < a->placement.n_reasons
+                ? describe_reason(&reasons[i])
+                : phrase_of("site %s is unreachable", a->unreachable[i - a->placement.n_reasons].text);
         if (text.size + strlen(", " AND_MORE) + strlen(part.text) >= NOTE_SIZE) {
             buf_printf(&text, AND_MORE);
             break;

@@ -3,8 +3,6 @@
 
 #include "common/model/job.h"
 
-#define FEATURE_SERVICES "services"
-
 enum {
     SERVICE_NAME_MAX = 28, /* The ids of its replicas' jobs are made of it. */
     REPLICAS_MAX = 1000,

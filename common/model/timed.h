@@ -7,7 +7,6 @@
 #include "common/model/lease.h"
 
 /* The name that a query about such a task has in `requires`. */
-#define FEATURE_DEADLINE "deadline"
 
 enum { TRUNKS_MAX = 256, PATH_SITES_MAX = 64 };
 

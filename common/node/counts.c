@@ -37,10 +37,10 @@ void counts_measure(const struct node_counts *c, struct metrics *m)
     metrics_family(m, "requests_total", "Requests answered.");
     VEC_EACH (each, &c->ops)
         for (size_t i = 0; i < LENGTH(outcomes); i++)
-            METRICS_PUT(m, each->outcomes[i], "op", wire_op_name(each->op).text, "outcome", outcomes[i]);
+            METRICS_PUT(m, each->outcomes[i], "op", op_row(each->op)->name, "outcome", outcomes[i]);
     metrics_histogram_family(m, "request_duration_seconds", "From a request to the end of its answer.");
     VEC_EACH (each, &c->ops)
-        metrics_put_latencies(m, &each->latencies, "op", wire_op_name(each->op).text);
+        metrics_put_latencies(m, &each->latencies, "op", op_row(each->op)->name);
     metrics_family(m, "announcements_total", "Lines of the announcement log.");
     for (size_t i = 0; i < LENGTH(events); i++)
         METRICS_PUT(m, c->announcements[i], "event", events[i]);

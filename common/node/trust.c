@@ -28,39 +28,49 @@ bool access_at_home(const struct access *a, const struct identity *user, const c
     return text_equal(user->site, site) || names_have(a->shared, a->n_shared, user->site);
 }
 
+static int deny_to_others(const struct query *q, const char *site, struct error *err)
+{
+    const char *id = q->ticket->id, *owner = q->ticket->owner;
+    switch (op_row(q->op)->subject) {
+    case SUBJECT_SERVICE:
+        return error_set(err,
+                         "service %s belongs to %s; only they may apply it, though an admin of site %s "
+                         "may scale or delete it",
+                         id, owner, site);
+    case SUBJECT_JOB:
+        return error_set(err,
+                         "job %s belongs to %s; only they and the admins of site %s may read or cancel it",
+                         id, owner, site);
+    default:
+        return error_set(
+            err, "lease %s belongs to %s; only they may change it, though an admin of site %s may release it",
+            id, owner, site);
+    }
+}
+
+static int deny_to_users(const struct op_row *row, const char *site, struct error *err)
+{
+    if (row->subject == SUBJECT_CATALOG)
+        return error_set(err, "only an admin of site %s may change its catalog", site);
+    return error_set(err, "only an admin of site %s may %s its hosts", site, row->name);
+}
+
 int access_check(const struct access *a, const struct identity *user, const char *site, const struct query *q,
                  struct error *err)
 {
+    const struct op_row *row = op_row(q->op);
     struct phrase owner = identity_owner(user);
-    if (!op_changes_state(q->op))
+    if (row->access == ACCESS_ANYONE)
         return 0;
+    if (row->access == ACCESS_NOBODY)
+        return error_set(err, "nobody may ask that");
     if (user->role != ROLE_USER && user->role != ROLE_ADMIN)
         return error_set(err, "%s is a %s, and may only look", owner.text, role_name(user->role));
-    bool runs_site = user->role == ROLE_ADMIN && access_at_home(a, user, site);
-    /* Others run a template's command as themselves, so they must be able to trust it. */
-    if (op_edits_catalog(q->op))
-        return runs_site ? 0 : error_set(err, "only an admin of site %s may change its catalog", site);
-    if (q->op == OP_FORGET)
-        return runs_site ? 0 : error_set(err, "only an admin of site %s may forget its hosts", site);
-    if (q->op == OP_DRAIN || q->op == OP_UNDRAIN)
-        return runs_site ? 0 : error_set(err, "only an admin of site %s may drain its hosts", site);
-    if (text_equal(q->ticket->owner, owner.text) ||
-        (runs_site && (q->op == OP_RELEASE || q->op == OP_CANCEL || q->op == OP_READ)))
+    if (row->access != ACCESS_OWNER && user->role == ROLE_ADMIN && access_at_home(a, user, site))
         return 0;
-    if (q->op >= OP_APPLY && q->op <= OP_REPORT)
-        return runs_site && q->op != OP_APPLY
-                   ? 0
-                   : error_set(err,
-                               "service %s belongs to %s; only they may apply it, though an admin of site %s "
-                               "may scale or delete it",
-                               q->ticket->id, q->ticket->owner, site);
-    if (q->op >= OP_SUBMIT && q->op <= OP_TEND)
-        return error_set(err,
-                         "job %s belongs to %s; only they and the admins of site %s may read or cancel it",
-                         q->ticket->id, q->ticket->owner, site);
-    return error_set(
-        err, "lease %s belongs to %s; only they may change it, though an admin of site %s may release it",
-        q->ticket->id, q->ticket->owner, site);
+    if (row->access == ACCESS_ADMIN)
+        return deny_to_users(row, site, err);
+    return text_equal(q->ticket->owner, owner.text) ? 0 : deny_to_others(q, site, err);
 }
 
 int sealed_verify(const struct sealed *sealed, const struct signer *signer, const struct identity *who,

@@ -57,7 +57,8 @@ int job_options_check(struct job_options *o, uint64_t random, struct error *err)
                          format_bytes(JOB_DEFAULT_MEMORY).text);
     if (request_options_check(&o->request, err) < 0)
         return -1;
-    o->query = (struct query){.op = OP_SUBMIT, .job = &o->job, .ticket = &o->ticket, .fresh = !o->job.id[0]};
+    o->query =
+        (struct query){.op = OP_SUBMIT, .submit.job = &o->job, .ticket = &o->ticket, .fresh = !o->job.id[0]};
     if (o->query.fresh)
         TEXT_COPY(o->job.id, phrase_of("%016" PRIx64, random).text);
     TEXT_COPY(o->ticket.id, o->job.id);

@@ -28,13 +28,3 @@ SCHEMA(alert, alert, NULL,
        NUMBER(count, u32, UINT32_MAX));
 #undef T
 // clang-format on
-
-struct name wire_op_name(enum op op)
-{
-    const ProtobufCEnumValue *value = protobuf_c_enum_descriptor_get_value(&pb__op__descriptor, (int)op);
-    struct name name;
-    TEXT_COPY(name.text, value ? value->name + strlen("OP_") : "unknown");
-    for (char *c = name.text; *c; c++)
-        *c = (char)tolower(*c);
-    return name;
-}

@@ -1,4 +1,5 @@
 /* The messages of proto/ogive.proto. */
+#include "common/wire/ops.h"
 #include "common/wire/schema.h"
 #include "common/wire/wire.h"
 #include "ogive.pb-c.h"
@@ -33,6 +34,11 @@ static int check_relay(const void *ours, struct error *err)
 {
     const struct relay *relay = ours;
     return relay->n_route >= 2 && relay->at < relay->n_route ? 0 : error_set(err, "it is off its route");
+}
+
+static const struct schema *fields_of_op(const void *query)
+{
+    return op_row(((const struct query *)query)->op)->fields;
 }
 
 // clang-format off
@@ -342,43 +348,26 @@ SCHEMA(relay, relay, check_relay,
        NUMBER(answer, bytes, FRAME_MAX));
 #undef T
 
+/* What every query has. The rest of its fields are in its operation's row. */
 #define T struct query
-SCHEMA(query, query, NULL,
+static const struct field query_fields[] = {
        NUMBER(call, u64, UINT64_MAX),
        NUMBER(op, enum, OP_COUNT),
        TIME(budget_ms),
-       MANY(requires, name, 64, .required = true),
+       PLAIN(requires, requirements),
        MAYBE(user, identity),
        MAYBE(gateway, identity),
        NUMBER(incarnation, u64, UINT64_MAX),
        PLAIN(site, name),
        PLAIN(host, name),
        MAYBE(request, request),
-       NUMBER(want, u32, COUNT_MAX),
-       PLAIN(all, flag),
        MAYBE(ticket, ticket),
        PLAIN(fresh, flag),
-       ROWS(members, place, COUNT_MAX),
        PLAIN(cgroup, text),
-       PLAIN(note, text),
-       MAYBE(job, job),
-       MAYBE(run, run),
-       MAYBE(flow, flow),
-       NUMBER(signal, u32, SIGNAL_MAX),
-       NUMBER(stop, enum, CAUSE_COUNT),
-       TIME(until_age_ms),
-       NUMBER(wait_ms, u64, LONGEST_POLL_MS),
-       NUMBER(seen, u64, UINT64_MAX),
        PLAIN(guest, flag),
-       PLAIN(wants_signature, flag),
-       PLAIN(climbing, flag),
-       MAYBE(steps, step_page),
-       ROWS(trunks, trunk, TRUNKS_MAX),
-       MAYBE(spec, service_spec),
-       MAYBE(rescaling, rescaling),
-       MAYBE(load, service_load),
-       MAYBE(template, template),
-       NUMBER(most, u32, ACTS_KEPT));
+       PLAIN(wants_signature, flag)};
+static const struct schema schema_query = {
+       &pb__query__descriptor, query_fields, LENGTH(query_fields), .variant = fields_of_op};
 #undef T
 
 #define T struct reason
@@ -506,44 +495,44 @@ SCHEMA(answer, answer, NULL,
        PLAIN(more, flag),
        NUMBER(outcome, enum, OUTCOME_COUNT),
        PLAIN(text, text),
-       ROWS(places, place, ROWS_MAX),
-       ROWS(reasons, reason, 256),
+       ROWS_IN(places, placement, places, place, ROWS_MAX),
+       ROWS_IN(reasons, placement, reasons, reason, 256),
        MANY(unreachable, name, ROWS_MAX, .required = true),
-       PLAIN(contended, flag),
+       NAMED(contended, placement.contended, flag),
        PLAIN(unsure, flag),
-       ROWS(offers, offer, ROWS_MAX),
-       ROWS(hosts, host, ROWS_MAX),
-       ROWS(leases, lease, ROWS_MAX),
-       ROWS(audits, audit, ROWS_MAX),
-       MAYBE(explanation, explanation),
-       ROWS(slots, slots, ROWS_MAX),
-       ROWS(sites, site, ROWS_MAX),
-       ROWS(censuses, census, ROWS_MAX),
-       ROWS(schedulers, identity, ROWS_MAX),
-       MANY(events, text, ROWS_MAX, .limit = 0),
-       ROWS(jobs, job, ROWS_MAX),
-       ROWS(runs, run, ROWS_MAX),
-       MAYBE(flow, flow),
-       NUMBER(version, u64, UINT64_MAX),
-       PLAIN(absent_leases, flag),
-       ROWS(leads, lead, ROWS_MAX),
-       PLAIN(cold, flag),
-       ROWS(regions, site, ROWS_MAX),
-       ROWS(parents, parent, PARENTS_MAX),
-       ROWS(children, identity, ROWS_MAX),
-       NUMBER(implementation, u32, IMPLEMENTATIONS_MAX - 1),
-       MAYBE(reasoning, reasoning),
-       ROWS(choices, choice, CHOICES_MAX),
-       ROWS(proposals, proposal, ROWS_MAX),
-       ROWS(trunks, trunk, TRUNKS_MAX),
-       ROWS(services, service, ROWS_MAX),
-       MAYBE(pulse, pulse),
-       ROWS(alerts, alert, ROWS_MAX),
-       ROWS(edges, site_edge, ROWS_MAX),
+       ROWS_IN(offers, placement, offers, offer, ROWS_MAX),
+       ROWS_IN(hosts, hosts, rows, host, ROWS_MAX),
+       ROWS_IN(leases, leases, rows, lease, ROWS_MAX),
+       ROWS_IN(audits, audit, rows, audit, ROWS_MAX),
+       MAYBE_IN(explain, explanation, explanation, .required = false),
+       ROWS_IN(slots, export, slots, slots, ROWS_MAX),
+       ROWS_IN(sites, groups, sites, site, ROWS_MAX),
+       ROWS_IN(censuses, status, censuses, census, ROWS_MAX),
+       ROWS_IN(schedulers, status, schedulers, identity, ROWS_MAX),
+       MANY_IN(events, watch, events, text, ROWS_MAX, .limit = 0),
+       ROWS_IN(jobs, jobs, rows, job, ROWS_MAX),
+       ROWS_IN(runs, jobs, runs, run, ROWS_MAX),
+       MAYBE_IN(stream, flow, flow, .required = false),
+       AS(version, jobs.version, u64, .limit = UINT64_MAX),
+       NAMED(absent_leases, leases.hosts_absent, flag),
+       ROWS_IN(leads, groups, leads, lead, ROWS_MAX),
+       NAMED(cold, groups.cold, flag),
+       ROWS_IN(regions, groups, regions, site, ROWS_MAX),
+       ROWS_IN(parents, status, parents, parent, PARENTS_MAX),
+       ROWS_IN(children, status, children, identity, ROWS_MAX),
+       AS(implementation, placement.implementation, u32, .limit = IMPLEMENTATIONS_MAX - 1),
+       MAYBE_IN(explain, reasoning, reasoning, .required = false),
+       ROWS_IN(choices, explain, choices, choice, CHOICES_MAX),
+       ROWS_IN(proposals, placement, proposals, proposal, ROWS_MAX),
+       ROWS_IN(trunks, links, trunks, trunk, TRUNKS_MAX),
+       ROWS_IN(services, services, rows, service, ROWS_MAX),
+       MAYBE_IN(jobs, pulse, pulse, .required = false),
+       ROWS_IN(alerts, status, alerts, alert, ROWS_MAX),
+       ROWS_IN(edges, status, edges, site_edge, ROWS_MAX),
        NUMBER(obstacle, enum, OBSTACLE_COUNT),
-       ROWS(templates, template, ROWS_MAX),
-       ROWS(accounts, account, ROWS_MAX),
-       ROWS(acts, act, ROWS_MAX));
+       ROWS_IN(templates, catalog, templates, template, ROWS_MAX),
+       ROWS_IN(accounts, usage, accounts, account, ROWS_MAX),
+       ROWS_IN(acts, activity, acts, act, ROWS_MAX));
 #undef T
 
 #define T struct message

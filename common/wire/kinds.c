@@ -229,6 +229,41 @@ DECODER(needs)
     return 0;
 }
 
+/* In the order of their bits. */
+static const char *const requirement_names[] = {"deadline", "services"};
+
+ENCODER(requirements)
+{
+    const struct requirements *r = ours;
+    struct list *list = theirs;
+    if (!r->known && !r->unknown[0])
+        return;
+    list->items = arena_array(arena, LENGTH(requirement_names) + 1, sizeof *list->items);
+    for (size_t bit = 0; bit < LENGTH(requirement_names); bit++)
+        if (r->known >> bit & 1)
+            list->items[list->n++] = (void *)requirement_names[bit];
+    if (r->unknown[0])
+        list->items[list->n++] = (void *)r->unknown;
+}
+
+DECODER(requirements)
+{
+    const struct list *list = theirs;
+    struct requirements *r = ours;
+    for (size_t i = 0; i < list->n; i++) {
+        size_t bit = 0;
+        while (bit < LENGTH(requirement_names) && !text_equal(list->items[i], requirement_names[bit]))
+            bit++;
+        if (name_check(list->items[i], err) < 0)
+            return -1;
+        if (bit < LENGTH(requirement_names))
+            r->known |= 1U << bit;
+        else if (!r->unknown[0])
+            TEXT_COPY(r->unknown, list->items[i]);
+    }
+    return 0;
+}
+
 const struct kind kind_flag = {encode_flag, decode_flag, false};
 const struct kind kind_u32 = {encode_same, decode_u32, false};
 const struct kind kind_u64 = {encode_same, decode_u64, false};
@@ -246,3 +281,4 @@ const struct kind kind_resource = {encode_resource, decode_resource, false};
 const struct kind kind_bytes = {encode_bytes, decode_bytes, false};
 const struct kind kind_amounts = {encode_amounts, decode_amounts, true};
 const struct kind kind_needs = {encode_needs, decode_needs, true};
+const struct kind kind_requirements = {encode_requirements, decode_requirements, true};

@@ -23,37 +23,37 @@ void reply_free(struct reply *r)
     *r = (struct reply){0};
 }
 
-#define JOIN(list)                           \
-    for (size_t i = 0; i < a->n_##list; i++) \
-    VEC_PUSH(&r->list, a->list[i])
+#define JOIN(list, of, member)                    \
+    for (size_t i = 0; i < a->of.n_##member; i++) \
+    VEC_PUSH(&r->list, a->of.member[i])
 
 void reply_join(struct reply *r, struct packet *part)
 {
     const struct answer *a = part->m.answer;
     VEC_PUSH(&r->packets, packet_hold(part));
-    JOIN(places);
-    JOIN(hosts);
-    JOIN(leases);
-    JOIN(audits);
-    JOIN(slots);
-    JOIN(sites);
-    JOIN(censuses);
-    JOIN(alerts);
-    JOIN(edges);
-    JOIN(schedulers);
-    JOIN(jobs);
-    JOIN(runs);
-    JOIN(choices);
-    JOIN(templates);
-    JOIN(accounts);
-    JOIN(acts);
-    JOIN(proposals);
-    JOIN(services);
-    r->reasoning = a->reasoning ? a->reasoning : r->reasoning;
-    JOIN(regions);
-    JOIN(children);
-    JOIN(parents);
-    r->explanation = a->explanation ? a->explanation : r->explanation;
+    JOIN(places, placement, places);
+    JOIN(hosts, hosts, rows);
+    JOIN(leases, leases, rows);
+    JOIN(audits, audit, rows);
+    JOIN(slots, export, slots);
+    JOIN(sites, groups, sites);
+    JOIN(censuses, status, censuses);
+    JOIN(alerts, status, alerts);
+    JOIN(edges, status, edges);
+    JOIN(schedulers, status, schedulers);
+    JOIN(jobs, jobs, rows);
+    JOIN(runs, jobs, runs);
+    JOIN(choices, explain, choices);
+    JOIN(templates, catalog, templates);
+    JOIN(accounts, usage, accounts);
+    JOIN(acts, activity, acts);
+    JOIN(proposals, placement, proposals);
+    JOIN(services, services, rows);
+    r->reasoning = a->explain.reasoning ? a->explain.reasoning : r->reasoning;
+    JOIN(regions, groups, regions);
+    JOIN(children, status, children);
+    JOIN(parents, status, parents);
+    r->explanation = a->explain.explanation ? a->explain.explanation : r->explanation;
     r->last = *a;
 }
 

@@ -1,6 +1,5 @@
 #include "common/wire/schema.h"
 
-#include <assert.h>
 #include <string.h>
 
 /* The size of one value in protobuf-c's structs. */
@@ -61,14 +60,27 @@ static bool is_zero(const char *bytes, size_t size)
     return !bytes[0] && memcmp(bytes, bytes + 1, size - 1) == 0;
 }
 
-void *schema_encode(const struct schema *s, const void *ours, struct arena *arena)
+/* A table that lacks some of its message's fields cannot go by their order. */
+const ProtobufCFieldDescriptor *schema_descriptor(const struct schema *s, size_t row)
 {
-    assert(s->n_fields == s->descriptor->n_fields);
-    void *theirs = arena_array(arena, 1, s->descriptor->sizeof_message);
-    protobuf_c_message_init(s->descriptor, theirs);
-    for (size_t i = 0; i < s->n_fields; i++) {
+    if (s->n_fields == s->descriptor->n_fields)
+        return &s->descriptor->fields[row];
+    return protobuf_c_message_descriptor_get_field_by_name(s->descriptor, s->fields[row].name);
+}
+
+const char *schema_missing(const struct schema *s, const void *ours)
+{
+    for (const struct field *f = s->fields; f != s->fields + s->n_fields; f++)
+        if (f->required && f->arity == ARITY_MAYBE && !pointer_at(ours, f->offset))
+            return f->name;
+    return NULL;
+}
+
+static void encode_fields(const struct schema *s, const void *ours, void *theirs, struct arena *arena)
+{
+    for (size_t i = 0; s && i < s->n_fields; i++) {
         const struct field *f = &s->fields[i];
-        const ProtobufCFieldDescriptor *d = &s->descriptor->fields[i];
+        const ProtobufCFieldDescriptor *d = schema_descriptor(s, i);
         if (d->label == PROTOBUF_C_LABEL_REPEATED) {
             struct list list = encode_list(f, their_size(d), ours, arena);
             *(size_t *)at(theirs, d->quantifier_offset) = list.n;
@@ -82,6 +94,14 @@ void *schema_encode(const struct schema *s, const void *ours, struct arena *aren
         if (d->flags & PROTOBUF_C_FIELD_FLAG_ONEOF)
             *(uint32_t *)at(theirs, d->quantifier_offset) = d->id;
     }
+}
+
+void *schema_encode(const struct schema *s, const void *ours, struct arena *arena)
+{
+    void *theirs = arena_array(arena, 1, s->descriptor->sizeof_message);
+    protobuf_c_message_init(s->descriptor, theirs);
+    encode_fields(s, ours, theirs, arena);
+    encode_fields(s->variant ? s->variant(ours) : NULL, ours, theirs, arena);
     return theirs;
 }
 
@@ -137,12 +157,21 @@ static int decode_field(const struct field *f, const ProtobufCFieldDescriptor *d
     return f->kind->decode(f, at(theirs, d->offset), value, arena, err);
 }
 
+static int decode_fields(const struct schema *s, const void *theirs, void *ours, struct arena *arena,
+                         struct error *err)
+{
+    for (size_t i = 0; s && i < s->n_fields; i++)
+        if (decode_field(&s->fields[i], schema_descriptor(s, i), theirs, ours, arena, err) < 0)
+            return error_wrap(err, "%s", s->fields[i].name);
+    return 0;
+}
+
 int schema_decode(const struct schema *s, const void *theirs, void *ours, struct arena *arena,
                   struct error *err)
 {
-    for (size_t i = 0; i < s->n_fields; i++)
-        if (decode_field(&s->fields[i], &s->descriptor->fields[i], theirs, ours, arena, err) < 0)
-            return error_wrap(err, "%s", s->fields[i].name);
+    if (decode_fields(s, theirs, ours, arena, err) < 0 ||
+        decode_fields(s->variant ? s->variant(ours) : NULL, theirs, ours, arena, err) < 0)
+        return -1;
     return s->check ? s->check(ours, err) : 0;
 }
 

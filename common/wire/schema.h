@@ -37,7 +37,7 @@ struct field {
     uint64_t limit; /* The highest number, or the count of an enum. */
     const struct schema *schema;
     enum arity arity;
-    bool required; /* Of a name. */
+    bool required; /* Of a name, or of a message that an operation cannot do without. */
     bool sparse;   /* An inner message that is left out when it is all zero. */
 };
 
@@ -46,8 +46,13 @@ struct schema {
     const struct field *fields;
     size_t n_fields;
     int (*check)(const void *ours, struct error *err); /* For rules that span fields; may be NULL. */
+    /* The rows that apply beside these, going by what these have filled. It may be NULL, or return that. */
+    const struct schema *(*variant)(const void *ours);
 };
 
+const ProtobufCFieldDescriptor *schema_descriptor(const struct schema *s, size_t row);
+/* The name of the first required message that is not there, or NULL. */
+const char *schema_missing(const struct schema *s, const void *ours);
 void *schema_encode(const struct schema *s, const void *ours, struct arena *arena);
 int schema_decode(const struct schema *s, const void *theirs, void *ours, struct arena *arena,
                   struct error *err);
@@ -56,6 +61,7 @@ extern const struct kind kind_flag, kind_u32, kind_u64, kind_enum, kind_share, k
     kind_owner, kind_label, kind_text, kind_resource, kind_bytes, kind_amounts, kind_needs, kind_message;
 /* Doubles: one that travels as a float, and one that may be anything. */
 extern const struct kind kind_rough, kind_real;
+extern const struct kind kind_requirements;
 
 #define TIME_MAX (UINT64_C(1) << 46) /* Two thousand years of milliseconds. */
 #define HOSTS_MAX ANNOUNCED_HOSTS_MAX
@@ -68,10 +74,13 @@ extern const struct kind kind_rough, kind_real;
     }
 #define ONE(member, of, ...) ROW(member, of, .size = sizeof MEMBER(member), __VA_ARGS__)
 #define PLAIN(member, of) ONE(member, of, .arity = ARITY_ONE)
-#define NAMED(theirs, member, of)                                                                         \
-    {                                                                                                     \
-        .name = #theirs, .kind = &kind_##of, .offset = offsetof(T, member), .size = sizeof MEMBER(member) \
+/* For a member that does not have its field's name. */
+#define AS(theirs, member, of, ...)                                                                        \
+    {                                                                                                      \
+        .name = #theirs, .kind = &kind_##of, .offset = offsetof(T, member), .size = sizeof MEMBER(member), \
+        __VA_ARGS__                                                                                        \
     }
+#define NAMED(theirs, member, of) AS(theirs, member, of, .arity = ARITY_ONE)
 #define NUMBER(member, of, highest) ONE(member, of, .limit = (highest))
 #define TIME(member) NUMBER(member, u64, TIME_MAX)
 #define NAME(member) ONE(member, name, .required = true)
@@ -83,6 +92,20 @@ extern const struct kind kind_rough, kind_real;
     ROW(member, of, .arity = ARITY_MANY, .size = sizeof *MEMBER(member), \
         .count_offset = offsetof(T, n_##member), .most = (items), __VA_ARGS__)
 #define ROWS(member, of, items) MANY(member, message, items, .schema = &schema_##of)
+/* The same, for the members of a struct within T. */
+#define MAYBE_IN(outer, member, of, ...)                                                                   \
+    {                                                                                                      \
+        .name = #member, .kind = &kind_message, .offset = offsetof(T, outer.member), .arity = ARITY_MAYBE, \
+        .size = sizeof *MEMBER(outer.member), .schema = &schema_##of, __VA_ARGS__                          \
+    }
+#define MANY_IN(theirs, outer, member, of, items, ...)                                                 \
+    {                                                                                                  \
+        .name = #theirs, .kind = &kind_##of, .offset = offsetof(T, outer.member), .arity = ARITY_MANY, \
+        .size = sizeof *MEMBER(outer.member), .count_offset = offsetof(T, outer.n_##member),           \
+        .most = (items), __VA_ARGS__                                                                   \
+    }
+#define ROWS_IN(theirs, outer, member, of, items) \
+    MANY_IN(theirs, outer, member, message, items, .schema = &schema_##of)
 #define COUNTS(member)                                                                               \
     ROW(member, u32, .arity = ARITY_ARRAY, .size = sizeof(uint32_t), .most = LENGTH(MEMBER(member)), \
         .limit = UINT32_MAX)
@@ -90,7 +113,7 @@ extern const struct kind kind_rough, kind_real;
 #define SCHEMA(ours, theirs, checker, ...)                                                                  \
     static const struct field ours##_fields[] = {__VA_ARGS__};                                              \
     const struct schema schema_##ours = {&pb__##theirs##__descriptor, ours##_fields, LENGTH(ours##_fields), \
-                                         checker}
+                                         .check = (checker)}
 
 extern const struct schema schema_template, schema_account, schema_act, schema_act_page;
 extern const struct schema schema_vitals, schema_alert, schema_host_record;

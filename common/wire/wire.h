@@ -3,6 +3,7 @@
 
 #include "common/model/message.h"
 #include "common/model/record.h"
+#include "common/wire/ops.h"
 
 enum { FRAME_HEADER = 4, FRAME_MAX = 1 << 20, PAYLOAD_MAX = FRAME_MAX / 4, UNPACK_MAX = 16 << 20 };
 
@@ -27,9 +28,6 @@ void packet_drop(struct packet *p);
 void packet_replace(struct packet **slot, struct packet *next);
 
 int wire_decode_record(struct bytes body, struct arena *arena, struct record *r, struct error *err);
-
-/* As the protocol has it, in lower case: "link_hold". */
-struct name wire_op_name(enum op op);
 
 /* Finds the frame that `stream` starts with. Returns 1 and moves `stream` past it, 0 if it has not all
  * come yet, or -1 if it is too long. */

@@ -82,13 +82,13 @@ void list_accounts(struct gateway *g, struct asker *to)
 
     struct arena arena = {0};
     struct account_row *rows = arena_array(&arena, ROWS_PER_PART, sizeof *rows);
-    struct answer part = {.more = true, .accounts = rows};
+    struct answer part = {.more = true, .usage.accounts = rows};
     size_t cursor = 0;
     for (const struct holdings *h; (h = map_next(&all, &cursor));) {
-        rows[part.n_accounts++] = row_of(g, h, &arena);
-        if (part.n_accounts == ROWS_PER_PART) {
+        rows[part.usage.n_accounts++] = row_of(g, h, &arena);
+        if (part.usage.n_accounts == ROWS_PER_PART) {
             serve_reply(g, to, part);
-            part.n_accounts = 0;
+            part.usage.n_accounts = 0;
         }
     }
     part.more = false;

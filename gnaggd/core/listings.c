@@ -17,12 +17,12 @@ struct pages {
 
 static void send_page(struct pages *p, struct answer a)
 {
-    a.hosts = p->hosts.items;
-    a.n_hosts = p->hosts.n;
-    a.leases = p->leases.items;
-    a.n_leases = p->leases.n;
-    a.audits = p->audits.items;
-    a.n_audits = p->audits.n;
+    a.hosts.rows = p->hosts.items;
+    a.hosts.n_rows = p->hosts.n;
+    a.leases.rows = p->leases.items;
+    a.leases.n_rows = p->leases.n;
+    a.audit.rows = p->audits.items;
+    a.audit.n_rows = p->audits.n;
     serve_reply(p->gateway, p->to, a);
     VEC_FREE(&p->hosts);
     VEC_FREE(&p->leases);
@@ -91,7 +91,8 @@ static void add_leases(struct pages *p, const lease_list *list)
 {
     for (size_t i = 0; list && i < list->n; i++) {
         const struct known_lease *k = list->items[i];
-        if (is_asked_for(k->host, p->to) && (p->to->query->m.query->all || k->lease.state == LEASE_ACTIVE))
+        if (is_asked_for(k->host, p->to) &&
+            (p->to->query->m.query->leases.with_inactive || k->lease.state == LEASE_ACTIVE))
             VEC_PUSH(&p->leases, lease_row(p->gateway, k));
         turn_full_page(p);
     }
@@ -107,7 +108,7 @@ void list_leases(struct gateway *g, struct asker *to)
         add_leases(&p, &g->index.hosts.items[i]->leases);
     bool absent = site_state_has_leases(g);
     bool unsure = absent || g->node->now_ms - g->node->started_ms < REBUILD_MS;
-    send_page(&p, (struct answer){.outcome = OUTCOME_DONE, .unsure = unsure, .absent_leases = absent});
+    send_page(&p, (struct answer){.outcome = OUTCOME_DONE, .unsure = unsure, .leases.hosts_absent = absent});
 }
 
 static void count_host(const struct host *h, struct census *census, struct proof *proofs)
@@ -138,9 +139,9 @@ void list_census(struct gateway *g, struct asker *to)
     alerts_fold(&alerts, ALERTS_OF_A_KIND);
     serve_reply(g, to,
                 (struct answer){.outcome = OUTCOME_DONE,
-                                .censuses = &census,
-                                .n_censuses = 1,
-                                .alerts = alerts.items,
-                                .n_alerts = alerts.n});
+                                .status.censuses = &census,
+                                .status.n_censuses = 1,
+                                .status.alerts = alerts.items,
+                                .status.n_alerts = alerts.n});
     VEC_FREE(&alerts);
 }

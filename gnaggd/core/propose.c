@@ -54,21 +54,21 @@ static void finish(struct canvass *c)
     VEC_EACH (p, &c->bids) {
         if (p->candidate || text_equal(p->place.host, c->q->host))
             VEC_PUSH(&told, *p);
-        if (c->q->all && p->nominee.bid.fits)
+        if (c->q->search.every_host && p->nominee.bid.fits)
             VEC_PUSH(&places, p->place);
     }
     for (size_t sent = 0; sent < places.n; sent += ROWS_MAX)
         serve_reply(c->task.gateway, &c->task.asker,
                     (struct answer){.more = true,
-                                    .places = places.items + sent,
-                                    .n_places = LESSER(places.n - sent, ROWS_MAX)});
+                                    .placement.places = places.items + sent,
+                                    .placement.n_places = LESSER(places.n - sent, ROWS_MAX)});
     serve_reply(c->task.gateway, &c->task.asker,
                 (struct answer){.outcome = OUTCOME_DONE,
-                                .reasons = c->list.reasons.items,
-                                .n_reasons = c->list.reasons.n,
-                                .contended = c->list.contended,
-                                .proposals = told.items,
-                                .n_proposals = told.n});
+                                .placement.reasons = c->list.reasons.items,
+                                .placement.n_reasons = c->list.reasons.n,
+                                .placement.contended = c->list.contended,
+                                .placement.proposals = told.items,
+                                .placement.n_proposals = told.n});
     VEC_FREE(&told);
     VEC_FREE(&places);
     task_end(&c->task);
@@ -82,14 +82,14 @@ static void hear(void *context, size_t index, struct packet *packet)
     const struct answer *a = packet ? packet->m.answer : NULL;
     if (a && a->more)
         return;
-    if (a && a->outcome == OUTCOME_DONE && a->n_proposals) {
+    if (a && a->outcome == OUTCOME_DONE && a->placement.n_proposals) {
         struct proposal p = {c->list.candidates.items[index].place,
-                             .nominee = nominee_of(&a->proposals->nominee.bid)};
-        p.place.proven = a->proposals->place.proven;
-        TEXT_COPY(p.refusal, a->proposals->refusal);
+                             .nominee = nominee_of(&a->placement.proposals->nominee.bid)};
+        p.place.proven = a->placement.proposals->place.proven;
+        TEXT_COPY(p.refusal, a->placement.proposals->refusal);
         VEC_PUSH(&c->bids, p);
         c->fitting += p.nominee.bid.fits;
-        c->list.contended |= a->contended;
+        c->list.contended |= a->placement.contended;
         reasons_add(&c->list.reasons, p.refusal[0] ? p.refusal : "deadline", !p.nominee.bid.fits);
     } else {
         reasons_add(&c->list.reasons, a ? "unsupported" : "no_answer", 1);
@@ -104,7 +104,8 @@ static void ask_wave(struct canvass *c)
     struct query q = *c->q;
     q.gateway = NULL;
     q.budget_ms = (c->deadline_ms - node->now_ms) / 2;
-    bool wants_more = (c->q->all || c->q->host[0] || !c->fitting) && q.budget_ms >= SHORTEST_WAIT_MS;
+    bool wants_more =
+        (c->q->search.every_host || c->q->host[0] || !c->fitting) && q.budget_ms >= SHORTEST_WAIT_MS;
     for (; wants_more && c->next < c->list.candidates.n && c->waiting < WAVE; c->next++, c->waiting++) {
         struct candidate *next = &c->list.candidates.items[c->next];
         struct candidate *drawn = next + rng_below(&node->rng, c->list.candidates.n - c->next), kept = *drawn;

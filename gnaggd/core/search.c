@@ -54,8 +54,12 @@ static void ignore(void *context, size_t index, struct packet *packet)
 static void take_refusal(struct search *s, struct candidate *c, const struct answer *a)
 {
     c->state = CANDIDATE_REFUSED;
-    reasons_add(&s->list.reasons, !a ? "no_answer" : a->n_reasons ? a->reasons[0].name : "unsupported", 1);
-    s->list.contended |= a && a->contended;
+    reasons_add(&s->list.reasons,
+                !a                       ? "no_answer"
+                : a->placement.n_reasons ? a->placement.reasons[0].name
+                                         : "unsupported",
+                1);
+    s->list.contended |= a && a->placement.contended;
     if (a && a->text[0])
         TEXT_COPY(s->text, phrase_of("%s: %.90s", c->place.host, a->text).text);
     /* A slow host may still hold it. */
@@ -68,9 +72,9 @@ static void take_refusal(struct search *s, struct candidate *c, const struct ans
 
 static void take_yes(struct search *s, struct candidate *c, const struct answer *a)
 {
-    if (a->n_places) {
-        c->place.proven = a->places[0].proven;
-        c->place.gpu_mask = a->places[0].gpu_mask;
+    if (a->placement.n_places) {
+        c->place.proven = a->placement.places[0].proven;
+        c->place.gpu_mask = a->placement.places[0].gpu_mask;
     }
     c->state = CANDIDATE_FITS;
     if (s->asking == OP_HOLD) {
@@ -78,9 +82,10 @@ static void take_yes(struct search *s, struct candidate *c, const struct answer 
         s->taken++;
         quota_charge(&s->task.gateway->index, CHARGE_ASKED, s->owner, usage_of(&s->q->request->demand), -1);
     }
-    if (a->n_offers &&
-        quota_allows(s->task.gateway, s->owner, usage_of(&a->offers[0].demand), false) > s->offers.n) {
-        VEC_PUSH(&s->offers, a->offers[0]);
+    if (a->placement.n_offers &&
+        quota_allows(s->task.gateway, s->owner, usage_of(&a->placement.offers[0].demand), false) >
+            s->offers.n) {
+        VEC_PUSH(&s->offers, a->placement.offers[0]);
         TEXT_COPY(s->offers.items[s->offers.n - 1].site, c->place.site);
         if (!quota_allows(s->task.gateway, s->owner, usage_of(&s->q->request->demand), false))
             s->offers.items[s->offers.n - 1].holds = 0;
@@ -144,19 +149,20 @@ static void finish(struct search *s)
                         1);
         if (places.n == ROWS_MAX) {
             serve_reply(g, &s->task.asker,
-                        (struct answer){.more = true, .places = places.items, .n_places = places.n});
+                        (struct answer){
+                            .more = true, .placement.places = places.items, .placement.n_places = places.n});
             places.n = 0;
         }
     }
     struct answer a = {
         .outcome = OUTCOME_DONE,
-        .places = places.items,
-        .n_places = places.n,
-        .reasons = s->list.reasons.items,
-        .n_reasons = s->list.reasons.n,
-        .contended = s->list.contended,
-        .offers = s->offers.items,
-        .n_offers = s->offers.n,
+        .placement.places = places.items,
+        .placement.n_places = places.n,
+        .placement.reasons = s->list.reasons.items,
+        .placement.n_reasons = s->list.reasons.n,
+        .placement.contended = s->list.contended,
+        .placement.offers = s->offers.items,
+        .placement.n_offers = s->offers.n,
     };
     TEXT_COPY(a.text, s->text);
     serve_reply(g, &s->task.asker, a);
@@ -242,10 +248,10 @@ void search_start(struct gateway *g, struct asker *asker)
         shortlist_nearest(g, q->request, &s->list);
         s->want = s->list.candidates.n;
     } else {
-        bool all = q->op == OP_MATCH && q->all;
+        bool all = q->op == OP_MATCH && q->search.every_host;
         if (all)
             shortlist_complete(g, q->request, policy, &s->list);
-        s->want = all ? s->list.candidates.n : q->want;
+        s->want = all ? s->list.candidates.n : q->search.want;
         apply_quota(s);
     }
     if (q->op == OP_HOLD && s->want && quota_applies(g, s->owner))

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "common/node/act.h"
 #include "gnaggd/core/state.h"
 
 enum { WINDOW_CALLS = 1 << 15, WINDOWS_MAX = 1 << 16, TASKS_MAX = 1 << 17 };
@@ -79,27 +80,27 @@ static void hear_host(void *context, size_t index, struct packet *packet)
     if (from) {
         a = (struct answer){.more = from->more,
                             .outcome = from->outcome,
-                            .contended = from->contended,
-                            .places = from->places,
-                            .n_places = from->n_places,
-                            .reasons = from->reasons,
-                            .n_reasons = from->n_reasons,
-                            .leases = from->leases,
-                            .n_leases = from->n_leases,
-                            .slots = from->slots,
-                            .n_slots = from->n_slots,
-                            .runs = from->runs,
-                            .n_runs = from->n_runs,
-                            .flow = from->flow,
-                            .version = from->version,
-                            .pulse = from->pulse,
-                            .explanation = from->explanation};
+                            .placement.contended = from->placement.contended,
+                            .placement.places = from->placement.places,
+                            .placement.n_places = from->placement.n_places,
+                            .placement.reasons = from->placement.reasons,
+                            .placement.n_reasons = from->placement.n_reasons,
+                            .leases.rows = from->leases.rows,
+                            .leases.n_rows = from->leases.n_rows,
+                            .export.slots = from->export.slots,
+                            .export.n_slots = from->export.n_slots,
+                            .jobs.runs = from->jobs.runs,
+                            .jobs.n_runs = from->jobs.n_runs,
+                            .stream.flow = from->stream.flow,
+                            .jobs.version = from->jobs.version,
+                            .jobs.pulse = from->jobs.pulse,
+                            .explain.explanation = from->explain.explanation};
         TEXT_COPY(a.text, from->text);
     }
     struct arena arena = {0};
     const struct query *q = task->asker.query->m.query;
-    if (a.explanation && q->op == OP_EXPLAIN && !q->request->timing.deadline_ms)
-        a.reasoning = explain_policy(task->gateway, q, &arena);
+    if (a.explain.explanation && q->op == OP_EXPLAIN && !q->request->timing.deadline_ms)
+        a.explain.reasoning = explain_policy(task->gateway, q, &arena);
     serve_reply(task->gateway, &task->asker, a);
     arena_free(&arena);
     if (!a.more)
@@ -127,9 +128,9 @@ static void refuse_for_quota(struct gateway *g, struct asker *asker, bool conten
 {
     serve_reply(g, asker,
                 (struct answer){.outcome = OUTCOME_REFUSED,
-                                .contended = contended,
-                                .reasons = &(struct reason){"quota", 1},
-                                .n_reasons = 1});
+                                .placement.contended = contended,
+                                .placement.reasons = &(struct reason){"quota", 1},
+                                .placement.n_reasons = 1});
 }
 
 static void forward(struct errand *e)

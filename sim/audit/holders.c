@@ -59,7 +59,7 @@ static void submit(struct holders *h, struct holder *x)
                       .request = x->request};
     job.request.purpose = open ? PURPOSE_OPEN_JOB : PURPOSE_JOB;
     TEXT_COPY(job.id, x->ticket.id);
-    send(h, (struct query){.op = OP_SUBMIT, .job = &job, .ticket = &x->ticket, .fresh = true});
+    send(h, (struct query){.op = OP_SUBMIT, .submit.job = &job, .ticket = &x->ticket, .fresh = true});
 }
 
 /* Most use all that they lease. A greedy one leases next to nothing, and burns whatever it finds. */
@@ -146,7 +146,7 @@ static void take_answer(struct holders *h, struct holder *x)
     if (x->use)
         x->truth.renewed = true;
     else
-        move_in(h, x, a->places[0].host);
+        move_in(h, x, a->placement.places[0].host);
 }
 
 static bool observe_lease(struct holders *h, struct holder *x, int64_t now_ms)

@@ -25,10 +25,10 @@ static size_t announce(void *state, const struct scene *s, size_t site)
     struct arena arena = {0};
     struct announcement heading = traffic_heading(s, site);
     struct slots *rows = arena_array(&arena, heading.hosts, sizeof *rows);
-    struct answer histories = {.slots = rows};
+    struct answer histories = {.export.slots = rows};
     VEC_EACH (node, &s->sites[site].hosts) {
         pasts[*node] = stretch_of(s->trace, *node, slot - width, slot);
-        rows[histories.n_slots++] = slots_of(&pasts[*node], s, &arena);
+        rows[histories.export.n_slots++] = slots_of(&pasts[*node], s, &arena);
     }
     size_t bytes = traffic_notice(s, site, &heading) + traffic_frame(&(struct message){.answer = &histories});
     arena_free(&arena);

@@ -182,14 +182,18 @@ static void ask_host(struct broker *b, const struct scene *s, size_t node, const
         TEXT_COPY(reason.name, resources[r].name);
         reasons_add(reasons, reason.name, 1);
         traffic_ask_host(traffic, q,
-                         (struct answer){.outcome = OUTCOME_REFUSED, .reasons = &reason, .n_reasons = 1});
+                         (struct answer){.outcome = OUTCOME_REFUSED,
+                                         .placement.reasons = &reason,
+                                         .placement.n_reasons = 1});
         return;
     }
     struct place place = {.proven = quote_for(&b->hosts[node], s, node, t)->proven};
     TEXT_COPY(place.site, q.gateway->site);
     TEXT_COPY(place.host, s->trace->nodes[node].name);
     VEC_PUSH(&b->places, place);
-    traffic_ask_host(traffic, q, (struct answer){.outcome = OUTCOME_DONE, .places = &place, .n_places = 1});
+    traffic_ask_host(
+        traffic, q,
+        (struct answer){.outcome = OUTCOME_DONE, .placement.places = &place, .placement.n_places = 1});
 }
 
 /* Writes out the messages of a search at one site. Returns whether a host fits. */
@@ -218,10 +222,10 @@ static bool ask_site(struct broker *b, const struct scene *s, size_t site, const
     VEC_FREE(&shortlist);
     traffic_ask_site(traffic, s, t->home, site, q,
                      (struct answer){.outcome = OUTCOME_DONE,
-                                     .places = b->places.items,
-                                     .n_places = all ? b->places.n : LESSER(b->places.n, 1),
-                                     .reasons = reasons.items,
-                                     .n_reasons = reasons.n});
+                                     .placement.places = b->places.items,
+                                     .placement.n_places = all ? b->places.n : LESSER(b->places.n, 1),
+                                     .placement.reasons = reasons.items,
+                                     .placement.n_reasons = reasons.n});
     return b->places.n > 0;
 }
 

@@ -58,8 +58,8 @@ struct query traffic_query(const struct scene *s, size_t site, const struct requ
         .gateway = &s->sites[site].gateway,
         .incarnation = INCARNATION,
         .request = r,
-        .all = all,
-        .want = all ? 0 : r->count,
+        .search.every_host = all,
+        .search.want = all ? 0 : r->count,
     };
 }
 

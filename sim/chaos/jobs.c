@@ -43,9 +43,12 @@ struct submission *jobs_add(struct trial *t, struct job job)
 void jobs_send(struct trial *t, struct submission *s, const struct step_page *page)
 {
     trial_say(t, "submitting %s to %s", s->job.id, s->scheduler->address);
-    s->exchange = world_send(
-        s->scheduler, s->user,
-        (struct query){.op = OP_SUBMIT, .job = &s->job, .ticket = &s->ticket, .steps = page, .fresh = !page});
+    s->exchange = world_send(s->scheduler, s->user,
+                             (struct query){.op = OP_SUBMIT,
+                                            .submit.job = &s->job,
+                                            .ticket = &s->ticket,
+                                            .submit.steps = page,
+                                            .fresh = !page});
 }
 
 process_list jobs_processes(const struct trial *t, const struct submission *s)
@@ -152,7 +155,7 @@ static void check_submission(struct trial *t, const struct submission *s)
     if (s->exchange->answer.outcome != OUTCOME_DONE)
         return;
     trial_count(t, "jobs");
-    const struct job *job = jobs_look_up(s)->jobs;
+    const struct job *job = jobs_look_up(s)->jobs.rows;
     if (!job && was_wiped(t, s->scheduler))
         return;
     if (!job)

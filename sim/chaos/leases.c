@@ -183,13 +183,13 @@ static bool was_waived(const struct leases *l, const struct ticket *ticket)
 static void take_promises(struct trial *t, struct leases *l, const struct lease_call *c)
 {
     const struct answer *a = &c->exchange->answer;
-    if (a->n_leases != c->request.count || a->n_places != c->request.count)
-        trial_violation(t, "%s was granted on %zu hosts, not %u", c->ticket.id, a->n_leases,
+    if (a->leases.n_rows != c->request.count || a->placement.n_places != c->request.count)
+        trial_violation(t, "%s was granted on %zu hosts, not %u", c->ticket.id, a->leases.n_rows,
                         c->request.count);
     if (c->op == OP_LEASE)
         trial_count(t, "leases");
-    for (size_t i = 0; i < a->n_leases; i++) {
-        const struct lease *lease = &a->leases[i];
+    for (size_t i = 0; i < a->leases.n_rows; i++) {
+        const struct lease *lease = &a->leases.rows[i];
         struct trial_host *h = trial_host_named(t, lease->place.host);
         if (lease->state != LEASE_ACTIVE)
             continue;
@@ -211,7 +211,7 @@ static void poll(struct trial *t, void *state)
             continue;
         VEC_REMOVE(&l->calls, i);
         trial_say(t, "%s: outcome %d %s%s", c.ticket.id, a->outcome, a->text,
-                  a->n_places ? a->places[0].host : "");
+                  a->placement.n_places ? a->placement.places[0].host : "");
         if (a->outcome == OUTCOME_DONE && (c.op == OP_LEASE || c.op == OP_RENEW))
             take_promises(t, l, &c);
         if (a->outcome == OUTCOME_FAILED && c.op == OP_RELEASE)

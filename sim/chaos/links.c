@@ -124,8 +124,8 @@ static void finish(struct trial *t, void *state)
     struct links *l = state;
     VEC_EACH (x, &l->transfers) {
         const struct answer *a = &x->exchange->answer;
-        if (a->outcome == OUTCOME_DONE && a->n_proposals && a->proposals->n_path > 1) {
-            x->plan = a->proposals;
+        if (a->outcome == OUTCOME_DONE && a->placement.n_proposals && a->placement.proposals->n_path > 1) {
+            x->plan = a->placement.proposals;
             trial_count(t, "transfers");
         }
     }

@@ -198,8 +198,8 @@ static void finish(struct trial *t, void *state)
     (void)state;
     const struct answer *a =
         trial_ask(PICK(t, &t->schedulers), trial_viewer(), (struct query){.op = OP_USAGE});
-    for (size_t i = 0; i < a->n_accounts; i++) {
-        const struct account_row *row = &a->accounts[i];
+    for (size_t i = 0; i < a->usage.n_accounts; i++) {
+        const struct account_row *row = &a->usage.accounts[i];
         const struct allowance *cpu = &row->allowances[RESOURCE_CPU];
         if (!cpu->limited)
             continue;

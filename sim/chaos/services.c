@@ -42,14 +42,15 @@ static void send(struct trial *t, struct deployment *d)
     struct service_spec spec;
     struct error err;
     struct rescaling counts = {true, true, d->replicas, d->replicas, 0};
+    struct query q = {.op = d->op, .ticket = &d->ticket};
+    if (d->op == OP_APPLY)
+        q.apply.spec = &spec;
+    if (d->op == OP_SCALE)
+        q.scale.rescaling = &counts;
     if (service_spec_parse("service.yaml", text, &file, &spec, &err) < 0)
         trial_violation(t, "%s", err.text);
     else
-        d->exchange = world_send(d->scheduler, trial_user(0),
-                                 (struct query){.op = d->op,
-                                                .ticket = &d->ticket,
-                                                .spec = d->op == OP_APPLY ? &spec : NULL,
-                                                .rescaling = d->op == OP_SCALE ? &counts : NULL});
+        d->exchange = world_send(d->scheduler, trial_user(0), q);
     config_free(&file);
     free(text);
 }
@@ -190,17 +191,17 @@ static const char *flaw_of(const struct trial *t, const struct deployment *d)
     struct headcount n = count_replicas(t, d);
     if (!is_answered(d))
         return "was never answered";
-    if (!d->replicas || (!a->n_services && trial_lost(t, d->scheduler, "service/")))
-        return n.running ? "is gone, but its replicas run" : a->n_services ? "was not deleted" : NULL;
-    if (!a->n_services)
+    if (!d->replicas || (!a->services.n_rows && trial_lost(t, d->scheduler, "service/")))
+        return n.running ? "is gone, but its replicas run" : a->services.n_rows ? "was not deleted" : NULL;
+    if (!a->services.n_rows)
         return "was acknowledged, and is lost";
     if (n.listed != n.running || count_endpoints(d) != n.running)
         return "has endpoints that are not its replicas";
-    if (a->services->state == SERVICE_WAITING)
+    if (a->services.rows->state == SERVICE_WAITING)
         return has_room(d) ? "waits though a host has room" : NULL;
     bool as_asked = n.running == d->replicas && n.current == d->replicas;
-    return as_asked && a->services->state == SERVICE_READY ? NULL
-                                                           : "does not have the replicas that it wants";
+    return as_asked && a->services.rows->state == SERVICE_READY ? NULL
+                                                                : "does not have the replicas that it wants";
 }
 
 static void settle(struct trial *t, const struct deployment *d)

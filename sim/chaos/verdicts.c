@@ -116,12 +116,12 @@ static void check_audit(struct trial *t, const struct answer *a, const struct tr
     bool listed = false;
     VEC_EACH (e, &agent_of(h)->ended)
         broken += (*e)->grant.lease.verdict == VERDICT_BROKEN;
-    for (size_t i = 0; i < a->n_audits; i++) {
-        if (!text_equal(a->audits[i].host, h->machine->self.name))
+    for (size_t i = 0; i < a->audit.n_rows; i++) {
+        if (!text_equal(a->audit.rows[i].host, h->machine->self.name))
             continue;
         listed = true;
-        for (size_t j = 0; j < a->audits[i].n_tallies; j++)
-            audited += a->audits[i].tallies[j].shadow ? 0 : a->audits[i].tallies[j].broken;
+        for (size_t j = 0; j < a->audit.rows[i].n_tallies; j++)
+            audited += a->audit.rows[i].tallies[j].shadow ? 0 : a->audit.rows[i].tallies[j].broken;
     }
     if (!listed || (audited < broken && !trial_lost(t, h->machine, "")))
         trial_violation(t, "the audit has %u of the %u broken leases of %s", audited, broken,

@@ -7,8 +7,8 @@ static void check_leases(struct trial *t, struct machine *scheduler)
     size_t leases = 0, listed = 0;
     VEC_EACH (h, &t->hosts)
         leases += agent_of(*h)->live.n;
-    for (size_t i = 0; i < a->n_leases; i++)
-        listed += !a->leases[i].silent;
+    for (size_t i = 0; i < a->leases.n_rows; i++)
+        listed += !a->leases.rows[i].silent;
     if (a->outcome != OUTCOME_DONE || a->n_unreachable || listed != leases)
         trial_violation(t, "%s lists %zu of %zu leases, and misses %zu sites", scheduler->address, listed,
                         leases, a->n_unreachable);
@@ -30,14 +30,14 @@ static void check_match(struct trial *t, struct machine *scheduler)
                                    .duration_ms = HOUR_MS},
                         .count = 1};
     size_t before = hosts_that_fit(t, &r);
-    const struct answer *a =
-        trial_ask(scheduler, trial_viewer(), (struct query){.op = OP_MATCH, .request = &r, .all = true});
-    if (before == hosts_that_fit(t, &r) && a->n_places != before)
-        trial_violation(t, "%s finds %zu of the %zu hosts that fit %s cores", scheduler->address, a->n_places,
-                        before, format_cpu(r.demand.amounts.of[RESOURCE_CPU]).text);
+    const struct answer *a = trial_ask(
+        scheduler, trial_viewer(), (struct query){.op = OP_MATCH, .request = &r, .search.every_host = true});
+    if (before == hosts_that_fit(t, &r) && a->placement.n_places != before)
+        trial_violation(t, "%s finds %zu of the %zu hosts that fit %s cores", scheduler->address,
+                        a->placement.n_places, before, format_cpu(r.demand.amounts.of[RESOURCE_CPU]).text);
     size_t counted = 0;
-    for (size_t i = 0; i < a->n_reasons; i++)
-        counted += a->reasons[i].hosts;
+    for (size_t i = 0; i < a->placement.n_reasons; i++)
+        counted += a->placement.reasons[i].hosts;
     if (a->outcome == OUTCOME_REFUSED && counted != t->hosts.n)
         trial_violation(t, "%s gives reasons for %zu of %zu hosts", scheduler->address, counted, t->hosts.n);
 }

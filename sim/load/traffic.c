@@ -112,12 +112,12 @@ static void hear_look(void *context, size_t op, struct packet *packet)
     struct traffic *t = context;
     const struct answer *a = packet ? packet->m.answer : NULL;
     t->looking -= !a || !a->more;
-    if (a && a->n_censuses)
-        t->hosts_up = a->censuses[0].up - a->censuses[0].closed;
-    if (!a || op != OP_GROUPS || !a->n_sites)
+    if (a && a->status.n_censuses)
+        t->hosts_up = a->status.censuses[0].up - a->status.censuses[0].closed;
+    if (!a || op != OP_GROUPS || !a->groups.n_sites)
         return;
-    const struct announcement *announced = &a->sites[0].announcement;
-    t->announced_bytes = a->sites[0].bytes;
+    const struct announcement *announced = &a->groups.sites[0].announcement;
+    t->announced_bytes = a->groups.sites[0].bytes;
     t->hosts_grouped = 0;
     for (size_t i = 0; i < announced->n_groups; i++)
         t->hosts_grouped += announced->groups[i].id ? announced->groups[i].hosts : 0;

@@ -145,8 +145,8 @@ static void judge(struct venture *r, size_t fitting, const struct answer *a)
     const struct trail *trail = &r->tapper.trail;
     if (a->outcome == OUTCOME_REFUSED) {
         uint64_t counted = 0;
-        for (size_t i = 0; i < a->n_reasons; i++)
-            counted += a->reasons[i].hosts;
+        for (size_t i = 0; i < a->placement.n_reasons; i++)
+            counted += a->placement.reasons[i].hosts;
         f->refused++;
         f->missed += fitting > 0;
         f->miscounted += counted != (uint64_t)r->plan->sites * r->plan->hosts;

@@ -36,7 +36,7 @@ static void follow(struct trail *trail, const struct relay *relay)
     const struct query *q = packet ? packet->m.query : NULL;
     if (q && q->op == OP_GROUPS) {
         trail->parents++;
-        trail->climbs += q->climbing;
+        trail->climbs += q->op == OP_GROUPS && q->groups.climbing;
     } else if (q && q->op == OP_HOLD) {
         trail->gateways += relay->n_route > 2;
         trail->hops = relay->n_route - 2;

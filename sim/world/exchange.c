@@ -32,37 +32,38 @@ static const void *joined(struct arena *arena, const void *first, size_t n_first
     return both;
 }
 
-#define JOIN(list)                                                                                        \
-    (sum.list =                                                                                           \
-         joined(&x->arena, x->answer.list, x->answer.n_##list, sum.list, sum.n_##list, sizeof *sum.list), \
-     sum.n_##list += x->answer.n_##list)
+#define JOIN(of, list)                                                                                       \
+    (sum.of.list = joined(&x->arena, x->answer.of.list, x->answer.of.n_##list, sum.of.list, sum.of.n_##list, \
+                          sizeof *sum.of.list),                                                              \
+     sum.of.n_##list += x->answer.of.n_##list)
 
 static void add_part(struct exchange *x, struct packet *part)
 {
     struct answer sum = *part->m.answer;
-    JOIN(places);
-    JOIN(hosts);
-    JOIN(leases);
-    JOIN(audits);
-    JOIN(slots);
-    JOIN(sites);
-    JOIN(censuses);
-    JOIN(alerts);
-    JOIN(edges);
-    JOIN(schedulers);
-    JOIN(events);
-    JOIN(jobs);
-    JOIN(runs);
-    JOIN(proposals);
-    JOIN(services);
-    JOIN(regions);
-    JOIN(parents);
-    JOIN(children);
-    JOIN(templates);
-    JOIN(accounts);
-    JOIN(acts);
-    sum.explanation = sum.explanation ? sum.explanation : x->answer.explanation;
-    sum.reasoning = sum.reasoning ? sum.reasoning : x->answer.reasoning;
+    JOIN(placement, places);
+    JOIN(hosts, rows);
+    JOIN(leases, rows);
+    JOIN(audit, rows);
+    JOIN(export, slots);
+    JOIN(groups, sites);
+    JOIN(status, censuses);
+    JOIN(status, alerts);
+    JOIN(status, edges);
+    JOIN(status, schedulers);
+    JOIN(watch, events);
+    JOIN(jobs, rows);
+    JOIN(jobs, runs);
+    JOIN(placement, proposals);
+    JOIN(services, rows);
+    JOIN(groups, regions);
+    JOIN(status, parents);
+    JOIN(status, children);
+    JOIN(catalog, templates);
+    JOIN(usage, accounts);
+    JOIN(activity, acts);
+    sum.explain.explanation =
+        sum.explain.explanation ? sum.explain.explanation : x->answer.explain.explanation;
+    sum.explain.reasoning = sum.explain.reasoning ? sum.explain.reasoning : x->answer.explain.reasoning;
     sum.outcome = sum.more ? OUTCOME_FAILED : sum.outcome;
     x->answer = sum;
     x->over = !sum.more;

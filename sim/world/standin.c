@@ -90,18 +90,23 @@ static struct answer move_lease(struct standin *s, enum lease_state state, struc
     struct headroom headroom = headroom_of(s);
     say(s,
         &(struct message){.report = &(struct report){.headroom = &headroom, .leases = row, .n_leases = 1}});
-    return (struct answer){
-        .outcome = OUTCOME_DONE, .places = &row->place, .n_places = 1, .leases = row, .n_leases = 1};
+    return (struct answer){.outcome = OUTCOME_DONE,
+                           .placement.places = &row->place,
+                           .placement.n_places = 1,
+                           .leases.rows = row,
+                           .leases.n_rows = 1};
 }
 
 static void serve(struct standin *s, const struct query *q)
 {
     struct lease row = {.place = place_of(s)};
-    struct answer a = {.outcome = OUTCOME_REFUSED, .reasons = &(struct reason){"quote", 1}, .n_reasons = 1};
+    struct answer a = {.outcome = OUTCOME_REFUSED,
+                       .placement.reasons = &(struct reason){"quote", 1},
+                       .placement.n_reasons = 1};
     bool fits = q->request && standin_fits(s, &q->request->demand);
     bool its_own = s->lease && q->ticket && ticket_same_grant(&s->lease->ticket, q->ticket);
     if (q->op == OP_MATCH && fits) {
-        a = (struct answer){.outcome = OUTCOME_DONE, .places = &row.place, .n_places = 1};
+        a = (struct answer){.outcome = OUTCOME_DONE, .placement.places = &row.place, .placement.n_places = 1};
     } else if (q->op == OP_HOLD && fits) {
         s->lease =
             alloc_copy(&(struct lease){*q->ticket, row.place, .demand = q->request->demand}, sizeof row);

@@ -65,9 +65,9 @@ static void show(struct task *t, const struct lead *lead)
     if (site[0] && (row.announcement.region || !text_equal(site, row.gateway.site)))
         return;
     if (row.announcement.region)
-        task_reply(t, (struct answer){.more = true, .regions = &row, .n_regions = 1});
+        task_reply(t, (struct answer){.more = true, .groups.regions = &row, .groups.n_regions = 1});
     else
-        task_reply(t, (struct answer){.more = true, .sites = &row, .n_sites = 1});
+        task_reply(t, (struct answer){.more = true, .groups.sites = &row, .groups.n_sites = 1});
 }
 
 static struct spot *new_spot(struct atlas *a, const struct lead *lead)
@@ -144,8 +144,8 @@ static struct query query_for_leads(const struct task *t, bool climbing)
     bool has_request = request_check(&t->request, &ignored) == 0;
     return (struct query){.op = OP_GROUPS,
                           .request = has_request ? &t->request : NULL,
-                          .all = t->atlas.shows,
-                          .climbing = climbing};
+                          .groups.with_groups = t->atlas.shows,
+                          .groups.climbing = climbing};
 }
 
 void atlas_begin(struct task *t, bool shows)
@@ -169,13 +169,13 @@ static void hear(void *context, size_t index, struct packet *packet)
     struct atlas *a = &t->atlas;
     struct spot *door = a->doors.items[index];
     const struct answer *answer = packet ? packet->m.answer : NULL;
-    for (size_t i = 0; answer && i < answer->n_leads; i++)
-        add_lead(t, door, answer->leads[i]);
+    for (size_t i = 0; answer && i < answer->groups.n_leads; i++)
+        add_lead(t, door, answer->groups.leads[i]);
     if (answer && answer->more)
         return;
     door->state = answer && answer->outcome == OUTCOME_DONE ? SPOT_OPEN : SPOT_FAILED;
     a->unsure |= door->state == SPOT_FAILED || answer->unsure;
-    a->cold |= answer && answer->cold;
+    a->cold |= answer && answer->groups.cold;
     if (--a->waiting == 0)
         a->opened(t);
 }

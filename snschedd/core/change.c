@@ -85,8 +85,8 @@ static void release_winner(struct task *t)
                                  t->ticket.id, g.ended, g.first->ticket.count));
     else
         task_finish(t, (struct answer){.outcome = OUTCOME_DONE,
-                                       .leases = t->found.items,
-                                       .n_leases = LESSER(t->found.n, COUNT_MAX)});
+                                       .leases.rows = t->found.items,
+                                       .leases.n_rows = LESSER(t->found.n, COUNT_MAX)});
 }
 
 void release_start(struct task *t)
@@ -116,10 +116,10 @@ static void refuse_renewal(struct task *t)
     reasons_add(&t->reasons, "no_answer", (uint32_t)members_said(t, SAID_NOTHING));
     struct lease wanted = {.ticket = t->ticket, .place = t->places.items[0], .demand = t->request.demand};
     struct answer a = answer_of(OUTCOME_REFUSED, "lease %s stays as it was", t->ticket.id);
-    a.reasons = t->reasons.items;
-    a.n_reasons = t->reasons.n;
-    a.leases = &wanted;
-    a.n_leases = 1;
+    a.placement.reasons = t->reasons.items;
+    a.placement.n_reasons = t->reasons.n;
+    a.leases.rows = &wanted;
+    a.leases.n_rows = 1;
     task_finish(t, a);
 }
 

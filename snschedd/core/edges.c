@@ -51,7 +51,8 @@ void edges_send(struct task *t)
         if (entry_is_reachable(*e))
             add_announced(&all, &s->table, (*e)->notice);
     if (all.list.n)
-        task_reply(t, (struct answer){.more = true, .edges = all.list.items, .n_edges = all.list.n});
+        task_reply(
+            t, (struct answer){.more = true, .status.edges = all.list.items, .status.n_edges = all.list.n});
     VEC_FREE(&all.list);
     map_free(&all.seen);
 }

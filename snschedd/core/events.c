@@ -25,7 +25,8 @@ static void send_line(struct scheduler *s, const struct watcher *to, const struc
 {
     struct event_line event;
     TEXT_COPY(event.text, line->data);
-    node_answer(s->node, to->link, to->call, (struct answer){.more = true, .events = &event, .n_events = 1});
+    node_answer(s->node, to->link, to->call,
+                (struct answer){.more = true, .watch.events = &event, .watch.n_events = 1});
 }
 
 static void publish(struct scheduler *s, struct buf *line)

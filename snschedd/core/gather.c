@@ -10,7 +10,7 @@ static void send_sites(struct task *t)
         if (!entry_is_gateway(e) || (t->q->site[0] && !text_equal(t->q->site, e->notice->origin.site)))
             continue;
         struct site_row row = entry_row(s, e);
-        task_reply(t, (struct answer){.more = true, .sites = &row, .n_sites = 1});
+        task_reply(t, (struct answer){.more = true, .groups.sites = &row, .groups.n_sites = 1});
     }
 }
 
@@ -29,12 +29,12 @@ static void send_family(struct task *t)
     }
     struct parent parents[PARENTS_MAX];
     task_reply(t, (struct answer){.more = true,
-                                  .schedulers = peers.items,
-                                  .n_schedulers = peers.n,
-                                  .parents = parents,
-                                  .n_parents = family_parents(s, parents),
-                                  .children = children.items,
-                                  .n_children = children.n});
+                                  .status.schedulers = peers.items,
+                                  .status.n_schedulers = peers.n,
+                                  .status.parents = parents,
+                                  .status.n_parents = family_parents(s, parents),
+                                  .status.children = children.items,
+                                  .status.n_children = children.n});
     VEC_FREE(&peers);
     VEC_FREE(&children);
 }
@@ -44,7 +44,8 @@ static void send_alerts(struct task *t)
     alert_list alerts = {0};
     node_alerts(t->scheduler->node, &alerts);
     if (alerts.n)
-        task_reply(t, (struct answer){.more = true, .alerts = alerts.items, .n_alerts = alerts.n});
+        task_reply(t,
+                   (struct answer){.more = true, .status.alerts = alerts.items, .status.n_alerts = alerts.n});
     VEC_FREE(&alerts);
 }
 

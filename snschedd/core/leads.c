@@ -42,7 +42,7 @@ static void add_summary(const struct listing *l, const struct entry *e, struct l
         lead.prospect = e && a->n_types ? types_prospect(e, l->q->request)
                                         : announcement_prospect(a, &l->q->request->demand);
     lead.prospect.likely = LESSER(lead.prospect.likely, ANNOUNCED_HOSTS_MAX);
-    if (!l->q->all)
+    if (!l->q->groups.with_groups)
         *a = (struct announcement){.hosts = a->hosts, .region = a->region};
     VEC_PUSH(l->leads, lead);
 }
@@ -95,7 +95,7 @@ void leads_list(struct scheduler *s, const struct query *q, lead_list *leads, st
                                            .bytes = (uint32_t)s->table.own.envelope.payload.size,
                                            .announcement = *region_announced(s)}});
     VEC_EACH (e, &s->table.entries)
-        if (q->climbing || (*e)->below)
+        if (q->groups.climbing || (*e)->below)
             add_entry(&l, *e);
     VEC_EACH (ward, &s->awaited)
         VEC_PUSH(leads, (struct lead){.site = {ward->origin, .age_ms = s->node->now_ms - s->node->started_ms,
@@ -104,10 +104,10 @@ void leads_list(struct scheduler *s, const struct query *q, lead_list *leads, st
                                       .rebuilding = !table_is_warm(s)});
     struct parent own[PARENTS_MAX];
     size_t first = leads->n;
-    for (size_t i = 0, n = q->climbing ? family_parents(s, own) : 0; i < n; i++)
+    for (size_t i = 0, n = q->groups.climbing ? family_parents(s, own) : 0; i < n; i++)
         add_parent(&l, &own[i], NULL, first);
     VEC_EACH (e, &s->table.entries)
-        for (size_t i = 0; (q->climbing || (*e)->below) && i < (*e)->notice->n_parents; i++)
+        for (size_t i = 0; (q->groups.climbing || (*e)->below) && i < (*e)->notice->n_parents; i++)
             add_parent(&l, &(*e)->notice->parents[i], *e, first);
 }
 
@@ -116,15 +116,17 @@ static void refer(struct scheduler *s, struct relayed_query *to, const struct qu
     lead_list leads = {0};
     struct arena arena = {0};
     leads_list(s, q, &leads, &arena);
-    size_t sent = 0, per_part = q->all ? WHOLE_LEADS_PER_PART : ROWS_PER_PART;
+    size_t sent = 0, per_part = q->groups.with_groups ? WHOLE_LEADS_PER_PART : ROWS_PER_PART;
     for (; leads.n - sent > per_part; sent += per_part)
-        routes_reply(s, to, (struct answer){.more = true, .leads = leads.items + sent, .n_leads = per_part});
+        routes_reply(
+            s, to,
+            (struct answer){.more = true, .groups.leads = leads.items + sent, .groups.n_leads = per_part});
     routes_reply(s, to,
                  (struct answer){.outcome = OUTCOME_DONE,
                                  .unsure = !table_is_whole(s),
-                                 .cold = !table_is_warm(s),
-                                 .leads = sent ? leads.items + sent : leads.items,
-                                 .n_leads = leads.n - sent});
+                                 .groups.cold = !table_is_warm(s),
+                                 .groups.leads = sent ? leads.items + sent : leads.items,
+                                 .groups.n_leads = leads.n - sent});
     VEC_FREE(&leads);
     arena_free(&arena);
 }
@@ -138,7 +140,7 @@ void leads_answer(struct scheduler *s, const struct link *from, const struct rel
     if (q && q->op == OP_GROUPS && query_check(q, &err) == 0 &&
         (!q->request || request_check(q->request, &err) == 0))
         refer(s, &to, q);
-    else if (q && op_is_for_links(q->op))
+    else if (q && op_row(q->op)->subject == SUBJECT_LINK)
         bookings_serve(s, &to, q);
     else
         routes_reply(s, &to, answer_of(OUTCOME_INVALID, "%s", err.text));

@@ -25,9 +25,9 @@ static void hear(struct task *t, size_t index, const struct answer *a)
         return;
     }
     t->unsure |= a->unsure;
-    t->hosts_missing |= a->absent_leases;
-    for (size_t i = 0; i < a->n_leases; i++) {
-        const struct lease *lease = &a->leases[i];
+    t->hosts_missing |= a->leases.hosts_absent;
+    for (size_t i = 0; i < a->leases.n_rows; i++) {
+        const struct lease *lease = &a->leases.rows[i];
         if (!text_equal(lease->place.site, site))
             continue;
         if (ticket_same_id(&lease->ticket, &t->ticket))
@@ -76,7 +76,8 @@ static void ask_targets(struct task *t, step_fn *then)
     t->found.n = 0;
     atlas_target(t, "");
     task_round(t, hear, then);
-    struct query q = {.op = OP_LEASES, .ticket = t->ticket.id[0] ? &t->ticket : NULL, .all = true};
+    struct query q = {
+        .op = OP_LEASES, .ticket = t->ticket.id[0] ? &t->ticket : NULL, .leases.with_inactive = true};
     for (size_t i = 0; i < t->targets.n; i++)
         task_ask(t, &t->targets.items[i].gateway, q, q.ticket ? task_patience(t) / 2 : LISTING_MS, i);
     task_wait(t);
@@ -182,8 +183,8 @@ bool lookup_evict_losers(struct task *t)
         node_log(t->scheduler->node, LOG_LEVEL_WARNING,
                  "lease %s of %s was granted twice; taking back the one on %s/%s", lease->ticket.id,
                  lease->ticket.owner, lease->place.site, lease->place.host);
-        task_ask_host(t, &lease->place, (struct query){.op = OP_ABORT, .ticket = &lease->ticket, .all = true},
-                      0);
+        task_ask_host(t, &lease->place,
+                      (struct query){.op = OP_ABORT, .ticket = &lease->ticket, .abort.lease_too = true}, 0);
         any = true;
     }
     return any;
@@ -192,11 +193,11 @@ bool lookup_evict_losers(struct task *t)
 static void hear_members(struct task *t, size_t index, const struct answer *a)
 {
     (void)index;
-    if (!a || a->outcome != OUTCOME_DONE || a->n_places != t->ticket.count)
+    if (!a || a->outcome != OUTCOME_DONE || a->placement.n_places != t->ticket.count)
         return;
     t->places.n = 0;
-    for (size_t i = 0; i < a->n_places; i++)
-        VEC_PUSH(&t->places, a->places[i]);
+    for (size_t i = 0; i < a->placement.n_places; i++)
+        VEC_PUSH(&t->places, a->placement.places[i]);
 }
 
 static int by_place(const void *left, const void *right)

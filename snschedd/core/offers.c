@@ -5,8 +5,8 @@ enum { SITES_ASKED = 8, REGIONS_TRIED = 2 };
 
 static void hear(struct task *t, size_t index, const struct answer *a)
 {
-    for (size_t i = 0; a && i < a->n_offers; i++) {
-        VEC_PUSH(&t->offers, a->offers[i]);
+    for (size_t i = 0; a && i < a->placement.n_offers; i++) {
+        VEC_PUSH(&t->offers, a->placement.offers[i]);
         TEXT_COPY(t->offers.items[t->offers.n - 1].site, t->targets.items[index].gateway.site);
     }
 }
@@ -83,10 +83,10 @@ static void refuse(struct task *t)
     struct offer offer = combine(t);
     reasons_add(&t->reasons, "too_few", (uint32_t)t->places.n);
     struct answer a = answer_of(OUTCOME_REFUSED, "%s", t->trouble.text);
-    a.reasons = t->reasons.items;
-    a.n_reasons = t->reasons.n;
-    a.offers = &offer;
-    a.n_offers = offer.count > 0;
+    a.placement.reasons = t->reasons.items;
+    a.placement.n_reasons = t->reasons.n;
+    a.placement.offers = &offer;
+    a.placement.n_offers = offer.count > 0;
     task_finish(t, a);
 }
 

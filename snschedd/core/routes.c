@@ -99,7 +99,8 @@ static void send_query(struct scheduler *s, link_id link, const struct identity 
                        struct query q, int64_t timeout_ms)
 {
     const struct identity *last = &route[n_route - 1];
-    q.gateway = last->role == ROLE_GATEWAY || (op_is_for_links(q.op) && op_changes_state(q.op)) ? last : NULL;
+    bool changes_links = op_row(q.op)->subject == SUBJECT_LINK && op_row(q.op)->access != ACCESS_ANYONE;
+    q.gateway = last->role == ROLE_GATEWAY || changes_links ? last : NULL;
     q.budget_ms = timeout_ms - timeout_ms / 5; /* The rest is for the way there and back. */
     q.wants_signature = n_route > 2 && signs_answers(s, last);
     struct envelope envelope = {0};

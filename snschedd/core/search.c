@@ -8,7 +8,7 @@
 
 static bool wants_all(const struct task *t)
 {
-    return t->q->op == OP_MATCH && t->q->all;
+    return t->q->op == OP_MATCH && t->q->search.every_host;
 }
 
 static int best_first(const void *left, const void *right)
@@ -74,16 +74,16 @@ static void hear(struct task *t, size_t index, const struct answer *a)
         reasons_add(&t->reasons, a->outcome == OUTCOME_DENIED ? "denied" : "unsupported", target->hosts);
         return;
     }
-    for (size_t i = 0; i < a->n_places; i++) {
-        const struct place *place = &a->places[i];
+    for (size_t i = 0; i < a->placement.n_places; i++) {
+        const struct place *place = &a->placement.places[i];
         if (text_equal(place->site, target->gateway.site) &&
             (wants_all(t) || (t->places.n < t->request.count && !has_place(t, place))))
             VEC_PUSH(&t->places, *place);
     }
     if (t->q->op != OP_MATCH)
-        types_pass(t, target, a->n_places);
+        types_pass(t, target, a->placement.n_places);
     reasons_add_from(&t->reasons, a);
-    t->contended |= a->contended;
+    t->contended |= a->placement.contended;
 }
 
 /* Hosts of two sites may have one name, and a gateway goes by the name. */
@@ -108,7 +108,8 @@ static void ask(struct task *t, size_t index, int64_t timeout_ms)
     q.request = &request;
     q.ticket = q.op == OP_HOLD ? &t->ticket : NULL;
     q.host[0] = '\0';
-    q.want = wants_all(t) ? 0 : t->request.count - (uint32_t)t->places.n;
+    q.search.every_host = wants_all(t);
+    q.search.want = wants_all(t) ? 0 : t->request.count - (uint32_t)t->places.n;
     task_ask(t, &t->targets.items[index].gateway, q, timeout_ms, index);
     arena_free(&arena);
 }
@@ -221,10 +222,12 @@ static void conclude_match(struct task *t)
     }
     size_t sent = 0;
     for (; t->places.n - sent > ROWS_MAX; sent += ROWS_MAX)
-        task_reply(t, (struct answer){.more = true, .places = t->places.items + sent, .n_places = ROWS_MAX});
+        task_reply(t, (struct answer){.more = true,
+                                      .placement.places = t->places.items + sent,
+                                      .placement.n_places = ROWS_MAX});
     task_finish(t, (struct answer){.outcome = OUTCOME_DONE,
-                                   .places = t->places.items + sent,
-                                   .n_places = t->places.n - sent});
+                                   .placement.places = t->places.items + sent,
+                                   .placement.n_places = t->places.n - sent});
 }
 
 void match_start(struct task *t)

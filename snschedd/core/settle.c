@@ -19,15 +19,15 @@ static void hear_member(struct task *t, size_t index, const struct answer *a)
     struct member *m = &t->members.items[index];
     if (a && a->outcome == OUTCOME_DONE) {
         m->said = SAID_YES;
-        if (a->n_leases)
-            m->lease = a->leases[0];
+        if (a->leases.n_rows)
+            m->lease = a->leases.rows[0];
         return;
     }
     task_note_trouble(t, a);
     if (a && a->outcome == OUTCOME_REFUSED && m->said == SAID_NOTHING) {
         m->said = SAID_NO;
         reasons_add_from(&t->reasons, a);
-        t->contended |= a->contended;
+        t->contended |= a->placement.contended;
     }
 }
 
@@ -42,9 +42,11 @@ static void ask_the_silent(struct task *t, struct query q, step_fn *then)
 {
     q.ticket = &t->ticket;
     task_round(t, hear_member, then);
-    size_t n_members = q.n_members, stride = (n_members + KEEPERS_MAX - 1) / KEEPERS_MAX;
+    size_t n_members = q.op == OP_COMMIT ? q.commit.n_members : 0,
+           stride = (n_members + KEEPERS_MAX - 1) / KEEPERS_MAX;
     for (size_t i = 0; i < t->places.n; i++) {
-        q.n_members = stride && i % stride == 0 ? n_members : 0;
+        if (stride)
+            q.commit.n_members = i % stride == 0 ? n_members : 0;
         if (t->members.items[i].said == SAID_NOTHING)
             task_ask_host(t, &t->places.items[i], q, i);
     }
@@ -186,9 +188,11 @@ static void carry_out(struct task *t)
 {
     struct query q = {.op = t->fate == FATE_RELEASE ? OP_RELEASE : OP_ABORT};
     if (t->fate == FATE_COMMIT)
-        q = (struct query){.op = OP_COMMIT, .members = t->places.items, .n_members = t->places.n};
+        q = (struct query){
+            .op = OP_COMMIT, .commit.members = t->places.items, .commit.n_members = t->places.n};
     /* A failed renewal leaves the lease as it was. */
-    q.all = t->fate == FATE_ABORT && !t->ticket.term;
+    if (t->fate == FATE_ABORT)
+        q.abort.lease_too = !t->ticket.term;
     if (t->fate == FATE_CHECK)
         lookup_id(t, judge_lookup);
     else
@@ -216,8 +220,8 @@ void settle(struct task *t, enum fate fate, step_fn *resume)
 static void give_up_unstored(struct task *t)
 {
     struct answer a = answer_of(OUTCOME_REFUSED, "%s", t->trouble.text);
-    a.reasons = &(struct reason){"storage", (uint32_t)t->places.n};
-    a.n_reasons = 1;
+    a.placement.reasons = &(struct reason){"storage", (uint32_t)t->places.n};
+    a.placement.n_reasons = 1;
     task_finish(t, a);
 }
 
@@ -264,9 +268,9 @@ void reply_granted(struct task *t)
     VEC_EACH (m, &t->members)
         VEC_PUSH(&leases, m->lease);
     task_reply(t, (struct answer){.outcome = OUTCOME_DONE,
-                                  .places = t->places.items,
-                                  .n_places = t->places.n,
-                                  .leases = leases.items,
-                                  .n_leases = leases.n});
+                                  .placement.places = t->places.items,
+                                  .placement.n_places = t->places.n,
+                                  .leases.rows = leases.items,
+                                  .leases.n_rows = leases.n});
     VEC_FREE(&leases);
 }

@@ -64,7 +64,7 @@ void task_reply(struct task *t, struct answer a)
     hunt_annotate(t, &a);
     VEC_SORT(&t->unreachable, by_name);
     a.unreachable = t->unreachable.items;
-    a.implementation = t->request.demand.implementation;
+    a.placement.implementation = t->request.demand.implementation;
     a.n_unreachable = a.more ? 0 : LESSER(t->unreachable.n, ROWS_MAX);
     if (t->client == OWN_CLIENT) {
         t->client = 0;
@@ -120,7 +120,7 @@ void task_ask(struct task *t, const struct identity *gateway, struct query q, in
               size_t index)
 {
     q.user = &t->user;
-    timeout_ms += q.wait_ms * 5 / 4; /* A fifth is kept back for the way. */
+    timeout_ms += query_wait_ms(&q) * 5 / 4; /* A fifth is kept back for the way. */
     t->waiting++;
     const struct spot *far = atlas_far(t, gateway);
     if (far)

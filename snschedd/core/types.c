@@ -143,7 +143,7 @@ void types_explain(struct task *t)
     VEC_SORT(&choices, best_first);
     if (choices.n)
         task_reply(t, (struct answer){.more = true,
-                                      .choices = choices.items,
-                                      .n_choices = LESSER(choices.n, CHOICES_MAX)});
+                                      .explain.choices = choices.items,
+                                      .explain.n_choices = LESSER(choices.n, CHOICES_MAX)});
     VEC_FREE(&choices);
 }

@@ -130,7 +130,7 @@ static void fetch_template(struct api_call *c)
     const char *name = json_string_value(json_object_get(c->input, "template"));
     struct template_row wanted = {0};
     struct error ignored;
-    struct query q = {.op = OP_CATALOG, .template = &wanted};
+    struct query q = {.op = OP_CATALOG, .catalog.template = &wanted};
     bool takes_one =
         op == OP_MATCH || op == OP_EXPLAIN || op == OP_LEASE || op == OP_SUBMIT || op == OP_APPLY;
     if (!takes_one || !name || parse_name(name, wanted.name, &ignored) < 0)

@@ -71,7 +71,7 @@ static void upload(struct api_call *c)
 {
     struct batch_call *b = c->own;
     struct query q = c->query;
-    q.steps = &b->page;
+    q.submit.steps = &b->page;
     if (b->dry_run || c->reply.last.outcome == OUTCOME_REFUSED ||
         !tasks_next_page(&b->tasks, b->job.job.id, &b->page))
         api_conclude(c);
@@ -140,7 +140,7 @@ static void match(struct api_call *c)
     const struct batch_call *b = c->own;
     struct query q = b->job.request.query;
     q.op = OP_MATCH;
-    q.all = true;
+    q.search = (struct search_query){.every_host = true};
     api_ask(c, q, hear_match);
 }
 

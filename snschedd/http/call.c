@@ -185,7 +185,7 @@ static void await(struct api_call *c, struct api_wait w, struct query *q)
 
 static int64_t deadline_of(const struct api_call *c, const struct query *q)
 {
-    return clock_boot_ms() + c->timeout_ms + q->wait_ms + GRACE_MS;
+    return clock_boot_ms() + c->timeout_ms + query_wait_ms(q) + GRACE_MS;
 }
 
 void api_ask(struct api_call *c, struct query q, api_step *then)

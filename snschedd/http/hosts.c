@@ -63,7 +63,7 @@ static void free_explain(struct api_call *c)
 
 static int read_drain(struct api_call *c, struct error *err)
 {
-    const struct api_key keys[] = {{"reason", parse_note, .out = c->query.note}, {0}};
+    const struct api_key keys[] = {{"reason", parse_note, .out = c->query.drain.note}, {0}};
     return api_read_host(c, keys, err);
 }
 

@@ -41,7 +41,7 @@ static int read_jobs(struct api_call *c, struct error *err)
     const struct api_key keys[] = {
         {"id", parse_name, .out = c->ticket.id},
         {"owner", parse_owner, .out = c->ticket.owner},
-        {"all", parse_bool, .out = &c->query.all},
+        {"all", parse_bool, .out = &c->query.jobs.everyones},
         {.more = page_keys(&c->page)},
         {0},
     };
@@ -104,8 +104,8 @@ static void keep_vigil(struct api_call *c)
     } else if (job_has_ended(c->reply.jobs.items->state) || left_ms <= 0) {
         api_ask(c, q, api_conclude);
     } else {
-        q.seen = c->reply.last.version;
-        q.wait_ms = LESSER(left_ms, POLL_MS);
+        q.jobs.seen = c->reply.last.jobs.version;
+        q.jobs.wait_ms = LESSER(left_ms, POLL_MS);
         api_ask(c, q, keep_vigil);
     }
 }

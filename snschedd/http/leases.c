@@ -20,7 +20,7 @@ static int read_placement(struct api_call *c, unsigned parts, const struct api_k
 static int read_match(struct api_call *c, struct error *err)
 {
     struct request_options *o = c->own;
-    const struct api_key keys[] = {{"all", parse_bool, .out = &o->query.all}, {0}};
+    const struct api_key keys[] = {{"all", parse_bool, .out = &o->query.search.every_host}, {0}};
     return read_placement(c, REQUEST_ALL, keys, err);
 }
 

@@ -78,7 +78,7 @@ static int read_leases(struct api_call *c, struct error *err)
         {"site", parse_name, .out = c->query.site},
         {"host", parse_name, .out = c->query.host},
         {"id", parse_name, .out = l->id},
-        {"all", parse_bool, .out = &c->query.all},
+        {"all", parse_bool, .out = &c->query.leases.with_inactive},
         {"idle", parse_bool, .out = &l->idle},
         {.more = page_keys(&c->page)},
         {0},
@@ -171,7 +171,7 @@ static void add_leases(struct api_call *c)
     struct query q = c->query;
     l->audits = api_keep(c);
     q.op = OP_LEASES;
-    q.all = true;
+    q.leases.with_inactive = true;
     if (q.host[0] && !l->audits->audits.n && !l->audits->last.n_unreachable)
         api_fail(c, 404, "no host %s is known", q.host);
     else

@@ -72,7 +72,7 @@ static void hear_read(struct api_call *c)
 {
     struct output *o = c->own;
     struct output_part *p = c->subject;
-    const struct flow *got = c->reply.last.flow;
+    const struct flow *got = c->reply.last.stream.flow;
     if (!got) {
         hear_failure(c, p);
         return;
@@ -106,8 +106,11 @@ static void read_part(struct api_call *c, struct output_part *p)
     p->busy = true;
     o->reading++;
     api_try(c,
-            (struct query){
-                .op = OP_READ, .ticket = &c->ticket, .run = &p->run, .flow = &flow, .wait_ms = wait_ms},
+            (struct query){.op = OP_READ,
+                           .ticket = &c->ticket,
+                           .stream.run = &p->run,
+                           .stream.flow = &flow,
+                           .stream.wait_ms = wait_ms},
             hear_read, p);
 }
 
@@ -118,11 +121,12 @@ static void hear_fed(struct api_call *c)
     struct output *o = c->own;
     const struct answer *a = &c->reply.last;
     const struct output_part *p = c->subject;
-    if (a->outcome > OUTCOME_DONE || (a->flow && a->flow->complete) || p->run.state == STAGE_ENDED)
+    if (a->outcome > OUTCOME_DONE || (a->stream.flow && a->stream.flow->complete) ||
+        p->run.state == STAGE_ENDED)
         return;
-    if (a->flow)
-        o->input_offset = LESSER(GREATER(a->flow->in.offset, o->input_offset), strlen(o->input));
-    api_pause(c, a->flow ? 0 : RETRY_MS, feed, c->subject);
+    if (a->stream.flow)
+        o->input_offset = LESSER(GREATER(a->stream.flow->in.offset, o->input_offset), strlen(o->input));
+    api_pause(c, a->stream.flow ? 0 : RETRY_MS, feed, c->subject);
 }
 
 static void feed(struct api_call *c)
@@ -133,8 +137,11 @@ static void feed(struct api_call *c)
     size_t size = strnlen(rest, CHUNK_MAX);
     struct flow flow = {.in = {o->input_offset, {(const uint8_t *)rest, size}}, .complete = !rest[size]};
     api_try(c,
-            (struct query){
-                .op = OP_FEED, .ticket = &c->ticket, .run = &p->run, .flow = &flow, .wait_ms = POLL_MS},
+            (struct query){.op = OP_FEED,
+                           .ticket = &c->ticket,
+                           .stream.run = &p->run,
+                           .stream.flow = &flow,
+                           .stream.wait_ms = POLL_MS},
             hear_fed, p);
 }
 
@@ -184,7 +191,7 @@ static void hear_job(struct api_call *c)
     o->failure = o->ended && job->state != JOB_DONE ? tell_outcome(job) : (struct sentence){""};
     o->company = selection_is_several(o->selection, job);
     o->first_index = job->first_index;
-    o->seen = c->reply.last.version;
+    o->seen = c->reply.last.jobs.version;
     VEC_EACH (run, &c->reply.runs)
         if (selection_has(o->selection, run))
             note_run(c, run);
@@ -202,9 +209,9 @@ void output_look(struct api_call *c)
     api_try(c,
             (struct query){.op = OP_JOBS,
                            .ticket = &c->ticket,
-                           .flow = &attached,
-                           .seen = o->seen,
-                           .wait_ms = o->seen ? POLL_MS : 0},
+                           .jobs.flow = &attached,
+                           .jobs.seen = o->seen,
+                           .jobs.wait_ms = o->seen ? POLL_MS : 0},
             hear_job, NULL);
 }
 

@@ -27,7 +27,7 @@ struct service_call {
 static int read_list(struct api_call *c, struct error *err)
 {
     const struct api_key keys[] = {
-        {"all", parse_bool, .out = &c->query.all}, {.more = page_keys(&c->page)}, {0}};
+        {"all", parse_bool, .out = &c->query.services.everyones}, {.more = page_keys(&c->page)}, {0}};
     return api_read(c, keys, err);
 }
 
@@ -130,7 +130,7 @@ static int read_apply(struct api_call *c, struct error *err)
     TEXT_COPY(c->ticket.id, s->spec.name);
     TEXT_COPY(c->query.site, s->spec.site);
     c->query.ticket = &c->ticket;
-    c->query.spec = &s->spec;
+    c->query.apply.spec = &s->spec;
     return result;
 }
 
@@ -143,7 +143,7 @@ static int read_scale(struct api_call *c, struct error *err)
         {"max", parse_selected, .out = &wish.most},         {"cpu", parse_replica_size, .out = &wish.cpu},
         {"wait", parse_period, &s->wait_ms, .unit = "s"},   {0},
     };
-    c->query.rescaling = &s->bounds;
+    c->query.scale.rescaling = &s->bounds;
     return read_name(c, keys, err) < 0 ? -1 : scale_wish_check(wish, &s->bounds, err);
 }
 
@@ -154,7 +154,7 @@ static int read_report(struct api_call *c, struct error *err)
                                    {"latency", parse_latency, .out = &s->load.latency_s},
                                    {0}};
     s->load = (struct service_load){NAN, NAN};
-    c->query.load = &s->load;
+    c->query.report.load = &s->load;
     return read_name(c, keys, err) < 0 ? -1 : service_load_check(s->load, err);
 }
 

@@ -18,7 +18,7 @@ static json_t *show_catalog(struct api_call *c)
 static int read_template_name(struct api_call *c, struct error *err)
 {
     struct template_row *row = c->own;
-    c->query.template = row;
+    c->query.catalog.template = row;
     return api_read(c, (const struct api_key[]){{"name", parse_name, row->name, .required = true}, {0}}, err);
 }
 
@@ -45,13 +45,13 @@ static int read_template(struct api_call *c, struct error *err)
         return error_set(err, "text: write the file as one string");
     row->kind = service ? TEMPLATE_SERVICE : TEMPLATE_REQUEST;
     row->text = (struct bytes){(const uint8_t *)json_string_value(text), json_string_length(text)};
-    c->query.template = row;
+    c->query.catalog.template = row;
     return template_check(row, "text", err);
 }
 
 static json_t *show_change(struct api_call *c)
 {
-    return json_catalog_changed(c->query.template->name);
+    return json_catalog_changed(c->query.catalog.template->name);
 }
 
 static int read_usage(struct api_call *c, struct error *err)
@@ -67,12 +67,12 @@ static json_t *show_usage(struct api_call *c)
 static int read_activity(struct api_call *c, struct error *err)
 {
     struct query *q = &c->query;
-    const struct api_key keys[] = {{"user", parse_note, .out = q->note},
-                                   {"last", parse_count, .out = &q->most},
-                                   {"before", parse_u64, .out = &q->seen},
+    const struct api_key keys[] = {{"user", parse_note, .out = q->activity.user},
+                                   {"last", parse_count, .out = &q->activity.most},
+                                   {"before", parse_u64, .out = &q->activity.below},
                                    {0}};
     int result = api_read(c, keys, err);
-    q->most = LESSER(q->most, ACTS_KEPT);
+    q->activity.most = LESSER(q->activity.most, ACTS_KEPT);
     return result;
 }
 

@@ -23,8 +23,8 @@ static void pass_on(struct api_call *c)
         return;
     }
     api_stream(c, true, NULL);
-    for (size_t i = 0; i < a->n_events && !api_is_over(c); i++) {
-        api_event(c, NULL, json_event(a->events[i], clock_stamp().text));
+    for (size_t i = 0; i < a->watch.n_events && !api_is_over(c); i++) {
+        api_event(c, NULL, json_event(a->watch.events[i], clock_stamp().text));
         if (w->left && --w->left == 0)
             api_end(c);
     }

@@ -83,6 +83,8 @@ static void bend_value(const struct field *f, void *value, unsigned how)
         bend_amounts(&((struct demand *)value)->amounts, how);
     else if (f->kind == &kind_amounts)
         bend_amounts(value, how);
+    else if (f->kind == &kind_requirements)
+        ((struct requirements *)value)->known = how % 4;
     else if (f->kind != &kind_message)
         text_copy(value, f->size, odd_text(f, how));
 }
@@ -103,6 +105,8 @@ static void bend_list(struct packet *p, struct spot s, unsigned how)
 void bend(struct packet *p, unsigned where, unsigned how)
 {
     spot_list spots = spots_of(&schema_frame, &p->m);
+    struct query *q = (struct query *)p->m.query;
+    const struct schema *fields = q ? op_row(q->op)->fields : NULL;
     size_t n = 0;
     VEC_EACH (s, &spots)
         if (s->schema != &schema_frame && spot_count(*s) &&
@@ -117,5 +121,8 @@ void bend(struct packet *p, unsigned where, unsigned how)
         else
             bend_value(s.field, spot_value(s, where / n % spot_count(s)), how);
     }
+    /* What one operation's fields hold means nothing to another. */
+    if (q && op_row(q->op)->fields != fields)
+        memset(&q->search, 0, sizeof *q - offsetof(struct query, search));
     VEC_FREE(&spots);
 }

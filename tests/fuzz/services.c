@@ -11,10 +11,10 @@ static void send_spec(const struct service_spec *spec)
 {
     struct buf bytes = {0};
     struct error err;
-    wire_encode(&(struct message){.query = &(struct query){.spec = spec}}, &bytes);
+    wire_encode(&(struct message){.query = &(struct query){.op = OP_APPLY, .apply.spec = spec}}, &bytes);
     struct packet *p = wire_decode(bytes_of(&bytes), &err);
-    promise(p && service_spec_vet(p->m.query->spec, &err) == 0, "%s", err.text);
-    promise(service_spec_digest(p->m.query->spec) == service_spec_digest(spec), "%s", spec->name);
+    promise(p && service_spec_vet(p->m.query->apply.spec, &err) == 0, "%s", err.text);
+    promise(service_spec_digest(p->m.query->apply.spec) == service_spec_digest(spec), "%s", spec->name);
     packet_drop(p);
     buf_free(&bytes);
 }

@@ -24,14 +24,15 @@ static void start(struct world *w, struct audited *x, bool live)
 static struct lease ended(struct site site, const char *id)
 {
     struct ticket t = ticket_named(id);
-    const struct answer *a = ask(site, (struct query){.op = OP_LEASES, .ticket = &t, .all = true});
-    require(a->n_leases == 1 && lease_has_ended(a->leases[0].state), "%s has not ended", id);
-    return a->leases[0];
+    const struct answer *a =
+        ask(site, (struct query){.op = OP_LEASES, .ticket = &t, .leases.with_inactive = true});
+    require(a->leases.n_rows == 1 && lease_has_ended(a->leases.rows[0].state), "%s has not ended", id);
+    return a->leases.rows[0];
 }
 
 static struct tally tally_of(struct site site, bool shadow, int64_t duration_ms)
 {
-    const struct audit *audit = ask(site, (struct query){.op = OP_AUDIT})->audits;
+    const struct audit *audit = ask(site, (struct query){.op = OP_AUDIT})->audit.rows;
     for (size_t i = 0; i < audit->n_tallies; i++)
         if (audit->tallies[i].shadow == shadow && audit->tallies[i].duration_ms == duration_ms)
             return audit->tallies[i];
@@ -105,10 +106,10 @@ static struct tally site_total(struct site site)
 {
     const struct answer *a = ask(site, (struct query){.op = OP_AUDIT});
     struct tally sum = {0};
-    for (size_t i = 0; i < a->n_audits; i++)
-        for (size_t k = 0; k < a->audits[i].n_tallies; k++)
-            if (!a->audits[i].tallies[k].shadow)
-                tally_merge(&sum, &a->audits[i].tallies[k]);
+    for (size_t i = 0; i < a->audit.n_rows; i++)
+        for (size_t k = 0; k < a->audit.rows[i].n_tallies; k++)
+            if (!a->audit.rows[i].tallies[k].shadow)
+                tally_merge(&sum, &a->audit.rows[i].tallies[k]);
     return sum;
 }
 
@@ -121,8 +122,8 @@ static double confidence_of(struct site site)
 static bool has_alert(struct site site, const char *name)
 {
     const struct answer *a = ask(site, (struct query){.op = OP_STATUS});
-    for (size_t i = 0; i < a->n_alerts; i++)
-        if (text_equal(a->alerts[i].name, name))
+    for (size_t i = 0; i < a->status.n_alerts; i++)
+        if (text_equal(a->status.alerts[i].name, name))
             return true;
     return false;
 }
@@ -328,7 +329,7 @@ SCENARIO(a_host_that_comes_back_empty_keeps_its_record_and_one_that_moves_counts
     world_run(w, 2 * MINUTE_MS);
     t = site_total(x.site);
     assert_true(t.kept == 1 && t.broken == 1);
-    assert_int_equal(ask(x.site, (struct query){.op = OP_HOSTS})->n_hosts, 1);
+    assert_int_equal(ask(x.site, (struct query){.op = OP_HOSTS})->hosts.n_rows, 1);
     assert_false(has_alert(x.site, "hosts_lost"));
 }
 
@@ -368,7 +369,7 @@ SCENARIO(a_holders_use_is_neither_counted_twice_nor_written_into_history)
     assert_near(last_slot(x.host), 16000, 1);
     const struct answer *nested = lease_in(x.site, "nested", 1, "/jobs");
     assert_refused(nested, "cgroup");
-    assert_int_equal(nested->n_offers, 0);
+    assert_int_equal(nested->placement.n_offers, 0);
     /* What it takes beyond its lease is not free. */
     x.host->plan.holder.used.of[RESOURCE_CPU] = 13000;
     world_run(*state, 20 * MINUTE_MS);
@@ -405,7 +406,7 @@ SCENARIO(history_keeps_eight_days_and_no_more)
     world_run(*state, 30 * HOUR_MS);
     assert_int_equal(host_seen(x.site, "n").headroom.observed_ms, HISTORY_MS);
     const struct answer *a = ask(x.site, (struct query){.op = OP_EXPORT, .site = "a", .host = "n"});
-    assert_int_equal(a->slots[0].tracks[0].n_free, HISTORY_MS / (5 * MINUTE_MS));
+    assert_int_equal(a->export.slots[0].tracks[0].n_free, HISTORY_MS / (5 * MINUTE_MS));
     assert_in_range(x.host->disk.n, 36,
                     42); /* Chunks of 64 slots, the clock, shadows and two days' tallies. */
 }

@@ -33,7 +33,9 @@ static void set_up(struct world *w, struct setup *s, const char *odd_ms)
 static const struct answer *send_page(struct setup *s, uint32_t first, size_t n)
 {
     struct step_page page = {ticket_named("b"), first, s->steps + first, n};
-    return ask(s->site, (struct query){.op = OP_SUBMIT, .job = &s->job, .ticket = &page.job, .steps = &page});
+    return ask(
+        s->site,
+        (struct query){.op = OP_SUBMIT, .submit.job = &s->job, .ticket = &page.job, .submit.steps = &page});
 }
 
 static struct phrase tasks_on(const struct machine *m)
@@ -111,12 +113,13 @@ SCENARIO(the_largest_has_a_lane_for_each_task)
         steps[i] = (struct step){s.words, 1, {"a", "n1"}, i, i, 10, 1000};
     for (uint32_t first = 0; first < ARRAY_MAX; first += 1000) {
         struct step_page page = {ticket_named("b"), first, steps + first, 1000};
-        assert_done(
-            ask(s.site, (struct query){.op = OP_SUBMIT, .job = &s.job, .ticket = &page.job, .steps = &page}));
+        assert_done(ask(
+            s.site, (struct query){
+                        .op = OP_SUBMIT, .submit.job = &s.job, .ticket = &page.job, .submit.steps = &page}));
     }
     free(steps);
     world_run(*state, 15 * SECOND_MS);
-    const struct job *job = job_seen(s.site, "b")->jobs;
+    const struct job *job = job_seen(s.site, "b")->jobs.rows;
     assert_int_equal(job->tasks[JOB_DONE], 16);
     assert_int_equal(job->tasks[JOB_RUNNING], 16);
 }
@@ -163,7 +166,7 @@ SCENARIO(long_commands_count_against_their_own_user_only)
     int taken = -1;
     do {
         struct ticket id = ticket_named(phrase_of("j%d", ++taken).text);
-        a = ask_as(s.site, other, (struct query){.op = OP_SUBMIT, .job = &large, .ticket = &id});
+        a = ask_as(s.site, other, (struct query){.op = OP_SUBMIT, .submit.job = &large, .ticket = &id});
     } while (a->outcome == OUTCOME_DONE && taken < 3000);
     assert_contains(a->text, "the limit is 256 MiB");
     assert_in_range(taken, 2600, 2700);

@@ -55,7 +55,7 @@ static const struct announcement *told(struct site via, const char *site)
 {
     struct query q = {.op = OP_GROUPS};
     TEXT_COPY(q.site, site);
-    return &ask(via, q)->sites[0].announcement;
+    return &ask(via, q)->groups.sites[0].announcement;
 }
 
 SCENARIO(a_change_to_one_group_costs_a_fraction_of_the_whole)
@@ -110,7 +110,7 @@ SCENARIO(an_older_peer_gets_whole_notices_and_serves_as_a_peer_when_called_a_par
     assert_contains(buf_text(&x.a.gateway->announcements), " delta=");
     assert_true(x.deltas == 0 && x.wholes > 1);
     assert_contains(buf_text(&x.b.scheduler->log), "too old to be a parent");
-    assert_int_equal(ask(x.a, (struct query){.op = OP_HOSTS})->n_hosts, 2);
+    assert_int_equal(ask(x.a, (struct query){.op = OP_HOSTS})->hosts.n_rows, 2);
 }
 
 SCENARIO(a_fall_waits_for_its_threshold_and_the_least_interval_and_a_rise_for_nothing)

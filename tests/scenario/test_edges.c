@@ -10,9 +10,9 @@ static struct phrase edges_via(struct site site)
 {
     const struct answer *a = ask(site, (struct query){.op = OP_STATUS});
     struct phrase text = {""};
-    sort((void *)a->edges, a->n_edges, sizeof *a->edges, by_names);
-    for (size_t i = 0; i < a->n_edges; i++)
-        text = phrase_of("%s %s-%s", text.text, a->edges[i].a, a->edges[i].b);
+    sort((void *)a->status.edges, a->status.n_edges, sizeof *a->status.edges, by_names);
+    for (size_t i = 0; i < a->status.n_edges; i++)
+        text = phrase_of("%s %s-%s", text.text, a->status.edges[i].a, a->status.edges[i].b);
     return text;
 }
 

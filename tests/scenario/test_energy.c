@@ -21,7 +21,7 @@ static const struct announcement *announced(struct site via)
 {
     struct query q = {.op = OP_GROUPS};
     TEXT_COPY(q.site, via.gateway->self.site);
-    return &ask(via, q)->sites[0].announcement;
+    return &ask(via, q)->groups.sites[0].announcement;
 }
 
 SCENARIO(the_announced_index_follows_leases_and_hosts)
@@ -104,11 +104,11 @@ SCENARIO(holds_of_an_implementation_that_falls_short_are_dropped)
     ways[1].demand.gpus = 1;
     r.implementations = ways;
     r.n_implementations = LENGTH(ways);
-    assert_int_equal(match(a, r)->implementation, 1);
+    assert_int_equal(match(a, r)->placement.implementation, 1);
     r.count = 2;
     const struct answer *granted = lease(a, "x", r);
     assert_done(granted);
-    assert_int_equal(granted->implementation, 0);
+    assert_int_equal(granted->placement.implementation, 0);
     assert_int_equal(host_seen(a, "fast").headroom.gpus_free, 4);
     assert_int_equal(count_leases(a), 2);
     ways[1].demand.gpus = 2;

@@ -62,8 +62,9 @@ SCENARIO(a_restart_releases_a_partial_commit_whose_hold_has_lapsed)
     world_run(*state, HOLD_MS);
     settle_world(*state);
     world_run(*state, 10 * SECOND_MS);
-    assert_int_equal(ask(p.a, (struct query){.op = OP_LEASES, .all = true})->n_leases, 0);
-    assert_int_equal(lease(p.a, "x", p.both)->n_places, 2);
+    assert_int_equal(ask(p.a, (struct query){.op = OP_LEASES, .leases.with_inactive = true})->leases.n_rows,
+                     0);
+    assert_int_equal(lease(p.a, "x", p.both)->placement.n_places, 2);
 }
 
 SCENARIO(a_retry_through_another_scheduler_completes_a_partial_commit)
@@ -84,7 +85,7 @@ SCENARIO(a_retry_through_another_scheduler_completes_a_partial_commit)
     w->tap = NULL;
     world_run(w, 200);
     assert_int_equal(count_leases(standby), 1);
-    assert_int_equal(lease(standby, "x", p.both)->n_places, 2);
+    assert_int_equal(lease(standby, "x", p.both)->placement.n_places, 2);
     settle_world(w);
     assert_int_equal(count_leases(p.a), 2);
 }
@@ -94,14 +95,14 @@ SCENARIO(twins_from_a_partition_end_as_one)
     struct pair p = two_sites(*state);
     world_cut_site(*state, "a", true);
     world_run(*state, 20 * SECOND_MS);
-    uint64_t first = lease(p.a, "x", cores(1))->leases[0].ticket.attempt;
-    uint64_t second = lease(p.b, "x", cores(1))->leases[0].ticket.attempt;
+    uint64_t first = lease(p.a, "x", cores(1))->leases.rows[0].ticket.attempt;
+    uint64_t second = lease(p.b, "x", cores(1))->leases.rows[0].ticket.attempt;
     world_run(*state, 10 * MINUTE_MS);
     world_heal(*state);
     world_run(*state, MINUTE_MS);
     const struct answer *left = ask(p.a, (struct query){.op = OP_LEASES});
-    assert_int_equal(left->n_leases, 1);
-    assert_int_equal(left->leases[0].ticket.attempt, LESSER(first, second));
+    assert_int_equal(left->leases.n_rows, 1);
+    assert_int_equal(left->leases.rows[0].ticket.attempt, LESSER(first, second));
 }
 
 SCENARIO(a_twin_on_a_host_that_nobody_misses_is_settled_when_that_is_back)
@@ -144,8 +145,8 @@ SCENARIO(everything_is_rebuilt_from_the_hosts)
     world_run(*state, 10 * MINUTE_MS);
     settle_world(*state);
     const struct answer *leases = ask(p.b, (struct query){.op = OP_LEASES});
-    assert_int_equal(leases->n_leases, 2);
-    assert_near(leases->leases[0].left_ms, 50 * MINUTE_MS, 10 * SECOND_MS);
+    assert_int_equal(leases->leases.n_rows, 2);
+    assert_near(leases->leases.rows[0].left_ms, 50 * MINUTE_MS, 10 * SECOND_MS);
     assert_int_equal(host_seen(p.a, "n1").headroom.observed_ms, 7 * DAY_MS);
 }
 
@@ -155,15 +156,16 @@ SCENARIO(no_reboot_or_clock_step_shortens_a_lease)
     assert_placed(lease(p.a, "x", cores(2)), "n1");
     const int64_t steps[] = {DAY_MS, -DAY_MS, 0};
     for (size_t i = 0; i < LENGTH(steps); i++) {
-        int64_t before_ms = ask(p.a, (struct query){.op = OP_LEASES})->leases[0].left_ms;
+        int64_t before_ms = ask(p.a, (struct query){.op = OP_LEASES})->leases.rows[0].left_ms;
         p.n1->wall_step_ms = steps[i];
         world_run(*state, MINUTE_MS);
-        assert_near(ask(p.a, (struct query){.op = OP_LEASES})->leases[0].left_ms, before_ms - MINUTE_MS, 100);
+        assert_near(ask(p.a, (struct query){.op = OP_LEASES})->leases.rows[0].left_ms, before_ms - MINUTE_MS,
+                    100);
         machine_power_off(p.n1);
         p.n1->wall_step_ms = -steps[i];
         world_run(*state, 3 * HOUR_MS);
         settle_world(*state);
-        assert_in_range(ask(p.a, (struct query){.op = OP_LEASES})->leases[0].left_ms,
+        assert_in_range(ask(p.a, (struct query){.op = OP_LEASES})->leases.rows[0].left_ms,
                         before_ms - 70 * SECOND_MS, HOUR_MS);
     }
     assert_true(host_seen(p.a, "n1").headroom.observed_ms > 5 * DAY_MS);
@@ -191,7 +193,8 @@ SCENARIO(a_scheduler_that_cannot_store_its_decision_holds_nothing)
     const struct answer *refusal = lease(p.a, "x", p.both);
     assert_refused(refusal, "storage");
     assert_contains(refusal->text, "disk is full");
-    assert_int_equal(ask(p.a, (struct query){.op = OP_LEASES, .all = true})->n_leases, 0);
+    assert_int_equal(ask(p.a, (struct query){.op = OP_LEASES, .leases.with_inactive = true})->leases.n_rows,
+                     0);
 }
 
 SCENARIO(a_host_that_lost_its_state_waits_out_the_longest_lease)
@@ -328,9 +331,10 @@ SCENARIO(a_release_takes_a_twin_along)
     for (int i = 0; i < 200 && count_leases(p.a) < 2; i++)
         world_run(*state, 50);
     assert_done(release(p.a, "x"));
-    const struct answer *ended = ask(p.a, (struct query){.op = OP_LEASES, .all = true});
-    assert_int_equal(ended->n_leases, 2);
-    assert_true(ended->leases[0].state == LEASE_RELEASED && ended->leases[1].state == LEASE_RELEASED);
+    const struct answer *ended = ask(p.a, (struct query){.op = OP_LEASES, .leases.with_inactive = true});
+    assert_int_equal(ended->leases.n_rows, 2);
+    assert_true(ended->leases.rows[0].state == LEASE_RELEASED &&
+                ended->leases.rows[1].state == LEASE_RELEASED);
 }
 
 SCENARIO(a_flapping_host_floods_nobody)

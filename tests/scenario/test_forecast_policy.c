@@ -35,7 +35,7 @@ static double factor(struct site via, const char *host, struct request r, const 
 {
     struct query q = {.op = OP_EXPLAIN, .site = "a", .request = &r};
     TEXT_COPY(q.host, host);
-    const struct reasoning *why = ask(via, q)->reasoning;
+    const struct reasoning *why = ask(via, q)->explain.reasoning;
     require(why, "no reasoning");
     for (const struct standing *s = why->standings; s < why->standings + why->n_standings; s++)
         for (size_t i = 0; text_equal(s->host, host) && i < s->n_factors; i++)

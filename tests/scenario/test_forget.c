@@ -10,7 +10,7 @@ static const struct answer *forget_as(struct site via, enum role role, const cha
 
 static size_t hosts_listed(struct site via)
 {
-    return ask(via, (struct query){.op = OP_HOSTS})->n_hosts;
+    return ask(via, (struct query){.op = OP_HOSTS})->hosts.n_rows;
 }
 
 SCENARIO(a_silent_host_is_dropped_at_once_and_may_come_back)

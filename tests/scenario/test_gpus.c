@@ -31,7 +31,7 @@ static struct request gpus(uint32_t n, int64_t duration_ms)
 static uint64_t mask_of(const struct answer *a)
 {
     assert_done(a);
-    return a->places[0].gpu_mask;
+    return a->placement.places[0].gpu_mask;
 }
 
 static void run_until_hour(struct world *w, int hour)
@@ -123,9 +123,9 @@ SCENARIO(a_lease_whose_gpu_others_take_is_broken)
     use_for(w, 0, 30 * MINUTE_MS);
     assert_refused(renew(a, "mine", (struct demand){.duration_ms = 2 * HOUR_MS}), "gpu");
     world_run(w, HOUR_MS);
-    const struct answer *listed = ask(a, (struct query){.op = OP_LEASES, .all = true});
-    assert_int_equal(listed->n_leases, 1);
-    assert_int_equal(listed->leases[0].verdict, VERDICT_BROKEN);
+    const struct answer *listed = ask(a, (struct query){.op = OP_LEASES, .leases.with_inactive = true});
+    assert_int_equal(listed->leases.n_rows, 1);
+    assert_int_equal(listed->leases.rows[0].verdict, VERDICT_BROKEN);
 }
 
 SCENARIO(a_lease_keeps_its_card_when_another_has_gone)

@@ -147,9 +147,10 @@ static void assert_finds_what_fits(struct world *w, const struct site *vias, siz
             release(via, phrase_of("l%d", round - 25).text);
         struct request r = random_request(&rng);
         size_t expected = hosts_that_fit(w, &r);
-        const struct answer *all = ask(via, (struct query){.op = OP_MATCH, .request = &r, .all = true});
+        const struct answer *all =
+            ask(via, (struct query){.op = OP_MATCH, .request = &r, .search.every_host = true});
         const struct answer *one = match(via, r);
-        assert_int_equal(all->n_places, expected);
+        assert_int_equal(all->placement.n_places, expected);
         assert_int_equal(one->outcome, expected ? OUTCOME_DONE : OUTCOME_REFUSED);
         assert_int_equal(reason_total(all), expected ? 0 : hosts);
         assert_int_equal(reason_total(one), expected ? 0 : hosts);
@@ -225,12 +226,13 @@ SCENARIO(a_lease_across_regions_is_all_or_none_and_any_scheduler_can_tend_it)
     const struct answer *refusal = lease(x.a, "four", four);
     assert_refused(refusal, "too_few");
     assert_int_equal(reason_total(refusal), 4);
-    assert_int_equal(ask(x.d, (struct query){.op = OP_LEASES, .all = true})->n_leases, 0);
+    assert_int_equal(ask(x.d, (struct query){.op = OP_LEASES, .leases.with_inactive = true})->leases.n_rows,
+                     0);
 
-    uint64_t attempt = lease(x.a, "x", three)->leases[0].ticket.attempt;
-    assert_int_equal(lease(x.c, "x", three)->leases[2].ticket.attempt, attempt);
+    uint64_t attempt = lease(x.a, "x", three)->leases.rows[0].ticket.attempt;
+    assert_int_equal(lease(x.c, "x", three)->leases.rows[2].ticket.attempt, attempt);
     assert_int_equal(count_leases(x.d), 3);
-    assert_int_equal(renew(x.d, "x", (struct demand){.duration_ms = 2 * HOUR_MS})->n_leases, 3);
+    assert_int_equal(renew(x.d, "x", (struct demand){.duration_ms = 2 * HOUR_MS})->leases.n_rows, 3);
     assert_refused(match(x.a, cores(30)), "ruled_out");
     assert_done(release(x.b, "x"));
     assert_placed(match(x.a, cores(30)), "d1"); /* The risen ceiling came ahead of the answer. */
@@ -243,17 +245,18 @@ SCENARIO(every_query_reaches_a_host_in_another_region)
     struct tree x = plant(*state);
     warm_up(*state);
     struct request r = cores(20);
-    assert_int_equal(ask(x.a, (struct query){.op = OP_HOSTS})->n_hosts, 4);
-    assert_int_equal(ask(x.a, (struct query){.op = OP_AUDIT})->n_audits, 4);
-    assert_int_equal(ask(x.a, (struct query){.op = OP_GROUPS, .site = "d"})->n_sites, 1);
+    assert_int_equal(ask(x.a, (struct query){.op = OP_HOSTS})->hosts.n_rows, 4);
+    assert_int_equal(ask(x.a, (struct query){.op = OP_AUDIT})->audit.n_rows, 4);
+    assert_int_equal(ask(x.a, (struct query){.op = OP_GROUPS, .site = "d"})->groups.n_sites, 1);
     const struct answer *a = ask(x.a, (struct query){.op = OP_STATUS});
-    assert_true(a->n_sites == 4 && a->n_censuses == 4 && a->n_regions == 3 && a->n_parents == 1);
+    assert_true(a->groups.n_sites == 4 && a->status.n_censuses == 4 && a->groups.n_regions == 3 &&
+                a->status.n_parents == 1);
     a = ask(x.a, (struct query){.op = OP_EXPLAIN, .site = "c", .host = "c1", .request = &r});
-    assert_string_equal(a->explanation->refusal, "cpu");
+    assert_string_equal(a->explain.explanation->refusal, "cpu");
 
     a = match(x.a, cores(40));
-    assert_string_equal(a->offers->site, "d");
-    assert_placed(match(x.a, (struct request){.demand = a->offers->demand, .count = 1}), "d1");
+    assert_string_equal(a->placement.offers->site, "d");
+    assert_placed(match(x.a, (struct request){.demand = a->placement.offers->demand, .count = 1}), "d1");
     a = match_at(x.a, "c", r);
     assert_true(reason_count(a, "site") == 3 && reason_total(a) == 4);
     assert_int_equal(reason_count(match_at(x.a, "b", r), "site"), 3);
@@ -489,12 +492,14 @@ SCENARIO(a_child_that_is_not_on_the_route_cannot_answer_for_another_site)
     struct identity route[] = {x.a.scheduler->self, x.west->self, x.b.scheduler->self};
     struct place forged = {.site = "d", .host = "forged"}, real = {.site = "d", .host = "d1"};
     struct relay stray = {.route = route, .n_route = 3, .at = 1, .call = genuine.call};
-    answer_along(x.b.scheduler, x.west, stray,
-                 (struct answer){.outcome = OUTCOME_DONE, .places = &forged, .n_places = 1});
+    answer_along(
+        x.b.scheduler, x.west, stray,
+        (struct answer){.outcome = OUTCOME_DONE, .placement.places = &forged, .placement.n_places = 1});
     world_run(w, 200);
     genuine.at--;
-    answer_along(x.d.gateway, x.d.scheduler, genuine,
-                 (struct answer){.outcome = OUTCOME_DONE, .places = &real, .n_places = 1});
+    answer_along(
+        x.d.gateway, x.d.scheduler, genuine,
+        (struct answer){.outcome = OUTCOME_DONE, .placement.places = &real, .placement.n_places = 1});
     assert_placed(world_await(w, asked), "d1");
     packet_drop(seen.query);
 }
@@ -520,7 +525,7 @@ SCENARIO(a_parent_that_makes_up_one_region_after_another_cannot_keep_a_request_g
         struct relay back = *seen.query->m.relay;
         back.at--;
         answer_along(x.west, x.a.scheduler, back,
-                     (struct answer){.outcome = OUTCOME_DONE, .leads = &lead, .n_leads = 1});
+                     (struct answer){.outcome = OUTCOME_DONE, .groups.leads = &lead, .groups.n_leads = 1});
         packet_drop(seen.query);
         seen.query = NULL;
     }
@@ -528,7 +533,7 @@ SCENARIO(a_parent_that_makes_up_one_region_after_another_cannot_keep_a_request_g
     w->tap = NULL;
     assert_in_range(referrals, 2 * REGION_HEIGHT_MAX, ROUTE_MAX);
     const struct answer *a = world_await(w, asked);
-    assert_int_equal(a->n_hosts, 2);
+    assert_int_equal(a->hosts.n_rows, 2);
     assert_string_equal(unreachable(a), phrase_of("p%u", referrals - 1).text);
 }
 
@@ -559,12 +564,12 @@ SCENARIO(a_reload_moves_a_peer_below_its_parent)
     world_adopt(top.scheduler, a.scheduler);
     machine_reload(a.scheduler);
     world_run(w, 2 * SECOND_MS);
-    assert_int_equal(ask(top, (struct query){.op = OP_STATUS})->n_children, 1);
+    assert_int_equal(ask(top, (struct query){.op = OP_STATUS})->status.n_children, 1);
     assert_placed(lease(a, "x", cores(10)), "big");
     const struct answer *refusal = match(a, cores(10));
     assert_true(reason_total(refusal) == 2 && !refusal->n_unreachable);
     world_run(w, 2 * MINUTE_MS);
-    assert_int_equal(ask(a, (struct query){.op = OP_HOSTS})->n_hosts, 2);
+    assert_int_equal(ask(a, (struct query){.op = OP_HOSTS})->hosts.n_rows, 2);
     assert_int_equal(core_of(a.scheduler)->table.entries.n, 1);
 }
 

@@ -63,7 +63,7 @@ SCENARIO(a_job_on_a_host_that_is_cut_off_starts_again_only_after_it_has_ended_th
     world_run(*state, 130 * SECOND_MS);
     world_cut(*state, p.n1, p.site.gateway, true);
     world_run(*state, MINUTE_MS);
-    assert_true(job_seen(p.site, "j")->runs[0].silent);
+    assert_true(job_seen(p.site, "j")->jobs.runs[0].silent);
     world_run(*state, 5 * MINUTE_MS);
     assert_int_equal(p.n2->processes.n, 1);
     assert_in_range(p.n2->processes.items[0]->started_ms - process_end_ms(p.n1->processes.items[0]), 1,
@@ -71,7 +71,7 @@ SCENARIO(a_job_on_a_host_that_is_cut_off_starts_again_only_after_it_has_ended_th
     world_heal(*state);
     world_run(*state, MINUTE_MS);
     assert_running(p.site, "j");
-    assert_int_equal(job_seen(p.site, "j")->n_runs, 2);
+    assert_int_equal(job_seen(p.site, "j")->jobs.n_runs, 2);
 }
 
 SCENARIO(a_restarted_scheduler_also_waits_out_the_lease)
@@ -184,7 +184,7 @@ SCENARIO(a_cancel_on_a_full_disk_fails_only_where_a_restart_could_undo_it)
     p.site.scheduler->disk_full = false;
     machine_start(p.site.scheduler);
     world_run(*state, MINUTE_MS);
-    assert_int_equal(job_seen(p.site, "j")->jobs->ending.cause, CAUSE_CANCELLED);
+    assert_int_equal(job_seen(p.site, "j")->jobs.rows->ending.cause, CAUSE_CANCELLED);
     assert_running(p.site, "retried");
 }
 
@@ -197,7 +197,7 @@ SCENARIO(a_signal_other_than_an_interrupt_leaves_the_job_open)
     world_run(*state, SECOND_MS);
     assert_done(cancel(p.site, "j", SIGUSR1));
     world_run(*state, 2 * MINUTE_MS);
-    assert_int_equal(job_seen(p.site, "j")->runs[0].ending.signal, SIGUSR1);
+    assert_int_equal(job_seen(p.site, "j")->jobs.runs[0].ending.signal, SIGUSR1);
     assert_succeeded(p.site, "j");
 }
 

@@ -20,7 +20,7 @@ SCENARIO(a_job_runs_once_under_a_lease_of_its_id_and_gives_it_back)
     assert_outcome(submit(a, job_of("j", "exit 4")), OUTCOME_INVALID);
     world_run(*state, SECOND_MS);
     assert_running(a, "j");
-    assert_string_equal(ask(a, (struct query){.op = OP_LEASES})->leases[0].ticket.id, "j");
+    assert_string_equal(ask(a, (struct query){.op = OP_LEASES})->leases.rows[0].ticket.id, "j");
     assert_refused(renew(a, "j", (struct demand){0}), "job");
     world_run(*state, 4100);
     assert_job(a, "j", JOB_FAILED, CAUSE_OWN, 3);
@@ -40,13 +40,13 @@ SCENARIO(a_job_goes_only_to_a_host_that_runs_its_users_jobs)
     const struct answer *refusal = submit(a, job);
     assert_refused(refusal, "no_jobs");
     assert_int_equal(reason_count(refusal, "site_not_allowed"), 1);
-    assert_int_equal(refusal->n_offers, 0);
+    assert_int_equal(refusal->placement.n_offers, 0);
     assert_outcome(job_seen(a, "j"), OUTCOME_INVALID);
     struct ticket t = ticket_named("j");
     const struct answer *own = ask_as(a, identity_of(ROLE_USER, "a", "ann"),
-                                      (struct query){.op = OP_SUBMIT, .job = &job, .ticket = &t});
+                                      (struct query){.op = OP_SUBMIT, .submit.job = &job, .ticket = &t});
     assert_done(own);
-    assert_string_equal(own->jobs->places[0].host, "closed");
+    assert_string_equal(own->jobs.rows->places[0].host, "closed");
 }
 
 SCENARIO(like_jobs_start_in_order_as_room_comes_free_and_a_big_one_holds_none_up)
@@ -70,7 +70,7 @@ SCENARIO(like_jobs_start_in_order_as_room_comes_free_and_a_big_one_holds_none_up
                             0, 100);
     }
     assert_queued(a, "big");
-    assert_contains(job_seen(a, "big")->jobs->ending.note, "1 host");
+    assert_contains(job_seen(a, "big")->jobs.rows->ending.note, "1 host");
     world_run(*state, 1100);
     assert_job(a, "big", JOB_FAILED, CAUSE_WAIT_OVER, 125);
 }
@@ -105,7 +105,8 @@ SCENARIO(a_job_with_a_time_ends_with_it_and_one_without_is_renewed)
     assert_done(ask_as(a, person(ROLE_ADMIN, "root"), drain));
     world_run(*state, 9 * MINUTE_MS);
     assert_running(a, "open");
-    assert_in_range(ask(a, (struct query){.op = OP_LEASES})->leases[0].left_ms, 40 * SECOND_MS, MINUTE_MS);
+    assert_in_range(ask(a, (struct query){.op = OP_LEASES})->leases.rows[0].left_ms, 40 * SECOND_MS,
+                    MINUTE_MS);
     world_run(*state, MINUTE_MS);
     assert_succeeded(a, "open");
     assert_int_equal(n1->processes.n, 2);
@@ -118,7 +119,7 @@ static double busy_after_a_minute(const void *context, enum resource r, int64_t 
 
 static struct tally leases_audited(struct site via)
 {
-    const struct audit *audit = ask(via, (struct query){.op = OP_AUDIT})->audits;
+    const struct audit *audit = ask(via, (struct query){.op = OP_AUDIT})->audit.rows;
     struct tally sum = {0};
     for (size_t i = 0; i < audit->n_tallies; i++)
         if (!audit->tallies[i].shadow)
@@ -153,7 +154,7 @@ SCENARIO(a_jobs_own_use_is_left_out_of_history_but_not_offered_twice)
     world_run(*state, 12 * MINUTE_MS);
     assert_int_equal(host_seen(a, "n1").headroom.free.of[RESOURCE_CPU], 5000);
     const struct answer *past = ask(a, (struct query){.op = OP_EXPORT, .site = "a", .host = "n1"});
-    const struct track *cpu = past->slots[past->n_slots - 1].tracks;
+    const struct track *cpu = past->export.slots[past->export.n_slots - 1].tracks;
     assert_near(cpu->free[cpu->n_free - 1], 8000, 1);
 }
 
@@ -176,7 +177,7 @@ static struct phrase evicted_of(struct world *w, const uint64_t *held, size_t n,
     world_run(w, 2 * MINUTE_MS);
     struct phrase ids = {""};
     for (size_t i = 0; i < n; i++)
-        if (job_seen(a, phrase_of("%zu", i).text)->jobs->ending.cause == CAUSE_EVICTED)
+        if (job_seen(a, phrase_of("%zu", i).text)->jobs.rows->ending.cause == CAUSE_EVICTED)
             ids = phrase_of("%.100s%zu", ids.text, i);
     return ids;
 }
@@ -201,7 +202,7 @@ SCENARIO(a_host_for_one_person_runs_nobody_elses_jobs)
     job.wait_ms = 0;
     assert_refused(submit(a, job), "private");
     struct ticket t = ticket_named("j");
-    struct query q = {.op = OP_SUBMIT, .job = &job, .ticket = &t};
+    struct query q = {.op = OP_SUBMIT, .submit.job = &job, .ticket = &t};
     assert_refused(ask_as(a, identity_of(ROLE_ADMIN, "a", "bob"), q), "private");
     assert_done(ask_as(a, identity_of(ROLE_USER, "a", "ann"), q));
 }
@@ -251,7 +252,7 @@ SCENARIO(ranks_know_each_other_and_one_that_fails_takes_the_rest_along)
     machine_start(n2);
     world_run(*state, 30 * SECOND_MS);
     assert_job(a, "j", JOB_FAILED, CAUSE_LOST, 125);
-    assert_string_equal(job_seen(a, "j")->jobs->places[0].host, "n2");
+    assert_string_equal(job_seen(a, "j")->jobs.rows->places[0].host, "n2");
     assert_int_equal(n1->processes.items[0]->ending.cause, CAUSE_SIBLING);
     assert_int_equal(count_leases(a), 0);
 }
@@ -268,7 +269,7 @@ SCENARIO(an_array_runs_each_index_once_and_outlasts_its_wait_while_it_moves)
     assert_done(submit(a, job));
     world_run(*state, 100 * SECOND_MS);
     assert_succeeded(a, "j");
-    assert_int_equal(job_seen(a, "j")->n_runs, 250);
+    assert_int_equal(job_seen(a, "j")->jobs.n_runs, 250);
     unsigned times[260] = {0};
     VEC_EACH (p, &n1->processes)
         times[process_number(*p, "OGIVE_ARRAY_INDEX")]++;
@@ -326,27 +327,28 @@ SCENARIO(only_its_owner_and_an_admin_see_its_command_read_it_or_cancel_it)
     world_run(*state, SECOND_MS);
     struct identity other = person(ROLE_USER, "other"), admin = person(ROLE_ADMIN, "root");
     struct query q = {.ticket = &(struct ticket){"j", "u@" WORLD_PEOPLE, .count = 1},
-                      .run = job_seen(a, "j")->runs,
-                      .flow = &(struct flow){.most = 0}};
+                      .stream.run = job_seen(a, "j")->jobs.runs,
+                      .stream.flow = &(struct flow){.most = 0}};
+    const struct query cancel = {.op = OP_CANCEL, .ticket = q.ticket};
     const enum op private[] = {OP_READ, OP_FEED, OP_CANCEL};
     for (size_t i = 0; i < LENGTH(private); i++) {
         q.op = private[i];
-        assert_outcome(ask_as(a, other, q), OUTCOME_DENIED);
+        assert_outcome(ask_as(a, other, q.op == OP_CANCEL ? cancel : q), OUTCOME_DENIED);
     }
-    struct query all = {.op = OP_JOBS, .all = true};
-    assert_int_equal(ask_as(a, other, (struct query){.op = OP_JOBS})->n_jobs, 0);
-    assert_int_equal(ask_as(a, other, all)->jobs->invocation.n_arguments, 0);
-    assert_int_equal(ask_as(a, admin, all)->jobs->invocation.n_arguments, 2);
-    assert_int_equal(ask_as(a, admin, all)->jobs->invocation.n_environment, 0);
+    struct query all = {.op = OP_JOBS, .jobs.everyones = true};
+    assert_int_equal(ask_as(a, other, (struct query){.op = OP_JOBS})->jobs.n_rows, 0);
+    assert_int_equal(ask_as(a, other, all)->jobs.rows->invocation.n_arguments, 0);
+    assert_int_equal(ask_as(a, admin, all)->jobs.rows->invocation.n_arguments, 2);
+    assert_int_equal(ask_as(a, admin, all)->jobs.rows->invocation.n_environment, 0);
     struct ticket own = ticket_named("k");
-    assert_outcome(
-        ask_as(a, person(ROLE_VIEWER, "v"), (struct query){.op = OP_SUBMIT, .job = &job, .ticket = &own}),
-        OUTCOME_DENIED);
+    assert_outcome(ask_as(a, person(ROLE_VIEWER, "v"),
+                          (struct query){.op = OP_SUBMIT, .submit.job = &job, .ticket = &own}),
+                   OUTCOME_DENIED);
     q.op = OP_FEED;
     assert_outcome(ask_as(a, admin, q), OUTCOME_DENIED);
     q.op = OP_READ;
-    assert_true(ask_as(a, admin, q)->flow->out.data.size > 0);
-    q.op = OP_CANCEL;
+    assert_true(ask_as(a, admin, q)->stream.flow->out.data.size > 0);
+    q = cancel;
     assert_done(ask_as(a, admin, q));
     world_run(*state, SECOND_MS);
     assert_job(a, "j", JOB_CANCELLED, CAUSE_CANCELLED, 143);

@@ -35,7 +35,8 @@ SCENARIO(twenty_at_once_for_room_for_four_get_exactly_four)
         for (size_t i = 0; i < LENGTH(exchanges); i++)
             exchanges[i] = send_lease(sites[i % 2], phrase_of("id%zu", i).text, cores(4));
         assert_int_equal(granted_of(w, exchanges, LENGTH(exchanges)), 4);
-        assert_int_equal(ask(sites[0], (struct query){.op = OP_LEASES, .all = true})->n_leases, 4);
+        assert_int_equal(
+            ask(sites[0], (struct query){.op = OP_LEASES, .leases.with_inactive = true})->leases.n_rows, 4);
         world_destroy(w);
     }
 }
@@ -82,10 +83,10 @@ SCENARIO(several_hosts_are_all_or_none_across_sites)
     struct request r = cores(2);
     r.count = 3;
     assert_refused(lease(a, "x", r), "too_few");
-    assert_int_equal(ask(a, (struct query){.op = OP_LEASES, .all = true})->n_leases, 0);
+    assert_int_equal(ask(a, (struct query){.op = OP_LEASES, .leases.with_inactive = true})->leases.n_rows, 0);
     assert_int_equal(host_seen(a, "n2").headroom.free.of[RESOURCE_CPU], 16000);
     r.count = 2;
-    assert_int_equal(lease(a, "x", r)->n_places, 2);
+    assert_int_equal(lease(a, "x", r)->placement.n_places, 2);
     assert_done(release(b, "x"));
     assert_int_equal(count_leases(a), 0);
 }
@@ -102,9 +103,9 @@ SCENARIO(the_largest_lease_fits_a_links_queue)
     struct request all = cores(1);
     all.count = COUNT_MAX;
     a.scheduler->bytes_sent = 0;
-    assert_int_equal(lease(a, "x", all)->n_places, COUNT_MAX);
+    assert_int_equal(lease(a, "x", all)->placement.n_places, COUNT_MAX);
     assert_in_range(a.scheduler->bytes_sent, 1, 4 * MIB);
-    assert_int_equal(lease(a, "x", all)->n_places, COUNT_MAX);
+    assert_int_equal(lease(a, "x", all)->placement.n_places, COUNT_MAX);
     assert_done(release(a, "x"));
     assert_int_equal(count_leases(a), 0);
 }
@@ -145,7 +146,8 @@ SCENARIO(one_id_asked_everywhere_at_once_is_granted_once)
         exchanges[i] = send_lease(sites[i % 2], "x", cores(1));
     assert_int_equal(granted_of(*state, exchanges, LENGTH(exchanges)), 10);
     for (size_t i = 1; i < LENGTH(exchanges); i++)
-        assert_string_equal(exchanges[i]->answer.places[0].host, exchanges[0]->answer.places[0].host);
+        assert_string_equal(exchanges[i]->answer.placement.places[0].host,
+                            exchanges[0]->answer.placement.places[0].host);
     assert_int_equal(count_leases(sites[0]), 1);
 }
 
@@ -232,14 +234,14 @@ SCENARIO(gpus_are_whole_and_never_shared)
     settle_world(*state);
     struct request r = cores(0);
     r.demand.gpus = 1;
-    assert_int_equal(lease(a, "x", r)->places[0].gpu_mask, 1);
+    assert_int_equal(lease(a, "x", r)->placement.places[0].gpu_mask, 1);
     r.demand.gpus = 2;
-    assert_int_equal(lease(a, "y", r)->places[0].gpu_mask, 6);
+    assert_int_equal(lease(a, "y", r)->placement.places[0].gpu_mask, 6);
     const struct answer *refusal = lease(a, "z", r);
     assert_int_equal(reason_count(refusal, "gpu"), 2);
-    assert_int_equal(refusal->offers[0].demand.gpus, 1);
+    assert_int_equal(refusal->placement.offers[0].demand.gpus, 1);
     assert_done(release(a, "x"));
-    assert_int_equal(renew(a, "y", (struct demand){.gpus = 3})->leases[0].place.gpu_mask, 7);
+    assert_int_equal(renew(a, "y", (struct demand){.gpus = 3})->leases.rows[0].place.gpu_mask, 7);
 }
 
 SCENARIO(an_unproven_host_is_labelled_cautious_and_last)
@@ -251,12 +253,12 @@ SCENARIO(an_unproven_host_is_labelled_cautious_and_last)
     const struct answer *small = match(a, cores(6)), *large = match(a, cores(16));
     assert_placed(small, "old");
     assert_placed(large, "new");
-    assert_true(small->places[0].proven && !large->places[0].proven);
+    assert_true(small->placement.places[0].proven && !large->placement.places[0].proven);
     assert_refused(match(a, cores(60)), "cpu");
     struct request r = cores(16);
     r.proven = true;
     assert_refused(match(a, r), "unproven");
-    const struct census *census = ask(a, (struct query){.op = OP_STATUS})->censuses;
+    const struct census *census = ask(a, (struct query){.op = OP_STATUS})->status.censuses;
     assert_int_equal(census->proofs[0].hosts, 1);
     assert_int_equal(census->proofs[0].wait_ms, quote_proof_ms(HOUR_MS));
 }
@@ -270,7 +272,7 @@ SCENARIO(no_lease_is_longer_than_max_lease)
     r.demand.duration_ms = 3 * HOUR_MS;
     const struct answer *refusal = lease(a, "x", r);
     assert_refused(refusal, "duration");
-    assert_int_equal(refusal->offers[0].demand.duration_ms, 2 * HOUR_MS);
+    assert_int_equal(refusal->placement.offers[0].demand.duration_ms, 2 * HOUR_MS);
 }
 
 SCENARIO(a_gap_is_never_free)

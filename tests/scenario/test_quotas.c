@@ -59,9 +59,9 @@ SCENARIO(two_gateways_share_one_quota)
     assert_done(lease(p.via, "y", cores_on("n2", 1)));
     assert_refused(renew(p.via, "y", (struct demand){.amounts = {{2000}}}), "quota");
     const struct answer *usage = ask(p.via, (struct query){.op = OP_USAGE});
-    assert_int_equal(usage->n_accounts, 4);
-    for (size_t i = 0; i < usage->n_accounts; i++)
-        assert_int_equal(usage->accounts[i].allowances[RESOURCE_CPU].held, 4000);
+    assert_int_equal(usage->usage.n_accounts, 4);
+    for (size_t i = 0; i < usage->usage.n_accounts; i++)
+        assert_int_equal(usage->usage.accounts[i].allowances[RESOURCE_CPU].held, 4000);
     assert_done(release(p.via, "x"));
     assert_done(renew(p.via, "y", (struct demand){.amounts = {{4000}}}));
 }
@@ -157,7 +157,7 @@ SCENARIO(another_organisation_holds_nothing_until_it_is_allowed)
     assert_done(lease(x, "own", cores(1)));
     const struct answer *refusal = lease_as_guest(x, "eve", "l");
     assert_refused(refusal, "site_not_allowed");
-    assert_int_equal(refusal->n_offers, 0);
+    assert_int_equal(refusal->placement.n_offers, 0);
 
     struct quota quota = cpu_quota("*@*", 4000);
     set_quota(a.gateway, &quota);

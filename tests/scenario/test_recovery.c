@@ -64,8 +64,8 @@ SCENARIO(an_array_whose_record_is_lost_does_not_pass_for_done)
     lose(&s, "job/");
     world_run(s.w, 5 * MINUTE_MS);
     assert_job(s.site, "j", JOB_FAILED, CAUSE_LOST, 125);
-    assert_int_equal(job_seen(s.site, "j")->jobs->tasks[JOB_DONE], 2);
-    assert_int_equal(job_seen(s.site, "j")->jobs->tasks[JOB_FAILED], 3);
+    assert_int_equal(job_seen(s.site, "j")->jobs.rows->tasks[JOB_DONE], 2);
+    assert_int_equal(job_seen(s.site, "j")->jobs.rows->tasks[JOB_FAILED], 3);
     assert_int_equal(s.host->processes.n, 2);
 }
 
@@ -96,7 +96,7 @@ SCENARIO(while_a_host_is_silent_a_task_waits_until_its_lease_must_have_ended)
     lose(&s, "run/");
     world_run(s.w, 9 * MINUTE_MS);
     assert_int_equal(other->processes.n, 0);
-    assert_contains(job_seen(s.site, "j")->jobs->ending.note, "asking hosts");
+    assert_contains(job_seen(s.site, "j")->jobs.rows->ending.note, "asking hosts");
     world_run(s.w, 3 * MINUTE_MS);
     assert_int_equal(other->processes.n, 1);
 }
@@ -178,12 +178,13 @@ SCENARIO(a_batch_that_lost_its_steps_starts_nothing_without_them)
     batch.array = LENGTH(steps);
     batch.steps_digest = 1;
     struct step_page page = {ticket_named("b"), 0, steps, LENGTH(steps)};
-    assert_done(
-        ask(s.site, (struct query){.op = OP_SUBMIT, .job = &batch, .ticket = &page.job, .steps = &page}));
+    assert_done(ask(
+        s.site,
+        (struct query){.op = OP_SUBMIT, .submit.job = &batch, .ticket = &page.job, .submit.steps = &page}));
     lose(&s, "steps/");
     world_run(s.w, 3 * MINUTE_MS);
     assert_job(s.site, "b", JOB_FAILED, CAUSE_LOST, 125);
-    assert_int_equal(job_seen(s.site, "b")->jobs->tasks[JOB_DONE], 1);
+    assert_int_equal(job_seen(s.site, "b")->jobs.rows->tasks[JOB_DONE], 1);
     assert_int_equal(s.host->processes.n, 1);
 }
 

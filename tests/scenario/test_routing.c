@@ -24,15 +24,15 @@ SCENARIO(a_large_request_goes_to_large_hosts_not_to_many_small_ones)
     for (size_t i = 0; i < LENGTH(origins); i++) {
         const struct answer *a = match(origins[i], cores(12));
         assert_done(a);
-        assert_string_equal(a->places[0].site, "few");
+        assert_string_equal(a->placement.places[0].site, "few");
     }
     struct request three = cores(12);
     three.count = 3;
     const struct answer *a = match(home, three);
     assert_int_equal(reason_count(a, "ruled_out"), 10);
     assert_int_equal(reason_count(a, "too_few"), 2);
-    assert_int_equal(a->offers[0].count, 3);
-    assert_in_range(a->offers[0].demand.amounts.of[RESOURCE_CPU], 7000, 8000);
+    assert_int_equal(a->placement.offers[0].count, 3);
+    assert_in_range(a->placement.offers[0].demand.amounts.of[RESOURCE_CPU], 7000, 8000);
 }
 
 SCENARIO(the_own_site_comes_first_and_then_the_likeliest)

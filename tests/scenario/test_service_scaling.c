@@ -186,7 +186,7 @@ SCENARIO(at_its_bounds_it_resizes_the_lease_and_the_running_job)
     const struct process *p = running_on(*state, NULL).items[0];
     assert_string_equal(p->job, "web.1");
     assert_in_range(p->limits.of[RESOURCE_CPU], 2700, 4000);
-    assert_int_equal(ask(a, (struct query){.op = OP_LEASES})->leases->demand.amounts.of[RESOURCE_CPU],
+    assert_int_equal(ask(a, (struct query){.op = OP_LEASES})->leases.rows->demand.amounts.of[RESOURCE_CPU],
                      p->limits.of[RESOURCE_CPU]);
     assert_says(web_decision(a, "resize"), "CPU");
     offer(*state, 1, 3 * MINUTE_MS);

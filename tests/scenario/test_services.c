@@ -195,7 +195,7 @@ SCENARIO(a_replica_whose_lease_is_released_is_replaced_and_not_resized)
     process_list running = running_on(f.w, NULL);
     VEC_EACH (p, &running)
         (*p)->stubborn = true; /* So that it outlives its lease. */
-    struct ticket lease = ask(f.site, (struct query){.op = OP_LEASES})->leases->ticket;
+    struct ticket lease = ask(f.site, (struct query){.op = OP_LEASES})->leases.rows->ticket;
     assert_done(ask(f.site, (struct query){.op = OP_RELEASE, .ticket = &lease}));
     world_run(f.w, 10 * SECOND_MS);
     assert_web(f.site, SERVICE_READY, 3);
@@ -364,15 +364,15 @@ SCENARIO(others_see_nothing_of_a_service_that_may_hold_a_secret)
     struct service_spec bad = web(f.site)->spec;
     struct ticket theirs = {.id = "web", .owner = "u@org"};
     TEXT_COPY(bad.checks.health_path, "SECRET");
-    assert_outcome(ask(f.site, (struct query){.op = OP_APPLY, .ticket = &theirs, .spec = &bad}),
+    assert_outcome(ask(f.site, (struct query){.op = OP_APPLY, .ticket = &theirs, .apply.spec = &bad}),
                    OUTCOME_INVALID);
     const struct query looks[] = {{.op = OP_SERVICES, .ticket = &theirs},
-                                  {.op = OP_SERVICES, .all = true},
-                                  {.op = OP_JOBS, .all = true},
+                                  {.op = OP_SERVICES, .services.everyones = true},
+                                  {.op = OP_JOBS, .jobs.everyones = true},
                                   {.op = OP_ACTIVITY}};
     for (size_t i = 0; i < LENGTH(looks); i++) {
         const struct answer *a = ask_as(f.site, person(ROLE_VIEWER, "v"), looks[i]);
-        assert_true(a->n_services + a->n_jobs + a->n_acts > 0);
+        assert_true(a->services.n_rows + a->jobs.n_rows + a->activity.n_acts > 0);
         struct buf all = {0};
         wire_encode(&(struct message){.answer = a}, &all);
         assert_null(memmem(all.data, all.size, "SECRET", 6));
@@ -390,18 +390,21 @@ SCENARIO(viewers_read_users_own_theirs_and_admins_scale_and_delete_all)
     assert_done(apply(f.site, FIRST "env: {TOKEN: secret}"));
     const struct service_spec *spec = &web(f.site)->spec;
     assert_int_equal(spec->invocation.environment[0].size, strlen("TOKEN"));
-    assert_int_equal(ask_as(f.site, viewer, show)->services->spec.invocation.n_arguments, 0);
-    assert_int_equal(ask_as(f.site, admin, show)->services->spec.invocation.n_arguments, 2);
-    assert_int_equal(ask_as(f.site, other, (struct query){.op = OP_SERVICES})->n_services, 0);
-    assert_int_equal(ask_as(f.site, viewer, (struct query){.op = OP_SERVICES, .all = true})->n_services, 1);
+    assert_int_equal(ask_as(f.site, viewer, show)->services.rows->spec.invocation.n_arguments, 0);
+    assert_int_equal(ask_as(f.site, admin, show)->services.rows->spec.invocation.n_arguments, 2);
+    assert_int_equal(ask_as(f.site, other, (struct query){.op = OP_SERVICES})->services.n_rows, 0);
+    assert_int_equal(ask_as(f.site, viewer, (struct query){.op = OP_SERVICES, .services.everyones = true})
+                         ->services.n_rows,
+                     1);
     assert_outcome(apply_as(f.site, viewer, FIRST), OUTCOME_DENIED);
-    struct query q = {.ticket = &theirs,
-                      .spec = spec,
-                      .rescaling = &(struct rescaling){true, true, 1, 1},
-                      .load = &(struct service_load){1, 1}};
-    const enum op changes[] = {OP_APPLY, OP_SCALE, OP_REPORT, OP_DELETE};
+    const struct query changes[] = {
+        {.op = OP_APPLY, .ticket = &theirs, .apply.spec = spec},
+        {.op = OP_SCALE, .ticket = &theirs, .scale.rescaling = &(struct rescaling){true, true, 1, 1}},
+        {.op = OP_REPORT, .ticket = &theirs, .report.load = &(struct service_load){1, 1}},
+        {.op = OP_DELETE, .ticket = &theirs}};
+    struct query q;
     for (size_t i = 0; i < LENGTH(changes); i++) {
-        q.op = changes[i];
+        q = changes[i];
         assert_outcome(ask_as(f.site, viewer, q), OUTCOME_DENIED);
         assert_outcome(ask_as(f.site, other, q), OUTCOME_DENIED);
         assert_outcome(ask_as(f.site, admin, q), q.op == OP_APPLY ? OUTCOME_DENIED : OUTCOME_DONE);

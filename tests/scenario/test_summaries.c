@@ -24,8 +24,9 @@ SCENARIO(matching_finds_exactly_what_asking_every_host_finds)
             release(sites[2], phrase_of("l%d", round - 25).text);
         struct request r = random_request(&rng);
         size_t expected = hosts_that_fit(w, &r);
-        const struct answer *a = ask(sites[0], (struct query){.op = OP_MATCH, .request = &r, .all = true});
-        assert_int_equal(a->n_places, expected);
+        const struct answer *a =
+            ask(sites[0], (struct query){.op = OP_MATCH, .request = &r, .search.every_host = true});
+        assert_int_equal(a->placement.n_places, expected);
         assert_int_equal(match(sites[2], r)->outcome, expected ? OUTCOME_DONE : OUTCOME_REFUSED);
         assert_int_equal(reason_total(a), expected ? 0 : 42);
         found += expected > 0;
@@ -48,9 +49,9 @@ SCENARIO(counter_offers_are_granted)
         struct request r = random_request(&rng);
         r.count = 1 + (uint32_t)rng_below(&rng, 3);
         const struct answer *refusal = match(a, r);
-        if (!refusal->n_offers)
+        if (!refusal->placement.n_offers)
             continue;
-        const struct offer *offer = refusal->offers;
+        const struct offer *offer = refusal->placement.offers;
         struct request taken = r;
         taken.demand = offer->demand;
         taken.count = offer->count;
@@ -70,12 +71,12 @@ SCENARIO(an_announcement_keeps_to_its_budget_and_never_mixes_gpu_types)
     struct site a = add_site(*state, "a");
     add_varied_hosts(a, 200, &rng);
     settle_world(*state);
-    const struct announcement *told = &ask(a, (struct query){.op = OP_GROUPS})->sites[0].announcement;
+    const struct announcement *told = &ask(a, (struct query){.op = OP_GROUPS})->groups.sites[0].announcement;
     assert_in_range(announcement_bytes(told), 700, 1400);
     assert_int_equal(announcement_serving(told), 200);
     const struct answer *all = ask(a, (struct query){.op = OP_HOSTS});
-    assert_int_equal(all->n_hosts, 200);
-    for (const struct host_row *h = all->hosts; h != all->hosts + all->n_hosts; h++) {
+    assert_int_equal(all->hosts.n_rows, 200);
+    for (const struct host_row *h = all->hosts.rows; h != all->hosts.rows + all->hosts.n_rows; h++) {
         const struct group *g = told->groups;
         while (g->id != h->group)
             g++;
@@ -94,7 +95,7 @@ SCENARIO(announcements_are_net_of_leases_and_a_release_is_told_at_once)
     assert_done(lease(a, "x", cores(12)));
     world_run(*state, 2 * SECOND_MS);
     struct query groups = {.op = OP_GROUPS, .site = "b"};
-    const struct group *g = ask(a, groups)->sites[0].announcement.groups;
+    const struct group *g = ask(a, groups)->groups.sites[0].announcement.groups;
     assert_int_equal(group_ceiling(g).of[RESOURCE_CPU], 4000);
     struct hist h = shape_hist(shape_find(g->shapes, g->n_shapes, RESOURCE_CPU));
     assert_int_equal(hist_sustained(&h, RESOURCE_CPU, 0.95), 4000);

@@ -40,8 +40,8 @@ static struct request fetch(int64_t deadline_s)
 static void assert_width(const struct answer *a, uint64_t mbit)
 {
     assert_done(a);
-    assert_int_equal(a->proposals->bandwidth, mbit * MBIT);
-    assert_int_equal(a->proposals->nominee.bid.transfer_ms, 80000000 / mbit);
+    assert_int_equal(a->placement.proposals->bandwidth, mbit * MBIT);
+    assert_int_equal(a->placement.proposals->nominee.bid.transfer_ms, 80000000 / mbit);
 }
 
 SCENARIO(a_transfer_books_the_widest_path_until_it_is_over)
@@ -52,8 +52,8 @@ SCENARIO(a_transfer_books_the_widest_path_until_it_is_over)
     assert_refused(match(x.a, fetch(205)), "deadline");
     const struct answer *first = lease(x.a, "first", fetch(1000));
     assert_width(first, 400);
-    assert_int_equal(first->proposals->n_path, 3);
-    assert_string_equal(first->proposals->path[1].text, "b");
+    assert_int_equal(first->placement.proposals->n_path, 3);
+    assert_string_equal(first->placement.proposals->path[1].text, "b");
     assert_width(lease(x.b, "second", fetch(1000)), 100);
     assert_refused(match(x.c, fetch(1000)), "bandwidth");
     assert_done(release(x.a, "second"));

@@ -31,7 +31,7 @@ SCENARIO(viewers_look_users_own_and_admins_run_their_site)
     struct identity far_admin = identity_of(ROLE_ADMIN, "a", "root"),
                     admin = identity_of(ROLE_ADMIN, "c", "root");
     assert_done(lease(x.a, "x", cores(1)));
-    assert_int_equal(ask_as(x.a, viewer, (struct query){.op = OP_LEASES})->n_leases, 1);
+    assert_int_equal(ask_as(x.a, viewer, (struct query){.op = OP_LEASES})->leases.n_rows, 1);
     assert_outcome(lease_as(x.a, viewer, "y", cores(1)), OUTCOME_DENIED);
 
     struct query take = {.op = OP_RELEASE, .ticket = &(struct ticket){.id = "x", .owner = "u@" WORLD_PEOPLE}};
@@ -59,8 +59,8 @@ SCENARIO(each_door_opens_only_to_its_own_roles_and_site)
     world_connect(lost_host, x.c.scheduler);
     world_connect(foreign_gateway, x.c.scheduler);
     settle_world(*state);
-    assert_int_equal(ask(x.c, (struct query){.op = OP_HOSTS})->n_hosts, 1);
-    assert_int_equal(ask(x.c, (struct query){.op = OP_GROUPS})->n_sites, 3);
+    assert_int_equal(ask(x.c, (struct query){.op = OP_HOSTS})->hosts.n_rows, 1);
+    assert_int_equal(ask(x.c, (struct query){.op = OP_GROUPS})->groups.n_sites, 3);
     assert_contains(buf_text(&foreign_host->log), "needs a gateway of its own site");
     assert_contains(buf_text(&x.c.gateway->log), "turned a connection away");
     const struct identity strangers[] = {identity_of(ROLE_USER, "a", "u"), identity_of(ROLE_HOST, "c", "n")};
@@ -76,7 +76,7 @@ static void flood(struct chain *x, const struct sealed *sealed)
 
 static uint32_t hosts_announced_by_c(struct chain *x)
 {
-    return ask(x->a, (struct query){.op = OP_GROUPS, .site = "c"})->sites[0].announcement.hosts;
+    return ask(x->a, (struct query){.op = OP_GROUPS, .site = "c"})->groups.sites[0].announcement.hosts;
 }
 
 SCENARIO(a_relay_cannot_forge_an_announcement)
@@ -200,8 +200,8 @@ static bool forge(void *context, struct machine *from, struct machine *to, struc
     } else if (!passes) {
         struct answer lie = {.call = real->call,
                              .outcome = OUTCOME_DONE,
-                             .n_places = 1,
-                             .places = &(struct place){"c", "ghost"}};
+                             .placement.n_places = 1,
+                             .placement.places = &(struct place){"c", "ghost"}};
         struct buf plain = {0}, signature = {0}, wrapped = {0};
         wire_encode(&(struct message){.answer = &lie}, &plain);
         struct signed_answer own = {.answer = bytes_of(&plain)};
@@ -285,7 +285,7 @@ SCENARIO(a_site_limits_what_each_user_and_peer_holds)
     for (size_t i = 0; i < LENGTH(burst); i++)
         granted += world_await(*state, burst[i])->outcome == OUTCOME_DONE;
     assert_int_equal(granted, 3);
-    const char *id = ask(x.a, (struct query){.op = OP_LEASES})->leases[5].ticket.id;
+    const char *id = ask(x.a, (struct query){.op = OP_LEASES})->leases.rows[5].ticket.id;
     assert_refused(renew(x.a, id, (struct demand){.amounts = {{2000}}}), "quota");
     assert_done(renew(x.a, id, (struct demand){0}));
     assert_done(release(x.a, id));
@@ -339,8 +339,7 @@ SCENARIO(what_a_later_version_asks_is_turned_down_by_name)
     make_chain(*state, &x);
     struct request r = cores(1);
     const struct answer *a =
-        ask(x.a, (struct query){
-                     .op = OP_MATCH, .request = &r, .requires = &(struct name){"teleport"}, .n_requires = 1});
+        ask(x.a, (struct query){.op = OP_MATCH, .request = &r, .requires.unknown = "teleport"});
     assert_outcome(a, OUTCOME_INVALID);
     assert_contains(a->text, "teleport");
     assert_outcome(ask(x.a, (struct query){.op = OP_COUNT + 5}), OUTCOME_INVALID);
@@ -356,7 +355,7 @@ SCENARIO(a_host_that_claims_the_largest_numbers_spoils_no_query_or_record)
     settle_world(*state);
     const struct answer *granted = lease(a, "x", cores(1));
     assert_done(granted);
-    struct lease claim = granted->leases[0];
+    struct lease claim = granted->leases.rows[0];
     claim.ticket.term = TERM_MAX;
     claim.demand.duration_ms = TIME_MAX;
     assert_true(world_inject(host, a.gateway,

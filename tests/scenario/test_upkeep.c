@@ -18,12 +18,12 @@ static struct site one_site(struct world *w)
 
 static const struct answer *edit(struct site via, enum role role, enum op op, struct template_row row)
 {
-    return ask_as(via, person(role, "root"), (struct query){.op = op, .template = &row});
+    return ask_as(via, person(role, "root"), (struct query){.op = op, .catalog.template = &row});
 }
 
 static size_t count_templates(struct site via)
 {
-    return ask(via, (struct query){.op = OP_CATALOG})->n_templates;
+    return ask(via, (struct query){.op = OP_CATALOG})->catalog.n_templates;
 }
 
 static void restart(struct world *w, struct machine *m)
@@ -40,9 +40,9 @@ SCENARIO(only_admins_change_the_catalog_and_it_outlives_a_crash)
     assert_done(edit(a, ROLE_ADMIN, OP_TEMPLATE_ADD, small));
     restart(*state, a.scheduler);
     const struct answer *one = edit(a, ROLE_VIEWER, OP_CATALOG, (struct template_row){"small"});
-    assert_int_equal(one->n_templates, 1);
-    assert_memory_equal(one->templates[0].text.data, "cpu: 1\n", 7);
-    assert_string_equal(one->templates[0].author, "root@org");
+    assert_int_equal(one->catalog.n_templates, 1);
+    assert_memory_equal(one->catalog.templates[0].text.data, "cpu: 1\n", 7);
+    assert_string_equal(one->catalog.templates[0].author, "root@org");
     assert_contains(edit(a, ROLE_USER, OP_CATALOG, (struct template_row){"smal"})->text,
                     "did you mean 'small'");
 
@@ -86,16 +86,16 @@ SCENARIO(a_change_that_could_not_be_stored_never_comes_about)
     world_run(w, MINUTE_MS);
     restart(w, a.scheduler);
     const struct answer *all = ask(a, (struct query){.op = OP_CATALOG});
-    assert_int_equal(all->n_templates, 1);
-    assert_string_equal(all->templates[0].name, "small");
+    assert_int_equal(all->catalog.n_templates, 1);
+    assert_string_equal(all->catalog.templates[0].name, "small");
 }
 
 static struct allowance cpu_of(struct site via, const char *who)
 {
     const struct answer *a = ask(via, (struct query){.op = OP_USAGE});
-    for (size_t i = 0; i < a->n_accounts; i++)
-        if (text_equal(a->accounts[i].who, who))
-            return a->accounts[i].allowances[RESOURCE_CPU];
+    for (size_t i = 0; i < a->usage.n_accounts; i++)
+        if (text_equal(a->usage.accounts[i].who, who))
+            return a->usage.accounts[i].allowances[RESOURCE_CPU];
     return (struct allowance){"none"};
 }
 
@@ -163,9 +163,9 @@ static void tie(struct site a, const char *id, struct request r)
 
 static struct lease only_lease(struct site a)
 {
-    const struct answer *all = ask(a, (struct query){.op = OP_LEASES, .all = true});
-    assert_true(all->n_leases > 0);
-    return all->leases[0];
+    const struct answer *all = ask(a, (struct query){.op = OP_LEASES, .leases.with_inactive = true});
+    assert_true(all->leases.n_rows > 0);
+    return all->leases.rows[0];
 }
 
 SCENARIO(an_idle_lease_is_reported_until_it_is_used)
@@ -259,7 +259,7 @@ SCENARIO(who_did_what_is_logged_and_outlives_a_crash)
     assert_done(lease(a, "x", cores(2)));
     assert_done(match(a, cores(2)));
     assert_outcome(lease(a, "y", cores(99)), OUTCOME_REFUSED);
-    struct query drain = {.op = OP_DRAIN, .site = "a", .host = "n1", .note = "fan\" outcome=x"};
+    struct query drain = {.op = OP_DRAIN, .site = "a", .host = "n1", .drain.note = "fan\" outcome=x"};
     assert_outcome(ask(a, drain), OUTCOME_DENIED);
     assert_done(ask_as(a, person(ROLE_ADMIN, "root"), drain));
     struct ticket theirs = {"x", "u@org"};
@@ -277,12 +277,13 @@ SCENARIO(who_did_what_is_logged_and_outlives_a_crash)
     restart(w, a.scheduler);
     assert_done(release(a, "x"));
     const struct answer *all = ask(a, (struct query){.op = OP_ACTIVITY});
-    assert_int_equal(all->n_acts, 6);
-    assert_int_equal(all->acts[0].number, 6);
-    assert_string_equal(all->acts[5].subject, "x");
-    const struct answer *some = ask(a, (struct query){.op = OP_ACTIVITY, .note = "root", .seen = 5});
-    assert_int_equal(some->n_acts, 1);
-    assert_string_equal(some->acts[0].action, "drain");
+    assert_int_equal(all->activity.n_acts, 6);
+    assert_int_equal(all->activity.acts[0].number, 6);
+    assert_string_equal(all->activity.acts[5].subject, "x");
+    const struct answer *some =
+        ask(a, (struct query){.op = OP_ACTIVITY, .activity.user = "root", .activity.below = 5});
+    assert_int_equal(some->activity.n_acts, 1);
+    assert_string_equal(some->activity.acts[0].action, "drain");
 }
 
 SCENARIO(a_flood_of_acts_pushes_out_only_its_own_like)
@@ -297,13 +298,14 @@ SCENARIO(a_flood_of_acts_pushes_out_only_its_own_like)
         edit(a, ROLE_USER, OP_TEMPLATE_REMOVE, (struct template_row){"t"});
     world_run(w, 2 * SECOND_MS);
     restart(w, a.scheduler);
-    const struct answer *all = ask(a, (struct query){.op = OP_ACTIVITY, .most = ACTS_KEPT});
-    assert_int_equal(all->n_acts, ACTS_KEPT);
-    assert_int_equal(all->acts[0].number, FLOOD + 2);
-    const struct answer *oldest = ask(a, (struct query){.op = OP_ACTIVITY, .seen = FLOOD - ACTS_KEPT});
-    assert_int_equal(oldest->n_acts, 2);
-    assert_string_equal(oldest->acts[0].action, "catalog-add"); /* By the user who flooded. */
-    assert_string_equal(oldest->acts[1].subject, "evidence");
+    const struct answer *all = ask(a, (struct query){.op = OP_ACTIVITY, .activity.most = ACTS_KEPT});
+    assert_int_equal(all->activity.n_acts, ACTS_KEPT);
+    assert_int_equal(all->activity.acts[0].number, FLOOD + 2);
+    const struct answer *oldest =
+        ask(a, (struct query){.op = OP_ACTIVITY, .activity.below = FLOOD - ACTS_KEPT});
+    assert_int_equal(oldest->activity.n_acts, 2);
+    assert_string_equal(oldest->activity.acts[0].action, "catalog-add"); /* By the user who flooded. */
+    assert_string_equal(oldest->activity.acts[1].subject, "evidence");
     assert_in_range(a.scheduler->disk.n, 1, ACTS_KEPT / ACTS_PER_PAGE + 5);
 }
 
@@ -330,10 +332,10 @@ SCENARIO(acts_that_the_first_release_stored_in_a_ring_are_all_kept)
     world_run(w, 2 * SECOND_MS);
     restart(w, a.scheduler);
     const struct answer *all = ask(a, (struct query){.op = OP_ACTIVITY});
-    assert_int_equal(all->n_acts, 3);
-    assert_int_equal(all->acts[0].number, 10002);
-    assert_int_equal(all->acts[1].number, 10001);
-    assert_int_equal(all->acts[2].number, 51);
+    assert_int_equal(all->activity.n_acts, 3);
+    assert_int_equal(all->activity.acts[0].number, 10002);
+    assert_int_equal(all->activity.acts[1].number, 10001);
+    assert_int_equal(all->activity.acts[2].number, 51);
 }
 
 SCENARIO(viewers_cannot_push_out_what_others_did)
@@ -342,12 +344,12 @@ SCENARIO(viewers_cannot_push_out_what_others_did)
     assert_done(edit(a, ROLE_ADMIN, OP_TEMPLATE_ADD, small));
     for (int i = 0; i < 150; i++)
         assert_outcome(edit(a, ROLE_VIEWER, OP_TEMPLATE_REMOVE, small), OUTCOME_DENIED);
-    const struct query all = {.op = OP_ACTIVITY, .most = ACTS_KEPT};
-    assert_int_equal(ask(a, all)->n_acts, 101);
+    const struct query all = {.op = OP_ACTIVITY, .activity.most = ACTS_KEPT};
+    assert_int_equal(ask(a, all)->activity.n_acts, 101);
     assert_outcome(edit(a, ROLE_USER, OP_TEMPLATE_REMOVE, small), OUTCOME_DENIED);
     world_run(*state, MINUTE_MS);
     assert_outcome(edit(a, ROLE_VIEWER, OP_TEMPLATE_REMOVE, small), OUTCOME_DENIED);
-    assert_int_equal(ask(a, all)->n_acts, 103);
+    assert_int_equal(ask(a, all)->activity.n_acts, 103);
 }
 
 int main(void)

@@ -115,7 +115,7 @@ size_t count_records(const struct machine *m)
 
 size_t count_leases(struct site via)
 {
-    return ask(via, (struct query){.op = OP_LEASES})->n_leases;
+    return ask(via, (struct query){.op = OP_LEASES})->leases.n_rows;
 }
 
 struct host_row host_seen(struct site via, const char *name)
@@ -123,22 +123,22 @@ struct host_row host_seen(struct site via, const char *name)
     struct query q = {.op = OP_HOSTS};
     TEXT_COPY(q.host, name);
     const struct answer *a = ask(via, q);
-    return a->n_hosts ? a->hosts[0] : (struct host_row){0};
+    return a->hosts.n_rows ? a->hosts.rows[0] : (struct host_row){0};
 }
 
 uint32_t reason_count(const struct answer *a, const char *name)
 {
-    for (size_t i = 0; i < a->n_reasons; i++)
-        if (text_equal(a->reasons[i].name, name))
-            return a->reasons[i].hosts;
+    for (size_t i = 0; i < a->placement.n_reasons; i++)
+        if (text_equal(a->placement.reasons[i].name, name))
+            return a->placement.reasons[i].hosts;
     return 0;
 }
 
 uint32_t reason_total(const struct answer *a)
 {
     uint32_t total = 0;
-    for (size_t i = 0; i < a->n_reasons; i++)
-        total += a->reasons[i].hosts;
+    for (size_t i = 0; i < a->placement.n_reasons; i++)
+        total += a->placement.reasons[i].hosts;
     return total;
 }
 

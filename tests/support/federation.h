@@ -49,7 +49,7 @@ size_t occurrences(const struct buf *text, const char *part);
     do {                                                                                 \
         const struct answer *got = (call);                                               \
         require(got->outcome == (expected), "outcome %d: %s%s", got->outcome, got->text, \
-                got->n_reasons ? got->reasons[0].name : "");                             \
+                got->placement.n_reasons ? got->placement.reasons[0].name : "");         \
     } while (0)
 #define assert_done(call) assert_outcome(call, OUTCOME_DONE)
 #define assert_refused(call, reason)                                              \
@@ -58,9 +58,9 @@ size_t occurrences(const struct buf *text, const char *part);
         assert_outcome(turned_down, OUTCOME_REFUSED);                             \
         require(reason_count(turned_down, reason), "not refused for %s", reason); \
     } while (0)
-#define assert_placed(call, name)                          \
-    do {                                                   \
-        const struct answer *placed = (call);              \
-        assert_done(placed);                               \
-        assert_string_equal(placed->places[0].host, name); \
+#define assert_placed(call, name)                                    \
+    do {                                                             \
+        const struct answer *placed = (call);                        \
+        assert_done(placed);                                         \
+        assert_string_equal(placed->placement.places[0].host, name); \
     } while (0)

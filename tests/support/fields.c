@@ -36,6 +36,9 @@ static void add_fields(spot_list *spots, const struct schema *schema, const void
 {
     for (size_t i = 0; i < schema->n_fields; i++)
         VEC_PUSH(spots, (struct spot){schema, &schema->fields[i], (char *)ours});
+    const struct schema *variant = schema->variant ? schema->variant(ours) : NULL;
+    for (size_t i = 0; variant && i < variant->n_fields; i++)
+        VEC_PUSH(spots, (struct spot){variant, &variant->fields[i], (char *)ours});
 }
 
 spot_list spots_of(const struct schema *schema, const void *ours)
@@ -64,6 +67,10 @@ static bool values_equal(const struct field *f, const void *a, const void *b)
     const struct bytes *left = a, *right = b;
     if (f->kind == &kind_bytes)
         return left->size == right->size && (!left->size || !memcmp(left->data, right->data, left->size));
+    if (f->kind == &kind_requirements) {
+        const struct requirements *one = a, *other = b;
+        return one->known == other->known && text_equal(one->unknown, other->unknown);
+    }
     if (f->kind == &kind_needs)
         return needs_equal(a, b);
     if (f->kind == &kind_share || f->kind == &kind_sum || f->kind == &kind_rough)

@@ -32,7 +32,7 @@ struct job job_for(struct job job, int64_t duration_ms)
 const struct answer *submit(struct site via, struct job job)
 {
     struct ticket t = ticket_named(job.id);
-    struct query q = {.op = OP_SUBMIT, .job = &job, .ticket = &t, .fresh = true};
+    struct query q = {.op = OP_SUBMIT, .submit.job = &job, .ticket = &t, .fresh = true};
     TEXT_COPY(q.site, job.site);
     return ask(via, q);
 }
@@ -40,7 +40,7 @@ const struct answer *submit(struct site via, struct job job)
 const struct answer *cancel(struct site via, const char *id, uint32_t signal)
 {
     struct ticket t = ticket_named(id);
-    return ask(via, (struct query){.op = OP_CANCEL, .ticket = &t, .signal = signal});
+    return ask(via, (struct query){.op = OP_CANCEL, .ticket = &t, .cancel.signal = signal});
 }
 
 const struct answer *job_seen(struct site via, const char *id)
@@ -55,9 +55,9 @@ const char *output_of(struct site via, const char *id)
     struct ticket t = ticket_named(id);
     const struct flow *flow = ask(via, (struct query){.op = OP_READ,
                                                       .ticket = &t,
-                                                      .run = job_seen(via, id)->runs,
-                                                      .flow = &(struct flow){.most = 0}})
-                                  ->flow;
+                                                      .stream.run = job_seen(via, id)->jobs.runs,
+                                                      .stream.flow = &(struct flow){.most = 0}})
+                                  ->stream.flow;
     if (!flow)
         return NULL;
     snprintf(text, sizeof text, "%.*s", (int)flow->out.data.size, (const char *)flow->out.data.data);

@@ -19,7 +19,7 @@ const char *output_of(struct site via, const char *id);
 
 #define assert_job(via, id, expected_state, expected_cause, expected_status)                         \
     do {                                                                                             \
-        const struct job *seen = job_seen(via, id)->jobs;                                            \
+        const struct job *seen = job_seen(via, id)->jobs.rows;                                       \
         require(seen && seen->state == (expected_state) && seen->ending.cause == (expected_cause) && \
                     seen->ending.status == (expected_status),                                        \
                 "job %s is %s: %s %u %s", id, seen ? job_state_name(seen->state) : "unknown",        \

@@ -5,6 +5,15 @@
 
 #define ITEMS(member, array) .member = (array), .n_##member = LENGTH(array)
 #define ITEM(member, value) .member = &(value), .n_##member = 1
+#define ITEMS_IN(outer, member, array) .outer.member = (array), .outer.n_##member = LENGTH(array)
+#define ITEM_IN(outer, member, value) .outer.member = &(value), .outer.n_##member = 1
+#define QUERY(...)                     \
+    {                                  \
+        .query = &(const struct query) \
+        {                              \
+            __VA_ARGS__                \
+        }                              \
+    }
 #define BYTES(text) (const uint8_t *)(text), sizeof(text) - 1
 
 #define SCHEDULER ROLE_SCHEDULER, "a", "sn"
@@ -64,24 +73,6 @@ static const struct notice notice = {{GATEWAY}, 1728000000000, 12,
                                      90000,     &announcement, ITEM(links, scheduler)};
 static const struct relay relay = {route, LENGTH(route), 1, 78, &sealed, {BYTES("\x3a\x02\x08\x4e")}};
 
-static const struct query query = {.call = 77,
-                                   .op = OP_HOLD,
-                                   .budget_ms = 2500,
-                                   ITEMS(requires, features),
-                                   .user = &user,
-                                   .gateway = &gateway,
-                                   .incarnation = 1728000000001,
-                                   .site = "b",
-                                   .host = "n2",
-                                   .request = &request,
-                                   .want = 9,
-                                   .all = true,
-                                   .ticket = &ticket,
-                                   .fresh = true,
-                                   ITEMS(members, places),
-                                   .cgroup = "/batch.slice/x.scope",
-                                   .note = "new fan"};
-
 static const struct reason reasons[] = {{"cpu", 41}, {"ruled_out", 90}};
 static const struct offer offer = {"b", {DEMAND}, 6, 0.5, "c"};
 static const struct host_row host = {"a", "n1", HOST_SUSPECT, {INVENTORY}, {HEADROOM}, 7, 1200};
@@ -97,21 +88,21 @@ static const struct answer answer = {.call = 77,
                                      .more = true,
                                      .outcome = OUTCOME_REFUSED,
                                      .text = "no host fits",
-                                     ITEMS(places, places),
-                                     ITEMS(reasons, reasons),
+                                     ITEMS_IN(placement, places, places),
+                                     ITEMS_IN(placement, reasons, reasons),
                                      ITEMS(unreachable, far_sites),
-                                     .contended = true,
+                                     .placement.contended = true,
                                      .unsure = true,
-                                     ITEM(offers, offer),
-                                     ITEM(hosts, host),
-                                     ITEM(leases, lease),
-                                     ITEM(audits, audit),
-                                     .explanation = &explanation,
-                                     ITEM(slots, slots),
-                                     ITEM(sites, site),
-                                     ITEM(censuses, census),
-                                     ITEM(schedulers, scheduler),
-                                     ITEM(events, event)};
+                                     ITEM_IN(placement, offers, offer),
+                                     ITEM_IN(hosts, rows, host),
+                                     ITEM_IN(leases, rows, lease),
+                                     ITEM_IN(audit, rows, audit),
+                                     .explain.explanation = &explanation,
+                                     ITEM_IN(export, slots, slots),
+                                     ITEM_IN(groups, sites, site),
+                                     ITEM_IN(status, censuses, census),
+                                     ITEM_IN(status, schedulers, scheduler),
+                                     ITEM_IN(watch, events, event)};
 
 static const struct hello child = {1, .self = {SCHEDULER}, .region = "west"};
 static const struct region region = {"west", 31, 2, true, UINT64_C(0x8877665544332211), {BYTES("\x01\x80")}};
@@ -123,12 +114,13 @@ static const struct parent parent = {{ROLE_SCHEDULER, "hq", "top"}, "all", true}
 static const struct notice regional = {{SCHEDULER}, .announcement = &merged, ITEM(parents, parent)};
 static const struct delta delta = {{GATEWAY},           1728000000000,     13, 12,
                                    {BYTES("\x03\x00")}, {BYTES("signed")}, 9};
-static const struct query climb = {.op = OP_GROUPS, .climbing = true};
+static const struct query climb = {.op = OP_GROUPS, .groups.climbing = true};
 static const struct site_row west = {{SCHEDULER}, true, .announcement = {.hosts = 900, .region = &region}};
 static const struct lead lead = {{{GATEWAY}, .hops = 1}, route, 2, 1728000000002, true, true, true,
                                  {true, 12.5, 0.25}};
-static const struct answer referral = {ITEM(leads, lead), .cold = true, ITEM(regions, west),
-                                       ITEM(parents, parent), ITEM(children, scheduler)};
+static const struct answer referral = {ITEM_IN(groups, leads, lead), .groups.cold = true,
+                                       ITEM_IN(groups, regions, west), ITEM_IN(status, parents, parent),
+                                       ITEM_IN(status, children, scheduler)};
 
 #define WORDS(name, ...) static const struct bytes name[] = {__VA_ARGS__}
 WORDS(arguments, {BYTES("sh")}, {BYTES("caf\xe9 $HOME")});
@@ -145,16 +137,8 @@ static const struct job job = {JOB};
 static const struct run run = {RUN};
 static const struct flow flow = {
     {1, {BYTES("in")}}, {2, {BYTES("out\0")}}, {3, {BYTES("err")}}, 4096, true, true};
-static const struct query tend = {.op = OP_TEND,
-                                  .job = &job,
-                                  .run = &run,
-                                  .flow = &flow,
-                                  .signal = 2,
-                                  .stop = CAUSE_SIBLING,
-                                  .until_age_ms = HOUR_MS,
-                                  .wait_ms = 15000,
-                                  .seen = 12};
-static const struct answer tended = {ITEM(jobs, job), ITEM(runs, run), .flow = &flow, .version = 13};
+static const struct answer tended = {ITEM_IN(jobs, rows, job), ITEM_IN(jobs, runs, run), .stream.flow = &flow,
+                                     .jobs.version = 13};
 static const struct inventory runs_jobs = {INVENTORY, true};
 static const struct tally evictions = {.broken = 2, .evicted = 1};
 static const struct audit evicted = {ITEM(tallies, evictions)};
@@ -166,7 +150,7 @@ static const struct report hardware_report = {.inventory = &powered};
 static const struct step step = {arguments, 2, {PLACE}, 3, 4, 90.5, 250};
 static const struct step_page step_page = {{TICKET}, 1000, &step, 1};
 static const struct job batch_job = {.id = "b", .steps_digest = 99};
-static const struct query batch = {.op = OP_SUBMIT, .job = &batch_job, .steps = &step_page};
+static const struct query batch = {.op = OP_SUBMIT, .submit.job = &batch_job, .submit.steps = &step_page};
 
 static const struct implementation way = {
     "cuda", {DEMAND, .rho = 0.75, .implementation = 3}, ITEMS(labels, labels)};
@@ -181,12 +165,14 @@ static const struct factor factor = {"share_left", -0.5};
 static const struct standing standing = {"n1", 2, true, true, -1.5, ITEM(factors, factor)};
 static const struct reasoning reasoning = {"energy", "the fewest joules", 9, ITEM(standings, standing)};
 static const struct choice choice = {1, "b", "r650", "h100", 0.5, 0.75, 0.375};
-static const struct answer chosen = {ITEM(jobs, choosy),  ITEM(runs, second_way),  ITEM(leads, thrifty),
-                                     .implementation = 2, .reasoning = &reasoning, ITEM(choices, choice)};
+static const struct answer chosen = {ITEM_IN(jobs, rows, choosy),     ITEM_IN(jobs, runs, second_way),
+                                     ITEM_IN(groups, leads, thrifty), .placement.implementation = 2,
+                                     .explain.reasoning = &reasoning, ITEM_IN(explain, choices, choice)};
 
 static const struct trunk trunks[] = {{"b", 1000000000}, {"c", 45000000}};
 static const struct request timed = {{DEMAND}, 1, .timing = {600000, 90000, 5 * GIB, "b", 43000}};
-static const struct query link_hold = {.op = OP_LINK_HOLD, .request = &timed, ITEMS(trunks, trunks)};
+static const struct query link_hold = {
+    .op = OP_LINK_HOLD, .request = &timed, ITEMS_IN(link_hold, trunks, trunks)};
 static const struct notice owning = {{SCHEDULER}, ITEMS(trunks, trunks)};
 static const struct proposal proposal = {
     {PLACE},    {{true, 43000, 36500, 80000, {0.5, 0.25}, {90, 40}, {9, 4}}, {3, {1.5, 0.75}, {200, 100}}},
@@ -194,7 +180,8 @@ static const struct proposal proposal = {
     true,       -1.5,
     2.25,       45000000,
     far_sites,  LENGTH(far_sites)};
-static const struct answer proposed = {ITEM(proposals, proposal), ITEMS(trunks, trunks)};
+static const struct answer proposed = {ITEM_IN(placement, proposals, proposal),
+                                       ITEMS_IN(links, trunks, trunks)};
 
 #define CHECKS CHECK_HTTP, "/health", 5000, 2000, 3, "/metrics", "hits_total", "wait_seconds"
 #define SPEC                                                                                                \
@@ -205,8 +192,6 @@ static const struct service_spec spec = {SPEC};
 static const struct rescaling rescaling = {true, true, 3, 8, 750};
 static const struct service_load service_load = {120.5, 0.25};
 static const struct job replica_job = {"web.7", .request = {ITEMS(avoid, places)}, .checks = &checks};
-static const struct query apply = {
-    .op = OP_APPLY, .job = &replica_job, .spec = &spec, .rescaling = &rescaling, .load = &service_load};
 static const struct latency_bin latency_bin = {0.5, 41};
 static const struct pulse pulse = {
     "10.0.0.7", 20417, FITNESS_FAILING, "status 503", true, 2500,        90000, 60000,
@@ -219,27 +204,26 @@ static const struct service_event service_event = {SERVICE_EVENT};
     "ann@org", {SPEC}, SERVICE_ROLLING, "1 of 5", 3, 5, 4, 2500, 1728000000000, "metrics", {120.5, 0.25}, \
         0.75, &replica, 1, &service_event, 1, {SERVICE_EVENT}, "/srv/web.ann@org"
 static const struct service_row service = {SERVICE};
-static const struct answer serving = {ITEM(services, service), .pulse = &pulse};
+static const struct answer serving = {ITEM_IN(services, rows, service), .jobs.pulse = &pulse};
 static const struct template_row template = {"gpu",     TEMPLATE_SERVICE, "one GPU", {BYTES("gpu: 1")},
                                              "ann@org", 1728000000000};
-static const struct query cataloguing = {.op = OP_TEMPLATE_ADD, .template = &template, .most = 20};
 static const struct allowance allowance = {"cpu", 6000, 2000, 8000, true};
 static const struct account_row account = {{GATEWAY}, "ann@org", ITEM(allowances, allowance)};
 static const struct act act = {7, 1728000000000, {ROLE_USER, "org", "ann"}, "drain", "a/n1", "denied", "why"};
 static const struct lease idle_lease = {{TICKET}, {PLACE}, .idle_ms = HOUR_MS, .cut = CUT_SHRUNK};
-static const struct answer upkeep = {ITEM(leases, idle_lease), ITEM(templates, template),
-                                     ITEM(accounts, account), ITEM(acts, act)};
+static const struct answer upkeep = {ITEM_IN(leases, rows, idle_lease), ITEM_IN(catalog, templates, template),
+                                     ITEM_IN(usage, accounts, account), ITEM_IN(activity, acts, act)};
 static const struct lease job_lease = {{TICKET}, {PLACE}, .for_job = true};
 static const struct job silent_job = {"job-1", .silent = true};
-static const struct answer job_flags = {ITEM(leases, job_lease), ITEM(jobs, silent_job)};
+static const struct answer job_flags = {ITEM_IN(leases, rows, job_lease), ITEM_IN(jobs, rows, silent_job)};
 static const struct answer limited = {.call = 7, .obstacle = OBSTACLE_LIMIT, .text = "slow down"};
 
 static const struct vitals vitals = {1728000000000, 1729000000000, GIB, 900 * GIB, true};
 static const struct report vitals_report = {.vitals = &vitals};
 static const struct alert alert = {"disk_full", true, "a", "host a/n1", "it is full", 3};
 static const struct site_edge site_edge = {"a", "b"};
-static const struct answer linked = {ITEM(edges, site_edge)};
-static const struct answer alerted = {ITEM(alerts, alert)};
+static const struct answer linked = {ITEM_IN(status, edges, site_edge)};
+static const struct answer alerted = {ITEM_IN(status, alerts, alert)};
 
 static const struct holding holding = {
     "ada@a", {{8000, 16 * GIB}}, .gpus = 1, .leases = 2, .left_ms = HOUR_MS};
@@ -261,19 +245,19 @@ const struct sample_message sample_messages[] = {
     {"signing_notice", {.notice = &(const struct notice){{ROLE_GATEWAY, "a", "gw"}, .signs_answers = true}}},
     {"guest_query",
      {.query =
-          &(const struct query){.op = OP_TEND, .run = &sourced_run, .guest = true, .wants_signature = true}}},
-    {"absent_leases", {.answer = &(const struct answer){.absent_leases = true}}},
+          &(const struct query){
+              .op = OP_TEND, .tend.run = &sourced_run, .guest = true, .wants_signature = true}}},
+    {"absent_leases", {.answer = &(const struct answer){.leases.hosts_absent = true}}},
     {"damage_report",
      {.report =
           &(const struct report){.vitals = &(const struct vitals){.damaged_file = "state.db.damaged-1"}}}},
-    {"cataloguing", {.query = &cataloguing}},
     {"upkeep", {.answer = &upkeep}},
     {"gpu_report",
      {.report =
           &(const struct report){
               .headroom = &(const struct headroom){.gpus_free = 3, .gpus_used = 2, .gpus_unmeasured = 1}}}},
     {"gpu_answer",
-     {.answer = &(const struct answer){.explanation = &(const struct explanation){ITEM(gpus, gpu)}}}},
+     {.answer = &(const struct answer){.explain.explanation = &(const struct explanation){ITEM(gpus, gpu)}}}},
     {"timed_hello", {.hello = &timed_hello}},
     {"job_flags", {.answer = &job_flags}},
     {"vitals", {.report = &vitals_report}},
@@ -284,14 +268,40 @@ const struct sample_message sample_messages[] = {
     {"report", {.report = &report}},
     {"errors", {.errors = &errors}},
     {"flood", {.flood = &sealed}},
-    {"query", {.query = &query}},
+    {"query",
+     QUERY(.call = 77, .op = OP_HOLD, .budget_ms = 2500,
+           .requires = {REQUIRES_DEADLINE | REQUIRES_SERVICES, "zstd"}, .user = &user, .gateway = &gateway,
+           .incarnation = 1728000000001, .site = "b", .host = "n2", .request = &request, .ticket = &ticket,
+           .fresh = true, .cgroup = "/batch.slice/x.scope", .search.want = 9, .search.every_host = true)},
+    {"leases", QUERY(.op = OP_LEASES, .leases.with_inactive = true)},
+    {"commit", QUERY(.op = OP_COMMIT, .ticket = &ticket, .host = "n2", ITEMS_IN(commit, members, places))},
+    {"abort", QUERY(.op = OP_ABORT, .ticket = &ticket, .host = "n2", .abort.lease_too = true)},
+    {"groups", QUERY(.op = OP_GROUPS, .groups.with_groups = true)},
+    {"drain", QUERY(.op = OP_DRAIN, .site = "b", .host = "n2", .drain.note = "new fan")},
+    {"jobs", QUERY(.op = OP_JOBS, .jobs.everyones = true, .jobs.flow = &flow, .jobs.wait_ms = 15000,
+                   .jobs.seen = 12)},
+    {"cancel", QUERY(.op = OP_CANCEL, .ticket = &ticket, .cancel.signal = 10)},
+    {"read", QUERY(.op = OP_READ, .ticket = &ticket, .stream.run = &run, .stream.flow = &flow,
+                   .stream.wait_ms = 15000)},
+    {"tend", QUERY(.op = OP_TEND, .tend.job = &job, .tend.run = &run, ITEMS_IN(tend, members, places),
+                   .tend.signal = 2, .tend.stop = CAUSE_SIBLING, .tend.until_age_ms = HOUR_MS,
+                   .tend.wait_ms = 15000, .tend.seen = 12)},
+    {"tend_replica", QUERY(.op = OP_TEND, .tend.job = &replica_job)},
+    {"link_target", QUERY(.op = OP_LINK_HOLD, ITEMS_IN(link_hold, members, places))},
+    {"services", QUERY(.op = OP_SERVICES, .services.everyones = true)},
+    {"apply", QUERY(.op = OP_APPLY, .ticket = &ticket, .apply.spec = &spec)},
+    {"scale", QUERY(.op = OP_SCALE, .ticket = &ticket, .scale.rescaling = &rescaling)},
+    {"load", QUERY(.op = OP_REPORT, .ticket = &ticket, .report.load = &service_load)},
+    {"catalog", QUERY(.op = OP_CATALOG, .catalog.template = &template)},
+    {"template_add", QUERY(.op = OP_TEMPLATE_ADD, .catalog.template = &template)},
+    {"activity",
+     QUERY(.op = OP_ACTIVITY, .activity.user = "ann@org", .activity.below = 12, .activity.most = 20)},
     {"answer", {.answer = &answer}},
     {"relay", {.relay = &relay}},
     {"notice", {.notice = &notice}},
     {"renewal", {.report = &renewal}},
     {"expected", {.report = &foresight}},
     {"limited", {.answer = &limited}},
-    {"tend", {.query = &tend}},
     {"batch", {.query = &batch}},
     {"tended", {.answer = &tended}},
     {"job_report", {.report = &job_report}},
@@ -306,7 +316,6 @@ const struct sample_message sample_messages[] = {
     {"link_hold", {.query = &link_hold}},
     {"owning", {.notice = &owning}},
     {"proposed", {.answer = &proposed}},
-    {"apply", {.query = &apply}},
     {"serving", {.answer = &serving}},
     /* The end. */
     {0},

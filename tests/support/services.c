@@ -12,7 +12,7 @@ const struct answer *apply_as(struct site via, struct identity user, const char 
     struct error err;
     require(service_spec_parse("web.yaml", text, &file, &spec, &err) == 0, "%s", err.text);
     const struct answer *a =
-        ask_as(via, user, (struct query){.op = OP_APPLY, .ticket = &name, .spec = &spec});
+        ask_as(via, user, (struct query){.op = OP_APPLY, .ticket = &name, .apply.spec = &spec});
     config_free(&file);
     free(text);
     return a;
@@ -25,13 +25,14 @@ const struct answer *apply(struct site via, const char *more)
 
 const struct answer *rescale(struct site via, struct rescaling change)
 {
-    return ask(via, (struct query){.op = OP_SCALE, .ticket = &name, .rescaling = &change});
+    return ask(via, (struct query){.op = OP_SCALE, .ticket = &name, .scale.rescaling = &change});
 }
 
 const struct answer *report_load(struct site via, double rate, double latency_s)
 {
-    return ask(via, (struct query){
-                        .op = OP_REPORT, .ticket = &name, .load = &(struct service_load){rate, latency_s}});
+    return ask(via, (struct query){.op = OP_REPORT,
+                                   .ticket = &name,
+                                   .report.load = &(struct service_load){rate, latency_s}});
 }
 
 const struct answer *delete_web(struct site via)
@@ -42,8 +43,8 @@ const struct answer *delete_web(struct site via)
 const struct service_row *web(struct site via)
 {
     const struct answer *a = ask(via, (struct query){.op = OP_SERVICES, .ticket = &name});
-    require(a->n_services == 1, "%s", a->text);
-    return a->services;
+    require(a->services.n_rows == 1, "%s", a->text);
+    return a->services.rows;
 }
 
 const char *web_decision(struct site via, const char *kind)

@@ -61,8 +61,8 @@ static struct error outcome_of(const char *path, const char *body)
     struct api_call *c = api_call_create(api_route_at(i));
     c->input = api_parse_body((struct bytes){(const uint8_t *)text, strlen(text)}, &outcome);
     if (c->input && api_call_read(c, &outcome) == 0) {
-        json_t *shown = json_request_in_full(c->query.job ? &(struct query){.request = &c->query.job->request}
-                                                          : &c->query);
+        json_t *shown = json_request_in_full(
+            c->query.op == OP_SUBMIT ? &(struct query){.request = &c->query.submit.job->request} : &c->query);
         char *dumped = json_dumps(shown, JSON_STYLE | JSON_COMPACT);
         error_format(&outcome, "%s", dumped);
         free(dumped);

@@ -76,7 +76,7 @@ TEST(every_record_is_written_and_read_as_in_format_1)
 TEST(the_comparison_sees_a_difference_deep_inside)
 {
     struct packet *a = sample_copy("answer"), *b = sample_copy("answer");
-    ((uint32_t *)b->m.answer->sites[0].announcement.groups[0].shapes[0].counts)[2]++;
+    ((uint32_t *)b->m.answer->groups.sites[0].announcement.groups[0].shapes[0].counts)[2]++;
     assert_string_equal(fields_differ(&schema_frame, &a->m, &b->m), "counts");
     packet_drop(a);
     packet_drop(b);

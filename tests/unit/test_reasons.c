@@ -4,8 +4,8 @@
 TEST(a_note_gives_the_commonest_reason_first_in_words)
 {
     const struct reason reasons[] = {{"cpu", 1}, {"ruled_out", 10}, {"drained", 2}, {"newer", 1}};
-    struct answer a = {.reasons = reasons,
-                       .n_reasons = LENGTH(reasons),
+    struct answer a = {.placement.reasons = reasons,
+                       .placement.n_reasons = LENGTH(reasons),
                        .unreachable = &(struct name){"c"},
                        .n_unreachable = 1};
     char note[NOTE_SIZE];
@@ -21,7 +21,8 @@ TEST(a_note_that_is_too_long_ends_on_a_whole_reason)
     const struct reason reasons[] = {{"ruled_out", 9}, {"no_time", 8}, {"denied", 7},
                                      {"no_data", 6},   {"quota", 5},   {"cpu", 4}};
     char note[NOTE_SIZE];
-    refusal_describe(&(struct answer){.reasons = reasons, .n_reasons = LENGTH(reasons)}, note);
+    refusal_describe(&(struct answer){.placement.reasons = reasons, .placement.n_reasons = LENGTH(reasons)},
+                     note);
     assert_string_equal(note,
                         "9 hosts at sites whose summary shows no such room, 8 hosts not asked before the "
                         "time ran out, 7 hosts at sites that do not accept you, 6 hosts with no fresh "

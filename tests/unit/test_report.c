@@ -24,7 +24,8 @@ TEST(the_largest_tallies_add_up_to_one_that_can_still_be_sent)
     struct tallies sum = {0};
     tallies_add(&sum, (struct tally[]){most, most}, 2);
     const struct audit audit = {.tallies = sum.items, .n_tallies = sum.n};
-    packet_drop(message_copy(&(struct message){.answer = &(struct answer){.audits = &audit, .n_audits = 1}}));
+    packet_drop(
+        message_copy(&(struct message){.answer = &(struct answer){.audit.rows = &audit, .audit.n_rows = 1}}));
     assert_true(sum.items[0].kept == UINT32_MAX && sum.items[0].broken == UINT32_MAX);
     assert_int_equal(sum.items[0].unknown, UINT32_MAX);
 }

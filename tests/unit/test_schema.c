@@ -30,6 +30,7 @@ static const struct {
     {&kind_bytes, TYPE(BYTES), sizeof(struct bytes), NULL},
     {&kind_amounts, TYPE(MESSAGE), sizeof(struct amounts), &pb__amount__descriptor},
     {&kind_needs, TYPE(MESSAGE), 0, &pb__need__descriptor},
+    {&kind_requirements, TYPE(STRING), sizeof(struct requirements), NULL},
     {&kind_message, TYPE(MESSAGE), 0, NULL},
 };
 
@@ -40,6 +41,9 @@ static schema_list all_schemas(void)
     schema_list all = {0};
     VEC_PUSH(&all, &schema_frame);
     VEC_PUSH(&all, &schema_record);
+    for (enum op op = 0; op < OP_COUNT; op++)
+        if (op_row(op)->fields)
+            VEC_PUSH(&all, op_row(op)->fields);
     for (size_t next = 0; next < all.n; next++)
         for (size_t i = 0; i < all.items[next]->n_fields; i++)
             if (all.items[next]->fields[i].schema)
@@ -67,16 +71,42 @@ static void check_row(const char *message, const struct field *f, const Protobuf
     }
 }
 
+static bool has_row(const schema_list *all, const ProtobufCMessageDescriptor *message, size_t field)
+{
+    VEC_EACH (s, all)
+        for (size_t i = 0; (*s)->descriptor == message && i < (*s)->n_fields; i++)
+            if (schema_descriptor(*s, i) == &message->fields[field])
+                return true;
+    return false;
+}
+
 TEST(every_row_agrees_with_its_field_in_the_proto_file)
 {
     schema_list all = all_schemas();
     VEC_EACH (each, &all) {
         const struct schema *s = *each;
-        require(s->n_fields == s->descriptor->n_fields, "%s lacks a row", s->descriptor->name);
-        for (size_t i = 0; i < s->n_fields; i++)
-            check_row(s->descriptor->name, &s->fields[i], &s->descriptor->fields[i]);
+        for (size_t i = 0; i < s->descriptor->n_fields; i++)
+            require(has_row(&all, s->descriptor, i), "%s.%s lacks a row", s->descriptor->name,
+                    s->descriptor->fields[i].name);
+        for (size_t i = 0; i < s->n_fields; i++) {
+            require(schema_descriptor(s, i), "%s has no field %s", s->descriptor->name, s->fields[i].name);
+            check_row(s->descriptor->name, &s->fields[i], schema_descriptor(s, i));
+        }
     }
     VEC_FREE(&all);
+}
+
+TEST(every_operation_has_a_row_with_its_name_and_an_access_rule)
+{
+    for (size_t i = 1; i < pb__op__descriptor.n_values; i++) {
+        const ProtobufCEnumValue *op = &pb__op__descriptor.values[i];
+        const struct op_row *row = op_row(op->value);
+        require(strcasecmp(row->name, op->name + strlen("OP_")) == 0, "%s has the row of %s", op->name,
+                row->name);
+        require(row->access != ACCESS_NOBODY, "%s has no access rule", op->name);
+        bool has_owner = row->access == ACCESS_OWNER || row->access == ACCESS_OWNER_OR_ADMIN;
+        require(!has_owner || row->needs & NEEDS_TICKET, "%s needs a ticket, to have an owner", op->name);
+    }
 }
 
 /* Enums are copied as numbers. */
@@ -89,21 +119,11 @@ TEST(every_enum_has_the_numbers_of_the_proto_file)
     SAME4(LEASE_STATE, LEASE_GONE, LEASE_HELD, LEASE_ACTIVE, LEASE_EXPIRED);
     SAME(LEASE_STATE, LEASE_RELEASED);
     SAME4(VERDICT, VERDICT_PENDING, VERDICT_KEPT, VERDICT_BROKEN, VERDICT_UNKNOWN);
-    SAME(OP, OP_FORGET);
-    SAME(OP, OP_BID), SAME(OP, OP_TRANSFER);
-    SAME4(OP, OP_LINKS, OP_LINK_HOLD, OP_LINK_COMMIT, OP_LINK_ABORT);
-    SAME4(OP, OP_UNKNOWN, OP_MATCH, OP_HOSTS, OP_GROUPS);
-    SAME4(OP, OP_STATUS, OP_WATCH, OP_LEASES, OP_EXPLAIN);
-    SAME4(OP, OP_AUDIT, OP_EXPORT, OP_LEASE, OP_RENEW);
-    SAME4(OP, OP_RELEASE, OP_DRAIN, OP_UNDRAIN, OP_OFFER);
-    SAME4(OP, OP_HOLD, OP_COMMIT, OP_ABORT, OP_RECALL);
     SAME4(HOST_STATE, HOST_UNKNOWN, HOST_UP, HOST_SUSPECT, HOST_LOST);
     SAME4(OUTCOME, OUTCOME_FAILED, OUTCOME_DONE, OUTCOME_REFUSED, OUTCOME_INVALID);
     SAME(OUTCOME, OUTCOME_DENIED);
     SAME4(FATE, FATE_CHECK, FATE_COMMIT, FATE_ABORT, FATE_RELEASE);
     SAME4(GPU_STATE, GPU_LEASED, GPU_USED, GPU_DISPLAY, GPU_UNMEASURED);
-    SAME(OP, OP_SERVICES), SAME(OP, OP_RESIZE);
-    SAME4(OP, OP_APPLY, OP_SCALE, OP_DELETE, OP_REPORT);
     SAME(CHECK_KIND, CHECK_HTTP), SAME(FITNESS, FITNESS_PASSING);
     SAME4(REPLICA_STATE, REPLICA_STARTING, REPLICA_READY, REPLICA_UNHEALTHY, REPLICA_LOST);
     SAME4(SERVICE_STATE, SERVICE_READY, SERVICE_WAITING, SERVICE_FAILING, SERVICE_ROLLING);
@@ -141,6 +161,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_row_agrees_with_its_field_in_the_proto_file),
+        cmocka_unit_test(every_operation_has_a_row_with_its_name_and_an_access_rule),
         cmocka_unit_test(every_enum_has_the_numbers_of_the_proto_file),
         cmocka_unit_test(the_samples_set_every_field),
     };

@@ -73,8 +73,8 @@ TEST(an_unknown_enum_value_takes_the_safest_meaning)
 
 TEST(a_query_that_requires_an_unknown_feature_is_turned_down)
 {
-    const struct message *m =
-        accepted(TRIP(query, query, .op = OP_HOSTS, .requires = &(struct name){"jobs"}, .n_requires = 1));
+    const struct message *m = accepted(
+        TRIP(query, query, .op = OP_HOSTS, .requires = {REQUIRES_DEADLINE | REQUIRES_SERVICES, "jobs"}));
     assert_fails(query_check(m->query, &err), "lacks the feature 'jobs'");
 }
 
@@ -131,7 +131,7 @@ static const struct message *trip_demand(struct demand d)
 static const struct message *trip_slots(uint32_t slot_s, int64_t first, float value)
 {
     const struct slots slots = {slot_s, first, &(struct track){RESOURCE_CPU, &value, 1}, 1};
-    return TRIP(answer, answer, .slots = &slots, .n_slots = 1);
+    return TRIP(answer, answer, .export.slots = &slots, .export.n_slots = 1);
 }
 
 TEST(a_real_number_must_be_one_and_in_range)
@@ -146,7 +146,7 @@ TEST(a_real_number_must_be_one_and_in_range)
                    "promised: nan");
     assert_refused(trip_slots(60, 0, -1), "free: -1 is not between");
     assert_refused(trip_slots(60, 0, INFINITY), "free: inf is not between");
-    assert_true(isnan(accepted(trip_slots(60, 0, NAN))->answer->slots->tracks->free[0]));
+    assert_true(isnan(accepted(trip_slots(60, 0, NAN))->answer->export.slots->tracks->free[0]));
 }
 
 TEST(an_amount_is_bounded_and_asked_for_once)

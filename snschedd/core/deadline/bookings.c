@@ -186,22 +186,24 @@ static void list(struct scheduler *s, const struct petitioner *to)
     struct trunk *trunks = alloc_copy(s->settings.trunks, s->settings.n_trunks * sizeof *trunks);
     for (size_t i = 0; i < s->settings.n_trunks; i++)
         trunks[i].bandwidth = free_to(s, trunks[i].site);
-    struct answer a = {.outcome = OUTCOME_DONE, .trunks = trunks, .n_trunks = s->settings.n_trunks};
+    struct answer a = {
+        .outcome = OUTCOME_DONE, .links.trunks = trunks, .links.n_trunks = s->settings.n_trunks};
     VEC_EACH (b, &s->bookings)
-        a.contended |= !(*b)->committed;
+        a.placement.contended |= !(*b)->committed;
     reply(s, to, a);
     free(trunks);
 }
 
 static bool hold(struct scheduler *s, const struct query *q)
 {
-    if (!q->ticket || !q->n_members || find(s, q->ticket) || s->bookings.n == BOOKINGS_MAX)
+    if (!q->ticket || !q->link_hold.n_members || find(s, q->ticket) || s->bookings.n == BOOKINGS_MAX)
         return false;
-    for (size_t i = 0; i < q->n_trunks; i++)
-        if (bandwidth_in(q->trunks, q->n_trunks, q->trunks[i].site) > free_to(s, q->trunks[i].site))
+    for (size_t i = 0; i < q->link_hold.n_trunks; i++)
+        if (bandwidth_in(q->link_hold.trunks, q->link_hold.n_trunks, q->link_hold.trunks[i].site) >
+            free_to(s, q->link_hold.trunks[i].site))
             return false;
-    enlist(s, &(struct booking){*q->ticket, q->members[0], q->trunks, q->n_trunks,
-                                q->request->timing.transfer_ms});
+    enlist(s, &(struct booking){*q->ticket, q->link_hold.members[0], q->link_hold.trunks,
+                                q->link_hold.n_trunks, q->request->timing.transfer_ms});
     return true;
 }
 
@@ -247,7 +249,7 @@ static int authorise(const struct scheduler *s, const struct relay *relay, const
     const struct identity *origin = &relay->route[0], *self = &s->node->settings.self;
     if (query_check(q, err) < 0)
         return -1;
-    if (!op_changes_state(q->op))
+    if (op_row(q->op)->access == ACCESS_ANYONE)
         return 0;
     if (origin->role != ROLE_SCHEDULER || !q->user || !q->gateway || !identity_equal(q->gateway, self))
         return error_set(err, "it is not from a scheduler, for a user, to this owner of links");

@@ -57,9 +57,9 @@ static void hear_hold(struct task *t, size_t index, const struct answer *a)
 {
     (void)index;
     task_note_trouble(t, a);
-    if (a && a->outcome == OUTCOME_DONE && a->n_places && !t->places.n &&
-        place_equal(a->places, &t->hunt->chosen->place))
-        VEC_PUSH(&t->places, a->places[0]);
+    if (a && a->outcome == OUTCOME_DONE && a->placement.n_places && !t->places.n &&
+        place_equal(a->placement.places, &t->hunt->chosen->place))
+        VEC_PUSH(&t->places, a->placement.places[0]);
     else if (a)
         reasons_add_from(&t->reasons, a);
 }
@@ -88,7 +88,7 @@ static void hold_host(struct task *t)
     aim(t, t->hunt->chosen);
     struct query q = query_for(t, OP_HOLD);
     q.ticket = &t->ticket;
-    q.want = 1;
+    q.search.want = 1;
     task_round(t, hear_hold, host_held);
     task_ask_host(t, &t->hunt->chosen->place, q, 0);
     task_wait(t);
@@ -128,8 +128,8 @@ static void explain(struct task *t)
     h->chosen = NULL;
     for (size_t sent = 0; sent < h->proposals.n; sent += ROWS_PER_PART)
         task_reply(t, (struct answer){.more = true,
-                                      .proposals = h->proposals.items + sent,
-                                      .n_proposals = LESSER(h->proposals.n - sent, ROWS_PER_PART)});
+                                      .placement.proposals = h->proposals.items + sent,
+                                      .placement.n_proposals = LESSER(h->proposals.n - sent, ROWS_PER_PART)});
     h->request.policy[0] = '\0';
 }
 
@@ -139,7 +139,7 @@ static void decide(struct task *t)
     choose(t);
     if (t->q->op == OP_EXPLAIN)
         explain(t);
-    if (h->chosen && t->q->op == OP_MATCH && !t->q->all)
+    if (h->chosen && t->q->op == OP_MATCH && !t->q->search.every_host)
         VEC_PUSH(&t->places, h->chosen->place);
     if (!h->chosen || t->q->op != OP_LEASE) {
         conclude(t);
@@ -163,12 +163,12 @@ static void hear_site(struct task *t, size_t index, const struct answer *a)
     if (!a->more && a->outcome != OUTCOME_DONE)
         reasons_add(&t->reasons, a->outcome == OUTCOME_DENIED ? "denied" : "unsupported", target->hosts);
     reasons_add_from(&t->reasons, a);
-    t->contended |= a->contended;
-    for (size_t i = 0; t->q->op == OP_MATCH && t->q->all && i < a->n_places; i++)
-        if (text_equal(a->places[i].site, target->gateway.site))
-            VEC_PUSH(&t->places, a->places[i]);
-    for (size_t i = 0; i < a->n_proposals; i++) {
-        struct proposal p = a->proposals[i];
+    t->contended |= a->placement.contended;
+    for (size_t i = 0; t->q->op == OP_MATCH && t->q->search.every_host && i < a->placement.n_places; i++)
+        if (text_equal(a->placement.places[i].site, target->gateway.site))
+            VEC_PUSH(&t->places, a->placement.places[i]);
+    for (size_t i = 0; i < a->placement.n_proposals; i++) {
+        struct proposal p = a->placement.proposals[i];
         if (text_equal(p.place.site, target->gateway.site) && !network_route(t, &p))
             VEC_PUSH(&t->hunt->proposals, p);
     }
@@ -189,7 +189,7 @@ static void ask_sites(struct task *t)
         TEXT_COPY(site.place.site, target->gateway.site);
         const char *why = aim(t, &site);
         struct query q = query_for(t, OP_BID);
-        q.all = t->q->op == OP_MATCH && t->q->all;
+        q.search.every_host = t->q->op == OP_MATCH && t->q->search.every_host;
         if (t->q->op == OP_EXPLAIN && text_equal(t->q->site, target->gateway.site))
             TEXT_COPY(q.host, t->q->host);
         if (why)
@@ -249,8 +249,9 @@ void hunt_commit_links(struct task *t, step_fn *then)
 void hunt_annotate(const struct task *t, struct answer *a)
 {
     const struct proposal *chosen = t->hunt ? t->hunt->chosen : NULL;
-    if (chosen && a->outcome == OUTCOME_DONE && a->n_places == 1 && place_equal(a->places, &chosen->place)) {
-        a->proposals = chosen;
-        a->n_proposals = 1;
+    if (chosen && a->outcome == OUTCOME_DONE && a->placement.n_places == 1 &&
+        place_equal(a->placement.places, &chosen->place)) {
+        a->placement.proposals = chosen;
+        a->placement.n_proposals = 1;
     }
 }

@@ -52,11 +52,11 @@ static void hear_free(struct task *t, size_t first, const struct answer *a)
         task_note_unreachable(t, n->claims.items[first].owner.site);
         return;
     }
-    t->contended |= a->contended;
+    t->contended |= a->placement.contended;
     for (size_t i = first, end = owner_end(n, first); i < end; i++)
-        for (size_t k = 0; k < a->n_trunks; k++)
-            if (text_equal(a->trunks[k].site, n->claims.items[i].far))
-                n->claims.items[i].free = a->trunks[k].bandwidth;
+        for (size_t k = 0; k < a->links.n_trunks; k++)
+            if (text_equal(a->links.trunks[k].site, n->claims.items[i].far))
+                n->claims.items[i].free = a->links.trunks[k].bandwidth;
 }
 
 static void find_paths(struct task *t)
@@ -145,10 +145,10 @@ void network_tell(struct task *t, enum op op)
                          (struct query){.op = op,
                                         .request = &h->request,
                                         .ticket = &t->ticket,
-                                        .members = &h->chosen->place,
-                                        .n_members = 1,
-                                        .trunks = trunks.items,
-                                        .n_trunks = trunks.n},
+                                        .link_hold.members = &h->chosen->place,
+                                        .link_hold.n_members = 1,
+                                        .link_hold.trunks = trunks.items,
+                                        .link_hold.n_trunks = trunks.n},
                          first);
         VEC_FREE(&trunks);
     }

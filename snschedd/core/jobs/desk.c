@@ -40,16 +40,16 @@ static struct job row_for(const struct task *t, const struct job_entry *j, struc
 static void finish_with_job(struct task *t, const struct job_entry *j)
 {
     uint64_t version = version_of(t->scheduler, j);
-    size_t from = t->q->op != OP_JOBS                 ? j->changes.n
-                  : t->q->seen >> 32 == version >> 32 ? (uint32_t)t->q->seen
-                                                      : 0;
+    size_t from = t->q->op != OP_JOBS                      ? j->changes.n
+                  : t->q->jobs.seen >> 32 == version >> 32 ? (uint32_t)t->q->jobs.seen
+                                                           : 0;
     VEC(struct run) runs = {0};
     for (size_t i = from; i < j->changes.n; i++) {
         const struct tracked_run *r = j->changes.items[i];
         if (!r || r->change != i)
             continue;
         if (runs.n == ROWS_PER_PART) {
-            task_reply(t, (struct answer){.more = true, .runs = runs.items, .n_runs = runs.n});
+            task_reply(t, (struct answer){.more = true, .jobs.runs = runs.items, .jobs.n_runs = runs.n});
             runs.n = 0;
         }
         VEC_PUSH(&runs, r->run);
@@ -59,11 +59,11 @@ static void finish_with_job(struct task *t, const struct job_entry *j)
     struct arena arena = {0};
     struct job row = row_for(t, j, &arena);
     task_finish(t, (struct answer){.outcome = OUTCOME_DONE,
-                                   .jobs = &row,
-                                   .n_jobs = 1,
-                                   .runs = runs.items,
-                                   .n_runs = runs.n,
-                                   .version = version});
+                                   .jobs.rows = &row,
+                                   .jobs.n_rows = 1,
+                                   .jobs.runs = runs.items,
+                                   .jobs.n_runs = runs.n,
+                                   .jobs.version = version});
     arena_free(&arena);
     VEC_FREE(&runs);
 }
@@ -121,7 +121,7 @@ static bool attend(struct scheduler *s, const struct waiter *w)
     if (!node_link(s->node, t->client)) {
         j->accepted = true;
         task_finish(t, (struct answer){0});
-    } else if (t->q->op == OP_JOBS ? t->q->seen != version_of(s, j) || s->node->now_ms >= w->until_ms
+    } else if (t->q->op == OP_JOBS ? t->q->jobs.seen != version_of(s, j) || s->node->now_ms >= w->until_ms
                                    : stored) {
         j->accepted |= stored;
         finish_with_job(t, j);
@@ -195,7 +195,7 @@ static struct job_entry *take_job(struct task *t, const struct job *job)
 /* Only what a user may say of a job. */
 static struct job job_asked(const struct task *t)
 {
-    const struct job *sent = t->q->job;
+    const struct job *sent = t->q->submit.job;
     struct job job = {.invocation = sent->invocation,
                       .request = sent->request,
                       .first_index = sent->first_index,
@@ -220,7 +220,7 @@ void submit_start(struct task *t)
     if (j && job.request.purpose == PURPOSE_OPEN_JOB)
         job.request.demand.duration_ms = j->record.job.request.demand.duration_ms;
     /* A batch that has ended has no use for its steps. */
-    const struct step_page *steps = j && job_has_ended(progress_state(j)) ? NULL : t->q->steps;
+    const struct step_page *steps = j && job_has_ended(progress_state(j)) ? NULL : t->q->submit.steps;
     if (job_check(&job, &err) < 0 || (steps && steps_check(&job, j, steps, &err) < 0)) {
         task_finish(t, answer_of(OUTCOME_INVALID, "%s", err.text));
     } else if (j && job_digest(&job) != job_digest(&j->record.job)) {
@@ -275,17 +275,17 @@ static void list_jobs(struct task *t)
     for (size_t i = jobs->all.n; i-- > 0;) {
         const struct job_entry *j = jobs->all.items[i];
         if (j->forgotten || !(j->batch || j->restored) ||
-            (!t->q->all && !text_equal(owner.text, j->record.job.owner)))
+            (!t->q->jobs.everyones && !text_equal(owner.text, j->record.job.owner)))
             continue;
         if (job_has_ended(progress_state(j)) && listed++ >= LISTED_ENDED_MAX)
             continue;
         rows[n++] = short_row(t, j, &arena);
         if (n == LENGTH(rows)) {
-            task_reply(t, (struct answer){.more = true, .jobs = rows, .n_jobs = n});
+            task_reply(t, (struct answer){.more = true, .jobs.rows = rows, .jobs.n_rows = n});
             n = 0;
         }
     }
-    struct answer last = {.outcome = OUTCOME_DONE, .jobs = rows, .n_jobs = n};
+    struct answer last = {.outcome = OUTCOME_DONE, .jobs.rows = rows, .jobs.n_rows = n};
     if (listed > LISTED_ENDED_MAX)
         TEXT_COPY(last.text,
                   phrase_of("%zu older jobs that have ended are left out", listed - LISTED_ENDED_MAX).text);
@@ -300,10 +300,11 @@ void jobs_list_start(struct task *t)
         return;
     }
     struct job_entry *j = job_named(t);
-    if (j && t->q->flow && t->q->flow->consumes && text_equal(t->ticket.owner, identity_owner(&t->user).text))
+    if (j && t->q->jobs.flow && t->q->jobs.flow->consumes &&
+        text_equal(t->ticket.owner, identity_owner(&t->user).text))
         j->client = t->client;
     if (j)
-        park(t, j, t->q->wait_ms);
+        park(t, j, t->q->jobs.wait_ms);
 }
 
 /* What has not started yet cannot take a signal, so an interrupt stops it. */
@@ -325,12 +326,12 @@ void cancel_start(struct task *t)
     if (!j)
         return;
     /* Other signals, such as a request for a checkpoint, leave the job as it is. */
-    bool closes = !t->q->signal || t->q->signal == SIGINT;
+    bool closes = !t->q->cancel.signal || t->q->cancel.signal == SIGINT;
     if (closes && !job_has_ended(progress_state(j)))
         book_close(t->scheduler, j, ending_of(CAUSE_CANCELLED, "by %s", identity_owner(&t->user).text),
-                   !t->q->signal);
-    if (t->q->signal)
-        pass_signal(t->scheduler, j, t->q->signal);
+                   !t->q->cancel.signal);
+    if (t->q->cancel.signal)
+        pass_signal(t->scheduler, j, t->q->cancel.signal);
     if (closes)
         park(t, j, task_time_left(t));
     else

@@ -6,7 +6,7 @@ static void hear(struct task *t, size_t index, const struct answer *a)
     (void)index;
     if (a && (a->outcome == OUTCOME_DONE || a->outcome == OUTCOME_REFUSED)) {
         struct answer passed = answer_of(a->outcome, "%s", a->text);
-        passed.flow = a->flow;
+        passed.stream.flow = a->stream.flow;
         task_reply(t, passed);
     }
     task_note_trouble(t, a);
@@ -31,21 +31,21 @@ static const struct tracked_run *run_named(const struct job_entry *j, const stru
 void flow_start(struct task *t)
 {
     const struct job_entry *j = book_find(t->scheduler, t->ticket.owner, t->ticket.id);
-    const struct tracked_run *r = j ? run_named(j, t->q->run) : NULL;
+    const struct tracked_run *r = j ? run_named(j, t->q->stream.run) : NULL;
     if (!r) {
         task_finish(t, answer_blocked(OBSTACLE_UNKNOWN_NAME, "job %s has no such run", t->ticket.id));
         return;
     }
-    struct flow flow = *t->q->flow;
+    struct flow flow = *t->q->stream.flow;
     flow.consumes &= text_equal(t->ticket.owner, identity_owner(&t->user).text);
     t->user = j->record.user; /* An admin here is none at the host's site. */
     task_round(t, hear, conclude);
     task_ask_host(t, &r->run.place,
                   (struct query){.op = t->q->op,
                                  .ticket = &r->run.ticket,
-                                 .run = &r->run,
-                                 .flow = &flow,
-                                 .wait_ms = t->q->wait_ms},
+                                 .stream.run = &r->run,
+                                 .stream.flow = &flow,
+                                 .stream.wait_ms = t->q->stream.wait_ms},
                   0);
     task_wait(t);
 }

@@ -15,15 +15,15 @@ static struct query query_about(const struct tracked_run *r)
     /* A run that was given up must not go on, whatever its host's clock has done. */
     return (struct query){.op = OP_TEND,
                           .ticket = &r->run.ticket,
-                          .run = &r->run,
-                          .stop = r->run.state == STAGE_ENDED ? CAUSE_LEASE_ENDED : r->stop};
+                          .tend.run = &r->run,
+                          .tend.stop = r->run.state == STAGE_ENDED ? CAUSE_LEASE_ENDED : r->stop};
 }
 
 void minder_nudge(struct scheduler *s, const struct tracked_run *r, uint32_t signal)
 {
     struct task *t = task_create(s, &r->job->record.user, 0, NULL);
     struct query q = query_about(r);
-    q.signal = signal;
+    q.tend.signal = signal;
     task_round(t, NULL, task_destroy);
     task_ask_host(t, &r->run.place, q, 0);
     task_wait(t);
@@ -75,13 +75,13 @@ static void hear(struct task *t, size_t index, const struct answer *a)
     (void)index;
     struct scheduler *s = t->scheduler;
     struct tracked_run *r = t->own.run;
-    if (!a || a->outcome != OUTCOME_DONE || !a->n_runs || r->answered)
+    if (!a || a->outcome != OUTCOME_DONE || !a->jobs.n_runs || r->answered)
         return;
-    const struct run *told = a->runs;
+    const struct run *told = a->jobs.runs;
     bool news = r->run.silent || told->state > r->run.state;
     if (r->job->replica)
         replica_hear(s, r->job->replica, a);
-    else if (a->pulse && recovery_is_damaged(r->job))
+    else if (a->jobs.pulse && recovery_is_damaged(r->job))
         minder_stop(s, r, CAUSE_CANCELLED); /* A replica that no service has would run for ever. */
     r->answered = true;
     r->failures = 0;
@@ -167,12 +167,12 @@ static void plan_extension(const struct scheduler *s, struct tracked_run *r, str
         return;
     int64_t term_ms = LESSER(request->demand.duration_ms, r->run.longest_ms), ends_ms = r->ends_ms;
     if (r->heard_ms + term_ms - ends_ms >= term_ms / 4) {
-        q->until_age_ms = r->run.age_ms + term_ms;
+        q->tend.until_age_ms = r->run.age_ms + term_ms;
         ends_ms = r->heard_ms + term_ms;
         r->extended_ms = GREATER(r->extended_ms, ends_ms);
     }
     int64_t due_in_ms = ends_ms - term_ms * 3 / 4 - s->node->now_ms + 1;
-    q->wait_ms = GREATER(LESSER(q->wait_ms, due_in_ms), FIRST_RETRY_MS);
+    q->tend.wait_ms = GREATER(LESSER(q->tend.wait_ms, due_in_ms), FIRST_RETRY_MS);
 }
 
 static void ask(struct task *t)
@@ -182,7 +182,7 @@ static void ask(struct task *t)
     struct job job = job_implemented(&r->job->record.job, r->run.implementation);
     struct arena arena = {0};
     /* After a silence the first thing is to know that the host is back. */
-    q.wait_ms = r->failures || r->run.state == STAGE_ENDED ? 0 : POLL_MS;
+    q.tend.wait_ms = r->failures || r->run.state == STAGE_ENDED ? 0 : POLL_MS;
     if (!r->failures)
         plan_extension(t->scheduler, r, &q);
     if (r->job->replica)
@@ -194,9 +194,9 @@ static void ask(struct task *t)
             VEC_PUSH(&t->places, round.runs[i]->run.place);
         job.invocation = steps_invocation(r->job, &job.invocation, progress_index(r), &arena);
         job.invocation.has_input &= !progress_index(r) && !r->run.rank && !progress_has_run_before(r);
-        q.job = &job;
-        q.members = t->places.items;
-        q.n_members = t->places.n;
+        q.tend.job = &job;
+        q.tend.members = t->places.items;
+        q.tend.n_members = t->places.n;
     }
     r->answered = false;
     t->own.known = r->run.state;

@@ -104,8 +104,9 @@ static void give_back(struct scheduler *s, const struct task *granted, const str
 {
     struct task *t = task_create(s, &granted->user, 0, NULL);
     task_round(t, NULL, task_destroy);
-    for (size_t i = 0; i < a->n_places; i++)
-        task_ask_host(t, &a->places[i], (struct query){.op = OP_RELEASE, .ticket = &granted->ticket}, 0);
+    for (size_t i = 0; i < a->placement.n_places; i++)
+        task_ask_host(t, &a->placement.places[i],
+                      (struct query){.op = OP_RELEASE, .ticket = &granted->ticket}, 0);
     task_wait(t);
 }
 
@@ -122,12 +123,12 @@ static void take_lease(struct scheduler *s, const struct task *t, const struct a
     TEXT_COPY(run.job, j->record.job.id);
     if (!j->batch)
         book_save(s, j);
-    for (; run.rank < a->n_places; run.rank++) {
-        run.place = a->places[run.rank];
+    for (; run.rank < a->placement.n_places; run.rank++) {
+        run.place = a->placement.places[run.rank];
         struct tracked_run *r = book_add_run(j, &run);
         r->heard_ms = s->node->now_ms;
-        r->ends_ms =
-            s->node->now_ms + LESSER(t->request.demand.duration_ms, a->leases[run.rank].demand.duration_ms);
+        r->ends_ms = s->node->now_ms +
+                     LESSER(t->request.demand.duration_ms, a->leases.rows[run.rank].demand.duration_ms);
         VEC_PUSH(&s->jobs->unstarted, (struct unstarted){r, book_save_run(s, r)});
         j->holders++;
         book_note_change(s, j, r);
@@ -186,7 +187,8 @@ static void placed(struct task *t, const struct answer *a)
     struct scheduler *s = t->scheduler;
     struct job_entry *j = t->own.job;
     struct line *line = t->own.line;
-    bool granted = a->outcome == OUTCOME_DONE && a->n_places && a->n_leases == a->n_places;
+    bool granted =
+        a->outcome == OUTCOME_DONE && a->placement.n_places && a->leases.n_rows == a->placement.n_places;
     j->holders--;
     j->placing--;
     s->jobs->placing--;

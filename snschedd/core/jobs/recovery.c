@@ -166,14 +166,14 @@ static void hear_host(struct task *t, size_t index, const struct answer *a)
     (void)index;
     struct scheduler *s = t->scheduler;
     const struct lease *lease = t->found.items;
-    bool has_run = a && a->outcome == OUTCOME_DONE && a->n_runs;
+    bool has_run = a && a->outcome == OUTCOME_DONE && a->jobs.n_runs;
     if (t->succeeded || !a || (!has_run && lease->for_job && lease->state == LEASE_ACTIVE))
         return;
     t->succeeded = true;
     account_for(s, &lease->ticket, &lease->place);
     if (!has_run)
         return;
-    struct run run = a->runs[0];
+    struct run run = a->jobs.runs[0];
     run.ticket = lease->ticket;
     run.place = lease->place;
     struct job_entry *j = book_find(s, run.ticket.owner, run.job);
@@ -210,8 +210,8 @@ static void ask_host(struct scheduler *s, const struct lease *lease)
     TEXT_COPY(run.job, lease->ticket.id);
     task_round(t, hear_host, asked_host);
     if (!lease->silent)
-        task_ask_host(t, &lease->place, (struct query){.op = OP_TEND, .ticket = &lease->ticket, .run = &run},
-                      0);
+        task_ask_host(t, &lease->place,
+                      (struct query){.op = OP_TEND, .ticket = &lease->ticket, .tend.run = &run}, 0);
     task_wait(t);
 }
 

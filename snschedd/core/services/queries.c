@@ -10,8 +10,8 @@ static void finish_with(struct task *t, const struct service_entry *e, const cha
     struct arena arena = {0};
     struct service_row row = e ? status_row(t, e, &arena) : (struct service_row){0};
     struct answer a = answer_of(OUTCOME_DONE, "%s", word);
-    a.services = &row;
-    a.n_services = e != NULL;
+    a.services.rows = &row;
+    a.services.n_rows = e != NULL;
     task_finish(t, a);
     arena_free(&arena);
 }
@@ -90,7 +90,7 @@ static struct service_entry *create(const struct task *t, const struct service_s
 void apply_start(struct task *t)
 {
     struct scheduler *s = t->scheduler;
-    const struct service_spec *spec = t->q->spec;
+    const struct service_spec *spec = t->q->apply.spec;
     struct service_entry *e = directory_find(s, t->ticket.owner, t->ticket.id);
     struct error err;
     if (service_spec_vet(spec, &err) < 0) {
@@ -118,7 +118,7 @@ void scale_start(struct task *t)
         return;
     struct service_spec spec = e->record.row.spec;
     struct error err;
-    service_spec_rescale(&spec, t->q->rescaling);
+    service_spec_rescale(&spec, t->q->scale.rescaling);
     if (service_spec_vet(&spec, &err) < 0) {
         task_finish(t, answer_of(OUTCOME_INVALID, "%s", err.text));
         return;
@@ -148,7 +148,7 @@ static bool is_figure(double value)
 /* Only the first is stored: that there are reports must outlast a restart, and their figures need not. */
 void report_start(struct task *t)
 {
-    const struct service_load *load = t->q->load;
+    const struct service_load *load = t->q->report.load;
     if (!is_figure(load->rate) || !is_figure(load->latency_s) ||
         (isnan(load->rate) && isnan(load->latency_s))) {
         task_finish(t,
@@ -178,12 +178,12 @@ void services_list_start(struct task *t)
     }
     struct phrase owner = identity_owner(&t->user);
     VEC_EACH (e, &t->scheduler->services->all) {
-        if (!t->q->all && !text_equal(owner.text, (*e)->record.row.owner))
+        if (!t->q->services.everyones && !text_equal(owner.text, (*e)->record.row.owner))
             continue;
         struct arena arena = {0};
         struct service_row row = status_row(t, *e, &arena);
         row.n_replicas = row.n_events = 0;
-        task_reply(t, (struct answer){.more = true, .services = &row, .n_services = 1});
+        task_reply(t, (struct answer){.more = true, .services.rows = &row, .services.n_rows = 1});
         arena_free(&arena);
     }
     finish_with(t, NULL, "");

@@ -85,17 +85,17 @@ bool replica_is_serving(const struct replica *r)
 
 void replica_prepare_poll(const struct replica *r, struct query *q)
 {
-    q->seen = r->version;
-    q->wait_ms = LESSER(q->wait_ms, r->service->record.row.spec.period_ms / 2);
+    q->tend.seen = r->version;
+    q->tend.wait_ms = LESSER(q->tend.wait_ms, r->service->record.row.spec.period_ms / 2);
 }
 
 void replica_hear(struct scheduler *s, struct replica *r, const struct answer *a)
 {
-    const struct pulse *v = a->pulse;
+    const struct pulse *v = a->jobs.pulse;
     const struct tracked_run *run = replica_run(r);
-    if (a->version != r->version || (run && run->failures))
+    if (a->jobs.version != r->version || (run && run->failures))
         replica_wake(s, r);
-    r->version = a->version;
+    r->version = a->jobs.version;
     /* With no CPU its lease has ended, and so will it. */
     if (!v || !v->port || !v->address[0] || !v->cpu || r->row.state == REPLICA_STOPPING)
         return;

@@ -10,13 +10,14 @@ static void hear(struct task *t, size_t index, const struct answer *a)
     (void)index;
     struct replica *r = t->own.job->replica;
     const uint64_t cpu = t->request.demand.amounts.of[RESOURCE_CPU];
-    if (!r || !a || a->outcome != OUTCOME_REFUSED || a->contended || r->cramped || cpu <= r->row.cpu ||
-        r->row.state == REPLICA_STOPPING)
+    if (!r || !a || a->outcome != OUTCOME_REFUSED || a->placement.contended || r->cramped ||
+        cpu <= r->row.cpu || r->row.state == REPLICA_STOPPING)
         return;
     r->cramped = true;
-    TEXT_COPY(r->row.note, phrase_of("it cannot grow there: %s",
-                                     a->n_reasons ? reason_meaning(a->reasons[0].name) : "refused")
-                               .text);
+    TEXT_COPY(r->row.note,
+              phrase_of("it cannot grow there: %s",
+                        a->placement.n_reasons ? reason_meaning(a->placement.reasons[0].name) : "refused")
+                  .text);
     directory_note(t->scheduler, r->service, "replace", "%s on %s/%s needs %s cores, and %s", r->row.job,
                    r->row.site, r->row.host, format_cpu(cpu).text, r->row.note);
 }

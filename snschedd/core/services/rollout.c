@@ -35,7 +35,7 @@ struct mould rollout_reserve(const struct service_entry *e)
 static uint64_t whole_digest(const struct service_spec *spec)
 {
     struct buf bytes = {0};
-    wire_encode(&(struct message){.query = &(struct query){.spec = spec}}, &bytes);
+    wire_encode(&(struct message){.query = &(struct query){.op = OP_APPLY, .apply.spec = spec}}, &bytes);
     uint64_t digest = hash_bytes(0, bytes.data, bytes.size);
     buf_free(&bytes);
     return digest;

@@ -18,7 +18,6 @@ static void count_on(struct map *crowds, const struct place *place)
 
 void replica_spread(struct replica *r, struct query *q, struct arena *arena)
 {
-    static const struct name feature = {FEATURE_SERVICES};
     const struct service_entry *e = r->service;
     struct map crowds = {0};
     VEC_EACH (other, &e->replicas) {
@@ -42,8 +41,7 @@ void replica_spread(struct replica *r, struct query *q, struct arena *arena)
     map_free_all(&crowds);
     request->avoid = avoid;
     q->request = request;
-    q->requires = &feature;
-    q->n_requires = 1;
+    q->requires.known |= REQUIRES_SERVICES;
 }
 
 bool replica_spread_less(struct replica *r)

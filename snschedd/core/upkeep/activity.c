@@ -4,6 +4,7 @@
 
 #include "common/base/bucket.h"
 #include "common/base/fair.h"
+#include "common/node/act.h"
 #include "snschedd/core/upkeep/upkeep.h"
 
 /* Trimming looks at every act, so it waits until there are this many too many. */
@@ -183,20 +184,22 @@ void activity_list(struct task *t)
     const struct activity *a = t->scheduler->activity;
     const struct query *q = t->q;
     struct act *rows = alloc_array(ROWS_PER_PART, sizeof *rows);
-    struct answer part = {.more = true, .acts = rows};
-    uint32_t left = q->most ? q->most : LISTED_BY_DEFAULT;
-    for (size_t i = q->seen ? count_below(a, q->seen) : a->acts.n; left && i-- > 0;) {
+    struct answer part = {.more = true, .activity.acts = rows};
+    uint32_t left = q->activity.most ? q->activity.most : LISTED_BY_DEFAULT;
+    for (size_t i = q->activity.below ? count_below(a, q->activity.below) : a->acts.n; left && i-- > 0;) {
         const struct act *act = a->acts.items[i];
-        if (!is_by(act, q->note))
+        if (!is_by(act, q->activity.user))
             continue;
-        rows[part.n_acts++] = *act;
+        rows[part.activity.n_acts++] = *act;
         left--;
-        if (part.n_acts == ROWS_PER_PART) {
+        if (part.activity.n_acts == ROWS_PER_PART) {
             task_reply(t, part);
-            part.n_acts = 0;
+            part.activity.n_acts = 0;
         }
     }
-    task_finish(t, (struct answer){.outcome = OUTCOME_DONE, .acts = rows, .n_acts = part.n_acts});
+    task_finish(t, (struct answer){.outcome = OUTCOME_DONE,
+                                   .activity.acts = rows,
+                                   .activity.n_acts = part.activity.n_acts});
     free(rows);
 }
 

@@ -59,7 +59,7 @@ static uint64_t store(struct scheduler *s, const char *name, const struct templa
 static void finish_unknown(struct task *t)
 {
     const struct map *all = &t->scheduler->catalog->by_name;
-    struct suggestion near = {.typed = t->q->template->name};
+    struct suggestion near = {.typed = t->q->catalog.template->name};
     size_t cursor = 0;
     for (const struct template_row *row; (row = map_next(all, &cursor));)
         suggestion_offer(&near, row->name);
@@ -70,8 +70,9 @@ static void finish_unknown(struct task *t)
 void catalog_list(struct task *t)
 {
     const struct map *all = &t->scheduler->catalog->by_name;
-    const struct template_row *row = t->q->template ? map_get(all, t->q->template->name) : NULL;
-    if (t->q->template && !row) {
+    const struct template_row *row =
+        t->q->catalog.template ? map_get(all, t->q->catalog.template->name) : NULL;
+    if (t->q->catalog.template && !row) {
         finish_unknown(t);
         return;
     }
@@ -79,16 +80,18 @@ void catalog_list(struct task *t)
     for (const struct template_row *each; !row && (each = map_next(all, &cursor));) {
         struct template_row brief = *each;
         brief.text = (struct bytes){0};
-        task_reply(t, (struct answer){.more = true, .templates = &brief, .n_templates = 1});
+        task_reply(t, (struct answer){.more = true, .catalog.templates = &brief, .catalog.n_templates = 1});
     }
-    task_finish(t, (struct answer){.outcome = OUTCOME_DONE, .templates = row, .n_templates = row != NULL});
+    task_finish(t, (struct answer){.outcome = OUTCOME_DONE,
+                                   .catalog.templates = row,
+                                   .catalog.n_templates = row != NULL});
 }
 
 void catalog_add(struct task *t)
 {
     struct scheduler *s = t->scheduler;
     struct catalog *c = s->catalog;
-    struct change change = {.task = t, .row = *t->q->template};
+    struct change change = {.task = t, .row = *t->q->catalog.template};
     struct error err;
     if (template_check(&change.row, change.row.name, &err) < 0) {
         task_finish(t, answer_of(OUTCOME_INVALID, "%s", err.text));
@@ -106,7 +109,7 @@ void catalog_add(struct task *t)
 void catalog_remove(struct task *t)
 {
     struct scheduler *s = t->scheduler;
-    const struct template_row *row = t->q->template;
+    const struct template_row *row = t->q->catalog.template;
     if (map_get(&s->catalog->by_name, row->name))
         VEC_PUSH(&s->catalog->changes, (struct change){t, *row, store(s, row->name, NULL)});
     else
@@ -120,8 +123,9 @@ static void apply(struct catalog *c, const struct change *change)
         keep(c, &change->row);
     else
         drop(c, change->row.name);
-    task_finish(change->task,
-                (struct answer){.outcome = OUTCOME_DONE, .templates = &change->row, .n_templates = adds});
+    task_finish(change->task, (struct answer){.outcome = OUTCOME_DONE,
+                                              .catalog.templates = &change->row,
+                                              .catalog.n_templates = adds});
 }
 
 /* A batch that failed is tried again, so what it would have written is put back as it was. */

@@ -1,27 +1,12 @@
-/* Puts a query and its answer into words, for the log of who did what. */
-#include "common/model/query.h"
+#include "common/node/act.h"
+
+#include "common/wire/ops.h"
 
 static const char *action_of(const struct query *q)
 {
-    static const char *const actions[OP_COUNT] = {
-        [OP_LEASE] = "lease",
-        [OP_COMMIT] = "lease",
-        [OP_RENEW] = "renew",
-        [OP_RELEASE] = "release",
-        [OP_DRAIN] = "drain",
-        [OP_UNDRAIN] = "undrain",
-        [OP_FORGET] = "forget",
-        [OP_SUBMIT] = "submit",
-        [OP_CANCEL] = "cancel",
-        [OP_APPLY] = "service-apply",
-        [OP_SCALE] = "service-scale",
-        [OP_DELETE] = "service-delete",
-        [OP_TEMPLATE_ADD] = "catalog-add",
-        [OP_TEMPLATE_REMOVE] = "catalog-remove",
-    };
     if (q->op == OP_COMMIT && q->ticket && q->ticket->term)
         return "renew";
-    return q->steps ? NULL : actions[q->op];
+    return q->op == OP_SUBMIT && q->submit.steps ? NULL : op_row(q->op)->action;
 }
 
 static void name_subject(const struct query *q, const struct identity *user, struct buf *out)
@@ -30,8 +15,8 @@ static void name_subject(const struct query *q, const struct identity *user, str
         buf_printf(out, "%s/", q->ticket->owner);
     if (q->ticket)
         buf_printf(out, "%s", q->ticket->id);
-    else if (q->template)
-        buf_printf(out, "%s", q->template->name);
+    else if (op_row(q->op)->subject == SUBJECT_CATALOG && q->catalog.template)
+        buf_printf(out, "%s", q->catalog.template->name);
     else
         buf_printf(out, "%s%s%s", q->site, q->site[0] ? "/" : "", q->host);
 }
@@ -61,26 +46,30 @@ static void describe_spec(const struct service_spec *s, struct buf *out)
 /* Never a command line, which may hold secrets. */
 static void give_detail(const struct query *q, const struct answer *a, struct buf *out)
 {
-    const struct demand *d = a->n_leases && q->op != OP_RELEASE ? &a->leases[0].demand
-                             : q->job                           ? &q->job->request.demand
-                             : q->request && q->op == OP_LEASE  ? &q->request->demand
-                                                                : NULL;
+    const struct job *job = q->op == OP_SUBMIT ? q->submit.job : NULL;
+    const struct service_spec *spec = q->op == OP_APPLY ? q->apply.spec : NULL;
+    const struct demand *d = a->leases.n_rows && q->op != OP_RELEASE ? &a->leases.rows[0].demand
+                             : job                                   ? &job->request.demand
+                             : q->request && q->op == OP_LEASE       ? &q->request->demand
+                                                                     : NULL;
     /* What is wrong with a job or a service may quote its command, variables or paths. */
-    if (a->outcome == OUTCOME_INVALID && !a->obstacle && (q->job || q->spec))
+    if (a->outcome == OUTCOME_INVALID && !a->obstacle && (job || spec))
         buf_printf(out, "it is not valid");
     else if (a->outcome != OUTCOME_DONE && a->outcome != OUTCOME_REFUSED)
         buf_printf(out, "%s", a->text);
     else if (d)
         demand_describe(d, out);
-    else if (q->spec)
-        describe_spec(q->spec, out);
-    else if (q->rescaling)
-        describe_rescaling(q->rescaling, out);
-    else
-        buf_printf(out, "%s", q->note);
-    if (a->outcome == OUTCOME_DONE && a->n_places)
-        buf_printf(out, "%son %s/%s%s", out->size ? ", " : "", a->places[0].site, a->places[0].host,
-                   a->n_places > 1 ? phrase_of(" and %zu more", a->n_places - 1).text : "");
+    else if (spec)
+        describe_spec(spec, out);
+    else if (q->op == OP_SCALE && q->scale.rescaling)
+        describe_rescaling(q->scale.rescaling, out);
+    else if (q->op == OP_DRAIN || q->op == OP_UNDRAIN)
+        buf_printf(out, "%s", q->drain.note);
+    if (a->outcome == OUTCOME_DONE && a->placement.n_places)
+        buf_printf(out, "%son %s/%s%s", out->size ? ", " : "", a->placement.places[0].site,
+                   a->placement.places[0].host,
+                   a->placement.n_places > 1 ? phrase_of(" and %zu more", a->placement.n_places - 1).text
+                                             : "");
 }
 
 bool act_of(const struct query *q, const struct identity *user, const struct answer *a, struct act *out)

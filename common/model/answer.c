@@ -1,0 +1,50 @@
+#include "common/model/answer.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+const char *host_state_name(enum host_state state)
+{
+    return (const char *[]){"unknown", "up", "suspect", "lost"}[state];
+}
+
+struct answer answer_of(enum outcome outcome, const char *format, ...)
+{
+    struct answer a = {.outcome = outcome};
+    va_list args;
+    va_start(args, format);
+    vsnprintf(a.text, sizeof a.text, format, args);
+    va_end(args);
+    return a;
+}
+
+struct answer answer_blocked(enum obstacle obstacle, const char *format, ...)
+{
+    struct answer a = {.outcome = obstacle == OBSTACLE_LIMIT ? OUTCOME_FAILED : OUTCOME_INVALID,
+                       .obstacle = obstacle};
+    va_list args;
+    va_start(args, format);
+    vsnprintf(a.text, sizeof a.text, format, args);
+    va_end(args);
+    return a;
+}
+
+void reasons_add(struct reasons *sum, const char *name, uint32_t hosts)
+{
+    if (!hosts)
+        return;
+    size_t i = 0;
+    while (i < sum->n && i + 1 < LENGTH(sum->items) && !text_equal(sum->items[i].name, name))
+        i++;
+    if (i == sum->n) {
+        sum->items[sum->n++] = (struct reason){0};
+        TEXT_COPY(sum->items[i].name, i + 1 < LENGTH(sum->items) ? name : "other");
+    }
+    sum->items[i].hosts = sum_or_most(sum->items[i].hosts, hosts);
+}
+
+void reasons_add_from(struct reasons *sum, const struct answer *a)
+{
+    for (size_t i = 0; i < a->placement.n_reasons; i++)
+        reasons_add(sum, a->placement.reasons[i].name, a->placement.reasons[i].hosts);
+}

@@ -1,0 +1,7 @@
+/* act.h: puts a query and its answer into words, for the log of who did what. */
+#pragma once
+
+#include "common/model/query.h"
+
+/* Returns whether the answer ends something that belongs in the log. */
+bool act_of(const struct query *q, const struct identity *user, const struct answer *a, struct act *out);
