@@ -60,7 +60,7 @@ $(BUILD)/gen/%.o: $(BUILD)/gen/%.c
 
 $(call objects,$(filter common/wire/%,$(SOURCES)) tests/unit/test_schema.c): $(GENERATED)
 
-$(call objects,common/deadline/learned.c): common/deadline/learned.weights
+$(call objects,common/method/deadline/learned.c): common/method/deadline/learned.weights
 $(call objects,snschedd/http/about.c): snschedd/http/openapi.yaml
 $(call objects,snschedd/dashboard/dashboard.c): $(call files,snschedd/dashboard/www,*.*)
 
@@ -125,6 +125,7 @@ lint-web: | $(AFTER_DEPS)
 
 lint: lint-web $(patsubst %.c,$(BUILD)/tidy/%.ok,$(SOURCES) $(TEST_SOURCES))
 	@clang-format --dry-run --Werror $(C_FILES)
+	scripts/check-includes.sh
 	shellcheck $(SCRIPTS)
 	flake8 tests bench
 	mypy --strict --ignore-missing-imports --cache-dir=$(BUILD)/mypy bench

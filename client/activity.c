@@ -1,6 +1,6 @@
 #include "client/commands.h"
 #include "client/request_options.h"
-#include "common/json/upkeep.h"
+#include "common/api/catalog/upkeep_json.h"
 
 static void show(const struct client *c, const struct query *q, const struct reply *r)
 {

@@ -1,5 +1,5 @@
 #include "client/ask.h"
-#include "common/request/host.h"
+#include "common/api/host/find.h"
 
 #include <stdarg.h>
 #include <string.h>

@@ -2,11 +2,11 @@
 #pragma once
 
 #include "client/session.h"
+#include "common/api/json.h"
+#include "common/api/listing_json.h"
 #include "common/base/vec.h"
-#include "common/io/args.h"
-#include "common/io/json.h"
-#include "common/io/table.h"
-#include "common/json/listing.h"
+#include "common/os/args.h"
+#include "common/os/table.h"
 
 struct client {
     const char *config;

@@ -2,7 +2,7 @@
 
 #include "client/commands.h"
 #include "client/show.h"
-#include "common/json/audit.h"
+#include "common/api/lease/audit_json.h"
 
 static void add_percent(struct table *t, double share)
 {

@@ -5,7 +5,7 @@
 #include "client/job/find.h"
 #include "client/job/follow.h"
 #include "client/job/tell.h"
-#include "common/shell/clock.h"
+#include "common/os/clock.h"
 
 enum { PROGRESS_STEPS = 10 };
 
@@ -17,7 +17,7 @@ struct batch_run {
     uint64_t bytes_per_work;
     bool dry_run, detach, all;
     struct tasks tasks;
-    struct crew crew;
+    struct batch_hosts batch_hosts;
     int64_t started_ms;
     uint32_t shown_step;
 };
@@ -110,13 +110,13 @@ static int plan_and_run(struct batch_run *b)
     int status = b->dry_run ? STATUS_DONE : job_choose_scheduler(c, &b->job);
     if (!status && !b->dry_run && is_under_way(b))
         return rejoin(b);
-    if (status ||
-        (status = crew_survey(c, &b->job.request.query, b->tasks.steps.n, b->bytes_per_work, &b->crew)))
+    if (status || (status = batch_hosts_survey(c, &b->job.request.query, b->tasks.steps.n, b->bytes_per_work,
+                                               &b->batch_hosts)))
         return status;
     struct error err;
-    if (layout_check(b->planner, &b->crew, b->tasks.steps.n, &err) < 0)
+    if (layout_check(b->planner, &b->batch_hosts, b->tasks.steps.n, &err) < 0)
         return client_fail(c, STATUS_USAGE, "%s", err.text);
-    struct layout layout = layout_make(b->planner, &b->crew, &b->tasks);
+    struct layout layout = layout_make(b->planner, &b->batch_hosts, &b->tasks);
     json_t *shown = c->json ? json_layout(&layout) : NULL;
     if (!shown)
         print_layout(&layout, b->all);
@@ -183,7 +183,7 @@ int command_batch(int argc, char **argv)
         (status = prepare(&b)) == STATUS_DONE)
         status = plan_and_run(&b);
     tasks_free(&b.tasks);
-    crew_free(&b.crew);
+    batch_hosts_free(&b.batch_hosts);
     job_options_free(&b.job);
     client_close(&b.client);
     return status;

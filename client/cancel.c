@@ -1,7 +1,7 @@
 #include "client/commands.h"
 #include "client/job/find.h"
 #include "client/job/tell.h"
-#include "common/shell/clock.h"
+#include "common/os/clock.h"
 
 /* Most jobs end on TERM at once, and the rest on KILL. One on a silent host is not waited for. */
 static int await_end(struct client *c, const struct ticket *ticket, struct reply *r)

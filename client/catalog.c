@@ -2,8 +2,8 @@
 
 #include "client/commands.h"
 #include "client/request_options.h"
-#include "common/json/upkeep.h"
-#include "common/request/template.h"
+#include "common/api/catalog/template.h"
+#include "common/api/catalog/upkeep_json.h"
 
 static void show_list(const struct client *c, const struct query *q, const struct reply *r)
 {

@@ -9,7 +9,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "common/shell/clock.h"
+#include "common/os/clock.h"
 
 enum { READ_BYTES = 16 << 10 };
 

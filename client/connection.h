@@ -1,8 +1,8 @@
 /* connection.h: frames to and from one server, blocking but never past a deadline on clock_boot_ms(). */
 #pragma once
 
-#include "common/config/address.h"
-#include "common/io/tls.h"
+#include "common/os/config/address.h"
+#include "common/os/tls.h"
 #include "common/wire/wire.h"
 
 struct connection;

@@ -5,8 +5,8 @@
 #include "client/commands.h"
 #include "client/doctor/checks.h"
 #include "client/paths.h"
-#include "common/io/args.h"
-#include "common/io/file.h"
+#include "common/os/args.h"
+#include "common/os/file.h"
 
 #define AT(field) CONFIG_FIELD(struct patient, field)
 #define DIAL CONFIG_ITEMS(CONFIG_LIST, struct patient, dial)

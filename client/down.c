@@ -8,9 +8,9 @@
 #include "client/local/manifest.h"
 #include "client/local/process.h"
 #include "client/local/stop.h"
-#include "common/io/args.h"
-#include "common/io/file.h"
-#include "common/io/json.h"
+#include "common/api/json.h"
+#include "common/os/args.h"
+#include "common/os/file.h"
 
 /* Supervisors outlive their agents. Each is "ogive-job run FOLDER". */
 static size_t count_jobs(const char *dir)

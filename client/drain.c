@@ -1,7 +1,7 @@
 /* `ogive drain` and `ogive undrain`. */
 #include "client/commands.h"
 #include "client/show.h"
-#include "common/request/options.h"
+#include "common/api/lease/options.h"
 
 static void show(const struct client *c, const struct query *q, const struct reply *r)
 {

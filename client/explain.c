@@ -1,9 +1,9 @@
-#include "common/json/explain.h"
 #include "client/commands.h"
 #include "client/reasoning.h"
 #include "client/request_options.h"
 #include "client/show.h"
-#include "common/io/gpu_table.h"
+#include "common/api/host/gpu_table.h"
+#include "common/api/lease/explain_json.h"
 
 static void add_row(struct table *t, const char *name, struct phrase (*format)(uint64_t),
                     const uint64_t figures[6], const char *limit)

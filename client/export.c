@@ -2,8 +2,8 @@
 
 #include "client/commands.h"
 #include "client/show.h"
-#include "common/io/file.h"
-#include "common/trace/trace.h"
+#include "common/os/file.h"
+#include "common/os/trace/trace.h"
 
 struct exported {
     const struct host_row *row;

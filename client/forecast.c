@@ -1,11 +1,11 @@
 /* `ogive forecast`. The models are fitted here, so that neither the host nor a scheduler pays for them. */
-#include "common/json/forecast.h"
+#include "common/api/host/forecast.h"
 #include "client/ask.h"
 #include "client/commands.h"
 #include "client/forecast/show.h"
-#include "common/io/file.h"
-#include "common/io/series_file.h"
-#include "common/request/forecast.h"
+#include "common/api/host/forecast_json.h"
+#include "common/api/host/series_file.h"
+#include "common/os/file.h"
 
 struct order {
     const char *host, *csv, *time_column, *value_column, *svg;

@@ -1,7 +1,7 @@
 /* ogive forget: takes a host that is gone off its site's lists. */
 #include "client/ask.h"
 #include "client/commands.h"
-#include "common/json/hosts.h"
+#include "common/api/host/hosts_json.h"
 
 /* One gateway may drop its stale row while another hears the host, or knows of its leases. A second
  * round then brings out the refusal. */

@@ -2,7 +2,7 @@
 
 #include "client/commands.h"
 #include "client/show.h"
-#include "common/json/groups.h"
+#include "common/api/host/groups_json.h"
 
 enum { PICTURE_WIDTH = 16 };
 
@@ -79,14 +79,14 @@ static void show_rows(const struct client *c, const struct reply *r, const struc
 
 static void add_type(struct table *t, const struct site_row *site, const struct hardware_type *type)
 {
-    const struct plant *p = &type->plant;
+    const struct totals *p = &type->totals;
     table_add(t, "%s", site->gateway.site);
     table_add(t, "%s", type->name[0] ? type->name : "-");
     table_add(t, "%u", type->hosts);
     table_add(t, "%.0f / %.0f", floor(p->cores_free), floor(p->cores));
     table_add(t, "%s",
               p->gpus > 0 ? phrase_of("%.0f / %.0f %s", p->gpus_free, p->gpus, type->gpu_type).text : "-");
-    table_add(t, "%.0f", plant_watts(p));
+    table_add(t, "%.0f", totals_watts(p));
     table_add(t, "%.4g", type->index);
 }
 

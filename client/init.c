@@ -3,8 +3,8 @@
 
 #include "client/commands.h"
 #include "client/init/output.h"
-#include "common/io/args.h"
-#include "common/io/json.h"
+#include "common/api/json.h"
+#include "common/os/args.h"
 
 static int parse_rekey(const char *text, void *out, struct error *err)
 {

@@ -1,7 +1,7 @@
 #include <string.h>
 
 #include "client/commands.h"
-#include "common/io/args.h"
+#include "common/os/args.h"
 
 /* Lets "ogive --config FILE hosts" mean "ogive hosts --config FILE". */
 static void bring_command_forward(int argc, char **argv)

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "common/base/text.h"
-#include "common/io/file.h"
+#include "common/os/file.h"
 
 struct path path_of(const char *format, ...)
 {

@@ -6,9 +6,9 @@
 
 #include "client/commands.h"
 #include "client/pki/pki.h"
-#include "common/io/args.h"
-#include "common/io/json.h"
-#include "common/io/table.h"
+#include "common/api/json.h"
+#include "common/os/args.h"
+#include "common/os/table.h"
 
 static struct option folder_option(const char **folder)
 {

@@ -3,7 +3,7 @@
 #include "client/nodelist.h"
 #include "client/show.h"
 #include "client/timing.h"
-#include "common/json/placement.h"
+#include "common/api/lease/placement_json.h"
 
 static struct phrase gpu_list(uint64_t mask)
 {

@@ -1,10 +1,10 @@
 #include "client/commands.h"
+#include "common/api/json.h"
 #include "common/base/buf.h"
-#include "common/io/args.h"
-#include "common/io/json.h"
-#include "common/io/table.h"
-#include "common/topology/topology.h"
-#include "common/trace/trace.h"
+#include "common/method/topology/topology.h"
+#include "common/os/args.h"
+#include "common/os/table.h"
+#include "common/os/trace/trace.h"
 
 /* All the links between two sites. The one with the lower number owns them. */
 struct crossing {

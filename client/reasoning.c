@@ -4,7 +4,7 @@
 #include <math.h>
 
 #include "client/show.h"
-#include "common/json/explain.h"
+#include "common/api/lease/explain_json.h"
 
 static void add_figure(struct table *t, double value)
 {

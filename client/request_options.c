@@ -1,6 +1,6 @@
 #include "client/request_options.h"
 
-#include "common/request/template.h"
+#include "common/api/catalog/template.h"
 
 int client_fetch_template(struct client *c, const char *name, struct reply *r)
 {

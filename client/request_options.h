@@ -3,7 +3,7 @@
 
 #include "client/ask.h"
 #include "client/timing.h"
-#include "common/request/options.h"
+#include "common/api/lease/options.h"
 
 /* Returns a status, and has reported a failure. `r` then has the template. */
 int client_fetch_template(struct client *c, const char *name, struct reply *r);

@@ -1,6 +1,6 @@
 #include "client/commands.h"
 #include "client/service/commands.h"
-#include "common/io/args.h"
+#include "common/os/args.h"
 
 int command_service(int argc, char **argv)
 {

@@ -4,9 +4,9 @@
 
 #include "client/connection.h"
 #include "client/paths.h"
-#include "common/io/args.h"
-#include "common/io/login.h"
-#include "common/shell/clock.h"
+#include "common/os/args.h"
+#include "common/os/clock.h"
+#include "common/os/login.h"
 
 enum {
     GREETING_MS = 3000,       /* To connect and be greeted, when there is another scheduler to try, */

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "client/ask.h"
-#include "common/json/hosts.h"
-#include "common/json/leases.h"
-#include "common/json/request.h"
+#include "common/api/host/hosts_json.h"
+#include "common/api/lease/leases_json.h"
+#include "common/api/lease/request_json.h"
 #include "common/model/reasons.h"
 
 /* `with_state` adds how each ended, and its verdict. */

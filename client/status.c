@@ -1,7 +1,7 @@
-#include "common/json/status.h"
 #include "client/commands.h"
 #include "client/show.h"
-#include "common/json/alerts.h"
+#include "common/api/host/alerts_json.h"
+#include "common/api/host/status_json.h"
 
 static void add_site(struct table *t, const struct reply *r, const struct site_row *site)
 {

@@ -1,6 +1,6 @@
 #include "client/commands.h"
 #include "client/job/find.h"
-#include "common/json/jobs.h"
+#include "common/api/job/jobs_json.h"
 
 static int submit(struct client *c, const struct job_options *o)
 {

@@ -1,7 +1,7 @@
 #include "client/timing.h"
 
 #include "client/show.h"
-#include "common/deadline/chooser.h"
+#include "common/method/deadline/chooser.h"
 #include "common/model/reasons.h"
 
 void timing_describe(const struct request *r, struct buf *out)

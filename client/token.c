@@ -7,12 +7,12 @@
 #include "client/commands.h"
 #include "client/local/manifest.h"
 #include "client/local/portal.h"
-#include "common/io/file.h"
-#include "common/io/json.h"
-#include "common/io/table.h"
-#include "common/io/tokens.h"
-#include "common/request/options.h"
-#include "common/shell/clock.h"
+#include "common/api/json.h"
+#include "common/api/lease/options.h"
+#include "common/os/clock.h"
+#include "common/os/file.h"
+#include "common/os/table.h"
+#include "common/os/tokens.h"
 
 #define SYSTEM_TOKENS "/etc/ogive/" TOKENS_FILE
 

@@ -9,10 +9,10 @@
 #include "client/local/manifest.h"
 #include "client/local/plan.h"
 #include "client/local/portal.h"
-#include "common/io/args.h"
-#include "common/io/file.h"
-#include "common/io/json.h"
-#include "common/io/table.h"
+#include "common/api/json.h"
+#include "common/os/args.h"
+#include "common/os/file.h"
+#include "common/os/table.h"
 
 struct attempt {
     struct wish wish;

@@ -1,6 +1,6 @@
 #include "client/commands.h"
 #include "client/show.h"
-#include "common/json/upkeep.h"
+#include "common/api/catalog/upkeep_json.h"
 
 static struct phrase format_count(uint64_t count)
 {

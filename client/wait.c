@@ -2,7 +2,7 @@
 #include "client/job/find.h"
 #include "client/job/follow.h"
 #include "client/job/tell.h"
-#include "common/shell/clock.h"
+#include "common/os/clock.h"
 
 static int await_end(struct client *c, const struct ticket *ticket, struct reply *r)
 {

@@ -2,8 +2,8 @@
 
 #include "client/ask.h"
 #include "client/commands.h"
-#include "common/json/event.h"
-#include "common/shell/clock.h"
+#include "common/api/host/event_json.h"
+#include "common/os/clock.h"
 
 struct watching {
     const struct client *client;

@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "cnagent/source/source.h"
-#include "common/io/login.h"
+#include "common/os/login.h"
 
 enum { SHADOW_DURATIONS_MAX = 8, SAMPLE_LEAST_MS = 50 };
 

@@ -4,7 +4,7 @@
 #include "cnagent/core/agent.h"
 #include "cnagent/probe/probe.h"
 #include "cnagent/runner/settings.h"
-#include "common/shell/setup.h"
+#include "common/daemon/shell/setup.h"
 
 struct agent_config {
     struct daemon_config daemon;

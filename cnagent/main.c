@@ -1,7 +1,7 @@
 #include "cnagent/import/import.h"
 #include "cnagent/runner/runner.h"
 #include "cnagent/source/source.h"
-#include "common/shell/daemon.h"
+#include "common/daemon/shell/daemon.h"
 
 /* Ties the core to the machine: samples come from the source, and orders go to the runner. */
 struct sampler {

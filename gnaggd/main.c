@@ -1,8 +1,8 @@
 #include <string.h>
 
-#include "common/config/weights.h"
-#include "common/shell/cadence.h"
-#include "common/shell/daemon.h"
+#include "common/daemon/shell/cadence.h"
+#include "common/daemon/shell/daemon.h"
+#include "common/daemon/shell/weights.h"
 #include "gnaggd/core/gateway.h"
 
 enum { GROUPS_LIMIT = 200 };

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "common/base/alloc.h"
-#include "common/io/file.h"
+#include "common/os/file.h"
 #include "kube/pod.h"
 
 enum { TIMEOUT_MS = 10000, ANSWER_MAX = 256 << 20, TOKEN_MAX = 1 << 16 };

@@ -1,6 +1,6 @@
 /* Pods as requests to an Ogive scheduler. */
 #include "common/model/reasons.h"
-#include "common/shell/clock.h"
+#include "common/os/clock.h"
 #include "kube/extender.h"
 
 /* Under kube-scheduler's own default, of five seconds. */

@@ -3,7 +3,7 @@
 
 #include <gnutls/gnutls.h>
 
-#include "common/io/tls.h"
+#include "common/os/tls.h"
 
 int caller_identify(const struct http_request *r, const struct authorities *trusted, struct identity *who,
                     struct error *err)

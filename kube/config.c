@@ -1,8 +1,8 @@
 #include <string.h>
 
-#include "common/io/file.h"
-#include "common/io/tls.h"
-#include "common/request/file.h"
+#include "common/api/lease/request_file.h"
+#include "common/os/file.h"
+#include "common/os/tls.h"
 #include "kube/extender.h"
 
 #define SERVICE_ACCOUNT "/var/run/secrets/kubernetes.io/serviceaccount"

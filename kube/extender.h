@@ -3,8 +3,8 @@
 #pragma once
 
 #include "client/session.h"
-#include "common/http/http.h"
-#include "common/http/settings.h"
+#include "common/daemon/http/http.h"
+#include "common/daemon/http/settings.h"
 #include "common/wire/reply.h"
 #include "kube/apiserver.h"
 #include "kube/pod.h"

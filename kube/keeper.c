@@ -1,7 +1,7 @@
 /* Renews the leases of pods that run, resizes them with their pods, and releases the rest. */
-#include "common/io/tls.h"
-#include "common/shell/clock.h"
-#include "common/shell/log.h"
+#include "common/daemon/shell/log.h"
+#include "common/os/clock.h"
+#include "common/os/tls.h"
 #include "kube/extender.h"
 
 /* kube-scheduler waits meanwhile, so a long round is cut into turns. */

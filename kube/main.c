@@ -1,8 +1,8 @@
 #include <signal.h>
 
-#include "common/http/server.h"
-#include "common/io/args.h"
-#include "common/shell/log.h"
+#include "common/daemon/http/server.h"
+#include "common/daemon/shell/log.h"
+#include "common/os/args.h"
 #include "kube/extender.h"
 
 static const int signals[] = {SIGTERM, SIGINT, SIGHUP};

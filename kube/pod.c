@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/request/file.h"
+#include "common/api/lease/request_file.h"
 
 #define ID_PREFIX "pod-"
 #define DIGITS "0123456789"

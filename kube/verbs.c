@@ -1,8 +1,8 @@
 /* The calls of kube-scheduler's extender protocol. */
 #include <string.h>
 
-#include "common/io/tls.h"
-#include "common/shell/log.h"
+#include "common/daemon/shell/log.h"
+#include "common/os/tls.h"
 #include "kube/caller.h"
 #include "kube/extender.h"
 

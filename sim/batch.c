@@ -2,12 +2,12 @@
 #include <math.h>
 #include <time.h>
 
+#include "common/api/json.h"
 #include "common/base/rng.h"
-#include "common/batch/planner.h"
-#include "common/io/args.h"
-#include "common/io/csv.h"
-#include "common/io/json.h"
-#include "common/io/table.h"
+#include "common/method/batch/planner.h"
+#include "common/os/args.h"
+#include "common/os/csv.h"
+#include "common/os/table.h"
 #include "sim/commands.h"
 
 /* Within these, no sum or quotient leaves a double's range. */

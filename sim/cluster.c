@@ -3,11 +3,11 @@
 #include <stdio.h>
 #include <time.h>
 
-#include "common/io/args.h"
-#include "common/io/csv.h"
-#include "common/io/json.h"
-#include "common/io/table.h"
-#include "common/stats/mixture.h"
+#include "common/api/json.h"
+#include "common/method/group/mixture.h"
+#include "common/os/args.h"
+#include "common/os/csv.h"
+#include "common/os/table.h"
 #include "sim/commands.h"
 
 struct sweep {

@@ -2,7 +2,7 @@
 
 #include "common/base/rng.h"
 #include "common/base/vec.h"
-#include "common/quote/admit.h"
+#include "common/method/quote/admit.h"
 #include "sim/filling.h"
 
 enum { DURATIONS = 3 };

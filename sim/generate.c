@@ -3,8 +3,8 @@
 #include <stdio.h>
 
 #include "common/base/alloc.h"
-#include "common/io/args.h"
-#include "common/io/file.h"
+#include "common/os/args.h"
+#include "common/os/file.h"
 #include "sim/commands.h"
 #include "sim/generator.h"
 

@@ -6,7 +6,7 @@
 
 #include "common/base/alloc.h"
 #include "common/base/rng.h"
-#include "common/trace/columns.h"
+#include "common/os/trace/columns.h"
 
 enum { SLOT_S = 300, SLOTS_A_DAY = 86400 / SLOT_S, SLOTS_AN_HOUR = SLOTS_A_DAY / 24, HOSTS_MAX = 100000 };
 

@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "common/trace/trace.h"
+#include "common/os/trace/trace.h"
 
 struct generator_plan {
     uint32_t sites, hosts, days; /* Positive. The hosts are dealt over the sites. */

@@ -1,4 +1,4 @@
-#include "common/io/args.h"
+#include "common/os/args.h"
 #include "sim/commands.h"
 
 int main(int argc, char **argv)

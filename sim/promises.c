@@ -2,8 +2,8 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "common/io/json.h"
-#include "common/io/table.h"
+#include "common/api/json.h"
+#include "common/os/table.h"
 #include "sim/commands.h"
 #include "sim/filling.h"
 

@@ -1,8 +1,8 @@
 /* replay.h: a trace's hosts as their daemons would know them at some moment, with their sites' errors. */
 #pragma once
 
-#include "common/quote/quote.h"
-#include "common/trace/trace.h"
+#include "common/method/quote/quote.h"
+#include "common/os/trace/trace.h"
 
 struct replay_options {
     const struct quote_method *method;

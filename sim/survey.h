@@ -1,7 +1,7 @@
 /* survey.h: asking every host of a trace for a quote at regular times, as a command line describes it. */
 #pragma once
 
-#include "common/io/args.h"
+#include "common/os/args.h"
 #include "sim/replay.h"
 
 struct survey {

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "common/base/vec.h"
-#include "common/quote/window.h"
+#include "common/method/quote/window.h"
 
 static struct series slots_of(const struct trace *t, size_t node, enum resource r, const struct promise *p)
 {

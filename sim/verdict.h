@@ -1,7 +1,7 @@
 /* verdict.h: leases on a trace's hosts, judged by what the hosts then had free, and counted. */
 #pragma once
 
-#include "common/trace/trace.h"
+#include "common/os/trace/trace.h"
 
 /* A lease on the slots [from, to). */
 struct promise {

@@ -2,9 +2,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "common/config/weights.h"
-#include "common/shell/cadence.h"
-#include "common/shell/daemon.h"
+#include "common/daemon/shell/cadence.h"
+#include "common/daemon/shell/daemon.h"
+#include "common/daemon/shell/weights.h"
 #include "snschedd/core/scheduler.h"
 #include "snschedd/dashboard/dashboard.h"
 #include "snschedd/http/api.h"
@@ -14,7 +14,7 @@ struct scheduler_config {
     struct daemon_config daemon;
     struct scheduler_settings core;
     LIST(struct address) parents;
-    LIST(struct trunk) links;
+    LIST(struct site_link) links;
     const char *weights;
     const char *tokens_file;
     struct tokens tokens;
@@ -28,7 +28,7 @@ struct outside {
 
 static int parse_link(const char *text, void *out, struct error *err)
 {
-    struct trunk *t = out;
+    struct site_link *t = out;
     size_t length = strcspn(text, "=");
     if (!text[length])
         return error_set(err, "write each as SITE: BANDWIDTH");
@@ -114,13 +114,13 @@ static int add_parents(struct setup *s, struct scheduler_config *c, struct error
 
 static int take_links(struct scheduler_config *c, struct error *err)
 {
-    if (c->links.n > TRUNKS_MAX)
-        return error_set(err, "%zu are over the limit of %d", c->links.n, TRUNKS_MAX);
+    if (c->links.n > SITE_LINKS_MAX)
+        return error_set(err, "%zu are over the limit of %d", c->links.n, SITE_LINKS_MAX);
     for (size_t i = 0; i < c->links.n; i++)
         if (text_equal(c->links.items[i].site, c->daemon.site))
             return error_set(err, "%s is this site, within which bandwidth is not limited", c->daemon.site);
-    c->core.trunks = c->links.items;
-    c->core.n_trunks = c->links.n;
+    c->core.site_links = c->links.items;
+    c->core.n_site_links = c->links.n;
     return 0;
 }
 

@@ -4,9 +4,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "common/io/file.h"
-#include "common/json/services.h"
-#include "common/shell/log.h"
+#include "common/api/service/services_json.h"
+#include "common/daemon/shell/log.h"
+#include "common/os/file.h"
 
 #define RETRY_MS (5 * SECOND_MS)
 

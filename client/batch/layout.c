@@ -13,8 +13,8 @@ static void print_hosts(const struct layout *l, size_t most)
 {
     struct host_share *shares = layout_shares(l);
     struct table t = table_start("SITE HOST >SPEED >LANES >TASKS >WORK >ENDS-AFTER");
-    for (size_t i = 0; i < LESSER(l->crew->hosts.n, most); i++) {
-        const struct crew_host *h = &l->crew->hosts.items[i];
+    for (size_t i = 0; i < LESSER(l->batch_hosts->hosts.n, most); i++) {
+        const struct batch_host *h = &l->batch_hosts->hosts.items[i];
         table_add(&t, "%s", h->place.site);
         table_add(&t, "%s", h->place.host);
         table_add(&t, "%g", h->speed);
@@ -24,8 +24,8 @@ static void print_hosts(const struct layout *l, size_t most)
         table_add(&t, "%s", shares[i].tasks ? time_of(shares[i].end).text : "-");
     }
     table_print(&t);
-    if (l->crew->hosts.n > most)
-        printf("... and %zu more; --all lists them, and each task.\n", l->crew->hosts.n - most);
+    if (l->batch_hosts->hosts.n > most)
+        printf("... and %zu more; --all lists them, and each task.\n", l->batch_hosts->hosts.n - most);
     free(shares);
 }
 
@@ -34,7 +34,7 @@ static void print_tasks(const struct layout *l)
     double *ends = layout_ends(l);
     struct table t = table_start(">TASK >WORK SITE HOST >LANE >ENDS-AFTER");
     for (size_t i = 0; i < l->bag.n_tasks; i++) {
-        const struct crew_host *h = layout_host(l, l->plan[i]);
+        const struct batch_host *h = layout_host(l, l->plan[i]);
         table_add(&t, "%u", l->plan[i].task);
         table_add(&t, "%s", time_of(l->bag.work[l->plan[i].task]).text);
         table_add(&t, "%s", h->place.site);
@@ -49,7 +49,7 @@ static void print_tasks(const struct layout *l)
 
 void print_layout(const struct layout *l, bool each_task)
 {
-    size_t hosts = l->crew->hosts.n;
+    size_t hosts = l->batch_hosts->hosts.n;
     print_hosts(l, each_task ? hosts : HOSTS_SHOWN);
     if (each_task)
         print_tasks(l);

@@ -4,7 +4,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "common/io/csv.h"
+#include "common/os/csv.h"
 
 #define FILE_MAX_BYTES (128 * MIB)
 

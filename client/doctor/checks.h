@@ -2,8 +2,8 @@
 #pragma once
 
 #include "client/doctor/findings.h"
-#include "common/config/address.h"
-#include "common/io/tls.h"
+#include "common/os/config/address.h"
+#include "common/os/tls.h"
 
 /* As much of a config as the doctor needs, whichever program's it is. */
 struct patient {

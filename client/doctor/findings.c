@@ -3,8 +3,8 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "common/io/json.h"
-#include "common/io/table.h"
+#include "common/api/json.h"
+#include "common/os/table.h"
 
 static const char *const grade_names[] = {"ok", "skipped", "warning", "failed"};
 

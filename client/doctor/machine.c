@@ -11,8 +11,8 @@
 #include "client/connection.h"
 #include "client/doctor/checks.h"
 #include "client/local/process.h"
-#include "common/io/file.h"
-#include "common/shell/clock.h"
+#include "common/os/clock.h"
+#include "common/os/file.h"
 
 /* Returns whether it passed, with what it printed in `said`. */
 static bool run_own_check(const char *program, const char *config, struct buf *said)

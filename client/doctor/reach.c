@@ -4,7 +4,7 @@
 #include "client/ask.h"
 #include "client/connection.h"
 #include "client/doctor/checks.h"
-#include "common/shell/clock.h"
+#include "common/os/clock.h"
 
 #define CHECK "reach"
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/base/buf.h"
-#include "common/forecast/prognosis.h"
+#include "common/method/forecast/prognosis.h"
 
 /* `subject` is the host or the file. */
 void prognosis_print(const struct prognosis *p, const char *subject);

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "client/forecast/show.h"
-#include "common/io/table.h"
+#include "common/os/table.h"
 
 enum { PLOT_COLUMNS = 66, PLOT_ROWS = 13, STEPS_LISTED = 24 };
 

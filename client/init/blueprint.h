@@ -1,10 +1,10 @@
 /* blueprint.h: an inventory as it was written. docs/deployment.md explains each key. */
 #pragma once
 
-#include "common/config/address.h"
-#include "common/config/document.h"
-#include "common/io/tls.h"
 #include "common/model/request.h"
+#include "common/os/config/address.h"
+#include "common/os/config/document.h"
+#include "common/os/tls.h"
 
 enum choice { CHOICE_UNSAID, CHOICE_NO, CHOICE_YES };
 

@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "client/init/output.h"
-#include "common/io/certificates.h"
+#include "common/os/certificates.h"
 
 #define AUTHORITY_LIFETIME_MS (3650 * DAY_MS)
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/base/vec.h"
-#include "common/config/address.h"
+#include "common/os/config/address.h"
 
 enum { HOSTLIST_MAX = 100000 };
 

@@ -4,7 +4,7 @@
 #include <jansson.h>
 
 #include "common/base/buf.h"
-#include "common/config/document.h"
+#include "common/os/config/document.h"
 
 /* The object under `key`, which is made if need be. */
 json_t *settings_section(json_t *settings, const char *key);

@@ -1,7 +1,7 @@
 #include "client/job/find.h"
 
 #include "client/placement.h"
-#include "common/shell/clock.h"
+#include "common/os/clock.h"
 
 enum { RETRY_MS = 200 };
 

@@ -8,7 +8,7 @@
 
 #include "client/job/follower.h"
 #include "client/job/tell.h"
-#include "common/shell/clock.h"
+#include "common/os/clock.h"
 
 #define RETRY_MS 250
 #define COMPLAIN_MS (10 * SECOND_MS)

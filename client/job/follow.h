@@ -2,7 +2,7 @@
 #pragma once
 
 #include "client/ask.h"
-#include "common/request/selection.h"
+#include "common/api/job/selection.h"
 
 struct following {
     struct ticket ticket;

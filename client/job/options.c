@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "common/shell/clock.h"
+#include "common/os/clock.h"
 
 static struct bytes word_of(struct job_options *o, const struct buf *text)
 {

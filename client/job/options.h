@@ -2,7 +2,7 @@
 #pragma once
 
 #include "client/request_options.h"
-#include "common/request/job.h"
+#include "common/api/job/options.h"
 
 /* `wait` is the default for --wait, and `more` is the command's own options. Returns as args_parse() does;
  * free the options either way. */

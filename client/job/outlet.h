@@ -1,8 +1,8 @@
 /* outlet.h: a job's output on its way to our stdout or stderr, without ever blocking on the reader. */
 #pragma once
 
+#include "common/api/job/mixer.h"
 #include "common/model/job.h"
-#include "common/model/mixer.h"
 
 struct outlet {
     int fd;

@@ -5,7 +5,7 @@
 
 #include "client/job/follower.h"
 #include "client/job/tell.h"
-#include "common/shell/clock.h"
+#include "common/os/clock.h"
 
 #define RETRY_MS 250
 #define TURN_MS 100                /* For each run, when there are more than can be read at once. */

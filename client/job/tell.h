@@ -2,7 +2,7 @@
 #pragma once
 
 #include "client/ask.h"
-#include "common/json/jobs.h"
+#include "common/api/job/jobs_json.h"
 #include "common/model/job_words.h"
 
 /* "task 3, rank 1", as far as the job has several; otherwise "". */

@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "common/io/file.h"
+#include "common/os/file.h"
 
 enum { FULL_MESH_MAX = 8, REPLAY_SAMPLE_MS = 5000 };
 

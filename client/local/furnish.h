@@ -2,7 +2,7 @@
 #pragma once
 
 #include "client/local/cluster.h"
-#include "common/trace/trace.h"
+#include "common/os/trace/trace.h"
 
 /* Fails unless the folder is empty, or holds only the start of a cluster whose making was cut short. */
 int furnish_check_room(const struct cluster *c, struct error *err);

@@ -14,7 +14,7 @@
 #include "client/local/ready.h"
 #include "client/local/relocate.h"
 #include "client/local/stop.h"
-#include "common/shell/clock.h"
+#include "common/os/clock.h"
 
 /* PATIENCE_MS is for each step forward, so that a large cluster on a slow machine gets the time it needs. */
 enum { PATIENCE_MS = 60000, MOVES_MAX = 8, LAST_WORDS_BYTES = 2000, STARTING_PER_CPU = 4 };

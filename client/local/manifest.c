@@ -3,7 +3,7 @@
 #include <jansson.h>
 #include <string.h>
 
-#include "common/io/file.h"
+#include "common/os/file.h"
 
 enum { MANIFEST_VERSION = 1 };
 

@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "common/base/rng.h"
-#include "common/io/file.h"
-#include "common/io/login.h"
+#include "common/os/file.h"
+#include "common/os/login.h"
 
 #define USUAL_AT_MS (7 * DAY_MS)
 

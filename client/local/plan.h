@@ -2,7 +2,7 @@
 #pragma once
 
 #include "client/local/cluster.h"
-#include "common/trace/trace.h"
+#include "common/os/trace/trace.h"
 
 struct wish {
     const char *trace;      /* NULL when it is not given, */

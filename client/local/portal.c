@@ -10,11 +10,11 @@
 #include "client/local/ports.h"
 #include "client/local/process.h"
 #include "client/local/stop.h"
-#include "common/config/document.h"
-#include "common/http/settings.h"
-#include "common/io/file.h"
-#include "common/io/tokens.h"
-#include "common/shell/clock.h"
+#include "common/daemon/http/settings.h"
+#include "common/os/clock.h"
+#include "common/os/config/document.h"
+#include "common/os/file.h"
+#include "common/os/tokens.h"
 
 #define TOKEN_NOTE "dashboard.url"
 #define RELOAD_MS (10 * SECOND_MS)

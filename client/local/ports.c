@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "common/base/rng.h"
-#include "common/io/file.h"
+#include "common/os/file.h"
 
 enum { LOWEST_PORT = 10000, USUAL_EPHEMERAL = 32768, FEWEST_CHOICES = 4000, TRIES = 1000 };
 

@@ -11,8 +11,8 @@
 #include <sys/file.h>
 #include <unistd.h>
 
-#include "common/io/file.h"
-#include "common/shell/clock.h"
+#include "common/os/clock.h"
+#include "common/os/file.h"
 
 enum { SETTLE_MS = 2000, STAT_START_TIME = 22, TCP_STATE = 4, TCP_INODE = 10 };
 

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "client/local/process.h"
-#include "common/shell/clock.h"
+#include "common/os/clock.h"
 
 enum { GRACE_MS = 10000 };
 

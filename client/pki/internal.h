@@ -4,7 +4,7 @@
 #include <openssl/x509v3.h>
 
 #include "client/pki/pki.h"
-#include "common/io/certificates.h"
+#include "common/os/certificates.h"
 
 /* So that a clock which is a day behind, or was a day ahead at the signing, still accepts what is signed. */
 #define BACKDATE_S (2 * DAY_MS / SECOND_MS)

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "common/base/vec.h"
-#include "common/io/file.h"
 #include "common/model/identity.h"
+#include "common/os/file.h"
 
 struct issuer;
 

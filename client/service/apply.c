@@ -1,8 +1,8 @@
 #include "client/request_options.h"
 #include "client/service/commands.h"
 #include "client/service/reach.h"
-#include "common/request/template.h"
-#include "common/service/spec.h"
+#include "common/api/catalog/template.h"
+#include "common/api/service/spec.h"
 
 static int read_spec_file(const char *path, struct config *file, struct service_spec *spec, struct error *err)
 {

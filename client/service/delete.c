@@ -1,7 +1,7 @@
 #include "client/service/commands.h"
 #include "client/service/reach.h"
-#include "common/json/services.h"
-#include "common/shell/clock.h"
+#include "common/api/service/services_json.h"
+#include "common/os/clock.h"
 
 /* Most replicas end on TERM at once, and the rest on KILL. */
 static int delete_service(struct client *c, const struct ticket *ticket, struct reply *r)

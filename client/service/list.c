@@ -1,8 +1,8 @@
 #include "client/service/commands.h"
 #include "client/service/reach.h"
 #include "client/service/tell.h"
+#include "common/api/service/services_json.h"
 #include "common/base/map.h"
-#include "common/json/services.h"
 
 /* A config may name one scheduler twice. */
 static void take_services(struct reply *sum, const struct reply *r, struct map *known)

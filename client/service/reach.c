@@ -3,9 +3,9 @@
 #include <ctype.h>
 
 #include "client/service/tell.h"
-#include "common/json/services.h"
-#include "common/request/service.h"
-#include "common/shell/clock.h"
+#include "common/api/service/changes.h"
+#include "common/api/service/services_json.h"
+#include "common/os/clock.h"
 
 enum { POLL_MS = 200 };
 

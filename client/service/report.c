@@ -2,7 +2,7 @@
 
 #include "client/service/commands.h"
 #include "client/service/reach.h"
-#include "common/request/service.h"
+#include "common/api/service/changes.h"
 
 int service_command_report(int argc, char **argv)
 {

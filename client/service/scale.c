@@ -1,6 +1,6 @@
 #include "client/service/commands.h"
 #include "client/service/reach.h"
-#include "common/request/service.h"
+#include "common/api/service/changes.h"
 
 int service_command_scale(int argc, char **argv)
 {

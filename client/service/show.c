@@ -1,7 +1,7 @@
 #include "client/service/commands.h"
 #include "client/service/reach.h"
 #include "client/service/tell.h"
-#include "common/json/services.h"
+#include "common/api/service/services_json.h"
 
 int service_command_show(int argc, char **argv)
 {

@@ -11,7 +11,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "common/shell/clock.h"
+#include "common/os/clock.h"
 
 enum { OUTPUT_MAX = 4 << 20, STOP_PAUSE_MS = 10, STOP_PAUSES = 100 };
 

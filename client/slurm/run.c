@@ -6,7 +6,7 @@
 #include "client/nodelist.h"
 #include "client/slurm/tenancy.h"
 #include "client/slurm/words.h"
-#include "common/shell/clock.h"
+#include "common/os/clock.h"
 
 enum { FIRST_LOOK_MS = 100, LOOK_MOST_MS = 10000, ASK_AGAIN_MS = 1000, LOOK_FAILURES = 5, SINFO_MS = 10000 };
 

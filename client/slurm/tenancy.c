@@ -2,8 +2,8 @@
 
 #include "client/placement.h"
 #include "client/show.h"
-#include "common/json/placement.h"
-#include "common/shell/clock.h"
+#include "common/api/lease/placement_json.h"
+#include "common/os/clock.h"
 
 /* A lease with a known end is prolonged this late, since it may never need to be. */
 #define TIMED_LEAD_MS (5 * MINUTE_MS)

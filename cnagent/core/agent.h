@@ -2,9 +2,9 @@
 #pragma once
 
 #include "cnagent/core/orders.h"
-#include "common/node/node.h"
-#include "common/node/trust.h"
-#include "common/quote/quote.h"
+#include "common/daemon/node/node.h"
+#include "common/daemon/node/trust.h"
+#include "common/method/quote/quote.h"
 
 /* Whether the host runs jobs at all is in its inventory. */
 struct job_settings {

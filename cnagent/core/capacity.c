@@ -12,7 +12,7 @@ static void add_claim(const struct agent *a, const struct entry *e, bool for_sch
     struct demand d = lease->demand;
     d.amounts = roster_amounts(a, e);
     /* The schedule's cores are what is being worked out. A token amount keeps the lease's terms in force. */
-    if (for_schedule && e->grant.stint.due_at) {
+    if (for_schedule && e->grant.schedule_entry.due_at) {
         d.amounts.of[RESOURCE_CPU] = 1;
         claims->tokens++;
     }

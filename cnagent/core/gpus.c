@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "cnagent/core/state.h"
-#include "common/quote/whole.h"
+#include "common/method/quote/whole.h"
 
 /* A driver's figures lag behind a process's end, and people pause between one run and the next. */
 #define SETTLE_MS (10 * SECOND_MS)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cnagent/core/past.h"
-#include "common/quote/quote.h"
+#include "common/method/quote/quote.h"
 
 struct agent;
 

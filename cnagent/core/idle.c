@@ -27,7 +27,7 @@ static bool can_be_idle(const struct grant *grant)
 {
     const struct demand *d = &grant->lease.demand;
     return d->amounts.of[RESOURCE_CPU] && !d->gpus && !d->amounts.of[RESOURCE_DISK] &&
-           !d->amounts.of[RESOURCE_NETWORK] && !grant->stint.due_at;
+           !d->amounts.of[RESOURCE_NETWORK] && !grant->schedule_entry.due_at;
 }
 
 /* A job would die with its lease, and one host cannot tell whether the others of a grant are idle too. */

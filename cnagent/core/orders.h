@@ -3,8 +3,8 @@
  */
 #pragma once
 
+#include "common/model/exposition.h"
 #include "common/model/job.h"
-#include "common/service/exposition.h"
 
 enum order_kind {
     ORDER_LAUNCH, /* Brings NEWS_STARTED and later NEWS_ENDED, or only NEWS_ENDED. */

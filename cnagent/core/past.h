@@ -1,7 +1,7 @@
 /* past.h: the host's own timeline, and its history as it is measured and stored. */
 #pragma once
 
-#include "common/node/node.h"
+#include "common/daemon/node/node.h"
 
 /* Samples that will make one slot. Zero is empty. */
 struct gathering {

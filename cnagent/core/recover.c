@@ -39,10 +39,10 @@ static bool decode(const struct agent *a, const struct run_news *news, struct ar
     struct grant *grant = &out->grant;
     int64_t shift_ms = kept->first_deadline_ms + a->past.offset_ms - grant->ends_at;
     out->run.started_at = GREATER(LESSER(out->run.started_at + shift_ms, agent_now(a)), 0);
-    if (grant->stint.due_at) {
-        grant->stint.ready_at += shift_ms;
-        grant->stint.due_at += shift_ms;
-        grant->stint.settled_at += shift_ms;
+    if (grant->schedule_entry.due_at) {
+        grant->schedule_entry.ready_at += shift_ms;
+        grant->schedule_entry.due_at += shift_ms;
+        grant->schedule_entry.settled_at += shift_ms;
     }
     grant->ends_at = kept->deadline_ms + a->past.offset_ms;
     grant->judged_at = agent_now(a);

@@ -1,7 +1,7 @@
 /* Tells the gateway what has changed: at once when silence would hide or overstate room, else at leisure. */
 #include "cnagent/core/state.h"
+#include "common/daemon/node/health.h"
 #include "common/model/ceiling.h"
-#include "common/node/health.h"
 
 #define DRIFT_GAP_MS (5 * SECOND_MS)
 #define REFRESH_MS MINUTE_MS

@@ -9,7 +9,7 @@
 
 static bool is_timed(const struct entry *e)
 {
-    return e->grant.stint.due_at;
+    return e->grant.schedule_entry.due_at;
 }
 
 static bool is_committed(const struct entry *e)
@@ -32,9 +32,9 @@ static struct pool pool_of(const struct agent *a)
     struct pool p = {0};
     VEC_EACH (e, &a->live) {
         if (is_timed(*e)) {
-            p.cores = GREATER(p.cores, (*e)->grant.stint.capacity);
+            p.cores = GREATER(p.cores, (*e)->grant.schedule_entry.capacity);
             p.widths += cores_of(*e);
-            p.ends_at = GREATER(p.ends_at, (*e)->grant.stint.due_at);
+            p.ends_at = GREATER(p.ends_at, (*e)->grant.schedule_entry.due_at);
         }
     }
     p.cores = LESSER(p.cores, p.widths);
@@ -62,11 +62,11 @@ struct demand roster_demand(const struct agent *a, struct demand d)
 static struct edf_task task_of(const struct agent *a, size_t index)
 {
     const struct entry *e = a->live.items[index];
-    const struct stint *stint = &e->grant.stint;
-    return (struct edf_task){.ready_at =
-                                 stint->ready_at + (is_committed(e) ? 0 : agent_now(a) - stint->settled_at),
-                             .due_at = stint->due_at,
-                             .left_ms = stint->left_ms,
+    const struct schedule_entry *schedule_entry = &e->grant.schedule_entry;
+    return (struct edf_task){.ready_at = schedule_entry->ready_at +
+                                         (is_committed(e) ? 0 : agent_now(a) - schedule_entry->settled_at),
+                             .due_at = schedule_entry->due_at,
+                             .left_ms = schedule_entry->left_ms,
                              .cpu = cores_of(e),
                              .memory = e->grant.lease.demand.amounts.of[RESOURCE_MEMORY],
                              .tag = index};
@@ -81,8 +81,8 @@ static void schedule_of(const struct agent *a, struct edf *s)
         const struct entry *e = a->live.items[i];
         if (is_timed(e) && is_committed(e)) {
             edf_add(s, task_of(a, i));
-            s->now_at = GREATER(s->now_at, e->grant.stint.settled_at);
-            s->capacity = GREATER(s->capacity, e->grant.stint.capacity);
+            s->now_at = GREATER(s->now_at, e->grant.schedule_entry.settled_at);
+            s->capacity = GREATER(s->capacity, e->grant.schedule_entry.capacity);
         }
     }
     edf_advance(s, agent_now(a));
@@ -108,7 +108,7 @@ struct bid roster_bid(const struct agent *a, const struct request *r, uint64_t c
     for (size_t i = 0; with_holds && i < a->live.n && s.n < EDF_TASKS_MAX; i++) {
         if (is_timed(a->live.items[i]) && !is_committed(a->live.items[i])) {
             edf_add(&s, task_of(a, i));
-            service_add(&bidder.service, a->live.items[i]->grant.stint.added, agent_now(a));
+            service_add(&bidder.service, a->live.items[i]->grant.schedule_entry.added, agent_now(a));
         }
     }
     return bid_make(&bidder, task_asked(a, r));
@@ -118,16 +118,17 @@ void roster_hold(struct agent *a, struct entry *hold, const struct request *r, c
 {
     struct edf_task task = task_asked(a, r);
     uint64_t capacity = LESSER(now->room.left.of[RESOURCE_CPU], pool_of(a).widths + task.cpu);
-    hold->grant.stint =
-        (struct stint){task.ready_at, task.due_at, task.left_ms, agent_now(a), capacity, now->bid.added};
+    hold->grant.schedule_entry = (struct schedule_entry){task.ready_at, task.due_at, task.left_ms,
+                                                         agent_now(a),  capacity,    now->bid.added};
 }
 
 static void settle_to(struct agent *a, const struct edf *s)
 {
     for (size_t i = 0; i < s->n; i++) {
-        struct stint *stint = &a->live.items[s->tasks[i].tag]->grant.stint;
-        *stint = (struct stint){s->tasks[i].ready_at, stint->due_at, s->tasks[i].left_ms, s->now_at,
-                                s->capacity,          stint->added};
+        struct schedule_entry *schedule_entry = &a->live.items[s->tasks[i].tag]->grant.schedule_entry;
+        *schedule_entry = (struct schedule_entry){s->tasks[i].ready_at, schedule_entry->due_at,
+                                                  s->tasks[i].left_ms,  s->now_at,
+                                                  s->capacity,          schedule_entry->added};
     }
     a->roster.changed = true;
 }
@@ -144,11 +145,11 @@ bool roster_commit(struct agent *a, const struct entry *hold)
     if (s.n == EDF_TASKS_MAX)
         return false;
     edf_add(&s, task_of(a, index));
-    s.capacity = GREATER(s.capacity, hold->grant.stint.capacity);
+    s.capacity = GREATER(s.capacity, hold->grant.schedule_entry.capacity);
     if (!edf_is_feasible(&s))
         return false;
     settle_to(a, &s);
-    service_add(&a->roster.service, hold->grant.stint.added, agent_now(a));
+    service_add(&a->roster.service, hold->grant.schedule_entry.added, agent_now(a));
     return true;
 }
 
@@ -162,14 +163,14 @@ void roster_leave(struct agent *a, const struct entry *e)
     /* Cores that the rest cannot use go back, and only a new quote brings them again. */
     uint64_t widths = pool_of(a).widths - cores_of(e);
     VEC_EACH (each, &a->live)
-        (*each)->grant.stint.capacity = LESSER((*each)->grant.stint.capacity, widths);
+        (*each)->grant.schedule_entry.capacity = LESSER((*each)->grant.schedule_entry.capacity, widths);
 }
 
 void roster_restore(struct agent *a, const struct grant *grant)
 {
-    if (grant->stint.due_at)
-        service_add(&a->roster.service, grant->stint.added, grant->stint.ready_at);
-    a->roster.changed |= grant->stint.due_at && !lease_has_ended(grant->lease.state);
+    if (grant->schedule_entry.due_at)
+        service_add(&a->roster.service, grant->schedule_entry.added, grant->schedule_entry.ready_at);
+    a->roster.changed |= grant->schedule_entry.due_at && !lease_has_ended(grant->lease.state);
 }
 
 static void add_timetable(struct agent *a, const struct edf *s, size_t index, struct run_order *order)
@@ -233,8 +234,8 @@ void roster_serve_bid(struct agent *a, struct asker to, const struct query *q)
 void roster_serve_transfer(struct agent *a, struct asker to, const struct query *q)
 {
     const struct entry *lease = ledger_find(a, q->ticket, LEASE_ACTIVE);
-    bool goes_on =
-        lease ? lease->grant.stint.ready_at > agent_now(a) : ledger_find(a, q->ticket, LEASE_HELD) != NULL;
+    bool goes_on = lease ? lease->grant.schedule_entry.ready_at > agent_now(a)
+                         : ledger_find(a, q->ticket, LEASE_HELD) != NULL;
     bool unsure = !lease && agent_now(a) < a->quarantine.ends_at;
     serve_answer(a, to,
                  (struct answer){.outcome = goes_on  ? OUTCOME_DONE

@@ -104,7 +104,7 @@ static void serve_hold(struct agent *a, struct asker to, const struct query *q)
     } else if (renewed && renewed->grant.purpose) {
         /* Its scheduler must know when it ends, to start it again safely. */
         serve_refuse(a, to, "job", false);
-    } else if (renewed && (renewed->grant.stint.due_at || q->request->timing.deadline_ms)) {
+    } else if (renewed && (renewed->grant.schedule_entry.due_at || q->request->timing.deadline_ms)) {
         serve_refuse(a, to, "timed", false);
     } else if (cgroup_taken(a, q)) {
         serve_refuse(a, to, "cgroup", false);

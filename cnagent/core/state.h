@@ -5,9 +5,9 @@
 #include "cnagent/core/gpus.h"
 #include "cnagent/core/past.h"
 #include "cnagent/core/score.h"
-#include "common/deadline/bidding.h"
-#include "common/forecast/foresight.h"
-#include "common/quote/admit.h"
+#include "common/method/deadline/bidding.h"
+#include "common/method/forecast/foresight.h"
+#include "common/method/quote/admit.h"
 
 struct idleness {
     bool quiet, idle; /* In the last sample; and for long enough. */

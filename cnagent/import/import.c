@@ -7,12 +7,12 @@
 
 #include "cnagent/config.h"
 #include "cnagent/core/past.h"
+#include "cnagent/import/prometheus.h"
 #include "cnagent/import/recording.h"
-#include "common/io/args.h"
-#include "common/io/json.h"
-#include "common/shell/clock.h"
-#include "common/store/store.h"
-#include "common/trace/prometheus.h"
+#include "common/api/json.h"
+#include "common/os/args.h"
+#include "common/os/clock.h"
+#include "common/os/store/store.h"
 
 struct import {
     const char *config_path, *node;

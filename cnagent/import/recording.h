@@ -3,7 +3,7 @@
 
 #include "common/base/arena.h"
 #include "common/model/history.h"
-#include "common/trace/trace.h"
+#include "common/os/trace/trace.h"
 
 struct recording {
     const char *origin; /* A path, for messages. */

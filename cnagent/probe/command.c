@@ -8,11 +8,11 @@
 #include "cnagent/probe/poller.h"
 #include "cnagent/probe/probe.h"
 #include "cnagent/probe/tree.h"
-#include "common/io/args.h"
-#include "common/io/gpu_table.h"
-#include "common/io/json.h"
-#include "common/io/table.h"
-#include "common/json/gpus.h"
+#include "common/api/host/gpu_table.h"
+#include "common/api/host/gpus_json.h"
+#include "common/api/json.h"
+#include "common/os/args.h"
+#include "common/os/table.h"
 
 static const struct usage usage = {
     .command = "cnagent probe",

@@ -7,7 +7,7 @@
 
 #include "cnagent/probe/procfs.h"
 #include "common/base/quantity.h"
-#include "common/io/file.h"
+#include "common/os/file.h"
 
 /* mountinfo on a host with many containers runs to megabytes. */
 #define FILE_MAX_BYTES (64 * MIB)

@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 #include "cnagent/runner/state.h"
-#include "common/shell/clock.h"
+#include "common/os/clock.h"
 
 static int spawn(char *const arguments[], int listener)
 {

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "cnagent/runner/state.h"
-#include "common/shell/clock.h"
+#include "common/os/clock.h"
 
 #define PLACEHOLDER "$(PORT)"
 

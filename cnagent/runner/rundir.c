@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 #include "cnagent/runner/state.h"
-#include "common/io/file.h"
+#include "common/os/file.h"
 
 enum { BACKLOG = 64 };
 

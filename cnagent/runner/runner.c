@@ -7,7 +7,7 @@
 
 #include "cnagent/runner/spool.h"
 #include "cnagent/runner/state.h"
-#include "common/shell/clock.h"
+#include "common/os/clock.h"
 
 static void on_timer(uv_timer_t *timer)
 {

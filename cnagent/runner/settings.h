@@ -4,9 +4,9 @@
 #include <limits.h>
 #include <pwd.h>
 
-#include "common/config/config.h"
 #include "common/model/gpu.h"
 #include "common/model/identity.h"
+#include "common/os/config/config.h"
 
 enum backend { BACKEND_AUTO, BACKEND_SYSTEMD, BACKEND_SUPERVISOR };
 

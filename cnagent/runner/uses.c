@@ -1,6 +1,6 @@
 /* What runs use. It is read at the moment of the host's sample, since the two are set against each other. */
 #include "cnagent/runner/state.h"
-#include "common/shell/clock.h"
+#include "common/os/clock.h"
 
 struct use_tally {
     struct followed *run;

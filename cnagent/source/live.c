@@ -2,8 +2,8 @@
 #include "cnagent/probe/watts.h"
 #include "cnagent/source/live_gpus.h"
 #include "cnagent/source/source.h"
-#include "common/shell/clock.h"
-#include "common/shell/log.h"
+#include "common/daemon/shell/log.h"
+#include "common/os/clock.h"
 
 /* A cgroup that a lease is tied to. */
 struct tap {

@@ -3,7 +3,7 @@
 
 #include "cnagent/probe/gpu_gauge.h"
 #include "cnagent/probe/tree.h"
-#include "common/shell/log.h"
+#include "common/daemon/shell/log.h"
 
 struct live_gpus {
     struct gpu_list list;

@@ -2,9 +2,9 @@
 #include <math.h>
 
 #include "cnagent/source/source.h"
-#include "common/shell/clock.h"
-#include "common/shell/log.h"
-#include "common/trace/trace.h"
+#include "common/daemon/shell/log.h"
+#include "common/os/clock.h"
+#include "common/os/trace/trace.h"
 
 /* Only this node's part of the trace is kept. */
 struct replay {

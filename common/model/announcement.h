@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/model/demand.h"
-#include "common/model/plant.h"
+#include "common/model/hardware_type.h"
 #include "common/model/region.h"
 #include "common/model/shape.h"
 

@@ -186,8 +186,8 @@ struct stream_answer {
 };
 
 struct links_answer {
-    const struct trunk *trunks;
-    size_t n_trunks;
+    const struct site_link *site_links;
+    size_t n_site_links;
 };
 
 struct services_answer {

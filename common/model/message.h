@@ -32,8 +32,8 @@ struct notice {
     size_t n_links;
     const struct parent *parents;
     size_t n_parents;
-    const struct trunk *trunks;
-    size_t n_trunks;
+    const struct site_link *site_links;
+    size_t n_site_links;
     bool signs_answers;
 };
 

@@ -126,8 +126,8 @@ struct tend_query {
 struct link_hold_query {
     const struct place *members;
     size_t n_members;
-    const struct trunk *trunks;
-    size_t n_trunks;
+    const struct site_link *site_links;
+    size_t n_site_links;
 };
 
 struct services_query {

@@ -36,7 +36,7 @@ struct grant {
     struct score score;
     enum purpose purpose;
     int64_t promised_until_at;
-    struct stint stint;
+    struct schedule_entry schedule_entry;
     struct audit_term term;
 };
 
@@ -108,7 +108,7 @@ struct person {
     bool releasing;
 };
 
-struct ward {
+struct region_member {
     struct identity origin;
     char region[NAME_SIZE];
 };
@@ -131,7 +131,7 @@ struct record {
     const struct audit_id *audit_id;
     const struct slots *gpu_slots;
     const struct gpu_order *gpu_order;
-    const struct ward *ward;
+    const struct region_member *region_member;
     const struct booking *booking;
     const struct service_record *service;
     const struct learnt_record *learnt;

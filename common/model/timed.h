@@ -8,10 +8,10 @@
 
 /* The name that a query about such a task has in `requires`. */
 
-enum { TRUNKS_MAX = 256, PATH_SITES_MAX = 64 };
+enum { SITE_LINKS_MAX = 256, PATH_SITES_MAX = 64 };
 
 /* A link from the site that owns it. */
-struct trunk {
+struct site_link {
     char site[NAME_SIZE];
     uint64_t bandwidth;
 };
@@ -28,7 +28,7 @@ struct proposal {
 };
 
 /* A lease's part in its host's schedule. `due_at` is 0 for a lease without a deadline. */
-struct stint {
+struct schedule_entry {
     int64_t ready_at, due_at, left_ms, settled_at;
     uint64_t capacity;
     struct burden added;
@@ -37,7 +37,7 @@ struct stint {
 struct booking {
     struct ticket ticket;
     struct place place;
-    const struct trunk *trunks;
-    size_t n_trunks;
+    const struct site_link *site_links;
+    size_t n_site_links;
     int64_t transfer_ms;
 };

@@ -1,17 +1,17 @@
 /* The messages of proto/ogive.proto that are about hardware types, and about why a policy chose. */
-#include "common/model/plant.h"
+#include "common/model/hardware_type.h"
 #include "common/model/reasoning.h"
 #include "common/wire/schema.h"
 #include "ogive.pb-c.h"
 
 static int check_type(const void *ours, struct error *err)
 {
-    const struct plant *p = &((const struct hardware_type *)ours)->plant;
+    const struct totals *p = &((const struct hardware_type *)ours)->totals;
     return p->cores_free <= p->cores && p->gpus_free <= p->gpus ? 0
                                                                 : error_set(err, "more is free than it has");
 }
 
-#define TOTAL(member) NAMED(member, plant.member, rough)
+#define TOTAL(member) NAMED(member, totals.member, rough)
 
 // clang-format off
 #define T struct hardware_type

@@ -280,7 +280,7 @@ SCHEMA(notice, notice, NULL,
        ROWS(links, identity, NOTICE_LINKS_MAX),
        ROWS(parents, parent, PARENTS_MAX),
        PLAIN(signs_answers, flag),
-       ROWS(trunks, trunk, TRUNKS_MAX));
+       ROWS(site_links, site_link, SITE_LINKS_MAX));
 #undef T
 
 #define T struct sealed
@@ -524,7 +524,7 @@ SCHEMA(answer, answer, NULL,
        MAYBE_IN(explain, reasoning, reasoning, .required = false),
        ROWS_IN(choices, explain, choices, choice, CHOICES_MAX),
        ROWS_IN(proposals, placement, proposals, proposal, ROWS_MAX),
-       ROWS_IN(trunks, links, trunks, trunk, TRUNKS_MAX),
+       ROWS_IN(site_links, links, site_links, site_link, SITE_LINKS_MAX),
        ROWS_IN(services, services, rows, service, ROWS_MAX),
        MAYBE_IN(jobs, pulse, pulse, .required = false),
        ROWS_IN(alerts, status, alerts, alert, ROWS_MAX),

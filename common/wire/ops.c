@@ -61,7 +61,7 @@ FIELDS(tend, check_tend,
        AS(seen, tend.seen, u64, .limit = UINT64_MAX));
 FIELDS(link_hold, NULL,
        ROWS_IN(members, link_hold, members, place, COUNT_MAX),
-       ROWS_IN(trunks, link_hold, trunks, trunk, TRUNKS_MAX));
+       ROWS_IN(site_links, link_hold, site_links, site_link, SITE_LINKS_MAX));
 FIELDS(services, NULL,
        NAMED(all, services.everyones, flag));
 FIELDS(apply, NULL,

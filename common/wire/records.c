@@ -49,7 +49,7 @@ SCHEMA(grant, grant, NULL,
        NUMBER(purpose, enum, PURPOSE_COUNT),
        TIME(promised_until_at),
        SPARSE(term, audit_term),
-       SPARSE(stint, stint));
+       SPARSE(schedule_entry, schedule_entry));
 #undef T
 
 #define T struct gpu_order
@@ -126,8 +126,8 @@ SCHEMA(person, person, NULL,
        PLAIN(releasing, flag));
 #undef T
 
-#define T struct ward
-SCHEMA(ward, ward, NULL,
+#define T struct region_member
+SCHEMA(region_member, region_member, NULL,
        INNER(origin, identity),
        PLAIN(region, name));
 #undef T
@@ -150,7 +150,7 @@ SCHEMA(record, record, NULL,
        MAYBE(audit_id, audit_id),
        MAYBE(gpu_slots, slots),
        MAYBE(gpu_order, gpu_order),
-       MAYBE(ward, ward),
+       MAYBE(region_member, region_member),
        MAYBE(booking, booking),
        MAYBE(service, service_record),
        MAYBE(learnt, learnt),

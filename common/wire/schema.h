@@ -121,6 +121,7 @@ extern const struct schema schema_hardware_type, schema_reasoning, schema_choice
 extern const struct schema schema_frame, schema_record, schema_identity, schema_demand, schema_ticket,
     schema_place, schema_lease, schema_tally, schema_slots, schema_request, schema_ending, schema_job,
     schema_run, schema_flow, schema_step_page;
-extern const struct schema schema_timing, schema_proposal, schema_trunk, schema_stint, schema_booking;
+extern const struct schema schema_timing, schema_proposal, schema_site_link, schema_schedule_entry,
+    schema_booking;
 extern const struct schema schema_invocation, schema_checks, schema_pulse, schema_service_spec,
     schema_rescaling, schema_service_load, schema_service, schema_service_record, schema_learnt;

@@ -57,14 +57,14 @@ SCHEMA(proposal, proposal, NULL,
        MANY(path, name, PATH_SITES_MAX, .required = true));
 #undef T
 
-#define T struct trunk
-SCHEMA(trunk, trunk, NULL,
+#define T struct site_link
+SCHEMA(site_link, site_link, NULL,
        NAME(site),
        NUMBER(bandwidth, u64, QUANTITY_MAX));
 #undef T
 
-#define T struct stint
-SCHEMA(stint, stint, NULL,
+#define T struct schedule_entry
+SCHEMA(schedule_entry, schedule_entry, NULL,
        TIME(ready_at),
        TIME(due_at),
        TIME(left_ms),
@@ -77,7 +77,7 @@ SCHEMA(stint, stint, NULL,
 SCHEMA(booking, booking, NULL,
        INNER(ticket, ticket),
        INNER(place, place),
-       ROWS(trunks, trunk, TRUNKS_MAX),
+       ROWS(site_links, site_link, SITE_LINKS_MAX),
        TIME(transfer_ms));
 #undef T
 // clang-format on

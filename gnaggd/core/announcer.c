@@ -1,4 +1,4 @@
-/* Keeps the site's summary up to date with its hosts, and sends and logs it when the herald says so. */
+/* Keeps the site's summary up to date with its hosts, and sends and logs it when the pacer says so. */
 #include <inttypes.h>
 
 #include "gnaggd/core/state.h"
@@ -13,7 +13,7 @@ void announcer_start(struct gateway *g, const struct boot *boot)
 
 void announcer_urge(struct gateway *g, const char *why)
 {
-    herald_urge(&g->announcer.herald, why);
+    pacer_send_soon(&g->announcer.pacer, why);
 }
 
 static void recount(struct announcer *an, struct stake *stake)
@@ -47,7 +47,7 @@ static void note_change(struct announcer *an, struct stake *stake, const char *w
     if (!stake->changed)
         VEC_PUSH(&an->changed, stake);
     stake->changed = true;
-    herald_note(&an->herald, why);
+    pacer_note(&an->pacer, why);
 }
 
 void announcer_host_changed(struct gateway *g, struct host *h, const char *why)
@@ -68,7 +68,7 @@ void announcer_host_changed(struct gateway *g, struct host *h, const char *why)
         regroup_welcome(g);
     /* A ceiling that is too low hides a host, so it is mended at once. One that is too high costs only a hop.
      */
-    const struct group *group = announcement_group(&an->herald.last, h->group, h->inventory.gpu_type);
+    const struct group *group = announcement_group(&an->pacer.last, h->group, h->inventory.gpu_type);
     if (!group || !group_covers(group, h->headroom.ceiling, h->headroom.gpus_free))
         announcer_urge(g, why ? why : "ceiling-up");
 }
@@ -87,7 +87,7 @@ void announcer_hear(struct gateway *g, const struct link *from, const struct mes
 {
     struct announcer *an = &g->announcer;
     if (m->delta && !m->delta->patch.size && an->order.sequence)
-        node_send(g->node, from->id, &(struct message){.flood = &an->bulletin.envelope.sealed});
+        node_send(g->node, from->id, &(struct message){.flood = &an->own_notice.envelope.sealed});
     struct error err;
     struct packet *packet = m->flood ? sealed_notice(m->flood, &err) : NULL;
     if (packet && sealed_verify(m->flood, g->settings.signer, &g->node->settings.self, &err) == 0 &&
@@ -104,16 +104,16 @@ static void announce(struct gateway *g)
         .incarnation = an->order.incarnation,
         .sequence = ++an->order.sequence,
         .lifetime_ms = LESSER(LIFETIMES * g->settings.announce.refresh_ms, 7 * DAY_MS),
-        .announcement = &an->herald.last,
+        .announcement = &an->pacer.last,
         .signs_answers = true,
     };
-    bulletin_seal(&an->bulletin, &notice, g->settings.signer);
+    own_notice_seal(&an->own_notice, &notice, g->settings.signer);
     size_t schedulers = 0;
     VEC_EACH (id, &an->schedulers) {
         const struct link *link = node_link(g->node, *id);
         if (!link)
             continue;
-        struct message m = bulletin_message(&an->bulletin, link->features);
+        struct message m = own_notice_message(&an->own_notice, link->features);
         node_send(g->node, *id, &m);
         an->schedulers.items[schedulers++] = *id;
     }
@@ -121,10 +121,10 @@ static void announce(struct gateway *g)
     struct buf line = {0};
     buf_printf(&line, "%s site=%s gateway=%s seq=%" PRIu64, schedulers ? "sent" : "unsent",
                notice.origin.site, notice.origin.name, notice.sequence);
-    announcement_describe(notice.announcement, notice.sequence > 1 ? &an->herald.before : NULL,
-                          an->bulletin.envelope.payload.size, &line);
-    if (an->bulletin.delta.patch.size)
-        buf_printf(&line, " delta=%zu", an->bulletin.delta.patch.size);
+    announcement_describe(notice.announcement, notice.sequence > 1 ? &an->pacer.before : NULL,
+                          an->own_notice.envelope.payload.size, &line);
+    if (an->own_notice.delta.patch.size)
+        buf_printf(&line, " delta=%zu", an->own_notice.delta.patch.size);
     node_announce(g->node, line.data);
     buf_free(&line);
 }
@@ -132,7 +132,7 @@ static void announce(struct gateway *g)
 void announcer_connected(struct gateway *g, link_id scheduler)
 {
     VEC_PUSH(&g->announcer.schedulers, scheduler);
-    g->announcer.bulletin.whole = true;
+    g->announcer.own_notice.whole = true;
     announcer_urge(g, "connected");
 }
 
@@ -140,24 +140,24 @@ int64_t announcer_run(struct gateway *g)
 {
     struct announcer *an = &g->announcer;
     const struct cadence *cadence = &g->settings.announce;
-    bool due = g->node->now_ms >= herald_due_at(&an->herald, cadence);
+    bool due = g->node->now_ms >= pacer_due_at(&an->pacer, cadence);
     /* Counting a host waits in case it changes again, but never piles up into a pause. */
     if (due || an->changed.n >= CHANGED_MAX)
         announcer_count(g);
     if (due) {
         struct arena arena = {0};
         struct announcement a = {
-            .hosts = an->hosts, .slot_s = an->slot_s, .loss = an->loss, .why = HERALD_WHY};
+            .hosts = an->hosts, .slot_s = an->slot_s, .loss = an->loss, .why = PACER_WHY};
         types_announce(&g->index, cadence->max_bytes, &a, &arena);
         summary_finish(&an->summary, cadence->max_bytes, &a, &arena);
         /* Groups decide whether a site is asked at all, and types only how soon. */
         if (a.n_types && announcement_bytes(&a) > cadence->max_bytes)
             a.n_types = 0;
-        if (herald_consider(&an->herald, cadence, &a, g->node->now_ms))
+        if (pacer_consider(&an->pacer, cadence, &a, g->node->now_ms))
             announce(g);
         arena_free(&arena);
     }
-    return herald_due_at(&an->herald, cadence);
+    return pacer_due_at(&an->pacer, cadence);
 }
 
 void announcer_free(struct gateway *g)
@@ -169,6 +169,6 @@ void announcer_free(struct gateway *g)
     VEC_FREE(&an->changed);
     VEC_FREE(&an->schedulers);
     summary_free(&an->summary);
-    herald_free(&an->herald);
-    bulletin_free(&an->bulletin);
+    pacer_free(&an->pacer);
+    own_notice_free(&an->own_notice);
 }

@@ -2,10 +2,10 @@
  * requests. It stores nothing: hosts tell it everything when they connect. */
 #pragma once
 
-#include "common/node/node.h"
-#include "common/node/trust.h"
-#include "common/policy/policy.h"
-#include "common/summary/herald.h"
+#include "common/daemon/node/node.h"
+#include "common/daemon/node/trust.h"
+#include "common/daemon/summary/pacer.h"
+#include "common/method/policy/policy.h"
 
 /* The most that may be leased at this site at once. */
 struct quota {

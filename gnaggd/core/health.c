@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "common/node/health.h"
+#include "common/daemon/node/health.h"
 #include "gnaggd/core/state.h"
 
 /* The site's promises: leases, and shadows. */
@@ -121,9 +121,9 @@ void health_measure(const void *core, struct metrics *m)
     struct promises promises = site_promises(g);
     metrics_of_promises(m, &promises.sum, promises.confidence);
     metrics_one(m, "requests_in_progress", (double)g->tasks.n, "Requests that are being worked on.");
-    metrics_one(m, "groups", (double)an->herald.last.n_groups, "Groups in its last announcement.");
-    metrics_one(m, "announcement_size_bytes", (double)an->bulletin.envelope.payload.size,
+    metrics_one(m, "groups", (double)an->pacer.last.n_groups, "Groups in its last announcement.");
+    metrics_one(m, "announcement_size_bytes", (double)an->own_notice.envelope.payload.size,
                 "The size of that.");
-    metrics_one(m, "announcement_loss_ratio", an->herald.last.loss,
+    metrics_one(m, "announcement_loss_ratio", an->pacer.last.loss,
                 "The K-S distance that grouping loses in it.");
 }

@@ -1,6 +1,6 @@
 /* Answers that come from the index alone. */
-#include "common/node/health.h"
-#include "common/quote/quote.h"
+#include "common/daemon/node/health.h"
+#include "common/method/quote/quote.h"
 #include "gnaggd/core/state.h"
 
 enum { ALERTS_OF_A_KIND = 5 };

@@ -4,7 +4,7 @@
 
 enum { WAVE = 256, SHORTEST_WAIT_MS = 20 };
 
-struct canvass {
+struct bid_round {
     struct task task;
     const struct query *q;
     const struct chooser *chooser;
@@ -16,13 +16,13 @@ struct canvass {
 
 static void destroy(struct task *task)
 {
-    struct canvass *c = (struct canvass *)task;
+    struct bid_round *c = (struct bid_round *)task;
     VEC_FREE(&c->list.candidates);
     VEC_FREE(&c->bids);
     free(c);
 }
 
-static void choose(struct canvass *c)
+static void choose(struct bid_round *c)
 {
     struct gateway *g = c->task.gateway;
     struct nominee *nominees = alloc_array(c->bids.n, sizeof *nominees);
@@ -44,7 +44,7 @@ static void choose(struct canvass *c)
     free(scores);
 }
 
-static void finish(struct canvass *c)
+static void finish(struct bid_round *c)
 {
     choose(c);
     reasons_add(&c->list.reasons, c->fitting ? "not_needed" : "no_time",
@@ -74,11 +74,11 @@ static void finish(struct canvass *c)
     task_end(&c->task);
 }
 
-static void ask_wave(struct canvass *c);
+static void ask_wave(struct bid_round *c);
 
 static void hear(void *context, size_t index, struct packet *packet)
 {
-    struct canvass *c = context;
+    struct bid_round *c = context;
     const struct answer *a = packet ? packet->m.answer : NULL;
     if (a && a->more)
         return;
@@ -98,7 +98,7 @@ static void hear(void *context, size_t index, struct packet *packet)
         ask_wave(c);
 }
 
-static void ask_wave(struct canvass *c)
+static void ask_wave(struct bid_round *c)
 {
     struct node *node = c->task.gateway->node;
     struct query q = *c->q;
@@ -126,7 +126,7 @@ void propose_start(struct gateway *g, struct asker *asker)
         serve_reply(g, asker, answer_of(OUTCOME_INVALID, "%s", err.text));
         return;
     }
-    struct canvass *c = alloc_array(1, sizeof *c);
+    struct bid_round *c = alloc_array(1, sizeof *c);
     task_begin(g, &c->task, asker, destroy);
     c->q = q;
     c->chooser = chooser;

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "common/quote/quote.h"
+#include "common/method/quote/quote.h"
 #include "gnaggd/core/state.h"
 
 /* Branches widen as their hosts change. Building the tree anew costs about REBUILD_VISITS visits a host, so

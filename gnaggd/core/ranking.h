@@ -3,7 +3,7 @@
 #pragma once
 
 #include "common/base/vec.h"
-#include "common/policy/policy.h"
+#include "common/method/policy/policy.h"
 
 struct host;
 

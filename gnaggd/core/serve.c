@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "common/node/act.h"
+#include "common/daemon/node/act.h"
 #include "gnaggd/core/state.h"
 
 enum { WINDOW_CALLS = 1 << 15, WINDOWS_MAX = 1 << 16, TASKS_MAX = 1 << 17 };
@@ -26,7 +26,7 @@ static void note_foreign_act(struct gateway *g, struct asker *to, const struct a
 void serve_reply(struct gateway *g, struct asker *to, struct answer answer)
 {
     /* Whoever acts on this answer should find the summary as new as it is. */
-    if (g->announcer.herald.urgent)
+    if (g->announcer.pacer.urgent)
         announcer_run(g);
     records_flush(g);
     note_foreign_act(g, to, &answer);
@@ -55,7 +55,7 @@ void task_end(struct task *task)
 }
 
 /* A query on its way to one host. Its growth counts against quotas until the host has reported it. */
-struct errand {
+struct host_call {
     struct task task;
     struct phrase owner;
     struct usage growth;
@@ -63,9 +63,9 @@ struct errand {
     size_t syncing;
 };
 
-static void destroy_errand(struct task *task)
+static void destroy_host_call(struct task *task)
 {
-    struct errand *e = (struct errand *)task;
+    struct host_call *e = (struct host_call *)task;
     quota_charge(&task->gateway->index, CHARGE_ASKED, e->owner.text, e->growth, -1);
     free(e);
 }
@@ -133,7 +133,7 @@ static void refuse_for_quota(struct gateway *g, struct asker *asker, bool conten
                                 .placement.n_reasons = 1});
 }
 
-static void forward(struct errand *e)
+static void forward(struct host_call *e)
 {
     struct query q = *e->task.asker.query->m.query;
     q.gateway = NULL;
@@ -144,7 +144,7 @@ static void forward(struct errand *e)
 static void synced(void *context, size_t index, struct packet *packet)
 {
     (void)index, (void)packet;
-    struct errand *e = context;
+    struct host_call *e = context;
     struct gateway *g = e->task.gateway;
     if (--e->syncing)
         return;
@@ -173,9 +173,10 @@ static void ask_host(struct gateway *g, struct asker *asker)
     } else if (!quota_allows(g, identity_owner(q.user).text, growth_by(g, h, &q), true)) {
         refuse_for_quota(g, asker, false);
     } else {
-        struct errand *e = alloc_array(1, sizeof *e);
-        *e = (struct errand){.owner = identity_owner(q.user), .growth = growth_by(g, h, &q), .host = h->link};
-        task_begin(g, &e->task, asker, destroy_errand);
+        struct host_call *e = alloc_array(1, sizeof *e);
+        *e = (struct host_call){
+            .owner = identity_owner(q.user), .growth = growth_by(g, h, &q), .host = h->link};
+        task_begin(g, &e->task, asker, destroy_host_call);
         quota_charge(&g->index, CHARGE_ASKED, e->owner.text, e->growth, 1);
         if (!usage_is_zero(&e->growth) && quota_applies(g, e->owner.text))
             e->syncing = records_sync(g, &q, synced, e);

@@ -1,6 +1,6 @@
 /* Which hosts to ask, and in what order. A host is left out only on what it has promised to report at once.
  */
-#include "common/quote/quote.h"
+#include "common/method/quote/quote.h"
 #include "gnaggd/core/state.h"
 
 /* A request that needs more hosts than EXTENSION_MAX at once is better served by one look at them all. */

@@ -1,9 +1,9 @@
 /* state.h: private to the gateway's core. */
 #pragma once
 
-#include "common/deadline/learned.h"
-#include "common/node/relay.h"
-#include "common/summary/bulletin.h"
+#include "common/daemon/node/relay.h"
+#include "common/daemon/summary/own_notice.h"
+#include "common/method/deadline/learned.h"
 #include "gnaggd/core/gateway.h"
 #include "gnaggd/core/ranking.h"
 #include "gnaggd/core/summary.h"
@@ -37,7 +37,7 @@ struct host {
     bool foresees; /* An older agent sends no forecast. */
     struct rating rating;
     struct hardware_type *type; /* NULL unless it serves and is rated, */
-    struct plant plant;         /* and what it then adds to the type. */
+    struct totals totals;       /* and what it then adds to the type. */
     struct amounts asked;       /* Holds on their way to it, so that a burst spreads out. */
     uint32_t gpus_asked;
     uint64_t mark;
@@ -105,9 +105,9 @@ struct announcer {
     VEC(struct stake *) changed;
     uint32_t hosts, slot_s;
     double loss;
-    struct herald herald;
+    struct pacer pacer;
     struct order order;
-    struct bulletin bulletin;
+    struct own_notice own_notice;
     VEC(link_id) schedulers;
 };
 

@@ -1,7 +1,7 @@
 /* summary.h: groups a site's hosts so that their announcement keeps to a budget of bytes. */
 #pragma once
 
-#include "common/summary/sums.h"
+#include "common/daemon/summary/sums.h"
 
 struct regrouping {
     size_t max_groups, max_bytes;

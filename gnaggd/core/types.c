@@ -4,13 +4,13 @@
 /* The share of an announcement that types may take. */
 enum { BUDGET_PARTS = 4 };
 
-static void count(struct hardware_type *type, const struct plant *host, int times)
+static void count(struct hardware_type *type, const struct totals *host, int times)
 {
     type->hosts += (uint32_t)times;
-    plant_add(&type->plant, host, times);
-    type->plant.cores_free = LESSER(type->plant.cores_free, type->plant.cores);
-    type->plant.gpus_free = LESSER(type->plant.gpus_free, type->plant.gpus);
-    type->index = plant_index(&type->plant);
+    totals_add(&type->totals, host, times);
+    type->totals.cores_free = LESSER(type->totals.cores_free, type->totals.cores);
+    type->totals.gpus_free = LESSER(type->totals.gpus_free, type->totals.gpus);
+    type->index = totals_index(&type->totals);
 }
 
 static bool is_of(const struct hardware_type *type, const struct host *h)
@@ -45,13 +45,13 @@ void types_update(struct index *x, struct host *h)
     struct hardware_type *was = h->type;
     h->type = NULL;
     if (was)
-        count(was, &h->plant, -1);
+        count(was, &h->totals, -1);
     if (host_serves(h) && h->rating.speed > 0) {
         struct policy_host v = host_view(h);
-        h->plant =
-            plant_of(&v.rating, v.total.of[RESOURCE_CPU], v.free.of[RESOURCE_CPU], v.gpus, v.gpus_free);
+        h->totals =
+            totals_of(&v.rating, v.total.of[RESOURCE_CPU], v.free.of[RESOURCE_CPU], v.gpus, v.gpus_free);
         h->type = was && is_of(was, h) ? was : type_for(x, h);
-        count(h->type, &h->plant, 1);
+        count(h->type, &h->totals, 1);
     }
     if (was && !was->hosts)
         drop(x, was);
@@ -82,8 +82,8 @@ static void fold(struct hardware_type *types, size_t *n)
                 continue;
             types[to].name[0] = '\0';
             types[to].hosts += types[from].hosts;
-            plant_add(&types[to].plant, &types[from].plant, 1);
-            types[to].index = plant_index(&types[to].plant);
+            totals_add(&types[to].totals, &types[from].totals, 1);
+            types[to].index = totals_index(&types[to].totals);
             vec_remove(types, n, from, sizeof *types);
             return;
         }

@@ -1,8 +1,8 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "common/io/args.h"
-#include "common/io/json.h"
+#include "common/api/json.h"
+#include "common/os/args.h"
 #include "sim/audit/site.h"
 #include "sim/commands.h"
 

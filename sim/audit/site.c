@@ -1,6 +1,6 @@
 #include "sim/audit/site.h"
 
-#include "common/json/audit.h"
+#include "common/api/lease/audit_json.h"
 #include "sim/audit/holders.h"
 
 #define CALM_MS (AUDIT_TERM_MS / 2)

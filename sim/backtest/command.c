@@ -3,8 +3,8 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "common/io/args.h"
-#include "common/io/file.h"
+#include "common/os/args.h"
+#include "common/os/file.h"
 #include "sim/backtest/output.h"
 #include "sim/commands.h"
 

@@ -1,5 +1,5 @@
 /* A backtest's results as JSON. docs/backtest.md explains the fields. */
-#include "common/io/json.h"
+#include "common/api/json.h"
 
 #include "sim/backtest/output.h"
 

@@ -1,9 +1,9 @@
 /* Ogive, from the daemons' own parts: summaries route, gateways shortlist, hosts decide. It matches as
  * `ogive match --all` does, since coverage counts every host. */
 #include "common/base/rng.h"
+#include "common/method/policy/policy.h"
+#include "common/method/quote/admit.h"
 #include "common/model/ceiling.h"
-#include "common/policy/policy.h"
-#include "common/quote/admit.h"
 #include "gnaggd/core/summary.h"
 #include "sim/backtest/matcher.h"
 

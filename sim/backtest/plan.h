@@ -1,7 +1,7 @@
 /* plan.h: what a backtest asks, and when. */
 #pragma once
 
-#include "common/trace/trace.h"
+#include "common/os/trace/trace.h"
 
 enum { PLAN_AVAILABILITIES_MAX = 5, PLAN_UNSET = -1 };
 

@@ -4,8 +4,8 @@
 
 #include "common/base/alloc.h"
 #include "common/base/rng.h"
-#include "common/stats/host_counts.h"
-#include "common/stats/mixture.h"
+#include "common/method/group/host_counts.h"
+#include "common/method/group/mixture.h"
 
 enum { RANDOM_DEALS = 5, SLOTS_OF_A_HOST = 96 };
 

@@ -1,7 +1,7 @@
 /* quality.h: how well EM groups hosts, beside dealing them into groups at random. */
 #pragma once
 
-#include "common/stats/grouping.h"
+#include "common/method/group/grouping.h"
 
 enum { LOSS_GROUPS_MAX = 24, PURITY_MIXTURES = 5, PURITY_HOSTS = 1000 };
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "common/base/vec.h"
+#include "common/method/group/grouping.h"
 #include "common/model/identity.h"
-#include "common/stats/grouping.h"
 #include "sim/backtest/plan.h"
 #include "sim/replay.h"
 

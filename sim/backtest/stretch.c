@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "common/quote/window.h"
+#include "common/method/quote/window.h"
 
 static bool is_gap(const struct stretch *s, size_t i)
 {

@@ -1,7 +1,7 @@
 /* stretch.h: some slots of one host, and how many of them cover a demand. It borrows the trace. */
 #pragma once
 
-#include "common/trace/trace.h"
+#include "common/os/trace/trace.h"
 
 struct stretch {
     struct series free[RESOURCE_COUNT]; /* Empty for a resource that the host lacks. */

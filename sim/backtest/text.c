@@ -2,7 +2,7 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "common/io/table.h"
+#include "common/os/table.h"
 #include "sim/backtest/output.h"
 
 struct phrase backtest_format(double share)

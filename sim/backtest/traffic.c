@@ -1,6 +1,6 @@
 #include "sim/backtest/traffic.h"
 
-#include "common/node/trust.h"
+#include "common/daemon/node/trust.h"
 
 /* These only give fields their usual lengths: a daemon's incarnation is its wall clock. */
 #define INCARNATION UINT64_C(1700000000000)

@@ -2,8 +2,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "common/io/args.h"
-#include "common/io/json.h"
+#include "common/api/json.h"
+#include "common/os/args.h"
 #include "sim/chaos/chaos.h"
 #include "sim/commands.h"
 

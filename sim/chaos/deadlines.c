@@ -58,7 +58,7 @@ static void note_start(struct trial *t, struct deadlines *d, const struct trial_
         const struct hosted_run *r = map_get(&a->runs.by_name, p->name);
         const struct grant *grant = &ledger_find(a, &r->record.run.ticket, LEASE_ACTIVE)->grant;
         bool prompt = agent_now(a) - (grant->ends_at - grant->lease.demand.duration_ms) < START_MS;
-        int64_t due_ms = t->world->now_ms + grant->stint.due_at - agent_now(a);
+        int64_t due_ms = t->world->now_ms + grant->schedule_entry.due_at - agent_now(a);
         VEC_PUSH(&d->runs, (struct timed_run){h, p, job->honest && prompt ? due_ms : NEVER});
     }
 }
@@ -76,7 +76,7 @@ static void check_pool(struct trial *t, const struct deadlines *d, const struct 
     int64_t now_ms = t->world->now_ms;
     uint64_t pool = 0, used = 0;
     VEC_EACH (e, &agent_of(h)->live)
-        pool = GREATER(pool, (*e)->grant.stint.capacity);
+        pool = GREATER(pool, (*e)->grant.schedule_entry.capacity);
     VEC_EACH (r, &d->runs)
         if (r->host == h && process_end_ms(r->process) > now_ms && !process_is_paused(r->process, now_ms))
             used += r->process->limits.of[RESOURCE_CPU];

@@ -53,15 +53,15 @@ static struct amounts total_with(const struct agent *a, const struct entry *hold
             continue;
         if (e != hold && renewed && renewed != e)
             own = amounts_less(own, renewed->grant.lease.demand.amounts);
-        if (e->grant.stint.due_at) {
-            pool = GREATER(pool, e->grant.stint.capacity);
+        if (e->grant.schedule_entry.due_at) {
+            pool = GREATER(pool, e->grant.schedule_entry.capacity);
             side_by_side += own.of[RESOURCE_CPU];
             own.of[RESOURCE_CPU] = 0;
         }
         sum = amounts_add(sum, own);
     }
     sum.of[RESOURCE_CPU] +=
-        hold->grant.stint.due_at ? hold->grant.stint.capacity : LESSER(pool, side_by_side);
+        hold->grant.schedule_entry.due_at ? hold->grant.schedule_entry.capacity : LESSER(pool, side_by_side);
     return sum;
 }
 

@@ -17,7 +17,7 @@ struct transfer {
 /* The first scheduler of each site owns a link to each later site. */
 struct links {
     struct machine *owners[TRIAL_SITES_MAX];
-    struct trunk trunks[TRIAL_SITES_MAX][TRIAL_SITES_MAX];
+    struct site_link site_links[TRIAL_SITES_MAX][TRIAL_SITES_MAX];
     VEC(struct transfer) transfers;
 };
 
@@ -35,10 +35,11 @@ static void prepare(struct trial *t, void *state)
             continue;
         size_t own = site_number((*m)->self.site);
         for (size_t far = own + 1; far < sites; far++)
-            l->trunks[own][far] = (struct trunk){{(char)('a' + far)}, 100 * MBIT << rng_below(&t->rng, 3)};
+            l->site_links[own][far] =
+                (struct site_link){{(char)('a' + far)}, 100 * MBIT << rng_below(&t->rng, 3)};
         l->owners[own] = *m;
-        (*m)->scheduler.trunks = l->trunks[own] + own + 1;
-        (*m)->scheduler.n_trunks = sites - own - 1;
+        (*m)->scheduler.site_links = l->site_links[own] + own + 1;
+        (*m)->scheduler.n_site_links = sites - own - 1;
     }
 }
 
@@ -71,7 +72,7 @@ static void granted(struct trial *t, void *state, struct trial_host *h, const st
             x->host = h;
             x->ticket = e->grant.lease.ticket;
             x->from_ms = t->world->now_ms;
-            x->until_ms = x->from_ms + e->grant.stint.ready_at - agent_now(agent_of(h));
+            x->until_ms = x->from_ms + e->grant.schedule_entry.ready_at - agent_now(agent_of(h));
         }
     }
 }
@@ -84,7 +85,7 @@ static void changed(struct trial *t, void *state, struct trial_host *h)
         if (x->host != h || x->until_ms <= t->world->now_ms)
             continue;
         const struct entry *e = ledger_find(agent_of(h), &x->ticket, LEASE_ACTIVE);
-        if (!e || e->grant.stint.ready_at <= agent_now(agent_of(h)))
+        if (!e || e->grant.schedule_entry.ready_at <= agent_now(agent_of(h)))
             x->until_ms = t->world->now_ms;
     }
 }
@@ -105,9 +106,9 @@ static void check_link(struct trial *t, const struct links *l, size_t own, size_
         uint64_t taken = 0;
         VEC_EACH (other, &l->transfers)
             taken += taken_of(other, own, far, x->from_ms);
-        if (taken > l->trunks[own][far].bandwidth)
+        if (taken > l->site_links[own][far].bandwidth)
             trial_violation(t, "%s overbooked its link to %s when %s began", l->owners[own]->address,
-                            l->trunks[own][far].site, x->ticket.id);
+                            l->site_links[own][far].site, x->ticket.id);
     }
 }
 

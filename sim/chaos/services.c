@@ -2,7 +2,7 @@
  * and after healing each service has the replicas that were last asked for, and their true endpoints. */
 #include <string.h>
 
-#include "common/service/spec.h"
+#include "common/api/service/spec.h"
 #include "sim/chaos/drains.h"
 
 /* The pause between failed replicas grows to five minutes. */

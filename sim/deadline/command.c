@@ -1,10 +1,10 @@
 /* `ogive-sim deadline`: the choosers and their baselines on the same tasks. */
 #include <math.h>
 
-#include "common/config/weights.h"
-#include "common/io/args.h"
-#include "common/io/json.h"
-#include "common/io/table.h"
+#include "common/api/json.h"
+#include "common/daemon/shell/weights.h"
+#include "common/os/args.h"
+#include "common/os/table.h"
 #include "sim/commands.h"
 #include "sim/deadline/scene.h"
 

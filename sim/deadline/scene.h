@@ -1,8 +1,8 @@
 /* scene.h: a network of hosts and a stream of tasks, and one method's way through them. */
 #pragma once
 
-#include "common/deadline/learned.h"
-#include "common/topology/topology.h"
+#include "common/method/deadline/learned.h"
+#include "common/method/topology/topology.h"
 #include "sim/replay.h"
 
 /* Seeds from here up are for training, and a comparison takes none of them. */

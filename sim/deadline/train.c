@@ -4,9 +4,9 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "common/io/args.h"
-#include "common/io/file.h"
-#include "common/learn/ppo.h"
+#include "common/method/learn/ppo.h"
+#include "common/os/args.h"
+#include "common/os/file.h"
 #include "sim/commands.h"
 #include "sim/deadline/scene.h"
 
@@ -163,7 +163,7 @@ int cmd_train(int argc, char **argv)
         "Trains a network on generated workloads, and writes its weights. With the defaults it rebuilds "
         "those\n"
         "that are shipped.",
-        "  ogive-sim train --out common/deadline/learned.weights\n",
+        "  ogive-sim train --out common/method/deadline/learned.weights\n",
     };
     const char *model, *path = NULL;
     uint64_t seed;

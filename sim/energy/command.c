@@ -2,9 +2,9 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "common/io/args.h"
-#include "common/io/json.h"
-#include "common/io/table.h"
+#include "common/api/json.h"
+#include "common/os/args.h"
+#include "common/os/table.h"
 #include "sim/commands.h"
 #include "sim/energy/day.h"
 

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "common/base/agenda.h"
-#include "common/policy/choice.h"
+#include "common/method/policy/choice.h"
 #include "sim/energy/farm.h"
 
 #define JOULES_A_KWH 3.6e6
@@ -116,7 +116,7 @@ struct day_result day_run(const struct estate *e, const struct energy_method *m,
     result.busy_kwh = joules / JOULES_A_KWH;
     for (size_t i = 0; i < f.n_kinds; i++)
         result.idle_kwh +=
-            (f.types[i].plant.idle_watts + f.types[i].plant.gpu_idle_watts) * day.seconds / JOULES_A_KWH;
+            (f.types[i].totals.idle_watts + f.types[i].totals.gpu_idle_watts) * day.seconds / JOULES_A_KWH;
     agenda_free(&ends);
     farm_free(&f);
     return result;

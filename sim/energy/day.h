@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "common/policy/policy.h"
+#include "common/method/policy/policy.h"
 #include "sim/energy/estate.h"
 
 struct energy_method {

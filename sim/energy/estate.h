@@ -3,7 +3,7 @@
 
 #include "common/base/rng.h"
 #include "common/base/vec.h"
-#include "common/model/plant.h"
+#include "common/model/hardware_type.h"
 
 enum { TASK_HOSTS_MAX = 16, TASK_WAYS_MAX = 4, SERVER_KINDS_MAX = 256 };
 

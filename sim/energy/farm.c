@@ -64,11 +64,11 @@ static void add_kind(struct farm *f, const struct server_kind *from)
         f->servers[i] = (struct farm_server){.free = has->total, .gpus_free = has->gpus, .kind = number};
         list(f, i);
     }
-    struct plant one = plant_of(&kind->empty.rating, cpu, cpu, has->gpus, has->gpus);
+    struct totals one = totals_of(&kind->empty.rating, cpu, cpu, has->gpus, has->gpus);
     TEXT_COPY(type->name, has->hardware.type);
     TEXT_COPY(type->gpu_type, has->gpu_type);
     type->hosts = (uint32_t)from->servers;
-    plant_add(&type->plant, &one, type->hosts);
+    totals_add(&type->totals, &one, type->hosts);
 }
 
 struct farm farm_create(const struct estate *e, bool first_fit)
@@ -119,12 +119,12 @@ void farm_give(struct farm *f, uint32_t server, const struct demand *d)
     s->free = amounts_add(s->free, d->amounts);
     s->gpus_free += d->gpus;
     list(f, server);
-    f->types[s->kind].plant.cores_free += (double)d->amounts.of[RESOURCE_CPU] / 1000;
-    f->types[s->kind].plant.gpus_free += d->gpus;
+    f->types[s->kind].totals.cores_free += (double)d->amounts.of[RESOURCE_CPU] / 1000;
+    f->types[s->kind].totals.gpus_free += d->gpus;
 }
 
 void farm_assess(struct farm *f)
 {
     for (size_t i = 0; i < f->n_kinds; i++)
-        f->types[i].index = plant_index(&f->types[i].plant);
+        f->types[i].index = totals_index(&f->types[i].totals);
 }

@@ -1,7 +1,7 @@
 /* farm.h: what an estate's servers have free, indexed so that a search costs the same at any size. */
 #pragma once
 
-#include "common/policy/policy.h"
+#include "common/method/policy/policy.h"
 #include "sim/energy/estate.h"
 
 #define NO_SERVER UINT32_MAX

@@ -2,7 +2,7 @@
  * gets those of the paper's server and GPU, and a pod lasts as long anywhere. */
 #include <math.h>
 
-#include "common/io/csv.h"
+#include "common/os/csv.h"
 #include "sim/energy/estate.h"
 
 enum { CPU, MEMORY, GPUS, LAST };

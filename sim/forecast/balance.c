@@ -4,13 +4,13 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "common/api/json.h"
 #include "common/base/rng.h"
 #include "common/base/vec.h"
-#include "common/forecast/curve.h"
-#include "common/forecast/foresight.h"
-#include "common/io/json.h"
-#include "common/io/table.h"
-#include "common/policy/policy.h"
+#include "common/method/forecast/curve.h"
+#include "common/method/forecast/foresight.h"
+#include "common/method/policy/policy.h"
+#include "common/os/table.h"
 #include "sim/commands.h"
 #include "sim/forecast/excerpt.h"
 

@@ -1,9 +1,9 @@
 /* `ogive-sim forecast`: every forecaster in one rolling backtest on a trace's hosts. */
 #include <stdio.h>
 
-#include "common/io/json.h"
-#include "common/io/table.h"
-#include "common/json/forecast.h"
+#include "common/api/host/forecast_json.h"
+#include "common/api/json.h"
+#include "common/os/table.h"
 #include "sim/commands.h"
 #include "sim/forecast/excerpt.h"
 

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "common/base/vec.h"
-#include "common/forecast/curve.h"
+#include "common/method/forecast/curve.h"
 
 const struct option *excerpt_options(struct excerpt *x, const char *hosts_by_default)
 {

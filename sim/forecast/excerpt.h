@@ -1,8 +1,8 @@
 /* excerpt.h: some hosts of a trace, from some time on, as a command line describes them. */
 #pragma once
 
-#include "common/io/args.h"
-#include "common/trace/trace.h"
+#include "common/os/args.h"
+#include "common/os/trace/trace.h"
 
 struct excerpt {
     const char *folder;

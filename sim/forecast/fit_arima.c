@@ -3,10 +3,10 @@
 #include <string.h>
 #include <time.h>
 
-#include "common/io/args.h"
-#include "common/io/json.h"
-#include "common/io/series_file.h"
-#include "common/json/forecast.h"
+#include "common/api/host/forecast_json.h"
+#include "common/api/host/series_file.h"
+#include "common/api/json.h"
+#include "common/os/args.h"
 #include "sim/commands.h"
 
 static int parse_order(const char *text, void *out, struct error *err)

@@ -1,6 +1,6 @@
 #include <inttypes.h>
 
-#include "common/io/args.h"
+#include "common/os/args.h"
 #include "sim/commands.h"
 #include "sim/load/load.h"
 

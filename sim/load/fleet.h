@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "common/shell/shell.h"
+#include "common/daemon/shell/shell.h"
 
 /* A node that dials one address. */
 struct actor {

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "common/base/text.h"
-#include "common/io/file.h"
+#include "common/os/file.h"
 
 enum { PROC_FILE_MAX = 4096 };
 

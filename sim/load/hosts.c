@@ -1,6 +1,6 @@
 #include "sim/load/hosts.h"
 
-#include "common/shell/clock.h"
+#include "common/os/clock.h"
 #include "sim/generator.h"
 
 /* Hosts share a few hundred made-up traces, each from a moment of its own. Three days make a host proven. */

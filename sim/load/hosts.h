@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cnagent/core/agent.h"
-#include "common/trace/trace.h"
+#include "common/os/trace/trace.h"
 #include "sim/load/fleet.h"
 #include "sim/load/rig.h"
 

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "common/io/json.h"
+#include "common/api/json.h"
 #include "sim/load/load.h"
 
 static const char *const phase_names[PHASE_COUNT] = {"join",    "idle",    "match",  "lease",

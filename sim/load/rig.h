@@ -3,7 +3,7 @@
 #pragma once
 
 #include "client/local/cluster.h"
-#include "common/io/tls.h"
+#include "common/os/tls.h"
 
 enum rig_daemon { RIG_SCHEDULER, RIG_GATEWAY, RIG_DAEMONS };
 

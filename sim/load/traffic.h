@@ -1,7 +1,7 @@
 /* traffic.h: a user who keeps many requests in flight on one connection, and times the answers. */
 #pragma once
 
-#include "common/node/node.h"
+#include "common/daemon/node/node.h"
 
 enum { LATENCY_BINS = 1024 };
 

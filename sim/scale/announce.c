@@ -3,11 +3,11 @@
  */
 #include <math.h>
 
-#include "common/io/args.h"
-#include "common/io/json.h"
-#include "common/io/table.h"
+#include "common/api/json.h"
+#include "common/os/args.h"
+#include "common/os/table.h"
 #include "sim/commands.h"
-#include "sim/scale/outpost.h"
+#include "sim/scale/site_model.h"
 
 enum { HOSTS_MOST = 1000000 };
 
@@ -26,7 +26,7 @@ struct contest {
 };
 
 struct tenancy {
-    struct outpost *site;
+    struct site_model *site;
     struct dweller *host;
     struct amounts amounts;
     int64_t ends_ms;
@@ -34,7 +34,7 @@ struct tenancy {
 
 struct entrant {
     const struct contest *contest;
-    struct outpost *sites;
+    struct site_model *sites;
     VEC(struct tenancy) leases; /* In the order in which they end. */
     size_t ended;
     int64_t next_load_ms;
@@ -44,7 +44,7 @@ struct entrant {
 };
 
 struct contender {
-    struct outpost *site;
+    struct site_model *site;
     double likely;
 };
 
@@ -62,28 +62,28 @@ static void catch_up(struct entrant *e, int64_t now_ms)
         if (at_ms > now_ms)
             break;
         if (lease && at_ms == lease->ends_ms) {
-            outpost_advance(lease->site, at_ms);
-            outpost_hold(lease->site, lease->host, amounts_less(lease->host->held, lease->amounts), at_ms);
+            site_model_advance(lease->site, at_ms);
+            site_model_hold(lease->site, lease->host, amounts_less(lease->host->held, lease->amounts), at_ms);
             e->ended++;
             continue;
         }
         for (size_t i = 0; i < e->contest->sites; i++) {
-            outpost_advance(&e->sites[i], at_ms);
-            outpost_load(&e->sites[i], at_ms);
+            site_model_advance(&e->sites[i], at_ms);
+            site_model_load(&e->sites[i], at_ms);
         }
         e->next_load_ms += e->sites->people->trace.slot_s * SECOND_MS;
     }
     for (size_t i = 0; i < e->contest->sites; i++)
-        outpost_advance(&e->sites[i], now_ms);
+        site_model_advance(&e->sites[i], now_ms);
 }
 
 static void request(struct entrant *e, const struct demand *d, int64_t now_ms)
 {
     VEC(struct contender) choices = {0};
     bool grantable = false;
-    for (struct outpost *site = e->sites; site != e->sites + e->contest->sites; site++) {
-        struct prospect p = outpost_prospect(site, d);
-        grantable = grantable || outpost_fitting(site, d);
+    for (struct site_model *site = e->sites; site != e->sites + e->contest->sites; site++) {
+        struct prospect p = site_model_prospect(site, d);
+        grantable = grantable || site_model_fitting(site, d);
         if (p.possible)
             VEC_PUSH(&choices, (struct contender){site, p.likely});
     }
@@ -91,14 +91,14 @@ static void request(struct entrant *e, const struct demand *d, int64_t now_ms)
     struct dweller *host = NULL;
     size_t asked = 0;
     while (!host && asked < choices.n)
-        host = outpost_fitting(choices.items[asked++].site, d);
+        host = site_model_fitting(choices.items[asked++].site, d);
     e->asked += asked;
     e->grantable += grantable;
     e->wrong_first += grantable && (!host || asked > 1);
     e->hidden += grantable && !host;
     if (host) {
-        struct outpost *site = choices.items[asked - 1].site;
-        outpost_hold(site, host, amounts_add(host->held, d->amounts), now_ms);
+        struct site_model *site = choices.items[asked - 1].site;
+        site_model_hold(site, host, amounts_add(host->held, d->amounts), now_ms);
         VEC_PUSH(&e->leases, (struct tenancy){site, host, d->amounts, now_ms + d->duration_ms});
     }
     VEC_FREE(&choices);
@@ -126,7 +126,7 @@ static json_t *enter(const struct contest *c, const struct manner *manner, struc
     struct entrant e = {c, alloc_array(c->sites, sizeof *e.sites),
                         .next_load_ms = people->trace.slot_s * SECOND_MS};
     for (size_t i = 0; i < c->sites; i++)
-        outpost_open(&e.sites[i], manner, people, i, c->hosts);
+        site_model_open(&e.sites[i], manner, people, i, c->hosts);
     struct rng rng = {hash_text(c->seed, "requests")};
     for (uint32_t i = 0; i < c->requests; i++) {
         int64_t now_ms = (int64_t)((i + rng_uniform(&rng)) / c->requests * (double)c->for_ms);
@@ -137,7 +137,7 @@ static json_t *enter(const struct contest *c, const struct manner *manner, struc
     catch_up(&e, c->for_ms);
     json_t *figures = score(&e, manner);
     for (size_t i = 0; i < c->sites; i++)
-        outpost_close(&e.sites[i]);
+        site_model_close(&e.sites[i]);
     free(e.sites);
     VEC_FREE(&e.leases);
     return figures;

@@ -1,6 +1,6 @@
 #include "sim/scale/federation.h"
 
-#include "sim/scale/tapper.h"
+#include "sim/scale/traffic_meter.h"
 #include "sim/world/standin.h"
 #include "snschedd/core/state.h"
 
@@ -13,7 +13,7 @@ struct venture {
     const struct federation_plan *plan;
     struct world *world;
     machines schedulers, gateways, parents;
-    struct tapper tapper;
+    struct traffic_meter traffic_meter;
     struct federation_result result;
 };
 
@@ -74,7 +74,7 @@ static bool is_up_to_date(const struct venture *r, const struct machine *parent)
         if (entry_is_gateway(*e) && (announcement_serving(a) != r->plan->hosts || !a->groups[0].id))
             return false;
     }
-    return region_announced(s) && !s->herald.stale;
+    return region_announced(s) && !s->pacer.stale;
 }
 
 static bool has_converged(const struct venture *r)
@@ -94,10 +94,10 @@ static void measure_tables(struct venture *r)
     VEC_EACH (m, &r->parents) {
         const struct table *t = &core_of(*m)->table;
         f->parent_table = GREATER(f->parent_table, t->entries.n);
-        f->region_bytes = GREATER(f->region_bytes, tapper_whole_bytes(&t->own.envelope.sealed));
+        f->region_bytes = GREATER(f->region_bytes, traffic_meter_whole_bytes(&t->own.envelope.sealed));
         VEC_EACH (e, &t->entries)
             if (entry_is_gateway(*e))
-                f->site_bytes = GREATER(f->site_bytes, tapper_whole_bytes((*e)->flood->m.flood));
+                f->site_bytes = GREATER(f->site_bytes, traffic_meter_whole_bytes((*e)->flood->m.flood));
     }
 }
 
@@ -107,12 +107,12 @@ static void converge(struct venture *r)
     while (!has_converged(r) && w->now_ms < LONGEST_START_MS)
         world_run(w, 50);
     r->result.converged_ms = has_converged(r) ? w->now_ms : NEVER;
-    r->result.start_bytes = r->tapper.notice_bytes;
+    r->result.start_bytes = r->traffic_meter.notice_bytes;
     measure_tables(r);
     world_run(w, 5 * SECOND_MS);
-    r->tapper.notice_bytes = 0;
+    r->traffic_meter.notice_bytes = 0;
     world_run(w, STEADY_MS);
-    r->result.steady_bytes_per_s = (double)r->tapper.notice_bytes * SECOND_MS / STEADY_MS;
+    r->result.steady_bytes_per_s = (double)r->traffic_meter.notice_bytes * SECOND_MS / STEADY_MS;
 }
 
 static bool site_fits(const struct machine *gateway, const struct demand *d)
@@ -134,7 +134,7 @@ static size_t sites_fitting(const struct venture *r, const struct demand *d)
 static const struct answer *ask_from(struct venture *r, size_t site, struct query q)
 {
     struct identity user = identity_of(ROLE_USER, WORLD_PEOPLE, "someone");
-    r->tapper.trail = (struct trail){0};
+    r->traffic_meter.trail = (struct trail){0};
     return world_await(r->world, world_send(r->schedulers.items[site], user, q));
 }
 
@@ -142,7 +142,7 @@ static const struct answer *ask_from(struct venture *r, size_t site, struct quer
 static void judge(struct venture *r, size_t fitting, const struct answer *a)
 {
     struct federation_result *f = &r->result;
-    const struct trail *trail = &r->tapper.trail;
+    const struct trail *trail = &r->traffic_meter.trail;
     if (a->outcome == OUTCOME_REFUSED) {
         uint64_t counted = 0;
         for (size_t i = 0; i < a->placement.n_reasons; i++)
@@ -171,8 +171,8 @@ static void place(struct venture *r)
     struct rng rng = {hash_text(r->plan->seed, "requests")};
     struct ticket ticket = {.id = "nobody-has-this"};
     ask_from(r, 0, (struct query){.op = OP_LEASES, .ticket = &ticket});
-    r->result.ask_all_bytes = r->tapper.query_bytes;
-    r->tapper.query_bytes = 0;
+    r->result.ask_all_bytes = r->traffic_meter.query_bytes;
+    r->traffic_meter.query_bytes = 0;
     for (uint32_t i = 0; i < r->plan->requests; i++) {
         struct request request = population_request(&rng, HOUR_MS);
         TEXT_COPY(ticket.id, phrase_of("lease%u", i).text);
@@ -182,14 +182,14 @@ static void place(struct venture *r)
             site_fits(r->gateways.items[home], &request.demand) ? 1 : sites_fitting(r, &request.demand);
         judge(r, fitting, ask_from(r, home, q));
     }
-    r->result.request_bytes = r->tapper.query_bytes;
+    r->result.request_bytes = r->traffic_meter.query_bytes;
 }
 
 struct federation_result federation_run(const struct federation_plan *plan, struct population *people)
 {
     struct venture r = {.plan = plan, .world = world_create(plan->seed)};
-    r.world->tap = tapper_tap;
-    r.world->context = &r.tapper;
+    r.world->tap = traffic_meter_tap;
+    r.world->context = &r.traffic_meter;
     build(&r, people);
     converge(&r);
     place(&r);

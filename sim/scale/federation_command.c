@@ -1,10 +1,10 @@
 /* ogive-sim federation */
 #include <math.h>
 
-#include "common/io/args.h"
-#include "common/io/json.h"
-#include "common/io/table.h"
+#include "common/api/json.h"
 #include "common/model/announcement.h"
+#include "common/os/args.h"
+#include "common/os/table.h"
 #include "sim/commands.h"
 #include "sim/scale/federation.h"
 

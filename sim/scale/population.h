@@ -5,7 +5,7 @@
 #include "common/base/rng.h"
 #include "common/model/hist.h"
 #include "common/model/request.h"
-#include "common/trace/trace.h"
+#include "common/os/trace/trace.h"
 
 /* It has CPU and memory. */
 enum { POPULATION_RESOURCES = 2 };

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "common/io/series_file.h"
+#include "common/api/host/series_file.h"
 
 #define REQUESTS_MOST 1e13
 

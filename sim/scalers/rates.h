@@ -1,7 +1,7 @@
 /* rates.h: a file of request counts, as requests in each minute. */
 #pragma once
 
-#include "common/forecast/readings.h"
+#include "common/method/forecast/readings.h"
 
 enum { RATES_MINUTES_LEAST = 20, RATES_DAYS_MOST = 732 };
 

@@ -3,8 +3,8 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "common/io/json.h"
-#include "common/io/table.h"
+#include "common/api/json.h"
+#include "common/os/table.h"
 
 static const struct sweep *sweep_named(const struct scaling_report *r, const char *name)
 {

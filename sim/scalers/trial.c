@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "common/scaler/mmc.h"
+#include "common/method/scaler/mmc.h"
 
 /* What a queue that never drains reports, in service times. */
 #define TIMEOUT 100.0

@@ -1,7 +1,7 @@
 /* trial.h: one scaler against an M/M/c queue, a minute at a time. A replica has one core. */
 #pragma once
 
-#include "common/scaler/scaler.h"
+#include "common/method/scaler/scaler.h"
 #include "sim/scalers/rates.h"
 
 enum { SCALING_PEAK_REPLICAS = 40, SCALING_MOST_REPLICAS = 80, SCALING_START_MINUTES = 2 };

@@ -93,7 +93,7 @@ void processes_find(struct machine *m)
 
 static struct bytes keep(struct machine *m, struct bytes bytes)
 {
-    return (struct bytes){arena_copy(&m->errands, bytes.data, bytes.size), bytes.size};
+    return (struct bytes){arena_copy(&m->pending_newss, bytes.data, bytes.size), bytes.size};
 }
 
 static struct process *launch(struct machine *m, const struct run_order *order)
@@ -170,14 +170,14 @@ static void stop(struct machine *m, struct process *p, struct ending ending)
 }
 
 /* The order's news, on its way. The machine owns it. */
-struct errand {
+struct pending_news {
     struct run_news news;
     struct process *process;
 };
 
 static void deliver(struct machine *m, void *data)
 {
-    struct errand e = *(struct errand *)data;
+    struct pending_news e = *(struct pending_news *)data;
     if (e.news.kind == NEWS_OUTPUT) {
         uint64_t from = LESSER(e.news.offsets[STREAM_OUT], e.process->output.size);
         size_t size = LESSER(e.process->output.size - from, CHUNK_MAX);
@@ -185,13 +185,13 @@ static void deliver(struct machine *m, void *data)
             (struct bytes){(const uint8_t *)buf_text(&e.process->output) + from, size};
         e.news.complete = !is_running(m, e.process) && from + size == e.process->output.size;
     }
-    tell(m, e.process ? e.process->name : ((struct errand *)data)->news.name, e.news);
+    tell(m, e.process ? e.process->name : ((struct pending_news *)data)->news.name, e.news);
 }
 
 static void send_news(struct machine *m, struct process *p, struct run_news news)
 {
-    struct errand e = {news, p};
-    world_after(m->world, 1, deliver, m, arena_copy(&m->errands, &e, sizeof e));
+    struct pending_news e = {news, p};
+    world_after(m->world, 1, deliver, m, arena_copy(&m->pending_newss, &e, sizeof e));
 }
 
 static void feed(struct machine *m, struct process *p, const struct run_order *order)
@@ -278,5 +278,5 @@ void processes_free(struct machine *m)
         free(*p);
     }
     VEC_FREE(&m->processes);
-    arena_free(&m->errands);
+    arena_free(&m->pending_newss);
 }

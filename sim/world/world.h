@@ -59,7 +59,7 @@ struct machine {
 
     process_list processes; /* All that it has ever run. */
     bool finds_runs;        /* A start brings news of each that is left, with the copy of its records. */
-    struct arena errands;
+    struct arena pending_newss;
     struct map endpoints; /* Of a scheduler: each service's file, by its name. */
 
     struct standin *standins; /* Of a gateway; see standin.h. */

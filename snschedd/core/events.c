@@ -48,10 +48,10 @@ void events_received(struct scheduler *s, const struct entry *e, const struct an
 
 void events_merged(struct scheduler *s)
 {
-    const struct bulletin *own = &s->table.own;
+    const struct own_notice *own = &s->table.own;
     struct buf line = line_about_region("merged", family_region(s), &s->node->settings.self);
     buf_printf(&line, " seq=%" PRIu64, s->table.order.sequence);
-    announcement_describe(&s->herald.last, s->herald.before.region ? &s->herald.before : NULL,
+    announcement_describe(&s->pacer.last, s->pacer.before.region ? &s->pacer.before : NULL,
                           own->envelope.payload.size, &line);
     if (own->delta.patch.size)
         buf_printf(&line, " delta=%zu", own->delta.patch.size);

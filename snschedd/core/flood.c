@@ -1,6 +1,6 @@
 /* Floods notices. One is passed on only when it is newer than the one held, so cycles carry it once.
  * What comes from a child stops here, and is merged into the region. */
-#include "common/summary/delta.h"
+#include "common/daemon/summary/delta.h"
 #include "snschedd/core/state.h"
 
 enum { ENTRIES_MAX = 20000 };

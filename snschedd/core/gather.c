@@ -1,5 +1,5 @@
 /* Queries that go to every gateway, or to those of one site, and whose answers are passed on as they come. */
-#include "common/node/health.h"
+#include "common/daemon/node/health.h"
 #include "snschedd/core/deadline/deadline.h"
 
 static void send_sites(struct task *t)

@@ -91,17 +91,19 @@ void leads_list(struct scheduler *s, const struct query *q, lead_list *leads, st
     routes_update(s);
     if (region_announced(s))
         add_summary(&l, NULL,
-                    (struct lead){.site = {s->node->settings.self, true, s->node->now_ms - s->herald.sent_ms,
+                    (struct lead){.site = {s->node->settings.self, true, s->node->now_ms - s->pacer.sent_ms,
                                            .bytes = (uint32_t)s->table.own.envelope.payload.size,
                                            .announcement = *region_announced(s)}});
     VEC_EACH (e, &s->table.entries)
         if (q->groups.climbing || (*e)->below)
             add_entry(&l, *e);
-    VEC_EACH (ward, &s->awaited)
-        VEC_PUSH(leads, (struct lead){.site = {ward->origin, .age_ms = s->node->now_ms - s->node->started_ms,
-                                               .announcement.region =
-                                                   ward->region[0] ? region_named(&l, ward->region) : NULL},
-                                      .rebuilding = !table_is_warm(s)});
+    VEC_EACH (region_member, &s->awaited)
+        VEC_PUSH(leads,
+                 (struct lead){
+                     .site = {region_member->origin, .age_ms = s->node->now_ms - s->node->started_ms,
+                              .announcement.region =
+                                  region_member->region[0] ? region_named(&l, region_member->region) : NULL},
+                     .rebuilding = !table_is_warm(s)});
     struct parent own[PARENTS_MAX];
     size_t first = leads->n;
     for (size_t i = 0, n = q->groups.climbing ? family_parents(s, own) : 0; i < n; i++)

@@ -33,13 +33,13 @@ static void tell(struct scheduler *s)
         .n_links = links.n,
         .parents = parents,
         .n_parents = family_parents(s, parents),
-        .trunks = s->settings.trunks,
-        .n_trunks = s->settings.n_trunks,
+        .site_links = s->settings.site_links,
+        .n_site_links = s->settings.n_site_links,
         .signs_answers = true,
     };
-    bulletin_seal(&t->own, &notice, s->settings.signer);
+    own_notice_seal(&t->own, &notice, s->settings.signer);
     VEC_EACH (link, &s->node->links) {
-        struct message m = bulletin_message(&t->own, (*link)->features);
+        struct message m = own_notice_message(&t->own, (*link)->features);
         if (kin_takes_notices(family_kin(*link)))
             node_send(s->node, (*link)->id, &m);
     }

@@ -1,7 +1,7 @@
 /* Merges all that is below a parent into one announcement of bounded size. Groups go together by the size of
  * their ceilings, and a merged group has the highest of them, so no host is hidden. */
 #include "common/base/map.h"
-#include "common/summary/sums.h"
+#include "common/daemon/summary/sums.h"
 #include "snschedd/core/state.h"
 
 /* A class spans 2^blur octaves of CPU and of memory. At the last, GPU types are mixed too. */
@@ -18,7 +18,7 @@ struct merger {
 
 const struct announcement *region_announced(const struct scheduler *s)
 {
-    return s->herald.last.region ? &s->herald.last : NULL;
+    return s->pacer.last.region ? &s->pacer.last : NULL;
 }
 
 static bool is_too_high(const struct announcement *a)
@@ -39,13 +39,13 @@ void region_note(struct scheduler *s, const struct entry *e)
 {
     const struct announcement *told = region_announced(s), *a = e->notice->announcement;
     if (told || e->below)
-        herald_note(&s->herald, NULL);
+        pacer_note(&s->pacer, NULL);
     if (!e->below || !a || !entry_is_reachable(e) || is_too_high(a))
         return;
     if (!told || (!a->region && !region_may_have(told->region, e->notice->origin.site)))
-        herald_urge(&s->herald, "members");
+        pacer_send_soon(&s->pacer, "members");
     else if (!is_covered(told, e))
-        herald_urge(&s->herald, "ceiling-up");
+        pacer_send_soon(&s->pacer, "ceiling-up");
 }
 
 static void add_groups(struct merger *m, const struct announcement *a, bool with_hosts)
@@ -154,14 +154,14 @@ static void summarise(struct merger *m, size_t max_bytes, struct arena *arena)
 
 int64_t region_due_at(const struct scheduler *s)
 {
-    bool idle = !region_announced(s) && !s->herald.stale && !s->herald.urgent;
-    return idle ? NEVER : herald_due_at(&s->herald, &s->settings.announce);
+    bool idle = !region_announced(s) && !s->pacer.stale && !s->pacer.urgent;
+    return idle ? NEVER : pacer_due_at(&s->pacer, &s->settings.announce);
 }
 
 bool region_merge(struct scheduler *s)
 {
     struct merger m = {.region = {.height = s->awaited.n > 0, .partial = s->awaited.n > 0},
-                       .announcement.why = HERALD_WHY};
+                       .announcement.why = PACER_WHY};
     struct arena arena = {0};
     TEXT_COPY(m.region.name, family_region(s));
     m.region.filter = (struct bytes){m.filter.bits, sizeof m.filter.bits};
@@ -171,14 +171,14 @@ bool region_merge(struct scheduler *s)
     m.region.overlap = overlap_of(&m);
     m.announcement.region = m.region.height ? &m.region : NULL;
     summarise(&m, s->settings.announce.max_bytes, &arena);
-    if (is_too_high(&m.announcement) && !is_too_high(&s->herald.last))
+    if (is_too_high(&m.announcement) && !is_too_high(&s->pacer.last))
         node_log(
             s->node, LOG_LEVEL_ERROR,
             "the parents below form a cycle, or %d levels; requests are served, but summaries rule nothing "
             "out here; check the key parents",
             REGION_HEIGHT_MAX);
-    herald_note(&s->herald, "members");
-    bool changed = herald_consider(&s->herald, &s->settings.announce, &m.announcement, s->node->now_ms);
+    pacer_note(&s->pacer, "members");
+    bool changed = pacer_consider(&s->pacer, &s->settings.announce, &m.announcement, s->node->now_ms);
     VEC_EACH (c, &m.groups)
         contribution_free(c);
     VEC_FREE(&m.groups);

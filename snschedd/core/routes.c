@@ -81,10 +81,10 @@ void routes_update(struct scheduler *s)
             events_reachability(s, e);
         region_note(s, e);
     }
-    wards_update(s);
+    region_members_update(s);
     t->has_doors |= s->awaited.n > 0;
     if (region_announced(s))
-        herald_note(&s->herald, NULL);
+        pacer_note(&s->pacer, NULL);
 }
 
 /* A daemon of the first release does not sign, as its own signed notice shows. Nobody else's word counts. */

@@ -20,7 +20,7 @@ static void on_start(void *core, const struct boot *boot)
             bookings_restore(s, item->record.booking);
     jobs_restore(s, boot);
     services_restore(s, boot->saved);
-    wards_restore(s, boot->saved);
+    region_members_restore(s, boot->saved);
     host_records_restore(s, boot->saved);
     catalog_restore(s, boot->saved);
     activity_restore(s, boot->saved);
@@ -231,7 +231,7 @@ static void destroy(void *core)
     table_free(&s->table);
     VEC_FREE(&s->elders);
     VEC_FREE(&s->awaited);
-    herald_free(&s->herald);
+    pacer_free(&s->pacer);
     free(s);
 }
 

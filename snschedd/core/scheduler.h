@@ -2,9 +2,9 @@
  * requests through. It stores its decisions to commit, and the names of those below it. */
 #pragma once
 
-#include "common/node/node.h"
-#include "common/node/trust.h"
-#include "common/summary/herald.h"
+#include "common/daemon/node/node.h"
+#include "common/daemon/node/trust.h"
+#include "common/daemon/summary/pacer.h"
 
 /* Pointers are borrowed until the next EVENT_RELOAD, whose input is one of these, has been taken. */
 struct scheduler_settings {
@@ -20,8 +20,8 @@ struct scheduler_settings {
     int64_t jobs_lease_ms;      /* The term of a job that runs until it exits. */
     int64_t jobs_lost_after_ms; /* The least silence after which a run whose lease has ended is given up. */
     int64_t jobs_keep_ms;
-    const struct trunk *trunks; /* The links to other sites that it owns. */
-    size_t n_trunks;
+    const struct site_link *site_links; /* The links to other sites that it owns. */
+    size_t n_site_links;
     const char *weights;       /* The checked text of a weight file; NULL for those that are built in. */
     const char *endpoints_dir; /* Where its shell writes services' endpoints; may be NULL. */
     const struct revocation *revocations;

@@ -1,9 +1,9 @@
 /* state.h: private to the scheduler's core. */
 #pragma once
 
-#include "common/deadline/learned.h"
-#include "common/node/relay.h"
-#include "common/summary/bulletin.h"
+#include "common/daemon/node/relay.h"
+#include "common/daemon/summary/own_notice.h"
+#include "common/method/deadline/learned.h"
 #include "snschedd/core/scheduler.h"
 
 /* The latest notice from one gateway or scheduler. It is kept after it expires, so that an older one cannot
@@ -14,7 +14,7 @@ struct entry {
     int64_t born_ms;
     bool expired, moved;
     bool spread; /* This notice came from beside, and has been passed on. One from a child is not. */
-    bool through_child, is_ward;
+    bool through_child, is_region_member;
     bool below;             /* It is in the region: reached through a child, now or when it last could be. */
     char region[NAME_SIZE]; /* The last that a scheduler announced. */
     enum { STANDING_NEW, STANDING_ROUTED, STANDING_WITHDRAWN } standing; /* As last logged. */
@@ -33,7 +33,7 @@ struct table {
     struct map by_origin;
     VEC(struct entry *) entries;
     struct order order;
-    struct bulletin own;
+    struct own_notice own;
     bool links_changed, routes_stale;
     bool has_doors; /* It knows of a parent, so there is more than the table. */
     int64_t told_ms, sweep_at_ms;
@@ -58,8 +58,8 @@ struct scheduler {
     struct scheduler_settings settings;
     struct table table;
     VEC(struct elder) elders;
-    VEC(struct ward) awaited; /* Below it before it restarted, and not heard of since. */
-    struct herald herald;     /* Of its region. */
+    VEC(struct region_member) awaited; /* Below it before it restarted, and not heard of since. */
+    struct pacer pacer;                /* Of its region. */
     VEC(struct watcher) watchers;
     VEC(struct task *) tasks;
     VEC(struct task *) storing; /* Those that wait for their `batch`, and for nothing else. */
@@ -137,12 +137,12 @@ int64_t types_run(struct scheduler *s);
 /* For an entry with an announcement. */
 struct prospect types_prospect(const struct entry *e, const struct request *r);
 
-/* wards.c */
-void wards_restore(struct scheduler *s, const struct saved *saved);
+/* region_members.c */
+void region_members_restore(struct scheduler *s, const struct saved *saved);
 /* After the routes. */
-void wards_update(struct scheduler *s);
-void wards_forget(struct scheduler *s, struct entry *e);
-int64_t wards_run(struct scheduler *s);
+void region_members_update(struct scheduler *s);
+void region_members_forget(struct scheduler *s, struct entry *e);
+int64_t region_members_run(struct scheduler *s);
 
 /* host_records.c */
 void host_records_restore(struct scheduler *s, const struct saved *saved);

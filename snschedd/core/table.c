@@ -57,7 +57,7 @@ void table_free(struct table *t)
         entry_free(*e);
     VEC_FREE(&t->entries);
     map_free(&t->by_origin);
-    bulletin_free(&t->own);
+    own_notice_free(&t->own);
 }
 
 int64_t entry_changes_at(const struct scheduler *s, const struct entry *e)
@@ -84,7 +84,7 @@ static void sweep(struct scheduler *s)
         if (s->node->now_ms >= entry_changes_at(s, e)) {
             t->routes_stale = true;
             if (e->expired) {
-                wards_forget(s, e);
+                region_members_forget(s, e);
                 map_remove(&t->by_origin, identity_uri(&e->notice->origin).text);
                 VEC_REMOVE(&t->entries, i);
                 entry_free(e);
@@ -100,9 +100,9 @@ int64_t table_run(struct scheduler *s)
 {
     if (s->node->now_ms >= s->table.sweep_at_ms)
         sweep(s);
-    int64_t wards_ms = wards_run(s);
+    int64_t region_members_ms = region_members_run(s);
     routes_update(s);
     int64_t notice_ms = notices_run(s);
     int64_t types_ms = types_run(s);
-    return LESSER(LESSER(s->table.sweep_at_ms, types_ms), LESSER(wards_ms, notice_ms));
+    return LESSER(LESSER(s->table.sweep_at_ms, types_ms), LESSER(region_members_ms, notice_ms));
 }

@@ -2,7 +2,7 @@
  * request's implementation by them. */
 #include <math.h>
 
-#include "common/policy/choice.h"
+#include "common/method/policy/choice.h"
 #include "snschedd/core/task.h"
 
 /* By then a gateway has announced any change that matters. One that it has not was small, or is over. */

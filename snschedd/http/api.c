@@ -5,8 +5,8 @@
 #include <string.h>
 #include <strings.h>
 
-#include "common/node/trust.h"
-#include "common/shell/clock.h"
+#include "common/daemon/node/trust.h"
+#include "common/os/clock.h"
 #include "snschedd/http/routes.h"
 
 /* One that was issued since is an admin's new word. */

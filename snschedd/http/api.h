@@ -1,9 +1,9 @@
 /* api.h: the scheduler's HTTP API under /v1. docs/api.md describes it. */
 #pragma once
 
-#include "common/http/http.h"
-#include "common/io/tokens.h"
-#include "common/shell/shell.h"
+#include "common/daemon/http/http.h"
+#include "common/daemon/shell/shell.h"
+#include "common/os/tokens.h"
 
 /* Each has one thread at most, so that the store always finds one, and fitting holds up no listing. */
 enum api_lane { LANE_RENDERING, LANE_COMPUTING, LANE_COUNT };

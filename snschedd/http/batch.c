@@ -1,6 +1,6 @@
 /* A batch: the scheduler surveys the hosts and plans, as the command would, and then submits to itself. */
-#include "common/json/layout.h"
-#include "common/json/placement.h"
+#include "common/api/job/layout_json.h"
+#include "common/api/lease/placement_json.h"
 #include "snschedd/http/request.h"
 #include "snschedd/http/routes.h"
 
@@ -11,7 +11,7 @@ struct batch_call {
     uint64_t bytes_per_work;
     bool dry_run;
     const struct reply *fitting;
-    struct crew crew;
+    struct batch_hosts batch_hosts;
     struct layout layout;
     struct step_page page;
 };
@@ -82,7 +82,7 @@ static void upload(struct api_call *c)
 static void plan(struct api_call *c)
 {
     struct batch_call *b = c->own;
-    b->layout = layout_make(b->planner, &b->crew, &b->tasks);
+    b->layout = layout_make(b->planner, &b->batch_hosts, &b->tasks);
     c->is_long = true;
     reply_free(&c->reply);
 }
@@ -96,7 +96,8 @@ static void hear_host(struct api_call *c)
         api_fail_as_replied(c);
         return;
     }
-    crew_hear(&b->crew, &b->job.request.request, b->tasks.steps.n, b->bytes_per_work, c->reply.explanation);
+    batch_hosts_hear(&b->batch_hosts, &b->job.request.request, b->tasks.steps.n, b->bytes_per_work,
+                     c->reply.explanation);
     survey(c);
 }
 
@@ -105,11 +106,11 @@ static void survey(struct api_call *c)
     struct batch_call *b = c->own;
     struct query q;
     struct error err;
-    if (crew_next(&b->crew, &b->job.request.request, b->tasks.steps.n, &q))
+    if (batch_hosts_next(&b->batch_hosts, &b->job.request.request, b->tasks.steps.n, &q))
         api_try(c, q, hear_host, NULL);
-    else if (crew_end(&b->crew, &err) < 0)
+    else if (batch_hosts_end(&b->batch_hosts, &err) < 0)
         api_fail(c, 409, "%s", err.text);
-    else if (layout_check(b->planner, &b->crew, b->tasks.steps.n, &err) < 0)
+    else if (layout_check(b->planner, &b->batch_hosts, b->tasks.steps.n, &err) < 0)
         api_fail(c, 400, "%s", err.text);
     else
         api_work(c, LANE_COMPUTING, plan, upload);
@@ -118,7 +119,7 @@ static void survey(struct api_call *c)
 static void hear_hosts(struct api_call *c)
 {
     struct batch_call *b = c->own;
-    crew_begin(&b->crew, b->fitting, &c->reply);
+    batch_hosts_begin(&b->batch_hosts, b->fitting, &c->reply);
     survey(c);
 }
 
@@ -175,7 +176,7 @@ static void free_batch(struct api_call *c)
 {
     struct batch_call *b = c->own;
     layout_free(&b->layout);
-    crew_free(&b->crew);
+    batch_hosts_free(&b->batch_hosts);
     tasks_free(&b->tasks);
     job_options_free(&b->job);
 }

@@ -1,8 +1,8 @@
 /* A call's life, and its queries. */
 #include "snschedd/http/call.h"
 
-#include "common/shell/clock.h"
-#include "common/shell/inlet.h"
+#include "common/daemon/shell/local_link.h"
+#include "common/os/clock.h"
 
 #define BUDGET_MS (10 * SECOND_MS)
 /* The core keeps to a query's budget, so this is only for an answer that it could not send. */
@@ -79,7 +79,7 @@ void api_call_close(struct api_call *c)
     c->http = NULL;
     LIST_REMOVE(c, among_all);
     uv_timer_stop(&c->alarm);
-    inlet_close(c->inlet);
+    local_link_close(c->local_link);
     api_work_cancel(c);
     if (!c->work.running)
         api_call_release(c);
@@ -175,12 +175,12 @@ static void await(struct api_call *c, struct api_wait w, struct query *q)
     set_alarm(c);
     if (!q)
         return;
-    if (!c->inlet)
-        c->inlet = inlet_open(c->api->shell, &c->user, hear, c);
+    if (!c->local_link)
+        c->local_link = local_link_open(c->api->shell, &c->user, hear, c);
     q->call = w.number;
     q->budget_ms = c->timeout_ms;
     query_require(q);
-    inlet_send(c->inlet, &(struct message){.query = q});
+    local_link_send(c->local_link, &(struct message){.query = q});
 }
 
 static int64_t deadline_of(const struct api_call *c, const struct query *q)

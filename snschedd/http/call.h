@@ -3,7 +3,7 @@
  * those of a client with the token's identity. A call stays readable until the step that ends it returns. */
 #pragma once
 
-#include "common/json/value.h"
+#include "common/api/json.h"
 #include "common/wire/reply.h"
 #include "snschedd/http/api.h"
 #include "snschedd/http/page.h"
@@ -62,7 +62,7 @@ struct api_call {
     struct http_request *http; /* NULL once the call is over. */
     struct token token;
     LIST_ENTRY(api_call) among_all;
-    struct inlet *inlet;
+    struct local_link *local_link;
     VEC(struct api_wait) waits;
     VEC(struct reply *) kept;
     uint64_t last_number;

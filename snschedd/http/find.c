@@ -1,6 +1,6 @@
 #include "snschedd/http/find.h"
 
-#include "common/request/host.h"
+#include "common/api/host/find.h"
 
 int api_name_host(struct api_call *c, struct error *err)
 {

@@ -1,6 +1,6 @@
 /* A host's forecast. The command fits its models where it runs; here the scheduler does, off its loop. */
-#include "common/json/forecast.h"
-#include "common/request/forecast.h"
+#include "common/api/host/forecast.h"
+#include "common/api/host/forecast_json.h"
 #include "snschedd/http/find.h"
 #include "snschedd/http/routes.h"
 

@@ -1,8 +1,8 @@
 /* The routes about one host. */
-#include "common/json/hosts.h"
-#include "common/json/explain.h"
-#include "common/json/history.h"
-#include "common/request/host.h"
+#include "common/api/host/find.h"
+#include "common/api/host/history_json.h"
+#include "common/api/host/hosts_json.h"
+#include "common/api/lease/explain_json.h"
 #include "snschedd/http/find.h"
 #include "snschedd/http/request.h"
 #include "snschedd/http/routes.h"

@@ -1,9 +1,9 @@
 /* The routes that submit, list, await and cancel jobs. */
 #include <inttypes.h>
 
-#include "common/json/jobs.h"
-#include "common/json/placement.h"
-#include "common/shell/clock.h"
+#include "common/api/job/jobs_json.h"
+#include "common/api/lease/placement_json.h"
+#include "common/os/clock.h"
 #include "snschedd/http/request.h"
 #include "snschedd/http/routes.h"
 

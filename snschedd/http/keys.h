@@ -1,8 +1,8 @@
 /* keys.h: a call's input, from tables of keys. Values go through the parsers of the command line. */
 #pragma once
 
+#include "common/api/json.h"
 #include "common/base/buf.h"
-#include "common/json/value.h"
 
 enum key_shape {
     KEY_ONE,   /* A string, or a number; for parse_bool also true or false. */

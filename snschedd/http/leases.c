@@ -1,8 +1,8 @@
 /* The routes that find, hold and give back capacity. */
 #include <inttypes.h>
 
-#include "common/json/leases.h"
-#include "common/json/placement.h"
+#include "common/api/lease/leases_json.h"
+#include "common/api/lease/placement_json.h"
 #include "snschedd/http/request.h"
 #include "snschedd/http/routes.h"
 

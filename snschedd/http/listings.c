@@ -2,12 +2,12 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "common/json/audit.h"
-#include "common/json/groups.h"
-#include "common/json/hosts.h"
-#include "common/json/leases.h"
-#include "common/json/listing.h"
-#include "common/json/status.h"
+#include "common/api/host/groups_json.h"
+#include "common/api/host/hosts_json.h"
+#include "common/api/host/status_json.h"
+#include "common/api/lease/audit_json.h"
+#include "common/api/lease/leases_json.h"
+#include "common/api/listing_json.h"
 #include "snschedd/http/routes.h"
 
 struct listing {

@@ -1,5 +1,5 @@
 /* The routes that answer with a job's output. */
-#include "common/json/placement.h"
+#include "common/api/lease/placement_json.h"
 #include "snschedd/http/output.h"
 #include "snschedd/http/request.h"
 #include "snschedd/http/routes.h"

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "common/json/jobs.h"
-#include "common/shell/clock.h"
+#include "common/api/job/jobs_json.h"
+#include "common/os/clock.h"
 
 #define POLL_MS (10 * SECOND_MS)
 #define RETRY_MS 250

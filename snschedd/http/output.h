@@ -2,10 +2,10 @@
  * keeps up, so little of it is ever held here. */
 #pragma once
 
+#include "common/api/job/mixer.h"
+#include "common/api/job/selection.h"
 #include "common/base/map.h"
 #include "common/model/job_words.h"
-#include "common/model/mixer.h"
-#include "common/request/selection.h"
 #include "snschedd/http/call.h"
 
 struct output_part {

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "common/policy/policy.h"
-#include "common/request/template.h"
+#include "common/api/catalog/template.h"
+#include "common/method/policy/policy.h"
 
 struct request_keys {
     struct api_key demand[14], labels[2], selection[10], timing[5];

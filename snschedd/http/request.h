@@ -2,7 +2,7 @@
  * defaults and the checks are the same. */
 #pragma once
 
-#include "common/request/job.h"
+#include "common/api/job/options.h"
 #include "snschedd/http/call.h"
 
 /* Amounts, availability and duration; which hosts, or only their labels; and a deadline. */

@@ -1,13 +1,13 @@
 /* The routes of `ogive service`. */
-#include "common/json/services.h"
+#include "common/api/service/services_json.h"
 
 #include <math.h>
 #include <string.h>
 
-#include "common/request/service.h"
-#include "common/request/template.h"
-#include "common/service/spec.h"
-#include "common/shell/clock.h"
+#include "common/api/catalog/template.h"
+#include "common/api/service/changes.h"
+#include "common/api/service/spec.h"
+#include "common/os/clock.h"
 #include "snschedd/http/routes.h"
 
 #define POLL_MS 100

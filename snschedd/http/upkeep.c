@@ -1,8 +1,8 @@
 /* The routes of the catalog, of use against quota, and of who did what. */
-#include "common/json/upkeep.h"
+#include "common/api/catalog/upkeep_json.h"
 
-#include "common/request/options.h"
-#include "common/request/template.h"
+#include "common/api/catalog/template.h"
+#include "common/api/lease/options.h"
 #include "snschedd/http/routes.h"
 
 static int read_nothing(struct api_call *c, struct error *err)

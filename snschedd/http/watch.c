@@ -1,6 +1,6 @@
 /* The announcement log, as server-sent events. */
-#include "common/json/event.h"
-#include "common/shell/clock.h"
+#include "common/api/host/event_json.h"
+#include "common/os/clock.h"
 #include "snschedd/http/routes.h"
 
 struct watching {

@@ -25,7 +25,7 @@ def test_the_manual_has_every_key_and_default_of_the_help(program):
     for key, text in rows:
         default = re.search(r"\(default (.*)\)", text)
         default = default[1].replace(f"{program}-", "NAME-") if default else ""
-        assert any(f"`{key}`" in row[1] and default in row[2] and ("*" in row[1]) == text.endswith("*")
+        assert any(f"`{key}`" in row[1] and default in row[2].replace("`", "") and ("*" in row[1]) == text.endswith("*")
                    for row in manual), key
 
 

@@ -212,6 +212,9 @@ def test_another_organisations_ca_peers_only_for_its_sites(bench, tmp_path):
     for daemon in away[0], away[1], intruder:
         daemon.keys["tls"]["peers"] = [{**bench.ca.trust, "sites": "a"}]
     client = started(bench, [home, *away, intruder])
+    until(lambda: "site_not_allowed" in client.run("lease", *SMALL, "--json", status=None).stdout, "site b to refuse")
+    away[1].keys["quotas"] = [{"who": "a", "leases": 1}]
+    away[1].reload()
     until(lambda: client.json("lease", *SMALL, status=None)["ok"], "a lease at site b")
     home.await_log("scheduler c/s: it is not from a CA that is trusted for site c")
     assert [peer["site"] for peer in client.json("status")["peers"]] == ["b"]

@@ -35,7 +35,8 @@ def test_a_scheduler_keeps_its_sound_records_and_says_what_it_lost(cluster):
     flip(cluster, "a/snschedd", state, b"marker-hit", b"marker-runs")
 
     jobs = {job["id"]: job for job in cluster.json("jobs")["jobs"]}
-    assert {name: job["state"] for name, job in jobs.items()} == {"hit": "failed", "spared": "queued", "runs": "running"}
+    states = {name: job["state"] for name, job in jobs.items()}
+    assert states == {"hit": "failed", "spared": "queued", "runs": "running"}
     assert "damaged" in jobs["hit"]["reason"]
     assert "small" in cluster.ogive("catalog").stdout
     assert cluster.ogive("logs", "runs").stdout == "precious\n"

@@ -65,7 +65,8 @@ def test_two_organisations_with_a_standby_come_up_from_their_inventories(bench, 
 
     first, standby, other, partner = (free_address(f"127.0.0.{n}") for n in range(1, 5))
     gateways = [free_address(f"127.0.0.{n}") for n in (1, 3, 4)]
-    local = {"snschedd": {"state_dir": "s", "announcement_log": "log"}, "gnaggd": {"announcement_log": "log"},
+    local = {"snschedd": {"state_dir": "s", "announcement_log": "log"},
+             "gnaggd": {"announcement_log": "log", "quotas": [{"who": who, "leases": 9} for who in "abx"]},
              "cnagent": {"state_dir": "state", "reserve.memory": "1Mi"}}
     theirs = {"sites": [site("x", partner, gateways[2], "m1")], **local}
     init(theirs, "--dir", "theirs")

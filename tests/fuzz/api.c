@@ -1,6 +1,6 @@
 /* What the HTTP API is sent. The input is a route's path, a form feed, and JSON: the body, or a GET's
  * parameters. */
-#include "common/json/request.h"
+#include "common/api/lease/request_json.h"
 #include "snschedd/http/routes.h"
 #include "tests/fuzz/target.h"
 

@@ -1,6 +1,6 @@
 /* The whole probe, on a made-up machine one of whose files has other contents at each of two readings. The
  * first byte picks the file. */
-#include "common/io/file.h"
+#include "common/os/file.h"
 #include "tests/fuzz/target.h"
 #include "tests/support/host_tree.h"
 

@@ -29,7 +29,7 @@ struct tampering {
     struct bends bends;
 };
 
-struct theatre {
+struct testbed {
     struct world *world;
     struct machine *schedulers[2];
     VEC(struct machine *) ways; /* Pairs that have a link. */
@@ -99,7 +99,7 @@ static void send_bent(struct machine *from, struct machine *to, struct packet *p
 
 static bool tap(void *context, struct machine *from, struct machine *to, struct bytes frame)
 {
-    struct theatre *s = context;
+    struct testbed *s = context;
     struct tampering *due = NULL;
     for (struct tampering *t = s->tamperings; from && frame.size && t < s->tamperings + TAMPERINGS_MAX; t++)
         if (t->countdown && --t->countdown == 0)
@@ -161,7 +161,7 @@ static void check_effects(void *context, struct machine *m)
     }
 }
 
-static struct machine *join(struct theatre *s, enum role role, const char *site, const char *name,
+static struct machine *join(struct testbed *s, enum role role, const char *site, const char *name,
                             struct machine *above)
 {
     struct machine *m = world_add(s->world, role, site, name);
@@ -179,21 +179,21 @@ static struct machine *join(struct theatre *s, enum role role, const char *site,
     return m;
 }
 
-static void adopt(struct theatre *s, struct machine *parent, struct machine *child)
+static void adopt(struct testbed *s, struct machine *parent, struct machine *child)
 {
     world_adopt(parent, child);
     VEC_PUSH(&s->ways, child);
     VEC_PUSH(&s->ways, parent);
 }
 
-static void set_stage(struct theatre *s)
+static void set_stage(struct testbed *s)
 {
     struct machine *a = s->schedulers[0] = join(s, ROLE_SCHEDULER, "a", "sn", NULL);
     struct machine *b = s->schedulers[1] = join(s, ROLE_SCHEDULER, "b", "sn", a);
-    static const struct trunk to_a = {"a", 1000000}, to_b = {"b", 2000000};
-    a->scheduler.trunks = &to_b;
-    b->scheduler.trunks = &to_a;
-    a->scheduler.n_trunks = b->scheduler.n_trunks = 1;
+    static const struct site_link to_a = {"a", 1000000}, to_b = {"b", 2000000};
+    a->scheduler.site_links = &to_b;
+    b->scheduler.site_links = &to_a;
+    a->scheduler.n_site_links = b->scheduler.n_site_links = 1;
     struct machine *near = join(s, ROLE_GATEWAY, "a", "gw", a), *far = join(s, ROLE_GATEWAY, "b", "gw", b);
     join(s, ROLE_HOST, "a", "n1", near);
     join(s, ROLE_HOST, "a", "n2", near);
@@ -213,7 +213,7 @@ static void set_stage(struct theatre *s)
 }
 
 /* Returns whether it was done. */
-static bool ask(struct theatre *s, struct bytes *script)
+static bool ask(struct testbed *s, struct bytes *script)
 {
     enum op op = input_number(script, 1) % OP_COUNT;
     unsigned choice = input_number(script, 1);
@@ -240,7 +240,7 @@ static bool ask(struct theatre *s, struct bytes *script)
     return x->answer.outcome == OUTCOME_DONE;
 }
 
-static void tamper(struct theatre *s, struct bytes *script)
+static void tamper(struct testbed *s, struct bytes *script)
 {
     unsigned choice = input_number(script, 1);
     s->tamperings[s->tampered++ % TAMPERINGS_MAX] =
@@ -248,7 +248,7 @@ static void tamper(struct theatre *s, struct bytes *script)
 }
 
 /* One run then tries many more odd frames than its script could spell out. */
-static void set_storm(struct theatre *s, struct bytes *script)
+static void set_storm(struct testbed *s, struct bytes *script)
 {
     static const unsigned gaps[] = {0, 3, 8, 20};
     s->rng.state = input_number(script, 3);
@@ -272,7 +272,7 @@ static struct packet *read_frame(struct bytes *script)
     return wire_decode(frame, &err);
 }
 
-static void send_unasked(struct theatre *s, struct bytes *script, enum script_step step)
+static void send_unasked(struct testbed *s, struct bytes *script, enum script_step step)
 {
     size_t way = input_number(script, 1) % s->ways.n;
     struct packet *p = step == STEP_SEND_SAMPLE ? read_sample(script) : read_frame(script);
@@ -283,14 +283,14 @@ static void send_unasked(struct theatre *s, struct bytes *script, enum script_st
     world_run(s->world, 20);
 }
 
-static void let_time_pass(struct theatre *s, unsigned choice)
+static void let_time_pass(struct testbed *s, unsigned choice)
 {
     int64_t ms = LESSER(INT64_C(1) << choice % 17, WAITING_MAX_MS - s->waited_ms);
     s->waited_ms += ms;
     world_run(s->world, ms);
 }
 
-static void restart(struct theatre *s, unsigned choice)
+static void restart(struct testbed *s, unsigned choice)
 {
     struct machine *m = s->world->machines.items[choice % s->world->machines.n];
     machine_kill(m);
@@ -300,7 +300,7 @@ static void restart(struct theatre *s, unsigned choice)
 /* Returns whether the last question was done. */
 static bool run(struct bytes script)
 {
-    struct theatre s = {.world = world_create(1)};
+    struct testbed s = {.world = world_create(1)};
     bool done = true;
     set_stage(&s);
     for (int steps = 0; script.size && steps < STEPS_MAX; steps++) {

@@ -1,7 +1,7 @@
 /* The parsers of single values. What is shown of a value parses again, and never to more. */
 #include <string.h>
 
-#include "common/config/address.h"
+#include "common/os/config/address.h"
 #include "tests/fuzz/target.h"
 
 static bool try_amount(const struct resource_info *r, const char *text)

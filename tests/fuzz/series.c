@@ -1,6 +1,6 @@
 /* A time series from CSV. What is read is sound, and its default forecast is finite. */
-#include "common/forecast/forecast.h"
-#include "common/io/series_file.h"
+#include "common/api/host/series_file.h"
+#include "common/method/forecast/forecast.h"
 #include "tests/fuzz/target.h"
 #include "tests/support/scratch.h"
 

@@ -2,8 +2,8 @@
 #include <math.h>
 #include <string.h>
 
-#include "common/service/exposition.h"
-#include "common/service/spec.h"
+#include "common/api/service/spec.h"
+#include "common/model/exposition.h"
 #include "common/wire/wire.h"
 #include "tests/fuzz/target.h"
 

@@ -1,6 +1,6 @@
 /* Traces, from CSV and from Prometheus. What is read is sound, and can be written and read again. */
-#include "common/io/csv.h"
-#include "common/trace/prometheus.h"
+#include "cnagent/import/prometheus.h"
+#include "common/os/csv.h"
 #include "tests/fuzz/target.h"
 #include "tests/support/scratch.h"
 

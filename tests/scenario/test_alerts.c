@@ -1,6 +1,6 @@
 /* The alerts of `ogive status`, and what the daemons say of their health. */
-#include "common/json/alerts.h"
-#include "common/node/health.h"
+#include "common/api/host/alerts_json.h"
+#include "common/daemon/node/health.h"
 #include "tests/support/federation.h"
 
 /* "name severity subject count", a line each. */

@@ -1,5 +1,5 @@
 /* Hardware types on their way from hosts to schedulers, and the choices made by them. */
-#include "common/summary/sums.h"
+#include "common/daemon/summary/sums.h"
 #include "tests/support/federation.h"
 
 static struct machine *add_rated(struct site site, const char *name, const char *type, double peak_watts)

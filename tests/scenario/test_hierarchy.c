@@ -1,5 +1,5 @@
 /* Parents and regions: what they keep, how far requests go, and what happens when they fail. */
-#include "common/node/relay.h"
+#include "common/daemon/node/relay.h"
 #include "snschedd/core/state.h"
 #include "tests/support/jobs.h"
 #include "tests/support/variety.h"
@@ -29,7 +29,7 @@ static struct site add_below(struct machine *parent, const char *name, double co
     return site;
 }
 
-static struct tree plant(struct world *w)
+static struct tree totals(struct world *w)
 {
     struct tree x = {.root = add_parent(w, "root", "p", NULL)};
     x.west = add_parent(w, "west", "p", x.root);
@@ -85,7 +85,7 @@ static bool note_visit(void *visits, struct machine *from, struct machine *to, s
 SCENARIO(a_request_climbs_only_as_far_as_it_must)
 {
     struct world *w = *state;
-    struct tree x = plant(w);
+    struct tree x = totals(w);
     add_below(x.west, "e", 12);
     struct machine *north = add_parent(w, "north", "p", x.root);
     add_below(north, "f", 2);
@@ -112,7 +112,7 @@ SCENARIO(a_table_and_an_announcement_do_not_grow_with_the_federation)
 {
     struct world *w = *state;
     struct rng rng = {1};
-    struct tree x = plant(w);
+    struct tree x = totals(w);
     warm_up(w);
     const struct machine *watched[] = {x.a.scheduler, x.west, x.root};
     const size_t entries[] = {3, 4, 2};
@@ -188,7 +188,7 @@ SCENARIO(through_three_levels_and_standbys_it_finds_what_asking_every_host_finds
 SCENARIO(a_site_under_two_regions_is_counted_once)
 {
     struct world *w = *state;
-    struct tree x = plant(w);
+    struct tree x = totals(w);
     struct machine *north = add_parent(w, "north", "p", x.root);
     world_connect(add_below(north, "e", 2).scheduler, x.d.scheduler);
     world_adopt(x.root, x.c.scheduler);
@@ -199,7 +199,7 @@ SCENARIO(a_site_under_two_regions_is_counted_once)
 SCENARIO(a_cycle_of_parents_is_logged_and_goes_quiet_and_still_serves)
 {
     struct world *w = *state;
-    struct tree x = plant(w);
+    struct tree x = totals(w);
     world_adopt(x.west, x.root);
     warm_up(w);
     world_run(w, 20 * SECOND_MS);
@@ -218,7 +218,7 @@ SCENARIO(a_cycle_of_parents_is_logged_and_goes_quiet_and_still_serves)
 
 SCENARIO(a_lease_across_regions_is_all_or_none_and_any_scheduler_can_tend_it)
 {
-    struct tree x = plant(*state);
+    struct tree x = totals(*state);
     warm_up(*state);
     struct request three = cores(7), four = cores(7);
     three.count = 3;
@@ -242,7 +242,7 @@ SCENARIO(a_lease_across_regions_is_all_or_none_and_any_scheduler_can_tend_it)
 
 SCENARIO(every_query_reaches_a_host_in_another_region)
 {
-    struct tree x = plant(*state);
+    struct tree x = totals(*state);
     warm_up(*state);
     struct request r = cores(20);
     assert_int_equal(ask(x.a, (struct query){.op = OP_HOSTS})->hosts.n_rows, 4);
@@ -271,7 +271,7 @@ SCENARIO(every_query_reaches_a_host_in_another_region)
 SCENARIO(a_job_runs_in_another_region_while_its_parent_restarts)
 {
     struct world *w = *state;
-    struct tree x = plant(w);
+    struct tree x = totals(w);
     struct machine *worker = add_worker(x.d, "worker", 4);
     warm_up(w);
     assert_done(submit(x.a, job_of("j", "sleep 60000 exit 0")));
@@ -290,7 +290,7 @@ SCENARIO(a_job_runs_in_another_region_while_its_parent_restarts)
 SCENARIO(without_their_parent_children_serve_and_name_it)
 {
     struct world *w = *state;
-    struct tree x = plant(w);
+    struct tree x = totals(w);
     warm_up(w);
     assert_done(lease(x.a, "far", cores(20)));
     machine_kill(x.west);
@@ -314,7 +314,7 @@ SCENARIO(without_their_parent_children_serve_and_name_it)
 
 SCENARIO(a_site_that_is_lost_in_a_far_region_is_named)
 {
-    struct tree x = plant(*state);
+    struct tree x = totals(*state);
     warm_up(*state);
     machine_kill(x.d.scheduler);
     world_run(*state, 2 * SECOND_MS);
@@ -326,7 +326,7 @@ SCENARIO(a_site_that_is_lost_in_a_far_region_is_named)
 SCENARIO(a_standby_or_a_peer_leads_round_a_lost_parent)
 {
     struct world *w = *state;
-    struct tree x = plant(w);
+    struct tree x = totals(w);
     struct machine *standby = add_parent(w, "east", "standby", x.root);
     world_adopt(standby, x.c.scheduler);
     world_adopt(standby, x.d.scheduler);
@@ -346,7 +346,7 @@ SCENARIO(a_standby_or_a_peer_leads_round_a_lost_parent)
 SCENARIO(restarted_parents_miss_a_site_that_stays_away_until_it_is_forgotten)
 {
     struct world *w = *state;
-    struct tree x = plant(w);
+    struct tree x = totals(w);
     x.east->scheduler.forget_after_ms = 10 * MINUTE_MS;
     warm_up(w);
     assert_placed(lease(x.a, "x", cores(20)), "d1");
@@ -379,7 +379,7 @@ static bool drop_site_state(void *context, struct machine *from, struct machine 
 SCENARIO(a_host_that_was_counted_at_two_gateways_is_not_missed_after_a_parent_restarts)
 {
     struct world *w = *state;
-    struct tree x = plant(w);
+    struct tree x = totals(w);
     struct machine *mover = add_host(x.d, "mover", 1), *second = world_add(w, ROLE_GATEWAY, "d", "second");
     world_connect(second, x.d.scheduler);
     world_connect(mover, second);
@@ -415,7 +415,7 @@ static bool keep_order(void *kept, struct machine *from, struct machine *to, str
 SCENARIO(a_parent_cannot_play_a_query_again_or_forge_a_region)
 {
     struct world *w = *state;
-    struct tree x = plant(w);
+    struct tree x = totals(w);
     warm_up(w);
     struct packet *kept = NULL;
     struct identity admin = person(ROLE_ADMIN, "root");
@@ -478,7 +478,7 @@ static void answer_along(struct machine *from, struct machine *to, struct relay 
 SCENARIO(a_child_that_is_not_on_the_route_cannot_answer_for_another_site)
 {
     struct world *w = *state;
-    struct tree x = plant(w);
+    struct tree x = totals(w);
     warm_up(w);
     struct interception seen = {x.d.gateway, NULL};
     w->context = &seen;
@@ -507,7 +507,7 @@ SCENARIO(a_child_that_is_not_on_the_route_cannot_answer_for_another_site)
 SCENARIO(a_parent_that_makes_up_one_region_after_another_cannot_keep_a_request_going)
 {
     struct world *w = *state;
-    struct tree x = plant(w);
+    struct tree x = totals(w);
     warm_up(w);
     struct interception seen = {x.west, NULL};
     w->context = &seen;

@@ -1,7 +1,7 @@
 /* A service's size follows its load, from each source. */
 #include <math.h>
 
-#include "common/scaler/scaler.h"
+#include "common/method/scaler/scaler.h"
 #include "tests/support/services.h"
 
 #define WEB "command: [" SERVE "]\ncpu: 1\nperiod: 10s\nlatency: 200ms\n"

@@ -9,16 +9,16 @@ struct triangle {
     struct machine *host;
 };
 
-static void own(struct site site, const struct trunk *trunks, size_t n)
+static void own(struct site site, const struct site_link *site_links, size_t n)
 {
-    site.scheduler->scheduler.trunks = trunks;
-    site.scheduler->scheduler.n_trunks = n;
+    site.scheduler->scheduler.site_links = site_links;
+    site.scheduler->scheduler.n_site_links = n;
 }
 
 static struct triangle triangle(struct world *w)
 {
-    static const struct trunk from_a[] = {{"b", 1000 * MBIT}, {"c", 100 * MBIT}},
-                              from_c[] = {{"b", 400 * MBIT}};
+    static const struct site_link from_a[] = {{"b", 1000 * MBIT}, {"c", 100 * MBIT}},
+                                  from_c[] = {{"b", 400 * MBIT}};
     struct triangle x = {add_site(w, "a"), add_site(w, "b"), add_site(w, "c")};
     world_connect(x.a.scheduler, x.b.scheduler);
     world_connect(x.b.scheduler, x.c.scheduler);
@@ -77,7 +77,7 @@ SCENARIO(input_stays_where_no_link_leads_and_needs_none_at_home)
 
 SCENARIO(a_link_that_both_ends_declare_counts_once)
 {
-    static const struct trunk from_b[] = {{"c", 500 * MBIT}};
+    static const struct site_link from_b[] = {{"c", 500 * MBIT}};
     struct triangle x = triangle(*state);
     own(x.b, from_b, 1);
     settle_world(*state);

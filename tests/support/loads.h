@@ -1,8 +1,8 @@
 /* loads.h: generated hosts of known character, for testing what is quoted from their past. */
 #pragma once
 
-#include "common/quote/quote.h"
-#include "common/trace/trace.h"
+#include "common/method/quote/quote.h"
+#include "common/os/trace/trace.h"
 
 /* Use as a share of a host's size: the sum of these parts. Each resource draws its own. */
 struct load {

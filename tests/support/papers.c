@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 
 #include "common/base/rng.h"
-#include "common/io/certificates.h"
+#include "common/os/certificates.h"
 
 enum { YEAR_S = 365 * 86400 };
 

@@ -9,7 +9,7 @@
 
 #include "cnagent/runner/kin.h"
 #include "cnagent/runner/runfile.h"
-#include "common/shell/clock.h"
+#include "common/os/clock.h"
 
 enum { TURN_MS = 5, RUNS_MAX = 64 };
 

@@ -169,11 +169,11 @@ static const struct answer chosen = {ITEM_IN(jobs, rows, choosy),     ITEM_IN(jo
                                      ITEM_IN(groups, leads, thrifty), .placement.implementation = 2,
                                      .explain.reasoning = &reasoning, ITEM_IN(explain, choices, choice)};
 
-static const struct trunk trunks[] = {{"b", 1000000000}, {"c", 45000000}};
+static const struct site_link site_links[] = {{"b", 1000000000}, {"c", 45000000}};
 static const struct request timed = {{DEMAND}, 1, .timing = {600000, 90000, 5 * GIB, "b", 43000}};
 static const struct query link_hold = {
-    .op = OP_LINK_HOLD, .request = &timed, ITEMS_IN(link_hold, trunks, trunks)};
-static const struct notice owning = {{SCHEDULER}, ITEMS(trunks, trunks)};
+    .op = OP_LINK_HOLD, .request = &timed, ITEMS_IN(link_hold, site_links, site_links)};
+static const struct notice owning = {{SCHEDULER}, ITEMS(site_links, site_links)};
 static const struct proposal proposal = {
     {PLACE},    {{true, 43000, 36500, 80000, {0.5, 0.25}, {90, 40}, {9, 4}}, {3, {1.5, 0.75}, {200, 100}}},
     "deadline", true,
@@ -181,7 +181,7 @@ static const struct proposal proposal = {
     2.25,       45000000,
     far_sites,  LENGTH(far_sites)};
 static const struct answer proposed = {ITEM_IN(placement, proposals, proposal),
-                                       ITEMS_IN(links, trunks, trunks)};
+                                       ITEMS_IN(links, site_links, site_links)};
 
 #define CHECKS CHECK_HTTP, "/health", 5000, 2000, 3, "/metrics", "hits_total", "wait_seconds"
 #define SPEC                                                                                                \
@@ -338,10 +338,10 @@ static const struct job_record job_record = {
 static const struct run_record run_record = {
     {RUN}, "0123456789abcdef", 77, 1728000001001, 1728000002002, 4096, true};
 
-static const struct ward ward = {{SCHEDULER}, "west"};
+static const struct region_member region_member = {{SCHEDULER}, "west"};
 static const struct grant timed_grant = {
-    {LEASE}, .stint = {1728000043000, 1728000600000, 36500, 1728000000000, 7500, {9, 4}}};
-static const struct booking booking = {{TICKET}, {PLACE}, trunks, LENGTH(trunks), 43000};
+    {LEASE}, .schedule_entry = {1728000043000, 1728000600000, 36500, 1728000000000, 7500, {9, 4}}};
+static const struct booking booking = {{TICKET}, {PLACE}, site_links, LENGTH(site_links), 43000};
 
 static const struct service_record service_record = {
     {ROLE_USER, "org", "ann"}, {SERVICE}, &spec, 2, 3, 7, true, true, true, "it exited with 1"};
@@ -369,7 +369,7 @@ const struct sample_record sample_records[] = {
     {"job", {.job = &job_record}},
     {"run", {.run = &run_record}},
     {"steps", {.steps = &step_page}},
-    {"ward", {.ward = &ward}},
+    {"ward", {.region_member = &region_member}},
     {"host", {.host = &host_record}},
     {"audit_id", {.audit_id = &(const struct audit_id){0xfeedface12345679}}},
     {"renewed_grant",

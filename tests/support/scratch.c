@@ -8,8 +8,8 @@
 
 #include "common/base/alloc.h"
 #include "common/base/quantity.h"
-#include "common/io/file.h"
-#include "common/io/text_file.h"
+#include "common/os/file.h"
+#include "common/os/text_file.h"
 
 static char *folder;
 static int came_from;

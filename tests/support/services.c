@@ -1,6 +1,6 @@
 #include "tests/support/services.h"
 
-#include "common/service/spec.h"
+#include "common/api/service/spec.h"
 
 static const struct ticket name = {.id = "web"};
 

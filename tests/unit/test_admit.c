@@ -1,6 +1,6 @@
 /* The edge of a quote for several resources. */
 #include "common/base/rng.h"
-#include "common/quote/admit.h"
+#include "common/method/quote/admit.h"
 #include "tests/support/test.h"
 
 static const struct quote quote = {.amounts = {{80, 800}}, .stretched = {{90, 900}}};

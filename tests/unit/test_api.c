@@ -1,6 +1,6 @@
-#include "common/config/document.h"
-#include "common/json/request.h"
-#include "common/node/trust.h"
+#include "common/api/lease/request_json.h"
+#include "common/daemon/node/trust.h"
+#include "common/os/config/document.h"
 #include "snschedd/http/routes.h"
 #include "tests/support/test.h"
 

@@ -1,4 +1,4 @@
-#include "common/io/args.h"
+#include "common/os/args.h"
 #include "tests/support/capture.h"
 #include "tests/support/test.h"
 

@@ -1,6 +1,6 @@
 /* ARIMA against statsmodels, on series that bench/arima.py generates in the same way; and its choice of
  * order. */
-#include "common/forecast/arima.h"
+#include "common/method/forecast/arima.h"
 #include "tests/support/test.h"
 
 enum { HORIZON = 6, BURN_IN = 100, LONGEST = 1000, LAGS = ARMA_ORDER_MAX };

@@ -1,5 +1,5 @@
 /* A node with as many calls outstanding as a large site has running jobs. */
-#include "common/node/node.h"
+#include "common/daemon/node/node.h"
 #include "tests/support/test.h"
 
 enum { CALLS = 100000, LINKS = 4, LONGEST_MS = 1000 };

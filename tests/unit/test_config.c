@@ -1,8 +1,8 @@
 #include "common/base/buf.h"
-#include "common/config/address.h"
-#include "common/config/config.h"
 #include "common/model/identity.h"
 #include "common/model/request.h"
+#include "common/os/config/address.h"
+#include "common/os/config/config.h"
 #include "tests/support/scratch.h"
 
 struct row {

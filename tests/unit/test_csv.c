@@ -3,8 +3,8 @@
 #include "common/base/buf.h"
 #include "common/base/rng.h"
 #include "common/base/text.h"
-#include "common/io/csv.h"
-#include "common/io/decimal.h"
+#include "common/os/csv.h"
+#include "common/os/decimal.h"
 #include "tests/support/scratch.h"
 
 static struct error err;

@@ -1,5 +1,5 @@
 #include "common/base/alloc.h"
-#include "common/scaler/qnet.h"
+#include "common/method/scaler/qnet.h"
 #include "tests/support/test.h"
 
 /* In state -1, action 0 pays a little and stays. Action 4 costs, and leads to state 1, where action 2 pays

@@ -1,5 +1,5 @@
 /* One step of EM, on each kernel, against equations 11-14 of the aggregation paper written out plainly. */
-#include "common/stats/em.h"
+#include "common/method/group/em.h"
 
 #include "common/base/alloc.h"
 #include "tests/support/test.h"

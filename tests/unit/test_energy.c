@@ -1,5 +1,5 @@
 /* The Suitability Index, the two energy policies, and the simulator's searches. */
-#include "common/policy/choice.h"
+#include "common/method/policy/choice.h"
 #include "sim/energy/day.h"
 #include "sim/energy/farm.h"
 #include "tests/support/test.h"
@@ -10,10 +10,10 @@ static struct hardware_type ten_hosts(uint64_t cpu_free, uint32_t gpus_free)
     struct inventory host = {
         .total = {{20000}}, .gpus = 4, .speed = 2, .hardware = {"", 100, 100, 300, 30, 250}};
     struct rating rating = rating_of(&host);
-    struct plant one = plant_of(&rating, 20000, cpu_free, 4, gpus_free);
+    struct totals one = totals_of(&rating, 20000, cpu_free, 4, gpus_free);
     struct hardware_type type = {"big", "a100", 10};
-    plant_add(&type.plant, &one, 10);
-    type.index = plant_index(&type.plant);
+    totals_add(&type.totals, &one, 10);
+    type.index = totals_index(&type.totals);
     return type;
 }
 
@@ -29,7 +29,7 @@ TEST(a_passing_lease_moves_it_along_the_tangent)
     struct hardware_type type = ten_hosts(20000, 4);
     hardware_type_pass(&type, 4, 1);
     assert_near(type.index, 2 - 4400.0 / (2200 * 2200) * (4 * 10 + 220), 1e-12);
-    assert_near(type.plant.gpus_free, 39, 0);
+    assert_near(type.totals.gpus_free, 39, 0);
     hardware_type_pass(&type, 1000, 1000);
     assert_near(type.index, ten_hosts(0, 0).index, 1e-12);
 }
@@ -70,8 +70,8 @@ TEST(unknown_watts_rank_after_the_worst_that_are_known)
             struct inventory has = {.total = {{1000}}, .gpus = 1, .speed = FIGURE_LEAST, .hardware = all[i]};
             struct policy_host host = {has.total, has.total, .gpus = 1, .gpus_free = 1,
                                        .rating = rating_of(&has)};
-            struct hardware_type type = {.hosts = 1, .plant = plant_of(&host.rating, 1000, 1000, 1, 1)};
-            type.index = plant_index(&type.plant);
+            struct hardware_type type = {.hosts = 1, .totals = totals_of(&host.rating, 1000, 1000, 1, 1)};
+            type.index = totals_index(&type.totals);
             host.type = &type;
             costs[i] = policies[p]->cost(&host, &d);
         }

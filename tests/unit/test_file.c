@@ -4,9 +4,9 @@
 
 #include "common/base/quantity.h"
 #include "common/base/rng.h"
-#include "common/io/file.h"
-#include "common/io/gzip.h"
-#include "common/io/text_file.h"
+#include "common/os/file.h"
+#include "common/os/gzip.h"
+#include "common/os/text_file.h"
 #include "tests/support/scratch.h"
 
 static struct error err;

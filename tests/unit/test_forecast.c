@@ -1,7 +1,7 @@
 /* The table of forecasters, the backtest and the interval. */
 #include "common/base/rng.h"
-#include "common/forecast/interval.h"
-#include "common/forecast/method.h"
+#include "common/method/forecast/interval.h"
+#include "common/method/forecast/method.h"
 #include "tests/support/test.h"
 
 enum { DAY = 24, AHEAD = 6 };

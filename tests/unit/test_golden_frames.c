@@ -1,5 +1,5 @@
 /* Pins protocol version 1 and record format 1. Runs from the top of the source tree. */
-#include "common/io/file.h"
+#include "common/os/file.h"
 #include "tests/support/fields.h"
 #include "tests/support/samples.h"
 #include "tests/support/test.h"

@@ -1,4 +1,4 @@
-#include "common/stats/grouping.h"
+#include "common/method/group/grouping.h"
 
 #include "common/base/alloc.h"
 #include "common/base/rng.h"

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "common/base/alloc.h"
-#include "common/http/server.h"
+#include "common/daemon/http/server.h"
 #include "tests/support/test.h"
 
 static struct rig {

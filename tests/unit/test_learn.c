@@ -1,7 +1,7 @@
 /* Every gradient against finite differences; the optimiser; and weight files. */
-#include "common/learn/lstm.h"
-#include "common/learn/mlp.h"
-#include "common/learn/ppo.h"
+#include "common/method/learn/lstm.h"
+#include "common/method/learn/mlp.h"
+#include "common/method/learn/ppo.h"
 #include "tests/support/test.h"
 
 typedef tensor_ref loss_fn(struct tape *t);

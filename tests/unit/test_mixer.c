@@ -1,5 +1,5 @@
 /* The output of several runs in one stream. */
-#include "common/model/mixer.h"
+#include "common/api/job/mixer.h"
 #include "tests/support/test.h"
 
 static struct bytes text(const char *s)

@@ -1,4 +1,4 @@
-#include "common/stats/mixture.h"
+#include "common/method/group/mixture.h"
 
 #include "common/base/alloc.h"
 #include "common/base/rng.h"

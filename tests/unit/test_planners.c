@@ -1,7 +1,7 @@
 /* The planners, against slow and obvious answers. */
 #include "common/base/rng.h"
-#include "common/batch/centres.h"
-#include "common/batch/planner.h"
+#include "common/method/batch/centres.h"
+#include "common/method/batch/planner.h"
 #include "tests/support/test.h"
 
 enum { TASKS = 300, LANES = 100 };

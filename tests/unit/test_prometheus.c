@@ -1,6 +1,6 @@
+#include "cnagent/import/prometheus.h"
 #include "common/base/alloc.h"
 #include "common/base/buf.h"
-#include "common/trace/prometheus.h"
 #include "tests/support/scratch.h"
 
 #define START 1700000040 /* A whole minute. */

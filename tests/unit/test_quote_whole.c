@@ -2,7 +2,7 @@
 #include <stdio.h>
 
 #include "common/base/rng.h"
-#include "common/quote/whole.h"
+#include "common/method/quote/whole.h"
 #include "tests/support/test.h"
 
 enum { SLOT_S = 300, HOUR = 3600 / SLOT_S, DAY = 24 * HOUR, DAYS = 20, OWNERS = 6, WIDTH = 4 * HOUR };

@@ -5,8 +5,8 @@
 #include <unistd.h>
 
 #include "cnagent/runner/kin.h"
-#include "common/io/file.h"
-#include "common/shell/clock.h"
+#include "common/os/clock.h"
+#include "common/os/file.h"
 #include "tests/support/rig.h"
 
 /* One child leaves the session, and one its parent. All ignore TERM if the script does. */
@@ -157,8 +157,9 @@ TEST(a_job_whose_filter_is_cut_off_is_no_success)
 
 TEST(a_signal_for_the_program_spares_its_helpers)
 {
-    rig_launch(1, (struct run_order){.arguments = SCRIPT("sh -c 'trap \"echo saved; exit\" USR1; echo $$ "
-                                                         ">$OPEN/pid; sleep 100 >/dev/null & wait' | cat; exit 5")});
+    rig_launch(
+        1, (struct run_order){.arguments = SCRIPT("sh -c 'trap \"echo saved; exit\" USR1; echo $$ "
+                                                  ">$OPEN/pid; sleep 100 >/dev/null & wait' | cat; exit 5")});
     rig_pid(1, "pid");
     rig_order(1, (struct run_order){.kind = ORDER_SIGNAL, .signal = SIGUSR1});
     assert_ending(rig_await(1, NEWS_ENDED), CAUSE_OWN, 5);

@@ -9,8 +9,8 @@
 
 #include "cnagent/runner/job/cpu_limit.h"
 #include "cnagent/runner/kin.h"
-#include "common/io/file.h"
-#include "common/shell/clock.h"
+#include "common/os/clock.h"
+#include "common/os/file.h"
 #include "tests/support/rig.h"
 
 #define AMOUNTS(cpu, memory_mib)                                               \

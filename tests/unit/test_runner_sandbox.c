@@ -12,7 +12,7 @@
 #include <unistd.h>
 
 #include "cnagent/runner/job/nvidia_devices.h"
-#include "common/io/file.h"
+#include "common/os/file.h"
 #include "tests/support/rig.h"
 
 static const char *output_of(int run, const char *owner, const char *const *arguments)

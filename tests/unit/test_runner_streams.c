@@ -6,7 +6,7 @@
 
 #include "cnagent/runner/spool.h"
 #include "common/base/rng.h"
-#include "common/io/file.h"
+#include "common/os/file.h"
 #include "tests/support/rig.h"
 
 enum { CAP = 10000, PIPE_BYTES_MAX = 1 << 20 };

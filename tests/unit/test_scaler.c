@@ -1,6 +1,6 @@
 #include "common/base/rng.h"
-#include "common/scaler/ladder.h"
-#include "common/scaler/mmc.h"
+#include "common/method/scaler/ladder.h"
+#include "common/method/scaler/mmc.h"
 #include "tests/support/test.h"
 
 static const struct scaler_goal plain = {1, 50, 1000, 1000, 1000, .latency_s = 0.4};

@@ -1,5 +1,5 @@
 /* Time series as people save them. */
-#include "common/io/series_file.h"
+#include "common/api/host/series_file.h"
 #include "tests/support/scratch.h"
 
 #define NOON 1769860800 /* 2026-01-31 12:00 UTC */

@@ -1,8 +1,8 @@
 /* A service's spec, and its replicas' metrics. */
 #include <math.h>
 
-#include "common/service/exposition.h"
-#include "common/service/spec.h"
+#include "common/api/service/spec.h"
+#include "common/model/exposition.h"
 #include "tests/support/test.h"
 
 #define LEAST "name: web\ncommand: [./serve, $(PORT)]\ncpu: 500m\n"

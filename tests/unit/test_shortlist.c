@@ -1,5 +1,5 @@
 /* The gateway's index against a plain scan, on hosts that keep changing. */
-#include "common/quote/quote.h"
+#include "common/method/quote/quote.h"
 #include "gnaggd/core/state.h"
 #include "tests/support/test.h"
 

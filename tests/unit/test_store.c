@@ -4,8 +4,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "common/io/file.h"
-#include "common/store/store.h"
+#include "common/os/file.h"
+#include "common/os/store/store.h"
 #include "common/wire/wire.h"
 #include "tests/support/scratch.h"
 

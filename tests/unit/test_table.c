@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "common/base/text.h"
-#include "common/io/table.h"
+#include "common/os/table.h"
 #include "tests/support/capture.h"
 #include "tests/support/test.h"
 

@@ -3,7 +3,7 @@
 #include <sys/stat.h>
 #include <time.h>
 
-#include "common/io/signer.h"
+#include "common/daemon/shell/signer.h"
 #include "tests/support/papers.h"
 
 #define GATEWAY "URI:ogive://a/gateway/g"

@@ -1,8 +1,8 @@
 #include "common/base/alloc.h"
 #include "common/base/buf.h"
 #include "common/base/rng.h"
-#include "common/io/file.h"
-#include "common/trace/trace.h"
+#include "common/os/file.h"
+#include "common/os/trace/trace.h"
 #include "tests/support/scratch.h"
 
 #define NODES "node,cpu_cores,mem_gib\na,8,16\nb,1,2\n"

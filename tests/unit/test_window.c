@@ -2,8 +2,8 @@
 #include "tests/support/test.h"
 
 #include "common/base/rng.h"
-#include "common/quote/grid.h"
-#include "common/quote/window.h"
+#include "common/method/quote/grid.h"
+#include "common/method/quote/window.h"
 
 /* The highest value that enough of the others reach. */
 static double slowly_sustained(struct series s, double availability)

@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 #include "cnagent/runner/runfile.h"
-#include "common/shell/clock.h"
+#include "common/os/clock.h"
 
 /* A replica that is starting is asked often at first, so that it serves as soon as it can. */
 #define EAGER_EVERY_MS 200

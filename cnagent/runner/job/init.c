@@ -12,7 +12,7 @@
 #include <unistd.h>
 
 #include "cnagent/runner/job/command.h"
-#include "common/shell/clock.h"
+#include "common/os/clock.h"
 
 #define INIT_NAME "job-init"
 

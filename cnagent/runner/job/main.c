@@ -8,7 +8,7 @@
 
 #include "cnagent/runner/job/supervisor.h"
 #include "cnagent/runner/job/workspace.h"
-#include "common/shell/clock.h"
+#include "common/os/clock.h"
 
 static bool has_listener(void)
 {

@@ -12,7 +12,7 @@
 #include "cnagent/runner/job/disk.h"
 #include "cnagent/runner/job/memory.h"
 #include "common/base/quantity.h"
-#include "common/shell/clock.h"
+#include "common/os/clock.h"
 
 enum { FIRST_MS = 100, PERIOD_MS = 500, SHORTEST_MS = 2, STACK_BYTES = 256 << 10 };
 /* A measurement rests for so many times as long as it took: usually, and when a limit may have been passed.

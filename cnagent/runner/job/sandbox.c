@@ -14,7 +14,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "common/io/file.h"
+#include "common/os/file.h"
 
 /* Scopes came with Linux 6.12, and older headers lack them. */
 enum { SCOPE_SIGNAL = 1 << 1, ACCOUNTS_BYTES_MAX = 4 << 20 };

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "cnagent/runner/job/supervisor.h"
-#include "common/shell/clock.h"
+#include "common/os/clock.h"
 
 enum { INPUT_HELD_MAX = 3 * CHUNK_MAX, READER_PATIENCE_MS = 3000 };
 enum { ROOM_PATIENCE_MS = 15000, ROOM_RETRY_MS = 50, ROOM_CALM_MS = 60000 };

@@ -13,7 +13,7 @@
 #include "cnagent/runner/job/disk.h"
 #include "cnagent/runner/job/supervisor.h"
 #include "cnagent/runner/kin.h"
-#include "common/shell/clock.h"
+#include "common/os/clock.h"
 
 enum { KILL_AGAIN_MS = 50, INIT_PATIENCE_MS = 1000, FOLDER_CHECK_MS = 2000, REAPED_AT_ONCE = 256 };
 enum {

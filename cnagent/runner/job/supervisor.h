@@ -5,7 +5,7 @@
 #include "cnagent/runner/job/tree.h"
 #include "cnagent/runner/requests.h"
 #include "cnagent/runner/spool.h"
-#include "common/deadline/edf.h"
+#include "common/method/deadline/edf.h"
 
 enum { LISTENER = 0 };
 

@@ -14,7 +14,7 @@ struct petitioner {
 };
 
 struct booked {
-    struct booking booking; /* It owns the trunks. */
+    struct booking booking; /* It owns the site links. */
     bool committed;
     int64_t since_ms;
     uint64_t batch;            /* While it is being stored, */
@@ -59,7 +59,7 @@ static void answer_commit(struct scheduler *s, struct booked *b, struct answer a
 static void booked_free(struct booked *b)
 {
     free((void *)b->waiting.remote.relay.route);
-    free((void *)b->booking.trunks);
+    free((void *)b->booking.site_links);
     free(b);
 }
 
@@ -120,7 +120,8 @@ static struct booked *enlist(struct scheduler *s, const struct booking *booking)
 {
     struct booked *b = alloc_array(1, sizeof *b);
     *b = (struct booked){*booking, .since_ms = s->node->now_ms};
-    b->booking.trunks = alloc_copy(booking->trunks, booking->n_trunks * sizeof *booking->trunks);
+    b->booking.site_links =
+        alloc_copy(booking->site_links, booking->n_site_links * sizeof *booking->site_links);
     VEC_PUSH(&s->bookings, b);
     return b;
 }
@@ -165,45 +166,47 @@ void bookings_free(struct scheduler *s)
     VEC_FREE(&s->bookings);
 }
 
-static uint64_t bandwidth_in(const struct trunk *trunks, size_t n, const char *site)
+static uint64_t bandwidth_in(const struct site_link *site_links, size_t n, const char *site)
 {
     uint64_t sum = 0;
     for (size_t i = 0; i < n; i++)
-        sum += text_equal(trunks[i].site, site) ? trunks[i].bandwidth : 0;
+        sum += text_equal(site_links[i].site, site) ? site_links[i].bandwidth : 0;
     return sum;
 }
 
 static uint64_t free_to(const struct scheduler *s, const char *site)
 {
-    uint64_t free = bandwidth_in(s->settings.trunks, s->settings.n_trunks, site);
+    uint64_t free = bandwidth_in(s->settings.site_links, s->settings.n_site_links, site);
     VEC_EACH (b, &s->bookings)
-        free = less_or_zero(free, bandwidth_in((*b)->booking.trunks, (*b)->booking.n_trunks, site));
+        free = less_or_zero(free, bandwidth_in((*b)->booking.site_links, (*b)->booking.n_site_links, site));
     return free;
 }
 
 static void list(struct scheduler *s, const struct petitioner *to)
 {
-    struct trunk *trunks = alloc_copy(s->settings.trunks, s->settings.n_trunks * sizeof *trunks);
-    for (size_t i = 0; i < s->settings.n_trunks; i++)
-        trunks[i].bandwidth = free_to(s, trunks[i].site);
-    struct answer a = {
-        .outcome = OUTCOME_DONE, .links.trunks = trunks, .links.n_trunks = s->settings.n_trunks};
+    struct site_link *site_links =
+        alloc_copy(s->settings.site_links, s->settings.n_site_links * sizeof *site_links);
+    for (size_t i = 0; i < s->settings.n_site_links; i++)
+        site_links[i].bandwidth = free_to(s, site_links[i].site);
+    struct answer a = {.outcome = OUTCOME_DONE,
+                       .links.site_links = site_links,
+                       .links.n_site_links = s->settings.n_site_links};
     VEC_EACH (b, &s->bookings)
         a.placement.contended |= !(*b)->committed;
     reply(s, to, a);
-    free(trunks);
+    free(site_links);
 }
 
 static bool hold(struct scheduler *s, const struct query *q)
 {
     if (!q->ticket || !q->link_hold.n_members || find(s, q->ticket) || s->bookings.n == BOOKINGS_MAX)
         return false;
-    for (size_t i = 0; i < q->link_hold.n_trunks; i++)
-        if (bandwidth_in(q->link_hold.trunks, q->link_hold.n_trunks, q->link_hold.trunks[i].site) >
-            free_to(s, q->link_hold.trunks[i].site))
+    for (size_t i = 0; i < q->link_hold.n_site_links; i++)
+        if (bandwidth_in(q->link_hold.site_links, q->link_hold.n_site_links,
+                         q->link_hold.site_links[i].site) > free_to(s, q->link_hold.site_links[i].site))
             return false;
-    enlist(s, &(struct booking){*q->ticket, q->link_hold.members[0], q->link_hold.trunks,
-                                q->link_hold.n_trunks, q->request->timing.transfer_ms});
+    enlist(s, &(struct booking){*q->ticket, q->link_hold.members[0], q->link_hold.site_links,
+                                q->link_hold.n_site_links, q->request->timing.transfer_ms});
     return true;
 }
 

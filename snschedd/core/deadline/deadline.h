@@ -1,7 +1,7 @@
 /* deadline.h: private to the scheduler's core. Tasks with deadlines, and the links that their input takes. */
 #pragma once
 
-#include "common/deadline/paths.h"
+#include "common/method/deadline/paths.h"
 #include "snschedd/core/task.h"
 
 /* bookings.c: the links that this scheduler owns. */

@@ -21,15 +21,15 @@ static uint32_t site_number(struct network *n, const char *site)
     return number;
 }
 
-static void add_claims(struct network *n, const struct identity *owner, const struct trunk *trunks,
+static void add_claims(struct network *n, const struct identity *owner, const struct site_link *site_links,
                        size_t count)
 {
     for (size_t i = 0; i < count; i++) {
-        uint32_t near = site_number(n, owner->site), far = site_number(n, trunks[i].site);
+        uint32_t near = site_number(n, owner->site), far = site_number(n, site_links[i].site);
         struct claim claim = {
             *owner,
             .edge = number_of(n, phrase_of("%u %u", LESSER(near, far), GREATER(near, far)).text, n->edges.n)};
-        TEXT_COPY(claim.far, trunks[i].site);
+        TEXT_COPY(claim.far, site_links[i].site);
         VEC_PUSH(&n->claims, claim);
         if (claim.edge == n->edges.n)
             VEC_PUSH(&n->edges, (struct edge){{near, far}, WIDTH_UNLIMITED});
@@ -54,9 +54,9 @@ static void hear_free(struct task *t, size_t first, const struct answer *a)
     }
     t->contended |= a->placement.contended;
     for (size_t i = first, end = owner_end(n, first); i < end; i++)
-        for (size_t k = 0; k < a->links.n_trunks; k++)
-            if (text_equal(a->links.trunks[k].site, n->claims.items[i].far))
-                n->claims.items[i].free = a->links.trunks[k].bandwidth;
+        for (size_t k = 0; k < a->links.n_site_links; k++)
+            if (text_equal(a->links.site_links[k].site, n->claims.items[i].far))
+                n->claims.items[i].free = a->links.site_links[k].bandwidth;
 }
 
 static void find_paths(struct task *t)
@@ -87,10 +87,10 @@ void network_survey(struct task *t, step_fn *then)
         return;
     }
     site_number(n, timing->input_site[0] ? timing->input_site : s->node->settings.self.site);
-    add_claims(n, &s->node->settings.self, s->settings.trunks, s->settings.n_trunks);
+    add_claims(n, &s->node->settings.self, s->settings.site_links, s->settings.n_site_links);
     VEC_EACH (e, &s->table.entries)
         if (!entry_is_gateway(*e))
-            add_claims(n, &(*e)->notice->origin, (*e)->notice->trunks, (*e)->notice->n_trunks);
+            add_claims(n, &(*e)->notice->origin, (*e)->notice->site_links, (*e)->notice->n_site_links);
     t->hunt->surveyed = then;
     task_round(t, hear_free, find_paths);
     for (size_t i = 0; i < n->claims.n; i = owner_end(n, i))
@@ -132,25 +132,25 @@ void network_tell(struct task *t, enum op op)
     const struct hunt *h = t->hunt;
     const struct network *n = &h->network;
     for (size_t first = 0, end; first < n->claims.n; first = end) {
-        VEC(struct trunk) trunks = {0};
+        VEC(struct site_link) site_links = {0};
         end = owner_end(n, first);
         for (const struct claim *claim = n->claims.items + first; claim != n->claims.items + end; claim++) {
             if (!claim->taken)
                 continue;
-            VEC_PUSH(&trunks, (struct trunk){.bandwidth = h->chosen->bandwidth});
-            TEXT_COPY(trunks.items[trunks.n - 1].site, claim->far);
+            VEC_PUSH(&site_links, (struct site_link){.bandwidth = h->chosen->bandwidth});
+            TEXT_COPY(site_links.items[site_links.n - 1].site, claim->far);
         }
-        if (trunks.n)
+        if (site_links.n)
             bookings_ask(t, &n->claims.items[first].owner,
                          (struct query){.op = op,
                                         .request = &h->request,
                                         .ticket = &t->ticket,
                                         .link_hold.members = &h->chosen->place,
                                         .link_hold.n_members = 1,
-                                        .link_hold.trunks = trunks.items,
-                                        .link_hold.n_trunks = trunks.n},
+                                        .link_hold.site_links = site_links.items,
+                                        .link_hold.n_site_links = site_links.n},
                          first);
-        VEC_FREE(&trunks);
+        VEC_FREE(&site_links);
     }
 }
 

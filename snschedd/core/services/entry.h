@@ -1,7 +1,7 @@
 /* entry.h: private to snschedd/core/services. */
 #pragma once
 
-#include "common/service/spec.h"
+#include "common/api/service/spec.h"
 #include "snschedd/core/jobs/book.h"
 #include "snschedd/core/services/services.h"
 

@@ -3,7 +3,7 @@
  * total. */
 #include <math.h>
 
-#include "common/service/exposition.h"
+#include "common/model/exposition.h"
 #include "snschedd/core/services/entry.h"
 
 /* Hosts sample, and people report, at their own pace, which may be slower than a short period. */

@@ -4,7 +4,7 @@
 
 #include "common/base/bucket.h"
 #include "common/base/fair.h"
-#include "common/node/act.h"
+#include "common/daemon/node/act.h"
 #include "snschedd/core/upkeep/upkeep.h"
 
 /* Trimming looks at every act, so it waits until there are this many too many. */

@@ -1,5 +1,5 @@
 /* Named requests and services. A change shows, and is answered, only once it is stored. */
-#include "common/request/template.h"
+#include "common/api/catalog/template.h"
 #include "snschedd/core/upkeep/upkeep.h"
 
 struct change {

@@ -1,0 +1,95 @@
+#include "common/api/job/jobs_json.h"
+
+#include "common/api/lease/request_json.h"
+#include "common/model/job_words.h"
+
+json_t *json_word(struct bytes word)
+{
+    json_t *exact = json_stringn(word.size ? (const char *)word.data : "", word.size);
+    if (exact)
+        return exact;
+    char *text = plain_word(word);
+    json_t *mended = json_string(text);
+    free(text);
+    return mended;
+}
+
+static void set_ending(json_t *o, const struct ending *e, bool ended, const char *why)
+{
+    json_object_set_new(o, "status", ended ? json_integer(e->status) : json_null());
+    json_object_set_new(o, "cause", ended ? json_string(cause_name(e->cause)) : json_null());
+    json_object_set_new(o, "signal", ended && e->signal ? json_integer(e->signal) : json_null());
+    json_object_set_new(o, "reason", why[0] ? json_string(why) : json_null());
+}
+
+json_t *json_job(const struct job *job)
+{
+    json_t *command = json_array(), *hosts = json_array(), *tasks = json_object();
+    for (size_t i = 0; i < job->invocation.n_arguments; i++)
+        json_array_append_new(command, json_word(job->invocation.arguments[i]));
+    for (size_t i = 0; i < job->n_places; i++)
+        json_array_append_new(
+            hosts, json_pack("{s:s, s:s}", "site", job->places[i].site, "host", job->places[i].host));
+    for (enum job_state state = 0; state < JOB_STATE_COUNT; state++)
+        json_object_set_new(tasks, job_state_name(state), json_integer(job->tasks[state]));
+    struct query asked = {.request = &job->request};
+    TEXT_COPY(asked.site, job->site);
+    json_t *o = json_pack("{s:s, s:s, s:s, s:o, s:o, s:b, s:o, s:o, s:o, s:o, s:o}", "id", job->id, "owner",
+                          job->owner, "state", job_state_name(job->state), "command", command, "request",
+                          json_request(&asked), "renews", job->request.purpose == PURPOSE_OPEN_JOB, "hosts",
+                          hosts, "tasks", tasks, "submitted", json_time(job->submitted_wall_ms), "started",
+                          json_time(job->started_wall_ms), "ended", json_time(job->ended_wall_ms));
+    const char *implementation = implementation_name(&job->request, job->request.demand.implementation);
+    if (implementation)
+        json_object_set_new(o, "implementation", json_string(implementation));
+    json_object_set_new(o, "host_silent", json_boolean(job->silent));
+    set_ending(o, &job->ending, job_has_ended(job->state), tell_job(job).text);
+    return o;
+}
+
+json_t *json_job_in_full(const struct reply *r)
+{
+    json_t *o = json_job(r->jobs.items), *runs = json_array();
+    VEC_EACH (run, &r->runs) {
+        json_t *row = json_pack(
+            "{s:I, s:I, s:I, s:s, s:s, s:s, s:s, s:b, s:o, s:o, s:s?}", "index", (json_int_t)run->index,
+            "round", (json_int_t)run->round, "rank", (json_int_t)run->rank, "site", run->place.site, "host",
+            run->place.host, "lease", run->ticket.id, "state", stage_name(run->state), "silent", run->silent,
+            "started", json_time(run->started_wall_ms), "ended", json_time(run->ended_wall_ms),
+            "not_enforced", run->unenforced[0] ? run->unenforced : NULL);
+        set_ending(row, &run->ending, run->state == STAGE_ENDED, tell_run(run).text);
+        json_array_append_new(runs, row);
+    }
+    json_object_set_new(o, "runs", runs);
+    return o;
+}
+
+int jobs_oldest_first(const void *left, const void *right)
+{
+    const struct job *a = left, *b = right;
+    return a->submitted_wall_ms != b->submitted_wall_ms ? COMPARE(a->submitted_wall_ms, b->submitted_wall_ms)
+                                                        : compare_names(a->id, a->owner, b->id, b->owner);
+}
+
+json_t *json_jobs(const struct job *jobs, size_t n, bool complete)
+{
+    json_t *rows = json_array();
+    for (size_t i = 0; i < n; i++)
+        json_array_append_new(rows, json_job(&jobs[i]));
+    return json_pack("{s:o, s:b}", "jobs", rows, "complete", complete);
+}
+
+json_t *json_one_job(const struct reply *r)
+{
+    return json_pack("{s:[o], s:b}", "jobs", json_job_in_full(r), "complete", true);
+}
+
+json_t *json_submitted(const char *id, const struct query *asked)
+{
+    return json_pack("{s:b, s:s, s:o}", "ok", true, "id", id, "request", json_request_in_full(asked));
+}
+
+json_t *json_cancelled(const struct job *job)
+{
+    return json_pack("{s:b, s:s, s:s}", "ok", true, "id", job->id, "state", job_state_name(job->state));
+}

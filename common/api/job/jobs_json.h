@@ -1,0 +1,19 @@
+/* jobs_json.h: jobs as JSON. */
+#pragma once
+
+#include "common/api/json.h"
+#include "common/wire/reply.h"
+
+/* The order of a listing, for sort(). */
+int jobs_oldest_first(const void *left, const void *right);
+
+/* A word of a command, mended if it is not UTF-8. */
+json_t *json_word(struct bytes word);
+json_t *json_job(const struct job *job);
+/* The reply's one job, with its runs. */
+json_t *json_job_in_full(const struct reply *r);
+json_t *json_jobs(const struct job *jobs, size_t n, bool complete);
+/* A listing of that one. */
+json_t *json_one_job(const struct reply *r);
+json_t *json_submitted(const char *id, const struct query *asked);
+json_t *json_cancelled(const struct job *job);

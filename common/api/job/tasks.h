@@ -1,0 +1,21 @@
+/* tasks.h: a batch's tasks, as its user gives them. */
+#pragma once
+
+#include "common/api/job/options.h"
+#include "common/base/vec.h"
+
+/* Zero is empty. */
+struct tasks {
+    VEC(struct step) steps; /* With their words and work. */
+    VEC(double) work;
+    bool has_commands;
+    struct arena arena;
+};
+
+/* `word` is its command if the tasks have commands, or else its argument or NULL. */
+int tasks_add(struct tasks *t, double work, const char *word, struct error *err);
+/* Makes the job theirs, before it is checked. Without a command of its own it gets a shell. */
+int tasks_shape_job(const struct tasks *t, struct job_options *o, struct error *err);
+/* Moves on to the steps that the next query should carry, from a page of zeroes. False after the last. */
+bool tasks_next_page(const struct tasks *t, const char *job, struct step_page *page);
+void tasks_free(struct tasks *t);

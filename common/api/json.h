@@ -1,0 +1,20 @@
+/* json.h: how every command and route writes JSON: cores, bytes, seconds, and shares of 1. */
+#pragma once
+
+#include <jansson.h>
+
+#include "common/model/resource.h"
+
+#define JSON_STYLE JSON_REAL_PRECISION(15)
+
+/* An integer when it is whole, and null when it is not finite. */
+json_t *json_figure(double value);
+json_t *json_amount(enum resource r, uint64_t amount);
+json_t *json_seconds(int64_t ms);
+/* 2026-01-02T03:04:05Z */
+struct phrase format_stamp(int64_t wall_ms);
+/* Null for 0. */
+json_t *json_time(int64_t wall_ms);
+json_t *json_failure(const char *text);
+/* Writes one line to stdout, and releases `value`. */
+void json_print(json_t *value);

@@ -1,0 +1,196 @@
+#include "common/api/lease/request_file.h"
+
+#include <string.h>
+
+#include "common/base/alloc.h"
+#include "common/method/deadline/chooser.h"
+#include "common/method/policy/policy.h"
+
+/* The keys that an implementation shares with the top of the file. */
+struct part {
+    char name[NAME_SIZE];
+    struct demand demand;
+    LIST(struct label) labels;
+    const struct item *command;
+};
+
+struct contents {
+    struct part top;
+    LIST(struct part) implementations;
+    uint32_t count;
+    bool proven;
+    char site[NAME_SIZE], policy[NAME_SIZE];
+};
+
+int parse_policy_name(const char *text, void *out, struct error *err)
+{
+    const struct policy *policy;
+    if ((text[0] && chooser_named(text)) || parse_policy(text, &policy, err) == 0)
+        return parse_name(text, out, err);
+    struct error plain = *err;
+    return error_set(err, "%s; or, with a deadline, balance, greedy, learned", plain.text);
+}
+
+int parse_rho(const char *text, void *out, struct error *err)
+{
+    if (parse_share(text, out, err) < 0)
+        return -1;
+    return *(double *)out > 0 ? 0 : error_set(err, "at 0 the accelerators do nothing; leave out gpu and rho");
+}
+
+#define AT(field) CONFIG_FIELD(struct part, field)
+static const struct config_key part_keys[] = {
+    {"cpu", AT(demand), need_cpu, .help = "As --cpu"},
+    {"memory", AT(demand), need_memory, .help = "As --memory"},
+    {"disk", AT(demand), need_disk, .help = "As --disk"},
+    {"network", AT(demand), need_network, .help = "As --network"},
+    {"gpu", AT(demand.gpus), parse_gpus, .help = "As --gpu"},
+    {"rho", AT(demand.rho), parse_rho, .help = "The share of the work that the accelerators do"},
+    {"availability", AT(demand.availability), parse_availability, .help = "As --availability"},
+    {"for", AT(demand.duration_ms), parse_period, .help = "As --for"},
+    {"labels", CONFIG_ITEMS(CONFIG_MAP, struct part, labels), parse_label, .help = "A map, as --label"},
+    {"command", .offset = offsetof(struct part, command), .shape = CONFIG_TREE, .help = "A list of words"},
+    {0},
+};
+
+static const struct config_key implementation_keys[] = {
+    {"name", AT(name), parse_name, .help = "What it is called in answers", .required = true},
+    {.more = part_keys},
+    {0},
+};
+
+static const struct part blank = {.demand.gpus = GPUS_UNSTATED};
+
+static const struct config_key keys[] = {
+    {.more = part_keys},
+    {"count", CONFIG_FIELD(struct contents, count), parse_count, .help = "As --count"},
+    {"site", CONFIG_FIELD(struct contents, site), parse_name, .help = "As --site"},
+    {"proven", CONFIG_FIELD(struct contents, proven), parse_bool, .help = "As --proven"},
+    {"policy", CONFIG_FIELD(struct contents, policy), parse_policy_name, .help = "As --policy"},
+    {"implementations", CONFIG_ITEMS(CONFIG_ROWS, struct contents, implementations), .blank = &blank,
+     .more = implementation_keys, .help = "Ways to do the work"},
+    {0},
+};
+
+static void inherit(struct demand *d, const struct demand *from)
+{
+    EACH_RESOURCE (r) {
+        if (d->amounts.of[r])
+            continue;
+        d->amounts.of[r] = from->amounts.of[r];
+        d->own_availability[r] = from->own_availability[r];
+    }
+    d->gpus = d->gpus != GPUS_UNSTATED ? d->gpus : from->gpus;
+    d->rho = d->rho > 0 ? d->rho : from->rho;
+    d->availability = d->availability > 0 ? d->availability : from->availability;
+    d->duration_ms = d->duration_ms ? d->duration_ms : from->duration_ms;
+}
+
+/* The first value of a key stands. */
+static int add_labels(struct label *to, size_t *n, const struct label *more, size_t n_more, struct error *err)
+{
+    for (size_t before = *n; n_more > 0; n_more--, more++) {
+        size_t i = 0;
+        while (i < before && strncmp(to[i].text, more->text, strcspn(more->text, "=") + 1) != 0)
+            i++;
+        if (i == before && *n == LABELS_MAX)
+            return error_set(err, "no host can have more than %d labels", LABELS_MAX);
+        if (i == before)
+            to[(*n)++] = *more;
+    }
+    return 0;
+}
+
+static int take_command(struct request_file *f, const struct item *list, struct command_line *out,
+                        struct error *err)
+{
+    *out = (struct command_line){0};
+    if (list && command_from_item(list, &f->config.arena, out, err) < 0)
+        return error_wrap(err, "%s:%zu: command", f->path, list->line);
+    return 0;
+}
+
+static int take_part(struct request_file *f, size_t index, const struct request *typed,
+                     const struct part *part, const struct part *top, struct error *err)
+{
+    struct implementation *to = &f->implementations[index];
+    struct label *labels = arena_array(&f->config.arena, LABELS_MAX, sizeof *labels);
+    *to = (struct implementation){.demand = typed->demand, .labels = labels};
+    TEXT_COPY(to->name, part->name);
+    inherit(&to->demand, &part->demand);
+    inherit(&to->demand, &top->demand);
+    if (part->demand.rho > 0 && to->demand.gpus == GPUS_UNSTATED)
+        return error_set(err, "%s: %s%srho needs gpu", f->path, part->name, part->name[0] ? ": " : "");
+    if (add_labels(labels, &to->n_labels, typed->labels, typed->n_labels, err) < 0 ||
+        add_labels(labels, &to->n_labels, part->labels.items, part->labels.n, err) < 0 ||
+        add_labels(labels, &to->n_labels, top->labels.items, top->labels.n, err) < 0)
+        return error_wrap(err, "%s", f->path);
+    return take_command(f, part->command ? part->command : top->command, &f->commands[index], err);
+}
+
+static int check_names(const struct request_file *f, const struct contents *c, struct error *err)
+{
+    const struct part *all = c->implementations.items;
+    if (c->implementations.n > IMPLEMENTATIONS_MAX)
+        return error_set(err, "give at most %d", IMPLEMENTATIONS_MAX);
+    struct suggestion near = {.typed = f->only};
+    bool found = !f->only[0];
+    for (size_t i = 0; i < c->implementations.n; i++) {
+        found |= text_equal(all[i].name, f->only);
+        suggestion_offer(&near, all[i].name);
+        for (size_t earlier = 0; earlier < i; earlier++)
+            if (text_equal(all[earlier].name, all[i].name))
+                return error_set(err, "two are called '%s'", all[i].name);
+    }
+    return found ? 0 : error_set(err, "none is called '%s'%s", f->only, suggestion_hint(&near).text);
+}
+
+void request_take_implementations(struct request *r, const struct implementation *all, size_t n)
+{
+    r->demand = all[0].demand;
+    r->labels = all[0].labels;
+    r->n_labels = all[0].n_labels;
+    r->implementations = all;
+    r->n_implementations = r->timing.deadline_ms ? 0 : n; /* Its one implementation is the request. */
+}
+
+int request_file_apply(struct request_file *f, struct request *r, char site[NAME_SIZE], struct error *err)
+{
+    if (!f->path)
+        return f->only[0] ? error_set(err, "--implementation needs --file or --template") : 0;
+    struct contents c = {.top = blank};
+    if ((f->text ? config_parse(&f->config, f->path, f->text, keys, &c, err)
+                 : config_read(&f->config, f->path, keys, &c, err)) < 0)
+        return -1;
+    if (check_names(f, &c, err) < 0)
+        return config_blame(&f->config, "implementations", err);
+    size_t n = 0;
+    for (size_t i = 0; i < c.implementations.n; i++) {
+        const struct part *part = &c.implementations.items[i];
+        if ((!f->only[0] || text_equal(f->only, part->name)) && take_part(f, n++, r, part, &c.top, err) < 0)
+            return -1;
+    }
+    if (!n && take_part(f, 0, r, &c.top, &c.top, err) < 0)
+        return -1;
+    bool timed = r->timing.deadline_ms;
+    if (timed && n > 1)
+        return error_set(
+            err,
+            "%s has %zu implementations, and a task with a deadline takes one; name it with --implementation",
+            f->path, n);
+    request_take_implementations(r, f->implementations, n);
+    r->count = r->count ? r->count : c.count;
+    r->proven |= c.proven;
+    if (!r->policy[0])
+        TEXT_COPY(r->policy, c.policy[0] || timed || c.implementations.n < 2 ? c.policy : policy_energy.name);
+    if (!site[0])
+        text_copy(site, NAME_SIZE, c.site);
+    return 0;
+}
+
+void request_file_free(struct request_file *f)
+{
+    config_free(&f->config);
+    free(f->text);
+    f->text = NULL;
+}

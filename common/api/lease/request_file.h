@@ -1,0 +1,30 @@
+/* request_file.h: a request as YAML, perhaps with several implementations. Options on the command line stand
+ * before an implementation's keys, and those before the keys at the top. */
+#pragma once
+
+#include "common/api/lease/needs.h"
+#include "common/model/query.h"
+#include "common/os/config/config.h"
+
+/* Zero is no file. It owns what it puts in the request. */
+struct request_file {
+    const char *path;
+    char template[NAME_SIZE]; /* In place of a path, or "". */
+    char *text;               /* Unless NULL, it is read in place of the file. */
+    char only[NAME_SIZE];     /* The one implementation to keep, or "". */
+    struct config config;
+    struct implementation implementations[IMPLEMENTATIONS_MAX];
+    struct command_line commands[IMPLEMENTATIONS_MAX]; /* Without implementations, the first is the file's. */
+};
+
+/* GPUs that the command line does not mention. */
+#define GPUS_UNSTATED UINT32_MAX
+
+/* Fills what the command line left out of the request and the site. */
+int request_file_apply(struct request_file *f, struct request *r, char site[NAME_SIZE], struct error *err);
+void request_file_free(struct request_file *f);
+/* The request borrows them, and asks for the first, which is there even if `n` is 0. */
+void request_take_implementations(struct request *r, const struct implementation *all, size_t n);
+
+parse_fn parse_policy_name; /* char[NAME_SIZE] */
+parse_fn parse_rho;         /* double */

@@ -1,7 +1,0 @@
-/* gpus.h: the JSON of a host's GPUs, one by one. */
-#pragma once
-
-#include "common/json/value.h"
-#include "common/model/gpu.h"
-
-json_t *json_gpu(const struct gpu_status *gpu);

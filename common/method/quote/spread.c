@@ -1,0 +1,47 @@
+#include "common/method/quote/spread.h"
+
+#include <math.h>
+
+static const double bins_per_unit = 10, bin_of_zero = 76;
+
+static double error_at(double position)
+{
+    return sinh((position - bin_of_zero) / bins_per_unit);
+}
+
+double spread_edge(size_t bin)
+{
+    return error_at((double)bin);
+}
+
+void spread_add(struct spread *s, double error, double weight)
+{
+    double position =
+        copysign(log(fabs(error) + sqrt(error * error + 1)), error) * bins_per_unit + bin_of_zero;
+    s->weight[position > 0 ? (size_t)LESSER(position, ERROR_BINS - 1) : 0] += (float)weight;
+}
+
+void spread_merge(struct spread *sum, const struct spread *part, double times)
+{
+    for (size_t bin = 0; bin < ERROR_BINS; bin++)
+        sum->weight[bin] += (float)times * part->weight[bin];
+}
+
+double spread_total(const struct spread *s)
+{
+    double total = 0;
+    for (size_t bin = 0; bin < ERROR_BINS; bin++)
+        total += s->weight[bin];
+    return total;
+}
+
+double spread_quantile(const struct spread *s, double share)
+{
+    double total = spread_total(s), left = share * total;
+    for (size_t bin = 0; bin < ERROR_BINS; bin++) {
+        if (s->weight[bin] > 0 && left <= s->weight[bin])
+            return error_at((double)bin + left / s->weight[bin]);
+        left -= s->weight[bin];
+    }
+    return total > 0 ? spread_edge(ERROR_BINS) : NAN;
+}

@@ -1,0 +1,32 @@
+#include "common/os/login.h"
+
+#include <ctype.h>
+#include <limits.h>
+#include <pwd.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static struct name made_valid(const char *text, const char *otherwise)
+{
+    struct name name;
+    TEXT_COPY(name.text, text && *text ? text : otherwise);
+    for (char *at = name.text; *at; at++)
+        if (!isalnum((unsigned char)*at) && (at == name.text || !strchr(".-", *at)))
+            *at = '_';
+    return name;
+}
+
+struct name login_name(void)
+{
+    const struct passwd *user = getpwuid(getuid());
+    return made_valid(user ? user->pw_name : getenv("USER"), phrase_of("user%ld", (long)getuid()).text);
+}
+
+struct name login_machine(void)
+{
+    char name[HOST_NAME_MAX + 1] = "";
+    gethostname(name, sizeof name - 1);
+    name[strcspn(name, ".")] = '\0';
+    return made_valid(name, "localhost");
+}
