@@ -175,6 +175,8 @@ static void on_sample(void *core, const void *input)
     gpus_sample(a, s->gpus, weight_ms);
     audit_sample(a, s, lasting, weight_ms);
     upkeep_run(a, s);
+    if (s->known[RESOURCE_CPU])
+        spare_cpu_share(a, lasting.of[RESOURCE_CPU]);
     idle_sample(a, s);
 }
 

@@ -1,5 +1,6 @@
 /* Promised against delivered. */
 #include "cnagent/core/state.h"
+#include "sim/world/cpu.h"
 #include "tests/support/jobs.h"
 
 struct audited {
@@ -222,6 +223,26 @@ SCENARIO(a_job_whose_neighbour_burns_its_cpu_is_not_kept)
     assert_near(ended(x.site, "large").delivered, 0, 0.01);
 }
 
+SCENARIO(jobs_that_leased_no_cpu_get_only_what_the_leases_leave)
+{
+    struct audited x = {0};
+    start(*state, &x, true);
+    x.host->plan.jobs_have_cgroups = true;
+    assert_done(submit(x.site, job_for(job_with("large", 8, "burn 8000 sleep 3000000"), HOUR_MS)));
+    for (int i = 0; i < 4; i++) {
+        struct job idle = job_with(phrase_of("idle%d", i).text, 0, "burn 16000 sleep 9999999");
+        idle.request.demand.amounts.of[RESOURCE_MEMORY] = MIB;
+        assert_done(submit(x.site, idle));
+    }
+    world_run(*state, 10 * MINUTE_MS);
+    struct process **p = x.host->processes.items;
+    assert_int_equal(cpu_used_by(x.host, p[0]), 8000);
+    assert_in_range(cpu_used_by(x.host, p[1]), 1500, 2000);
+    world_run(*state, 50 * MINUTE_MS);
+    assert_int_equal(ended(x.site, "large").verdict, VERDICT_KEPT);
+    assert_int_equal(cpu_used_by(x.host, p[1]), 4000);
+}
+
 SCENARIO(time_that_the_host_was_away_is_missed)
 {
     struct audited x = {0};
@@ -422,6 +443,7 @@ int main(void)
         scenario(open_ended_work_is_weighed_by_time),
         scenario(renewing_often_makes_no_more_promises),
         scenario(a_job_whose_neighbour_burns_its_cpu_is_not_kept),
+        scenario(jobs_that_leased_no_cpu_get_only_what_the_leases_leave),
         scenario(time_that_the_host_was_away_is_missed),
         scenario(a_quick_restart_of_the_agent_breaks_nothing_but_a_reboot_breaks_a_job),
         scenario(a_host_that_dies_breaks_its_promises_until_it_says_otherwise),
