@@ -110,6 +110,16 @@ static struct claim claim_of(const struct agent *a, const struct entry *e, const
     return c;
 }
 
+/* One sample that is short of memory, disk or a GPU decides its slot, whatever follows. */
+static bool is_missed_already(const struct entry *e)
+{
+    bool missed = e->slot.gpu_taken;
+    EACH_RESOURCE (r)
+        missed |= !resources[r].averaged && e->grant.lease.demand.amounts.of[r] &&
+                  gathering_value(&e->slot.margin, r) < 0;
+    return missed && e->slot.sampled;
+}
+
 void audit_sample(struct agent *a, const struct sample *s, struct amounts background, int64_t weight_ms)
 {
     struct claim *claims = a->live.n ? alloc_array(a->live.n, sizeof *claims) : NULL;
@@ -132,18 +142,22 @@ void audit_sample(struct agent *a, const struct sample *s, struct amounts backgr
         earlier = amounts_add(earlier, claims[i].as_earlier);
         e->grant.term.cgroup_seen |= sample_use(s, e->grant.cgroup) != NULL;
         /* The first sample is partly from before the lease, and its cgroup's meter is only starting. */
-        if (e->grant.lease.state != LEASE_ACTIVE ||
+        if (e->grant.lease.state != LEASE_ACTIVE || agent_now(a) < e->grant.judged_at ||
             (!s->recorded && agent_now(a) - e->grant.term.began_at < weight_ms && !e->grant.term.earlier))
             continue;
         e->slot.sampled = true;
         EACH_RESOURCE (r)
             if (s->known[r])
                 gathering_add(&e->slot.margin, r, (double)background.of[r] - (double)taken.of[r], weight_ms);
+        if (!e->slot.miss_stored && is_missed_already(e)) {
+            e->slot.miss_stored = true;
+            ledger_save(a, &e->grant.lease.ticket);
+        }
     }
     free(claims);
 }
 
-static void score_until(struct agent *a, struct entry *e, int64_t until_at)
+static void score_until(const struct agent *a, struct entry *e, int64_t until_at)
 {
     struct grant *g = &e->grant;
     int64_t slot_ms = a->past.history.slot_s * SECOND_MS;
@@ -167,6 +181,14 @@ static void score_until(struct agent *a, struct entry *e, int64_t until_at)
     }
     g->judged_at = until_at;
     e->slot = (struct open_slot){0};
+}
+
+struct grant audit_grant_to_store(const struct agent *a, const struct entry *e)
+{
+    struct entry copy = *e;
+    if (!lease_has_ended(e->grant.lease.state) && is_missed_already(e))
+        score_until(a, &copy, past_boundary_at(&a->past));
+    return copy.grant;
 }
 
 static struct judgement judge(const struct agent *a, const struct grant *g)

@@ -73,7 +73,7 @@ uint64_t ledger_save(struct agent *a, const struct ticket *t)
     e = e && e->batch ? e : granted(a, t);
     if (!e)
         return journal_erase(&a->node->journal, ticket_key("lease", t).text);
-    struct grant grant = e->grant;
+    struct grant grant = audit_grant_to_store(a, e);
     if (grant.lease.state == LEASE_HELD)
         grant.lease.state = LEASE_ACTIVE;
     return journal_put(&a->node->journal, ticket_key("lease", t).text, &(struct record){.grant = &grant});

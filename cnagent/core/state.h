@@ -17,7 +17,7 @@ struct idleness {
 /* What the audit has seen of a lease since its last slot was scored. */
 struct open_slot {
     struct gathering margin;
-    bool sampled, rebooted;
+    bool sampled, rebooted, miss_stored;
     bool gpu_taken; /* Others used one of its GPUs. */
 };
 
@@ -195,6 +195,8 @@ void audit_lease_renew(struct agent *a, struct entry *renewed, struct entry *hol
 /* Scores the lease's slots up to `until_at`. */
 void audit_lease_until(struct agent *a, struct entry *e, int64_t until_at);
 void audit_lease_end(struct agent *a, struct entry *e, int64_t at);
+/* With its open slot scored if that is sure to be a miss, so that a restart cannot forget the miss. */
+struct grant audit_grant_to_store(const struct agent *a, const struct entry *e);
 struct tallies audit_total(const struct agent *a);
 /* NULL when the sample does not have it. */
 const struct amounts *sample_use(const struct sample *s, const char *cgroup);

@@ -377,6 +377,30 @@ SCENARIO(a_slot_that_closes_while_a_lease_is_being_stored_is_no_miss)
     assert_int_equal(tally_of(x.site, false, HOUR_MS).kept, 5);
 }
 
+static double memory_surge(const void *context, enum resource r, int64_t at_ms)
+{
+    (void)context;
+    return r == RESOURCE_MEMORY && at_ms > 6 * MINUTE_MS && at_ms < 6 * MINUTE_MS + 15 * SECOND_MS ? 1 : 0;
+}
+
+SCENARIO(a_restart_of_the_agent_does_not_forget_a_miss_in_the_open_slot)
+{
+    struct world *w = *state;
+    struct audited x = {0};
+    start(w, &x, false);
+    x.host->plan.load = memory_surge;
+    struct request r = cores(1);
+    r.demand.amounts.of[RESOURCE_MEMORY] = GIB;
+    r.demand.duration_ms = 20 * MINUTE_MS - SECOND_MS; /* Four slots. */
+    assert_done(lease(x.site, "l", r));
+    world_run(w, 80 * SECOND_MS);
+    machine_kill(x.host);
+    machine_start(x.host);
+    world_run(w, 20 * MINUTE_MS);
+    assert_int_equal(ended(x.site, "l").verdict, VERDICT_BROKEN);
+    assert_near(ended(x.site, "l").delivered, 0.75, 1e-6);
+}
+
 SCENARIO(a_holders_use_is_neither_counted_twice_nor_written_into_history)
 {
     struct audited x = {0};
@@ -450,6 +474,7 @@ int main(void)
         scenario(verdicts_and_the_list_of_hosts_outlive_hosts_gateways_and_schedulers),
         scenario(a_host_that_comes_back_empty_keeps_its_record_and_one_that_moves_counts_once),
         scenario(a_slot_that_closes_while_a_lease_is_being_stored_is_no_miss),
+        scenario(a_restart_of_the_agent_does_not_forget_a_miss_in_the_open_slot),
         scenario(a_holders_use_is_neither_counted_twice_nor_written_into_history),
         scenario(shadow_quotes_are_scored_without_any_lease),
         scenario(history_keeps_eight_days_and_no_more),
