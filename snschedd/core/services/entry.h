@@ -11,7 +11,7 @@
 typedef VEC(struct latency_bin) bin_list;
 
 /* A replica's running totals at one moment. */
-struct totals {
+struct request_totals {
     uint64_t cpu_spent;
     int64_t cpu_span_ms, scraped_ms;
     double requests, p95_s;
@@ -20,7 +20,7 @@ struct totals {
 
 /* What a replica did between two of them. */
 struct replica_meter {
-    struct totals base, last;
+    struct request_totals base, last;
     double millicores, rate;
     bin_list bins;           /* Not cumulative. */
     int64_t cpu_ms, rate_ms; /* When each was worked out; 0 for never, or no longer. */
