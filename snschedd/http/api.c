@@ -89,7 +89,7 @@ static int read_input(struct api_call *c, struct error *err)
 static bool is_barred(const struct api_call *c, struct error *why)
 {
     struct query bare = {.op = c->route->op, .ticket = &c->ticket};
-    return c->user.role == ROLE_VIEWER &&
+    return c->route->op && c->user.role == ROLE_VIEWER &&
            access_check(&(struct access){0}, &c->user, c->user.site, &bare, why) < 0;
 }
 

@@ -21,7 +21,7 @@ static bool is_open_to_viewers(const struct api_route *route)
     struct identity viewer = identity_of(ROLE_VIEWER, "a", "ann");
     struct query q = {.op = route->op, .ticket = &(struct ticket){.id = "x"}};
     struct error ignored;
-    return access_check(&(struct access){0}, &viewer, "a", &q, &ignored) == 0;
+    return !route->op || access_check(&(struct access){0}, &viewer, "a", &q, &ignored) == 0;
 }
 
 TEST(the_description_has_every_route_and_no_other)
