@@ -1,4 +1,4 @@
-/* api.h: the scheduler's HTTP API under /v1. docs/api.md describes it. */
+/* api.h: the scheduler's HTTP API under /v1. docs/reference/api.md describes it. */
 #pragma once
 
 #include "common/daemon/http/http.h"
