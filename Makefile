@@ -21,13 +21,13 @@ LIBS      := -luv -lprotobuf-c -lyaml -lhwloc -lssl -lcrypto -lsqlite3 -ljansson
 files   = $(sort $(shell find $(wildcard $(1)) /dev/null -name '$(2)'))
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 
-SOURCE_DIRS := common cnagent gnaggd snschedd client sim kube
+SOURCE_DIRS := common cnagent gnaggd snschedd client sim
 SOURCES     := $(call files,$(SOURCE_DIRS),*.c)
 MAINS       := $(filter %/main.c,$(SOURCES))
 PROTOS      := $(wildcard proto/*.proto)
 GENERATED   := $(patsubst proto/%.proto,$(BUILD)/gen/%.pb-c.c,$(PROTOS))
 ARCHIVE     := $(BUILD)/libogive.a
-named        = $(patsubst sim,ogive-sim,$(patsubst client,ogive,$(patsubst kube,ogive-kube,$(1:/main.c=))))
+named        = $(patsubst sim,ogive-sim,$(patsubst client/commands,ogive,$(patsubst client/kube,ogive-kube,$(1:/main.c=))))
 program      = $(BUILD)/bin/$(patsubst cnagent/runner/%,ogive-job-%,$(patsubst cnagent/runner/job,ogive-job,$(call named,$(1))))
 PROGRAMS    := $(foreach main,$(MAINS),$(call program,$(main)))
 

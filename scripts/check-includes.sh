@@ -25,7 +25,12 @@ forbid 'gnaggd/|snschedd/|client/|sim/|tests/' cnagent
 forbid 'cnagent/|snschedd/|client/|sim/|tests/' gnaggd
 forbid 'cnagent/|gnaggd/|client/|sim/|tests/' snschedd
 forbid "$daemons|sim/|tests/" client
-forbid 'tests/' sim
+forbid 'client/(commands|kube|slurm)/|tests/' sim
+
+# Only client/lib is shared between programs. client/slurm is a part of `ogive`.
+forbid 'client/(commands|kube|slurm)/' client/lib
+forbid 'client/(commands|slurm)/' client/kube
+forbid 'client/kube/' client/commands client/slurm
 
 # A core has no socket, file or clock.
 forbid 'common/(os|daemon/(shell|http))/' cnagent/core gnaggd/core snschedd/core common/daemon/node common/daemon/summary

@@ -3,7 +3,7 @@
 #include <signal.h>
 #include <string.h>
 
-#include "client/nodelist.h"
+#include "client/commands/shared/nodelist.h"
 #include "client/slurm/tenancy.h"
 #include "client/slurm/words.h"
 #include "common/os/clock.h"

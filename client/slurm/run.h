@@ -1,7 +1,7 @@
 /* run.h: `ogive run --via slurm`. Ogive says where, and holds the lease; srun does the rest. */
 #pragma once
 
-#include "client/job/options.h"
+#include "client/commands/job/options.h"
 #include "client/slurm/child.h"
 
 /* `options` are the user's own for srun. Returns the job's status, or STATUS_OWN_FAILURE. */

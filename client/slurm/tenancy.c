@@ -1,7 +1,7 @@
 #include "client/slurm/tenancy.h"
 
-#include "client/placement.h"
-#include "client/show.h"
+#include "client/commands/shared/placement.h"
+#include "client/commands/shared/show.h"
 #include "common/api/lease/placement_json.h"
 #include "common/os/clock.h"
 

@@ -1,7 +1,7 @@
 /* tenancy.h: a lease that is held for as long as something else runs. Times are on the boot clock. */
 #pragma once
 
-#include "client/job/options.h"
+#include "client/commands/job/options.h"
 
 struct tenancy {
     struct client *client;

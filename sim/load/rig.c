@@ -10,10 +10,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "client/local/furnish.h"
-#include "client/local/ports.h"
-#include "client/local/process.h"
-#include "client/pki/internal.h"
+#include "client/lib/local/furnish.h"
+#include "client/lib/local/ports.h"
+#include "client/lib/local/process.h"
+#include "client/lib/pki/internal.h"
 
 enum { SPARE_CONNECTIONS = 2048, LAST_WORDS = 300 };
 

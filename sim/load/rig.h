@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "client/local/cluster.h"
+#include "client/lib/local/cluster.h"
 #include "common/os/tls.h"
 
 enum rig_daemon { RIG_SCHEDULER, RIG_GATEWAY, RIG_DAEMONS };

@@ -1,5 +1,5 @@
 /* Kubernetes pods. One that is read gives a lease that a host would take. */
-#include "kube/pod.h"
+#include "client/kube/pod.h"
 #include "tests/fuzz/target.h"
 
 static bool run(struct bytes input)

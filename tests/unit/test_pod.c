@@ -1,5 +1,5 @@
+#include "client/kube/pod.h"
 #include "common/base/alloc.h"
-#include "kube/pod.h"
 #include "tests/support/test.h"
 
 #define UID "0f3c6a52-91d4-4c57-8d0e-5b7a1c2e9f10"

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "client/session.h"
+#include "client/lib/session.h"
 #include "tests/support/test.h"
 
 enum { QUERIES_MAX = 4 };

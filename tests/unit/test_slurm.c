@@ -1,5 +1,5 @@
-#include "client/init/hostlist.h"
-#include "client/nodelist.h"
+#include "client/commands/init/hostlist.h"
+#include "client/commands/shared/nodelist.h"
 #include "client/slurm/words.h"
 #include "common/base/rng.h"
 #include "tests/support/test.h"

@@ -1,0 +1,62 @@
+#include "client/commands/commands.h"
+#include "client/commands/job/find.h"
+#include "client/commands/job/tell.h"
+#include "common/os/clock.h"
+
+/* Most jobs end on TERM at once, and the rest on KILL. One on a silent host is not waited for. */
+static int await_end(struct client *c, const struct ticket *ticket, struct reply *r)
+{
+    int64_t until_ms = clock_boot_ms() + STOP_GRACE_MS + 2 * SECOND_MS;
+    int status = STATUS_DONE;
+    while (status == STATUS_DONE && r->jobs.n && !job_has_ended(r->jobs.items->state) &&
+           clock_boot_ms() < until_ms) {
+        struct query q = {
+            .op = OP_JOBS, .ticket = ticket, .jobs.seen = r->last.jobs.version, .jobs.wait_ms = SECOND_MS};
+        reply_free(r);
+        status = client_ask(c, q, r);
+    }
+    return status;
+}
+
+static int cancel(struct client *c, const struct ticket *ticket, struct reply *r)
+{
+    int status = job_find(c, ticket, r);
+    if (status != STATUS_DONE)
+        return status;
+    bool had_ended = job_has_ended(r->jobs.items->state);
+    reply_free(r);
+    if ((status = client_ask(c, (struct query){.op = OP_CANCEL, .ticket = ticket}, r)) ||
+        (status = await_end(c, ticket, r)))
+        return status;
+    if (!r->jobs.n)
+        return client_fail(c, STATUS_FAILED, "the scheduler's answer has no job");
+    const struct job *job = r->jobs.items;
+    if (c->json)
+        json_print(json_cancelled(job));
+    else if (had_ended)
+        printf("Job %s had ended already: it %s.\n", job->id, tell_job(job).text);
+    else
+        printf("Job %s %s.\n", job->id,
+               job_has_ended(job->state) ? "is cancelled" : "will be stopped as soon as its hosts answer");
+    return STATUS_DONE;
+}
+
+int command_cancel(int argc, char **argv)
+{
+    static const struct usage usage = {
+        "ogive cancel",
+        "Takes a job out of the queue, and ends its processes: TERM, and five seconds later KILL.\n"
+        "Doing so twice does no harm.",
+        NULL};
+    struct client c = {0};
+    struct job_name name;
+    struct reply r;
+    int status;
+    job_name_prepare(&name);
+    if (!client_parse(&c, &usage, name.options, argc, argv, &status))
+        return status;
+    status = cancel(&c, &name.ticket, &r);
+    reply_free(&r);
+    client_close(&c);
+    return status;
+}

@@ -1,0 +1,122 @@
+#include "client/commands/commands.h"
+#include "client/commands/shared/reasoning.h"
+#include "client/commands/shared/request_options.h"
+#include "client/commands/shared/show.h"
+#include "common/api/host/gpu_table.h"
+#include "common/api/lease/explain_json.h"
+
+static void add_row(struct table *t, const char *name, struct phrase (*format)(uint64_t),
+                    const uint64_t figures[6], const char *limit)
+{
+    table_add(t, "%s", name);
+    for (size_t i = 0; i < 6; i++)
+        table_add(t, "%s", format(figures[i]).text);
+    table_colour(t, figures[5] < figures[0] ? COLOUR_BAD : COLOUR_GOOD);
+    table_add(t, "%s", limit && text_equal(name, limit) ? "<- limiting" : "");
+}
+
+static struct phrase format_count(uint64_t count)
+{
+    return phrase_of("%u", (unsigned)count);
+}
+
+static void print_figures(const struct explained *x)
+{
+    const struct explanation *e = x->e;
+    const struct demand *d = &x->demand;
+    struct table t = table_start("RESOURCE >ASKED >TOTAL >FREE-NOW >QUOTE >LEASED >ROOM NOTE");
+    EACH_RESOURCE (r) {
+        const uint64_t figures[] = {d->amounts.of[r],    x->host->inventory.total.of[r],
+                                    e->background.of[r], e->quote.of[r],
+                                    e->held.of[r],       e->room.of[r]};
+        if (d->amounts.of[r])
+            add_row(&t, resources[r].name, resources[r].format, figures, explained_limit(x));
+    }
+    struct gpu_figures g = explained_gpus(x);
+    if (d->gpus)
+        add_row(&t, "gpu", format_count,
+                (const uint64_t[]){d->gpus, g.total, g.free_now, g.quote, g.leased, g.room},
+                explained_limit(x));
+    table_print(&t);
+    if (e->n_gpus) {
+        putchar('\n');
+        gpu_table_print(e->gpus, e->n_gpus, UINT64_MAX);
+    }
+}
+
+static void print_text(const struct explained *x)
+{
+    const struct explanation *e = x->e;
+    const char *refusal = explained_refusal(x), *note = x->host->headroom.note;
+    struct buf asked = {0};
+    demand_describe(&x->demand, &asked);
+    timing_describe(x->asked, &asked);
+    const char *implementation = implementation_name(x->asked, x->demand.implementation);
+    if (implementation)
+        buf_printf(&asked, " (implementation %s)", implementation);
+    printf("%s/%s ", x->host->site, x->host->name);
+    print_coloured(refusal ? COLOUR_BAD : COLOUR_GOOD, refusal ? "would refuse" : "would grant");
+    printf(" %s%s%s%s%s.\n", asked.data, refusal ? ": " : "", refusal ? reason_meaning(refusal) : "",
+           note[0] ? ": " : "", note);
+    buf_free(&asked);
+    if (!e) {
+        printf("It was last heard %s ago.\n", format_duration(x->host->age_ms).text);
+        return;
+    }
+    putchar('\n');
+    print_figures(x);
+    printf("\nThe quote is for a confidence of %s, from %s of history; the last sample is %s old.\n",
+           format_share(e->confidence).text, format_duration(x->host->headroom.observed_ms).text,
+           format_duration(e->sample_age_ms).text);
+    if (!e->proven)
+        printf("The host is unproven, and quotes cautiously, until it has %s of history%s.\n",
+               format_duration(e->proof_ms).text, e->n_gpus ? ", of its GPUs too" : "");
+    puts(x->reply->leases.n ? "" : "It has no leases.");
+    if (x->reply->leases.n)
+        print_leases(x->reply, false);
+    if (x->asked->timing.deadline_ms)
+        timing_print_reasoning(x->asked, x->reply);
+    else
+        reasoning_print(x->asked, x->host->name, x->reply);
+}
+
+int command_explain(int argc, char **argv)
+{
+    static const struct usage usage = {
+        "ogive explain",
+        "Shows why one host would grant or refuse a request. QUOTE is the most that it promises on these "
+        "terms.\n"
+        "ROOM is that less its leases, and less again if one of them needs a stricter quote. Then it shows "
+        "where\n"
+        "the policy ranks the host, and on what figures. It exits with 0 either way.",
+        "  ogive explain n7 --cpu 8 --memory 16Gi --for 4h\n",
+    };
+    struct client c = {0};
+    const char *host = NULL;
+    struct request_options o;
+    request_options_prepare(&o, OP_EXPLAIN);
+    const struct option options[] = {
+        {"HOST", NULL, parse_text, &host, "Its name, or SITE/NAME", .required = true},
+        {.more = o.demand},
+        {.more = o.selection},
+        {.more = o.timing},
+        {0},
+    };
+    int status;
+    if (!client_parse(&c, &usage, options, argc, argv, &status) || (status = request_options_finish(&o, &c)))
+        return status;
+    struct reply found, r = {0};
+    status = client_find_host(&c, host, &o.query, &found);
+    if (status == STATUS_DONE && found.hosts.items[0].state == HOST_UP)
+        status = client_ask(&c, o.query, &r);
+    struct explained x = explained_of(&o.request, found.hosts.items, &r);
+    if (status == STATUS_DONE && c.json)
+        json_print(json_explained(&x));
+    else if (status == STATUS_DONE)
+        print_text(&x);
+    reply_free(&found);
+    reply_free(&r);
+    request_options_free(&o);
+    client_close(&c);
+    return status;
+}

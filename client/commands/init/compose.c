@@ -1,0 +1,155 @@
+#include "client/commands/init/compose.h"
+
+#include <arpa/inet.h>
+#include <ctype.h>
+#include <string.h>
+
+struct address spot_qualify(const struct spot *at, struct address machine)
+{
+    const char *domain = NULL;
+    for (size_t i = 0; i < LENGTH(at->scopes) && at->scopes[i]; i++)
+        domain = at->scopes[i]->domain ? at->scopes[i]->domain : domain;
+    struct in6_addr ipv6; /* It has many spellings, and a machine has one folder. */
+    if (inet_pton(AF_INET6, machine.host, &ipv6) == 1)
+        inet_ntop(AF_INET6, &ipv6, machine.host, sizeof machine.host);
+    if (domain && !strpbrk(machine.host, ".:"))
+        TEXT_COPY(machine.host, phrase_of("%s.%s", machine.host, domain).text);
+    for (char *c = machine.host; *c; c++)
+        *c = (char)tolower((unsigned char)*c);
+    return machine;
+}
+
+struct spot spot_of(struct roster *r, const struct blueprint *b, const struct blueprint_site *site)
+{
+    return (struct spot){r, b, site, {&b->scope, &site->scope}};
+}
+
+bool spot_wants_https(const struct spot *at)
+{
+    enum choice https = CHOICE_NO;
+    for (size_t i = 0; i < LENGTH(at->scopes) && at->scopes[i]; i++)
+        https = at->scopes[i]->https ? at->scopes[i]->https : https;
+    return https == CHOICE_YES;
+}
+
+static void add_addresses(json_t *list, const struct spot *of, const struct address *machines, size_t n)
+{
+    for (size_t i = 0; i < n; i++) {
+        struct address full = of ? spot_qualify(of, machines[i]) : machines[i];
+        json_array_append_new(list, json_string(address_format(&full).text));
+    }
+}
+
+static json_t *new_list(json_t *settings, const char *key)
+{
+    json_object_set_new(settings, key, json_array());
+    return json_object_get(settings, key);
+}
+
+static void put_names(json_t *settings, const char *key, const struct name *names, size_t n)
+{
+    json_t *list = n ? new_list(settings, key) : NULL;
+    for (size_t i = 0; i < n; i++)
+        json_array_append_new(list, json_string(names[i].text));
+}
+
+static void put_tls(const struct holder *h)
+{
+    json_object_set_new(h->settings, "tls",
+                        json_pack("{ss+ ss+ ss ss}", "certificate", h->stem, ".crt", "key", h->stem, ".key",
+                                  "ca", "ca.crt", "crl", "ca.crl"));
+}
+
+static void put_trusted_peers(const struct blueprint *b, json_t *settings)
+{
+    json_t *rows = b->peers.n ? new_list(settings_section(settings, "tls"), "peers") : NULL;
+    for (size_t i = 0; i < b->peers.n; i++) {
+        const struct blueprint_peer *peer = &b->peers.items[i];
+        json_t *row = json_pack("{ss ss*}", "ca", peer_file_name(peer, "crt").text, "crl",
+                                peer->crl ? peer_file_name(peer, "crl").text : NULL);
+        put_names(row, "sites", peer->sites.items, peer->sites.n);
+        json_array_append_new(rows, row);
+    }
+}
+
+/* One end of a link is enough, so the later dials the earlier, and a new site changes no other's config. */
+static void put_links(const struct spot *at, size_t standby, json_t *settings)
+{
+    const struct blueprint_site *own = at->site;
+    json_t *list = json_array();
+    add_addresses(list, at, own->schedulers.items, standby);
+    for (const struct blueprint_site *site = at->all->sites.items;
+         site < at->all->sites.items + at->all->sites.n; site++) {
+        struct spot there = spot_of(at->roster, at->all, site);
+        if (own->links.items ? site != own && names_have(own->links.items, own->links.n, site->name)
+                             : site < own)
+            add_addresses(list, &there, site->schedulers.items, site->schedulers.n);
+    }
+    for (const struct blueprint_peer *peer = at->all->peers.items;
+         peer && peer < at->all->peers.items + at->all->peers.n; peer++) {
+        bool wanted = !own->links.items;
+        for (size_t i = 0; i < own->links.n; i++)
+            wanted |= blueprint_peer(at->all, own->links.items[i].text) == peer;
+        add_addresses(list, NULL, peer->schedulers.items, wanted ? peer->schedulers.n : 0);
+    }
+    if (json_array_size(list))
+        json_object_set(settings, "peers", list);
+    json_decref(list);
+}
+
+static void put_host(const struct spot *at, json_t *settings)
+{
+    enum choice jobs = CHOICE_NO;
+    add_addresses(new_list(settings, "gateways"), &(struct spot){.scopes = {at->scopes[0], at->scopes[1]}},
+                  at->site->gateways.items, at->site->gateways.n);
+    for (size_t i = 0; i < LENGTH(at->scopes); i++) {
+        const struct blueprint_scope *scope = at->scopes[i];
+        jobs = scope->jobs ? scope->jobs : jobs;
+        for (size_t n = 0; n < scope->labels.n; n++) {
+            const char *label = scope->labels.items[n].text;
+            size_t length = strcspn(label, "=");
+            json_object_setn_new(settings_section(settings, "labels"), label, length,
+                                 json_string(label + length + 1));
+        }
+    }
+    if (jobs != CHOICE_YES)
+        return;
+    json_object_set_new(settings_section(settings, "jobs"), "enabled", json_string("true"));
+    put_names(settings_section(settings, "jobs"), "allow_sites", at->site->jobs_from.items,
+              at->site->jobs_from.n);
+}
+
+int compose_daemon(const struct spot *at, const struct holder *h, uint16_t port, size_t index,
+                   struct error *err)
+{
+    enum role role = h->who.role;
+    json_object_set_new(h->settings, "site", json_string(h->who.site));
+    json_object_set_new(h->settings, "name", json_string(h->who.name));
+    bool ipv6 = strchr(h->place, ':');
+    if (port)
+        json_object_set_new(h->settings, "listen", json_sprintf("%s:%u", ipv6 ? "[::]" : "0.0.0.0", port));
+    if (role == ROLE_HOST)
+        put_host(at, h->settings);
+    else if (role == ROLE_GATEWAY)
+        add_addresses(new_list(h->settings, "schedulers"), at, at->site->schedulers.items,
+                      at->site->schedulers.n);
+    else
+        put_links(at, index, h->settings);
+    put_tls(h);
+    if (role == ROLE_SCHEDULER && spot_wants_https(at))
+        json_object_set_new(h->settings, "http",
+                            json_pack("{ss* s{ss+ ss+}}", "listen", ipv6 ? "::" : NULL, "tls", "certificate",
+                                      h->stem, ".crt", "key", h->stem, ".key"));
+    if (role != ROLE_HOST)
+        put_trusted_peers(at->all, h->settings);
+    for (size_t i = 0; i < LENGTH(at->scopes) && at->scopes[i]; i++)
+        if (settings_merge(h->settings, at->scopes[i]->configs[role], err) < 0)
+            return -1;
+    return 0;
+}
+
+void compose_client(const struct spot *at, const struct holder *h)
+{
+    add_addresses(new_list(h->settings, "servers"), at, at->site->schedulers.items, at->site->schedulers.n);
+    put_tls(h);
+}

@@ -1,0 +1,34 @@
+/* roster.h: every daemon and person of an inventory, each with a place in the output and a config. */
+#pragma once
+
+#include "client/commands/init/blueprint.h"
+#include "client/commands/init/settings.h"
+#include "client/lib/paths.h"
+
+struct holder {
+    struct identity who;
+    char *place;      /* "machines/n1.example.org" or "people/ada@a" */
+    const char *stem; /* Of its .yaml, .crt and .key: the program's name, or "client". */
+    json_t *settings;
+    bool revoked;
+    bool https; /* Its certificate must name its machine too. */
+};
+
+struct roster {
+    VEC(struct holder *) holders;
+    struct map by_file, by_identity;
+};
+
+/* It touches no file. Free it even after a failure. */
+int roster_make(struct roster *r, const struct blueprint *b, struct error *err);
+void roster_free(struct roster *r);
+
+/* These give NULL when there is none. */
+struct holder *roster_at(const struct roster *r, const char *place, const char *stem);
+struct holder *roster_find(const struct roster *r, const struct identity *who);
+
+/* What its files are called, for a role. */
+const char *holder_stem(enum role role);
+struct path holder_file(const char *folder, const struct holder *h, const char *extension);
+/* The name of a peer's "crt" or "crl" on a machine. */
+struct phrase peer_file_name(const struct blueprint_peer *peer, const char *extension);

@@ -1,0 +1,95 @@
+#include "client/commands/job/find.h"
+
+#include "client/commands/shared/placement.h"
+#include "common/os/clock.h"
+
+enum { RETRY_MS = 200 };
+
+void job_name_prepare(struct job_name *n)
+{
+    *n = (struct job_name){.options = {{"ID", NULL, parse_name, n->ticket.id, "The job", .required = true},
+                                       {"--owner", "USER@SITE", parse_owner, n->ticket.owner,
+                                        .help = "Whose job it is, if not yours"}}};
+}
+
+/* Returns 1 if a scheduler has it, 0 if each says no, and otherwise -1. `r` has the last word of one that
+ * spoke. */
+static int search(struct client *c, const struct ticket *ticket, struct reply *r, struct error *err)
+{
+    int found = 0;
+    *r = (struct reply){0};
+    for (size_t i = 0; i < session_servers(c->session); i++) {
+        struct error why;
+        reply_free(r);
+        session_pin(c->session, i);
+        if (client_try(c, (struct query){.op = OP_JOBS, .ticket = ticket}, r, &why) < 0)
+            found = error_set(err, "%s", why.text);
+        else if (r->jobs.n)
+            return 1;
+        else if (r->last.outcome != OUTCOME_INVALID)
+            found = error_set(err, "%s", r->last.text);
+    }
+    return found;
+}
+
+int job_find(struct client *c, const struct ticket *ticket, struct reply *r)
+{
+    *r = (struct reply){0};
+    struct error err;
+    int status = client_open(c);
+    int found = status == STATUS_DONE ? search(c, ticket, r, &err) : 1;
+    if (found < 0)
+        return client_fail(c, STATUS_FAILED,
+                           "cannot find job %s, which only the scheduler that took it knows: %s", ticket->id,
+                           err.text);
+    return found ? status : client_fail(c, STATUS_USAGE, "%s", r->last.text);
+}
+
+int job_fetch(struct client *c, const struct ticket *ticket, struct reply *r)
+{
+    int status = client_ask(c, (struct query){.op = OP_JOBS, .ticket = ticket}, r);
+    return status != STATUS_DONE || r->jobs.n
+               ? status
+               : client_fail(c, STATUS_FAILED, "the scheduler's answer has no job");
+}
+
+int job_choose_scheduler(struct client *c, const struct job_options *o)
+{
+    struct error err;
+    int status = client_open(c);
+    if (status != STATUS_DONE)
+        return status;
+    if (!o->query.fresh && session_servers(c->session) > 1) {
+        struct reply r;
+        int found = search(c, &o->ticket, &r, &err);
+        reply_free(&r);
+        if (found < 0)
+            return client_fail(c, STATUS_FAILED, "cannot tell whether job %s exists already: %s",
+                               o->ticket.id, err.text);
+        if (!found)
+            session_pin(c->session, 0);
+    }
+    return session_reach(c->session, &err) < 0 ? client_fail(c, STATUS_FAILED, "%s", err.text) : STATUS_DONE;
+}
+
+int job_submit(struct client *c, const struct job_options *o)
+{
+    struct reply r;
+    struct error err;
+    struct query q = o->query;
+    int64_t until_ms = clock_boot_ms() + c->timeout_ms;
+    while (client_try(c, q, &r, &err) < 0) {
+        reply_free(&r);
+        if (clock_boot_ms() >= until_ms)
+            return client_fail(c, STATUS_FAILED,
+                               "%s; it may have the job, so it is safest to ask again with --id %s", err.text,
+                               o->ticket.id);
+        q.fresh = false;
+        clock_pause(RETRY_MS);
+    }
+    int status = client_judge(c, &r);
+    if (status == STATUS_REFUSED)
+        show_placement(c, &o->request.query, &r);
+    reply_free(&r);
+    return status;
+}

@@ -1,0 +1,69 @@
+#include "client/commands/job/outlet.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <poll.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define HELD_MAX (256 * MIB)
+
+static bool is_same_file(int one, int other)
+{
+    struct stat a, b;
+    return fstat(one, &a) == 0 && fstat(other, &b) == 0 && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+}
+
+void outlets_open(struct outlets *o)
+{
+    *o = (struct outlets){.shared = is_same_file(STDOUT_FILENO, STDERR_FILENO),
+                          .own = {{.fd = STDOUT_FILENO, .mixer.held_max = HELD_MAX},
+                                  {.fd = STDERR_FILENO, .mixer.held_max = HELD_MAX}}};
+}
+
+struct mixer *outlets_mixer(struct outlets *o, enum stream s)
+{
+    return &o->own[o->shared ? STREAM_OUT : s].mixer;
+}
+
+size_t outlets_backlog(const struct outlets *o)
+{
+    return outlet_backlog(&o->own[STREAM_OUT]) + outlet_backlog(&o->own[STREAM_ERR]);
+}
+
+void outlets_drain(struct outlets *o)
+{
+    for (enum stream s = 0; s < STREAM_COUNT; s++)
+        while (outlet_backlog(&o->own[s])) {
+            poll(&(struct pollfd){.fd = o->own[s].fd, .events = POLLOUT}, 1, -1);
+            outlet_flush(&o->own[s]);
+        }
+}
+
+void outlets_free(struct outlets *o)
+{
+    for (enum stream s = 0; s < STREAM_COUNT; s++)
+        buf_free(&o->own[s].mixer.out);
+}
+
+size_t outlet_backlog(const struct outlet *o)
+{
+    return o->mixer.out.size - o->sent;
+}
+
+/* The descriptor is shared with other processes, so it cannot be made non-blocking. One that polls as
+ * writable takes PIPE_BUF bytes. */
+void outlet_flush(struct outlet *o)
+{
+    while (outlet_backlog(o) && !o->failure &&
+           poll(&(struct pollfd){.fd = o->fd, .events = POLLOUT}, 1, 0) > 0) {
+        ssize_t put = write(o->fd, o->mixer.out.data + o->sent, LESSER(outlet_backlog(o), PIPE_BUF));
+        if (put < 0 && errno != EINTR && errno != EAGAIN)
+            o->failure = errno;
+        o->sent += put > 0 ? (size_t)put : 0;
+    }
+    if (o->failure || o->sent >= o->mixer.out.size / 2) {
+        buf_drop_front(&o->mixer.out, o->failure ? o->mixer.out.size : o->sent);
+        o->sent = 0;
+    }
+}

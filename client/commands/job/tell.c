@@ -1,0 +1,92 @@
+#include "client/commands/job/tell.h"
+
+#include <string.h>
+
+#include "client/commands/shared/show.h"
+
+enum { SHOWN_HOSTS = 3, SHOWN_COMMAND = 48 };
+
+struct phrase tell_part(const struct job *job, const struct run *run)
+{
+    struct phrase task = job->array ? phrase_of("task %u", run->index) : (struct phrase){""};
+    return job->request.count > 1 ? phrase_of("%s%srank %u", task.text, task.text[0] ? ", " : "", run->rank)
+                                  : task;
+}
+
+/* A command that Ogive stops may well exit with 0, without having done its work. */
+int job_exit_status(const struct job *job)
+{
+    return job->ending.status || job->state == JOB_DONE ? (int)job->ending.status : STATUS_OWN_FAILURE;
+}
+
+static void add_hosts(struct table *t, const struct job *job)
+{
+    struct buf text = {0};
+    for (size_t i = 0; !job->array && i < LESSER(job->n_places, SHOWN_HOSTS); i++) {
+        buf_separate(&text, ",");
+        buf_printf(&text, "%s/%s", job->places[i].site, job->places[i].host);
+    }
+    table_add(t, "%s%s", text.size ? text.data : "-", text.size && job->n_places > SHOWN_HOSTS ? ",..." : "");
+    buf_free(&text);
+}
+
+static void add_command(struct table *t, const struct invocation *v)
+{
+    struct buf text = {0};
+    for (size_t i = 0; i < v->n_arguments && text.size <= SHOWN_COMMAND; i++) {
+        char *word = plain_word(v->arguments[i]);
+        buf_separate(&text, " ");
+        buf_printf(&text, strchr(word, ' ') || !word[0] ? "'%s'" : "%s", word);
+        free(word);
+    }
+    char shown[SHOWN_COMMAND + 1];
+    TEXT_COPY(shown, text.size ? text.data : "-");
+    table_add(t, "%s%s", shown, text.size > SHOWN_COMMAND ? "..." : "");
+    buf_free(&text);
+}
+
+void print_jobs(const struct reply *r, bool with_owner)
+{
+    static const enum colour colours[JOB_STATE_COUNT] = {[JOB_QUEUED] = COLOUR_WARN,
+                                                         [JOB_DONE] = COLOUR_GOOD,
+                                                         [JOB_FAILED] = COLOUR_BAD,
+                                                         [JOB_CANCELLED] = COLOUR_FAINT};
+    struct table t = table_start(
+        phrase_of("ID %sSTATE >DONE SUBMITTED HOSTS COMMAND NOTE", with_owner ? "OWNER " : "").text);
+    VEC_EACH (job, &r->jobs) {
+        table_add(&t, "%s", job->id);
+        if (with_owner)
+            table_add(&t, "%s", job->owner);
+        table_add(&t, "%s", job_state_name(job->state));
+        table_colour(&t, colours[job->state]);
+        table_add(&t, "%u/%u", job->tasks[JOB_DONE], job_size(job));
+        table_add(&t, "%s", format_stamp(job->submitted_wall_ms).text);
+        add_hosts(&t, job);
+        add_command(&t, &job->invocation);
+        table_add(&t, "%s", job->state == JOB_DONE ? "" : tell_job(job).text);
+    }
+    table_print(&t);
+}
+
+void print_runs(const struct reply *r)
+{
+    const char *unenforced = NULL;
+    struct table t = table_start(">TASK >ROUND >RANK HOST STATE STARTED >TOOK NOTE");
+    VEC_EACH (run, &r->runs) {
+        table_add(&t, "%u", run->index);
+        table_add(&t, "%u", run->round);
+        table_add(&t, "%u", run->rank);
+        table_add(&t, "%s/%s", run->place.site, run->place.host);
+        table_add(&t, "%s", stage_name(run->state));
+        table_add(&t, "%s", format_stamp(run->started_wall_ms).text);
+        table_add(&t, "%s",
+                  run->ended_wall_ms
+                      ? format_duration(GREATER(run->ended_wall_ms - run->started_wall_ms, 0)).text
+                      : "-");
+        table_add(&t, "%s", tell_run(run).text);
+        unenforced = run->unenforced[0] ? run->unenforced : unenforced;
+    }
+    table_print(&t);
+    if (unenforced)
+        printf("\nNot enforced: %s\n", unenforced);
+}

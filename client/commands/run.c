@@ -1,0 +1,86 @@
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "client/commands/commands.h"
+#include "client/commands/job/find.h"
+#include "client/commands/job/follow.h"
+#include "client/slurm/run.h"
+
+static bool has_input(void)
+{
+    struct stat input, null;
+    return fstat(STDIN_FILENO, &input) == 0 &&
+           !(S_ISCHR(input.st_mode) && stat("/dev/null", &null) == 0 && input.st_rdev == null.st_rdev);
+}
+
+static int run(struct client *c, struct job_options *o)
+{
+    struct following how = {.ticket = o->ticket,
+                            .output = true,
+                            .selection = {EVERY, EVERY},
+                            .attached = true,
+                            .has_input = has_input(),
+                            .until_ms = NEVER};
+    o->job.invocation.attached = true;
+    o->job.invocation.has_input = how.has_input;
+    if (job_choose_scheduler(c, o) != STATUS_DONE)
+        return STATUS_OWN_FAILURE;
+    follow_hold_signals();
+    if (job_submit(c, o) != STATUS_DONE)
+        return STATUS_OWN_FAILURE;
+    c->json = false; /* From here on, stdout is the job's. */
+    int status;
+    return follow_job(c, &how, &status) ? status : STATUS_OWN_FAILURE;
+}
+
+static int parse_engine(const char *text, void *out, struct error *err)
+{
+    *(bool *)out = text_equal(text, "slurm");
+    if (!*(bool *)out && !text_equal(text, "ogive"))
+        return error_set(err, "'%s' is not an engine; choose ogive or slurm", text);
+    return 0;
+}
+
+static int add_for_srun(const char *text, void *out, struct error *err)
+{
+    if (text[0] != '-' || text_equal(text, "--"))
+        return error_set(err, "'%s' is not an option; write it in one word, like --srun=--partition=debug",
+                         text);
+    arguments_add(out, "%s", text);
+    return 0;
+}
+
+int command_run(int argc, char **argv)
+{
+    static const struct usage usage = {
+        "ogive run",
+        "Leases, runs a command there with your stdin, stdout and stderr, and exits with its status; with "
+        "125 if\n"
+        "Ogive failed or refused. Ctrl-C is passed on, and a second one cancels the job. No files are "
+        "copied.",
+        "  ogive run -- hostname\n  ogive run --cpu 8 --memory 16Gi --for 4h --workdir /shared/me -- ./train "
+        "--fast\n  ogive run --via slurm --cpu 16 --count 4 --for 2h -- ./solver\n",
+    };
+    struct client c = {0};
+    struct job_options o;
+    int status;
+    bool via_slurm = false;
+    argument_list for_srun = {0};
+    const struct option more[] = {
+        {"--via", "ENGINE", parse_engine, &via_slurm, "What runs it on the leased hosts: ogive or slurm",
+         .fallback = "ogive"},
+        {"--srun", "OPTION", add_for_srun, &for_srun,
+         "With --via slurm, passed on: --srun=--partition=debug. May be repeated", .repeats = true},
+        {0},
+    };
+    if (!job_options_parse(&o, &c, &usage, "0", more, argc, argv, &status))
+        status = status == STATUS_DONE ? status : STATUS_OWN_FAILURE;
+    else if (for_srun.n && !via_slurm)
+        status = client_fail(&c, STATUS_OWN_FAILURE, "--srun needs --via slurm");
+    else
+        status = via_slurm ? slurm_run(&c, &o, &for_srun) : run(&c, &o);
+    arguments_free(&for_srun);
+    job_options_free(&o);
+    client_close(&c);
+    return status;
+}

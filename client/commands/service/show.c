@@ -1,0 +1,43 @@
+#include "client/commands/service/commands.h"
+#include "client/commands/service/reach.h"
+#include "client/commands/service/tell.h"
+#include "common/api/service/services_json.h"
+
+int service_command_show(int argc, char **argv)
+{
+    static const struct usage usage = {"ogive service show",
+                                       "Shows a service, its replicas, and its recent decisions. 'ogive logs "
+                                       "REPLICA' prints a replica's output.",
+                                       NULL};
+    struct client c = {0};
+    struct service_name name;
+    bool endpoints = false;
+    service_name_prepare(&name);
+    const struct option options[] = {
+        {.more = name.options},
+        {"--endpoints", .out = &endpoints,
+         .help = "Only HOST:PORT of each; with --json, in Prometheus' format"},
+        {0},
+    };
+    int status;
+    if (!client_parse(&c, &usage, options, argc, argv, &status))
+        return status;
+    struct reply r;
+    struct buf text = {0};
+    status = service_find(&c, &name.ticket, &r);
+    const struct service_row *row = status == STATUS_DONE ? r.services.items : NULL;
+    if (row && c.json) {
+        json_print(endpoints
+                       ? json_service_targets(row->owner, row->spec.name, row->replicas, row->n_replicas)
+                       : json_service_in_full(row));
+    } else if (row && endpoints) {
+        replicas_list_endpoints(row->replicas, row->n_replicas, &text);
+        fputs(buf_text(&text), stdout);
+    } else if (row) {
+        print_service(row);
+    }
+    buf_free(&text);
+    reply_free(&r);
+    client_close(&c);
+    return status;
+}

@@ -1,0 +1,163 @@
+#include "client/commands/shared/ask.h"
+#include "common/api/host/find.h"
+
+#include <stdarg.h>
+#include <string.h>
+
+bool client_parse(struct client *c, const struct usage *usage, const struct option *options, int argc,
+                  char **argv, int *status)
+{
+    const struct option all[] = {
+        {.more = options},
+        {"--json", .out = &c->json, .help = "Print JSON: cores, bytes, seconds and shares of 1"},
+        {"--config", "FILE", parse_text, &c->config,
+         .help = "The client's config, in place of $OGIVE_CONFIG and the usual ones"},
+        {"--timeout", "TIME", parse_period, &c->timeout_ms,
+         c->timeout_help ? c->timeout_help : "How long the scheduler may take",
+         .fallback = c->timeout_help ? NULL : "10s"},
+        {0},
+    };
+    if (!args_parse(usage, all, argc, argv, status))
+        return false;
+    if (c->json && c->hostlist)
+        *status = complain(STATUS_USAGE, "give --json or --format hostlist, not both");
+    return *status == STATUS_DONE;
+}
+
+static int parse_format(const char *text, void *out, struct error *err)
+{
+    struct client *c = out;
+    c->hostlist = text_equal(text, "hostlist");
+    c->json |= text_equal(text, "json");
+    if (!c->hostlist && !text_equal(text, "json") && !text_equal(text, "table"))
+        return error_set(err, "'%s' is not a format; choose one of table, json, hostlist", text);
+    return 0;
+}
+
+struct option client_format_option(struct client *c)
+{
+    return (struct option){"--format", "NAME", parse_format, c,
+                           .help = "table, json, or hostlist: only the hosts, as Slurm writes them"};
+}
+
+int client_fail(const struct client *c, int status, const char *format, ...)
+{
+    char text[1024];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(text, sizeof text, format, args);
+    va_end(args);
+    text_make_plain(text);
+    if (c->json)
+        json_print(json_failure(text));
+    return complain(status, "%s", text);
+}
+
+static bool take_part(void *context, struct packet *part)
+{
+    if (part)
+        reply_join(context, part);
+    else
+        reply_free(context);
+    return true;
+}
+
+int client_open(struct client *c)
+{
+    int status = STATUS_DONE;
+    if (!c->session)
+        c->session = session_open(c->config, &status);
+    return c->session ? STATUS_DONE : status;
+}
+
+void client_close(struct client *c)
+{
+    if (c->session)
+        session_close(c->session);
+    c->session = NULL;
+}
+
+int client_try(struct client *c, struct query q, struct reply *r, struct error *err)
+{
+    *r = (struct reply){0};
+    q.budget_ms = c->timeout_ms;
+    query_require(&q);
+    if (session_ask(c->session, q, take_part, r, err) < 0)
+        return -1;
+    reply_settle(r);
+    return 0;
+}
+
+int client_judge(const struct client *c, const struct reply *r)
+{
+    switch (r->last.outcome) {
+    case OUTCOME_DONE:
+        return STATUS_DONE;
+    case OUTCOME_REFUSED:
+        return STATUS_REFUSED;
+    default:
+        return client_fail(c, r->last.outcome == OUTCOME_INVALID ? STATUS_USAGE : STATUS_FAILED, "%s",
+                           r->last.text);
+    }
+}
+
+int client_ask(struct client *c, struct query q, struct reply *r)
+{
+    *r = (struct reply){0};
+    struct error err;
+    int status = client_open(c);
+    if (status != STATUS_DONE)
+        return status;
+    if (client_try(c, q, r, &err) == 0)
+        return client_judge(c, r);
+    bool open_ended = q.op == OP_LEASE && q.ticket;
+    return client_fail(c, STATUS_FAILED, "%s%s%s", err.text,
+                       open_ended ? "; it is safe to ask again with --id " : "",
+                       open_ended ? q.ticket->id : "");
+}
+
+int client_run(struct client *c, struct query q,
+               void (*show)(const struct client *c, const struct query *q, const struct reply *r))
+{
+    struct reply r;
+    int status = client_ask(c, q, &r);
+    if (status == STATUS_DONE || status == STATUS_REFUSED)
+        show(c, &q, &r);
+    reply_free(&r);
+    client_close(c);
+    return status;
+}
+
+static int report_missing_host(struct client *c, const struct query *q, const char *why)
+{
+    struct reply all;
+    struct suggestion near = {.typed = q->host};
+    int status = client_ask(c, (struct query){.op = OP_HOSTS}, &all);
+    VEC_EACH (h, &all.hosts)
+        if (!text_equal(h->name, q->host))
+            suggestion_offer(&near, h->name);
+    reply_free(&all);
+    if (status != STATUS_DONE)
+        return status;
+    return client_fail(c, STATUS_USAGE, "%s%s", why, suggestion_hint(&near).text);
+}
+
+int client_find_host(struct client *c, const char *typed, struct query *q, struct reply *r)
+{
+    *r = (struct reply){0};
+    struct error err;
+    if (host_name_read(typed, q, &err) < 0)
+        return client_fail(c, STATUS_USAGE, "%s", err.text);
+    int status = client_ask(c, host_name_query(q), r);
+    if (status != STATUS_DONE || host_name_resolve(r, q, &err) == 0)
+        return status;
+    if (!r->hosts.n && !r->last.n_unreachable)
+        return report_missing_host(c, q, err.text);
+    return client_fail(c, r->hosts.n ? STATUS_USAGE : STATUS_FAILED, "%s", err.text);
+}
+
+void warn_unreachable(const struct reply *r)
+{
+    for (size_t i = 0; i < r->last.n_unreachable; i++)
+        complain(STATUS_DONE, "site %s cannot be reached, and is left out", r->last.unreachable[i].text);
+}

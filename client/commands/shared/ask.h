@@ -1,0 +1,42 @@
+/* ask.h: what every command that asks a scheduler shares: its options, and the whole of an answer. */
+#pragma once
+
+#include "client/lib/session.h"
+#include "common/api/json.h"
+#include "common/api/listing_json.h"
+#include "common/base/vec.h"
+#include "common/os/args.h"
+#include "common/os/table.h"
+
+struct client {
+    const char *config;
+    bool json;
+    bool hostlist; /* Hosts are printed as Slurm writes them. */
+    int64_t timeout_ms;
+    const char *timeout_help; /* For a command whose --timeout is its own, and 0 by default. */
+    struct session *session;
+};
+
+/* Parses `options` with --config, --json and --timeout added. Returns as args_parse() does. */
+bool client_parse(struct client *c, const struct usage *usage, const struct option *options, int argc,
+                  char **argv, int *status);
+/* --format, for a command that lists hosts. */
+struct option client_format_option(struct client *c);
+/* Returns STATUS_DONE or STATUS_REFUSED with an answer to show. Anything else has been reported. */
+int client_ask(struct client *c, struct query q, struct reply *r);
+/* Its two halves. The first reports nothing, and fails only when no answer came. */
+int client_try(struct client *c, struct query q, struct reply *r, struct error *err);
+int client_judge(const struct client *c, const struct reply *r);
+/* For a command of one query: asks, has `show` print an answer that is no failure, and cleans up. */
+int client_run(struct client *c, struct query q,
+               void (*show)(const struct client *c, const struct query *q, const struct reply *r));
+/* Reports on stderr, and with --json on stdout too. Returns `status`. */
+int client_fail(const struct client *c, int status, const char *format, ...) PRINTF_LIKE(3);
+int client_open(struct client *c);
+void client_close(struct client *c);
+
+/* Finds HOST or SITE/HOST, and sets the query's site and host. Returns a status. `r` then lists that host. */
+int client_find_host(struct client *c, const char *typed, struct query *q, struct reply *r);
+
+/* A listing that lacks a site says so on stderr. */
+void warn_unreachable(const struct reply *r);

@@ -1,0 +1,12 @@
+/* configs.h: the config files of a cluster. Their paths are relative, so the folder can be moved. */
+#pragma once
+
+#include "client/lib/local/cluster.h"
+
+/* Writes those that are missing. The others may have been edited, and stay as they are. */
+int configs_write(const struct cluster *c, struct error *err);
+/* Whether the member's own config still has the address that it was given. */
+bool config_has_own_port(const struct cluster *c, const struct member *m);
+/* Replaces the one loopback address with the other in a file, and touches nothing else. Returns 1 if it
+ * was there, 0 if not, or -1. */
+int config_replace_port(const char *path, uint16_t from, uint16_t to, struct error *err);

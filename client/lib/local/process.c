@@ -1,0 +1,180 @@
+#include "client/lib/local/process.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include "common/os/clock.h"
+#include "common/os/file.h"
+
+enum { SETTLE_MS = 2000, STAT_START_TIME = 22, TCP_STATE = 4, TCP_INODE = 10 };
+
+static bool is_program(const char *folder, size_t length, const char *name, struct path *out)
+{
+    struct path candidate = path_of("%.*s/%s", (int)length, folder, name), resolved;
+    if (!length || access(candidate.text, X_OK) < 0)
+        return false;
+    /* The daemon starts in another folder. */
+    *out = candidate.text[0] != '/' && realpath(candidate.text, resolved.text) ? resolved : candidate;
+    return true;
+}
+
+int process_find_program(const char *name, struct path *out, struct error *err)
+{
+    struct path self;
+    const char *beside = realpath("/proc/self/exe", self.text) ? dirname(self.text) : "";
+    if (is_program(beside, strlen(beside), name, out))
+        return 0;
+    for (const char *at = getenv("PATH"); at && *at; at += strspn(at, ":")) {
+        size_t length = strcspn(at, ":");
+        if (is_program(at, length, name, out))
+            return 0;
+        at += length;
+    }
+    return error_set(err, "cannot find %s beside ogive or on PATH", name);
+}
+
+pid_t process_spawn(const char *program, const char *config, const char *log, struct error *err)
+{
+    posix_spawn_file_actions_t files;
+    posix_spawn_file_actions_init(&files);
+    posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+    posix_spawn_file_actions_addopen(&files, STDOUT_FILENO, log, O_WRONLY | O_CREAT | O_APPEND, 0644);
+    posix_spawn_file_actions_adddup2(&files, STDOUT_FILENO, STDERR_FILENO);
+    posix_spawn_file_actions_addclosefrom_np(&files, STDERR_FILENO + 1);
+    posix_spawn_file_actions_addchdir_np(&files, "/");
+
+    sigset_t all, none;
+    sigfillset(&all);
+    sigemptyset(&none);
+    posix_spawnattr_t manner;
+    posix_spawnattr_init(&manner);
+    posix_spawnattr_setsigdefault(&manner, &all);
+    posix_spawnattr_setsigmask(&manner, &none);
+    posix_spawnattr_setflags(&manner, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSIGMASK);
+
+    /* A service manager that waits for us must not hear from the daemons. */
+    unsetenv("NOTIFY_SOCKET");
+    pid_t pid;
+    char *argv[] = {(char *)program, "--config", (char *)config, NULL};
+    int cause = posix_spawn(&pid, program, &files, &manner, argv, environ);
+    posix_spawnattr_destroy(&manner);
+    posix_spawn_file_actions_destroy(&files);
+    return cause ? error_set(err, "cannot start %s with the log %s: %s", program, log, strerror(cause)) : pid;
+}
+
+/* Empty if it cannot be read. */
+static struct buf contents_of(const char *path)
+{
+    struct buf text = {0};
+    struct error ignored;
+    file_read(path, MIB, &text, &ignored);
+    return text;
+}
+
+pid_t process_recorded(const char *pid_file)
+{
+    struct buf text = contents_of(pid_file);
+    long pid = strtol(buf_text(&text), NULL, 10);
+    buf_free(&text);
+    return pid > 0 && pid <= INT_MAX ? (pid_t)pid : 0;
+}
+
+static bool is_locked(const char *path)
+{
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return false;
+    bool locked = flock(fd, LOCK_SH | LOCK_NB) < 0 && errno == EWOULDBLOCK;
+    close(fd);
+    return locked;
+}
+
+static bool was_killed(pid_t pid)
+{
+    struct buf status = contents_of(phrase_of("/proc/%d/status", pid).text);
+    const char *pending = strstr(buf_text(&status), "\nShdPnd:");
+    bool killed = pending && (strtoull(pending + strlen("\nShdPnd:"), NULL, 16) >> (SIGKILL - 1) & 1);
+    buf_free(&status);
+    return killed;
+}
+
+/* The lock is held for a moment before the pid is written, and for a moment after a SIGKILL. */
+pid_t process_holding(const char *pid_file)
+{
+    for (int64_t until_ms = clock_boot_ms() + SETTLE_MS; is_locked(pid_file); clock_pause(2)) {
+        pid_t pid = process_recorded(pid_file);
+        if ((pid && !was_killed(pid) && process_start_time(pid)) || clock_boot_ms() >= until_ms)
+            return pid;
+    }
+    return 0;
+}
+
+/* The first is field 1. */
+static const char *field(const char *line, int number)
+{
+    line += strspn(line, " ");
+    while (--number > 0) {
+        line += strcspn(line, " ");
+        line += strspn(line, " ");
+    }
+    return line;
+}
+
+uint64_t process_start_time(pid_t pid)
+{
+    struct buf stat = contents_of(phrase_of("/proc/%d/stat", pid).text);
+    /* The name, which is field 2, may hold anything. */
+    const char *rest = strrchr(buf_text(&stat), ')');
+    bool ended = !rest || *field(rest, 2) == 'Z' || *field(rest, 2) == 'X';
+    uint64_t ticks = ended ? 0 : strtoull(field(rest, STAT_START_TIME - 1), NULL, 10) + 1;
+    buf_free(&stat);
+    return ticks;
+}
+
+/* Appends "socket:[INODE]" for each. */
+static void list_sockets(pid_t pid, struct buf *out)
+{
+    DIR *dir = opendir(phrase_of("/proc/%d/fd", pid).text);
+    if (!dir)
+        return;
+    for (const struct dirent *entry; (entry = readdir(dir));) {
+        char target[NAME_SIZE] = "";
+        if (readlinkat(dirfd(dir), entry->d_name, target, sizeof target - 1) > 0 &&
+            strstr(target, "socket:["))
+            buf_printf(out, "%s", target);
+    }
+    closedir(dir);
+}
+
+static bool has_listener(const char *table, const char *sockets)
+{
+    FILE *in = fopen(table, "re");
+    if (!in)
+        return false;
+    char line[256];
+    bool found = false;
+    while (!found && fgets(line, sizeof line, in))
+        found = strncmp(field(line, TCP_STATE), "0A ", 3) == 0 &&
+                strstr(sockets, phrase_of("[%llu]", strtoull(field(line, TCP_INODE), NULL, 10)).text);
+    fclose(in);
+    return found;
+}
+
+/* Connecting would not tell whose socket it is. */
+bool process_listens(pid_t pid)
+{
+    struct buf sockets = {0};
+    list_sockets(pid, &sockets);
+    bool listens = sockets.size && (has_listener("/proc/net/tcp", sockets.data) ||
+                                    has_listener("/proc/net/tcp6", sockets.data));
+    buf_free(&sockets);
+    return listens;
+}

@@ -1,0 +1,304 @@
+#include "client/lib/session.h"
+
+#include <signal.h>
+
+#include "client/lib/connection.h"
+#include "client/lib/paths.h"
+#include "common/os/args.h"
+#include "common/os/clock.h"
+#include "common/os/login.h"
+
+enum {
+    GREETING_MS = 3000,       /* To connect and be greeted, when there is another scheduler to try, */
+    LAST_GREETING_MS = 10000, /* and when there is not. */
+    USUAL_BUDGET_MS = 10000,
+    SLACK_MS = 3000,
+    MISSED_HEARTBEATS = 4,
+    SETTLED_MS = 2000,
+};
+
+struct client_config {
+    LIST(struct address) servers;
+    struct tls_settings tls;
+};
+
+static const struct config_key client_keys[] = {
+    {"servers", CONFIG_ITEMS(CONFIG_LIST, struct client_config, servers), parse_scheduler_address,
+     .required = true, .help = "Schedulers, in the order to try them"},
+    {.more = tls_keys, .offset = offsetof(struct client_config, tls)},
+    {0},
+};
+
+struct session {
+    struct path path;
+    struct config file;
+    struct client_config config;
+    struct tls *tls;
+    struct identity plain_user;
+    size_t server; /* The one in use, or the next to try. */
+    struct connection *connection;
+    bool greeted, pinned;
+    int64_t heartbeat_ms, heard_ms;
+    uint64_t last_call;
+};
+
+/* One query, over as many connections as it takes. */
+struct errand {
+    struct query query;
+    session_part_fn *take;
+    void *context;
+};
+
+static int load(struct session *s, struct error *err)
+{
+    if (config_read(&s->file, s->path.text, client_keys, &s->config, err) < 0)
+        return -1;
+    if (!s->config.servers.n) {
+        error_format(err, "it lists no scheduler");
+        return config_blame(&s->file, "servers", err);
+    }
+    return tls_load(&s->config.tls, &s->file, &s->tls, err);
+}
+
+struct session *session_load(const char *config_path, struct error *err)
+{
+    signal(SIGPIPE, SIG_IGN);
+    struct session *s = alloc_array(1, sizeof *s);
+    s->path = path_of("%s", config_path);
+    if (load(s, err) == 0)
+        return s;
+    session_close(s);
+    return NULL;
+}
+
+const struct tls *session_tls(const struct session *s)
+{
+    return s->tls;
+}
+
+const struct identity *session_user(const struct session *s)
+{
+    return s->tls ? &s->tls->self : &s->plain_user;
+}
+
+struct session *session_open(const char *config_path, int *status)
+{
+    struct path path = config_path ? path_of("%s", config_path) : path_of_client_config();
+    if (!config_path && !path.text[0]) {
+        *status =
+            complain(STATUS_FAILED, "no cluster is configured; start one on this machine with 'ogive up', "
+                                    "or name a client.yaml with --config or $OGIVE_CONFIG");
+        return NULL;
+    }
+    struct error err;
+    struct session *s = session_load(path.text, &err);
+    if (!s)
+        *status = complain(STATUS_USAGE, "%s", err.text);
+    return s;
+}
+
+void session_hang_up(struct session *s)
+{
+    connection_close(s->connection);
+    s->connection = NULL;
+    s->greeted = false;
+}
+
+void session_close(struct session *s)
+{
+    if (!s)
+        return;
+    session_hang_up(s);
+    tls_destroy(s->tls);
+    config_free(&s->file);
+    free(s);
+}
+
+static struct packet *receive(struct session *s, int64_t deadline_ms, struct error *err)
+{
+    struct packet *p = connection_receive(s->connection, deadline_ms, err);
+    if (!p || !p->m.bye)
+        return p;
+    error_format(err, "it says: %s", p->m.bye->reason);
+    packet_drop(p);
+    return NULL;
+}
+
+static int check_scheduler(const struct identity *peer, struct error *err)
+{
+    if (peer->role != ROLE_SCHEDULER)
+        return error_set(err, "it is the %s, not a scheduler", identity_describe(peer).text);
+    return 0;
+}
+
+static int check_hello(const struct hello *hello, const struct identity *proved, struct error *err)
+{
+    if (!hello || !hello->version)
+        return error_set(err, "it did not start with a hello");
+    if (proved && !identity_equal(proved, &hello->self))
+        return error_set(err, "its hello and its certificate differ");
+    return check_scheduler(&hello->self, err);
+}
+
+static int hear_hello(struct session *s, int64_t deadline_ms, struct identity *peer, struct error *err)
+{
+    struct packet *p = receive(s, deadline_ms, err);
+    s->greeted = p && check_hello(p->m.hello, connection_peer(s->connection), err) == 0;
+    if (s->greeted) {
+        s->heartbeat_ms = p->m.hello->heartbeat_ms;
+        *peer = p->m.hello->self;
+    }
+    packet_drop(p);
+    return s->greeted ? 0 : -1;
+}
+
+/* With `self`, a hello goes first in the same write. */
+static int send_query(struct session *s, const struct identity *self, struct errand *e, int64_t deadline_ms,
+                      struct error *err)
+{
+    struct buf frames = {0};
+    if (self) {
+        struct hello hello = {.version = PROTOCOL_VERSION, .self = *self, .software = OGIVE_VERSION};
+        wire_encode_frame(&(struct message){.hello = &hello}, &frames);
+    }
+    e->query.call = ++s->last_call;
+    if (e->query.op)
+        wire_encode_frame(&(struct message){.query = &e->query}, &frames);
+    e->query.fresh = false;
+    int result = connection_send(s->connection, bytes_of(&frames), deadline_ms, err);
+    buf_free(&frames);
+    return result;
+}
+
+static int start_tls(struct session *s, struct errand *e, int64_t deadline_ms, struct error *err)
+{
+    if (check_scheduler(connection_peer(s->connection), err) < 0)
+        return -1;
+    /* If it has turned us away, its reason is waiting to be read, and says more than a failed write. */
+    int sent = send_query(s, &s->tls->self, e, deadline_ms, err);
+    return hear_hello(s, deadline_ms, &(struct identity){0}, err) < 0 ? -1 : sent;
+}
+
+/* Without certificates, whoever can connect is an admin of the scheduler's own site. */
+static int start_plain(struct session *s, struct errand *e, int64_t deadline_ms, struct error *err)
+{
+    struct identity peer;
+    if (hear_hello(s, deadline_ms, &peer, err) < 0)
+        return -1;
+    s->plain_user = identity_of(ROLE_ADMIN, peer.site, login_name().text);
+    return send_query(s, &s->plain_user, e, deadline_ms, err);
+}
+
+static int start(struct session *s, struct errand *e, int64_t deadline_ms, struct error *err)
+{
+    if (s->connection)
+        return send_query(s, NULL, e, deadline_ms, err);
+    s->connection = connection_open(&s->config.servers.items[s->server], s->tls, deadline_ms, err);
+    return s->connection ? (s->tls ? start_tls : start_plain)(s, e, deadline_ms, err) : -1;
+}
+
+static int64_t next_part_due(const struct query *q)
+{
+    return q->op == OP_WATCH ? NEVER
+                             : clock_boot_ms() + (q->budget_ms ? q->budget_ms : USUAL_BUDGET_MS) + SLACK_MS;
+}
+
+static int collect(struct session *s, const struct errand *e, struct error *err)
+{
+    if (!e->query.op)
+        return 0;
+    for (int64_t due_ms = next_part_due(&e->query); clock_boot_ms() < due_ms;) {
+        int64_t silent_ms = s->heartbeat_ms ? clock_boot_ms() + MISSED_HEARTBEATS * s->heartbeat_ms : NEVER;
+        struct packet *p = receive(s, LESSER(due_ms, silent_ms), err);
+        if (!p)
+            return -1;
+        /* The rest is heartbeats, and what remains of answers that were not waited for. */
+        bool ours = p->m.answer && p->m.answer->call == e->query.call;
+        bool done = ours && (!e->take(e->context, p) || !p->m.answer->more);
+        packet_drop(p);
+        if (done)
+            return 0;
+        if (ours)
+            due_ms = next_part_due(&e->query);
+    }
+    return error_set(err, "it did not answer in time");
+}
+
+int session_ask(struct session *s, struct query q, session_part_fn *take, void *context, struct error *err)
+{
+    struct errand errand = {q, take, context};
+    struct buf failures = {0};
+    size_t n = s->pinned ? 1 : s->config.servers.n;
+    /* A connection that was left open may just be stale, so its scheduler gets another turn at the end. */
+    for (size_t turns = n + (s->connection != NULL); turns-- > 0;) {
+        int64_t since_ms = clock_boot_ms(), deadline_ms = since_ms + (turns ? GREETING_MS : LAST_GREETING_MS);
+        if (start(s, &errand, deadline_ms, err) == 0 && collect(s, &errand, err) == 0) {
+            buf_free(&failures);
+            return 0;
+        }
+        bool lost = s->greeted;
+        session_hang_up(s);
+        /* A watch that has run for a while starts a new round. */
+        if (lost && q.op == OP_WATCH && clock_boot_ms() - since_ms >= SETTLED_MS) {
+            turns = n;
+            buf_truncate(&failures, 0);
+        }
+        buf_separate(&failures, "; ");
+        buf_printf(&failures, "%s: %s", address_format(&s->config.servers.items[s->server]).text, err->text);
+        if (!s->pinned && ++s->server == n)
+            s->server = 0;
+        if (lost && turns && take && !take(context, NULL))
+            break;
+    }
+    error_format(err, "%s (%.450s)",
+                 n < s->config.servers.n ? "a scheduler does not answer" : "no scheduler answers",
+                 buf_text(&failures));
+    buf_free(&failures);
+    return -1;
+}
+
+size_t session_servers(const struct session *s)
+{
+    return s->config.servers.n;
+}
+
+void session_pin(struct session *s, size_t server)
+{
+    if (server != s->server)
+        session_hang_up(s);
+    s->server = server;
+    s->pinned = true;
+}
+
+int session_reach(struct session *s, struct error *err)
+{
+    if (!s->connection && session_ask(s, (struct query){0}, NULL, NULL, err) < 0)
+        return -1;
+    s->pinned = true;
+    s->heard_ms = clock_boot_ms();
+    return 0;
+}
+
+int session_descriptor(const struct session *s)
+{
+    return connection_descriptor(s->connection);
+}
+
+uint64_t session_post(struct session *s, struct query q, struct error *err)
+{
+    struct errand e = {.query = q};
+    return send_query(s, NULL, &e, clock_boot_ms() + USUAL_BUDGET_MS, err) < 0 ? 0 : e.query.call;
+}
+
+int session_take(struct session *s, struct packet **part, struct error *err)
+{
+    int got;
+    while ((got = connection_take(s->connection, part, err)) > 0) {
+        s->heard_ms = clock_boot_ms();
+        if ((*part)->m.answer)
+            return 1;
+        packet_drop(*part);
+    }
+    bool silent = s->heartbeat_ms && clock_boot_ms() - s->heard_ms > MISSED_HEARTBEATS * s->heartbeat_ms;
+    return got == 0 && silent ? error_set(err, "the scheduler has fallen silent") : got;
+}
