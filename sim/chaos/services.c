@@ -157,7 +157,9 @@ static struct headcount count_replicas(const struct trial *t, const struct deplo
             if (!is_running(t, *p) || strncmp((*p)->job, prefix.text, strlen(prefix.text)) != 0)
                 continue;
             n.running++;
-            n.current += process_number(*p, "EDITION") == d->edition && !drains_hold(t, *h);
+            /* A host that lost its drain grants nothing, but no longer sends replicas away. */
+            bool drained = drains_hold(t, *h) && !trial_lost(t, (*h)->machine, "drain");
+            n.current += process_number(*p, "EDITION") == d->edition && !drained;
             n.listed += file && strstr(file, phrase_of("%s:%u\n", (*h)->machine->self.name, (*p)->port).text);
         }
     }
