@@ -135,7 +135,7 @@ static int take_all(struct rows *rows, int argc, char **argv, struct error *err)
     return 0;
 }
 
-const struct option *option_named(const struct option *table, const char *name)
+struct option *option_named(struct option *table, const char *name)
 {
     while (!table->name || !text_equal(table->name, name))
         table++;

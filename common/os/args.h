@@ -17,7 +17,7 @@ struct option {
 };
 
 /* The table must have it. */
-const struct option *option_named(const struct option *table, const char *name);
+struct option *option_named(struct option *table, const char *name);
 
 struct usage {
     const char *command;  /* "ogive match" */

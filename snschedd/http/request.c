@@ -5,128 +5,121 @@
 #include "common/api/catalog/template.h"
 #include "common/method/policy/policy.h"
 
-struct request_keys {
-    struct api_key demand[14], labels[2], selection[10], timing[5];
-    json_t *implementations, *ignored;
-};
-
-static struct api_key like(const struct option *table, const char *option, const char *name, const char *unit)
+/* A body's keys for the fields in `groups`. They fill `options`. */
+static void body_keys(const struct user_field *table, unsigned groups, void *options,
+                      struct api_key rows[FIELDS_MAX])
 {
-    const struct option *o = option_named(table, option);
-    return (struct api_key){name, o->parse, o->out, .unit = unit};
+    static const enum key_shape shapes[] = {
+        [FIELD_ONE] = KEY_ONE, [FIELD_WORDS] = KEY_WORDS, [FIELD_PAIRS] = KEY_PAIRS};
+    for (const struct user_field *f = table; f->group; f++)
+        if (f->key && f->group & groups)
+            *rows++ = (struct api_key){f->key,  f->parse, (char *)options + f->offset,
+                                       f->unit, f->alias, .shape = shapes[f->shape]};
+    *rows = (struct api_key){0};
 }
 
-static struct api_key also(const char *alias, struct api_key key)
+static int check_own_availabilities(const struct request_options *o, struct error *err)
 {
-    key.alias = alias;
-    return key;
-}
-
-static void prepare_keys(struct request_keys *k, struct request_options *o)
-{
-    struct demand *d = &o->request.demand;
-    double *own = d->own_availability;
-    *k = (struct request_keys){
-        .demand =
-            {
-                like(o->demand, "--cpu", "cpu", NULL),
-                like(o->demand, "--memory", "memory", "B"),
-                like(o->demand, "--disk", "disk", "B"),
-                like(o->demand, "--network", "network", "bit"),
-                also("gpus", like(o->demand, "--gpu", "gpu", NULL)),
-                {"rho", parse_rho, .out = &d->rho},
-                like(o->demand, "--availability", "availability", NULL),
-                like(o->demand, "--tolerance", "tolerance", NULL),
-                also("seconds", like(o->demand, "--for", "for", "s")),
-                {"cpu_availability", parse_availability, .out = &own[RESOURCE_CPU]},
-                {"memory_availability", parse_availability, .out = &own[RESOURCE_MEMORY]},
-                {"disk_availability", parse_availability, .out = &own[RESOURCE_DISK]},
-                {"network_availability", parse_availability, .out = &own[RESOURCE_NETWORK]},
-            },
-        .labels = {also("labels", like(o->selection, "--label", "label", NULL))},
-        .selection =
-            {
-                {.more = k->labels},
-                like(o->selection, "--count", "count", NULL),
-                like(o->selection, "--site", "site", NULL),
-                {"proven", parse_bool, .out = &o->request.proven},
-                like(o->selection, "--policy", "policy", NULL),
-                like(o->selection, "--template", "template", NULL),
-                like(o->selection, "--implementation", "implementation", NULL),
-                {"implementations", .out = &k->implementations, .shape = KEY_JSON},
-                /* So that a counter-offer can be sent back as it is. */
-                {"full_amounts", .out = &k->ignored, .shape = KEY_JSON},
-            },
-        .timing =
-            {
-                like(o->timing, "--deadline", "deadline", "s"),
-                like(o->timing, "--work", "work", NULL),
-                like(o->timing, "--input-size", "input_size", "B"),
-                like(o->timing, "--input-from", "input_from", NULL),
-            },
-    };
-    k->labels[0].shape = KEY_PAIRS;
-}
-
-static int check_companions(const struct request_options *o, struct error *err)
-{
-    const struct demand *d = &o->request.demand;
     EACH_RESOURCE (r)
-        if (d->own_availability[r] > 0 && !o->amounts[r].given)
+        if (o->request.demand.own_availability[r] > 0 && !o->amounts[r].given)
             return error_set(err, "%s_availability needs %s", resources[r].name, resources[r].name);
-    return d->rho > 0 && d->gpus == GPUS_UNSTATED ? error_set(err, "rho needs gpu") : 0;
-}
-
-static int add_word(const char *text, void *out, struct error *err)
-{
-    (void)err;
-    VEC_PUSH((word_list *)out, (struct bytes){(const uint8_t *)text, strlen(text)});
     return 0;
 }
 
-/* Its amounts and labels are its own. Where it is silent on the terms, those at the top hold. */
+static int check_rho(const struct demand *d, struct error *err)
+{
+    return d->rho > 0 && d->gpus == GPUS_UNSTATED ? error_set(err, "rho needs gpu") : 0;
+}
+
+static void drop_amount(struct demand *d, enum resource r)
+{
+    d->amounts.of[r] = 0;
+    d->own_availability[r] = 0;
+}
+
+static bool has_label(const struct request *r, const struct label *label)
+{
+    for (size_t i = 0; i < r->n_labels; i++)
+        if (text_equal(r->labels[i].text, label->text))
+            return true;
+    return false;
+}
+
+/* An answer repeats its first implementation at the top, and may be sent back. So the other implementations
+ * do not inherit an amount or a label that the first one states too. */
+static void drop_repeats(struct request_options *top, const struct request *first)
+{
+    struct demand *d = &top->request.demand;
+    EACH_RESOURCE (r)
+        if (d->amounts.of[r] == first->demand.amounts.of[r])
+            drop_amount(d, r);
+    if (d->gpus == first->demand.gpus)
+        d->gpus = GPUS_UNSTATED;
+    if (d->rho == first->demand.rho)
+        d->rho = 0;
+    size_t kept = 0;
+    for (size_t i = 0; i < top->request.n_labels; i++)
+        if (!has_label(first, &top->labels[i]))
+            top->labels[kept++] = top->labels[i];
+    top->request.n_labels = kept;
+}
+
+/* As in a request file, it inherits from the top whatever it does not state. */
 static int read_implementation(struct api_call *c, struct request_options *top, size_t index, json_t *input,
                                struct error *err)
 {
     struct implementation *to = &top->file.implementations[index];
     struct request_options o;
-    struct request_keys k;
+    struct api_key fields[FIELDS_MAX];
     word_list words = {0};
     request_options_prepare(&o, top->query.op);
-    prepare_keys(&k, &o);
+    body_keys(request_fields, REQUEST_DEMAND | REQUEST_LABELS, &o, fields);
     const struct api_key command[] = {{"command", add_word, &words, .shape = KEY_WORDS}, {0}};
     const struct api_key keys[] = {{"name", parse_name, to->name, .required = true},
-                                   {.more = k.demand},
-                                   {.more = k.labels},
+                                   {.more = fields},
                                    {.more = top->query.op == OP_SUBMIT ? command : NULL},
                                    {0}};
-    int result = api_keys_read(keys, input, err) < 0 || check_companions(&o, err) < 0
-                     ? -1
-                     : request_options_check_typed(&o, err);
+    int result = api_keys_read(keys, input, err);
     if (words.n)
         top->file.commands[index] =
             (struct command_line){arena_copy(&c->arena, words.items, words.n * sizeof *words.items), words.n};
     VEC_FREE(&words);
-    const struct demand *terms = &top->request.demand;
+    if (result < 0 || check_own_availabilities(&o, err) < 0 || request_options_check_typed(&o, err) < 0)
+        return -1;
+    if (index == 0)
+        drop_repeats(top, &o.request);
+    struct demand inherited = top->request.demand;
+    EACH_RESOURCE (r)
+        if (o.amounts[r].given) /* It may be 0, which a file cannot say. */
+            drop_amount(&inherited, r);
     to->demand = o.request.demand;
-    to->demand.availability = to->demand.availability > 0 ? to->demand.availability : terms->availability;
-    to->demand.duration_ms = to->demand.duration_ms ? to->demand.duration_ms : terms->duration_ms;
+    to->demand.gpus = to->demand.gpus == GPUS_UNSTATED ? inherited.gpus : to->demand.gpus;
+    if (check_rho(&to->demand, err) < 0 ||
+        labels_inherit(o.labels, &o.request.n_labels, top->labels, top->request.n_labels, err) < 0)
+        return -1;
+    demand_inherit(&to->demand, &inherited);
     to->n_labels = o.request.n_labels;
     to->labels = arena_copy(&c->arena, o.labels, to->n_labels * sizeof *o.labels);
-    for (size_t earlier = 0; result == 0 && earlier < index; earlier++)
+    for (size_t earlier = 0; earlier < index; earlier++)
         if (text_equal(top->file.implementations[earlier].name, to->name))
             return error_set(err, "two are called '%s'", to->name);
-    return result;
+    return 0;
 }
 
-/* As in an answer, the top may repeat what the first implementation has. */
-static bool top_adds_nothing(const struct request *top, const struct implementation *first)
+/* Whether every implementation overrides one of the top's amounts or labels. Whoever changes the top of an
+ * answer and sends it back must not be ignored. */
+static bool top_is_overridden(struct request_options *top, size_t n)
 {
-    EACH_RESOURCE (r)
-        if (top->demand.amounts.of[r] && top->demand.amounts.of[r] != first->demand.amounts.of[r])
-            return false;
-    return (top->demand.gpus == GPUS_UNSTATED || top->demand.gpus == first->demand.gpus) &&
-           request_selects(top, "", first->labels, first->n_labels);
+    const struct request *r = &top->request;
+    for (size_t i = 0; i < n; i++) {
+        const struct implementation *each = &top->file.implementations[i];
+        drop_repeats(top, &(struct request){
+                              .demand = each->demand, .labels = each->labels, .n_labels = each->n_labels});
+    }
+    EACH_RESOURCE (each)
+        if (r->demand.amounts.of[each])
+            return true;
+    return r->demand.gpus != GPUS_UNSTATED || r->n_labels;
 }
 
 static int read_implementations(struct api_call *c, struct request_options *o, json_t *list,
@@ -142,7 +135,7 @@ static int read_implementations(struct api_call *c, struct request_options *o, j
     for (size_t i = 0; i < n; i++)
         if (read_implementation(c, o, i, json_array_get(list, i), err) < 0)
             return error_wrap(err, "item %zu", i);
-    if (!top_adds_nothing(r, o->file.implementations))
+    if (top_is_overridden(o, n))
         return error_set(err, "each has its own amounts and labels, so leave those out at the top");
     if (r->timing.deadline_ms && n > 1)
         return error_set(err, "a task with a deadline takes one");
@@ -166,69 +159,55 @@ static int lift_request(json_t *input, struct error *err)
     return json_object_update(input, inner);
 }
 
-int api_read_request(struct api_call *c, struct request_options *o, unsigned parts,
+int api_read_request(struct api_call *c, struct request_options *o, unsigned groups,
                      const struct api_key *keys, struct error *err)
 {
-    static const struct api_key none[] = {{0}};
-    struct request_keys k;
-    prepare_keys(&k, o);
-    const struct api_key all[] = {
-        {.more = keys},
-        {.more = parts & REQUEST_DEMAND ? k.demand : none},
-        {.more = parts & REQUEST_SELECTION ? k.selection
-                 : parts & REQUEST_LABELS  ? k.labels
-                                           : none},
-        {.more = parts & REQUEST_TIMING ? k.timing : none},
-        {"request", .out = &k.ignored, .shape = KEY_JSON},
+    json_t *implementations = NULL, *ignored;
+    struct api_key demand[FIELDS_MAX], labels[FIELDS_MAX], selection[FIELDS_MAX], timing[FIELDS_MAX];
+    body_keys(request_fields, groups & REQUEST_DEMAND, o, demand);
+    body_keys(request_fields, groups & REQUEST_LABELS, o, labels);
+    body_keys(request_fields, groups & REQUEST_SELECTION, o, selection);
+    body_keys(request_fields, groups & REQUEST_TIMING, o, timing);
+    const struct api_key whole_selection[] = {
+        {.more = selection},
+        {"implementations", .out = &implementations, .shape = KEY_JSON},
+        {"full_amounts", .out = &ignored,
+         .shape = KEY_JSON}, /* A counter-offer has it, and may be sent back. */
         {0},
     };
-    if (lift_request(c->input, err) < 0 || api_read(c, all, err) < 0 || check_companions(o, err) < 0)
+    const struct api_key all[] = {
+        {.more = keys},
+        {.more = demand},
+        {.more = labels},
+        {.more = groups & REQUEST_SELECTION ? whole_selection : selection},
+        {.more = timing},
+        {"request", .out = &ignored, .shape = KEY_JSON},
+        {0},
+    };
+    if (lift_request(c->input, err) < 0 || api_read(c, all, err) < 0 ||
+        check_own_availabilities(o, err) < 0 || (!implementations && check_rho(&o->request.demand, err) < 0))
         return -1;
-    if (o->file.template[0] && k.implementations)
+    if (o->file.template[0] && implementations)
         return error_set(err, "give template or implementations, not both");
     if (o->file.template[0])
         return c->template ? template_take(&o->file, c->template, err)
                            : error_set(err, "template: it goes beside request, not in it");
     if (o->file.only[0])
         return error_set(err, "implementation picks one of a template's");
-    if (k.implementations && read_implementations(c, o, k.implementations, err) < 0)
+    if (implementations && read_implementations(c, o, implementations, err) < 0)
         return error_wrap(err, "implementations");
     return 0;
 }
 
-static int add_variable(const char *text, void *out, struct error *err)
-{
-    struct job_options *o = out;
-    if (text[0] == '=' || !strchr(text, '='))
-        return error_set(err, "'%s' is not like KEY=VALUE", text);
-    VEC_PUSH(&o->environment, (struct bytes){arena_copy(&o->arena, text, strlen(text)), strlen(text)});
-    return 0;
-}
-
-static int parse_workdir(const char *text, void *out, struct error *err)
-{
-    struct job_options *o = out;
-    if (text[0] != '/')
-        return error_set(err, "write a path on the host that starts with /");
-    o->job.invocation.workdir = (struct bytes){arena_copy(&o->arena, text, strlen(text)), strlen(text)};
-    return 0;
-}
-
-int api_read_job(struct api_call *c, struct job_options *o, unsigned parts, const struct api_key *keys,
+int api_read_job(struct api_call *c, struct job_options *o, unsigned groups, const struct api_key *keys,
                  struct error *err)
 {
     request_options_prepare(&o->request, OP_SUBMIT);
-    const struct api_key all[] = {
-        {"command", add_word, &o->arguments, .shape = KEY_WORDS},
-        {"env", add_variable, o, .shape = KEY_PAIRS},
-        {"workdir", parse_workdir, .out = o},
-        {"retries", parse_whole, .out = &o->job.retries},
-        {"wait", parse_duration, &o->job.wait_ms, .unit = "s"},
-        {"id", parse_name, .out = o->job.id},
-        {.more = keys},
-        {0},
-    };
-    return api_read_request(c, &o->request, parts, all, err);
+    struct api_key job[FIELDS_MAX], array[FIELDS_MAX];
+    body_keys(job_fields, JOB_COMMAND | JOB_HANDLING, o, job);
+    body_keys(job_fields, groups & REQUEST_SELECTION ? JOB_ARRAY : 0, o, array);
+    const struct api_key all[] = {{.more = job}, {.more = array}, {.more = keys}, {0}};
+    return api_read_request(c, &o->request, groups, all, err);
 }
 
 int api_check_job(struct api_call *c, struct job_options *o, struct error *err)

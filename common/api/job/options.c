@@ -1,7 +1,12 @@
 #include "common/api/job/options.h"
 
+#include <errno.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <string.h>
+#include <unistd.h>
+
+#include "common/base/alloc.h"
 
 int parse_array(const char *text, void *out, struct error *err)
 {
@@ -18,6 +23,102 @@ int parse_array(const char *text, void *out, struct error *err)
     job->array = last - job->first_index + 1;
     return 0;
 }
+
+/* The word points into `text`. */
+static int parse_word(const char *text, void *out, struct error *err)
+{
+    (void)err;
+    *(struct bytes *)out = (struct bytes){(const uint8_t *)text, strlen(text)};
+    return 0;
+}
+
+int add_word(const char *text, void *out, struct error *err)
+{
+    struct bytes word;
+    parse_word(text, &word, err);
+    VEC_PUSH((word_list *)out, word);
+    return 0;
+}
+
+/* Moves an allocated text into the options' arena. */
+static struct bytes keep(struct job_options *o, char *text)
+{
+    struct bytes word = {arena_copy(&o->arena, text, strlen(text)), strlen(text)};
+    free(text);
+    return word;
+}
+
+static int add_variable(const char *text, void *out, struct error *err)
+{
+    struct job_options *o = out;
+    if (text[0] == '=' || !strchr(text, '='))
+        return error_set(err, "'%s' is not like KEY=VALUE", text);
+    VEC_PUSH(&o->environment, keep(o, alloc_string(text)));
+    return 0;
+}
+
+/* On the command line, a bare KEY passes the user's own value on. */
+static int add_own_variable(const char *text, void *out, struct error *err)
+{
+    struct job_options *o = out;
+    if (!text[0] || text[0] == '=')
+        return error_set(err, "write KEY=VALUE, or KEY to pass your own on");
+    if (strchr(text, '='))
+        return add_variable(text, out, err);
+    const char *own = getenv(text);
+    if (!own)
+        return error_set(err, "%s is not set here; write %s=VALUE", text, text);
+    VEC_PUSH(&o->environment, keep(o, alloc_printf("%s=%s", text, own)));
+    return 0;
+}
+
+static int parse_workdir(const char *text, void *out, struct error *err)
+{
+    struct job_options *o = out;
+    if (text[0] != '/')
+        return error_set(err, "write a path on the host that starts with /");
+    o->job.invocation.workdir = keep(o, alloc_string(text));
+    return 0;
+}
+
+/* On the command line, a relative path starts at the present folder. */
+static int parse_own_workdir(const char *text, void *out, struct error *err)
+{
+    struct job_options *o = out;
+    char here[PATH_MAX] = "";
+    if (!text[0])
+        return error_set(err, "the path is empty");
+    if (text[0] != '/' && !getcwd(here, sizeof here))
+        return error_set(err, "cannot tell which folder this is: %s", strerror(errno));
+    o->job.invocation.workdir = keep(o, alloc_printf("%s%s%s", here, here[0] ? "/" : "", text));
+    return 0;
+}
+
+/* A row without an offset gives its parser the whole of the options. */
+#define OPTION(member) .offset = offsetof(struct job_options, member)
+#define SERVICE(member) .files = IN_SERVICE, .file_offset = offsetof(struct written_job, member)
+
+// clang-format off
+const struct user_field job_fields[] = {
+    {JOB_COMMAND, "command", "COMMAND", NULL, add_word, OPTION(arguments), .shape = FIELD_WORDS,
+     .help = "After --, with its arguments. No shell reads them"},
+    {JOB_ARRAY, "array", "--array", "N|A-B", parse_array, OPTION(job),
+     .help = "As many tasks, told apart by $OGIVE_ARRAY_INDEX"},
+    {JOB_HANDLING, "env", "--env", "KEY[=VALUE]", add_variable, .flag_parse = add_own_variable,
+     .shape = FIELD_PAIRS, SERVICE(environment), .file_size = sizeof(struct bytes), .file_parse = parse_word,
+     .help = "Sets a variable, or passes yours on. May be repeated"},
+    {JOB_HANDLING, "workdir", "--workdir", "PATH", parse_workdir, .flag_parse = parse_own_workdir,
+     SERVICE(invocation.workdir), .file_parse = parse_word,
+     .help = "A folder on the host, in place of a scratch one"},
+    {JOB_HANDLING, "retries", "--retries", "N", parse_whole, OPTION(job.retries), .fallback = "0",
+     .help = "Times to start a task again that failed"},
+    {JOB_HANDLING, "wait", "--wait", "TIME", parse_duration, OPTION(job.wait_ms), .unit = "s",
+     .help = "How long it may wait for room"},
+    {JOB_HANDLING, "id", "--id", "KEY", parse_name, OPTION(job.id),
+     .help = "Names it, so that asking again makes no second job"},
+    {0},
+};
+// clang-format on
 
 /* A command that is typed serves where the file has none. */
 static int take_commands(struct job_options *o, struct error *err)

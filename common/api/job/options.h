@@ -1,4 +1,4 @@
-/* options.h: a job, as its user writes it. */
+/* options.h: the table of a job's fields, and a job while it is read from a command line or a body. */
 #pragma once
 
 #include "common/api/lease/options.h"
@@ -15,11 +15,21 @@ struct job_options {
     word_list arguments, environment;
     bool keyed; /* The command is a key of a body, and comes after no "--". */
     struct arena arena;
-    struct option command[2], handling[6];
+    struct option command[FIELDS_MAX], handling[FIELDS_MAX]; /* The command line's rows. */
 };
+
+/* What a service file's job keys are read into. The words belong to the file. */
+struct written_job {
+    struct invocation invocation;
+    LIST(struct bytes) environment;
+};
+
+/* Its rows fill a struct job_options or, from a file, a struct written_job. */
+extern const struct user_field job_fields[];
 
 /* Checks what was parsed, and makes the query. A job without an id is named after `random`. */
 int job_options_check(struct job_options *o, uint64_t random, struct error *err);
 void job_options_free(struct job_options *o);
 
 parse_fn parse_array; /* struct job */
+parse_fn add_word;    /* word_list. It borrows the text. */

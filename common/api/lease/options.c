@@ -4,21 +4,7 @@
 #include <string.h>
 
 #include "common/base/alloc.h"
-
-static int parse_amount(const char *text, void *out, struct error *err)
-{
-    struct amount_option *o = out;
-    o->given = true;
-    return parse_need(text, o->resource, o->demand, err);
-}
-
-static int add_label(const char *text, void *out, struct error *err)
-{
-    struct request_options *o = out;
-    if (o->request.n_labels == LABELS_MAX)
-        return error_set(err, "no host can have more than %d labels", LABELS_MAX);
-    return parse_label(text, &o->labels[o->request.n_labels++], err);
-}
+#include "common/method/deadline/chooser.h"
 
 int parse_cgroup(const char *text, void *out, struct error *err)
 {
@@ -35,57 +21,15 @@ int parse_cgroup(const char *text, void *out, struct error *err)
 
 void request_options_prepare(struct request_options *o, enum op op)
 {
-    struct request *r = &o->request;
-    struct demand *d = &r->demand;
-    bool renewal = op == OP_RENEW, job = op == OP_SUBMIT;
-    *o = (struct request_options){
-        .request = {.demand.gpus = GPUS_UNSTATED, .labels = o->labels},
-        .query = {.op = op, .request = r},
-        .tolerance = -1,
-        .demand =
-            {
-                {"--cpu", "CORES", parse_amount, &o->amounts[RESOURCE_CPU],
-                 .help = job ? "Hardware threads: 8, 0.5, 500m (default: none promised, only idle time)"
-                             : "Hardware threads: 8, 0.5, 500m"},
-                {"--memory", "BYTES", parse_amount, &o->amounts[RESOURCE_MEMORY],
-                 .help = job ? "16Gi, 16GB, 16Gi@100% (default 256Mi@100%)"
-                             : "16Gi, 16GB; any amount may have its own availability: 16Gi@100%"},
-                {"--disk", "BYTES", parse_amount, &o->amounts[RESOURCE_DISK],
-                 .help = "Space under the host's configured path"},
-                {"--network", "RATE", parse_amount, &o->amounts[RESOURCE_NETWORK],
-                 .help = "Bits a second: 1Gbit"},
-                {"--gpu", "N", parse_whole, &d->gpus, .help = "Whole GPUs"},
-                {"--availability", "SHARE", parse_availability, &d->availability,
-                 .help = renewal ? "The share of the time that it must be free"
-                                 : "The share of the time that it must be free (default 95%)"},
-                {"--tolerance", "SHARE", parse_share, &o->tolerance,
-                 .help = "The share that it may fall short, in place of --availability"},
-                {"--for", "TIME", parse_period, &d->duration_ms,
-                 .help = renewal ? "From now (default: as long as last time)"
-                         : job   ? "It is ended after this long: 90s, 4h (default: it runs until it exits)"
-                                 : "From now: 90s, 4h, 7d (default 1h)"},
-            },
-        .selection =
-            {
-                {"--count", "N", parse_count, &r->count, .help = "Distinct hosts, all or none (default 1)"},
-                {"--label", "KEY=VALUE", add_label, o,
-                 "Only hosts with this label; each has host=NAME. May be repeated", .repeats = true},
-                {"--site", "SITE", parse_name, o->query.site, .help = "Only this site"},
-                {"--proven", .out = &r->proven, .help = "Only hosts with history enough for this duration"},
-                {"--policy", "NAME", parse_policy_name, r->policy,
-                 .help =
-                     "spread, pack, forecast, energy or suitability (default: the site's); with a deadline, "
-                     "balance (default), greedy or learned"},
-                {"--file", "PATH", parse_text, &o->file.path,
-                 .help = "A request in YAML, perhaps with several implementations; options override it"},
-                {"--template", "NAME", parse_name, o->file.template,
-                 .help = "The same, from 'ogive catalog'"},
-                {"--implementation", "NAME", parse_name, o->file.only, .help = "Only this one of the file's"},
-            },
-    };
-    timing_options(o->timing, &r->timing);
-    EACH_RESOURCE (each)
-        o->amounts[each] = (struct amount_option){each, d, false};
+    *o = (struct request_options){.request = {.demand.gpus = GPUS_UNSTATED, .labels = o->labels},
+                                  .query = {.op = op, .request = &o->request},
+                                  .tolerance = -1};
+    EACH_RESOURCE (r)
+        o->amounts[r] = (struct amount_option){r, &o->request.demand, false};
+    enum help_for help = op == OP_SUBMIT ? HELP_JOB : op == OP_RENEW ? HELP_RENEWAL : HELP_PLAIN;
+    fields_as_options(request_fields, REQUEST_DEMAND, help, o, o->demand);
+    fields_as_options(request_fields, REQUEST_LABELS | REQUEST_SELECTION, help, o, o->selection);
+    fields_as_options(request_fields, REQUEST_TIMING, help, o, o->timing);
 }
 
 int request_options_check_typed(struct request_options *o, struct error *err)
@@ -106,6 +50,21 @@ int request_options_check_typed(struct request_options *o, struct error *err)
     return 0;
 }
 
+/* A task with a deadline has one core by default, and a lease until its deadline. */
+static int fill_timing_defaults(struct request *r, struct error *err)
+{
+    const struct chooser *chooser;
+    if (!r->timing.deadline_ms)
+        return r->policy[0] && chooser_named(r->policy)
+                   ? error_set(err, "the policy %s needs a --deadline", r->policy)
+                   : 0;
+    if (!r->demand.amounts.of[RESOURCE_CPU])
+        r->demand.amounts.of[RESOURCE_CPU] = 1000;
+    if (!r->demand.duration_ms)
+        r->demand.duration_ms = r->timing.deadline_ms;
+    return parse_chooser(r->policy, &chooser, err);
+}
+
 /* A job either has an end or renews, whichever implementation it gets. */
 static int set_purpose(struct request *r, struct error *err)
 {
@@ -121,7 +80,7 @@ static void fill_defaults(struct demand *d, enum op op)
     d->gpus = d->gpus == GPUS_UNSTATED ? 0 : d->gpus;
     if (op == OP_RENEW)
         return;
-    d->availability = d->availability > 0 ? d->availability : 0.95;
+    d->availability = d->availability > 0 ? d->availability : DEFAULT_AVAILABILITY;
     d->duration_ms = d->duration_ms ? d->duration_ms : HOUR_MS;
     if (op == OP_SUBMIT && !d->amounts.of[RESOURCE_MEMORY]) {
         d->amounts.of[RESOURCE_MEMORY] = JOB_DEFAULT_MEMORY;
@@ -134,7 +93,7 @@ int request_options_check(struct request_options *o, struct error *err)
     struct request *r = &o->request;
     enum op op = o->query.op;
     if (request_options_check_typed(o, err) < 0 || request_file_apply(&o->file, r, o->query.site, err) < 0 ||
-        timing_finish(r, err) < 0 || (op == OP_SUBMIT && set_purpose(r, err) < 0))
+        fill_timing_defaults(r, err) < 0 || (op == OP_SUBMIT && set_purpose(r, err) < 0))
         return -1;
     r->count = GREATER(r->count, 1);
     fill_defaults(&r->demand, op);

@@ -1,12 +1,10 @@
-/* options.h: a request, as it is written on the command line. The HTTP API reads its keys through the same
- * rows. */
+/* options.h: a request while it is read from a command line or a body, with its defaults and checks. */
 #pragma once
 
 #include "common/api/lease/request_file.h"
-#include "common/api/lease/timing.h"
-#include "common/os/args.h"
 
 #define JOB_DEFAULT_MEMORY (256 * MIB)
+#define DEFAULT_AVAILABILITY 0.95
 
 struct amount_option {
     enum resource resource;
@@ -17,14 +15,13 @@ struct amount_option {
 /* It points into itself, so it stays where it was prepared. */
 struct request_options {
     struct request request;
-    struct query query;         /* It points at the request. */
-    struct option demand[9];    /* Amounts, availability and duration. */
-    struct option selection[9]; /* Which hosts, and how many. */
-    struct option timing[TIMING_OPTIONS];
+    struct query query; /* It points at the request. */
+    /* The command line's rows. `selection` has the labels too. */
+    struct option demand[FIELDS_MAX], selection[FIELDS_MAX], timing[FIELDS_MAX];
 
     struct amount_option amounts[RESOURCE_COUNT];
     struct label labels[LABELS_MAX];
-    double tolerance;
+    double tolerance; /* Negative unless it was given. */
     struct request_file file;
 };
 

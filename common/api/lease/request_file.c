@@ -3,76 +3,50 @@
 #include <string.h>
 
 #include "common/base/alloc.h"
-#include "common/method/deadline/chooser.h"
 #include "common/method/policy/policy.h"
 
-/* The keys that an implementation shares with the top of the file. */
+/* An implementation, or the top of the file. */
 struct part {
+    struct written_request written;
     char name[NAME_SIZE];
-    struct demand demand;
-    LIST(struct label) labels;
     const struct item *command;
 };
 
 struct contents {
     struct part top;
     LIST(struct part) implementations;
-    uint32_t count;
-    bool proven;
-    char site[NAME_SIZE], policy[NAME_SIZE];
 };
 
-int parse_policy_name(const char *text, void *out, struct error *err)
+static int read_contents(struct request_file *f, struct contents *c, struct error *err)
 {
-    const struct policy *policy;
-    if ((text[0] && chooser_named(text)) || parse_policy(text, &policy, err) == 0)
-        return parse_name(text, out, err);
-    struct error plain = *err;
-    return error_set(err, "%s; or, with a deadline, balance, greedy, learned", plain.text);
+    static const struct part blank = {.written.request.demand.gpus = GPUS_UNSTATED};
+    struct config_key shared[FIELDS_MAX], top_only[FIELDS_MAX];
+    fields_as_file_keys(request_fields, IN_IMPLEMENTATION, shared);
+    fields_as_file_keys(request_fields, IN_REQUEST_TOP, top_only);
+    const struct config_key part_keys[] = {
+        {.more = shared},
+        {"command", .offset = offsetof(struct part, command), .shape = CONFIG_TREE},
+        {0},
+    };
+    const struct config_key implementation_keys[] = {
+        {"name", CONFIG_FIELD(struct part, name), parse_name, .help = "What it is called in answers",
+         .required = true},
+        {.more = part_keys},
+        {0},
+    };
+    const struct config_key keys[] = {
+        {.more = part_keys},
+        {.more = top_only},
+        {"implementations", CONFIG_ITEMS(CONFIG_ROWS, struct contents, implementations), .blank = &blank,
+         .more = implementation_keys},
+        {0},
+    };
+    *c = (struct contents){.top = blank};
+    return f->text ? config_parse(&f->config, f->path, f->text, keys, c, err)
+                   : config_read(&f->config, f->path, keys, c, err);
 }
 
-int parse_rho(const char *text, void *out, struct error *err)
-{
-    if (parse_share(text, out, err) < 0)
-        return -1;
-    return *(double *)out > 0 ? 0 : error_set(err, "at 0 the accelerators do nothing; leave out gpu and rho");
-}
-
-#define AT(field) CONFIG_FIELD(struct part, field)
-static const struct config_key part_keys[] = {
-    {"cpu", AT(demand), need_cpu, .help = "As --cpu"},
-    {"memory", AT(demand), need_memory, .help = "As --memory"},
-    {"disk", AT(demand), need_disk, .help = "As --disk"},
-    {"network", AT(demand), need_network, .help = "As --network"},
-    {"gpu", AT(demand.gpus), parse_gpus, .help = "As --gpu"},
-    {"rho", AT(demand.rho), parse_rho, .help = "The share of the work that the accelerators do"},
-    {"availability", AT(demand.availability), parse_availability, .help = "As --availability"},
-    {"for", AT(demand.duration_ms), parse_period, .help = "As --for"},
-    {"labels", CONFIG_ITEMS(CONFIG_MAP, struct part, labels), parse_label, .help = "A map, as --label"},
-    {"command", .offset = offsetof(struct part, command), .shape = CONFIG_TREE, .help = "A list of words"},
-    {0},
-};
-
-static const struct config_key implementation_keys[] = {
-    {"name", AT(name), parse_name, .help = "What it is called in answers", .required = true},
-    {.more = part_keys},
-    {0},
-};
-
-static const struct part blank = {.demand.gpus = GPUS_UNSTATED};
-
-static const struct config_key keys[] = {
-    {.more = part_keys},
-    {"count", CONFIG_FIELD(struct contents, count), parse_count, .help = "As --count"},
-    {"site", CONFIG_FIELD(struct contents, site), parse_name, .help = "As --site"},
-    {"proven", CONFIG_FIELD(struct contents, proven), parse_bool, .help = "As --proven"},
-    {"policy", CONFIG_FIELD(struct contents, policy), parse_policy_name, .help = "As --policy"},
-    {"implementations", CONFIG_ITEMS(CONFIG_ROWS, struct contents, implementations), .blank = &blank,
-     .more = implementation_keys, .help = "Ways to do the work"},
-    {0},
-};
-
-static void inherit(struct demand *d, const struct demand *from)
+void demand_inherit(struct demand *d, const struct demand *from)
 {
     EACH_RESOURCE (r) {
         if (d->amounts.of[r])
@@ -86,8 +60,8 @@ static void inherit(struct demand *d, const struct demand *from)
     d->duration_ms = d->duration_ms ? d->duration_ms : from->duration_ms;
 }
 
-/* The first value of a key stands. */
-static int add_labels(struct label *to, size_t *n, const struct label *more, size_t n_more, struct error *err)
+int labels_inherit(struct label to[LABELS_MAX], size_t *n, const struct label *more, size_t n_more,
+                   struct error *err)
 {
     for (size_t before = *n; n_more > 0; n_more--, more++) {
         size_t i = 0;
@@ -117,13 +91,13 @@ static int take_part(struct request_file *f, size_t index, const struct request 
     struct label *labels = arena_array(&f->config.arena, LABELS_MAX, sizeof *labels);
     *to = (struct implementation){.demand = typed->demand, .labels = labels};
     TEXT_COPY(to->name, part->name);
-    inherit(&to->demand, &part->demand);
-    inherit(&to->demand, &top->demand);
-    if (part->demand.rho > 0 && to->demand.gpus == GPUS_UNSTATED)
+    demand_inherit(&to->demand, &part->written.request.demand);
+    demand_inherit(&to->demand, &top->written.request.demand);
+    if (part->written.request.demand.rho > 0 && to->demand.gpus == GPUS_UNSTATED)
         return error_set(err, "%s: %s%srho needs gpu", f->path, part->name, part->name[0] ? ": " : "");
-    if (add_labels(labels, &to->n_labels, typed->labels, typed->n_labels, err) < 0 ||
-        add_labels(labels, &to->n_labels, part->labels.items, part->labels.n, err) < 0 ||
-        add_labels(labels, &to->n_labels, top->labels.items, top->labels.n, err) < 0)
+    if (labels_inherit(labels, &to->n_labels, typed->labels, typed->n_labels, err) < 0 ||
+        labels_inherit(labels, &to->n_labels, part->written.labels.items, part->written.labels.n, err) < 0 ||
+        labels_inherit(labels, &to->n_labels, top->written.labels.items, top->written.labels.n, err) < 0)
         return error_wrap(err, "%s", f->path);
     return take_command(f, part->command ? part->command : top->command, &f->commands[index], err);
 }
@@ -158,9 +132,8 @@ int request_file_apply(struct request_file *f, struct request *r, char site[NAME
 {
     if (!f->path)
         return f->only[0] ? error_set(err, "--implementation needs --file or --template") : 0;
-    struct contents c = {.top = blank};
-    if ((f->text ? config_parse(&f->config, f->path, f->text, keys, &c, err)
-                 : config_read(&f->config, f->path, keys, &c, err)) < 0)
+    struct contents c;
+    if (read_contents(f, &c, err) < 0)
         return -1;
     if (check_names(f, &c, err) < 0)
         return config_blame(&f->config, "implementations", err);
@@ -179,12 +152,14 @@ int request_file_apply(struct request_file *f, struct request *r, char site[NAME
             "%s has %zu implementations, and a task with a deadline takes one; name it with --implementation",
             f->path, n);
     request_take_implementations(r, f->implementations, n);
-    r->count = r->count ? r->count : c.count;
-    r->proven |= c.proven;
+    const struct request *top = &c.top.written.request;
+    r->count = r->count ? r->count : top->count;
+    r->proven |= top->proven;
     if (!r->policy[0])
-        TEXT_COPY(r->policy, c.policy[0] || timed || c.implementations.n < 2 ? c.policy : policy_energy.name);
+        TEXT_COPY(r->policy,
+                  top->policy[0] || timed || c.implementations.n < 2 ? top->policy : policy_energy.name);
     if (!site[0])
-        text_copy(site, NAME_SIZE, c.site);
+        text_copy(site, NAME_SIZE, c.top.written.site);
     return 0;
 }
 

@@ -1,12 +1,11 @@
-/* request_file.h: a request as YAML, perhaps with several implementations. Options on the command line stand
- * before an implementation's keys, and those before the keys at the top. */
+/* request_file.h: a request as YAML, perhaps with several implementations. Options on the command line
+ * override an implementation's keys, and those override the keys at the top. */
 #pragma once
 
-#include "common/api/lease/needs.h"
+#include "common/api/lease/fields.h"
 #include "common/model/query.h"
-#include "common/os/config/config.h"
 
-/* Zero is no file. It owns what it puts in the request. */
+/* A zeroed one stands for no file. It owns what it puts in the request. */
 struct request_file {
     const char *path;
     char template[NAME_SIZE]; /* In place of a path, or "". */
@@ -17,14 +16,14 @@ struct request_file {
     struct command_line commands[IMPLEMENTATIONS_MAX]; /* Without implementations, the first is the file's. */
 };
 
-/* GPUs that the command line does not mention. */
-#define GPUS_UNSTATED UINT32_MAX
-
 /* Fills what the command line left out of the request and the site. */
 int request_file_apply(struct request_file *f, struct request *r, char site[NAME_SIZE], struct error *err);
 void request_file_free(struct request_file *f);
 /* The request borrows them, and asks for the first, which is there even if `n` is 0. */
 void request_take_implementations(struct request *r, const struct implementation *all, size_t n);
 
-parse_fn parse_policy_name; /* char[NAME_SIZE] */
-parse_fn parse_rho;         /* double */
+/* Takes from `from` whatever `d` does not state. */
+void demand_inherit(struct demand *d, const struct demand *from);
+/* Adds those of `more` whose key is not yet among the `*n` labels of `to`. */
+int labels_inherit(struct label to[LABELS_MAX], size_t *n, const struct label *more, size_t n_more,
+                   struct error *err);

@@ -2,8 +2,7 @@
 
 #include <string.h>
 
-#include "common/api/lease/needs.h"
-#include "common/api/lease/options.h"
+#include "common/api/job/options.h"
 #include "common/method/policy/policy.h"
 
 #define DEFAULT_EVERY_MS (5 * SECOND_MS)
@@ -11,17 +10,9 @@
 struct contents {
     struct service_spec spec;
     const struct item *command, *replicas;
-    LIST(struct bytes) environment;
-    LIST(struct label) labels;
+    struct written_job job;
+    struct written_request request;
 };
-
-/* The text is the config's, and lasts as long as that. */
-static int parse_word(const char *text, void *out, struct error *err)
-{
-    (void)err;
-    *(struct bytes *)out = (struct bytes){(const uint8_t *)text, strlen(text)};
-    return 0;
-}
 
 static int parse_scaler_name(const char *text, void *out, struct error *err)
 {
@@ -29,13 +20,13 @@ static int parse_scaler_name(const char *text, void *out, struct error *err)
     return parse_scaler(text, &method, err) < 0 ? -1 : parse_name(text, out, err);
 }
 
-static int parse_placing(const char *text, void *out, struct error *err)
+static int parse_placement_policy(const char *text, void *out, struct error *err)
 {
     const struct policy *policy;
     return parse_policy(text, &policy, err) < 0 ? -1 : parse_name(text, out, err);
 }
 
-static int parse_part(const char *text, void *out, struct error *err)
+static int parse_proper_share(const char *text, void *out, struct error *err)
 {
     if (parse_share(text, out, err) < 0)
         return -1;
@@ -54,22 +45,7 @@ static int parse_latency_target(const char *text, void *out, struct error *err)
 
 #define AT(field) CONFIG_FIELD(struct contents, spec.field)
 #define TREE(field) .offset = offsetof(struct contents, field), .shape = CONFIG_TREE
-static const struct config_key keys[] = {
-    {"name", AT(name), parse_service_name, .help = "what the service is called", .required = true},
-    {"command", TREE(command), .help = "a list of words, in which $(PORT) stands for the port",
-     .required = true},
-    {"env", CONFIG_ITEMS(CONFIG_MAP, struct contents, environment), parse_word, .help = "A map of variables"},
-    {"workdir", AT(invocation.workdir), parse_word, .help = "A folder on the host"},
-    {"cpu", AT(request.demand), need_cpu, .help = "the cores of one replica, such as 500m", .required = true},
-    {"memory", AT(request.demand), need_memory, .help = "As --memory"},
-    {"disk", AT(request.demand), need_disk, .help = "As --disk"},
-    {"network", AT(request.demand), need_network, .help = "As --network"},
-    {"gpu", AT(request.demand.gpus), parse_gpus, .help = "As --gpu"},
-    {"availability", AT(request.demand.availability), parse_availability, "95%", .help = "As --availability"},
-    {"labels", CONFIG_ITEMS(CONFIG_MAP, struct contents, labels), parse_label, .help = "A map, as --label"},
-    {"site", AT(site), parse_name, .help = "As --site"},
-    {"proven", AT(request.proven), parse_bool, .help = "As --proven"},
-    {"policy", AT(request.policy), parse_placing, .help = "As --policy"},
+static const struct config_key own_keys[] = {
     {"replicas", TREE(replicas), .help = "A number, or min and max"},
     {"min_cpu", AT(min_cpu), parse_cpu, .help = "How small a replica may be made"},
     {"max_cpu", AT(max_cpu), parse_cpu, .help = "How large"},
@@ -77,8 +53,9 @@ static const struct config_key keys[] = {
     {"scaler", AT(scaler), parse_scaler_name, "ogive", .help = "Who decides"},
     {"period", AT(period_ms), parse_period, "1m", .help = "How often"},
     {"settle", AT(settle_ms), parse_period, .help = "The wait before scaling down"},
-    {"target_use", AT(target_use), parse_part, .help = "Of CPU"},
-    {"violations", AT(violations), parse_part, .help = "The share of periods that may miss the latency"},
+    {"target_use", AT(target_use), parse_proper_share, .help = "Of CPU"},
+    {"violations", AT(violations), parse_proper_share,
+     .help = "The share of periods that may miss the latency"},
     {"health.check", AT(checks.kind), parse_check_kind, .help = "tcp, http or none"},
     {"health.path", AT(checks.health_path), parse_url_path, .help = "What to GET"},
     {"health.every", AT(checks.every_ms), parse_period, .help = "Between checks, and between scrapes"},
@@ -96,6 +73,38 @@ static const struct config_key keys[] = {
     {"stop_delay", AT(stop_delay_ms), parse_duration, "2s", .help = "From leaving the endpoints to TERM"},
     {0},
 };
+
+static int read_contents(const char *origin, const char *text, struct config *file, struct contents *c,
+                         struct error *err)
+{
+    struct config_key job[FIELDS_MAX], request[FIELDS_MAX];
+    fields_as_file_keys(job_fields, IN_SERVICE, job);
+    fields_as_file_keys(request_fields, IN_SERVICE, request);
+    /* A service must state its CPU, and cannot have the policies that are for deadlines. */
+    for (struct config_key *key = request; key->name; key++) {
+        if (text_equal(key->name, "cpu")) {
+            key->required = true;
+            key->help = "the cores of one replica, such as 500m";
+        } else if (text_equal(key->name, "policy")) {
+            key->parse = parse_placement_policy;
+        }
+    }
+    const struct config_key keys[] = {
+        {"name", AT(name), parse_service_name, .help = "what the service is called", .required = true},
+        {"command", TREE(command), .help = "a list of words, in which $(PORT) stands for the port",
+         .required = true},
+        {.more = job, .offset = offsetof(struct contents, job)},
+        {.more = request, .offset = offsetof(struct contents, request)},
+        {.more = own_keys},
+        {0},
+    };
+    /* The scheduler puts its own term in place of the duration. */
+    *c = (struct contents){
+        .request.request = {.demand = {.availability = DEFAULT_AVAILABILITY, .duration_ms = HOUR_MS},
+                            .count = 1,
+                            .purpose = PURPOSE_OPEN_JOB}};
+    return config_parse(file, origin, text, keys, c, err);
+}
 
 static int take_replicas(const struct item *item, struct service_spec *spec, struct error *err)
 {
@@ -149,27 +158,28 @@ static void fill_defaults(const struct config *file, struct service_spec *spec)
 int service_spec_parse(const char *origin, const char *text, struct config *file, struct service_spec *out,
                        struct error *err)
 {
-    /* The scheduler puts its own term in place of the duration. */
-    struct contents c = {
-        .spec.request = {.demand.duration_ms = HOUR_MS, .count = 1, .purpose = PURPOSE_OPEN_JOB}};
+    struct contents c;
     struct command_line command;
-    if (config_parse(file, origin, text, keys, &c, err) < 0)
+    if (read_contents(origin, text, file, &c, err) < 0)
         return -1;
     if (command_from_item(c.command, &file->arena, &command, err) < 0)
         return config_blame(file, "command", err);
     if (take_replicas(c.replicas, &c.spec, err) < 0)
         return config_blame(file, "replicas", err);
-    if (c.labels.n > LABELS_MAX) {
+    if (c.request.labels.n > LABELS_MAX) {
         error_format(err, "no host can have more than %d", LABELS_MAX);
         return config_blame(file, "labels", err);
     }
     *out = c.spec;
+    out->invocation = c.job.invocation;
+    out->request = c.request.request;
+    TEXT_COPY(out->site, c.request.site);
     out->invocation.arguments = command.arguments;
     out->invocation.n_arguments = command.n_arguments;
-    out->invocation.environment = c.environment.items;
-    out->invocation.n_environment = c.environment.n;
-    out->request.labels = c.labels.items;
-    out->request.n_labels = c.labels.n;
+    out->invocation.environment = c.job.environment.items;
+    out->invocation.n_environment = c.job.environment.n;
+    out->request.labels = c.request.labels.items;
+    out->request.n_labels = c.request.labels.n;
     fill_defaults(file, out);
     return service_spec_vet(out, err) < 0 ? error_wrap(err, "%s", origin) : 0;
 }
