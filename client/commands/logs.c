@@ -6,86 +6,49 @@
 #include "client/commands/job/follow.h"
 #include "client/commands/job/outlet.h"
 #include "client/commands/job/tell.h"
+#include "common/os/clock.h"
 
-/* The output of one run after another. */
-struct printer {
-    struct outlets outlets;
-    bool several; /* Tasks or ranks. */
-    struct mixer_input inputs[STREAM_COUNT];
-};
+enum { PAUSE_MS = 50 };
 
-static void say(struct printer *p, const char *text)
+/* Returns whether output is missing. */
+static bool read_once(struct client *c, struct reader *reader, const struct reader_query *q,
+                      struct mixer *notes)
 {
-    mixer_say(outlets_mixer(&p->outlets, STREAM_ERR), text);
-}
-
-static void put_chunk(struct printer *p, enum stream s, const struct chunk *chunk, uint64_t *offset)
-{
-    struct mixer *mixer = outlets_mixer(&p->outlets, s);
-    if (chunk->offset > *offset) {
-        mixer_end(mixer, &p->inputs[s]);
-        say(p, tell_dropped(s, chunk->offset - *offset).text);
+    const struct run *run = &q->run->run;
+    struct reply r;
+    struct error err;
+    if (client_try(c, q->query, &r, &err) == 0)
+        error_format(&err, "%s", r.last.text);
+    enum read_result result = reader_hear_read(reader, q->run, &r.last, clock_boot_ms());
+    reply_free(&r);
+    if (result == READ_MISSING) {
+        (void)error_wrap(&err, "cannot read the output on %s/%s", run->place.site, run->place.host);
+        mixer_say(notes, err.text);
     }
-    if (!p->several)
-        mixer_pass(mixer, chunk->data);
-    else if (!mixer_add(mixer, &p->inputs[s], chunk->data))
-        say(p, tell_line_cut().text);
-    outlets_drain(&p->outlets);
-    *offset = GREATER(*offset, chunk->offset + chunk->data.size);
-}
-
-/* Until a read finds the end of what there is so far. */
-static int print_run(struct client *c, struct printer *p, const struct ticket *ticket, const struct run *run,
-                     struct error *err)
-{
-    struct flow flow = {0};
-    for (bool more = true; more && !p->outlets.own[STREAM_OUT].failure;) {
-        struct reply r;
-        bool heard =
-            client_try(
-                c, (struct query){.op = OP_READ, .ticket = ticket, .stream.run = run, .stream.flow = &flow},
-                &r, err) == 0;
-        const struct flow *got = heard ? r.last.stream.flow : NULL;
-        if (heard && r.last.outcome != OUTCOME_DONE)
-            error_format(err, "%s", r.last.text);
-        bool failed = !heard || r.last.outcome != OUTCOME_DONE;
-        more = got && !got->complete &&
-               GREATER(got->out.data.size, got->err.data.size) >= (run->state == STAGE_ENDED ? 1 : CHUNK_MAX);
-        if (got) {
-            put_chunk(p, STREAM_OUT, &got->out, &flow.out.offset);
-            put_chunk(p, STREAM_ERR, &got->err, &flow.err.offset);
-        }
-        reply_free(&r);
-        if (failed)
-            return error_wrap(err, "cannot read the output on %s/%s", run->place.site, run->place.host);
+    if (result != READ_GOES_ON && run->ending.cause == CAUSE_OWN && run->ending.note[0]) {
+        error_format(&err, "it %s", tell_ending(&run->ending, &run->place).text);
+        mixer_say(notes, err.text);
     }
-    return 0;
+    return result == READ_MISSING;
 }
 
 static int print_output(struct client *c, const struct following *how, const struct reply *r)
 {
-    struct printer p = {.several = selection_is_several(how->selection, r->jobs.items)};
-    outlets_open(&p.outlets);
+    struct reader reader = {.options = {.ticket = how->ticket, .selection = how->selection}};
+    struct outlets outlets;
+    outlets_open(&outlets, &reader.options);
+    reader_hear_job(&reader, r);
     int status = STATUS_DONE;
-    VEC_EACH (run, &r->runs) {
-        if (run->ending.cause == CAUSE_LAPSED || !selection_has(how->selection, run))
-            continue;
-        struct error err;
-        bool failed = print_run(c, &p, &how->ticket, run, &err) < 0;
-        for (enum stream s = 0; s < STREAM_COUNT; s++)
-            mixer_end(outlets_mixer(&p.outlets, s), &p.inputs[s]);
-        if (failed) {
-            say(&p, err.text);
+    for (struct reader_query q; !reader_is_done(&reader) && !outlets.own[STREAM_OUT].failure;) {
+        if (!reader_next_read(&reader, clock_boot_ms(), &q))
+            clock_pause(reader_is_done(&reader) ? 0 : PAUSE_MS);
+        else if (read_once(c, &reader, &q, outlets.for_stderr))
             status = STATUS_FAILED;
-        }
-        if (run->ending.cause == CAUSE_OWN && run->ending.note[0]) {
-            error_format(&err, "it %s", tell_ending(&run->ending, &run->place).text);
-            say(&p, err.text);
-        }
-        outlets_drain(&p.outlets);
+        outlets_drain(&outlets);
     }
-    int failure = p.outlets.own[STREAM_OUT].failure;
-    outlets_free(&p.outlets);
+    reader_free(&reader);
+    int failure = outlets.own[STREAM_OUT].failure;
+    outlets_free(&outlets);
     if (failure && failure != EPIPE)
         return complain(STATUS_FAILED, "cannot write the output: %s", strerror(failure));
     return status;

@@ -67,7 +67,7 @@ static int load(struct extender *x, const char *path, const struct extender *run
         return refuse(x, "resync", "use from 100ms to 1h", err);
     if (strncmp(c->kubernetes.server, "https://", strlen("https://")) != 0)
         return refuse(x, "kubernetes.server", "it must start with https://", err);
-    if (!(x->session = session_load(c->client, err)))
+    if (!(x->session = session_open(c->client, err)))
         return config_blame(&x->file, "client", err);
     const struct tls *tls = session_tls(x->session);
     if (!tls || (tls->self.role != ROLE_USER && tls->self.role != ROLE_ADMIN))

@@ -103,6 +103,7 @@ int main(int argc, char **argv)
     }
     if (version)
         return puts("ogive-kube " OGIVE_VERSION) < 0 ? STATUS_FAILED : STATUS_DONE;
+    signal(SIGPIPE, SIG_IGN);
     struct error err;
     if (!(p.extender = extender_load(p.path, NULL, &err)))
         return complain(STATUS_USAGE, "%s", err.text);

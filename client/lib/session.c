@@ -1,7 +1,5 @@
 #include "client/lib/session.h"
 
-#include <signal.h>
-
 #include "client/lib/connection.h"
 #include "client/lib/paths.h"
 #include "common/os/args.h"
@@ -60,9 +58,8 @@ static int load(struct session *s, struct error *err)
     return tls_load(&s->config.tls, &s->file, &s->tls, err);
 }
 
-struct session *session_load(const char *config_path, struct error *err)
+struct session *session_open(const char *config_path, struct error *err)
 {
-    signal(SIGPIPE, SIG_IGN);
     struct session *s = alloc_array(1, sizeof *s);
     s->path = path_of("%s", config_path);
     if (load(s, err) == 0)
@@ -79,22 +76,6 @@ const struct tls *session_tls(const struct session *s)
 const struct identity *session_user(const struct session *s)
 {
     return s->tls ? &s->tls->self : &s->plain_user;
-}
-
-struct session *session_open(const char *config_path, int *status)
-{
-    struct path path = config_path ? path_of("%s", config_path) : path_of_client_config();
-    if (!config_path && !path.text[0]) {
-        *status =
-            complain(STATUS_FAILED, "no cluster is configured; start one on this machine with 'ogive up', "
-                                    "or name a client.yaml with --config or $OGIVE_CONFIG");
-        return NULL;
-    }
-    struct error err;
-    struct session *s = session_load(path.text, &err);
-    if (!s)
-        *status = complain(STATUS_USAGE, "%s", err.text);
-    return s;
 }
 
 void session_hang_up(struct session *s)

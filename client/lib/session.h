@@ -5,12 +5,8 @@
 
 struct session;
 
-/* Reads `config_path`, else $OGIVE_CONFIG, else the user's config, else the system's, else that of the
- * default local cluster. It does not connect yet. A failure is bad input, and has been printed, with
- * `status` what to exit with. */
-struct session *session_open(const char *config_path, int *status);
-/* The same for a program that is no command: it prints nothing. */
-struct session *session_load(const char *config_path, struct error *err);
+/* Reads the config, and does not connect yet. The program must ignore SIGPIPE. */
+struct session *session_open(const char *config_path, struct error *err);
 void session_close(struct session *s);
 /* NULL under plain_tcp. */
 const struct tls *session_tls(const struct session *s);

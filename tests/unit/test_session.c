@@ -1,6 +1,7 @@
 /* The client's session against scripted schedulers, over plain TCP on loopback. */
 #include <netinet/in.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -76,7 +77,7 @@ static void *play(void *context)
 static struct session *start(struct scheduler *schedulers, size_t n)
 {
     char path[] = "/tmp/ogive-session-XXXXXX";
-    int config = mkstemp(path), status;
+    int config = mkstemp(path);
     dprintf(config, "plain_tcp: true\nservers:\n");
     for (struct scheduler *s = schedulers; s < schedulers + n; s++) {
         struct sockaddr_in at = {.sin_family = AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
@@ -88,7 +89,9 @@ static struct session *start(struct scheduler *schedulers, size_t n)
         pthread_create(&s->thread, NULL, play, s);
     }
     close(config);
-    struct session *session = session_open(path, &status);
+    struct error err;
+    signal(SIGPIPE, SIG_IGN);
+    struct session *session = session_open(path, &err);
     unlink(path);
     require(session, "the config was refused");
     return session;

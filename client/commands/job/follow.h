@@ -1,4 +1,4 @@
-/* follow.h: stays with a job until it has ended, through restarts of the daemons. */
+/* follow.h: follows a job to its end, with this process's stdin, stdout, stderr and signals. */
 #pragma once
 
 #include "client/commands/shared/ask.h"

@@ -8,22 +8,35 @@
 
 #define HELD_MAX (256 * MIB)
 
+enum { READS_MAX = 128 };
+
 static bool is_same_file(int one, int other)
 {
     struct stat a, b;
     return fstat(one, &a) == 0 && fstat(other, &b) == 0 && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
 }
 
-void outlets_open(struct outlets *o)
+/* The note follows the output so far. */
+static void say(void *context, const struct run *run, const char *text)
 {
-    *o = (struct outlets){.shared = is_same_file(STDOUT_FILENO, STDERR_FILENO),
-                          .own = {{.fd = STDOUT_FILENO, .mixer.held_max = HELD_MAX},
-                                  {.fd = STDERR_FILENO, .mixer.held_max = HELD_MAX}}};
+    (void)run;
+    struct outlets *o = context;
+    outlet_flush(&o->own[STREAM_OUT]);
+    mixer_say(o->for_stderr, text);
 }
 
-struct mixer *outlets_mixer(struct outlets *o, enum stream s)
+void outlets_open(struct outlets *o, struct reader_options *reader)
 {
-    return &o->own[o->shared ? STREAM_OUT : s].mixer;
+    bool shared = is_same_file(STDOUT_FILENO, STDERR_FILENO);
+    *o = (struct outlets){.for_stderr = &o->own[shared ? STREAM_OUT : STREAM_ERR].mixer,
+                          .own = {{.fd = STDOUT_FILENO, .mixer.held_max = HELD_MAX},
+                                  {.fd = STDERR_FILENO, .mixer.held_max = HELD_MAX}}};
+    reader->reads_max = READS_MAX;
+    reader->chunk_max = CHUNK_MAX;
+    reader->mixers[STREAM_OUT] = &o->own[STREAM_OUT].mixer;
+    reader->mixers[STREAM_ERR] = o->for_stderr;
+    reader->note = say;
+    reader->context = o;
 }
 
 size_t outlets_backlog(const struct outlets *o)

@@ -1,8 +1,7 @@
 /* outlet.h: a job's output on its way to our stdout or stderr, without ever blocking on the reader. */
 #pragma once
 
-#include "common/api/job/mixer.h"
-#include "common/model/job.h"
+#include "common/api/job/reader.h"
 
 struct outlet {
     int fd;
@@ -14,11 +13,11 @@ struct outlet {
 /* Where both descriptors are one file, as after 2>&1, all goes through the first, to keep lines whole. */
 struct outlets {
     struct outlet own[STREAM_COUNT];
-    bool shared;
+    struct mixer *for_stderr;
 };
 
-void outlets_open(struct outlets *o);
-struct mixer *outlets_mixer(struct outlets *o, enum stream s);
+/* Also directs the reader's output and notes to them. */
+void outlets_open(struct outlets *o, struct reader_options *reader);
 size_t outlets_backlog(const struct outlets *o);
 /* The one call that waits for the reader. */
 void outlets_drain(struct outlets *o);

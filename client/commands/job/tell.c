@@ -6,13 +6,6 @@
 
 enum { SHOWN_HOSTS = 3, SHOWN_COMMAND = 48 };
 
-struct phrase tell_part(const struct job *job, const struct run *run)
-{
-    struct phrase task = job->array ? phrase_of("task %u", run->index) : (struct phrase){""};
-    return job->request.count > 1 ? phrase_of("%s%srank %u", task.text, task.text[0] ? ", " : "", run->rank)
-                                  : task;
-}
-
 /* A command that Ogive stops may well exit with 0, without having done its work. */
 int job_exit_status(const struct job *job)
 {

@@ -5,8 +5,6 @@
 #include "common/api/job/jobs_json.h"
 #include "common/model/job_words.h"
 
-/* "task 3, rank 1", as far as the job has several; otherwise "". */
-struct phrase tell_part(const struct job *job, const struct run *run);
 /* What run and wait exit with. */
 int job_exit_status(const struct job *job);
 

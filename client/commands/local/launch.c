@@ -195,11 +195,12 @@ static int bring_up(struct launch *l, struct error *err)
 {
     if (start_stopped(l, err) < 0)
         return -1;
+    signal(SIGPIPE, SIG_IGN);
     for (size_t site = 0; site < l->cluster->n_sites;) {
-        int status;
-        struct session *scheduler = session_open(cluster_client_config(l->cluster, site).text, &status);
+        struct session *scheduler = session_open(cluster_client_config(l->cluster, site).text, err);
         if (!scheduler)
-            return error_set(err, "cannot ask the scheduler of site %s", cluster_site_name(l->cluster, site));
+            return error_wrap(err, "cannot ask the scheduler of site %s",
+                              cluster_site_name(l->cluster, site));
         int ready = await_ready(l, site, scheduler, err);
         session_close(scheduler);
         if (ready < 0)

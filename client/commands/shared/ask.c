@@ -1,8 +1,11 @@
 #include "client/commands/shared/ask.h"
-#include "common/api/host/find.h"
 
+#include <signal.h>
 #include <stdarg.h>
 #include <string.h>
+
+#include "client/lib/paths.h"
+#include "common/api/host/find.h"
 
 bool client_parse(struct client *c, const struct usage *usage, const struct option *options, int argc,
                   char **argv, int *status)
@@ -64,10 +67,16 @@ static bool take_part(void *context, struct packet *part)
 
 int client_open(struct client *c)
 {
-    int status = STATUS_DONE;
-    if (!c->session)
-        c->session = session_open(c->config, &status);
-    return c->session ? STATUS_DONE : status;
+    if (c->session)
+        return STATUS_DONE;
+    struct path path = c->config ? path_of("%s", c->config) : path_of_client_config();
+    if (!c->config && !path.text[0])
+        return complain(STATUS_FAILED, "no cluster is configured; start one on this machine with 'ogive up', "
+                                       "or name a client.yaml with --config or $OGIVE_CONFIG");
+    signal(SIGPIPE, SIG_IGN);
+    struct error err;
+    c->session = session_open(path.text, &err);
+    return c->session ? STATUS_DONE : complain(STATUS_USAGE, "%s", err.text);
 }
 
 void client_close(struct client *c)
