@@ -6,15 +6,6 @@
 /* Under kube-scheduler's own default, of five seconds. */
 #define BUDGET_MS (4 * SECOND_MS)
 
-static bool take_part(void *context, struct packet *part)
-{
-    if (part)
-        reply_join(context, part);
-    else
-        reply_free(context);
-    return true;
-}
-
 static void explain_refusal(const struct query *q, const struct answer *a, struct error *err)
 {
     struct buf text = {0};
@@ -37,11 +28,9 @@ static void explain_refusal(const struct query *q, const struct answer *a, struc
 
 int broker_ask(struct extender *x, struct query q, struct reply *r, struct error *err)
 {
-    *r = (struct reply){0};
     q.budget_ms = BUDGET_MS;
-    if (session_ask(x->session, q, take_part, r, err) < 0)
+    if (session_ask_whole(x->session, q, r, err) < 0)
         return -1;
-    reply_settle(r);
     if (r->last.outcome == OUTCOME_REFUSED)
         explain_refusal(&q, &r->last, err);
     else if (r->last.outcome != OUTCOME_DONE)

@@ -238,6 +238,25 @@ int session_ask(struct session *s, struct query q, session_part_fn *take, void *
     return -1;
 }
 
+static bool join_part(void *reply, struct packet *part)
+{
+    if (part)
+        reply_join(reply, part);
+    else
+        reply_free(reply);
+    return true;
+}
+
+int session_ask_whole(struct session *s, struct query q, struct reply *r, struct error *err)
+{
+    *r = (struct reply){0};
+    query_require(&q);
+    if (session_ask(s, q, join_part, r, err) < 0)
+        return -1;
+    reply_settle(r);
+    return 0;
+}
+
 size_t session_servers(const struct session *s)
 {
     return s->config.servers.n;

@@ -1,7 +1,7 @@
 /* session.h: the client's config, and its talk with the first scheduler that answers. */
 #pragma once
 
-#include "common/wire/wire.h"
+#include "common/wire/reply.h"
 
 struct session;
 
@@ -23,6 +23,8 @@ typedef bool session_part_fn(void *context, struct packet *part);
  * the query may have been heard. The error names each scheduler and why it failed. The connection stays
  * open for the next query. */
 int session_ask(struct session *s, struct query q, session_part_fn *take, void *context, struct error *err);
+/* The same, with the parts joined. Free `r` even after a failure. */
+int session_ask_whole(struct session *s, struct query q, struct reply *r, struct error *err);
 
 size_t session_servers(const struct session *s);
 /* From now on only this scheduler is asked. */

@@ -10,6 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "client/lib/local/configs.h"
 #include "client/lib/local/furnish.h"
 #include "client/lib/local/ports.h"
 #include "client/lib/local/process.h"
@@ -32,20 +33,17 @@ static int write_config(const struct rig *r, enum rig_daemon which, uint32_t hos
 {
     const struct member *m = member_of(r, which);
     const char *program = member_program(m);
-    struct buf text = {0};
-    buf_printf(&text, "site: %s\nname: %s\nlisten: %s\nannouncement_log: %s-announcements.log\n", m->who.site,
-               m->who.name, r->addresses[which].text, program);
-    buf_printf(&text, "tls:\n  certificate: %s.crt\n  key: %s.key\n  ca: %s\n  crl: %s\n", program, program,
-               "../" CLUSTER_OWN "/ca/ca.crt", "../" CLUSTER_OWN "/ca/ca.crl");
+    json_t *o = json_pack("{ss ss ss ss+ so}", "site", m->who.site, "name", m->who.name, "listen",
+                          r->addresses[which].text, "announcement_log", program, "-announcements.log", "tls",
+                          config_tls("../", program));
     if (which == RIG_GATEWAY)
-        buf_printf(&text, "schedulers: [\"%s\"]\nlimits:\n  connections: %u\n",
-                   r->addresses[RIG_SCHEDULER].text, hosts + SPARE_CONNECTIONS);
+        json_object_update_new(o, json_pack("{s[s] s{so}}", "schedulers", r->addresses[RIG_SCHEDULER].text,
+                                            "limits", "connections",
+                                            json_sprintf("%u", hosts + SPARE_CONNECTIONS)));
     else
-        buf_printf(&text, "state_dir: snschedd.state\nlimits:\n  requests_per_second: 10000000\n");
-    int result =
-        file_write(member_file(&r->cluster, m, "yaml").text, text.data, text.size, 0644, FILE_CACHED, err);
-    buf_free(&text);
-    return result;
+        json_object_update_new(o, json_pack("{ss s{ss}}", "state_dir", "snschedd.state", "limits",
+                                            "requests_per_second", "10000000"));
+    return config_write(member_file(&r->cluster, m, "yaml").text, "", o, err);
 }
 
 static int furnish(struct rig *r, uint32_t hosts, struct error *err)

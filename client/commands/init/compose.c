@@ -40,15 +40,9 @@ static void add_addresses(json_t *list, const struct spot *of, const struct addr
     }
 }
 
-static json_t *new_list(json_t *settings, const char *key)
-{
-    json_object_set_new(settings, key, json_array());
-    return json_object_get(settings, key);
-}
-
 static void put_names(json_t *settings, const char *key, const struct name *names, size_t n)
 {
-    json_t *list = n ? new_list(settings, key) : NULL;
+    json_t *list = n ? settings_list(settings, key) : NULL;
     for (size_t i = 0; i < n; i++)
         json_array_append_new(list, json_string(names[i].text));
 }
@@ -62,7 +56,7 @@ static void put_tls(const struct holder *h)
 
 static void put_trusted_peers(const struct blueprint *b, json_t *settings)
 {
-    json_t *rows = b->peers.n ? new_list(settings_section(settings, "tls"), "peers") : NULL;
+    json_t *rows = b->peers.n ? settings_list(settings_section(settings, "tls"), "peers") : NULL;
     for (size_t i = 0; i < b->peers.n; i++) {
         const struct blueprint_peer *peer = &b->peers.items[i];
         json_t *row = json_pack("{ss ss*}", "ca", peer_file_name(peer, "crt").text, "crl",
@@ -100,8 +94,9 @@ static void put_links(const struct spot *at, size_t standby, json_t *settings)
 static void put_host(const struct spot *at, json_t *settings)
 {
     enum choice jobs = CHOICE_NO;
-    add_addresses(new_list(settings, "gateways"), &(struct spot){.scopes = {at->scopes[0], at->scopes[1]}},
-                  at->site->gateways.items, at->site->gateways.n);
+    add_addresses(settings_list(settings, "gateways"),
+                  &(struct spot){.scopes = {at->scopes[0], at->scopes[1]}}, at->site->gateways.items,
+                  at->site->gateways.n);
     for (size_t i = 0; i < LENGTH(at->scopes); i++) {
         const struct blueprint_scope *scope = at->scopes[i];
         jobs = scope->jobs ? scope->jobs : jobs;
@@ -131,7 +126,7 @@ int compose_daemon(const struct spot *at, const struct holder *h, uint16_t port,
     if (role == ROLE_HOST)
         put_host(at, h->settings);
     else if (role == ROLE_GATEWAY)
-        add_addresses(new_list(h->settings, "schedulers"), at, at->site->schedulers.items,
+        add_addresses(settings_list(h->settings, "schedulers"), at, at->site->schedulers.items,
                       at->site->schedulers.n);
     else
         put_links(at, index, h->settings);
@@ -150,6 +145,7 @@ int compose_daemon(const struct spot *at, const struct holder *h, uint16_t port,
 
 void compose_client(const struct spot *at, const struct holder *h)
 {
-    add_addresses(new_list(h->settings, "servers"), at, at->site->schedulers.items, at->site->schedulers.n);
+    add_addresses(settings_list(h->settings, "servers"), at, at->site->schedulers.items,
+                  at->site->schedulers.n);
     put_tls(h);
 }

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "client/commands/init/blueprint.h"
-#include "client/commands/init/settings.h"
 #include "client/lib/paths.h"
+#include "client/lib/settings.h"
 
 struct holder {
     struct identity who;

@@ -42,7 +42,7 @@ static bool needs_nothing(const char *text)
     return settled;
 }
 
-static int add_http(struct cluster *c, struct member *m, struct buf *text, struct error *err)
+static int add_http(struct cluster *c, struct member *m, const char *text, struct error *err)
 {
     if (!m->http_port && (port_choose(c, &m->http_port, err) < 0 || manifest_save(c, err) < 0))
         return -1;
@@ -51,9 +51,9 @@ static int add_http(struct cluster *c, struct member *m, struct buf *text, struc
     pid_t pid = scheduler ? process_holding(member_file(c, m, "pid").text) : 0;
     if (pid && stop_processes(&(pid_list){&pid, 1, 1}, err) < 0)
         return -1;
-    buf_printf(text, "%shttp:\n  listen: 127.0.0.1:%d\n%s", text->data[text->size - 1] == '\n' ? "" : "\n",
-               m->http_port, scheduler ? "  tokens: ../" CLUSTER_OWN "/" TOKENS_FILE "\n" : "");
-    return file_write(member_file(c, m, "yaml").text, text->data, text->size, 0644, FILE_CACHED, err);
+    json_t *settings = json_pack("{s{so ss*}}", "http", "listen", json_sprintf("127.0.0.1:%d", m->http_port),
+                                 "tokens", scheduler ? "../" CLUSTER_OWN "/" TOKENS_FILE : NULL);
+    return config_write(member_file(c, m, "yaml").text, text, settings, err);
 }
 
 /* "" if the file has none. */
@@ -147,7 +147,7 @@ int portal_furnish(struct cluster *c, struct error *err)
         struct error ignored;
         if (file_read(member_file(c, m, "yaml").text, CONFIG_BYTES_MAX, &text, &ignored) == 0 &&
             !needs_nothing(buf_text(&text)))
-            result = add_http(c, m, &text, err);
+            result = add_http(c, m, buf_text(&text), err);
         buf_free(&text);
     }
     /* Now, so that the schedulers start with the token. */

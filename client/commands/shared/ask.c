@@ -56,15 +56,6 @@ int client_fail(const struct client *c, int status, const char *format, ...)
     return complain(status, "%s", text);
 }
 
-static bool take_part(void *context, struct packet *part)
-{
-    if (part)
-        reply_join(context, part);
-    else
-        reply_free(context);
-    return true;
-}
-
 int client_open(struct client *c)
 {
     if (c->session)
@@ -88,13 +79,8 @@ void client_close(struct client *c)
 
 int client_try(struct client *c, struct query q, struct reply *r, struct error *err)
 {
-    *r = (struct reply){0};
     q.budget_ms = c->timeout_ms;
-    query_require(&q);
-    if (session_ask(c->session, q, take_part, r, err) < 0)
-        return -1;
-    reply_settle(r);
-    return 0;
+    return session_ask_whole(c->session, q, r, err);
 }
 
 int client_judge(const struct client *c, const struct reply *r)

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "client/lib/settings.h"
 #include "common/os/file.h"
 
 enum { FULL_MESH_MAX = 8, REPLAY_SAMPLE_MS = 5000 };
@@ -13,30 +14,28 @@ static struct phrase address_of(uint16_t port)
     return phrase_of("127.0.0.1:%d", port);
 }
 
-static void put_address(struct buf *out, const struct member *m)
+static void add_address(json_t *list, const struct member *m)
 {
-    buf_printf(out, "  - %s\n", address_of(m->port).text);
+    json_array_append_new(list, json_string(address_of(m->port).text));
 }
 
-/* `top` leads from the config to the cluster's folder, and `stem` to the certificate and the key. */
-static void put_tls(struct buf *out, const char *top, const char *stem)
+json_t *config_tls(const char *top, const char *stem)
 {
-    buf_printf(out, "tls:\n  certificate: %s.crt\n  key: %s.key\n", stem, stem);
-    buf_printf(out, "  ca: %s" CLUSTER_OWN "/ca/ca.crt\n  crl: %s" CLUSTER_OWN "/ca/ca.crl\n", top, top);
+    return json_pack("{ss+ ss+ ss+ ss+}", "certificate", stem, ".crt", "key", stem, ".key", "ca", top,
+                     CLUSTER_OWN "/ca/ca.crt", "crl", top, CLUSTER_OWN "/ca/ca.crl");
 }
 
-static void put_daemon(struct buf *out, const struct member *m)
+static json_t *daemon_settings(const struct member *m)
 {
     const char *program = member_program(m);
-    buf_printf(out, "# Written by 'ogive up', which keeps your edits. Delete it to get a new one.\n");
-    buf_printf(out, "site: \"%s\"\nname: \"%s\"\nheartbeat: 2s\n", m->who.site, m->who.name);
-    buf_printf(out, "log: %s.log\npid_file: %s.pid\n", program, program);
-    put_tls(out, m->who.role == ROLE_HOST ? "../../" : "../", program);
+    json_t *o = json_pack("{ss ss ss ss+ ss+ so}", "site", m->who.site, "name", m->who.name, "heartbeat",
+                          "2s", "log", program, ".log", "pid_file", program, ".pid", "tls",
+                          config_tls(m->who.role == ROLE_HOST ? "../../" : "../", program));
     if (m->port)
-        buf_printf(out,
-                   "listen: %s\nannouncement_log: announcements.log\nactivity_log: activity.log\naccess:\n  "
-                   "shared: [" HOME_SITE "]\n",
-                   address_of(m->port).text);
+        json_object_update_new(o, json_pack("{ss ss ss s{s[s]}}", "listen", address_of(m->port).text,
+                                            "announcement_log", "announcements.log", "activity_log",
+                                            "activity.log", "access", "shared", HOME_SITE));
+    return o;
 }
 
 /* Of each pair of peers the later one dials. Many sites form a ring, with chords that span powers of two. */
@@ -46,24 +45,23 @@ static bool dials(size_t n_sites, size_t later, size_t earlier)
     return n_sites <= FULL_MESH_MAX || (span & (span - 1)) == 0 || span == n_sites - 1;
 }
 
-static void put_scheduler(struct buf *out, const struct cluster *c, const struct member *m)
+static json_t *scheduler_settings(const struct cluster *c, const struct member *m)
 {
     bool tree = c->recipe.fanout;
-    buf_printf(out, "state_dir: snschedd.state\njobs:\n  lost_after: 20s\n%s%s",
-               tree ? "announce:\n  least: 200ms\n" : "",
-               !m->site ? ""
-               : tree   ? "parents:\n"
-                        : "peers:\n");
+    json_t *o = json_pack("{ss s{ss}}", "state_dir", "snschedd.state", "jobs", "lost_after", "20s");
+    if (tree)
+        json_object_set_new(o, "announce", json_pack("{ss}", "least", "200ms"));
     for (size_t earlier = 0; earlier < m->site; earlier++)
         if (tree ? earlier == cluster_parent_of(c, m->site) : dials(c->n_sites, m->site, earlier))
-            put_address(out, cluster_scheduler(c, earlier));
+            add_address(settings_list(o, tree ? "parents" : "peers"), cluster_scheduler(c, earlier));
+    return o;
 }
 
-static void put_gateway(struct buf *out, const struct cluster *c, const struct member *m)
+static json_t *gateway_settings(const struct cluster *c, const struct member *m)
 {
-    buf_printf(out, "announce:\n  refresh: 15s\n  least: 200ms\n  membership: 0\nhosts:\n  lost_after: "
-                    "10s\nschedulers:\n");
-    put_address(out, cluster_scheduler(c, m->site));
+    return json_pack("{s{ss ss ss} s{ss} s[s]}", "announce", "refresh", "15s", "least", "200ms", "membership",
+                     "0", "hosts", "lost_after", "10s", "schedulers",
+                     address_of(cluster_scheduler(c, m->site)->port).text);
 }
 
 /* Exact, where format_duration() keeps two units. */
@@ -74,69 +72,78 @@ static struct phrase exact_duration(int64_t ms)
     return ms % SECOND_MS ? phrase_of("%" PRId64 "ms", ms) : phrase_of("%" PRId64 "s", ms / SECOND_MS);
 }
 
-/* Jobs may run as the owner of every key here. With many sites, one cover over the whole folder costs less.
- */
-static void put_jobs(struct buf *out, const struct cluster *c)
+/* Jobs may run as the user who owns every key here, so the keys are hidden from them. With many sites it is
+ * cheaper to hide the whole folder. */
+static json_t *job_settings(const struct cluster *c)
 {
     bool few = c->n_sites <= FULL_MESH_MAX;
-    buf_printf(out,
-               "jobs:\n  enabled: true\n  address: 127.0.0.1\n  allow_sites: [" HOME_SITE
-               "]\n  hide:\n    - ../..%s\n",
-               few ? "/" CLUSTER_OWN : "");
+    json_t *hidden = json_pack("[s]", few ? "../../" CLUSTER_OWN : "../..");
     for (size_t site = 0; few && site < c->n_sites; site++)
-        buf_printf(out, "    - ../../%s\n", cluster_scheduler(c, site)->who.site);
+        json_array_append_new(hidden, json_sprintf("../../%s", cluster_site_name(c, site)));
+    return json_pack("{ss ss s[s] so}", "enabled", "true", "address", "127.0.0.1", "allow_sites", HOME_SITE,
+                     "hide", hidden);
 }
 
-static void put_host(struct buf *out, const struct cluster *c, const struct member *m)
+static json_t *host_settings(const struct cluster *c, const struct member *m)
 {
-    put_jobs(out, c);
-    buf_printf(out, "state_dir: state\ngateways:\n");
-    put_address(out, cluster_gateway(c, m->site));
+    json_t *o = json_pack("{so ss s[s]}", "jobs", job_settings(c), "state_dir", "state", "gateways",
+                          address_of(cluster_gateway(c, m->site)->port).text);
+    int64_t sample_ms = LESSER(REPLAY_SAMPLE_MS, c->recipe.slot_s * SECOND_MS / 4);
     if (m->replayed)
-        buf_printf(out, "sample: %s\nreplay:\n  trace: trace\n  at: %s\n",
-                   exact_duration(LESSER(REPLAY_SAMPLE_MS, c->recipe.slot_s * SECOND_MS / 4)).text,
-                   exact_duration(c->recipe.at_ms).text);
+        json_object_update_new(o,
+                               json_pack("{ss s{ss ss}}", "sample", exact_duration(sample_ms).text, "replay",
+                                         "trace", "trace", "at", exact_duration(c->recipe.at_ms).text));
     else
-        buf_printf(out, "probe:\n  disk: ../..\n");
+        json_object_set_new(o, "probe", json_pack("{ss}", "disk", "../.."));
+    return o;
 }
 
-static void put_member(struct buf *out, const struct cluster *c, const struct member *m)
+static json_t *member_settings(const struct cluster *c, const struct member *m)
 {
-    put_daemon(out, m);
-    (m->who.role == ROLE_HOST      ? put_host
-     : m->who.role == ROLE_GATEWAY ? put_gateway
-                                   : put_scheduler)(out, c, m);
+    json_t *o = daemon_settings(m);
+    if (m->who.role == ROLE_HOST)
+        json_object_update_new(o, host_settings(c, m));
+    else if (m->who.role == ROLE_GATEWAY)
+        json_object_update_new(o, gateway_settings(c, m));
+    else
+        json_object_update_new(o, scheduler_settings(c, m));
+    return o;
 }
 
-static void put_client(struct buf *out, const struct cluster *c, size_t site)
+static json_t *client_settings(const struct cluster *c, size_t site)
 {
     bool whole = site == c->n_sites;
-    buf_printf(out, "servers:\n");
+    json_t *servers = json_array();
     size_t first = cluster_first_site(c);
     for (size_t i = 0; i < (whole ? c->n_sites : 1); i++)
-        put_address(out, cluster_scheduler(c, whole ? (first + i) % c->n_sites : site));
-    put_tls(out, whole ? "" : "../", whole ? CLUSTER_OWN "/admin" : "../" CLUSTER_OWN "/admin");
+        add_address(servers, cluster_scheduler(c, whole ? (first + i) % c->n_sites : site));
+    return json_pack(
+        "{so so}", "servers", servers, "tls",
+        config_tls(whole ? "" : "../", whole ? CLUSTER_OWN "/admin" : "../" CLUSTER_OWN "/admin"));
 }
 
-/* Empties `text`. */
-static int write_if_missing(const char *path, struct buf *text, struct error *err)
+int config_write(const char *path, const char *before, json_t *settings, struct error *err)
 {
-    int result = file_exists(path) ? 0 : file_write(path, text->data, text->size, 0644, FILE_CACHED, err);
-    buf_free(text);
+    struct buf text = {0};
+    buf_printf(&text, "%s%s", before, before[0] && before[strlen(before) - 1] != '\n' ? "\n" : "");
+    settings_format(settings, &text);
+    int result = file_write(path, text.data, text.size, 0644, FILE_CACHED, err);
+    buf_free(&text);
+    json_decref(settings);
     return result;
 }
 
 int configs_write(const struct cluster *c, struct error *err)
 {
-    struct buf text = {0};
+    static const char note[] = "# Written by 'ogive up', which keeps your edits. Delete it to get a new one.";
     VEC_EACH (m, &c->members) {
-        put_member(&text, c, m);
-        if (write_if_missing(member_file(c, m, "yaml").text, &text, err) < 0)
+        struct path path = member_file(c, m, "yaml");
+        if (!file_exists(path.text) && config_write(path.text, note, member_settings(c, m), err) < 0)
             return -1;
     }
     for (size_t site = 0; site <= c->n_sites; site++) {
-        put_client(&text, c, site);
-        if (write_if_missing(cluster_client_config(c, site).text, &text, err) < 0)
+        struct path path = cluster_client_config(c, site);
+        if (!file_exists(path.text) && config_write(path.text, "", client_settings(c, site), err) < 0)
             return -1;
     }
     return 0;

@@ -1,8 +1,14 @@
 /* configs.h: the config files of a cluster. Their paths are relative, so the folder can be moved. */
 #pragma once
 
+#include <jansson.h>
+
 #include "client/lib/local/cluster.h"
 
+/* `top` leads from the config to the cluster's folder, and `stem` to the certificate and the key. */
+json_t *config_tls(const char *top, const char *stem);
+/* Writes the lines of `before`, and then the settings as YAML. Releases the settings. */
+int config_write(const char *path, const char *before, json_t *settings, struct error *err);
 /* Writes those that are missing. The others may have been edited, and stay as they are. */
 int configs_write(const struct cluster *c, struct error *err);
 /* Whether the member's own config still has the address that it was given. */

@@ -1,4 +1,4 @@
-#include "client/commands/init/settings.h"
+#include "client/lib/settings.h"
 
 #include <string.h>
 #include <strings.h>
@@ -11,6 +11,13 @@ json_t *settings_section(json_t *settings, const char *key)
 {
     if (!json_is_object(json_object_get(settings, key)))
         json_object_set_new(settings, key, json_object());
+    return json_object_get(settings, key);
+}
+
+json_t *settings_list(json_t *settings, const char *key)
+{
+    if (!json_is_array(json_object_get(settings, key)))
+        json_object_set_new(settings, key, json_array());
     return json_object_get(settings, key);
 }
 
