@@ -54,7 +54,7 @@ static void show_progress(void *context, const struct job *job)
 }
 
 /* Takes over `shown`, which is NULL without --json. */
-static int see_through(struct batch_run *b, json_t *shown, const char *news)
+static int follow_to_end(struct batch_run *b, json_t *shown, const char *news)
 {
     struct client *c = &b->client;
     struct following how = {
@@ -81,7 +81,7 @@ static int see_through(struct batch_run *b, json_t *shown, const char *news)
     return status;
 }
 
-/* Then it has its plan, and its own tasks may be what leaves no room to make another. */
+/* A batch that has started keeps its plan. Its own tasks may leave no room for a new one. */
 static bool is_under_way(struct batch_run *b)
 {
     struct reply r = {0};
@@ -94,14 +94,14 @@ static bool is_under_way(struct batch_run *b)
     return is;
 }
 
-/* Submitting it is what tells whether it is the same job. */
+/* The scheduler checks on submission that it is the same job. */
 static int rejoin(struct batch_run *b)
 {
     int status = job_submit(&b->client, &b->job);
     b->started_ms = clock_boot_ms();
     return status ? status
-                  : see_through(b, b->client.json ? json_pack("{s:b}", "ok", true) : NULL,
-                                "was submitted before, and keeps its plan");
+                  : follow_to_end(b, b->client.json ? json_pack("{s:b}", "ok", true) : NULL,
+                                  "was submitted before, and keeps its plan");
 }
 
 static int plan_and_run(struct batch_run *b)
@@ -123,7 +123,7 @@ static int plan_and_run(struct batch_run *b)
     layout_free(&layout);
     b->started_ms = clock_boot_ms();
     if (!b->dry_run && (status = upload(b)) == STATUS_DONE)
-        return see_through(b, shown, "has started, and goes on if you leave");
+        return follow_to_end(b, shown, "has started, and goes on if you leave");
     if (shown && b->dry_run)
         json_print(json_incref(shown));
     json_decref(shown);

@@ -8,11 +8,11 @@
 #include "common/os/args.h"
 #include "common/os/file.h"
 
-#define AT(field) CONFIG_FIELD(struct patient, field)
-#define DIAL CONFIG_ITEMS(CONFIG_LIST, struct patient, dial)
-#define TLS_KEYS                                                           \
-    {                                                                      \
-        .more = tls_keys, .offset = offsetof(struct patient, tls_settings) \
+#define AT(field) CONFIG_FIELD(struct checked_config, field)
+#define DIAL CONFIG_ITEMS(CONFIG_LIST, struct checked_config, dial)
+#define TLS_KEYS                                                                  \
+    {                                                                             \
+        .more = tls_keys, .offset = offsetof(struct checked_config, tls_settings) \
     }
 
 static const struct config_key client_keys[] = {
@@ -28,7 +28,7 @@ static const struct config_key shared_keys[] = {
 
 static const struct config_key scheduler_keys[] = {
     {"peers", DIAL, parse_scheduler_address},
-    {"parents", CONFIG_ITEMS(CONFIG_LIST, struct patient, parents), parse_scheduler_address},
+    {"parents", CONFIG_ITEMS(CONFIG_LIST, struct checked_config, parents), parse_scheduler_address},
     {"listen", AT(listen), parse_scheduler_address, "0.0.0.0"},
     {.more = shared_keys},
     {0},
@@ -57,7 +57,7 @@ static const struct kind {
                                                             {"gnaggd", ROLE_GATEWAY, gateway_keys},
                                                             {"cnagent", ROLE_HOST, agent_keys}};
 
-static void examine_client(struct findings *f, struct patient *p, const char *root)
+static void examine_client(struct findings *f, struct checked_config *p, const char *root)
 {
     found_well(f, "config", "%s", p->file.path);
     if (check_credentials(f, p) && check_reach(f, p))
@@ -66,7 +66,7 @@ static void examine_client(struct findings *f, struct patient *p, const char *ro
         check_cgroups(f, root, true);
 }
 
-static void examine_daemon(struct findings *f, struct patient *p, const char *root)
+static void examine_daemon(struct findings *f, struct checked_config *p, const char *root)
 {
     bool usable = check_credentials(f, p);
     if (usable)
@@ -80,7 +80,7 @@ static void examine_daemon(struct findings *f, struct patient *p, const char *ro
 
 static void examine(struct findings *f, const struct kind *kind, const char *path, const char *root)
 {
-    struct patient p = {.program = kind->program, .role = kind->role};
+    struct checked_config p = {.program = kind->program, .role = kind->role};
     struct error err;
     f->subject = kind->program;
     if (config_read(&p.file, path, kind->keys, &p, &err) < 0)

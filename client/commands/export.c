@@ -14,7 +14,7 @@ struct export
 {
     struct reply hosts;
     VEC(struct exported) fetched;
-    uint32_t slot_s; /* The longest of the hosts'. */
+    uint32_t slot_s; /* The longest among the hosts. */
     int64_t from_s, to_s;
 };
 

@@ -7,14 +7,14 @@
 #include "common/api/host/series_file.h"
 #include "common/os/file.h"
 
-struct order {
+struct forecast_args {
     const char *host, *csv, *time_column, *value_column, *svg;
     enum resource resource;
     struct forecast_request request;
     struct query query;
 };
 
-static int check_options(const struct client *c, const struct order *o)
+static int check_options(const struct client *c, const struct forecast_args *o)
 {
     if (!o->host == !o->csv)
         return client_fail(c, STATUS_USAGE, "name either a HOST or a --csv FILE");
@@ -26,7 +26,7 @@ static int check_options(const struct client *c, const struct order *o)
     return STATUS_DONE;
 }
 
-static int read_host(struct client *c, struct order *o, struct readings *out)
+static int read_host(struct client *c, struct forecast_args *o, struct readings *out)
 {
     struct reply found, history = {0};
     struct error err;
@@ -42,7 +42,7 @@ static int read_host(struct client *c, struct order *o, struct readings *out)
     return status;
 }
 
-static int report(const struct client *c, const struct order *o, const struct prognosis *p,
+static int report(const struct client *c, const struct forecast_args *o, const struct prognosis *p,
                   const char *subject)
 {
     if (o->svg) {
@@ -61,7 +61,7 @@ static int report(const struct client *c, const struct order *o, const struct pr
     return STATUS_DONE;
 }
 
-static int forecast(const struct client *c, const struct order *o, struct readings *r)
+static int forecast(const struct client *c, const struct forecast_args *o, struct readings *r)
 {
     struct phrase host = phrase_of("%s/%s", o->query.site, o->query.host);
     const char *subject = o->csv ? o->csv : host.text;
@@ -88,7 +88,7 @@ int command_forecast(int argc, char **argv)
         "requests.svg\n",
     };
     struct client c = {0};
-    struct order o = {.resource = RESOURCE_COUNT, .query.op = OP_EXPORT};
+    struct forecast_args o = {.resource = RESOURCE_COUNT, .query.op = OP_EXPORT};
     const struct option options[] = {
         {"HOST", NULL, parse_text, &o.host, .help = "Its name, or SITE/NAME"},
         {"--site", "SITE", parse_name, o.query.site, .help = "Its site, if several have such a host"},

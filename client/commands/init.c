@@ -15,7 +15,7 @@ static int parse_rekey(const char *text, void *out, struct error *err)
     return 0;
 }
 
-static void report(const struct output *o, const struct roster *r, bool json)
+static void report(const struct output *o, const struct holder_table *r, bool json)
 {
     size_t n[ROLE_COUNT] = {0};
     VEC_EACH (h, &r->holders)
@@ -47,18 +47,20 @@ static void report(const struct output *o, const struct roster *r, bool json)
 
 static int carry_out(struct output *o, const char *inventory, bool json)
 {
-    struct blueprint blueprint;
-    struct roster roster = {0};
+    struct deployment deployment;
+    struct holder_table holder_table = {0};
     struct error err;
     int status = STATUS_DONE;
-    if (blueprint_read(&blueprint, inventory, &err) < 0 || roster_make(&roster, &blueprint, &err) < 0)
+    if (deployment_read(&deployment, inventory, &err) < 0 ||
+        holder_table_make(&holder_table, &deployment, &err) < 0)
         status = complain(STATUS_USAGE, "%s", err.text);
-    else if (output_certify(o, &roster, &err) < 0 || output_configure(o, &blueprint, &roster, &err) < 0)
+    else if (output_certify(o, &holder_table, &err) < 0 ||
+             output_configure(o, &deployment, &holder_table, &err) < 0)
         status = complain(STATUS_FAILED, "%s", err.text);
     else
-        report(o, &roster, json);
-    roster_free(&roster);
-    config_free(&blueprint.file);
+        report(o, &holder_table, json);
+    holder_table_free(&holder_table);
+    config_free(&deployment.file);
     return status;
 }
 
@@ -94,7 +96,7 @@ int command_init(int argc, char **argv)
     } else if (status == STATUS_DONE) {
         puts("\nInventory keys. A site may have the last six too, and a row of hosts the first four of "
              "those:");
-        config_print_help(blueprint_keys);
+        config_print_help(deployment_keys);
     }
     VEC_EACH (text, &o.warnings)
         free(*text);

@@ -3,7 +3,7 @@
 #include "client/commands/job/tell.h"
 #include "common/base/map.h"
 
-/* Each scheduler has its own. A config may name one twice. */
+/* Each scheduler has its own jobs. A config may name a scheduler twice. */
 static void take_jobs(struct reply *sum, struct reply *r, struct map *known)
 {
     VEC_EACH (job, &r->jobs) {

@@ -4,7 +4,7 @@
 #include "client/commands/commands.h"
 #include "client/commands/job/find.h"
 #include "client/commands/job/follow.h"
-#include "client/commands/job/outlet.h"
+#include "client/commands/job/printer.h"
 #include "client/commands/job/tell.h"
 #include "common/os/clock.h"
 
@@ -35,20 +35,20 @@ static bool read_once(struct client *c, struct reader *reader, const struct read
 static int print_output(struct client *c, const struct following *how, const struct reply *r)
 {
     struct reader reader = {.options = {.ticket = how->ticket, .selection = how->selection}};
-    struct outlets outlets;
-    outlets_open(&outlets, &reader.options);
+    struct printers printers;
+    printers_open(&printers, &reader.options);
     reader_hear_job(&reader, r);
     int status = STATUS_DONE;
-    for (struct reader_query q; !reader_is_done(&reader) && !outlets.own[STREAM_OUT].failure;) {
+    for (struct reader_query q; !reader_is_done(&reader) && !printers.own[STREAM_OUT].failure;) {
         if (!reader_next_read(&reader, clock_boot_ms(), &q))
             clock_pause(reader_is_done(&reader) ? 0 : PAUSE_MS);
-        else if (read_once(c, &reader, &q, outlets.for_stderr))
+        else if (read_once(c, &reader, &q, printers.for_stderr))
             status = STATUS_FAILED;
-        outlets_drain(&outlets);
+        printers_drain(&printers);
     }
     reader_free(&reader);
-    int failure = outlets.own[STREAM_OUT].failure;
-    outlets_free(&outlets);
+    int failure = printers.own[STREAM_OUT].failure;
+    printers_free(&printers);
     if (failure && failure != EPIPE)
         return complain(STATUS_FAILED, "cannot write the output: %s", strerror(failure));
     return status;

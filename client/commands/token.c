@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "client/commands/commands.h"
-#include "client/commands/local/portal.h"
+#include "client/commands/local/http.h"
 #include "client/lib/local/manifest.h"
 #include "common/api/json.h"
 #include "common/api/lease/options.h"
@@ -16,10 +16,10 @@
 
 #define SYSTEM_TOKENS "/etc/ogive/" TOKENS_FILE
 
-struct keyring {
+struct token_store {
     const char *file, *dir;
     bool json, local;
-    struct cluster cluster; /* Without one, its `dir` is the file's folder. */
+    struct cluster cluster; /* Without a local cluster, `dir` is the file's folder. */
     struct path path;
     struct arena arena;
     struct tokens tokens;
@@ -49,7 +49,7 @@ static bool finds_cluster(struct cluster *c)
     return false;
 }
 
-static int keyring_open(struct keyring *k, struct error *err)
+static int token_store_open(struct token_store *k, struct error *err)
 {
     struct cluster *c = &k->cluster;
     if (k->file && k->dir)
@@ -59,20 +59,20 @@ static int keyring_open(struct keyring *k, struct error *err)
     if (k->dir && !manifest_exists(c))
         return error_set(err, "%s holds no cluster", c->dir.text);
     k->local = k->dir || (!k->file && finds_cluster(c));
-    k->path = k->local ? portal_tokens_file(c) : path_of("%s", k->file ? k->file : SYSTEM_TOKENS);
+    k->path = k->local ? local_http_tokens_file(c) : path_of("%s", k->file ? k->file : SYSTEM_TOKENS);
     c->dir = k->local ? c->dir : folder_of(k->path);
     if ((k->lock = cluster_lock(c, err)) < 0 || (k->local && manifest_load(c, err) < 0))
         return -1;
     return tokens_read(k->path.text, &k->arena, &k->tokens, err);
 }
 
-static int keyring_save(const struct keyring *k)
+static int token_store_save(const struct token_store *k)
 {
     struct error err;
     if (tokens_write(k->path.text, &k->tokens, &err) < 0)
         return complain(STATUS_FAILED, "%s", err.text);
     if (k->local)
-        portal_reload(&k->cluster);
+        local_http_reload(&k->cluster);
     else
         complain(STATUS_DONE,
                  "%s has changed; it counts once the scheduler has had SIGHUP: systemctl reload snschedd",
@@ -80,10 +80,10 @@ static int keyring_save(const struct keyring *k)
     return STATUS_DONE;
 }
 
-static int with_keyring(const struct usage *usage, const struct option *options, int argc, char **argv,
-                        int (*act)(struct keyring *k, void *context), void *context)
+static int with_token_store(const struct usage *usage, const struct option *options, int argc, char **argv,
+                            int (*act)(struct token_store *k, void *context), void *context)
 {
-    struct keyring k = {.lock = -1};
+    struct token_store k = {.lock = -1};
     const struct option all[] = {
         {.more = options},
         {"--file", "FILE", parse_text, &k.file,
@@ -96,7 +96,7 @@ static int with_keyring(const struct usage *usage, const struct option *options,
     struct error err;
     int status;
     if (args_parse(usage, all, argc, argv, &status))
-        status = keyring_open(&k, &err) < 0 ? complain(STATUS_USAGE, "%s", err.text) : act(&k, context);
+        status = token_store_open(&k, &err) < 0 ? complain(STATUS_USAGE, "%s", err.text) : act(&k, context);
     if (k.lock >= 0)
         close(k.lock);
     cluster_free(&k.cluster);
@@ -117,14 +117,14 @@ static json_t *json_token(const struct token *t)
                      json_time((int64_t)t->expires_s * SECOND_MS), "note", t->note[0] ? t->note : NULL);
 }
 
-struct order {
+struct issue_args {
     struct token token;
     int64_t for_ms;
 };
 
-static int issue(struct keyring *k, void *context)
+static int issue(struct token_store *k, void *context)
 {
-    struct order *o = context;
+    struct issue_args *o = context;
     struct token *t = &o->token;
     struct phrase secret;
     struct error err;
@@ -134,7 +134,7 @@ static int issue(struct keyring *k, void *context)
         TEXT_COPY(t->who.site, HOME_SITE);
     if (tokens_issue(&k->tokens, &k->arena, *t, &secret, &err) < 0)
         return complain(STATUS_FAILED, "%s", err.text);
-    int status = keyring_save(k);
+    int status = token_store_save(k);
     if (status == STATUS_DONE && k->json) {
         json_t *shown = json_token(&k->tokens.items[k->tokens.n - 1]);
         json_object_set_new(shown, "token", json_string(secret.text));
@@ -151,7 +151,7 @@ static int token_issue(int argc, char **argv)
         "ogive token issue", "Prints a new token. Only its hash is kept, so it cannot be shown again.",
         "  ogive token issue grafana --role viewer\n  ogive token issue ada --role user --for 90d --note "
         "laptop\n"};
-    struct order o = {0};
+    struct issue_args o = {0};
     const struct option options[] = {
         {"USER", NULL, parse_name, o.token.who.name, "Whom it acts as", .required = true},
         {"--role", "ROLE", parse_person_role, &o.token.who.role, "viewer, user or admin",
@@ -162,7 +162,7 @@ static int token_issue(int argc, char **argv)
         {"--note", "TEXT", parse_note, o.token.note, .help = "What it is for"},
         {0},
     };
-    return with_keyring(&usage, options, argc, argv, issue, &o);
+    return with_token_store(&usage, options, argc, argv, issue, &o);
 }
 
 static void print_tokens(const struct tokens *all)
@@ -181,7 +181,7 @@ static void print_tokens(const struct tokens *all)
     table_print(&t);
 }
 
-static int list(struct keyring *k, void *context)
+static int list(struct token_store *k, void *context)
 {
     (void)context;
     if (k->json) {
@@ -201,16 +201,16 @@ static int token_list(int argc, char **argv)
 {
     static const struct usage usage = {"ogive token list",
                                        "Lists the tokens that have been issued and not revoked.", NULL};
-    return with_keyring(&usage, &(struct option){0}, argc, argv, list, NULL);
+    return with_token_store(&usage, &(struct option){0}, argc, argv, list, NULL);
 }
 
-struct choice_of_tokens {
+struct token_selection {
     char id[NAME_SIZE], user[NAME_SIZE];
 };
 
-static int withdraw(struct keyring *k, void *context)
+static int withdraw(struct token_store *k, void *context)
 {
-    const struct choice_of_tokens *chosen = context;
+    const struct token_selection *chosen = context;
     if (!chosen->id[0] == !chosen->user[0])
         return complain(STATUS_USAGE, "give either an ID or --user");
     json_t *ids = json_array();
@@ -227,7 +227,7 @@ static int withdraw(struct keyring *k, void *context)
     }
     k->tokens.n = kept;
     int status = kept < before
-                     ? keyring_save(k)
+                     ? token_store_save(k)
                      : complain(STATUS_USAGE, "%s has no such token; 'ogive token list' shows their ids",
                                 k->path.text);
     if (status == STATUS_DONE && k->json)
@@ -247,13 +247,13 @@ static int token_revoke(int argc, char **argv)
         "Revokes a token, and ends the streams that it has open. With --user it revokes the user:\n"
         "their jobs, services and leases end too, unless they also connect with a certificate.",
         "  ogive token revoke --user ada\n"};
-    struct choice_of_tokens chosen = {"", ""};
+    struct token_selection chosen = {"", ""};
     const struct option options[] = {
         {"ID", NULL, parse_name, chosen.id, .help = "As 'ogive token list' shows it"},
         {"--user", "USER", parse_name, chosen.user, .help = "All of this user's, in place of an ID"},
         {0},
     };
-    return with_keyring(&usage, options, argc, argv, withdraw, &chosen);
+    return with_token_store(&usage, options, argc, argv, withdraw, &chosen);
 }
 
 int command_token(int argc, char **argv)

@@ -4,10 +4,10 @@
 #include <unistd.h>
 
 #include "client/commands/commands.h"
+#include "client/commands/local/http.h"
 #include "client/commands/local/launch.h"
 #include "client/commands/local/plan.h"
-#include "client/commands/local/portal.h"
-#include "client/lib/local/furnish.h"
+#include "client/lib/local/folder.h"
 #include "client/lib/local/manifest.h"
 #include "common/api/json.h"
 #include "common/os/args.h"
@@ -15,11 +15,11 @@
 #include "common/os/table.h"
 
 struct attempt {
-    struct wish wish;
+    struct up_options up_options;
     struct cluster cluster;
     struct trace trace;
     struct launch launch;
-    struct portal portal;
+    struct local_http local_http;
     int lock;
 };
 
@@ -29,19 +29,20 @@ static int examine(struct attempt *a, struct error *err)
 {
     struct cluster *c = &a->cluster;
     bool planned = !file_exists(c->dir.text);
-    if (planned && (plan_make(&a->wish, c, &a->trace, err) < 0 || folder_make(c->dir.text, 0700, err) < 0))
+    if (planned &&
+        (plan_make(&a->up_options, c, &a->trace, err) < 0 || folder_make(c->dir.text, 0700, err) < 0))
         return -1;
     a->lock = cluster_lock(c, err);
     if (a->lock < 0)
         return -1;
     if (manifest_exists(c))
-        return manifest_load(c, err) < 0 ? -1 : plan_check_same(&a->wish, c, err);
-    if (furnish_check_room(c, err) < 0)
+        return manifest_load(c, err) < 0 ? -1 : plan_check_same(&a->up_options, c, err);
+    if (folder_check_room(c, err) < 0)
         return -1;
-    return planned ? 0 : plan_make(&a->wish, c, &a->trace, err);
+    return planned ? 0 : plan_make(&a->up_options, c, &a->trace, err);
 }
 
-static void print_last_words(struct buf *log)
+static void print_log_tail(struct buf *log)
 {
     char *rest = log->data;
     for (char *line; (line = strsep(&rest, "\n"));) {
@@ -59,16 +60,16 @@ static int bring_up(struct attempt *a)
         return complain(STATUS_FAILED, "%s", err.text);
     if (examine(a, &err) < 0)
         return complain(STATUS_USAGE, "%s", err.text);
-    if ((manifest_exists(c) || furnish_new(c, &a->trace, &err) == 0) && furnish_missing(c, &err) == 0 &&
-        portal_furnish(c, &err) == 0 && launch_run(&a->launch, c, &err) == 0 &&
-        portal_publish(c, &a->portal, &err) == 0)
+    if ((manifest_exists(c) || folder_create(c, &a->trace, &err) == 0) && folder_complete(c, &err) == 0 &&
+        local_http_configure(c, &err) == 0 && launch_run(&a->launch, c, &err) == 0 &&
+        local_http_publish(c, &a->local_http, &err) == 0)
         return STATUS_DONE;
     complain(STATUS_FAILED, "%s", err.text);
-    print_last_words(&a->launch.last_words);
+    print_log_tail(&a->launch.log_tail);
     return STATUS_FAILED;
 }
 
-static void print_json(const struct cluster *c, size_t started, const struct portal *portal)
+static void print_json(const struct cluster *c, size_t started, const struct local_http *local_http)
 {
     json_t *sites = json_array();
     for (size_t site = 0; site < c->n_sites; site++)
@@ -82,7 +83,7 @@ static void print_json(const struct cluster *c, size_t started, const struct por
                          path_plain(cluster_client_config(c, c->n_sites)).text, "user",
                          json_sprintf("%s@" HOME_SITE, c->user), "daemons", (json_int_t)c->members.n,
                          "started", (json_int_t)started, "sites", sites, "dashboard",
-                         portal->address.text[0] ? portal->address.text : NULL));
+                         local_http->address.text[0] ? local_http->address.text : NULL));
 }
 
 /* As a shell would need it. */
@@ -112,26 +113,27 @@ static void print_sites(const struct cluster *c)
     table_print(&t);
 }
 
-/* The token is for a person's eyes, and not for a log. */
-static void print_portal(const struct cluster *c, const struct portal *portal)
+/* The token is shown only on a terminal, to keep it out of logs. */
+static void print_local_http(const struct cluster *c, const struct local_http *local_http)
 {
-    if (!portal->address.text[0])
+    if (!local_http->address.text[0])
         return;
     if (isatty(STDOUT_FILENO))
-        printf("\nDashboard: %s?token=%s\n", portal->address.text, portal->token.text);
+        printf("\nDashboard: %s?token=%s\n", local_http->address.text, local_http->token.text);
     else
-        printf("\nDashboard: %s, with the token in %s\n", portal->address.text,
-               path_plain(portal_file(c)).text);
+        printf("\nDashboard: %s, with the token in %s\n", local_http->address.text,
+               path_plain(local_http_file(c)).text);
 }
 
-static void print_text(const struct cluster *c, size_t started, const struct portal *portal, bool dir_given)
+static void print_text(const struct cluster *c, size_t started, const struct local_http *local_http,
+                       bool dir_given)
 {
     if (started)
         printf("Started %zu of %zu daemons in %s\n\n", started, c->members.n, path_plain(c->dir).text);
     else
         printf("All %zu daemons are running in %s\n\n", c->members.n, path_plain(c->dir).text);
     print_sites(c);
-    print_portal(c, portal);
+    print_local_http(c, local_http);
     printf("\nNext:\n");
     struct path config = cluster_client_config(c, c->n_sites);
     if (!text_equal(path_of_client_config().text, config.text))
@@ -152,20 +154,22 @@ int command_up(int argc, char **argv)
             "Run again, it restarts whatever has stopped, with the same settings and state.",
         .examples = "  ogive up\n  ogive up --dir lab --trace traces/week --at 7d --sites 3\n",
     };
-    struct attempt a = {.wish.at_ms = -1, .lock = -1};
+    struct attempt a = {.up_options.at_ms = -1, .lock = -1};
     const char *dir = NULL;
     bool json = false;
     const struct option options[] = {
         {"--dir", "DIR", parse_text, &dir,
          .help = "The cluster's folder (default ~/.local/state/ogive/local)"},
-        {"--trace", "TRACE", parse_text, &a.wish.trace, .help = "Replay each node of a trace as a host"},
-        {"--at", "DURATION", parse_duration, &a.wish.at_ms,
+        {"--trace", "TRACE", parse_text, &a.up_options.trace,
+         .help = "Replay each node of a trace as a host"},
+        {"--at", "DURATION", parse_duration, &a.up_options.at_ms,
          .help = "How much of the trace is history (default 7d, or 3/4 of a shorter one)"},
-        {"--sites", "N", parse_count, &a.wish.sites,
+        {"--sites", "N", parse_count, &a.up_options.sites,
          .help = "Deal the hosts of a trace that names no sites over N"},
-        {"--fanout", "N", parse_count, &a.wish.fanout,
+        {"--fanout", "N", parse_count, &a.up_options.fanout,
          .help = "Make the schedulers a tree, with N children to a parent"},
-        {"--this-machine", .out = &a.wish.this_machine, .help = "With a trace: add this machine, as a site"},
+        {"--this-machine", .out = &a.up_options.this_machine,
+         .help = "With a trace: add this machine, as a site"},
         {"--json", .out = &json, .help = "Print JSON"},
         {0},
     };
@@ -179,9 +183,9 @@ int command_up(int argc, char **argv)
     if (a.lock >= 0)
         close(a.lock);
     if (status == STATUS_DONE && json)
-        print_json(&a.cluster, a.launch.started, &a.portal);
+        print_json(&a.cluster, a.launch.started, &a.local_http);
     else if (status == STATUS_DONE)
-        print_text(&a.cluster, a.launch.started, &a.portal, dir);
+        print_text(&a.cluster, a.launch.started, &a.local_http, dir);
     launch_free(&a.launch);
     trace_free(&a.trace);
     cluster_free(&a.cluster);

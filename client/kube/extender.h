@@ -25,8 +25,8 @@ struct extender {
     struct session *session;
     struct apiserver *api;
 
-    char matched_uid[NAME_SIZE]; /* The pod that was filtered last, */
-    struct reply matched;        /* and its hosts, which prioritize is asked about next. */
+    char matched_uid[NAME_SIZE]; /* The pod that was filtered last. */
+    struct reply matched;        /* Its hosts, for the prioritize call that follows. */
 };
 
 /* config.c */
@@ -36,18 +36,18 @@ struct extender *extender_load(const char *path, const struct extender *running,
 /* Takes NULL. */
 void extender_destroy(struct extender *x);
 
-/* broker.c: Ogive's side. */
+/* extender.c: queries to an Ogive scheduler. */
 /* Each returns 0 when it is done, and says why not otherwise. Free `r` either way. */
-int broker_ask(struct extender *x, struct query q, struct reply *r, struct error *err);
+int extender_ask(struct extender *x, struct query q, struct reply *r, struct error *err);
 /* The hosts that fit, best first. A refusal is no failure: it has none, and `err` says why. */
-int broker_match(struct extender *x, const struct pod *p, struct reply *r, struct error *err);
+int extender_match(struct extender *x, const struct pod *p, struct reply *r, struct error *err);
 /* On the pod's node. */
-int broker_lease(struct extender *x, const struct pod *p, struct ticket *out, struct error *err);
-int broker_renew(struct extender *x, const struct ticket *t, struct demand d, struct error *err);
-int broker_release(struct extender *x, const struct ticket *t, struct error *err);
+int extender_lease(struct extender *x, const struct pod *p, struct ticket *out, struct error *err);
+int extender_renew(struct extender *x, const struct ticket *t, struct demand d, struct error *err);
+int extender_release(struct extender *x, const struct ticket *t, struct error *err);
 
 /* verbs.c: kube-scheduler's calls. The context is the extender. */
 http_handler extender_serve;
 
-/* keeper.c: makes the leases follow the pods. Returns when to run again. */
-int64_t keeper_run(struct extender *x);
+/* resync.c: makes the leases follow the pods. Returns when to run again. */
+int64_t extender_resync(struct extender *x);

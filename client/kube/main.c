@@ -23,7 +23,7 @@ static void serve(void *context, struct http_request *r)
 
 static void keep(uv_timer_t *timer)
 {
-    int64_t wait_ms = keeper_run(((struct process *)timer->data)->extender);
+    int64_t wait_ms = extender_resync(((struct process *)timer->data)->extender);
     uv_update_time(timer->loop);
     uv_timer_start(timer, keep, (uint64_t)wait_ms, 0);
 }

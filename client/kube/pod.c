@@ -43,7 +43,7 @@ int pod_parse_quantity(const char *text, double scale, uint64_t *out, struct err
     long double factor = factor_of(number + length);
     if (length == point || length >= NAME_SIZE || !isfinite(factor))
         return error_set(err, "'%s' is no quantity", text);
-    /* The nudge keeps 100m from rounding up to 101. */
+    /* The small offset keeps 100m from rounding up to 101. */
     long double amount =
         ceill(strtold(phrase_of("%.*s", (int)length, number).text, NULL) * factor * scale * (1 - 1e-17L));
     if (!(amount <= QUANTITY_MAX))

@@ -33,7 +33,7 @@ static int match(struct extender *x, const struct pod *p, struct error *err)
     demand_describe(&p->demand, &asked);
     error_format(err, "Ogive cannot promise %s", asked.data);
     buf_free(&asked);
-    int result = broker_match(x, p, &x->matched, err);
+    int result = extender_match(x, p, &x->matched, err);
     TEXT_COPY(x->matched_uid, result == 0 ? p->uid : "");
     return result;
 }
@@ -116,13 +116,13 @@ static int bind_pod(struct extender *x, struct binding b, struct error *err)
     struct pod pod;
     struct ticket ticket;
     if (fetch_pod(x, &b, &pod, err) < 0 ||
-        (!pod_asks_nothing(&pod) && broker_lease(x, &pod, &ticket, err) < 0))
+        (!pod_asks_nothing(&pod) && extender_lease(x, &pod, &ticket, err) < 0))
         return -1;
     b.lease = pod_asks_nothing(&pod) ? NULL : ticket.id;
     enum bound outcome = apiserver_bind(x->api, &b, err);
-    /* Where this fails, or the outcome is in doubt, the keeper settles it. */
+    /* If this fails, or the outcome is in doubt, the next resync settles it. */
     if (outcome == BOUND_NO && b.lease)
-        broker_release(x, &ticket, &(struct error){""});
+        extender_release(x, &ticket, &(struct error){""});
     if (outcome == BOUND_YES && b.lease)
         log_line(LOG_LEVEL_INFO, "bound pod %s to %s, with lease %s", pod.title.text, b.node, b.lease);
     return outcome == BOUND_YES ? 0 : -1;

@@ -33,7 +33,7 @@ struct path path_plain(struct path path)
     return path;
 }
 
-/* NULL when it is empty too. */
+/* NULL when it is unset or empty. */
 static const char *variable(const char *name)
 {
     const char *value = getenv(name);

@@ -41,7 +41,7 @@ struct session {
 };
 
 /* One query, over as many connections as it takes. */
-struct errand {
+struct pending_query {
     struct query query;
     session_part_fn *take;
     void *context;
@@ -134,8 +134,8 @@ static int hear_hello(struct session *s, int64_t deadline_ms, struct identity *p
 }
 
 /* With `self`, a hello goes first in the same write. */
-static int send_query(struct session *s, const struct identity *self, struct errand *e, int64_t deadline_ms,
-                      struct error *err)
+static int send_query(struct session *s, const struct identity *self, struct pending_query *e,
+                      int64_t deadline_ms, struct error *err)
 {
     struct buf frames = {0};
     if (self) {
@@ -151,7 +151,7 @@ static int send_query(struct session *s, const struct identity *self, struct err
     return result;
 }
 
-static int start_tls(struct session *s, struct errand *e, int64_t deadline_ms, struct error *err)
+static int start_tls(struct session *s, struct pending_query *e, int64_t deadline_ms, struct error *err)
 {
     if (check_scheduler(connection_peer(s->connection), err) < 0)
         return -1;
@@ -161,7 +161,7 @@ static int start_tls(struct session *s, struct errand *e, int64_t deadline_ms, s
 }
 
 /* Without certificates, whoever can connect is an admin of the scheduler's own site. */
-static int start_plain(struct session *s, struct errand *e, int64_t deadline_ms, struct error *err)
+static int start_plain(struct session *s, struct pending_query *e, int64_t deadline_ms, struct error *err)
 {
     struct identity peer;
     if (hear_hello(s, deadline_ms, &peer, err) < 0)
@@ -170,7 +170,7 @@ static int start_plain(struct session *s, struct errand *e, int64_t deadline_ms,
     return send_query(s, &s->plain_user, e, deadline_ms, err);
 }
 
-static int start(struct session *s, struct errand *e, int64_t deadline_ms, struct error *err)
+static int start(struct session *s, struct pending_query *e, int64_t deadline_ms, struct error *err)
 {
     if (s->connection)
         return send_query(s, NULL, e, deadline_ms, err);
@@ -184,7 +184,7 @@ static int64_t next_part_due(const struct query *q)
                              : clock_boot_ms() + (q->budget_ms ? q->budget_ms : USUAL_BUDGET_MS) + SLACK_MS;
 }
 
-static int collect(struct session *s, const struct errand *e, struct error *err)
+static int collect(struct session *s, const struct pending_query *e, struct error *err)
 {
     if (!e->query.op)
         return 0;
@@ -193,7 +193,7 @@ static int collect(struct session *s, const struct errand *e, struct error *err)
         struct packet *p = receive(s, LESSER(due_ms, silent_ms), err);
         if (!p)
             return -1;
-        /* The rest is heartbeats, and what remains of answers that were not waited for. */
+        /* Other messages are heartbeats, or parts of answers that nobody waits for any more. */
         bool ours = p->m.answer && p->m.answer->call == e->query.call;
         bool done = ours && (!e->take(e->context, p) || !p->m.answer->more);
         packet_drop(p);
@@ -207,13 +207,13 @@ static int collect(struct session *s, const struct errand *e, struct error *err)
 
 int session_ask(struct session *s, struct query q, session_part_fn *take, void *context, struct error *err)
 {
-    struct errand errand = {q, take, context};
+    struct pending_query pending_query = {q, take, context};
     struct buf failures = {0};
     size_t n = s->pinned ? 1 : s->config.servers.n;
     /* A connection that was left open may just be stale, so its scheduler gets another turn at the end. */
     for (size_t turns = n + (s->connection != NULL); turns-- > 0;) {
         int64_t since_ms = clock_boot_ms(), deadline_ms = since_ms + (turns ? GREETING_MS : LAST_GREETING_MS);
-        if (start(s, &errand, deadline_ms, err) == 0 && collect(s, &errand, err) == 0) {
+        if (start(s, &pending_query, deadline_ms, err) == 0 && collect(s, &pending_query, err) == 0) {
             buf_free(&failures);
             return 0;
         }
@@ -286,7 +286,7 @@ int session_descriptor(const struct session *s)
 
 uint64_t session_post(struct session *s, struct query q, struct error *err)
 {
-    struct errand e = {.query = q};
+    struct pending_query e = {.query = q};
     return send_query(s, NULL, &e, clock_boot_ms() + USUAL_BUDGET_MS, err) < 0 ? 0 : e.query.call;
 }
 

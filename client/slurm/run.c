@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "client/commands/shared/nodelist.h"
-#include "client/slurm/tenancy.h"
+#include "client/slurm/held_lease.h"
 #include "client/slurm/words.h"
 #include "common/os/clock.h"
 
@@ -14,7 +14,7 @@ enum { FIRST_LOOK_MS = 100, LOOK_MOST_MS = 10000, ASK_AGAIN_MS = 1000, LOOK_FAIL
 enum search { SEARCH_JOB, SEARCH_CGROUP, SEARCH_OVER };
 
 struct slurm_run {
-    struct tenancy tenancy;
+    struct held_lease held_lease;
     struct slurm_job job;
     sigset_t signals;
     struct child srun, asking, signalling;
@@ -77,7 +77,7 @@ static void give_up_search(struct slurm_run *r, const char *why)
     text_make_plain(first.text);
     complain(STATUS_DONE,
              "the job's use is not attributed to lease %s, so its hosts count it as other load: %s",
-             r->tenancy.ticket.id, first.text);
+             r->held_lease.ticket.id, first.text);
     r->search = SEARCH_OVER;
 }
 
@@ -98,11 +98,11 @@ static void take_answer(struct slurm_run *r, int status, const char *answer)
         look_later(r);
     } else if (r->search == SEARCH_JOB) {
         r->search = SEARCH_CGROUP;
-        r->tenancy.job_ends_ms = r->job.limit_ms ? clock_boot_ms() + r->job.limit_ms : 0;
+        r->held_lease.job_ends_ms = r->job.limit_ms ? clock_boot_ms() + r->job.limit_ms : 0;
     } else if (slurm_job_cgroup(answer, r->job.n_nodes, cgroup, &err) < 0) {
         give_up_search(r, err.text);
     } else {
-        tenancy_tie(&r->tenancy, cgroup);
+        held_lease_tie(&r->held_lease, cgroup);
         r->search = SEARCH_OVER;
     }
 }
@@ -127,7 +127,7 @@ static void search(struct slurm_run *r)
         give_up_search(r, err.text);
 }
 
-static int attend(struct slurm_run *r)
+static int supervise(struct slurm_run *r)
 {
     int status, sent;
     look_later(r);
@@ -135,9 +135,9 @@ static int attend(struct slurm_run *r)
         if (child_ended(&r->signalling, &sent, NULL) && sent)
             kill(r->srun.pid, SIGTERM);
         search(r);
-        tenancy_tend(&r->tenancy);
+        held_lease_renew_if_due(&r->held_lease);
         siginfo_t info;
-        int number = await(r, LESSER(r->tenancy.due_ms, wants_to_ask(r) ? r->look_at_ms : NEVER), &info);
+        int number = await(r, LESSER(r->held_lease.due_ms, wants_to_ask(r) ? r->look_at_ms : NEVER), &info);
         if (number)
             pass_on(r, number, info.si_code == SI_KERNEL);
     }
@@ -166,14 +166,14 @@ static int ask_about_memory(struct slurm_run *r)
 static argument_list variables_of(const struct slurm_run *r)
 {
     argument_list variables = slurm_run_variables(&r->job);
-    arguments_add(&variables, "OGIVE_LEASE_ID=%s", r->tenancy.ticket.id);
+    arguments_add(&variables, "OGIVE_LEASE_ID=%s", r->held_lease.ticket.id);
     arguments_add(&variables, "SLURM_EXIT_ERROR=%d", STATUS_OWN_FAILURE);
     return variables;
 }
 
 static int run_on_lease(struct slurm_run *r, struct client *c)
 {
-    if (r->job.n_nodes < r->tenancy.granted.places.n)
+    if (r->job.n_nodes < r->held_lease.granted.places.n)
         return client_fail(
             c, STATUS_OWN_FAILURE,
             "the lease is on hosts of one name at several sites; name Slurm's site with --site");
@@ -187,7 +187,7 @@ static int run_on_lease(struct slurm_run *r, struct client *c)
     if (started < 0)
         return client_fail(c, STATUS_OWN_FAILURE, "%s", err.text);
     c->json = false; /* From here on, stdout is the job's. */
-    int status = attend(r);
+    int status = supervise(r);
     if (status == STATUS_OWN_FAILURE && !r->number && !r->told_to_end)
         complain(status,
                  "if Slurm does not know %.200s by name, keep the lease to its nodes with --site or --label",
@@ -200,7 +200,7 @@ static int lease(struct slurm_run *r, struct client *c, struct job_options *o)
 {
     for (int64_t until_ms = clock_boot_ms() + o->job.wait_ms;;) {
         int64_t now_ms = clock_boot_ms();
-        int status = tenancy_begin(&r->tenancy, c, o, now_ms >= until_ms);
+        int status = held_lease_begin(&r->held_lease, c, o, now_ms >= until_ms);
         if (status != STATUS_DONE && (status != STATUS_REFUSED || now_ms >= until_ms))
             return STATUS_OWN_FAILURE;
         siginfo_t info;
@@ -229,18 +229,18 @@ int slurm_run(struct client *c, struct job_options *o, const argument_list *opti
     int status = lease(&r, c, o);
     if (!status) {
         const struct invocation *v = &o->job.invocation;
-        const struct demand *d = &r.tenancy.demand;
+        const struct demand *d = &r.held_lease.demand;
         struct command_line command = d->implementation < v->n_commands
                                           ? v->commands[d->implementation]
                                           : (struct command_line){v->arguments, v->n_arguments};
         struct phrase name = phrase_of("ogive-%s", o->ticket.id);
         struct buf nodes = {0};
-        size_t n_nodes = nodelist_of_reply(&r.tenancy.granted, &nodes);
+        size_t n_nodes = nodelist_of_reply(&r.held_lease.granted, &nodes);
         r.job = (struct slurm_job){name.text,
                                    buf_text(&nodes),
                                    n_nodes,
                                    *d,
-                                   r.tenancy.open ? 0 : d->duration_ms,
+                                   r.held_lease.open ? 0 : d->duration_ms,
                                    .workdir = v->workdir,
                                    .options = options,
                                    .arguments = command.arguments,
@@ -250,6 +250,6 @@ int slurm_run(struct client *c, struct job_options *o, const argument_list *opti
         status = run_on_lease(&r, c);
         buf_free(&nodes);
     }
-    tenancy_end(&r.tenancy);
+    held_lease_end(&r.held_lease);
     return status;
 }

@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 #include "client/lib/local/configs.h"
-#include "client/lib/local/furnish.h"
+#include "client/lib/local/folder.h"
 #include "client/lib/local/ports.h"
 #include "client/lib/local/process.h"
 #include "client/lib/pki/internal.h"
@@ -63,7 +63,7 @@ static int furnish(struct rig *r, uint32_t hosts, struct error *err)
         if (write_config(r, d, hosts, err) < 0)
             return -1;
     }
-    return furnish_missing(c, err);
+    return folder_complete(c, err);
 }
 
 static int load_credentials(struct rig *r, struct error *err)

@@ -1,7 +1,7 @@
 /* layout.h: a batch's plan, for people. */
 #pragma once
 
-#include "client/commands/batch/crew.h"
+#include "client/commands/batch/hosts.h"
 #include "client/commands/batch/tasks.h"
 #include "common/api/job/layout_json.h"
 

@@ -22,7 +22,7 @@ static int read_work(struct csv_row *row, double *work, struct error *err)
     return has_unit ? 0 : csv_number(row, WORK, work, err);
 }
 
-/* Tasks would run without what such a column says. */
+/* An unknown column is refused, since the tasks would run without what it says. */
 static int check_columns(const struct csv_row *row, struct error *err)
 {
     static const char *const words[] = {"arg",   "args",  "argv",   "arguments", "argument_1", "argument1",

@@ -37,7 +37,7 @@ static const char *advice_on_fault(int fault)
     return "set tls.ca and tls.crl to those of the authority that issued the certificate";
 }
 
-static void check_standing(struct findings *f, const struct patient *p, const struct credential *own)
+static void check_standing(struct findings *f, const struct checked_config *p, const struct credential *own)
 {
     struct phrase who = identity_describe(&own->who), left = format_duration(own->seconds_left * SECOND_MS);
     if (own->seconds_left <= NOTICE_S)
@@ -50,7 +50,7 @@ static void check_standing(struct findings *f, const struct patient *p, const st
                       "it has no revocation list, so it accepts revoked certificates");
 }
 
-bool check_credentials(struct findings *f, struct patient *p)
+bool check_credentials(struct findings *f, struct checked_config *p)
 {
     const struct tls_settings *s = &p->tls_settings;
     struct credential own = {0};

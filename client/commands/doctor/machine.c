@@ -42,7 +42,7 @@ static bool run_own_check(const char *program, const char *config, struct buf *s
     return status == 0;
 }
 
-void check_daemon_config(struct findings *f, const struct patient *p)
+void check_daemon_config(struct findings *f, const struct checked_config *p)
 {
     struct path program;
     struct error err;
@@ -83,7 +83,7 @@ static bool is_listening(struct address at)
     return listening;
 }
 
-void check_running(struct findings *f, const struct patient *p)
+void check_running(struct findings *f, const struct checked_config *p)
 {
     bool listens = p->role != ROLE_HOST;
     struct phrase at = address_format(&p->listen);

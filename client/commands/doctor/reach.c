@@ -1,4 +1,5 @@
-/* Whom a config dials. The doctor hears their hello and sends none, so a running daemon keeps its link. */
+/* Checks the addresses that a config dials. The doctor reads each peer's hello and sends none, so a running
+ * daemon keeps its link. */
 #include <stdlib.h>
 
 #include "client/commands/doctor/checks.h"
@@ -10,17 +11,17 @@
 
 enum { PATIENCE_MS = 10000, SKEW_MOST_MS = 2000 };
 
-struct visit {
+struct peer_probe {
     struct phrase address;
     struct identity peer;
     struct phrase software;
     bool has_clock;
-    int64_t ahead_ms;   /* At least; 0 if its time fell within the visit. */
+    int64_t ahead_ms;   /* A lower bound, which is 0 if the clocks may agree. */
     const char *advice; /* NULL if it went well. */
     struct error why;
 };
 
-static int take_hello(struct visit *v, const struct packet *packet, int64_t from_ms)
+static int take_hello(struct peer_probe *v, const struct packet *packet, int64_t from_ms)
 {
     const struct hello *hello = packet->m.hello;
     if (packet->m.bye)
@@ -35,7 +36,7 @@ static int take_hello(struct visit *v, const struct packet *packet, int64_t from
     return 0;
 }
 
-static int check_peer(struct visit *v, const struct patient *p)
+static int check_peer(struct peer_probe *v, const struct checked_config *p)
 {
     enum role wanted = p->role == ROLE_HOST ? ROLE_GATEWAY : ROLE_SCHEDULER;
     bool of_own_site = p->role == ROLE_HOST || p->role == ROLE_GATEWAY;
@@ -53,9 +54,9 @@ static bool takes_connections(const struct address *to, int64_t deadline_ms)
     return taken;
 }
 
-static struct visit visit(const struct patient *p, const struct address *to)
+static struct peer_probe peer_probe(const struct checked_config *p, const struct address *to)
 {
-    struct visit v = {.address = address_format(to)};
+    struct peer_probe v = {.address = address_format(to)};
     int64_t from_ms = clock_wall_ms(), deadline_ms = clock_boot_ms() + PATIENCE_MS;
     struct connection *c = connection_open(to, p->tls, deadline_ms, &v.why);
     struct packet *packet = c ? connection_receive(c, deadline_ms, &v.why) : NULL;
@@ -70,10 +71,10 @@ static struct visit visit(const struct patient *p, const struct address *to)
     return v;
 }
 
-static void check_clocks(struct findings *f, const struct visit *visits, size_t n)
+static void check_clocks(struct findings *f, const struct peer_probe *peer_probes, size_t n)
 {
     size_t agreeing = 0;
-    for (const struct visit *v = visits; v < visits + n; v++) {
+    for (const struct peer_probe *v = peer_probes; v < peer_probes + n; v++) {
         if (v->advice || !v->has_clock)
             continue;
         if (llabs(v->ahead_ms) <= SKEW_MOST_MS)
@@ -90,26 +91,26 @@ static void check_clocks(struct findings *f, const struct visit *visits, size_t 
                    plural(agreeing));
 }
 
-bool check_reach(struct findings *f, const struct patient *p)
+bool check_reach(struct findings *f, const struct checked_config *p)
 {
     size_t n = p->dial.n + p->parents.n;
-    struct visit *visits = alloc_array(n, sizeof *visits);
+    struct peer_probe *peer_probes = alloc_array(n, sizeof *peer_probes);
     bool any = false;
     for (size_t i = 0; i < n; i++) {
-        visits[i] = visit(p, i < p->dial.n ? &p->dial.items[i] : &p->parents.items[i - p->dial.n]);
-        any |= !visits[i].advice;
+        peer_probes[i] = peer_probe(p, i < p->dial.n ? &p->dial.items[i] : &p->parents.items[i - p->dial.n]);
+        any |= !peer_probes[i].advice;
     }
     /* One address is enough to work, and a scheduler serves its own site with none. */
     enum grade grade = any || p->role == ROLE_SCHEDULER ? GRADE_WARNING : GRADE_FAILED;
-    for (const struct visit *v = visits; v < visits + n; v++) {
+    for (const struct peer_probe *v = peer_probes; v < peer_probes + n; v++) {
         if (v->advice)
             found_trouble(f, CHECK, grade, v->advice, "%s: %s", v->address.text, v->why.text);
         else
             found_well(f, CHECK, "%s is the %s, version %s", v->address.text,
                        identity_describe(&v->peer).text, v->software.text);
     }
-    check_clocks(f, visits, n);
-    free(visits);
+    check_clocks(f, peer_probes, n);
+    free(peer_probes);
     return any;
 }
 
@@ -133,7 +134,7 @@ static void check_hosts(struct findings *f, const struct reply *r)
                       "site %s cannot be reached", r->last.unreachable[i].text);
 }
 
-void check_sites(struct findings *f, const struct patient *client)
+void check_sites(struct findings *f, const struct checked_config *client)
 {
     struct client c = {.config = client->file.path, .timeout_ms = PATIENCE_MS};
     struct reply r;

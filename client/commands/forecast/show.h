@@ -12,7 +12,7 @@ void prognosis_draw(const struct prognosis *p, const char *subject, struct buf *
 /* What a plot covers: readings from `first` on, then the forecast, `n` steps in all. */
 struct plot_frame {
     size_t first, n;
-    double low, high; /* Never equal. */
+    double low, high; /* These two are never equal. */
 };
 
 struct plot_frame prognosis_frame(const struct prognosis *p);

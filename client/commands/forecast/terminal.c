@@ -72,7 +72,7 @@ static void print_plot(const struct prognosis *p)
     printf("%12s* history   o forecast   : %s interval\n\n", "", format_share(p->terms.level).text);
 }
 
-/* Of many steps, some that are evenly spread, with the first and the last. */
+/* When there are many steps it prints evenly spread ones, including the first and the last. */
 static void print_steps(const struct prognosis *p)
 {
     struct table t = table_start(p->readings->dated ? ">STEP TIME-UTC >FORECAST >LOW >HIGH"

@@ -12,9 +12,9 @@
 
 #define AUTHORITY_LIFETIME_MS (3650 * DAY_MS)
 
-struct desk {
+struct certifier {
     struct output *out;
-    struct roster *roster;
+    struct holder_table *holder_table;
     struct issuer *ca;
     issued_list record;
     struct map by_serial;
@@ -36,19 +36,19 @@ static int ensure_authority(const char *folder, struct error *err)
                                            : 0;
 }
 
-static int revoke_all_but(struct desk *d, const struct identity *who, const char *spared_serial,
+static int revoke_all_but(struct certifier *d, const struct identity *who, const char *spared_serial,
                           struct error *err)
 {
-    issued_list doomed = {0};
+    issued_list to_revoke = {0};
     VEC_EACH (c, &d->record) {
         if (identity_equal(&c->who, who) && !c->revoked && !text_equal(c->serial, spared_serial)) {
             c->revoked = true;
-            VEC_PUSH(&doomed, *c);
+            VEC_PUSH(&to_revoke, *c);
         }
     }
-    d->out->revoked += doomed.n;
-    int result = doomed.n ? authority_revoke(d->ca, &doomed, err) : 0;
-    VEC_FREE(&doomed);
+    d->out->revoked += to_revoke.n;
+    int result = to_revoke.n ? authority_revoke(d->ca, &to_revoke, err) : 0;
+    VEC_FREE(&to_revoke);
     return result;
 }
 
@@ -62,13 +62,13 @@ static int remove_files(const char *stem, struct error *err)
     return 0;
 }
 
-static int review_file(struct desk *d, const char *place, const char *stem, struct error *err)
+static int review_file(struct certifier *d, const char *place, const char *stem, struct error *err)
 {
     struct path path = path_of("%s/%s/%s", d->out->folder, place, stem),
                 certificate = path_of("%s.crt", path.text);
-    const struct holder *wanted = roster_at(d->roster, place, stem);
+    const struct holder *wanted = holder_table_at(d->holder_table, place, stem);
     struct issued found, moved = {0};
-    /* What is wrong with the file of a holder is told when its turn comes. */
+    /* A fault in a current holder's file is reported later, when that holder is certified. */
     if (!file_exists(certificate.text) || issued_read(certificate.text, &found, err) < 0 ||
         (wanted && identity_equal(&wanted->who, &found.who)))
         return 0;
@@ -81,13 +81,13 @@ static int review_file(struct desk *d, const char *place, const char *stem, stru
                  alloc_printf("%s (%s) is no longer in the inventory; --prune revokes it", who.text, place));
         return 0;
     }
-    const struct holder *elsewhere = roster_find(d->roster, &found.who);
+    const struct holder *elsewhere = holder_table_find(d->holder_table, &found.who);
     if (elsewhere)
         issued_read(holder_file(d->out->folder, elsewhere, "crt").text, &moved, err);
     return revoke_all_but(d, &found.who, moved.serial, err) < 0 ? -1 : remove_files(path.text, err);
 }
 
-/* Once only copies of what it trusted are left. */
+/* Removes a folder that holds nothing but copies of authorities and revocation lists. */
 static void remove_if_vacant(const char *folder)
 {
     for (enum role role = ROLE_HOST; role <= ROLE_VIEWER; role++)
@@ -104,7 +104,7 @@ static void remove_if_vacant(const char *folder)
     rmdir(folder);
 }
 
-static int review_leavers(struct desk *d, const char *kind, struct error *err)
+static int review_removed(struct certifier *d, const char *kind, struct error *err)
 {
     struct dirent **names = NULL;
     int n = scandir(path_of("%s/%s", d->out->folder, kind).text, &names, NULL, versionsort), result = 0;
@@ -121,9 +121,9 @@ static int review_leavers(struct desk *d, const char *kind, struct error *err)
     return result;
 }
 
-static int rekey(struct desk *d, const struct identity *who, struct error *err)
+static int rekey(struct certifier *d, const struct identity *who, struct error *err)
 {
-    const struct holder *h = roster_find(d->roster, who);
+    const struct holder *h = holder_table_find(d->holder_table, who);
     if (revoke_all_but(d, who, "", err) < 0)
         return -1;
     return remove_files(path_of("%s/%s/%s", d->out->folder, h->place, h->stem).text, err);
@@ -151,7 +151,8 @@ static bool names_machine(const char *certificate, const char *machine)
 }
 
 /* Returns 1 if it must be renewed. */
-static int judge(struct desk *d, struct holder *h, const struct certificate_order *order, struct error *err)
+static int judge(struct certifier *d, struct holder *h, const struct certificate_order *order,
+                 struct error *err)
 {
     struct issued found;
     if (issued_read(order->certificate, &found, err) < 0)
@@ -171,7 +172,7 @@ static int judge(struct desk *d, struct holder *h, const struct certificate_orde
 }
 
 /* Without its certificate, nothing says whether a key is one that was revoked. */
-static int check_bare_key(const struct desk *d, const struct certificate_order *order, struct error *err)
+static int check_bare_key(const struct certifier *d, const struct certificate_order *order, struct error *err)
 {
     VEC_EACH (c, &d->record)
         if (c->revoked && identity_equal(&c->who, &order->who))
@@ -179,7 +180,7 @@ static int check_bare_key(const struct desk *d, const struct certificate_order *
     return 1;
 }
 
-static int certify(struct desk *d, struct holder *h, struct error *err)
+static int certify(struct certifier *d, struct holder *h, struct error *err)
 {
     struct path certificate = holder_file(d->out->folder, h, "crt"),
                 key = holder_file(d->out->folder, h, "key");
@@ -205,31 +206,31 @@ static int certify(struct desk *d, struct holder *h, struct error *err)
     return result;
 }
 
-static int certify_all(struct desk *d, struct error *err)
+static int certify_all(struct certifier *d, struct error *err)
 {
     if (authority_list(d->ca, &d->record, err) < 0)
         return -1;
     VEC_EACH (c, &d->record)
         map_put(&d->by_serial, c->serial, c);
-    if (review_leavers(d, "machines", err) < 0 || review_leavers(d, "people", err) < 0)
+    if (review_removed(d, "machines", err) < 0 || review_removed(d, "people", err) < 0)
         return -1;
     VEC_EACH (who, &d->out->rekey)
         if (rekey(d, who, err) < 0)
             return -1;
-    VEC_EACH (h, &d->roster->holders)
+    VEC_EACH (h, &d->holder_table->holders)
         if (certify(d, *h, err) < 0)
             return -1;
     return 0;
 }
 
-int output_certify(struct output *o, struct roster *r, struct error *err)
+int output_certify(struct output *o, struct holder_table *r, struct error *err)
 {
     VEC_EACH (who, &o->rekey)
-        if (!roster_find(r, who))
+        if (!holder_table_find(r, who))
             return error_set(err, "--rekey: the inventory has no %s", identity_describe(who).text);
     if (ensure_authority(o->folder, err) < 0)
         return -1;
-    struct desk d = {o, r, .ca = authority_open(path_of("%s/ca", o->folder).text, true, err)};
+    struct certifier d = {o, r, .ca = authority_open(path_of("%s/ca", o->folder).text, true, err)};
     int result = d.ca ? certify_all(&d, err) : -1;
     authority_close(d.ca);
     VEC_FREE(&d.record);

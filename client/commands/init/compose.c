@@ -4,12 +4,12 @@
 #include <ctype.h>
 #include <string.h>
 
-struct address spot_qualify(const struct spot *at, struct address machine)
+struct address position_qualify(const struct position *at, struct address machine)
 {
     const char *domain = NULL;
     for (size_t i = 0; i < LENGTH(at->scopes) && at->scopes[i]; i++)
         domain = at->scopes[i]->domain ? at->scopes[i]->domain : domain;
-    struct in6_addr ipv6; /* It has many spellings, and a machine has one folder. */
+    struct in6_addr ipv6; /* An IPv6 address has many spellings, but must name one folder. */
     if (inet_pton(AF_INET6, machine.host, &ipv6) == 1)
         inet_ntop(AF_INET6, &ipv6, machine.host, sizeof machine.host);
     if (domain && !strpbrk(machine.host, ".:"))
@@ -19,12 +19,13 @@ struct address spot_qualify(const struct spot *at, struct address machine)
     return machine;
 }
 
-struct spot spot_of(struct roster *r, const struct blueprint *b, const struct blueprint_site *site)
+struct position position_of(struct holder_table *r, const struct deployment *b,
+                            const struct deployment_site *site)
 {
-    return (struct spot){r, b, site, {&b->scope, &site->scope}};
+    return (struct position){r, b, site, {&b->scope, &site->scope}};
 }
 
-bool spot_wants_https(const struct spot *at)
+bool position_wants_https(const struct position *at)
 {
     enum choice https = CHOICE_NO;
     for (size_t i = 0; i < LENGTH(at->scopes) && at->scopes[i]; i++)
@@ -32,10 +33,10 @@ bool spot_wants_https(const struct spot *at)
     return https == CHOICE_YES;
 }
 
-static void add_addresses(json_t *list, const struct spot *of, const struct address *machines, size_t n)
+static void add_addresses(json_t *list, const struct position *of, const struct address *machines, size_t n)
 {
     for (size_t i = 0; i < n; i++) {
-        struct address full = of ? spot_qualify(of, machines[i]) : machines[i];
+        struct address full = of ? position_qualify(of, machines[i]) : machines[i];
         json_array_append_new(list, json_string(address_format(&full).text));
     }
 }
@@ -54,11 +55,11 @@ static void put_tls(const struct holder *h)
                                   "ca", "ca.crt", "crl", "ca.crl"));
 }
 
-static void put_trusted_peers(const struct blueprint *b, json_t *settings)
+static void put_trusted_peers(const struct deployment *b, json_t *settings)
 {
     json_t *rows = b->peers.n ? settings_list(settings_section(settings, "tls"), "peers") : NULL;
     for (size_t i = 0; i < b->peers.n; i++) {
-        const struct blueprint_peer *peer = &b->peers.items[i];
+        const struct deployment_peer *peer = &b->peers.items[i];
         json_t *row = json_pack("{ss ss*}", "ca", peer_file_name(peer, "crt").text, "crl",
                                 peer->crl ? peer_file_name(peer, "crl").text : NULL);
         put_names(row, "sites", peer->sites.items, peer->sites.n);
@@ -67,23 +68,23 @@ static void put_trusted_peers(const struct blueprint *b, json_t *settings)
 }
 
 /* One end of a link is enough, so the later dials the earlier, and a new site changes no other's config. */
-static void put_links(const struct spot *at, size_t standby, json_t *settings)
+static void put_links(const struct position *at, size_t standby, json_t *settings)
 {
-    const struct blueprint_site *own = at->site;
+    const struct deployment_site *own = at->site;
     json_t *list = json_array();
     add_addresses(list, at, own->schedulers.items, standby);
-    for (const struct blueprint_site *site = at->all->sites.items;
+    for (const struct deployment_site *site = at->all->sites.items;
          site < at->all->sites.items + at->all->sites.n; site++) {
-        struct spot there = spot_of(at->roster, at->all, site);
+        struct position there = position_of(at->holder_table, at->all, site);
         if (own->links.items ? site != own && names_have(own->links.items, own->links.n, site->name)
                              : site < own)
             add_addresses(list, &there, site->schedulers.items, site->schedulers.n);
     }
-    for (const struct blueprint_peer *peer = at->all->peers.items;
+    for (const struct deployment_peer *peer = at->all->peers.items;
          peer && peer < at->all->peers.items + at->all->peers.n; peer++) {
         bool wanted = !own->links.items;
         for (size_t i = 0; i < own->links.n; i++)
-            wanted |= blueprint_peer(at->all, own->links.items[i].text) == peer;
+            wanted |= deployment_peer(at->all, own->links.items[i].text) == peer;
         add_addresses(list, NULL, peer->schedulers.items, wanted ? peer->schedulers.n : 0);
     }
     if (json_array_size(list))
@@ -91,14 +92,14 @@ static void put_links(const struct spot *at, size_t standby, json_t *settings)
     json_decref(list);
 }
 
-static void put_host(const struct spot *at, json_t *settings)
+static void put_host(const struct position *at, json_t *settings)
 {
     enum choice jobs = CHOICE_NO;
     add_addresses(settings_list(settings, "gateways"),
-                  &(struct spot){.scopes = {at->scopes[0], at->scopes[1]}}, at->site->gateways.items,
+                  &(struct position){.scopes = {at->scopes[0], at->scopes[1]}}, at->site->gateways.items,
                   at->site->gateways.n);
     for (size_t i = 0; i < LENGTH(at->scopes); i++) {
-        const struct blueprint_scope *scope = at->scopes[i];
+        const struct deployment_scope *scope = at->scopes[i];
         jobs = scope->jobs ? scope->jobs : jobs;
         for (size_t n = 0; n < scope->labels.n; n++) {
             const char *label = scope->labels.items[n].text;
@@ -114,7 +115,7 @@ static void put_host(const struct spot *at, json_t *settings)
               at->site->jobs_from.n);
 }
 
-int compose_daemon(const struct spot *at, const struct holder *h, uint16_t port, size_t index,
+int compose_daemon(const struct position *at, const struct holder *h, uint16_t port, size_t index,
                    struct error *err)
 {
     enum role role = h->who.role;
@@ -131,7 +132,7 @@ int compose_daemon(const struct spot *at, const struct holder *h, uint16_t port,
     else
         put_links(at, index, h->settings);
     put_tls(h);
-    if (role == ROLE_SCHEDULER && spot_wants_https(at))
+    if (role == ROLE_SCHEDULER && position_wants_https(at))
         json_object_set_new(h->settings, "http",
                             json_pack("{ss* s{ss+ ss+}}", "listen", ipv6 ? "::" : NULL, "tls", "certificate",
                                       h->stem, ".crt", "key", h->stem, ".key"));
@@ -143,7 +144,7 @@ int compose_daemon(const struct spot *at, const struct holder *h, uint16_t port,
     return 0;
 }
 
-void compose_client(const struct spot *at, const struct holder *h)
+void compose_client(const struct position *at, const struct holder *h)
 {
     add_addresses(settings_list(h->settings, "servers"), at, at->site->schedulers.items,
                   at->site->schedulers.n);

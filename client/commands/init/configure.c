@@ -26,7 +26,7 @@ static int copy_to(const struct output *o, const struct holder *h, const char *f
     return result;
 }
 
-static int copy_trust(const struct output *o, const struct blueprint *b, const struct holder *h,
+static int copy_trust(const struct output *o, const struct deployment *b, const struct holder *h,
                       struct error *err)
 {
     if (copy_to(o, h, path_of("%s/ca/ca.crt", o->folder).text, "ca.crt", err) < 0 ||
@@ -34,7 +34,7 @@ static int copy_trust(const struct output *o, const struct blueprint *b, const s
         return -1;
     for (size_t i = 0; i < b->peers.n && (h->who.role == ROLE_GATEWAY || h->who.role == ROLE_SCHEDULER);
          i++) {
-        const struct blueprint_peer *peer = &b->peers.items[i];
+        const struct deployment_peer *peer = &b->peers.items[i];
         if (copy_to(o, h, peer->ca, peer_file_name(peer, "crt").text, err) < 0 ||
             (peer->crl && copy_to(o, h, peer->crl, peer_file_name(peer, "crl").text, err) < 0))
             return -1;
@@ -59,7 +59,7 @@ static void join_group(json_t *groups, const char *group, const char *machine)
 }
 
 /* JSON, because Ansible's YAML would read a machine called "no" or "010" as something else. */
-static int write_ansible(const struct output *o, const struct roster *r, struct error *err)
+static int write_ansible(const struct output *o, const struct holder_table *r, struct error *err)
 {
     json_t *groups = json_pack("{s{} s{} s{}}", "snschedd", "gnaggd", "cnagent");
     VEC_EACH (each, &r->holders) {
@@ -82,7 +82,8 @@ static int write_ansible(const struct output *o, const struct roster *r, struct 
     return result < 0 ? -1 : 0;
 }
 
-int output_configure(struct output *o, const struct blueprint *b, const struct roster *r, struct error *err)
+int output_configure(struct output *o, const struct deployment *b, const struct holder_table *r,
+                     struct error *err)
 {
     VEC_EACH (h, &r->holders)
         if (write_config(o, *h, err) < 0 || copy_trust(o, b, *h, err) < 0)

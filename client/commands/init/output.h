@@ -1,7 +1,7 @@
 /* output.h: the folder that `ogive init` keeps: ca/, machines/, people/ and ansible.json. */
 #pragma once
 
-#include "client/commands/init/roster.h"
+#include "client/commands/init/holders.h"
 #include "client/lib/pki/pki.h"
 
 struct output {
@@ -16,6 +16,7 @@ struct output {
 
 /* Gives each holder a key and a certificate, making the authority on the first run. It replaces no key unless
  * `rekey` or `prune` says so, and marks the holders that are revoked. */
-int output_certify(struct output *o, struct roster *r, struct error *err);
+int output_certify(struct output *o, struct holder_table *r, struct error *err);
 /* Writes the configs, what they trust, and Ansible's inventory. What is right already is left alone. */
-int output_configure(struct output *o, const struct blueprint *b, const struct roster *r, struct error *err);
+int output_configure(struct output *o, const struct deployment *b, const struct holder_table *r,
+                     struct error *err);

@@ -12,8 +12,7 @@ void job_name_prepare(struct job_name *n)
                                         .help = "Whose job it is, if not yours"}}};
 }
 
-/* Returns 1 if a scheduler has it, 0 if each says no, and otherwise -1. `r` has the last word of one that
- * spoke. */
+/* Returns 1 if a scheduler has it, 0 if each says no, and otherwise -1. `r` has the last answer. */
 static int search(struct client *c, const struct ticket *ticket, struct reply *r, struct error *err)
 {
     int found = 0;

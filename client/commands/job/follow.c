@@ -7,7 +7,7 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
-#include "client/commands/job/outlet.h"
+#include "client/commands/job/printer.h"
 #include "client/commands/job/tell.h"
 #include "client/lib/follower.h"
 #include "common/os/clock.h"
@@ -81,15 +81,15 @@ static void read_input(struct reader_input *in)
     buf_truncate(&in->data, got > 0 ? (size_t)got : 0);
 }
 
-static void await(struct follower *f, struct outlets *o, int signals, int64_t until_ms)
+static void await(struct follower *f, struct printers *o, int signals, int64_t until_ms)
 {
     enum { LINK, SIGNALS, INPUT, OUT, ERR };
     struct pollfd fds[] = {
         [LINK] = {follower_descriptor(f), POLLIN, 0},
         [SIGNALS] = {signals, POLLIN, 0},
         [INPUT] = {reader_wants_input(&f->reader) && may_read_input() ? STDIN_FILENO : -1, POLLIN, 0},
-        [OUT] = {outlet_backlog(&o->own[STREAM_OUT]) ? STDOUT_FILENO : -1, POLLOUT, 0},
-        [ERR] = {outlet_backlog(&o->own[STREAM_ERR]) ? STDERR_FILENO : -1, POLLOUT, 0},
+        [OUT] = {printer_backlog(&o->own[STREAM_OUT]) ? STDOUT_FILENO : -1, POLLOUT, 0},
+        [ERR] = {printer_backlog(&o->own[STREAM_ERR]) ? STDERR_FILENO : -1, POLLOUT, 0},
     };
     int64_t left_ms = LESSER(until_ms, f->until_ms) - clock_boot_ms();
     poll(fds, LENGTH(fds), (int)GREATER(left_ms, 0));
@@ -99,17 +99,17 @@ static void await(struct follower *f, struct outlets *o, int signals, int64_t un
         read_input(&f->reader.input);
     follower_receive(f);
     for (enum stream s = 0; s < STREAM_COUNT; s++)
-        outlet_flush(&o->own[s]);
+        printer_flush(&o->own[s]);
     if (f->reader.options.attached && o->own[STREAM_OUT].failure)
         stop_and_leave_soon(f);
 }
 
-static bool is_finished(struct follower *f, const struct outlets *o)
+static bool is_finished(struct follower *f, const struct printers *o)
 {
     const struct reader_options *options = &f->reader.options;
     if (!options->attached && o->own[STREAM_OUT].failure)
         return true;
-    if (reader_is_done(&f->reader) && !outlets_backlog(o))
+    if (reader_is_done(&f->reader) && !printers_backlog(o))
         return true;
     if (clock_boot_ms() >= f->until_ms) {
         f->failed = true;
@@ -157,20 +157,20 @@ bool follow_job(struct client *c, const struct following *how, int *status)
                                             .follow = true,
                                             .attached = how->attached,
                                             .has_input = how->has_input}};
-    struct outlets outlets;
-    outlets_open(&outlets, &f.reader.options);
+    struct printers printers;
+    printers_open(&printers, &f.reader.options);
     sigset_t set = forwarded_signals();
     int signals = how->attached ? signalfd(-1, &set, SFD_CLOEXEC) : -1;
     for (;;) {
-        int64_t next_ms = follower_post(&f, outlets_backlog(&outlets) < BACKLOG_BYTES);
-        if (is_finished(&f, &outlets))
+        int64_t next_ms = follower_post(&f, printers_backlog(&printers) < BACKLOG_BYTES);
+        if (is_finished(&f, &printers))
             break;
-        await(&f, &outlets, signals, next_ms);
+        await(&f, &printers, signals, next_ms);
     }
-    bool seen_through = conclude(c, how, &f, outlets.own[STREAM_OUT].failure, status);
+    bool followed_to_end = conclude(c, how, &f, printers.own[STREAM_OUT].failure, status);
     if (signals >= 0)
         close(signals);
     follower_free(&f);
-    outlets_free(&outlets);
-    return seen_through;
+    printers_free(&printers);
+    return followed_to_end;
 }

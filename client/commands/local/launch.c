@@ -7,7 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "client/commands/local/portal.h"
+#include "client/commands/local/http.h"
 #include "client/commands/local/ready.h"
 #include "client/commands/local/relocate.h"
 #include "client/commands/local/stop.h"
@@ -17,7 +17,7 @@
 #include "common/os/clock.h"
 
 /* PATIENCE_MS is for each step forward, so that a large cluster on a slow machine gets the time it needs. */
-enum { PATIENCE_MS = 60000, MOVES_MAX = 8, LAST_WORDS_BYTES = 2000, STARTING_PER_CPU = 4 };
+enum { PATIENCE_MS = 60000, MOVES_MAX = 8, LOG_TAIL_BYTES = 2000, STARTING_PER_CPU = 4 };
 
 struct child {
     pid_t pid; /* 0 unless we started it and have not seen it end. */
@@ -54,7 +54,7 @@ int launch_prepare(struct launch *l, struct error *err)
 void launch_free(struct launch *l)
 {
     free(l->children);
-    buf_free(&l->last_words);
+    buf_free(&l->log_tail);
 }
 
 static struct child *child_of(const struct launch *l, const struct member *m)
@@ -75,16 +75,15 @@ static int spawn(struct launch *l, const struct member *m, struct error *err)
     return 0;
 }
 
-static void read_last_words(struct launch *l, const char *log, off_t from)
+static void read_log_tail(struct launch *l, const char *log, off_t from)
 {
-    buf_truncate(&l->last_words, 0);
+    buf_truncate(&l->log_tail, 0);
     FILE *in = fopen(log, "re");
     if (!in)
         return;
     fseeko(in, 0, SEEK_END);
-    fseeko(in, GREATER(from, ftello(in) - LAST_WORDS_BYTES), SEEK_SET);
-    buf_truncate(&l->last_words,
-                 fread(buf_extend(&l->last_words, LAST_WORDS_BYTES), 1, LAST_WORDS_BYTES, in));
+    fseeko(in, GREATER(from, ftello(in) - LOG_TAIL_BYTES), SEEK_SET);
+    buf_truncate(&l->log_tail, fread(buf_extend(&l->log_tail, LOG_TAIL_BYTES), 1, LOG_TAIL_BYTES, in));
     fclose(in);
 }
 
@@ -96,7 +95,7 @@ static int check_alive(struct launch *l, const struct member *m, struct error *e
         return 0;
     child->pid = 0;
     struct path log = member_file(l->cluster, m, "log");
-    read_last_words(l, log.text, child->log_from);
+    read_log_tail(l, log.text, child->log_from);
     return error_set(err, "%s, the %s, ended at its start with %s %d; its log is %s", member_program(m),
                      identity_describe(&m->who).text, WIFEXITED(how) ? "status" : "signal",
                      WIFEXITED(how) ? WEXITSTATUS(how) : WTERMSIG(how), log.text);
@@ -126,22 +125,22 @@ static int await_start(struct launch *l, const struct member *m, struct error *e
     return 0;
 }
 
-/* Whoever took it may have let it go again, and then only the log tells. */
+/* The program that took the port may have freed it again, and then only the log shows it. */
 static bool lost_its_port(const struct launch *l, const struct member *m)
 {
     return !child_of(l, m)->pid && config_has_own_port(l->cluster, m) &&
-           (!port_is_free(m->port) || strcasestr(buf_text(&l->last_words), "address already in use"));
+           (!port_is_free(m->port) || strcasestr(buf_text(&l->log_tail), "address already in use"));
 }
 
 /* Its port is certain only once it listens, so those that dial it start after that. */
 static int start_listener(struct launch *l, struct member *m, struct error *err)
 {
-    for (int moves = 0; portal_claim_port(l->cluster, m, err) == 0 && spawn(l, m, err) == 0; moves++) {
+    for (int moves = 0; local_http_claim_port(l->cluster, m, err) == 0 && spawn(l, m, err) == 0; moves++) {
         if (await_start(l, m, err) == 0)
             return 0;
         if (moves == MOVES_MAX || !lost_its_port(l, m))
             break;
-        buf_truncate(&l->last_words, 0);
+        buf_truncate(&l->log_tail, 0);
         if (relocate_member(l->cluster, m, err) < 0)
             break;
     }

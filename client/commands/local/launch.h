@@ -9,7 +9,7 @@ struct launch {
     struct child *children; /* One for each member. */
     struct path programs[ROLE_COUNT];
     size_t started;
-    struct buf last_words; /* After a failure: the end of the log of a daemon that died, if one did. */
+    struct buf log_tail; /* After a failure: the end of the log of a daemon that died, if one did. */
 };
 
 /* Finds the programs, and touches nothing. */

@@ -2,7 +2,7 @@
 
 enum { BUDGET_MS = 2000 };
 
-struct sighting {
+struct site_view {
     size_t up, open;           /* By the gateway's own count, */
     size_t announced, serving; /* and by its announcement. */
     size_t merged;             /* Hosts in its scheduler's region. */
@@ -11,12 +11,12 @@ struct sighting {
 
 struct survey {
     const struct cluster *cluster;
-    struct sighting *sites; /* And one more, for gateways that are not the cluster's. */
+    struct site_view *sites; /* And one more, for gateways that are not the cluster's. */
     struct error *awaited;
     bool failed;
 };
 
-static struct sighting *sighting_of(const struct survey *s, const struct identity *gateway)
+static struct site_view *site_view_of(const struct survey *s, const struct identity *gateway)
 {
     size_t site = 0;
     while (site < s->cluster->n_sites && !identity_equal(&cluster_gateway(s->cluster, site)->who, gateway))
@@ -26,7 +26,7 @@ static struct sighting *sighting_of(const struct survey *s, const struct identit
 
 static void note_site(const struct survey *s, const struct site_row *row)
 {
-    struct sighting *seen = sighting_of(s, &row->gateway);
+    struct site_view *seen = site_view_of(s, &row->gateway);
     seen->reachable = row->reachable;
     seen->announced = row->announcement.hosts;
     seen->serving = announcement_serving(&row->announcement);
@@ -43,7 +43,7 @@ static void note_region(const struct survey *s, const struct site_row *row)
 
 static void note_census(const struct survey *s, const struct census *census)
 {
-    struct sighting *seen = sighting_of(s, &census->gateway);
+    struct site_view *seen = site_view_of(s, &census->gateway);
     seen->up = census->up;
     seen->open = less_or_zero(census->up, census->closed);
 }
@@ -96,7 +96,7 @@ static size_t hosts_below(const struct cluster *c, size_t parent)
     return hosts;
 }
 
-static int check_site(const struct cluster *c, size_t site, const struct sighting *seen, struct error *err)
+static int check_site(const struct cluster *c, size_t site, const struct site_view *seen, struct error *err)
 {
     const char *name = cluster_site_name(c, site);
     size_t hosts = cluster_hosts_at(c, site);

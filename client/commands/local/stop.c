@@ -31,7 +31,7 @@ static int signal_all(const target_list *targets, int number, struct error *err)
     return 0;
 }
 
-/* Leaves those that are still there. */
+/* The targets that still run stay in the list. */
 static void await(target_list *targets)
 {
     for (int64_t until_ms = clock_boot_ms() + GRACE_MS; targets->n && clock_boot_ms() < until_ms;) {

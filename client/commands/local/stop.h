@@ -1,4 +1,4 @@
-/* stop.h: ends processes, gently if they let it. */
+/* stop.h: ends processes, with SIGTERM and then SIGKILL. */
 #pragma once
 
 #include <sys/types.h>

@@ -24,7 +24,7 @@ bool client_parse(struct client *c, const struct usage *usage, const struct opti
 struct option client_format_option(struct client *c);
 /* Returns STATUS_DONE or STATUS_REFUSED with an answer to show. Anything else has been reported. */
 int client_ask(struct client *c, struct query q, struct reply *r);
-/* Its two halves. The first reports nothing, and fails only when no answer came. */
+/* The two halves of client_ask(). The first reports nothing, and fails only when no answer came. */
 int client_try(struct client *c, struct query q, struct reply *r, struct error *err);
 int client_judge(const struct client *c, const struct reply *r);
 /* For a command of one query: asks, has `show` print an answer that is no failure, and cleans up. */

@@ -17,7 +17,7 @@ bool port_is_free(uint16_t port)
     int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
     if (fd < 0)
         return false;
-    /* As the daemons do, so that the remains of their own connections are not in the way. */
+    /* The daemons set this too, so that their closed connections do not block the port. */
     setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int));
     bool bound = bind(fd, (struct sockaddr *)&address, sizeof address) == 0;
     close(fd);

@@ -1,4 +1,4 @@
-/* internal.h: what the files of client/pki share. */
+/* internal.h: what the files of this folder share. */
 #pragma once
 
 #include <openssl/x509v3.h>

@@ -20,7 +20,7 @@ int issued_read(const char *path, struct issued *out, struct error *err)
     return result < 0 ? error_wrap(err, "%s", path) : 0;
 }
 
-/* A slip of the hand must not give one daemon's key the rights of another. */
+/* A typing error must not give one daemon's key the rights of another. */
 static int check_same_identity(const struct certificate_order *order, struct error *err)
 {
     if (!file_exists(order->certificate))

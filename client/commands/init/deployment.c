@@ -1,4 +1,4 @@
-#include "client/commands/init/blueprint.h"
+#include "client/commands/init/deployment.h"
 
 #include <string.h>
 
@@ -22,7 +22,7 @@ static int parse_domain(const char *text, void *out, struct error *err)
     return parse_text(text, out, err);
 }
 
-/* It fills the start of a struct blueprint_hosts too. */
+/* It fills the start of a struct deployment_hosts too. */
 static int parse_hostlist(const char *text, void *out, struct error *err)
 {
     address_list machines = {0};
@@ -30,17 +30,17 @@ static int parse_hostlist(const char *text, void *out, struct error *err)
     VEC_FREE(&machines);
     return result < 0 ? -1 : parse_text(text, out, err);
 }
-_Static_assert(offsetof(struct blueprint_hosts, names) == 0, "a text stands for a row of hosts");
+_Static_assert(offsetof(struct deployment_hosts, names) == 0, "a text stands for a row of hosts");
 
-#define SCOPE(field) CONFIG_FIELD(struct blueprint_scope, field)
-#define EXTRA(role) .shape = CONFIG_TREE, .offset = offsetof(struct blueprint_scope, configs[role])
-#define SITE_LIST(field) CONFIG_ITEMS(CONFIG_LIST, struct blueprint_site, field)
-#define PEER_LIST(field) CONFIG_ITEMS(CONFIG_LIST, struct blueprint_peer, field)
+#define SCOPE(field) CONFIG_FIELD(struct deployment_scope, field)
+#define EXTRA(role) .shape = CONFIG_TREE, .offset = offsetof(struct deployment_scope, configs[role])
+#define SITE_LIST(field) CONFIG_ITEMS(CONFIG_LIST, struct deployment_site, field)
+#define PEER_LIST(field) CONFIG_ITEMS(CONFIG_LIST, struct deployment_peer, field)
 
 static const struct config_key host_scope_keys[] = {
     {"jobs", SCOPE(jobs), parse_choice, .help = "Whether hosts run jobs; they do not unless this says so"},
     {"domain", SCOPE(domain), parse_domain, .help = "Added to machines' names that have no dot"},
-    {"labels", CONFIG_ITEMS(CONFIG_MAP, struct blueprint_scope, labels), parse_label,
+    {"labels", CONFIG_ITEMS(CONFIG_MAP, struct deployment_scope, labels), parse_label,
      .help = "Map of hosts' labels"},
     {"cnagent", EXTRA(ROLE_HOST), .help = "More keys for cnagent.yaml"},
     {0},
@@ -56,49 +56,49 @@ static const struct config_key scope_keys[] = {
 };
 
 static const struct config_key hosts_keys[] = {
-    {"names", CONFIG_FIELD(struct blueprint_hosts, names), parse_hostlist, .required = true,
+    {"names", CONFIG_FIELD(struct deployment_hosts, names), parse_hostlist, .required = true,
      .help = "Machines, such as n[001-100]"},
-    {.more = host_scope_keys, .offset = offsetof(struct blueprint_hosts, scope)},
+    {.more = host_scope_keys, .offset = offsetof(struct deployment_hosts, scope)},
     {0},
 };
 
 static const struct config_key site_keys[] = {
-    {"name", CONFIG_FIELD(struct blueprint_site, name), parse_name, .required = true,
+    {"name", CONFIG_FIELD(struct deployment_site, name), parse_name, .required = true,
      .help = "The site's name"},
     {"schedulers", SITE_LIST(schedulers), parse_scheduler_address, .required = true,
      .help = "Machines, as HOST[:PORT]; those after the first are standbys"},
     {"gateways", SITE_LIST(gateways), parse_gateway_address, .required = true,
      .help = "Machines, as HOST[:PORT]"},
-    {"hosts", CONFIG_ITEMS(CONFIG_ROWS, struct blueprint_site, hosts), parse_hostlist, .more = hosts_keys,
+    {"hosts", CONFIG_ITEMS(CONFIG_ROWS, struct deployment_site, hosts), parse_hostlist, .more = hosts_keys,
      .help = "Machines that offer capacity"},
     {"admins", SITE_LIST(people[ROLE_ADMIN]), parse_name, .help = "People who run the site"},
     {"users", SITE_LIST(people[ROLE_USER]), parse_name, .help = "People who lease and run jobs"},
     {"viewers", SITE_LIST(people[ROLE_VIEWER]), parse_name, .help = "People who only look"},
     {"links", SITE_LIST(links), parse_name, .help = "The sites whose schedulers to dial"},
     {"jobs_from", SITE_LIST(jobs_from), parse_name, .help = "Other sites whose users may run jobs here"},
-    {.more = scope_keys, .offset = offsetof(struct blueprint_site, scope)},
+    {.more = scope_keys, .offset = offsetof(struct deployment_site, scope)},
     {0},
 };
 
 static const struct config_key peer_keys[] = {
     {"sites", PEER_LIST(sites), parse_name, .required = true, .help = "The sites that its CA vouches for"},
-    {"ca", CONFIG_FIELD(struct blueprint_peer, ca), parse_path, .required = true,
+    {"ca", CONFIG_FIELD(struct deployment_peer, ca), parse_path, .required = true,
      .help = "PEM file of its CA"},
-    {"crl", CONFIG_FIELD(struct blueprint_peer, crl), parse_path, .help = "PEM file of its revocation list"},
+    {"crl", CONFIG_FIELD(struct deployment_peer, crl), parse_path, .help = "PEM file of its revocation list"},
     {"schedulers", PEER_LIST(schedulers), parse_scheduler_address, .help = "Those of its schedulers to dial"},
     {0},
 };
 
-const struct config_key blueprint_keys[] = {
-    {"sites", CONFIG_ITEMS(CONFIG_ROWS, struct blueprint, sites), .more = site_keys, .required = true,
+const struct config_key deployment_keys[] = {
+    {"sites", CONFIG_ITEMS(CONFIG_ROWS, struct deployment, sites), .more = site_keys, .required = true,
      .help = "List of {name, schedulers, gateways, hosts, admins, users, viewers, links, jobs_from}"},
-    {"peers", CONFIG_ITEMS(CONFIG_ROWS, struct blueprint, peers), .more = peer_keys,
+    {"peers", CONFIG_ITEMS(CONFIG_ROWS, struct deployment, peers), .more = peer_keys,
      .help = "List of {sites, ca, crl, schedulers}: other organisations"},
-    {.more = scope_keys, .offset = offsetof(struct blueprint, scope)},
+    {.more = scope_keys, .offset = offsetof(struct deployment, scope)},
     {0},
 };
 
-const struct blueprint_site *blueprint_site(const struct blueprint *b, const char *name)
+const struct deployment_site *deployment_site(const struct deployment *b, const char *name)
 {
     for (size_t i = 0; i < b->sites.n; i++)
         if (text_equal(b->sites.items[i].name, name))
@@ -106,7 +106,7 @@ const struct blueprint_site *blueprint_site(const struct blueprint *b, const cha
     return NULL;
 }
 
-const struct blueprint_peer *blueprint_peer(const struct blueprint *b, const char *site)
+const struct deployment_peer *deployment_peer(const struct deployment *b, const char *site)
 {
     for (size_t i = 0; i < b->peers.n; i++)
         if (names_have(b->peers.items[i].sites.items, b->peers.items[i].sites.n, site))
@@ -114,11 +114,11 @@ const struct blueprint_peer *blueprint_peer(const struct blueprint *b, const cha
     return NULL;
 }
 
-static int check_known(const struct blueprint *b, const char *key, const struct name *sites, size_t n,
+static int check_known(const struct deployment *b, const char *key, const struct name *sites, size_t n,
                        struct error *err)
 {
     for (size_t i = 0; i < n; i++) {
-        if (blueprint_site(b, sites[i].text) || blueprint_peer(b, sites[i].text))
+        if (deployment_site(b, sites[i].text) || deployment_peer(b, sites[i].text))
             continue;
         struct suggestion near = {.typed = sites[i].text};
         for (size_t known = 0; known < b->sites.n; known++)
@@ -129,15 +129,15 @@ static int check_known(const struct blueprint *b, const char *key, const struct 
     return 0;
 }
 
-static int check_site(const struct blueprint *b, const struct blueprint_site *site, struct error *err)
+static int check_site(const struct deployment *b, const struct deployment_site *site, struct error *err)
 {
-    for (const struct blueprint_site *earlier = b->sites.items; earlier < site; earlier++)
+    for (const struct deployment_site *earlier = b->sites.items; earlier < site; earlier++)
         if (text_equal(earlier->name, site->name))
             return error_set(err, "it is listed twice");
-    if (blueprint_peer(b, site->name))
+    if (deployment_peer(b, site->name))
         return error_set(err, "it is also under peers, whose CA could then pose as it");
     for (size_t i = 0; i < site->links.n; i++) {
-        const struct blueprint_peer *peer = blueprint_peer(b, site->links.items[i].text);
+        const struct deployment_peer *peer = deployment_peer(b, site->links.items[i].text);
         if (peer && !peer->schedulers.n)
             return error_set(err, "links: the peer with site %s lists no schedulers",
                              site->links.items[i].text);
@@ -147,10 +147,10 @@ static int check_site(const struct blueprint *b, const struct blueprint_site *si
     return check_known(b, "jobs_from", site->jobs_from.items, site->jobs_from.n, err);
 }
 
-static int check_peer(const struct blueprint *b, const struct blueprint_peer *peer, struct error *err)
+static int check_peer(const struct deployment *b, const struct deployment_peer *peer, struct error *err)
 {
     for (size_t i = 0; i < peer->sites.n; i++)
-        if (blueprint_peer(b, peer->sites.items[i].text) != peer)
+        if (deployment_peer(b, peer->sites.items[i].text) != peer)
             return error_set(err, "site %s is under two of them", peer->sites.items[i].text);
     struct authorities trusted = {0};
     int result = authorities_add(&trusted, peer->ca, peer->crl, peer->sites.items, peer->sites.n, err);
@@ -158,10 +158,10 @@ static int check_peer(const struct blueprint *b, const struct blueprint_peer *pe
     return result;
 }
 
-int blueprint_read(struct blueprint *b, const char *path, struct error *err)
+int deployment_read(struct deployment *b, const char *path, struct error *err)
 {
-    *b = (struct blueprint){0};
-    if (config_read(&b->file, path, blueprint_keys, b, err) < 0)
+    *b = (struct deployment){0};
+    if (config_read(&b->file, path, deployment_keys, b, err) < 0)
         return -1;
     for (size_t i = 0; i < b->sites.n; i++)
         if (check_site(b, &b->sites.items[i], err) < 0)

@@ -7,7 +7,7 @@
 /* kube-scheduler waits meanwhile, so a long round is cut into turns. */
 #define TURN_MS SECOND_MS
 
-struct kept_pod {
+struct listed_pod {
     struct pod pod;
     bool readable, has_lease;
 };
@@ -24,13 +24,13 @@ static struct log_limit troubles = {.burst = 20, .gap_ms = 10 * SECOND_MS};
 static void note_pod(void *context, const json_t *object)
 {
     struct round *round = context;
-    struct kept_pod kept = {0};
+    struct listed_pod kept = {0};
     kept.readable = pod_read(object, &round->extender->config.pods, &kept.pod, &(struct error){""}) == 0;
     if (kept.pod.uid[0] && !map_get(&round->pods, kept.pod.uid))
         map_put(&round->pods, kept.pod.uid, alloc_copy(&kept, sizeof kept));
 }
 
-/* Only a turn that has got somewhere is cut short, so that refusals cannot keep later pods from theirs. */
+/* A turn is cut short only after it has changed something, so that refusals cannot starve later pods. */
 static bool has_time(struct round *round)
 {
     round->cut_short |= round->changed && clock_boot_ms() >= round->until_ms;
@@ -59,7 +59,7 @@ static bool asks_more(const struct demand *wanted, const struct demand *held)
            wanted->duration_ms > held->duration_ms;
 }
 
-static void renew_if_due(struct round *round, const struct kept_pod *kept, const struct lease *lease)
+static void renew_if_due(struct round *round, const struct listed_pod *kept, const struct lease *lease)
 {
     struct extender *x = round->extender;
     struct demand wanted = kept->readable ? kept->pod.demand : lease->demand;
@@ -71,18 +71,18 @@ static void renew_if_due(struct round *round, const struct kept_pod *kept, const
         return;
     struct ticket t = ticket_of(lease);
     struct error err;
-    int result = broker_renew(x, &t, wanted, &err);
+    int result = extender_renew(x, &t, wanted, &err);
     report(round, result, "renew the lease of pod", kept->pod.title.text, &err);
     /* A pod that has outgrown its host runs on, so it must not lose what it has. */
     struct demand held = lease->demand;
     held.amounts = amounts_min(wanted.amounts, held.amounts);
     if (result < 0 && is_due && asks_more(&wanted, &held))
-        round->changed |= broker_renew(x, &t, held, &err) == 0;
+        round->changed |= extender_renew(x, &t, held, &err) == 0;
 }
 
-static void tend(struct round *round, const struct lease *lease, const char *uid)
+static void resync_lease(struct round *round, const struct lease *lease, const char *uid)
 {
-    struct kept_pod *kept = map_get(&round->pods, uid);
+    struct listed_pod *kept = map_get(&round->pods, uid);
     if (kept && !kept->has_lease && text_equal(kept->pod.node, lease->place.host)) {
         kept->has_lease = true;
         renew_if_due(round, kept, lease);
@@ -95,25 +95,25 @@ static void tend(struct round *round, const struct lease *lease, const char *uid
         return;
     struct ticket t = ticket_of(lease);
     struct error err;
-    int result = broker_release(round->extender, &t, &err);
+    int result = extender_release(round->extender, &t, &err);
     report(round, result, "release", t.id, &err);
 }
 
 static void lease_again(struct round *round)
 {
     size_t cursor = 0;
-    for (const struct kept_pod *kept; (kept = map_next(&round->pods, &cursor));) {
+    for (const struct listed_pod *kept; (kept = map_next(&round->pods, &cursor));) {
         const struct pod *p = &kept->pod;
         if (kept->has_lease || !p->leased || !kept->readable || !p->node[0] || pod_asks_nothing(p) ||
             !has_time(round))
             continue;
         struct error err;
-        int result = broker_lease(round->extender, p, &(struct ticket){0}, &err);
+        int result = extender_lease(round->extender, p, &(struct ticket){0}, &err);
         report(round, result, "lease again for pod", p->title.text, &err);
     }
 }
 
-int64_t keeper_run(struct extender *x)
+int64_t extender_resync(struct extender *x)
 {
     struct round round = {.extender = x};
     struct query q = {.op = OP_LEASES};
@@ -122,14 +122,14 @@ int64_t keeper_run(struct extender *x)
     struct reply r;
     struct error err;
     /* Leases are listed first, so the pod of each was bound before the pods are, or is_new covers it. */
-    if (broker_ask(x, q, &r, &err) < 0 || apiserver_each_pod(x->api, note_pod, &round, &err) < 0) {
+    if (extender_ask(x, q, &r, &err) < 0 || apiserver_each_pod(x->api, note_pod, &round, &err) < 0) {
         report(&round, -1, "set leases beside", "pods", &err);
     } else {
         round.until_ms = clock_boot_ms() + TURN_MS;
         char uid[NAME_SIZE];
         VEC_EACH (lease, &r.leases)
             if (text_equal(lease->ticket.owner, owner.text) && pod_uid_in(lease->ticket.id, uid))
-                tend(&round, lease, uid);
+                resync_lease(&round, lease, uid);
         if (!r.last.n_unreachable)
             lease_again(&round);
     }

@@ -1,4 +1,4 @@
-#include "client/commands/local/portal.h"
+#include "client/commands/local/http.h"
 
 #include <signal.h>
 #include <stdio.h>
@@ -19,17 +19,17 @@
 #define TOKEN_NOTE "dashboard.url"
 #define RELOAD_MS (10 * SECOND_MS)
 
-struct path portal_file(const struct cluster *c)
+struct path local_http_file(const struct cluster *c)
 {
     return path_of("%s/dashboard.url", c->dir.text);
 }
 
-struct path portal_tokens_file(const struct cluster *c)
+struct path local_http_tokens_file(const struct cluster *c)
 {
     return cluster_own_file(c, TOKENS_FILE);
 }
 
-/* Also for a config that cannot be read: its daemon will say what is wrong. */
+/* This is also true of a config that cannot be parsed, as its daemon will say what is wrong. */
 static bool needs_nothing(const char *text)
 {
     struct arena arena = {0};
@@ -46,7 +46,8 @@ static int add_http(struct cluster *c, struct member *m, const char *text, struc
 {
     if (!m->http_port && (port_choose(c, &m->http_port, err) < 0 || manifest_save(c, err) < 0))
         return -1;
-    /* It takes a new address only at its start. A gateway's can wait for that. */
+    /* A daemon takes a new address only when it starts. A scheduler is restarted for it, and a gateway is
+     * not. */
     bool scheduler = m->who.role == ROLE_SCHEDULER;
     pid_t pid = scheduler ? process_holding(member_file(c, m, "pid").text) : 0;
     if (pid && stop_processes(&(pid_list){&pid, 1, 1}, err) < 0)
@@ -61,7 +62,7 @@ static struct phrase published_token(const struct cluster *c)
 {
     struct buf text = {0};
     struct error ignored;
-    file_read(portal_file(c).text, MIB, &text, &ignored);
+    file_read(local_http_file(c).text, MIB, &text, &ignored);
     const char *at = strstr(buf_text(&text), "?token=");
     at = at ? at + strlen("?token=") : "";
     struct phrase token = phrase_of("%.*s", (int)strcspn(at, "&# \r\n"), at);
@@ -69,10 +70,10 @@ static struct phrase published_token(const struct cluster *c)
     return token;
 }
 
-static int write_url(const struct cluster *c, const struct portal *p, struct error *err)
+static int write_url(const struct cluster *c, const struct local_http *p, struct error *err)
 {
     char *url = alloc_printf("%s?token=%s\n", p->address.text, p->token.text);
-    int result = file_write(portal_file(c).text, url, strlen(url), 0600, FILE_CACHED, err);
+    int result = file_write(local_http_file(c).text, url, strlen(url), 0600, FILE_CACHED, err);
     free(url);
     return result;
 }
@@ -83,7 +84,7 @@ static int keep_token(const struct cluster *c, struct phrase *secret, struct err
     struct arena arena = {0};
     struct tokens all;
     struct token_hash hash = token_hash_of(secret->text);
-    int result = tokens_read(portal_tokens_file(c).text, &arena, &all, err);
+    int result = tokens_read(local_http_tokens_file(c).text, &arena, &all, err);
     if (result == 0 && !tokens_find(&all, &hash)) {
         size_t kept = 0;
         for (size_t i = 0; i < all.n; i++)
@@ -94,7 +95,7 @@ static int keep_token(const struct cluster *c, struct phrase *secret, struct err
                           .issued_s = (uint64_t)(clock_wall_ms() / SECOND_MS),
                           .note = TOKEN_NOTE};
         result = tokens_issue(&all, &arena, t, secret, err) < 0 ||
-                         tokens_write(portal_tokens_file(c).text, &all, err) < 0
+                         tokens_write(local_http_tokens_file(c).text, &all, err) < 0
                      ? -1
                      : 1;
     }
@@ -102,7 +103,7 @@ static int keep_token(const struct cluster *c, struct phrase *secret, struct err
     return result;
 }
 
-/* Of the scheduler that the client asks first, as its config has it, edits included. */
+/* The HTTP address in the config of the scheduler that the client asks first, with the user's edits. */
 static struct phrase address_served(const struct cluster *c)
 {
     static const struct config_key keys[] = {{.more = http_keys}, {.name = CONFIG_ANY_OTHER}, {0}};
@@ -124,22 +125,22 @@ static struct phrase address_served(const struct cluster *c)
     return address;
 }
 
-int portal_publish(const struct cluster *c, struct portal *out, struct error *err)
+int local_http_publish(const struct cluster *c, struct local_http *out, struct error *err)
 {
-    *out = (struct portal){address_served(c), published_token(c)};
+    *out = (struct local_http){address_served(c), published_token(c)};
     if (!out->address.text[0]) {
-        remove(portal_file(c).text);
+        remove(local_http_file(c).text);
         return 0;
     }
     int made = keep_token(c, &out->token, err);
     if (made < 0 || write_url(c, out, err) < 0)
         return -1;
     if (made)
-        portal_reload(c);
+        local_http_reload(c);
     return 0;
 }
 
-int portal_furnish(struct cluster *c, struct error *err)
+int local_http_configure(struct cluster *c, struct error *err)
 {
     int result = 0;
     for (struct member *m = c->members.items; result == 0 && m->who.role != ROLE_HOST; m++) {
@@ -150,11 +151,11 @@ int portal_furnish(struct cluster *c, struct error *err)
             result = add_http(c, m, buf_text(&text), err);
         buf_free(&text);
     }
-    /* Now, so that the schedulers start with the token. */
-    return result < 0 ? -1 : portal_publish(c, &(struct portal){0}, err);
+    /* The token is written now, so that the schedulers start with it. */
+    return result < 0 ? -1 : local_http_publish(c, &(struct local_http){0}, err);
 }
 
-int portal_claim_port(struct cluster *c, struct member *m, struct error *err)
+int local_http_claim_port(struct cluster *c, struct member *m, struct error *err)
 {
     uint16_t old = m->http_port;
     if (!old || port_is_free(old))
@@ -177,7 +178,7 @@ static bool has_reloaded(const char *log, off_t from)
     return found;
 }
 
-void portal_reload(const struct cluster *c)
+void local_http_reload(const struct cluster *c)
 {
     int64_t until_ms = clock_boot_ms() + RELOAD_MS;
     for (size_t site = 0; site < c->n_sites; site++) {

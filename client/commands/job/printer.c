@@ -1,4 +1,4 @@
-#include "client/commands/job/outlet.h"
+#include "client/commands/job/printer.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -20,17 +20,17 @@ static bool is_same_file(int one, int other)
 static void say(void *context, const struct run *run, const char *text)
 {
     (void)run;
-    struct outlets *o = context;
-    outlet_flush(&o->own[STREAM_OUT]);
+    struct printers *o = context;
+    printer_flush(&o->own[STREAM_OUT]);
     mixer_say(o->for_stderr, text);
 }
 
-void outlets_open(struct outlets *o, struct reader_options *reader)
+void printers_open(struct printers *o, struct reader_options *reader)
 {
     bool shared = is_same_file(STDOUT_FILENO, STDERR_FILENO);
-    *o = (struct outlets){.for_stderr = &o->own[shared ? STREAM_OUT : STREAM_ERR].mixer,
-                          .own = {{.fd = STDOUT_FILENO, .mixer.held_max = HELD_MAX},
-                                  {.fd = STDERR_FILENO, .mixer.held_max = HELD_MAX}}};
+    *o = (struct printers){.for_stderr = &o->own[shared ? STREAM_OUT : STREAM_ERR].mixer,
+                           .own = {{.fd = STDOUT_FILENO, .mixer.held_max = HELD_MAX},
+                                   {.fd = STDERR_FILENO, .mixer.held_max = HELD_MAX}}};
     reader->reads_max = READS_MAX;
     reader->chunk_max = CHUNK_MAX;
     reader->mixers[STREAM_OUT] = &o->own[STREAM_OUT].mixer;
@@ -39,38 +39,38 @@ void outlets_open(struct outlets *o, struct reader_options *reader)
     reader->context = o;
 }
 
-size_t outlets_backlog(const struct outlets *o)
+size_t printers_backlog(const struct printers *o)
 {
-    return outlet_backlog(&o->own[STREAM_OUT]) + outlet_backlog(&o->own[STREAM_ERR]);
+    return printer_backlog(&o->own[STREAM_OUT]) + printer_backlog(&o->own[STREAM_ERR]);
 }
 
-void outlets_drain(struct outlets *o)
+void printers_drain(struct printers *o)
 {
     for (enum stream s = 0; s < STREAM_COUNT; s++)
-        while (outlet_backlog(&o->own[s])) {
+        while (printer_backlog(&o->own[s])) {
             poll(&(struct pollfd){.fd = o->own[s].fd, .events = POLLOUT}, 1, -1);
-            outlet_flush(&o->own[s]);
+            printer_flush(&o->own[s]);
         }
 }
 
-void outlets_free(struct outlets *o)
+void printers_free(struct printers *o)
 {
     for (enum stream s = 0; s < STREAM_COUNT; s++)
         buf_free(&o->own[s].mixer.out);
 }
 
-size_t outlet_backlog(const struct outlet *o)
+size_t printer_backlog(const struct printer *o)
 {
     return o->mixer.out.size - o->sent;
 }
 
 /* The descriptor is shared with other processes, so it cannot be made non-blocking. One that polls as
  * writable takes PIPE_BUF bytes. */
-void outlet_flush(struct outlet *o)
+void printer_flush(struct printer *o)
 {
-    while (outlet_backlog(o) && !o->failure &&
+    while (printer_backlog(o) && !o->failure &&
            poll(&(struct pollfd){.fd = o->fd, .events = POLLOUT}, 1, 0) > 0) {
-        ssize_t put = write(o->fd, o->mixer.out.data + o->sent, LESSER(outlet_backlog(o), PIPE_BUF));
+        ssize_t put = write(o->fd, o->mixer.out.data + o->sent, LESSER(printer_backlog(o), PIPE_BUF));
         if (put < 0 && errno != EINTR && errno != EAGAIN)
             o->failure = errno;
         o->sent += put > 0 ? (size_t)put : 0;

@@ -3,7 +3,7 @@
 #include "common/model/reasons.h"
 #include "common/os/clock.h"
 
-/* Under kube-scheduler's own default, of five seconds. */
+/* This is below kube-scheduler's default timeout of five seconds. */
 #define BUDGET_MS (4 * SECOND_MS)
 
 static void explain_refusal(const struct query *q, const struct answer *a, struct error *err)
@@ -26,7 +26,7 @@ static void explain_refusal(const struct query *q, const struct answer *a, struc
     buf_free(&text);
 }
 
-int broker_ask(struct extender *x, struct query q, struct reply *r, struct error *err)
+int extender_ask(struct extender *x, struct query q, struct reply *r, struct error *err)
 {
     q.budget_ms = BUDGET_MS;
     if (session_ask_whole(x->session, q, r, err) < 0)
@@ -41,23 +41,23 @@ int broker_ask(struct extender *x, struct query q, struct reply *r, struct error
 static int ask_and_forget(struct extender *x, struct query q, struct error *err)
 {
     struct reply r;
-    int result = broker_ask(x, q, &r, err);
+    int result = extender_ask(x, q, &r, err);
     reply_free(&r);
     return result;
 }
 
-int broker_match(struct extender *x, const struct pod *p, struct reply *r, struct error *err)
+int extender_match(struct extender *x, const struct pod *p, struct reply *r, struct error *err)
 {
     struct request request = {.demand = p->demand, .count = 1};
     struct query q = {.op = OP_MATCH, .request = &request, .search.every_host = true};
     TEXT_COPY(request.policy, x->config.policy);
     TEXT_COPY(q.site, x->config.site);
-    return broker_ask(x, q, r, err) == 0 || (r->last.outcome == OUTCOME_REFUSED && !r->last.n_unreachable)
+    return extender_ask(x, q, r, err) == 0 || (r->last.outcome == OUTCOME_REFUSED && !r->last.n_unreachable)
                ? 0
                : -1;
 }
 
-int broker_lease(struct extender *x, const struct pod *p, struct ticket *out, struct error *err)
+int extender_lease(struct extender *x, const struct pod *p, struct ticket *out, struct error *err)
 {
     struct label host;
     TEXT_COPY(host.text, phrase_of("host=%s", p->node).text);
@@ -69,13 +69,13 @@ int broker_lease(struct extender *x, const struct pod *p, struct ticket *out, st
     return ask_and_forget(x, q, err);
 }
 
-int broker_renew(struct extender *x, const struct ticket *t, struct demand d, struct error *err)
+int extender_renew(struct extender *x, const struct ticket *t, struct demand d, struct error *err)
 {
     struct request request = {.demand = d, .count = 1};
     return ask_and_forget(x, (struct query){.op = OP_RENEW, .request = &request, .ticket = t}, err);
 }
 
-int broker_release(struct extender *x, const struct ticket *t, struct error *err)
+int extender_release(struct extender *x, const struct ticket *t, struct error *err)
 {
     return ask_and_forget(x, (struct query){.op = OP_RELEASE, .ticket = t}, err);
 }

@@ -1,4 +1,4 @@
-#include "client/lib/local/furnish.h"
+#include "client/lib/local/folder.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -11,10 +11,10 @@
 #include "client/lib/local/ports.h"
 #include "client/lib/pki/pki.h"
 
-/* Nobody tends a local cluster's certificates. */
+/* Nobody renews a local cluster's certificates, so they last long. */
 #define LIFETIME_MS (3650 * DAY_MS)
 
-int furnish_check_room(const struct cluster *c, struct error *err)
+int folder_check_room(const struct cluster *c, struct error *err)
 {
     if (file_exists(cluster_own_file(c, "").text))
         return 0;
@@ -39,7 +39,7 @@ static int write_own_trace(const struct cluster *c, const struct member *m, cons
     return trace_write(path_of("%s/trace", member_folder(c, m).text).text, &part, err);
 }
 
-int furnish_new(struct cluster *c, const struct trace *trace, struct error *err)
+int folder_create(struct cluster *c, const struct trace *trace, struct error *err)
 {
     if (chmod(c->dir.text, 0700) < 0)
         return error_set(err, "cannot make %s private: %s", c->dir.text, strerror(errno));
@@ -90,7 +90,7 @@ static int certify_all(const struct cluster *c, struct issuer **ca, struct error
                    cluster_own_file(c, "admin.key").text, err);
 }
 
-int furnish_missing(const struct cluster *c, struct error *err)
+int folder_complete(const struct cluster *c, struct error *err)
 {
     struct issuer *ca = NULL;
     bool failed = make_authority(c, err) < 0 || certify_all(c, &ca, err) < 0 || configs_write(c, err) < 0;

@@ -1,4 +1,4 @@
-/* batch_hosts.h: asking the hosts for their part in a batch. */
+/* hosts.h: asks the hosts how many of a batch's tasks each would take. */
 #pragma once
 
 #include "client/commands/shared/ask.h"

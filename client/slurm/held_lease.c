@@ -1,4 +1,4 @@
-#include "client/slurm/tenancy.h"
+#include "client/slurm/held_lease.h"
 
 #include "client/commands/shared/placement.h"
 #include "client/commands/shared/show.h"
@@ -10,7 +10,7 @@
 #define RETRY_MOST_MS (30 * SECOND_MS)
 enum { RETRY_LEAST_MS = 200, RELEASE_TRIES = 4 };
 
-static void note_term(struct tenancy *t, int64_t asked_ms, int64_t duration_ms)
+static void note_term(struct held_lease *t, int64_t asked_ms, int64_t duration_ms)
 {
     t->ends_ms = asked_ms + duration_ms;
     t->due_ms = t->ends_ms - (t->open ? duration_ms / 2 : LESSER(duration_ms / 2, TIMED_LEAD_MS));
@@ -30,7 +30,7 @@ static int check_unused(struct client *c, const char *id)
 }
 
 /* A job with no limit takes whatever length its hosts allow. */
-static bool shorten(const struct tenancy *t, struct request *request)
+static bool shorten(const struct held_lease *t, struct request *request)
 {
     const struct offer *offer = t->granted.last.placement.n_offers ? t->granted.last.placement.offers : NULL;
     if (!t->open || !offer || offer->demand.duration_ms >= request->demand.duration_ms)
@@ -39,11 +39,11 @@ static bool shorten(const struct tenancy *t, struct request *request)
     return true;
 }
 
-int tenancy_begin(struct tenancy *t, struct client *c, struct job_options *o, bool last)
+int held_lease_begin(struct held_lease *t, struct client *c, struct job_options *o, bool last)
 {
     struct request request = o->job.request;
     reply_free(&t->granted);
-    *t = (struct tenancy){.client = c, .ticket = o->ticket, .open = request.purpose == PURPOSE_OPEN_JOB};
+    *t = (struct held_lease){.client = c, .ticket = o->ticket, .open = request.purpose == PURPOSE_OPEN_JOB};
     request.purpose = PURPOSE_LEASE;
     struct query q = {.op = OP_LEASE, .request = &request, .ticket = &t->ticket, .fresh = o->query.fresh};
     TEXT_COPY(q.site, o->query.site);
@@ -53,7 +53,7 @@ int tenancy_begin(struct tenancy *t, struct client *c, struct job_options *o, bo
     struct error err;
     if (session_reach(c->session, &err) < 0)
         return client_fail(c, STATUS_FAILED, "%s", err.text);
-    /* Reaching pins one scheduler, and any may renew or release. */
+    /* session_reach() would pin one scheduler, but any of them may renew or release. */
     client_close(c);
     int64_t asked_ms = clock_boot_ms();
     status = client_ask(c, q, &t->granted);
@@ -73,7 +73,7 @@ int tenancy_begin(struct tenancy *t, struct client *c, struct job_options *o, bo
 }
 
 /* What is left out of a renewal stays as it was. */
-static int renew(struct tenancy *t, int64_t duration_ms, struct error *err)
+static int renew(struct held_lease *t, int64_t duration_ms, struct error *err)
 {
     struct request request = {.demand.duration_ms = duration_ms, .count = 1};
     struct query q = {.op = OP_RENEW, .request = &request, .ticket = &t->ticket};
@@ -96,19 +96,19 @@ static int renew(struct tenancy *t, int64_t duration_ms, struct error *err)
     return result;
 }
 
-void tenancy_tie(struct tenancy *t, const char *cgroup)
+void held_lease_tie(struct held_lease *t, const char *cgroup)
 {
     TEXT_COPY(t->cgroup, cgroup);
     t->due_ms = t->due_ms == NEVER ? NEVER : 0;
 }
 
-static int64_t wanted_ms(const struct tenancy *t, int64_t now_ms)
+static int64_t wanted_ms(const struct held_lease *t, int64_t now_ms)
 {
     int64_t whole_ms = t->demand.duration_ms;
     return t->job_ends_ms ? GREATER(t->job_ends_ms - now_ms, LESSER(whole_ms, MINUTE_MS)) : whole_ms;
 }
 
-void tenancy_tend(struct tenancy *t)
+void held_lease_renew_if_due(struct held_lease *t)
 {
     int64_t now_ms = clock_boot_ms();
     if (now_ms < t->due_ms)
@@ -135,18 +135,18 @@ void tenancy_tend(struct tenancy *t)
         left_ms <= 0 ? NEVER : clock_boot_ms() + GREATER(LESSER(left_ms / 4, RETRY_MOST_MS), RETRY_LEAST_MS);
 }
 
-static int release(struct tenancy *t, struct error *err)
+static int release(struct held_lease *t, struct error *err)
 {
     struct reply r;
     int result = client_try(t->client, (struct query){.op = OP_RELEASE, .ticket = &t->ticket}, &r, err);
-    /* Invalid is an id that no host knows. */
+    /* OUTCOME_INVALID means that no host knows the id. */
     if (result == 0 && r.last.outcome != OUTCOME_DONE && r.last.outcome != OUTCOME_INVALID)
         result = error_set(err, "%s", r.last.text);
     reply_free(&r);
     return result;
 }
 
-void tenancy_end(struct tenancy *t)
+void held_lease_end(struct held_lease *t)
 {
     struct error err;
     for (int tries = 1; t->may_hold && release(t, &err) < 0; tries++) {

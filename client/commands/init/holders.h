@@ -1,7 +1,7 @@
-/* roster.h: every daemon and person of an inventory, each with a place in the output and a config. */
+/* holders.h: every daemon and person of an inventory, each with a place in the output and a config. */
 #pragma once
 
-#include "client/commands/init/blueprint.h"
+#include "client/commands/init/deployment.h"
 #include "client/lib/paths.h"
 #include "client/lib/settings.h"
 
@@ -14,21 +14,21 @@ struct holder {
     bool https; /* Its certificate must name its machine too. */
 };
 
-struct roster {
+struct holder_table {
     VEC(struct holder *) holders;
     struct map by_file, by_identity;
 };
 
 /* It touches no file. Free it even after a failure. */
-int roster_make(struct roster *r, const struct blueprint *b, struct error *err);
-void roster_free(struct roster *r);
+int holder_table_make(struct holder_table *r, const struct deployment *b, struct error *err);
+void holder_table_free(struct holder_table *r);
 
 /* These give NULL when there is none. */
-struct holder *roster_at(const struct roster *r, const char *place, const char *stem);
-struct holder *roster_find(const struct roster *r, const struct identity *who);
+struct holder *holder_table_at(const struct holder_table *r, const char *place, const char *stem);
+struct holder *holder_table_find(const struct holder_table *r, const struct identity *who);
 
 /* What its files are called, for a role. */
 const char *holder_stem(enum role role);
 struct path holder_file(const char *folder, const struct holder *h, const char *extension);
 /* The name of a peer's "crt" or "crl" on a machine. */
-struct phrase peer_file_name(const struct blueprint_peer *peer, const char *extension);
+struct phrase peer_file_name(const struct deployment_peer *peer, const char *extension);

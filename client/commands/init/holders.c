@@ -1,4 +1,4 @@
-#include "client/commands/init/roster.h"
+#include "client/commands/init/holders.h"
 
 #include <string.h>
 
@@ -18,25 +18,26 @@ struct path holder_file(const char *folder, const struct holder *h, const char *
     return path_of("%s/%s/%s.%s", folder, h->place, h->stem, extension);
 }
 
-struct phrase peer_file_name(const struct blueprint_peer *peer, const char *extension)
+struct phrase peer_file_name(const struct deployment_peer *peer, const char *extension)
 {
     return phrase_of("peer-%s.%s", peer->sites.items[0].text, extension);
 }
 
-struct holder *roster_at(const struct roster *r, const char *place, const char *stem)
+struct holder *holder_table_at(const struct holder_table *r, const char *place, const char *stem)
 {
     return map_get(&r->by_file, path_of("%s/%s", place, stem).text);
 }
 
-struct holder *roster_find(const struct roster *r, const struct identity *who)
+struct holder *holder_table_find(const struct holder_table *r, const struct identity *who)
 {
     return map_get(&r->by_identity, identity_uri(who).text);
 }
 
-static struct holder *enrol(struct roster *r, struct identity who, const char *place, struct error *err)
+static struct holder *add_holder(struct holder_table *r, struct identity who, const char *place,
+                                 struct error *err)
 {
     const char *stem = holder_stem(who.role);
-    const struct holder *here = roster_at(r, place, stem), *namesake = roster_find(r, &who);
+    const struct holder *here = holder_table_at(r, place, stem), *namesake = holder_table_find(r, &who);
     if (here || namesake) {
         const char *name = strchr(place, '/') + 1;
         if (here && role_is_person(who.role))
@@ -67,24 +68,24 @@ static struct phrase daemon_name(const char *host)
     return name;
 }
 
-static int add_daemon(const struct spot *at, enum role role, struct address machine, size_t index,
+static int add_daemon(const struct position *at, enum role role, struct address machine, size_t index,
                       struct error *err)
 {
-    machine = spot_qualify(at, machine);
+    machine = position_qualify(at, machine);
     if (strlen(machine.host) + 1 >= sizeof machine.host)
         return error_set(err, " site %s: the name %.40s... is too long", at->site->name, machine.host);
     struct phrase name = daemon_name(machine.host);
     struct holder *h = name_check(name.text, err) < 0
                            ? NULL
-                           : enrol(at->roster, identity_of(role, at->site->name, name.text),
-                                   phrase_of("machines/%s", machine.host).text, err);
+                           : add_holder(at->holder_table, identity_of(role, at->site->name, name.text),
+                                        phrase_of("machines/%s", machine.host).text, err);
     if (!h)
         return error_wrap(err, " site %s", at->site->name);
-    h->https = role == ROLE_SCHEDULER && spot_wants_https(at);
+    h->https = role == ROLE_SCHEDULER && position_wants_https(at);
     return compose_daemon(at, h, machine.port, index, err);
 }
 
-static int add_daemons(const struct spot *at, enum role role, const struct address *machines, size_t n,
+static int add_daemons(const struct position *at, enum role role, const struct address *machines, size_t n,
                        struct error *err)
 {
     for (size_t i = 0; i < n; i++)
@@ -93,7 +94,7 @@ static int add_daemons(const struct spot *at, enum role role, const struct addre
     return 0;
 }
 
-static int add_hosts(struct spot at, const struct blueprint_hosts *row, struct error *err)
+static int add_hosts(struct position at, const struct deployment_hosts *row, struct error *err)
 {
     address_list machines = {0};
     at.scopes[2] = &row->scope;
@@ -103,19 +104,20 @@ static int add_hosts(struct spot at, const struct blueprint_hosts *row, struct e
     return failed ? -1 : 0;
 }
 
-static int add_person(const struct spot *at, enum role role, const char *name, struct error *err)
+static int add_person(const struct position *at, enum role role, const char *name, struct error *err)
 {
     struct identity who = identity_of(role, at->site->name, name);
-    struct holder *h = enrol(at->roster, who, phrase_of("people/%s", identity_owner(&who).text).text, err);
+    struct holder *h =
+        add_holder(at->holder_table, who, phrase_of("people/%s", identity_owner(&who).text).text, err);
     if (!h)
         return error_wrap(err, " site %s", at->site->name);
     compose_client(at, h);
     return 0;
 }
 
-static int add_site(struct spot at, struct error *err)
+static int add_site(struct position at, struct error *err)
 {
-    const struct blueprint_site *site = at.site;
+    const struct deployment_site *site = at.site;
     if (add_daemons(&at, ROLE_SCHEDULER, site->schedulers.items, site->schedulers.n, err) < 0 ||
         add_daemons(&at, ROLE_GATEWAY, site->gateways.items, site->gateways.n, err) < 0)
         return -1;
@@ -129,19 +131,19 @@ static int add_site(struct spot at, struct error *err)
     return 0;
 }
 
-int roster_make(struct roster *r, const struct blueprint *b, struct error *err)
+int holder_table_make(struct holder_table *r, const struct deployment *b, struct error *err)
 {
-    *r = (struct roster){0};
+    *r = (struct holder_table){0};
     for (size_t i = 0; i < b->sites.n; i++) {
         struct error why;
         /* What follows the colon is a line's number, or a space and a site. */
-        if (add_site(spot_of(r, b, &b->sites.items[i]), &why) < 0)
+        if (add_site(position_of(r, b, &b->sites.items[i]), &why) < 0)
             return error_set(err, "%s:%s", b->file.path, why.text);
     }
     return 0;
 }
 
-void roster_free(struct roster *r)
+void holder_table_free(struct holder_table *r)
 {
     VEC_EACH (h, &r->holders) {
         json_decref((*h)->settings);

@@ -1,4 +1,4 @@
-#include "client/commands/batch/crew.h"
+#include "client/commands/batch/hosts.h"
 
 #include "client/commands/shared/placement.h"
 
