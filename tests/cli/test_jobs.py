@@ -299,3 +299,13 @@ def test_jobs_are_off_unless_turned_on(cluster):
     config.write_text(config.read_text().replace("  enabled: true\n", ""))
     cluster.send("a/n1/cnagent", signal.SIGHUP)
     until(lambda: b"do not run jobs" in run(cluster, "--", "true")[2], "the reload")
+
+
+def test_logs_outlasts_a_rate_limit(cluster):
+    cluster.start(HOSTS[:1])
+    assert run(cluster, "--id", "many", "--array", "12", "--cpu", "100m", "--", "echo", "x")[0] == 0
+    config = cluster.dir / "a/snschedd.yaml"
+    config.write_text(config.read_text() + "limits:\n  requests_per_second: 5\n")
+    cluster.send("a/snschedd", signal.SIGHUP)
+    until(lambda: "reloaded" in config.with_suffix(".log").read_text(), "the reload")
+    assert cluster.ogive("logs", "many").stdout == "x\n" * 12
