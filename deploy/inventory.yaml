@@ -1,4 +1,4 @@
-# An inventory for `ogive init`. Keys behind "#" are optional; docs/deployment.md explains each.
+# An inventory for `ogive init`. Keys behind "#" are optional; docs/operator/deployment.md explains each.
 domain: example.org             # Added to names without a dot.
 jobs: true                      # Otherwise hosts grant leases, but run nothing.
 #https: true                    # Otherwise schedulers serve the API and the dashboard on loopback only.

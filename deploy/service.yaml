@@ -1,4 +1,4 @@
-# ogive service apply service.yaml. docs/services.md has every key.
+# ogive service apply service.yaml. docs/reference/formats.md has every key.
 name: web
 command: [python3, -m, http.server, $(PORT), --bind, 127.0.0.1]  # Leave out --bind to serve other machines.
 cpu: 100m

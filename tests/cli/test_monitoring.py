@@ -44,7 +44,7 @@ def test_every_shipped_query_selects_series_that_exist(site):
 
 def test_the_manual_has_every_metric(site):
     served = {name for daemon in site[1:4] for name in re.findall(r"# TYPE (\w+)", ask(daemon, "/metrics").text)}
-    assert served == set(re.findall(r"`(ogive_\w+)`", (ROOT / "docs/monitoring.md").read_text()))
+    assert served == set(re.findall(r"`(ogive_\w+)`", (ROOT / "docs/reference/metrics.md").read_text()))
 
 
 def test_a_hosts_short_certificate_raises_an_alert_until_it_is_renewed(site):

@@ -53,21 +53,21 @@ eventually() {
     done
 }
 
-# block PAGE HEADING LANGUAGE [N]: the Nth block of that language under a heading of docs/PAGE.md.
+# block PAGE HEADING LANGUAGE [N]: the Nth block of that language under a heading of docs/operator/PAGE.md.
 block() {
     awk -v heading="## $2" -v fence="\`\`\`$3" -v wanted="${4:-1}" '
         /^## / { here = $0 == heading }
         inside && /^```$/ { found = 1; exit }
         inside { print }
         here && $0 == fence && ++n == wanted { inside = 1 }
-        END { exit !found }' "$tree/docs/$1.md"
+        END { exit !found }' "$tree/docs/operator/$1.md"
 }
 
 # follow PAGE HEADING [N]: runs those commands.
 follow() {
     local commands
-    commands=$(block "$1" "$2" sh "${3:-1}") || fail "docs/$1.md has no such commands under '$2'"
-    say "docs/$1.md: $2"
+    commands=$(block "$1" "$2" sh "${3:-1}") || fail "docs/operator/$1.md has no such commands under '$2'"
+    say "docs/operator/$1.md: $2"
     printf '%s\n' "$commands"
     eval "$commands"
 }

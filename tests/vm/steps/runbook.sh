@@ -74,7 +74,7 @@ follow runbook "Renew certificates"
 [ "$(serial)" != "$old_serial" ] || fail "the agent has its old certificate"
 expect "the same daemons" "$(pids)" "^$before\$"
 
-follow runbook "Revoke certificates" 2
+follow runbook "Revoke a person or a machine" 2
 eventually host_is '.state == "up"'
 expect "the host's certificates" "$(ogive pki list --dir ogive-files/ca | awk '$3 == "n001" { print $4 }' | xargs)" \
     '^revoked revoked valid$'
@@ -95,7 +95,7 @@ expect "the purge" "$(grep Keeping "$logs/commands.log" | xargs) $(guest ls /var
     'Keeping /var/lib/ogive/cnagent;.* state.db'
 
 sed -i '/users: \[bob\]/d; /- n001$/d' inventory.yaml
-follow runbook "Revoke certificates"
+follow runbook "Revoke a person or a machine"
 expect "Bob" "$(as_bob ogive hosts 2>&1 || true)" 'our certificate is revoked'
 
 guest 'rm -r /etc/ogive/cnagent.* /var/lib/ogive/cnagent'

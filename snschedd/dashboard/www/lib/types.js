@@ -1,4 +1,4 @@
-// The parts of the API's JSON that the views read. docs/api.md has the whole.
+// The parts of the API's JSON that the views read. docs/reference/api.md has the whole.
 
 /**
  * @typedef {object} Page What a view is given.
