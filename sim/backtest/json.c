@@ -1,4 +1,4 @@
-/* A backtest's results as JSON. docs/backtest.md explains the fields. */
+/* A backtest's results as JSON. docs/methods/backtest.md explains the fields. */
 #include "common/api/json.h"
 
 #include "sim/backtest/output.h"

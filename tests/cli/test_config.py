@@ -20,7 +20,7 @@ def test_the_manual_has_every_key_and_default_of_the_help(program):
     listing = run(program, "--help").stdout.partition("Config keys")[2]
     rows = re.findall(r"^  ([a-z_.]+)  (.*)$", listing, re.M)
     assert len(rows) > 15
-    manual = [line.split("|") for line in (ROOT / "docs/configuration.md").read_text().splitlines()
+    manual = [line.split("|") for line in (ROOT / "docs/reference/configuration.md").read_text().splitlines()
               if line.startswith("| `")]
     for key, text in rows:
         default = re.search(r"\(default (.*)\)", text)

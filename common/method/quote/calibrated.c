@@ -1,5 +1,5 @@
 /* calibrated.c: the default. The ensemble's forecast, less a margin that would have kept enough promises on
- * this host and its site. docs/quotes.md gives the reasons. */
+ * this host and its site. docs/methods/quotes.md gives the reasons. */
 #include <math.h>
 
 #include "common/method/quote/ensemble.h"
