@@ -150,6 +150,14 @@ TEST(pages_that_its_processes_share_count_once)
     WORDS("python3", "-c", \
           "import ctypes, mmap, os, threading, time; libc = ctypes.CDLL(None); MIB = 1 << 20\n" text)
 
+static uint64_t memory_while_it_runs(int run)
+{
+    VEC_EACH (news, &rig.news)
+        require(news->kind != NEWS_ENDED || !text_equal(news->name, rig_name(run).text),
+                "run %d ended with %u: %s", run, news->ending.status, news->ending.note);
+    return rig_sample(run).of[RESOURCE_MEMORY];
+}
+
 TEST(a_child_of_vfork_adds_nothing)
 {
     /* The child waits to open the FIFO before its exec. What the job holds in /dev/shm shows that it has been
@@ -167,7 +175,7 @@ TEST(a_child_of_vfork_adds_nothing)
                    .amounts = AMOUNTS(0, 110)});
     rig_until(file_exists("open/marked"));
     for (uint64_t used = 0; used < 80 * MIB || used > 100 * MIB; rig_turn())
-        used = rig_sample(1).of[RESOURCE_MEMORY];
+        used = memory_while_it_runs(1);
     close(open("open/pipe", O_WRONLY | O_CLOEXEC));
     assert_ending(rig_await(1, NEWS_ENDED), CAUSE_OWN, 0);
 }
@@ -195,7 +203,8 @@ TEST(every_kind_of_memory_counts_and_counts_once)
     for (int run = 0; run < (int)LENGTH(holders); run++)
         rig_launch(run, (struct run_order){.arguments = holders[run], .amounts = AMOUNTS(0, 80)});
     for (int run = 0; run < (int)LENGTH(holders); run++) {
-        rig_until(rig_sample(run).of[RESOURCE_MEMORY] >= 48 * MIB);
+        /* A change of under 1 MiB is not reported. */
+        rig_until(memory_while_it_runs(run) >= 46 * MIB);
         assert_true(rig_sample(run).of[RESOURCE_MEMORY] < 80 * MIB);
         rig_order(run,
                   (struct run_order){.kind = ORDER_AMEND, .amounts = AMOUNTS(0, 40), .deadline_ms = NEVER});
