@@ -31,7 +31,8 @@ static void hold_signals(sigset_t *set)
     sigemptyset(set);
     for (size_t i = 0; i < LENGTH(numbers); i++) {
         struct sigaction was;
-        if (sigaction(numbers[i], NULL, &was) == 0 && was.sa_handler != SIG_IGN) /* As under nohup. */
+        /* A signal that is ignored, as under nohup, stays so. */
+        if (sigaction(numbers[i], NULL, &was) == 0 && was.sa_handler != SIG_IGN)
             sigaddset(set, numbers[i]);
     }
     sigaddset(set, SIGCHLD);
@@ -43,7 +44,7 @@ static void hold_signals(sigset_t *set)
 /* Returns a signal other than a child's end, or 0. */
 static int await(const struct slurm_run *r, int64_t until_ms, siginfo_t *info)
 {
-    /* The wait stands still in a suspend, and the lease does not. */
+    /* This timeout stops while the machine is suspended, but the lease's time runs on. */
     int64_t ms = LESSER(GREATER(until_ms - clock_boot_ms(), 0), MINUTE_MS);
     int number = sigtimedwait(&r->signals, info, &(struct timespec){ms / 1000, ms % 1000 * 1000000});
     return number > 0 && number != SIGCHLD ? number : 0;
@@ -64,7 +65,7 @@ static void pass_on(struct slurm_run *r, int number, bool from_terminal)
     r->told_to_end |= ends;
     if (again)
         kill(r->srun.pid, SIGTERM);
-    else if (from_terminal && number != SIGHUP) /* srun has had it too. */
+    else if (from_terminal && number != SIGHUP) /* srun has received this signal too. */
         return;
     else if (!ends || number == SIGINT || !r->number ||
              start(&r->signalling, slurm_signal_words(r->number, number), NULL, &err) < 0)

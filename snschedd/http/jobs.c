@@ -12,7 +12,7 @@
 /* Most jobs end on TERM at once, and the rest on KILL. One on a silent host is not waited for. */
 #define CANCEL_MS (STOP_GRACE_MS + 2 * SECOND_MS)
 
-struct vigil {
+struct job_wait {
     int64_t for_ms, until_ms;
 };
 
@@ -81,7 +81,7 @@ static int read_job_name(struct api_call *c, const struct api_key *more, struct 
 
 static int read_wait(struct api_call *c, struct error *err)
 {
-    struct vigil *v = c->own;
+    struct job_wait *v = c->own;
     const struct api_key keys[] = {{"timeout", parse_duration, &v->for_ms, .unit = "s"}, {0}};
     v->for_ms = WAIT_MS;
     return read_job_name(c, keys, err);
@@ -89,14 +89,14 @@ static int read_wait(struct api_call *c, struct error *err)
 
 static int read_cancel(struct api_call *c, struct error *err)
 {
-    ((struct vigil *)c->own)->for_ms = CANCEL_MS;
+    ((struct job_wait *)c->own)->for_ms = CANCEL_MS;
     return read_job_name(c, NULL, err);
 }
 
 /* A poll brings only the runs that changed, so the last query asks for all. */
-static void keep_vigil(struct api_call *c)
+static void poll_job(struct api_call *c)
 {
-    const struct vigil *v = c->own;
+    const struct job_wait *v = c->own;
     int64_t left_ms = v->until_ms - clock_boot_ms();
     struct query q = {.op = OP_JOBS, .ticket = &c->ticket};
     if (!c->reply.jobs.n) {
@@ -106,15 +106,15 @@ static void keep_vigil(struct api_call *c)
     } else {
         q.jobs.seen = c->reply.last.jobs.version;
         q.jobs.wait_ms = LESSER(left_ms, POLL_MS);
-        api_ask(c, q, keep_vigil);
+        api_ask(c, q, poll_job);
     }
 }
 
-static void start_vigil(struct api_call *c)
+static void start_wait(struct api_call *c)
 {
-    struct vigil *v = c->own;
+    struct job_wait *v = c->own;
     v->until_ms = clock_boot_ms() + v->for_ms;
-    api_ask(c, c->query, keep_vigil);
+    api_ask(c, c->query, poll_job);
 }
 
 static json_t *show_wait(struct api_call *c)
@@ -132,7 +132,7 @@ const struct api_route job_routes[] = {
     {"POST", "/v1/submit", OP_SUBMIT, read_submit, show_submit, .size = sizeof(struct job_options),
      free_submit},
     {"GET", "/v1/jobs", OP_JOBS, read_jobs, .show = show_jobs},
-    {"GET", "/v1/wait", OP_JOBS, read_wait, show_wait, start_vigil, .size = sizeof(struct vigil)},
-    {"POST", "/v1/cancel", OP_CANCEL, read_cancel, show_cancel, start_vigil, .size = sizeof(struct vigil)},
+    {"GET", "/v1/wait", OP_JOBS, read_wait, show_wait, start_wait, .size = sizeof(struct job_wait)},
+    {"POST", "/v1/cancel", OP_CANCEL, read_cancel, show_cancel, start_wait, .size = sizeof(struct job_wait)},
     {0},
 };

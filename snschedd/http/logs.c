@@ -26,7 +26,9 @@ static int parse_stream(const char *text, void *out, struct error *err)
 
 static int parse_input(const char *text, void *out, struct error *err)
 {
-    return text[0] ? parse_text(text, out, err) : 0;
+    (void)err;
+    buf_printf(out, "%s", text);
+    return 0;
 }
 
 static int read_logs(struct api_call *c, struct error *err)
@@ -35,14 +37,14 @@ static int read_logs(struct api_call *c, struct error *err)
     const struct api_key keys[] = {
         {"id", parse_name, c->ticket.id, .required = true},
         {"owner", parse_owner, .out = c->ticket.owner},
-        {"follow", parse_bool, .out = &o->follow},
-        {"task", parse_selected, .out = &o->selection.index},
-        {"rank", parse_selected, .out = &o->selection.rank},
-        {"stream", parse_stream, .out = o->hidden},
+        {"follow", parse_bool, .out = &o->reader.options.follow},
+        {"task", parse_selected, .out = &o->reader.options.selection.index},
+        {"rank", parse_selected, .out = &o->reader.options.selection.rank},
+        {"stream", parse_stream, .out = o->reader.options.hidden},
         {"format", parse_format, .out = &o->events},
         {0},
     };
-    o->selection = (struct selection){EVERY, EVERY};
+    o->reader.options.selection = (struct selection){EVERY, EVERY};
     return api_read(c, keys, err);
 }
 
@@ -52,16 +54,19 @@ static int read_run(struct api_call *c, struct error *err)
     struct output *o = &r->output;
     const struct api_key keys[] = {
         {"array", parse_array, .out = &r->job.job},
-        {"stdin", parse_input, .out = &o->input},
-        {"stream", parse_stream, .out = o->hidden},
+        {"stdin", parse_input, .out = &o->reader.input.data},
+        {"stream", parse_stream, .out = o->reader.options.hidden},
         {"format", parse_format, .out = &o->events},
         {0},
     };
-    *o = (struct output){.follow = true, .events = true, .selection = {EVERY, EVERY}, .attached = true};
+    *o =
+        (struct output){.events = true,
+                        .reader = {.options = {.selection = {EVERY, EVERY}, .follow = true, .attached = true},
+                                   .input.at_end = true}};
     if (api_read_job(c, &r->job, REQUEST_ALL, keys, err) < 0 || api_check_job(c, &r->job, err) < 0)
         return -1;
     r->job.job.invocation.attached = true;
-    r->job.job.invocation.has_input = o->input;
+    r->job.job.invocation.has_input = o->reader.options.has_input = o->reader.input.data.size > 0;
     c->ticket = r->job.ticket;
     return 0;
 }
@@ -74,7 +79,7 @@ static void follow_if_taken(struct api_call *c)
         return;
     }
     http_add_header(c->http, "Ogive-Job", c->ticket.id);
-    output_look(c);
+    output_start(c);
 }
 
 static void start_run(struct api_call *c)
@@ -89,7 +94,7 @@ static void free_run(struct api_call *c)
 }
 
 const struct api_route output_routes[] = {
-    {"GET", "/v1/logs", OP_READ, read_logs, .start = output_look, sizeof(struct output), output_free},
+    {"GET", "/v1/logs", OP_READ, read_logs, .start = output_start, sizeof(struct output), output_free},
     {"POST", "/v1/run", OP_SUBMIT, read_run, .start = start_run, sizeof(struct run_call), free_run},
     {0},
 };
