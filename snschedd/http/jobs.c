@@ -19,7 +19,7 @@ struct job_wait {
 static int read_submit(struct api_call *c, struct error *err)
 {
     struct job_options *o = c->own;
-    const struct api_key keys[] = {{"array", parse_array, .out = &o->job}, {0}};
+    const struct api_key keys[] = {{0}};
     o->job.wait_ms = DAY_MS;
     return api_read_job(c, o, REQUEST_ALL, keys, err) < 0 ? -1 : api_check_job(c, o, err);
 }

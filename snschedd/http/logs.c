@@ -53,7 +53,6 @@ static int read_run(struct api_call *c, struct error *err)
     struct run_call *r = c->own;
     struct output *o = &r->output;
     const struct api_key keys[] = {
-        {"array", parse_array, .out = &r->job.job},
         {"stdin", parse_input, .out = &o->reader.input.data},
         {"stream", parse_stream, .out = o->reader.options.hidden},
         {"format", parse_format, .out = &o->events},
