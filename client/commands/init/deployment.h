@@ -1,4 +1,4 @@
-/* deployment.h: an inventory as it was written. docs/deployment.md explains each key. */
+/* deployment.h: an inventory as it was written. docs/operator/deployment.md explains each key. */
 #pragma once
 
 #include "common/model/request.h"

@@ -1,4 +1,4 @@
-/* cluster.h: a cluster on this machine: its daemons, and where their files are. docs/local-cluster.md
+/* cluster.h: a cluster on this machine: its daemons, and where their files are. docs/user/local-cluster.md
  * shows the folder. */
 #pragma once
 

@@ -1,5 +1,5 @@
 /* pki.h: a certificate authority in a folder: ca.crt, ca.key, ca.crl, and under issued/ a copy of each
- * certificate. docs/certificates.md describes it. */
+ * certificate. docs/operator/certificates.md describes it. */
 #pragma once
 
 #include "common/base/vec.h"
