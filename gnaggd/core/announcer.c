@@ -113,7 +113,7 @@ static void announce(struct gateway *g)
         const struct link *link = node_link(g->node, *id);
         if (!link)
             continue;
-        struct message m = own_notice_message(&an->own_notice, link->features);
+        struct message m = own_notice_message(&an->own_notice);
         node_send(g->node, *id, &m);
         an->schedulers.items[schedulers++] = *id;
     }

@@ -66,14 +66,14 @@ static struct bytes sign_blank(void *context, struct bytes payload, struct buf *
 }
 
 /* Returns the size of its frame. */
-static size_t seal(struct site_model *o, const struct announcement *a, unsigned features)
+static size_t seal(struct site_model *o, const struct announcement *a, bool whole)
 {
     struct notice notice = {identity_of(ROLE_GATEWAY, "site100", "gateway"), 1700000000000,
                             o->own_notice.delta.sequence + 1, 3 * cadence_default.refresh_ms,
                             .announcement = a};
-    o->own_notice.whole = !features;
+    o->own_notice.whole = whole;
     own_notice_seal(&o->own_notice, &notice, &(struct signer){.sign = sign_blank});
-    struct message m = own_notice_message(&o->own_notice, features);
+    struct message m = own_notice_message(&o->own_notice);
     return traffic_frame(&m);
 }
 
@@ -87,8 +87,8 @@ static void announce_whole(struct site_model *o)
 {
     if (o->changed) {
         summarise(o);
-        o->whole_bytes =
-            seal(o, &o->facets[0].told, 0) + (o->manner->apart ? announcement_bytes(&o->facets[1].told) : 0);
+        o->whole_bytes = seal(o, &o->facets[0].told, true) +
+                         (o->manner->apart ? announcement_bytes(&o->facets[1].told) : 0);
     }
     o->changed = false;
     o->next_ms += o->manner->period_ms;
@@ -110,7 +110,7 @@ static void announce_change(struct site_model *o, int64_t now_ms)
     bool repeats = quiet && text_equal(h->last.why, "refresh");
     if (!pacer_consider(h, &cadence_default, &o->facets[0].told, now_ms))
         return;
-    size_t bytes = seal(o, &h->last, FEATURE_DELTAS);
+    size_t bytes = seal(o, &h->last, false);
     o->refresh_bytes = repeats ? bytes : 0;
     count(o, bytes);
 }

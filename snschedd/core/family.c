@@ -7,7 +7,7 @@ enum kin family_kin(const struct link *link)
         return KIN_NONE;
     if (link->peer.role == ROLE_GATEWAY)
         return KIN_GATEWAY;
-    if (link->offered & FEATURE_CHILD && link->features & FEATURE_REGIONS)
+    if (link->offered & FEATURE_CHILD)
         return KIN_PARENT;
     return link->features & FEATURE_CHILD ? KIN_CHILD : KIN_PEER;
 }
@@ -62,37 +62,30 @@ void family_link_up(struct scheduler *s, const struct link *link)
     if (!known)
         VEC_PUSH(&s->elders, (struct elder){0});
     struct elder *e = known ? elder_at(s, address) : &s->elders.items[s->elders.n - 1];
-    *e = (struct elder){
-        .link = link->id, .too_old = family_kin(link) != KIN_PARENT, .parent.scheduler = link->peer};
+    *e = (struct elder){.link = link->id, .parent.scheduler = link->peer};
     TEXT_COPY(e->address, address);
     TEXT_COPY(e->parent.region, link->region[0] ? link->region : link->peer.site);
-    if (e->too_old)
-        node_log(s->node, LOG_LEVEL_WARNING, "%s is too old to be a parent, and serves as a peer",
-                 identity_describe(&link->peer).text);
-    else
-        events_parent(s, &e->parent, known ? "restored" : "joined", "reachable");
+    events_parent(s, &e->parent, known ? "restored" : "joined", "reachable");
 }
 
 void family_link_down(struct scheduler *s, const struct link *link)
 {
     VEC_EACH (e, &s->elders)
-        if (e->link == link->id && !e->too_old)
+        if (e->link == link->id)
             events_parent(s, &e->parent, "withdrawn", "unreachable");
 }
 
 size_t family_parents(const struct scheduler *s, struct parent out[PARENTS_MAX])
 {
     size_t n = 0;
-    bool any_connected = false;
     VEC_EACH (e, &s->elders) {
-        any_connected |= node_link(s->node, e->link) != NULL;
-        if (e->too_old || n == PARENTS_MAX)
+        if (n == PARENTS_MAX)
             continue;
         out[n] = e->parent;
         out[n++].connected = node_link(s->node, e->link);
     }
     /* One that was never reached has no name. Beside one that is connected, it is taken for a standby. */
-    if (!any_connected && s->elders.n < s->settings.n_parents && !n)
+    if (!n && s->settings.n_parents)
         out[n++] = (struct parent){{ROLE_SCHEDULER, "parent", "parent"}, "parent", false};
     return n;
 }

@@ -30,7 +30,7 @@ static void pass_on(struct scheduler *s, const struct link *from, struct entry *
         bool its_own = to->peer.role == ROLE_GATEWAY && identity_equal(&to->peer, &e->notice->origin);
         if ((!wants && !its_own) || identity_equal(&to->peer, &from->peer))
             continue;
-        if (wants && delta && to->features & FEATURE_DELTAS)
+        if (wants && delta)
             node_send(s->node, to->id, &(struct message){.delta = delta});
         else
             send_entry(s, to->id, e);

@@ -38,11 +38,10 @@ static void tell(struct scheduler *s)
         .signs_answers = true,
     };
     own_notice_seal(&t->own, &notice, s->settings.signer);
-    VEC_EACH (link, &s->node->links) {
-        struct message m = own_notice_message(&t->own, (*link)->features);
+    struct message m = own_notice_message(&t->own);
+    VEC_EACH (link, &s->node->links)
         if (kin_takes_notices(family_kin(*link)))
             node_send(s->node, (*link)->id, &m);
-    }
     VEC_FREE(&links);
     t->links_changed = false;
     t->told_ms = s->node->now_ms;

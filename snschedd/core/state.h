@@ -50,7 +50,6 @@ struct elder {
     char address[NOTE_SIZE];
     link_id link;
     struct parent parent;
-    bool too_old; /* It knows no regions, and is treated as a peer. */
 };
 
 struct scheduler {

@@ -1,24 +1,17 @@
-/* Announcing on change: thresholds, intervals, deltas, and peers that know none of it. */
+/* Announcing on change: thresholds, intervals and deltas. */
 #include "gnaggd/core/state.h"
 #include "tests/support/variety.h"
 
 /* a's announcements go through b to c. */
 struct line {
     struct site a, b, c;
-    struct machine *old;                             /* Its hellos, and those to it, lose their features. */
     size_t deltas, wholes, delta_bytes, whole_bytes; /* Of a's gateway, as they come to c. */
     size_t deltas_to_drop;
 };
 
-static void garble(struct bytes frame, const char *feature)
-{
-    uint8_t *at = memmem(frame.data, frame.size, feature, strlen(feature));
-    if (at)
-        *at = 'x';
-}
-
 static bool watch(void *context, struct machine *from, struct machine *to, struct bytes frame)
 {
+    (void)from;
     struct line *x = context;
     struct error err;
     struct packet *p = wire_decode(frame, &err),
@@ -32,11 +25,6 @@ static bool watch(void *context, struct machine *from, struct machine *to, struc
     if (counts) {
         *(p->m.delta ? &x->deltas : &x->wholes) += 1;
         *(p->m.delta ? &x->delta_bytes : &x->whole_bytes) = frame.size;
-    }
-    if (p->m.hello && x->old && (from == x->old || to == x->old)) {
-        garble(frame, "deltas");
-        garble(frame, "regions");
-        garble(frame, "child");
     }
     packet_drop(notice);
     packet_drop(p);
@@ -93,24 +81,6 @@ SCENARIO(a_scheduler_that_lacks_the_base_gets_the_whole)
     world_run(*state, 2 * SECOND_MS);
     assert_int_equal(x.wholes, 1);
     assert_int_equal(group_ceiling(told(x.c, "a")->groups).of[RESOURCE_CPU], 8000);
-}
-
-SCENARIO(an_older_peer_gets_whole_notices_and_serves_as_a_peer_when_called_a_parent)
-{
-    struct line x;
-    lay(*state, &x);
-    x.old = x.c.scheduler;
-    world_adopt(x.c.scheduler, x.b.scheduler);
-    add_host(x.a, "n", 16);
-    add_host(x.c, "m", 2);
-    settle_world(*state);
-    assert_placed(lease(x.c, "x", cores(12)), "n");
-    world_run(*state, 2 * SECOND_MS);
-    assert_refused(match(x.c, cores(12)), "ruled_out");
-    assert_contains(buf_text(&x.a.gateway->announcements), " delta=");
-    assert_true(x.deltas == 0 && x.wholes > 1);
-    assert_contains(buf_text(&x.b.scheduler->log), "too old to be a parent");
-    assert_int_equal(ask(x.a, (struct query){.op = OP_HOSTS})->hosts.n_rows, 2);
 }
 
 SCENARIO(a_fall_waits_for_its_threshold_and_the_least_interval_and_a_rise_for_nothing)
@@ -227,7 +197,6 @@ int main(void)
     const struct CMUnitTest tests[] = {
         scenario(a_change_to_one_group_costs_a_fraction_of_the_whole),
         scenario(a_scheduler_that_lacks_the_base_gets_the_whole),
-        scenario(an_older_peer_gets_whole_notices_and_serves_as_a_peer_when_called_a_parent),
         scenario(a_fall_waits_for_its_threshold_and_the_least_interval_and_a_rise_for_nothing),
         scenario(a_few_hosts_may_fall_silent_untold_but_not_more),
         scenario(a_stream_of_newcomers_is_grouped_once_and_served_before_that),

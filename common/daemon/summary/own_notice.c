@@ -19,10 +19,10 @@ void own_notice_seal(struct own_notice *b, const struct notice *notice, const st
     envelope_free(&before);
 }
 
-struct message own_notice_message(const struct own_notice *b, unsigned features)
+struct message own_notice_message(const struct own_notice *b)
 {
-    return features & FEATURE_DELTAS && b->delta.patch.size ? (struct message){.delta = &b->delta}
-                                                            : (struct message){.flood = &b->envelope.sealed};
+    return b->delta.patch.size ? (struct message){.delta = &b->delta}
+                               : (struct message){.flood = &b->envelope.sealed};
 }
 
 void own_notice_free(struct own_notice *b)

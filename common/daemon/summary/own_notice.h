@@ -12,6 +12,6 @@ struct own_notice {
 };
 
 void own_notice_seal(struct own_notice *b, const struct notice *notice, const struct signer *signer);
-/* For a neighbour with these features. It borrows from the own notice. */
-struct message own_notice_message(const struct own_notice *b, unsigned features);
+/* The delta if there is one, or else the whole notice. It borrows from the own notice. */
+struct message own_notice_message(const struct own_notice *b);
 void own_notice_free(struct own_notice *b);
