@@ -2,7 +2,7 @@
 
 #include "sim/scale/traffic_meter.h"
 #include "sim/world/standin.h"
-#include "snschedd/core/state.h"
+#include "snschedd/core/routing/region.h"
 
 #define LONGEST_START_MS MINUTE_MS
 #define STEADY_MS MINUTE_MS

@@ -1,6 +1,72 @@
-/* Queries that go to every gateway, or to those of one site, and whose answers are passed on as they come. */
+#include "snschedd/core/gather.h"
+
+#include <string.h>
+
 #include "common/daemon/node/health.h"
-#include "snschedd/core/deadline/deadline.h"
+#include "snschedd/core/leases/deadline.h"
+#include "snschedd/core/leases/implementations.h"
+#include "snschedd/core/leases/search.h"
+#include "snschedd/core/routing/neighbours.h"
+#include "snschedd/core/routing/routes.h"
+#include "snschedd/core/task/ask.h"
+#include "snschedd/core/task/discovery.h"
+
+struct edges {
+    VEC(struct site_edge) list;
+    struct map seen;
+};
+
+static void add_edge(struct edges *all, const struct identity *one, const struct identity *other)
+{
+    int order = strcmp(one->site, other->site);
+    struct site_edge e;
+    TEXT_COPY(e.a, order < 0 ? one->site : other->site);
+    TEXT_COPY(e.b, order < 0 ? other->site : one->site);
+    struct phrase key = phrase_of("%s/%s", e.a, e.b);
+    if (!order || all->list.n == ROWS_MAX || map_get(&all->seen, key.text))
+        return;
+    map_put(&all->seen, key.text, all);
+    VEC_PUSH(&all->list, e);
+}
+
+static void add_announced(struct edges *all, const struct table *table, const struct notice *n)
+{
+    for (size_t i = 0; i < n->n_links; i++) {
+        const struct entry *far = table_find(table, &n->links[i]);
+        if (far && entry_is_reachable(far))
+            add_edge(all, &n->origin, &n->links[i]);
+    }
+    for (size_t i = 0; i < n->n_parents; i++)
+        if (n->parents[i].connected)
+            add_edge(all, &n->origin, &n->parents[i].scheduler);
+}
+
+/* Tells the client which sites are linked. The links on routes go first, so that the sites stay joined if the
+ * list is cut. */
+static void send_edges(struct task *t)
+{
+    const struct scheduler *s = t->scheduler;
+    struct edges all = {0};
+    VEC_EACH (link, &s->node->links)
+        if (link_relation(*link) != RELATION_NONE)
+            add_edge(&all, &s->node->settings.self, &(*link)->peer);
+    VEC_EACH (e, &s->table.entries)
+        if (entry_is_reachable(*e) && (*e)->previous)
+            add_edge(&all, &(*e)->previous->notice->origin, &(*e)->notice->origin);
+    for (size_t k = 0; t->discovery && k < t->discovery->gateways.n; k++) {
+        const struct lead *lead = &t->discovery->gateways.items[k]->lead;
+        for (size_t i = 1; lead->site.reachable && i < lead->n_route; i++)
+            add_edge(&all, &lead->route[i - 1], &lead->route[i]);
+    }
+    VEC_EACH (e, &s->table.entries)
+        if (entry_is_reachable(*e))
+            add_announced(&all, &s->table, (*e)->notice);
+    if (all.list.n)
+        task_reply(
+            t, (struct answer){.more = true, .status.edges = all.list.items, .status.n_edges = all.list.n});
+    VEC_FREE(&all.list);
+    map_free(&all.seen);
+}
 
 static void send_sites(struct task *t)
 {
@@ -14,17 +80,17 @@ static void send_sites(struct task *t)
     }
 }
 
-static void send_family(struct task *t)
+static void send_neighbours(struct task *t)
 {
     struct scheduler *s = t->scheduler;
     VEC(struct identity) peers = {0}, children = {0};
     VEC_PUSH(&peers, s->node->settings.self);
     VEC_EACH (link, &s->node->links) {
         const struct identity *peer = &(*link)->peer;
-        enum kin kin = family_kin(*link);
-        if (kin == KIN_PEER && routes_link_to(s, peer) == (*link)->id && peers.n < ROWS_MAX)
+        enum relation relation = link_relation(*link);
+        if (relation == RELATION_PEER && routes_link_to(s, peer) == (*link)->id && peers.n < ROWS_MAX)
             VEC_PUSH(&peers, *peer);
-        if (kin == KIN_CHILD && children.n < ROWS_MAX)
+        if (relation == RELATION_CHILD && children.n < ROWS_MAX)
             VEC_PUSH(&children, *peer);
     }
     struct parent parents[PARENTS_MAX];
@@ -32,7 +98,7 @@ static void send_family(struct task *t)
                                   .status.schedulers = peers.items,
                                   .status.n_schedulers = peers.n,
                                   .status.parents = parents,
-                                  .status.n_parents = family_parents(s, parents),
+                                  .status.n_parents = neighbours_parents(s, parents),
                                   .status.children = children.items,
                                   .status.n_children = children.n});
     VEC_FREE(&peers);
@@ -51,14 +117,14 @@ static void send_alerts(struct task *t)
 
 static void conclude_groups(struct task *t)
 {
-    atlas_target(t, t->q->site);
+    task_target_discovered(t, t->q->site);
     send_sites(t);
     task_finish(t, (struct answer){.outcome = OUTCOME_DONE});
 }
 
 void gather_groups(struct task *t)
 {
-    atlas_survey(t, t->q->site, true, conclude_groups);
+    task_discover(t, t->q->site, true, conclude_groups);
 }
 
 static bool goes_to_host(enum op op)
@@ -68,11 +134,12 @@ static bool goes_to_host(enum op op)
 
 static void hear(struct task *t, size_t index, const struct answer *a)
 {
+    bool *succeeded = t->context;
     if (a && (a->more || a->outcome == OUTCOME_DONE)) {
         struct answer part = *a;
         part.more = true;
         task_reply(t, part);
-        t->succeeded |= !a->more;
+        *succeeded |= !a->more;
         return;
     }
     task_note_trouble(t, a);
@@ -82,9 +149,10 @@ static void hear(struct task *t, size_t index, const struct answer *a)
 
 static void conclude(struct task *t)
 {
-    if (t->succeeded || !goes_to_host(t->q->op))
+    const bool *succeeded = t->context;
+    if (*succeeded || !goes_to_host(t->q->op))
         task_finish(
-            t, answer_of(OUTCOME_DONE, "%s", t->succeeded && goes_to_host(t->q->op) ? "" : t->trouble.text));
+            t, answer_of(OUTCOME_DONE, "%s", *succeeded && goes_to_host(t->q->op) ? "" : t->trouble.text));
     else if (t->trouble.text[0])
         task_finish(t, t->trouble);
     else
@@ -93,19 +161,20 @@ static void conclude(struct task *t)
 
 static void ask_all(struct task *t)
 {
-    atlas_target(t, t->q->site);
+    task_target_discovered(t, t->q->site);
     if (t->q->op == OP_STATUS) {
-        send_family(t);
+        send_neighbours(t);
         send_alerts(t);
-        edges_send(t);
+        send_edges(t);
         send_sites(t);
     }
     struct query q = *t->q;
     q.ticket = q.ticket ? &t->ticket : NULL;
     if (q.op == OP_EXPLAIN) {
-        types_explain(t);
-        q.request = t->hunt ? &t->hunt->request : &t->request;
+        implementations_explain(t);
+        q.request = t->deadline ? &t->deadline->request : &t->request;
     }
+    t->context = alloc_array(1, sizeof(bool));
     task_round(t, hear, conclude);
     for (size_t i = 0; i < t->targets.n; i++)
         task_ask(t, &t->targets.items[i].gateway, q,
@@ -116,7 +185,7 @@ static void ask_all(struct task *t)
 static void explain_after_bids(struct task *t)
 {
     t->trouble = (struct answer){0};
-    atlas_survey(t, t->q->site, false, ask_all);
+    task_discover(t, t->q->site, false, ask_all);
 }
 
 void gather_start(struct task *t)
@@ -126,5 +195,5 @@ void gather_start(struct task *t)
     else if (t->q->op == OP_EXPLAIN && t->request.timing.deadline_ms)
         search_sites(t, explain_after_bids);
     else
-        atlas_survey(t, t->q->site, t->q->op == OP_STATUS, ask_all);
+        task_discover(t, t->q->site, t->q->op == OP_STATUS, ask_all);
 }

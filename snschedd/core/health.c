@@ -1,7 +1,9 @@
-/* The scheduler's table and its work, for /healthz and metrics. */
-#include "snschedd/core/jobs/jobs.h"
+#include "snschedd/core/health.h"
 
-/* Gateways with series of their own. */
+#include "snschedd/core/jobs/jobs.h"
+#include "snschedd/core/routing/neighbours.h"
+
+/* At most this many gateways get series of their own. */
 enum { ORIGINS_MAX = 256 };
 
 typedef VEC(const struct entry *) origin_list;
@@ -16,7 +18,7 @@ int health_of_scheduler(const void *core, struct error *err)
         if ((*e)->notice->announcement && entry_is_reachable(*e))
             return 0;
     VEC_EACH (link, &s->node->links)
-        if (family_kin(*link) == KIN_PARENT)
+        if (link_relation(*link) == RELATION_PARENT)
             return 0;
     return error_set(err, "it reaches no gateway and no parent");
 }
@@ -26,7 +28,7 @@ static void put_origin(struct metrics *m, const struct entry *e, double value)
     METRICS_PUT(m, value, "origin", e->notice->origin.site, "gateway", e->notice->origin.name);
 }
 
-/* The silent come first, so that the limit hides none of them before it hides all the others. */
+/* Silent gateways come first, so that they are the last to be cut by the limit. */
 static void measure_gateways(const struct scheduler *s, struct metrics *m)
 {
     origin_list shown = {0};

@@ -1,6 +1,4 @@
-/* What the site's gateways know of their hosts. A scheduler stores it, so that it outlives a gateway, and
- * passes it on, so that each gateway knows what the others have granted. */
-#include "snschedd/core/state.h"
+#include "snschedd/core/host_records.h"
 
 static struct phrase store_key_of(const struct host_record *r)
 {
@@ -20,7 +18,7 @@ static void forget(struct scheduler *s, struct known_host *k)
     known_host_destroy(k);
 }
 
-/* Returns whether it was news. */
+/* Returns whether the record was newer than the one held. */
 static bool keep(struct scheduler *s, const struct host_record *r)
 {
     struct phrase key = host_record_key(r);

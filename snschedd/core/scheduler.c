@@ -1,11 +1,25 @@
 #include "snschedd/core/scheduler.h"
 
-#include "snschedd/core/deadline/deadline.h"
+#include "common/method/deadline/learned.h"
+#include "snschedd/core/admin/activity.h"
+#include "snschedd/core/admin/catalog.h"
+#include "snschedd/core/admin/people.h"
+#include "snschedd/core/clients.h"
+#include "snschedd/core/health.h"
+#include "snschedd/core/host_records.h"
 #include "snschedd/core/jobs/jobs.h"
+#include "snschedd/core/jobs/queue.h"
+#include "snschedd/core/leases/bookings.h"
+#include "snschedd/core/leases/settle.h"
+#include "snschedd/core/routing/events.h"
+#include "snschedd/core/routing/flood.h"
+#include "snschedd/core/routing/hardware_types.h"
+#include "snschedd/core/routing/leads.h"
+#include "snschedd/core/routing/neighbours.h"
+#include "snschedd/core/routing/routes.h"
+#include "snschedd/core/services/queries.h"
+#include "snschedd/core/services/scaling.h"
 #include "snschedd/core/services/services.h"
-#include "snschedd/core/upkeep/upkeep.h"
-
-enum { POLLS_MAX = 1 << 16 };
 
 static void on_start(void *core, const struct boot *boot)
 {
@@ -53,12 +67,12 @@ static void on_link_up(void *core, struct link *link)
         return;
     }
     node_log(s->node, LOG_LEVEL_INFO, "connected to %s", identity_describe(&link->peer).text);
-    enum kin kin = family_kin(link);
+    enum relation relation = link_relation(link);
     s->table.routes_stale = true;
-    s->table.links_changed |= kin != KIN_CHILD;
-    family_link_up(s, link);
+    s->table.links_changed |= relation != RELATION_CHILD;
+    neighbours_link_up(s, link);
     host_records_share(s, link);
-    if (kin_takes_notices(kin)) {
+    if (relation_takes_notices(relation)) {
         s->table.own.whole = true;
         flood_share(s, link->id);
     }
@@ -74,98 +88,43 @@ static void on_link_down(void *core, struct link *link, const char *why)
     node_log(s->node, LOG_LEVEL_WARNING, "lost %s: %s", identity_describe(&link->peer).text, why);
     s->table.routes_stale = true;
     s->table.links_changed |= !(link->features & FEATURE_CHILD);
-    family_link_down(s, link);
+    neighbours_link_down(s, link);
 }
 
-static int check_load(struct scheduler *s, const struct identity *user, const struct query *q,
-                      struct error *err)
+static void on_relay(struct scheduler *s, const struct link *from, const struct relay *relay)
 {
-    struct phrase owner = identity_owner(user);
-    struct bucket *rate = map_get(&s->rates, owner.text);
-    if (!rate)
-        map_put(&s->rates, owner.text, rate = alloc_array(1, sizeof *rate));
-    double per_s = s->settings.requests_per_s;
-    if (!bucket_take(rate, s->node->now_ms, SECOND_MS / per_s, per_s))
-        return error_set(err, "%s is over the limit of %u requests a second; slow down", owner.text,
-                         s->settings.requests_per_s);
-    if (task_counter(s, q) == &s->polls)
-        return s->polls < POLLS_MAX
-                   ? 0
-                   : error_set(err, "%d clients are waiting for jobs already; try again", POLLS_MAX);
-    if (s->requests >= s->settings.max_requests)
-        return error_set(err, "the scheduler is at its limit of %u requests in progress; try again",
-                         s->settings.max_requests);
-    return 0;
-}
-
-static void watch_start(struct task *t)
-{
-    routes_update(t->scheduler);
-    events_watch(t->scheduler, t->client, t->q->call);
-    t->scheduler->requests--;
-    task_destroy(t);
-}
-
-static void serve(struct task *t)
-{
-    static step_fn *const starts[OP_COUNT] = {
-        [OP_MATCH] = match_start,        [OP_LEASE] = lease_start,
-        [OP_RENEW] = renew_start,        [OP_RELEASE] = release_start,
-        [OP_GROUPS] = gather_groups,     [OP_WATCH] = watch_start,
-        [OP_HOSTS] = gather_start,       [OP_STATUS] = gather_start,
-        [OP_LEASES] = gather_start,      [OP_AUDIT] = gather_start,
-        [OP_EXPLAIN] = gather_start,     [OP_EXPORT] = gather_start,
-        [OP_DRAIN] = gather_start,       [OP_UNDRAIN] = gather_start,
-        [OP_SUBMIT] = submit_start,      [OP_JOBS] = jobs_list_start,
-        [OP_CANCEL] = cancel_start,      [OP_READ] = flow_start,
-        [OP_FEED] = flow_start,          [OP_FORGET] = gather_start,
-        [OP_USAGE] = gather_start,       [OP_CATALOG] = catalog_list,
-        [OP_TEMPLATE_ADD] = catalog_add, [OP_TEMPLATE_REMOVE] = catalog_remove,
-        [OP_ACTIVITY] = activity_list,   [OP_SERVICES] = services_list_start,
-        [OP_APPLY] = apply_start,        [OP_SCALE] = scale_start,
-        [OP_DELETE] = delete_start,      [OP_REPORT] = report_start,
-    };
-    struct scheduler *s = t->scheduler;
-    struct query q = *t->q;
-    if (q.request)
-        t->request = *q.request;
-    if (q.ticket) {
-        TEXT_COPY(t->ticket.id, q.ticket->id);
-        TEXT_COPY(t->ticket.owner, q.ticket->owner[0] ? q.ticket->owner : identity_owner(&t->user).text);
-        q.ticket = &t->ticket;
-    }
-    struct error err;
-    if (query_check(&q, &err) < 0)
-        task_finish(t, answer_of(OUTCOME_INVALID, "%s", err.text));
-    else if (!starts[q.op] || (q.op == OP_LEASE && t->request.purpose))
-        task_finish(t, answer_of(OUTCOME_INVALID, "that is no query for a client"));
-    else if (access_check(&s->settings.access, &t->user, s->node->settings.self.site, &q, &err) < 0)
-        task_finish(t, answer_of(OUTCOME_DENIED, "%s", err.text));
+    if (!routes_relay(s, from, relay))
+        return;
+    struct error err = {"that is no query for a parent"};
+    struct packet *packet = wire_decode(relay->query->payload, &err);
+    const struct query *q = packet ? packet->m.query : NULL;
+    struct relayed_query to = {from->id, *relay, answer_context_of(relay, q)};
+    if (q && q->op == OP_GROUPS && query_check(q, &err) == 0 &&
+        (!q->request || request_check(q->request, &err) == 0))
+        leads_answer(s, &to, q);
+    else if (q && op_row(q->op)->subject == SUBJECT_LINK)
+        bookings_serve(s, &to, q);
     else
-        atlas_check_site(t, starts[q.op]);
+        routes_reply(s, &to, answer_of(OUTCOME_INVALID, "%s", err.text));
+    packet_drop(packet);
 }
 
 static void on_receive(void *core, struct link *link, struct packet *packet)
 {
     struct scheduler *s = core;
-    struct error err;
     if (!role_is_person(link->peer.role)) {
         if (packet->m.flood)
             flood_hear(s, link, packet);
         else if (packet->m.delta)
             flood_hear_delta(s, link, packet->m.delta);
         else if (packet->m.relay)
-            routes_relay(s, link, packet->m.relay);
+            on_relay(s, link, packet->m.relay);
         else if (packet->m.site_state)
             host_records_hear(s, link, packet->m.site_state);
         else if (packet->m.query && packet->m.query->op == OP_SYNC)
             node_answer(s->node, link->id, packet->m.query->call, (struct answer){.outcome = OUTCOME_DONE});
-    } else if (packet->m.query && check_load(s, &link->peer, packet->m.query, &err) < 0) {
-        struct answer busy = answer_blocked(OBSTACLE_LIMIT, "%s", err.text);
-        counts_answer(&s->node->counts, packet->m.query->op, &busy, 0);
-        node_answer(s->node, link->id, packet->m.query->call, busy);
     } else if (packet->m.query) {
-        serve(task_create(s, &link->peer, link->id, packet));
+        clients_serve(s, link, packet);
     }
 }
 
@@ -190,7 +149,7 @@ static void on_reload(void *core, const void *settings)
     s->table.links_changed = true;
     learned_destroy(s->learned);
     s->learned = NULL;
-    family_reload(s);
+    neighbours_reload(s);
     services_reload(s);
     people_revoke(s);
     struct error err;
@@ -199,9 +158,19 @@ static void on_reload(void *core, const void *settings)
             node_close(s->node, (*link)->id, "%s", err.text);
 }
 
+static int64_t routing_run(struct scheduler *s)
+{
+    table_sweep(s);
+    int64_t region_members_ms = region_members_run(s);
+    routes_update(s);
+    int64_t notice_ms = notices_run(s);
+    int64_t types_ms = types_run(s);
+    return LESSER(LESSER(s->table.sweep_at_ms, types_ms), LESSER(region_members_ms, notice_ms));
+}
+
 static int64_t on_tick(void *core)
 {
-    static int64_t (*const parts[])(struct scheduler *) = {table_run, services_run, jobs_run, activity_run,
+    static int64_t (*const parts[])(struct scheduler *) = {routing_run, services_run, jobs_run, activity_run,
                                                            host_records_run};
     int64_t next_ms = NEVER;
     for (size_t i = 0; i < LENGTH(parts); i++) {
@@ -220,6 +189,7 @@ static void destroy(void *core)
     VEC_FREE(&s->storing);
     services_destroy(s->services);
     jobs_destroy(s->jobs);
+    queue_destroy(s->queue);
     catalog_destroy(s->catalog);
     activity_destroy(s->activity);
     bookings_free(s);
@@ -229,8 +199,8 @@ static void destroy(void *core)
     map_free_all(&s->people);
     known_hosts_free(&s->site_state.hosts);
     table_free(&s->table);
-    VEC_FREE(&s->elders);
-    VEC_FREE(&s->awaited);
+    VEC_FREE(&s->known_parents);
+    VEC_FREE(&s->table.awaited);
     pacer_free(&s->pacer);
     free(s);
 }
@@ -240,7 +210,7 @@ struct node *scheduler_create(const struct node_settings *node, const struct sch
     static const struct core_ops ops = {
         .start = on_start,
         .admit = admit,
-        .offer = family_offer,
+        .offer = neighbours_offer,
         .link_up = on_link_up,
         .link_down = on_link_down,
         .receive = on_receive,
@@ -255,6 +225,7 @@ struct node *scheduler_create(const struct node_settings *node, const struct sch
     struct scheduler *s = alloc_array(1, sizeof *s);
     s->settings = *settings;
     s->jobs = jobs_create();
+    s->queue = queue_create();
     s->services = services_create();
     s->catalog = catalog_create();
     s->activity = activity_create();

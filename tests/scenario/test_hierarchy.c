@@ -1,6 +1,6 @@
 /* Parents and regions: what they keep, how far requests go, and what happens when they fail. */
 #include "common/daemon/node/relay.h"
-#include "snschedd/core/state.h"
+#include "snschedd/core/routing/region.h"
 #include "tests/support/jobs.h"
 #include "tests/support/variety.h"
 

@@ -1,7 +1,7 @@
-/* jobs.h: the jobs that users have given this scheduler, as the rest of its core sees them. */
+/* jobs.h: restores and runs the jobs that users have given this scheduler. */
 #pragma once
 
-#include "snschedd/core/task.h"
+#include "snschedd/core/jobs/table.h"
 
 struct jobs *jobs_create(void);
 void jobs_destroy(struct jobs *jobs);
@@ -12,5 +12,3 @@ void jobs_stored(struct scheduler *s, uint64_t batch, const char *failure);
 /* Returns when it should next run. */
 int64_t jobs_run(struct scheduler *s);
 void jobs_measure(const struct scheduler *s, struct metrics *m);
-
-step_fn submit_start, jobs_list_start, cancel_start, flow_start;

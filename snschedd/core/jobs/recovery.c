@@ -1,33 +1,39 @@
-/* After damage to its state, a scheduler may have forgotten jobs and runs. Hosts still have the runs, so it
- * asks them about every lease that it cannot account for, and takes its own runs over. Until it has, no job
- * from before starts a task, as that task may be running or done. */
+#include "snschedd/core/jobs/recovery.h"
+
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 
-#include "snschedd/core/jobs/book.h"
+#include "snschedd/core/jobs/steps.h"
+#include "snschedd/core/jobs/table.h"
+#include "snschedd/core/jobs/tracker.h"
+#include "snschedd/core/leases/lookup.h"
+#include "snschedd/core/task/ask.h"
 
-#define FIRST_REST_MS SECOND_MS
-#define LONGEST_REST_MS (5 * MINUTE_MS)
+#define FIRST_PAUSE_MS SECOND_MS
+#define LONGEST_PAUSE_MS (5 * MINUTE_MS)
 #define ASKING_POLL_MS 50
 
 enum { ASKING_MAX = 256 };
+
+struct recovery {
+    struct map accounted; /* The leases that hosts need not be asked about. */
+    struct map lost_runs; /* The keys of runs whose records were damaged, and that no host has reported. */
+    size_t asking;
+    bool unanswered; /* In this pass, the host of some active lease has not answered. */
+};
+
+/* The context of a task that asks a host about one lease. */
+struct inquiry {
+    struct lease lease;
+    bool answered;
+};
 
 static const char marker_key[] = "quarantine";
 
 static struct ending damage(void)
 {
     return ending_of(CAUSE_LOST, "its record at the scheduler was damaged");
-}
-
-uint64_t recovery_own_source(const struct scheduler *s)
-{
-    return hash_text(0, identity_uri(&s->node->settings.self).text);
-}
-
-bool recovery_is_damaged(const struct job_entry *j)
-{
-    return j->record.closed.cause == CAUSE_LOST;
 }
 
 struct job_entry *recovery_stand_in(struct scheduler *s, const struct run *run)
@@ -42,9 +48,9 @@ struct job_entry *recovery_stand_in(struct scheduler *s, const struct run *run)
                             .purpose = PURPOSE_OPEN_JOB},
                 .first_index = run->source.first_index,
                 .array = run->source.array,
-                .submitted_wall_ms = run->started_wall_ms ? run->started_wall_ms : book_wall_ms(s)},
+                .submitted_wall_ms = run->started_wall_ms ? run->started_wall_ms : scheduler_wall_ms(s)},
         .closed = damage(),
-        .closed_wall_ms = book_wall_ms(s),
+        .closed_wall_ms = scheduler_wall_ms(s),
         .order = s->jobs->last_order + 1};
     TEXT_COPY(record.job.id, run->job);
     TEXT_COPY(record.job.owner, run->ticket.owner);
@@ -56,19 +62,19 @@ struct job_entry *recovery_stand_in(struct scheduler *s, const struct run *run)
     node_log(s->node, LOG_LEVEL_ERROR,
              "job %s of %s has lost its record; what runs of it goes on, and no more starts", run->job,
              run->ticket.owner);
-    struct job_entry *j = book_add(s, &record);
+    struct job_entry *j = job_table_add(s, &record);
     j->accepted = j->restored = true;
-    book_save(s, j);
+    job_table_save(s, j);
     for (uint32_t i = 0; i < job_size(&record.job); i++)
         progress_judge(j, i);
-    book_note_change(s, j, NULL);
+    job_table_note_change(s, j, NULL);
     return j;
 }
 
 void recovery_check_steps(struct scheduler *s, struct job_entry *j)
 {
     if (steps_are_missing(j) && j->n_runs && !j->record.closed.cause)
-        book_close(s, j, damage(), false);
+        job_table_close(s, j, damage(), false);
 }
 
 static void put_marker(struct scheduler *s, const char *key)
@@ -79,7 +85,7 @@ static void put_marker(struct scheduler *s, const char *key)
 /* A marker takes the place of the run's record, so that a restart does not forget that there was one. */
 static void note_lost_run(struct scheduler *s, const char *key)
 {
-    struct map *lost = &s->jobs->recovery.lost_runs;
+    struct map *lost = &s->jobs->recovery->lost_runs;
     if (strncmp(key, "run/", 4) != 0 || map_get(lost, key))
         return;
     map_put(lost, key, alloc_string(key));
@@ -91,7 +97,7 @@ static bool has_lost_run(const struct scheduler *s, const struct job_entry *j)
     struct store_key prefix;
     snprintf(prefix.text, sizeof prefix.text, "run/%s/%s/", j->record.job.owner, j->record.job.id);
     size_t cursor = 0;
-    for (const char *key; (key = map_next(&s->jobs->recovery.lost_runs, &cursor));)
+    for (const char *key; (key = map_next(&s->jobs->recovery->lost_runs, &cursor));)
         if (strncmp(key, prefix.text, strlen(prefix.text)) == 0)
             return true;
     return false;
@@ -110,7 +116,7 @@ static void note_lost_key(struct scheduler *s, const char *key)
     struct run named = {0};
     TEXT_COPY(named.ticket.owner, phrase_of("%.*s", (int)(id - owner - 1), owner + 1).text);
     TEXT_COPY(named.job, id + 1);
-    if (!book_find(s, named.ticket.owner, named.job))
+    if (!job_table_find(s, named.ticket.owner, named.job))
         recovery_stand_in(s, &named);
 }
 
@@ -121,7 +127,7 @@ static struct phrase key_of(const struct ticket *t, const struct place *place)
 
 static void account_for(struct scheduler *s, const struct ticket *t, const struct place *place)
 {
-    map_put(&s->jobs->recovery.accounted, key_of(t, place).text, s);
+    map_put(&s->jobs->recovery->accounted, key_of(t, place).text, s);
 }
 
 static int by_round(const void *left, const void *right)
@@ -137,27 +143,27 @@ static bool take_over(struct scheduler *s, struct job_entry *j, struct run run)
     uint32_t index = run.index - j->record.job.first_index;
     if (index >= job_size(&j->record.job))
         return false;
-    struct element *e = &j->elements[index];
+    struct job_task *e = &j->tasks[index];
     VEC_EACH (other, &e->runs)
         if ((*other)->run.round == run.round && (*other)->run.rank == run.rank)
             return ticket_same_grant(&(*other)->run.ticket, &run.ticket);
     node_log(s->node, LOG_LEVEL_WARNING, "took over a run of job %s of %s on %s/%s", run.job,
              run.ticket.owner, run.place.site, run.place.host);
-    run.started_wall_ms = GREATER(book_wall_ms(s) - run.age_ms, 0);
-    run.state = STAGE_RUNNING; /* If it has ended, the first poll brings that as for any other. */
-    struct tracked_run *r = book_add_run(j, &run);
+    run.started_wall_ms = GREATER(scheduler_wall_ms(s) - run.age_ms, 0);
+    run.state = STAGE_RUNNING; /* If it has ended, the first poll will say so. */
+    struct tracked_run *r = job_table_add_run(j, &run);
     VEC_SORT(&e->runs, by_round);
     r->heard_ms = s->node->now_ms;
     r->ends_ms = s->node->now_ms + run.left_ms;
     r->stop = j->record.stopping ? j->record.closed.cause : CAUSE_NONE;
-    book_save_run(s, r);
-    struct map *lost = &s->jobs->recovery.lost_runs;
-    free(map_get(lost, book_run_key(&run).text));
-    map_remove(lost, book_run_key(&run).text);
+    job_table_save_run(s, r);
+    struct map *lost = &s->jobs->recovery->lost_runs;
+    free(map_get(lost, job_table_run_key(&run).text));
+    map_remove(lost, job_table_run_key(&run).text);
     progress_judge(j, index);
     recovery_check_steps(s, j);
-    book_note_change(s, j, r);
-    minder_start(s, r);
+    job_table_note_change(s, j, r);
+    tracker_start(s, r);
     return true;
 }
 
@@ -165,19 +171,20 @@ static void hear_host(struct task *t, size_t index, const struct answer *a)
 {
     (void)index;
     struct scheduler *s = t->scheduler;
-    const struct lease *lease = t->found.items;
+    struct inquiry *inquiry = t->context;
+    const struct lease *lease = &inquiry->lease;
     bool has_run = a && a->outcome == OUTCOME_DONE && a->jobs.n_runs;
-    if (t->succeeded || !a || (!has_run && lease->for_job && lease->state == LEASE_ACTIVE))
+    if (inquiry->answered || !a || (!has_run && lease->for_job && lease->state == LEASE_ACTIVE))
         return;
-    t->succeeded = true;
+    inquiry->answered = true;
     account_for(s, &lease->ticket, &lease->place);
     if (!has_run)
         return;
     struct run run = a->jobs.runs[0];
     run.ticket = lease->ticket;
     run.place = lease->place;
-    struct job_entry *j = book_find(s, run.ticket.owner, run.job);
-    bool is_own = run.source.scheduler == recovery_own_source(s);
+    struct job_entry *j = job_table_find(s, run.ticket.owner, run.job);
+    bool is_own = run.source.scheduler == job_table_own_source(s);
     if (!is_own && (run.source.scheduler || !j))
         return;
     j = j ? j : recovery_stand_in(s, &run);
@@ -187,9 +194,10 @@ static void hear_host(struct task *t, size_t index, const struct answer *a)
 
 static void asked_host(struct task *t)
 {
-    struct recovery *r = &t->scheduler->jobs->recovery;
+    struct recovery *r = t->scheduler->jobs->recovery;
+    const struct inquiry *inquiry = t->context;
     r->asking--;
-    r->unanswered |= !t->succeeded && t->found.items->state == LEASE_ACTIVE;
+    r->unanswered |= !inquiry->answered && inquiry->lease.state == LEASE_ACTIVE;
     task_destroy(t);
 }
 
@@ -198,14 +206,14 @@ static void ask_host(struct scheduler *s, const struct lease *lease)
     struct identity user;
     struct error ignored;
     if (lease->state == LEASE_HELD ||
-        map_get(&s->jobs->recovery.accounted, key_of(&lease->ticket, &lease->place).text) ||
+        map_get(&s->jobs->recovery->accounted, key_of(&lease->ticket, &lease->place).text) ||
         identity_from_owner(lease->ticket.owner, &user, &ignored) < 0 ||
         !access_at_home(&s->settings.access, &user, s->node->settings.self.site))
         return;
-    s->jobs->recovery.asking++;
-    struct task *t = task_create(s, &user, 0, NULL);
-    VEC_PUSH(&t->found, *lease);
-    /* Of a run that is taken to have started, a host only tells. */
+    s->jobs->recovery->asking++;
+    struct task *t = task_create(s, &user);
+    t->context = alloc_copy(&(struct inquiry){.lease = *lease}, sizeof(struct inquiry));
+    /* Asked about a run that is marked as running, a host only reports, and starts nothing. */
     struct run run = {.ticket = lease->ticket, .place = lease->place, .state = STAGE_RUNNING};
     TEXT_COPY(run.job, lease->ticket.id);
     task_round(t, hear_host, asked_host);
@@ -226,8 +234,8 @@ static bool resume_jobs(struct scheduler *s, bool all)
         if (j->paused && (all || s->node->now_ms - s->node->started_ms > term_ms)) {
             /* A run that no host has told of may have done its work all the same. */
             if (has_lost_run(s, j))
-                book_close(s, j, damage(), false);
-            book_queue_all(s, j);
+                job_table_close(s, j, damage(), false);
+            job_table_queue_all(s, j);
         }
         any_waits |= j->paused;
     }
@@ -239,28 +247,28 @@ static void survey(struct task *t);
 static void conclude(struct task *t)
 {
     struct scheduler *s = t->scheduler;
-    bool whole = !t->unsure && !s->jobs->recovery.unanswered;
+    bool whole = !t->lookup->unsure && !s->jobs->recovery->unanswered;
     int64_t spent_ms = s->node->now_ms - s->node->started_ms;
     if (resume_jobs(s, whole) || (!whole && spent_ms < s->settings.forget_after_ms)) {
-        task_pause(t, LESSER(GREATER(spent_ms / 8, FIRST_REST_MS), LONGEST_REST_MS), survey);
+        task_pause(t, LESSER(GREATER(spent_ms / 8, FIRST_PAUSE_MS), LONGEST_PAUSE_MS), survey);
         return;
     }
     node_log(s->node, LOG_LEVEL_INFO, "has asked %s for the runs that it may have forgotten",
              whole ? "every host" : "every host that it could reach");
     journal_erase(&s->node->journal, marker_key);
     size_t cursor = 0;
-    for (const char *key; (key = map_next(&s->jobs->recovery.lost_runs, &cursor));)
+    for (const char *key; (key = map_next(&s->jobs->recovery->lost_runs, &cursor));)
         journal_erase(&s->node->journal, key);
-    map_free_all(&s->jobs->recovery.lost_runs);
-    map_free(&s->jobs->recovery.accounted);
+    recovery_destroy(s->jobs->recovery);
+    s->jobs->recovery = NULL;
     task_destroy(t);
 }
 
 static void ask_hosts(struct task *t)
 {
-    const struct recovery *r = &t->scheduler->jobs->recovery;
-    while (t->found.n && r->asking < ASKING_MAX)
-        ask_host(t->scheduler, &t->found.items[--t->found.n]);
+    const struct recovery *r = t->scheduler->jobs->recovery;
+    while (t->lookup->found.n && r->asking < ASKING_MAX)
+        ask_host(t->scheduler, &t->lookup->found.items[--t->lookup->found.n]);
     if (r->asking)
         task_pause(t, ASKING_POLL_MS, ask_hosts);
     else
@@ -269,7 +277,7 @@ static void ask_hosts(struct task *t)
 
 static void survey(struct task *t)
 {
-    t->scheduler->jobs->recovery.unanswered = false;
+    t->scheduler->jobs->recovery->unanswered = false;
     lookup_id(t, ask_hosts);
 }
 
@@ -283,6 +291,7 @@ bool recovery_is_due(const struct boot *boot)
 
 void recovery_start(struct scheduler *s, const struct boot *boot)
 {
+    s->jobs->recovery = alloc_array(1, sizeof(struct recovery));
     if (boot->damage)
         node_log(s->node, LOG_LEVEL_ERROR, "%s; going on with its %zu sound records", boot->damage,
                  boot->saved->records.n);
@@ -294,9 +303,18 @@ void recovery_start(struct scheduler *s, const struct boot *boot)
         note_lost_key(s, *key);
     VEC_EACH (j, &s->jobs->all)
         for (uint32_t i = 0; i < job_size(&(*j)->record.job); i++)
-            VEC_EACH (r, &(*j)->elements[i].runs)
+            VEC_EACH (r, &(*j)->tasks[i].runs)
                 account_for(s, &(*r)->run.ticket, &(*r)->run.place);
     const struct identity *self = &s->node->settings.self;
     struct identity viewer = identity_of(ROLE_VIEWER, self->site, self->name);
-    task_pause(task_create(s, &viewer, 0, NULL), FIRST_REST_MS, survey);
+    task_pause(task_create(s, &viewer), FIRST_PAUSE_MS, survey);
+}
+
+void recovery_destroy(struct recovery *r)
+{
+    if (!r)
+        return;
+    map_free(&r->accounted);
+    map_free_all(&r->lost_runs);
+    free(r);
 }

@@ -1,9 +1,9 @@
-/* How long jobs are remembered. When there are too many, the user who has the most loses those that ended
- * first, however long ago the others were submitted. */
+#include "snschedd/core/jobs/retention.h"
+
 #include <string.h>
 
 #include "common/base/fair.h"
-#include "snschedd/core/jobs/book.h"
+#include "snschedd/core/jobs/table.h"
 
 /* So many tasks that never ran, or bytes of a command, take about the memory of one run. */
 enum { KEPT_RUNS_MAX = 100000, TASKS_PER_RUN = 16, BYTES_PER_RUN = 1024 };
@@ -47,7 +47,7 @@ static void forget_excess(struct scheduler *s, ended_list *all)
         if (starts_an_owner(all, e))
             newer_runs = 0;
         if (newer_runs >= limit && e->since_ms >= MINUTE_MS)
-            book_forget(s, e->job);
+            job_table_forget(s, e->job);
         newer_runs += e->runs;
     }
     free(sizes);
@@ -61,11 +61,11 @@ void retention_run(struct scheduler *s)
         struct job_entry *j = *each;
         if (j->forgotten || !job_has_ended(progress_state(j)))
             continue;
-        int64_t since_ms = book_wall_ms(s) - progress_ended_wall_ms(j);
+        int64_t since_ms = scheduler_wall_ms(s) - progress_ended_wall_ms(j);
         size_t runs =
             GREATER(j->n_runs, job_size(&j->record.job) / TASKS_PER_RUN + 1) + j->arena.used / BYTES_PER_RUN;
         if (since_ms >= s->settings.jobs_keep_ms) {
-            book_forget(s, j);
+            job_table_forget(s, j);
             continue;
         }
         VEC_PUSH(&ended, (struct ended_job){j, since_ms, runs});

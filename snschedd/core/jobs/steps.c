@@ -1,13 +1,13 @@
-/* A batch is an array whose tasks each have a step: their own words, and a lane on a host. A lane has one
- * task at a time in the queue or running. The steps come, and are stored, in pages. */
+#include "snschedd/core/jobs/steps.h"
+
 #include <stdio.h>
 
-#include "snschedd/core/jobs/book.h"
+#include "snschedd/core/jobs/queue.h"
 
 enum { WORDS_BYTES_MAX = 64 << 20 };
 
 struct lane_state {
-    VEC(uint32_t) left; /* Elements, the next one last. */
+    VEC(uint32_t) left; /* The tasks still to start, the next one last. */
     const struct place *place;
     double work_left, ms_per_work;
     uint32_t busy;
@@ -15,11 +15,12 @@ struct lane_state {
 
 struct steps {
     VEC(struct step) all;
-    struct arena arena; /* Of their words. */
+    struct arena arena; /* It holds their arguments. */
     VEC(uint32_t) page_starts;
     size_t bytes;
     VEC(struct lane_state) lanes;
-    struct lane_state *behind; /* The furthest. No lag grows, so it stays so until it gives up a task. */
+    struct lane_state *behind; /* The lane that is furthest behind, or NULL. No lag grows, so it stays the
+                                  furthest until it gives up a task. */
 };
 
 static size_t bytes_of_step(const struct step *step)
@@ -78,9 +79,8 @@ static size_t keep_page(struct job_entry *j, const struct step_page *page)
     return known;
 }
 
-void steps_restore(struct scheduler *s, const struct step_page *page)
+void steps_restore(struct scheduler *s, struct job_entry *j, const struct step_page *page)
 {
-    struct job_entry *j = book_find(s, page->job.owner, page->job.id);
     struct error ignored;
     if (j && steps_check(&j->record.job, j, page, &ignored) == 0) {
         keep_page(j, page);
@@ -92,11 +92,11 @@ void steps_restore(struct scheduler *s, const struct step_page *page)
     journal_erase(&s->node->journal, page_key(&named, page->first).text);
 }
 
-void steps_add(struct scheduler *s, struct job_entry *j, const struct step_page *page)
+bool steps_add(struct scheduler *s, struct job_entry *j, const struct step_page *page)
 {
     size_t known = keep_page(j, page);
     if (known == page->n_steps)
-        return;
+        return false;
     struct step_page news = {.first = page->first + (uint32_t)known,
                              .steps = page->steps + known,
                              .n_steps = page->n_steps - known};
@@ -105,7 +105,7 @@ void steps_add(struct scheduler *s, struct job_entry *j, const struct step_page 
     j->batch = journal_put(&s->node->journal, page_key(&j->record.job, news.first).text,
                            &(struct record){.steps = &news});
     steps_start(s, j);
-    book_note_change(s, j, NULL);
+    return true;
 }
 
 static double lag_of(const struct lane_state *lane)
@@ -149,7 +149,7 @@ static void advance(struct scheduler *s, struct job_entry *j, uint32_t lane)
     if (from == j->steps->behind)
         j->steps->behind = NULL;
     own->busy++;
-    j->elements[index].lane = lane + 1;
+    j->tasks[index].lane = lane + 1;
     queue_add(s, j, index);
 }
 
@@ -159,11 +159,11 @@ static int last_first(const void *left, const void *right)
                    (*(const struct step *const *)left)->position);
 }
 
-static void enlist(struct scheduler *s, struct job_entry *j, const struct step *step)
+static void add_to_lane(struct scheduler *s, struct job_entry *j, const struct step *step)
 {
     struct steps *steps = j->steps;
     uint32_t index = (uint32_t)(step - steps->all.items);
-    struct element *e = &j->elements[index];
+    struct job_task *e = &j->tasks[index];
     while (steps->lanes.n <= step->lane)
         VEC_PUSH(&steps->lanes, (struct lane_state){.place = NULL});
     struct lane_state *lane = &steps->lanes.items[step->lane];
@@ -190,7 +190,7 @@ void steps_start(struct scheduler *s, struct job_entry *j)
         VEC_PUSH(&order, step);
     VEC_SORT(&order, last_first);
     VEC_EACH (step, &order)
-        enlist(s, j, *step);
+        add_to_lane(s, j, *step);
     VEC_FREE(&order);
     /* Every lane takes its own first task before any takes another's. */
     for (int pass = 0; pass < 2; pass++)
@@ -201,18 +201,19 @@ void steps_start(struct scheduler *s, struct job_entry *j)
 
 void steps_note_end(struct scheduler *s, struct job_entry *j, uint32_t index)
 {
-    uint32_t lane = j->elements[index].lane;
+    uint32_t lane = j->tasks[index].lane;
     if (!lane || !j->steps)
         return;
-    j->elements[index].lane = 0;
+    j->tasks[index].lane = 0;
     j->steps->lanes.items[lane - 1].busy--;
     advance(s, j, lane - 1);
 }
 
 const struct place *steps_place(const struct job_entry *j, uint32_t index)
 {
-    const struct element *e = &j->elements[index];
-    return j->steps && e->lane && !e->strayed && !e->runs.n ? j->steps->lanes.items[e->lane - 1].place : NULL;
+    const struct job_task *e = &j->tasks[index];
+    return j->steps && e->lane && !e->left_lane && !e->runs.n ? j->steps->lanes.items[e->lane - 1].place
+                                                              : NULL;
 }
 
 struct invocation steps_invocation(const struct job_entry *j, const struct invocation *common, uint32_t index,

@@ -1,10 +1,8 @@
-/* Hosts tell running totals. A period's load is how much they have grown since the period before. Each
- * replica counts for the part of the period in which it was ready, so that one that comes or goes moves no
- * total. */
+#include "snschedd/core/services/load.h"
+
 #include <math.h>
 
 #include "common/model/exposition.h"
-#include "snschedd/core/services/entry.h"
 
 /* Hosts sample, and people report, at their own pace, which may be slower than a short period. */
 #define LEEWAY_MS (10 * SECOND_MS)
@@ -29,7 +27,7 @@ static void rebase_scrape(struct replica_meter *m)
     set_bins(&m->base.bins, m->last.bins.items, m->last.bins.n);
 }
 
-/* Totals that fall have begun anew. */
+/* A total that falls has been reset. */
 void meter_take_pulse(struct replica_meter *m, const struct pulse *v)
 {
     bool cpu_anew =
@@ -116,8 +114,8 @@ void load_note_change(const struct scheduler *s, struct replica *r)
     struct replica_meter *m = &r->meter;
     double ready_ms = ready_for_ms(r, s->node->now_ms);
     end_period(m, s->node->now_ms);
-    r->service->period.parted_cpu += m->millicores * ready_ms;
-    r->service->period.parted_rate += m->rate * ready_ms;
+    r->service->period.departed_cpu += m->millicores * ready_ms;
+    r->service->period.departed_rate += m->rate * ready_ms;
 }
 
 void load_begin(const struct scheduler *s, struct service_entry *e)
@@ -127,8 +125,8 @@ void load_begin(const struct scheduler *s, struct service_entry *e)
 
 /* Sums over the replicas that are ready. */
 struct gauge {
-    double sum, parted; /* Of those that have told, and of those that have left. */
-    /* How long those that have told were ready, and those that should have, in periods. */
+    double sum, departed; /* The load of the replicas that have reported, and of those that have left. */
+    /* How long the replicas that have reported were ready, and those that are overdue, in periods. */
     double part, overdue_part;
     const struct replica *missing;
 };
@@ -148,10 +146,10 @@ static bool gauge_add(struct gauge *g, const struct replica *r, double value, in
     return false;
 }
 
-/* Those that should have told are taken to be like the others. */
+/* Overdue replicas are taken to have the same load as the others. */
 static double gauge_total(const struct gauge *g)
 {
-    return g->part > 0 ? g->sum * (g->part + g->overdue_part) / g->part + g->parted : NAN;
+    return g->part > 0 ? g->sum * (g->part + g->overdue_part) / g->part + g->departed : NAN;
 }
 
 struct gauges {
@@ -165,8 +163,8 @@ static struct gauges read_replicas(struct service_entry *e, bool scraped, int64_
 {
     count_served(e, now_ms);
     double served_ms = (double)GREATER(e->period.served_ms, 1);
-    struct gauges g = {.cpu.parted = e->period.parted_cpu / served_ms,
-                       .rate.parted = e->period.parted_rate / served_ms,
+    struct gauges g = {.cpu.departed = e->period.departed_cpu / served_ms,
+                       .rate.departed = e->period.departed_rate / served_ms,
                        .latency_s = NAN};
     bin_list bins = {0};
     VEC_EACH (each, &e->replicas) {
@@ -208,12 +206,12 @@ struct reading load_read(const struct scheduler *s, struct service_entry *e)
 {
     const struct service_row *row = &e->record.row;
     int64_t now_ms = s->node->now_ms;
-    bool scraped = rollout_wanted(e).spec->checks.metrics_path[0];
+    bool scraped = directory_wanted(e).spec->checks.metrics_path[0];
     struct gauges g = read_replicas(e, scraped, now_ms);
     /* The extra replicas of a rollout must not pass for the service's size. */
     uint32_t ready = LESSER(g.ready, row->wanted);
     struct reading reading = {
-        .seen = {.at_ms = book_wall_ms(s),
+        .seen = {.at_ms = scheduler_wall_ms(s),
                  .period_ms = row->spec.period_ms,
                  .rate = gauge_total(&g.rate),
                  .latency_s = g.latency_s,

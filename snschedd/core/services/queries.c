@@ -1,9 +1,112 @@
-/* What clients ask about services. */
-#include <math.h>
+#include "snschedd/core/services/queries.h"
 
-#include "snschedd/core/services/entry.h"
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "snschedd/core/services/rollout.h"
+#include "snschedd/core/services/scaling.h"
+#include "snschedd/core/services/services.h"
 
 enum { SERVICES_PER_USER_MAX = 200 };
+
+static enum service_state judge(const struct scheduler *s, const struct service_entry *e, uint32_t ready,
+                                struct buf *note)
+{
+    const struct service_record *record = &e->record;
+    const struct replica *roomless = NULL;
+    uint32_t old = 0, fresh = 0;
+    VEC_EACH (each, &e->replicas) {
+        const struct replica_row *r = &(*each)->row;
+        roomless = r->state == REPLICA_QUEUED && r->note[0] ? *each : roomless;
+        old += r->state != REPLICA_STOPPING && r->revision != record->row.revision;
+        fresh += r->state == REPLICA_READY && r->revision == record->row.revision;
+    }
+    if (record->deleted)
+        return SERVICE_DELETING;
+    if (record->stall[0]) {
+        buf_printf(note, "%s", record->stall);
+        return SERVICE_STALLED;
+    }
+    if (roomless) {
+        buf_printf(note, "no host has room for %s: %s", roomless->row.job, roomless->row.note);
+        return SERVICE_WAITING;
+    }
+    if (e->failures > 1 && (old ? s->node->now_ms < e->start_ms : ready < record->row.wanted)) {
+        buf_printf(note, "%s", e->failure);
+        return SERVICE_FAILING;
+    }
+    if (old) {
+        buf_printf(note, "%u of %u replicas are ready with revision %u", fresh, record->row.wanted,
+                   record->row.revision);
+        return SERVICE_ROLLING;
+    }
+    if (ready < record->row.wanted)
+        return SERVICE_STARTING;
+    buf_printf(note, "%s", record->row.wanted ? e->gap : "");
+    return SERVICE_READY;
+}
+
+/* Their values may be secrets, which need not travel again. */
+static void keep_names_of_variables(struct invocation *v, struct arena *arena)
+{
+    struct bytes *names = arena_array(arena, v->n_environment, sizeof *names);
+    for (size_t i = 0; i < v->n_environment; i++) {
+        const uint8_t *text = v->environment[i].data, *end = memchr(text, '=', v->environment[i].size);
+        names[i] = (struct bytes){text, end ? (size_t)(end - text) : 0};
+    }
+    v->environment = names;
+}
+
+/* Why a scrape failed, which follows in brackets, may quote the replica's page. */
+static void hide_scrape_failure(char *text)
+{
+    char *cause = strstr(text, " is missing (");
+    if (cause)
+        cause[strlen(" is missing")] = '\0';
+}
+
+/* Paths may hold keys, and why a replica failed may quote its command. */
+static void hide_private(struct service_row *row, struct arena *arena)
+{
+    struct replica_row *replicas = arena_copy(arena, row->replicas, row->n_replicas * sizeof *replicas);
+    struct service_event *events = arena_array(arena, row->n_events, sizeof *events);
+    size_t kept = 0;
+    for (size_t i = 0; i < row->n_replicas; i++)
+        replicas[i].note[0] = '\0';
+    for (size_t i = 0; i < row->n_events; i++)
+        if (!text_equal(row->events[i].kind, "replace") && !text_equal(row->events[i].kind, "stall"))
+            events[kept++] = row->events[i];
+    for (size_t i = 0; i < kept; i++)
+        hide_scrape_failure(events[i].reason);
+    hide_scrape_failure(row->latest.reason);
+    hide_scrape_failure(row->note);
+    struct checks *checks = &row->spec.checks;
+    checks->health_path[0] = checks->metrics_path[0] = checks->requests_metric[0] =
+        checks->latency_metric[0] = '\0';
+    row->replicas = replicas;
+    row->events = events;
+    row->n_events = kept;
+    row->spec.invocation = (struct invocation){0};
+    if (row->state == SERVICE_FAILING || row->state == SERVICE_STALLED)
+        row->note[0] = '\0';
+}
+
+static struct service_row status_row(const struct task *t, const struct service_entry *e, struct arena *arena)
+{
+    const struct scheduler *s = t->scheduler;
+    struct service_row row = directory_row(e, arena);
+    struct buf note = {0};
+    row.state = judge(s, e, row.ready, &note);
+    TEXT_COPY(row.note, buf_text(&note));
+    buf_free(&note);
+    if (s->settings.endpoints_dir)
+        snprintf(row.file, sizeof row.file, "%s/%s.%s", s->settings.endpoints_dir, row.spec.name, row.owner);
+    keep_names_of_variables(&row.spec.invocation, arena);
+    if (!task_may_see(t, row.owner))
+        hide_private(&row, arena);
+    return row;
+}
 
 static void finish_with(struct task *t, const struct service_entry *e, const char *word)
 {
@@ -19,25 +122,25 @@ static void finish_with(struct task *t, const struct service_entry *e, const cha
 void services_stored(struct scheduler *s, uint64_t batch, const char *failure)
 {
     size_t kept = 0;
-    VEC_EACH (receipt, &s->services->receipts) {
-        struct task *t = receipt->task;
+    VEC_EACH (pending_change, &s->services->pending) {
+        struct task *t = pending_change->task;
         if (failure)
             task_finish(t, answer_of(OUTCOME_FAILED, "%s has made the change, but cannot store it yet: %s",
                                      identity_describe(&s->node->settings.self).text, failure));
-        else if (receipt->batch <= batch)
-            finish_with(t, directory_find(s, t->ticket.owner, t->ticket.id), receipt->word);
+        else if (pending_change->batch <= batch)
+            finish_with(t, directory_find(s, t->ticket.owner, t->ticket.id), pending_change->word);
         else
-            s->services->receipts.items[kept++] = *receipt;
+            s->services->pending.items[kept++] = *pending_change;
     }
-    s->services->receipts.n = kept;
+    s->services->pending.n = kept;
 }
 
 static void carry_out(struct task *t, struct service_entry *e, const char *word)
 {
     struct scheduler *s = t->scheduler;
     e->unsaved = true;
-    directory_tend(s, e);
-    VEC_PUSH(&s->services->receipts, (struct receipt){t, s->node->journal.taken + 1, word});
+    services_reconcile(s, e);
+    VEC_PUSH(&s->services->pending, (struct pending_change){t, s->node->journal.taken + 1, word});
 }
 
 /* These two finish the task when they fail. */
@@ -45,7 +148,7 @@ static bool can_store(struct task *t)
 {
     bool works = !t->scheduler->node->store_failure.text[0];
     if (!works)
-        task_finish(t, desk_unstorable(t->scheduler));
+        task_finish(t, answer_unstorable(t->scheduler));
     return works;
 }
 
@@ -79,12 +182,12 @@ static struct service_entry *create(const struct task *t, const struct service_s
                                     .row = {.spec = *spec,
                                             .revision = 1,
                                             .cpu = spec->request.demand.amounts.of[RESOURCE_CPU],
-                                            .created_wall_ms = book_wall_ms(t->scheduler),
+                                            .created_wall_ms = scheduler_wall_ms(t->scheduler),
                                             .load = {NAN, NAN},
                                             .cpu_use = NAN},
                                     .last_revision = 1};
     TEXT_COPY(record.row.owner, t->ticket.owner);
-    return directory_add(t->scheduler, &record);
+    return services_add(t->scheduler, &record);
 }
 
 void apply_start(struct task *t)
@@ -136,7 +239,7 @@ void delete_start(struct task *t)
     struct service_entry *e = service_named(t, true);
     if (!e || !can_store(t))
         return;
-    directory_delete(t->scheduler, e, phrase_of("by %s", identity_owner(&t->user).text).text);
+    services_delete(t->scheduler, e, phrase_of("by %s", identity_owner(&t->user).text).text);
     carry_out(t, e, "deleted");
 }
 
@@ -145,7 +248,8 @@ static bool is_figure(double value)
     return isnan(value) || (isfinite(value) && value >= 0);
 }
 
-/* Only the first is stored: that there are reports must outlast a restart, and their figures need not. */
+/* Only the first report causes a write. That there are reports must outlast a restart, but their figures need
+ * not. */
 void report_start(struct task *t)
 {
     const struct service_load *load = t->q->report.load;

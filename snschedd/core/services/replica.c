@@ -1,102 +1,34 @@
-/* A replica's state follows from its job's, and from what its host says of its health. */
-#include "snschedd/core/services/entry.h"
+#include "snschedd/core/services/replica.h"
+
+#include "snschedd/core/jobs/queue.h"
+#include "snschedd/core/jobs/table.h"
+#include "snschedd/core/leases/lease.h"
+#include "snschedd/core/services/load.h"
+#include "snschedd/core/services/rollout.h"
 
 #define FOR_EVER_MS (36500 * DAY_MS)
 
-static struct replica *enlist(struct scheduler *s, struct service_entry *e, const struct replica_row *row,
-                              struct job_entry *j)
+static void on_change(struct scheduler *s, void *controller)
 {
-    struct replica *r = alloc_array(1, sizeof *r);
-    *r = (struct replica){
-        .row = *row, .service = e, .job = j, .born_ms = s->node->now_ms, .since_ms = s->node->now_ms};
-    j->replica = r;
-    j->holders++;
-    VEC_PUSH(&e->replicas, r);
-    return r;
+    replica_wake(s, controller);
 }
 
-void replica_start(struct scheduler *s, struct service_entry *e, struct mould mould)
+static void prepare_poll(void *controller, struct query *q)
 {
-    const struct service_row *service = &e->record.row;
-    struct replica_row row = {.revision = mould.revision, .cpu = mould.cpu};
-    struct job_record record = {
-        .user = e->record.user, .job = service_spec_job(mould.spec), .order = s->jobs->last_order + 1};
-    /* An earlier service of this name may have left jobs behind. */
-    do
-        TEXT_COPY(row.job, phrase_of("%s.%u", service->spec.name, ++e->record.last_replica).text);
-    while (book_find(s, service->owner, row.job));
-    struct job *job = &record.job;
-    TEXT_COPY(job->id, row.job);
-    TEXT_COPY(job->owner, service->owner);
-    job->request.demand.amounts.of[RESOURCE_CPU] = row.cpu;
-    job->request.demand.duration_ms = s->settings.jobs_lease_ms;
-    job->wait_ms = FOR_EVER_MS;
-    job->submitted_wall_ms = book_wall_ms(s);
-    struct job_entry *j = book_add(s, &record);
-    j->accepted = true;
-    enlist(s, e, &row, j);
-    book_save(s, j);
-    queue_add(s, j, 0);
-    e->unsaved = true;
-    node_log(s->node, LOG_LEVEL_INFO, "service %s of %s: starting %s of revision %u", service->spec.name,
-             service->owner, row.job, row.revision);
-}
-
-void replica_restore(struct scheduler *s, struct service_entry *e, const struct replica_row *row)
-{
-    struct job_entry *j = book_find(s, e->record.row.owner, row->job);
-    if (!j || j->replica)
-        return;
-    struct replica *r = enlist(s, e, row, j);
-    r->served = row->published || row->state == REPLICA_UNHEALTHY;
-    r->stop_ms = s->node->now_ms + e->record.row.spec.stop_delay_ms;
-    e->served_cpu = e->served_cpu ? LESSER(e->served_cpu, row->cpu) : row->cpu;
-}
-
-void replica_free(struct replica *r)
-{
-    r->job->replica = NULL;
-    r->job->holders--;
-    meter_clear(&r->meter);
-    free(r);
-}
-
-const char *replica_service_name(const struct replica *r)
-{
-    return r->service->record.row.spec.name;
-}
-
-void replica_wake(struct scheduler *s, const struct replica *r)
-{
-    s->services->due_ms = r->service->due_ms = 0;
-}
-
-struct tracked_run *replica_run(const struct replica *r)
-{
-    struct round last = progress_round(r->job->elements);
-    return last.n && r->job->elements->state != JOB_QUEUED ? last.runs[0] : NULL;
-}
-
-bool replica_is_serving(const struct replica *r)
-{
-    const struct tracked_run *run = replica_run(r);
-    return r->row.state == REPLICA_READY && r->fitness == FITNESS_PASSING && run && !run->failures;
-}
-
-void replica_prepare_poll(const struct replica *r, struct query *q)
-{
+    const struct replica *r = controller;
     q->tend.seen = r->version;
     q->tend.wait_ms = LESSER(q->tend.wait_ms, r->service->record.row.spec.period_ms / 2);
 }
 
-void replica_hear(struct scheduler *s, struct replica *r, const struct answer *a)
+static void hear_host(struct scheduler *s, void *controller, const struct answer *a)
 {
+    struct replica *r = controller;
     const struct pulse *v = a->jobs.pulse;
     const struct tracked_run *run = replica_run(r);
     if (a->jobs.version != r->version || (run && run->failures))
         replica_wake(s, r);
     r->version = a->jobs.version;
-    /* With no CPU its lease has ended, and so will it. */
+    /* A replica without CPU has lost its lease, and is about to end. */
     if (!v || !v->port || !v->address[0] || !v->cpu || r->row.state == REPLICA_STOPPING)
         return;
     struct service_entry *e = r->service;
@@ -104,7 +36,7 @@ void replica_hear(struct scheduler *s, struct replica *r, const struct answer *a
     TEXT_COPY(r->row.address, v->address);
     r->row.port = v->port;
     r->row.cpu = v->cpu;
-    if (!r->cramped)
+    if (!r->cannot_grow)
         TEXT_COPY(r->row.note, v->drained ? "its host is drained" : v->note);
     if (v->drained && !r->drained)
         directory_note(s, e, "replace", "%s is on %s/%s, which is drained", r->row.job, r->row.site,
@@ -113,6 +45,137 @@ void replica_hear(struct scheduler *s, struct replica *r, const struct answer *a
     r->fitness = v->fitness ? v->fitness : r->fitness;
     if (v->fitness == FITNESS_PASSING)
         meter_take_pulse(&r->meter, v);
+}
+
+struct host_count {
+    struct place place;
+    uint32_t replicas;
+};
+
+static void count_on(struct map *counts, const struct place *place)
+{
+    struct phrase key = phrase_of("%s/%s", place->site, place->host);
+    struct host_count *c = map_get(counts, key.text);
+    if (!c)
+        map_put(counts, key.text, c = alloc_copy(&(struct host_count){*place, 0}, sizeof *c));
+    c->replicas++;
+}
+
+/* A replica goes to a host with as few replicas of its service as will do: each search that fails admits the
+ * next fullest hosts. A service places one replica at a time, so the counts are true. */
+static void avoid_busy_hosts(void *controller, struct lease_order *order)
+{
+    struct replica *r = controller;
+    const struct service_entry *e = r->service;
+    struct map counts = {0};
+    VEC_EACH (other, &e->replicas) {
+        const struct tracked_run *run = replica_run(*other);
+        if (run && (replica_is_wanted(r) ? replica_is_wanted(*other) : (*other)->row.state <= REPLICA_READY))
+            count_on(&counts, &run->run.place);
+    }
+    /* The fault may have been the host's. */
+    if (e->failures > 1 && e->last_failed.host[0])
+        count_on(&counts, &e->last_failed);
+    struct request *request = &order->request;
+    struct place *avoid = arena_array(&order->arena, counts.n, sizeof *avoid);
+    size_t cursor = 0;
+    r->next_host_limit = UINT32_MAX;
+    for (const struct host_count *c; (c = map_next(&counts, &cursor));) {
+        if (c->replicas > r->host_limit) {
+            avoid[request->n_avoid++] = c->place;
+            r->next_host_limit = LESSER(r->next_host_limit, c->replicas);
+        }
+    }
+    map_free_all(&counts);
+    request->avoid = avoid;
+    order->requires |= REQUIRES_SERVICES;
+}
+
+static bool avoid_fewer_hosts(void *controller)
+{
+    struct replica *r = controller;
+    r->host_limit = r->next_host_limit == UINT32_MAX ? 0 : r->next_host_limit;
+    return r->host_limit;
+}
+
+static void note_refusal(struct scheduler *s, void *controller, const char *why)
+{
+    struct replica *r = controller;
+    if (r->row.state != REPLICA_QUEUED)
+        return;
+    if (!r->row.note[0])
+        directory_note(s, r->service, "wait", "no host has room for %s: %s", r->row.job, why);
+    TEXT_COPY(r->row.note, why);
+    replica_wake(s, r);
+}
+
+static const struct job_hooks hooks = {
+    .changed = on_change,
+    .prepare_poll = prepare_poll,
+    .heard = hear_host,
+    .narrow_search = avoid_busy_hosts,
+    .widen_search = avoid_fewer_hosts,
+    .refused = note_refusal,
+};
+
+static struct replica *add_replica(struct scheduler *s, struct service_entry *e,
+                                   const struct replica_row *row, struct job_entry *j)
+{
+    struct replica *r = alloc_array(1, sizeof *r);
+    *r = (struct replica){
+        .row = *row, .service = e, .job = j, .born_ms = s->node->now_ms, .since_ms = s->node->now_ms};
+    j->hooks = &hooks;
+    j->controller = r;
+    j->holders++;
+    VEC_PUSH(&e->replicas, r);
+    return r;
+}
+
+void replica_start(struct scheduler *s, struct service_entry *e, struct replica_plan plan)
+{
+    const struct service_row *service = &e->record.row;
+    struct replica_row row = {.revision = plan.revision, .cpu = plan.cpu};
+    struct job_record record = {
+        .user = e->record.user, .job = service_spec_job(plan.spec), .order = s->jobs->last_order + 1};
+    /* An earlier service of this name may have left jobs behind. */
+    do
+        TEXT_COPY(row.job, phrase_of("%s.%u", service->spec.name, ++e->record.last_replica).text);
+    while (job_table_find(s, service->owner, row.job));
+    struct job *job = &record.job;
+    TEXT_COPY(job->id, row.job);
+    TEXT_COPY(job->owner, service->owner);
+    job->request.demand.amounts.of[RESOURCE_CPU] = row.cpu;
+    job->request.demand.duration_ms = s->settings.jobs_lease_ms;
+    job->wait_ms = FOR_EVER_MS;
+    job->submitted_wall_ms = scheduler_wall_ms(s);
+    struct job_entry *j = job_table_add(s, &record);
+    j->accepted = true;
+    add_replica(s, e, &row, j);
+    job_table_save(s, j);
+    queue_add(s, j, 0);
+    e->unsaved = true;
+    node_log(s->node, LOG_LEVEL_INFO, "service %s of %s: starting %s of revision %u", service->spec.name,
+             service->owner, row.job, row.revision);
+}
+
+void replica_restore(struct scheduler *s, struct service_entry *e, const struct replica_row *row)
+{
+    struct job_entry *j = job_table_find(s, e->record.row.owner, row->job);
+    if (!j || j->hooks)
+        return;
+    struct replica *r = add_replica(s, e, row, j);
+    r->served = row->published || row->state == REPLICA_UNHEALTHY;
+    r->stop_ms = s->node->now_ms + e->record.row.spec.stop_delay_ms;
+    e->served_cpu = e->served_cpu ? LESSER(e->served_cpu, row->cpu) : row->cpu;
+}
+
+void replica_free(struct replica *r)
+{
+    r->job->hooks = NULL;
+    r->job->controller = NULL;
+    r->job->holders--;
+    meter_clear(&r->meter);
+    free(r);
 }
 
 static void enter(struct scheduler *s, struct replica *r, enum replica_state state)
@@ -137,14 +200,14 @@ void replica_retire(struct scheduler *s, struct replica *r, const char *why)
              service->row.owner, r->row.job, r->row.note);
 }
 
-/* A job whose host is silent is left to its minder, which stops it if the host comes back. */
+/* A job whose host is silent is left to its tracker, which stops it if the host comes back. */
 bool replica_is_over(struct scheduler *s, struct replica *r)
 {
     struct job_entry *j = r->job;
     if (r->row.state != REPLICA_STOPPING)
         return false;
     if (!job_has_ended(progress_state(j)) && !j->record.stopping && s->node->now_ms >= r->stop_ms)
-        book_close(s, j, ending_of(CAUSE_CANCELLED, "by its service: %s", r->row.note), true);
+        job_table_close(s, j, ending_of(CAUSE_CANCELLED, "by its service: %s", r->row.note), true);
     const struct tracked_run *run = replica_run(r);
     return job_has_ended(progress_state(j)) || (j->record.stopping && run && run->run.silent);
 }
@@ -184,7 +247,7 @@ static int64_t lost_at_ms(const struct replica *r, const struct tracked_run *run
                : NEVER;
 }
 
-/* Until its host has spoken, it is as it was stored. */
+/* Until its host has answered, a replica keeps the state that was stored. */
 static enum replica_state state_of(const struct scheduler *s, const struct replica *r,
                                    const struct tracked_run *run)
 {
@@ -201,8 +264,8 @@ static enum replica_state state_of(const struct scheduler *s, const struct repli
 
 static int64_t patience_ends_ms(const struct replica *r)
 {
-    bool ailing = r->row.state == REPLICA_STARTING || r->row.state == REPLICA_UNHEALTHY;
-    return ailing ? r->since_ms + r->service->record.row.spec.start_within_ms : NEVER;
+    bool unhealthy = r->row.state == REPLICA_STARTING || r->row.state == REPLICA_UNHEALTHY;
+    return unhealthy ? r->since_ms + r->service->record.row.spec.start_within_ms : NEVER;
 }
 
 static void take_state(struct scheduler *s, struct replica *r, enum replica_state state)

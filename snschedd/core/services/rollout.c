@@ -1,36 +1,16 @@
-/* A spec that needs new processes is a new revision. Until it has worked, the last one that did is kept, to
- * fall back on. Failures slow the starts down, and enough of them stop a rollout. */
+#include "snschedd/core/services/rollout.h"
+
 #include <stdio.h>
 
 #include "common/wire/wire.h"
-#include "snschedd/core/services/entry.h"
+#include "snschedd/core/services/scaling.h"
 
 #define FIRST_PAUSE_MS SECOND_MS
 #define LONGEST_PAUSE_MS (5 * MINUTE_MS)
-/* Trouble after this long without any is no part of a crash loop. */
+/* A failure after this long without one does not count as part of a crash loop. */
 #define CALM_MS MINUTE_MS
 
 enum { ROLLOUT_FAILURES_MAX = 3 };
-
-static struct mould mould_of(const struct service_record *record, bool falls_back)
-{
-    return falls_back && record->fallback
-               ? (struct mould){record->fallback, record->fallback_revision, record->row.cpu}
-               : (struct mould){&record->row.spec, record->row.revision, record->row.cpu};
-}
-
-struct mould rollout_wanted(const struct service_entry *e)
-{
-    return mould_of(&e->record, e->record.stall[0]);
-}
-
-struct mould rollout_reserve(const struct service_entry *e)
-{
-    struct mould m = mould_of(&e->record, true);
-    m.cpu = LESSER(m.cpu, m.spec->request.demand.amounts.of[RESOURCE_CPU]);
-    m.cpu = e->served_cpu ? LESSER(m.cpu, e->served_cpu) : m.cpu;
-    return m;
-}
 
 static uint64_t whole_digest(const struct service_spec *spec)
 {
@@ -128,8 +108,8 @@ void rollout_note_failure(struct scheduler *s, struct replica *r, enum blame bla
                r->row.host[0] ? "/" : "", r->row.host, why);
     TEXT_COPY(e->failure, buf_text(&text));
     buf_free(&text);
-    TEXT_COPY(e->shunned.site, r->row.site);
-    TEXT_COPY(e->shunned.host, r->row.host);
+    TEXT_COPY(e->last_failed.site, r->row.site);
+    TEXT_COPY(e->last_failed.host, r->row.host);
     if (blame && record->fallback && !record->stall[0] && r->row.revision == record->row.revision &&
         (++e->rollout_failures >= ROLLOUT_FAILURES_MAX || blame == BLAME_ALL)) {
         stall(s, e);

@@ -1,9 +1,10 @@
-/* Once a period the service's scaler hears the load and says what it wants. */
+#include "snschedd/core/services/scaling.h"
+
 #include <stdio.h>
 
-#include "snschedd/core/services/entry.h"
+#include "snschedd/core/services/load.h"
 
-#define MEMORISE_EVERY_MS (5 * MINUTE_MS)
+#define SAVE_MODEL_EVERY_MS (5 * MINUTE_MS)
 
 _Static_assert((int)SCALER_SAVED_MAX <= (int)LEARNT_BYTES_MAX, "what is stored must be read again");
 
@@ -40,7 +41,7 @@ void scaling_prepare(struct scheduler *s, struct service_entry *e)
         e->scaler = scaler_create(method, rng_next(&s->node->rng));
         e->decide_ms = next_ms;
         load_begin(s, e);
-        e->memorise_ms = s->node->now_ms + MEMORISE_EVERY_MS;
+        e->save_model_ms = s->node->now_ms + SAVE_MODEL_EVERY_MS;
     }
     e->decide_ms = LESSER(e->decide_ms, next_ms);
     row->wanted =
@@ -56,7 +57,7 @@ void scaling_recall(struct scheduler *s, struct service_entry *e, struct bytes s
                  e->record.row.spec.name, e->record.row.owner, err.text);
 }
 
-static void memorise(struct scheduler *s, struct service_entry *e)
+static void save_model(struct scheduler *s, struct service_entry *e)
 {
     struct buf saved = {0};
     scaler_save(e->scaler, &saved);
@@ -65,7 +66,7 @@ static void memorise(struct scheduler *s, struct service_entry *e)
     TEXT_COPY(record.name, e->record.row.spec.name);
     journal_put(&s->node->journal, directory_key("learnt", e).text, &(struct record){.learnt = &record});
     buf_free(&saved);
-    e->memorise_ms = s->node->now_ms + MEMORISE_EVERY_MS;
+    e->save_model_ms = s->node->now_ms + SAVE_MODEL_EVERY_MS;
 }
 
 static void run_study(struct work *work)
@@ -73,7 +74,7 @@ static void run_study(struct work *work)
     scaler_study_run(((struct service_study *)work)->study);
 }
 
-/* Services with one period decide together, so each gets its turn when the one before has had its own. */
+/* Services with the same period decide at the same time, so their studies take turns. */
 static void begin_study(struct scheduler *s)
 {
     struct services *services = s->services;
@@ -102,7 +103,7 @@ bool services_worked(struct scheduler *s, struct work *work)
 }
 
 /* A scaler sees only that a metric is missing altogether, and would then go by the others. */
-static void heed_gap(struct service_event *choice, const struct service_row *row, const char *gap)
+static void limit_by_gap(struct service_event *choice, const struct service_row *row, const char *gap)
 {
     if (!gap[0] || (choice->replicas >= row->wanted && choice->cpu >= row->cpu))
         return;
@@ -117,9 +118,10 @@ static void decide(struct scheduler *s, struct service_entry *e)
     struct reading reading = load_read(s, e);
     struct scaler_goal goal = service_spec_goal(&row->spec);
     struct scaler_decision wish = scaler_step(e->scaler, &goal, &reading.seen);
-    struct service_event choice = {.wall_ms = book_wall_ms(s), .replicas = wish.replicas, .cpu = wish.cpu};
+    struct service_event choice = {
+        .wall_ms = scheduler_wall_ms(s), .replicas = wish.replicas, .cpu = wish.cpu};
     TEXT_COPY(choice.reason, wish.reason);
-    heed_gap(&choice, row, reading.gap);
+    limit_by_gap(&choice, row, reading.gap);
     bool changed = choice.replicas != row->wanted || choice.cpu != row->cpu;
     TEXT_COPY(choice.kind, !changed ? "hold" : choice.replicas != row->wanted ? "scale" : "resize");
     TEXT_COPY(row->source, reading.source);
@@ -147,6 +149,6 @@ void scaling_run(struct scheduler *s, struct service_entry *e)
     if (!e->record.row.wanted)
         return;
     begin_study(s);
-    if (now_ms >= e->memorise_ms)
-        memorise(s, e);
+    if (now_ms >= e->save_model_ms)
+        save_model(s, e);
 }

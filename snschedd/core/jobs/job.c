@@ -1,0 +1,198 @@
+#include "snschedd/core/jobs/job.h"
+
+#include <assert.h>
+
+uint32_t progress_index(const struct tracked_run *r)
+{
+    return r->run.index - r->job->record.job.first_index;
+}
+
+static struct round round_before(const struct job_task *e, size_t end)
+{
+    size_t start = end;
+    while (start > 0 && e->runs.items[start - 1]->run.round == e->runs.items[end - 1]->run.round)
+        start--;
+    return (struct round){end ? e->runs.items + start : NULL, end ? end - start : 0};
+}
+
+struct round progress_round(const struct job_task *e)
+{
+    return round_before(e, e->runs.n);
+}
+
+/* The ending with the highest weight best explains why a round failed. */
+static int weight_of(const struct ending *e)
+{
+    if (ending_is_success(e))
+        return 0;
+    return e->cause == CAUSE_SIBLING ? 1 : e->cause == CAUSE_LAPSED ? 2 : 3;
+}
+
+/* The run that decides an ended round: the one that failed first, or else rank 0. */
+static const struct run *decider(struct round round)
+{
+    assert(round.n);
+    const struct run *best = &round.runs[0]->run;
+    for (size_t i = 1; i < round.n; i++) {
+        const struct run *run = &round.runs[i]->run;
+        int order = COMPARE(weight_of(&run->ending), weight_of(&best->ending));
+        if (order > 0 || (order == 0 && weight_of(&run->ending) && run->ended_wall_ms < best->ended_wall_ms))
+            best = run;
+    }
+    return best;
+}
+
+static bool anything_ran(struct round round)
+{
+    for (size_t i = 0; i < round.n; i++)
+        if (round.runs[i]->run.ending.cause != CAUSE_LAPSED)
+            return true;
+    return false;
+}
+
+/* A round in which nothing ran costs no retry. One that ran out of time would only do so again. */
+static bool wants_another(const struct job *job, const struct job_task *e)
+{
+    struct round last = progress_round(e);
+    if (!anything_ran(last))
+        return true;
+    uint32_t spent = 0;
+    for (size_t end = e->runs.n; end > 0; end -= round_before(e, end).n)
+        spent += anything_ran(round_before(e, end));
+    enum cause cause = decider(last)->ending.cause;
+    return spent <= job->retries && cause != CAUSE_LEASE_ENDED && cause != CAUSE_RELEASED;
+}
+
+static enum job_state state_of(const struct job_record *record, const struct job_task *e)
+{
+    struct round last = progress_round(e);
+    for (size_t i = 0; i < last.n; i++)
+        if (last.runs[i]->run.state != STAGE_ENDED)
+            return JOB_RUNNING;
+    if (last.n && ending_is_success(&decider(last)->ending))
+        return JOB_DONE;
+    bool another = wants_another(&record->job, e);
+    if (!record->closed.cause)
+        return another ? JOB_QUEUED : JOB_FAILED;
+    if (record->closed.cause == CAUSE_WAIT_OVER || (record->closed.cause == CAUSE_LOST && !record->stopping))
+        return JOB_FAILED;
+    return another || decider(last)->ended_wall_ms >= record->closed_wall_ms ? JOB_CANCELLED : JOB_FAILED;
+}
+
+static bool is_bad(const struct job_task *e)
+{
+    return e->state == JOB_FAILED || e->state == JOB_CANCELLED;
+}
+
+bool progress_judge(struct job_entry *j, uint32_t index)
+{
+    struct job_task *e = &j->tasks[index];
+    enum job_state was = e->state;
+    e->state = state_of(&j->record, e);
+    j->tally[was]--;
+    j->tally[e->state]++;
+    if (is_bad(e))
+        j->first_bad = LESSER(j->first_bad, index);
+    while (j->first_bad != UINT32_MAX && !is_bad(&j->tasks[j->first_bad]))
+        j->first_bad = j->first_bad + 1 < job_size(&j->record.job) ? j->first_bad + 1 : UINT32_MAX;
+    return e->state != was;
+}
+
+bool progress_is_final(const struct job_entry *j)
+{
+    const struct job_record open = {.job = j->record.job};
+    for (uint32_t i = 0; i < job_size(&open.job); i++)
+        if (!job_has_ended(state_of(&open, &j->tasks[i])))
+            return false;
+    return true;
+}
+
+enum job_state progress_state(const struct job_entry *j)
+{
+    static const enum job_state precedence[] = {JOB_RUNNING, JOB_QUEUED, JOB_CANCELLED, JOB_FAILED};
+    for (size_t i = 0; i < LENGTH(precedence); i++)
+        if (j->tally[precedence[i]])
+            return precedence[i];
+    return JOB_DONE;
+}
+
+int64_t progress_ended_wall_ms(const struct job_entry *j)
+{
+    return job_has_ended(progress_state(j)) ? GREATER(j->active_wall_ms, j->record.closed_wall_ms) : 0;
+}
+
+static void show_task(const struct job_entry *j, const struct job_task *e, struct job *row,
+                      struct arena *arena)
+{
+    struct round last = progress_round(e);
+    bool ended = job_has_ended(e->state);
+    if (ended && (!anything_ran(last) ||
+                  (e->state == JOB_CANCELLED && decider(last)->ended_wall_ms < j->record.closed_wall_ms))) {
+        row->ending = j->record.closed;
+    } else if (is_bad(e)) {
+        row->ending = decider(last)->ending;
+        row->places = &decider(last)->place;
+        row->n_places = 1;
+    } else if (e->state != JOB_QUEUED) {
+        struct place *places = arena_array(arena, last.n, sizeof *places);
+        for (size_t i = 0; i < last.n; i++) {
+            places[i] = last.runs[i]->run.place;
+            row->silent |= !ended && last.runs[i]->run.silent;
+        }
+        row->places = places;
+        row->n_places = LESSER(last.n, COUNT_MAX);
+        row->ending.cause = ended ? CAUSE_OWN : CAUSE_NONE;
+    }
+}
+
+/* The job with the implementation that the shown task runs. To stay short, it has only the names of the
+ * others. */
+static struct job as_implemented(const struct job *job, const struct job_task *shown, struct arena *arena)
+{
+    struct round last = shown ? progress_round(shown) : (struct round){0};
+    struct job row = job_implemented(job, last.n ? last.runs[0]->run.implementation : 0);
+    size_t n = last.n ? job->request.n_implementations : 0;
+    struct implementation *names = n ? arena_array(arena, n, sizeof *names) : NULL;
+    for (size_t i = 0; i < n; i++)
+        TEXT_COPY(names[i].name, job->request.implementations[i].name);
+    row.request.implementations = names;
+    row.request.n_implementations = n;
+    return row;
+}
+
+struct job progress_row(const struct job_entry *j, struct arena *arena)
+{
+    enum job_state state = progress_state(j);
+    uint32_t shown = job_has_ended(state) && j->first_bad != UINT32_MAX ? j->first_bad : j->latest;
+    struct job row = as_implemented(&j->record.job, shown != UINT32_MAX ? &j->tasks[shown] : NULL, arena);
+    row.state = state;
+    for (size_t i = 0; i < JOB_STATE_COUNT; i++)
+        row.tasks[i] = j->tally[i];
+    row.started_wall_ms = j->started_wall_ms;
+    row.ended_wall_ms = progress_ended_wall_ms(j);
+    row.invocation.n_environment = 0;
+    row.checks = NULL;
+    row.silent = false;
+    if (shown != UINT32_MAX)
+        show_task(j, &j->tasks[shown], &row, arena);
+    if (!job_has_ended(row.state))
+        row.ending = (struct ending){0};
+    if (j->queue_class && row.tasks[JOB_QUEUED])
+        TEXT_COPY(row.ending.note, j->queue_class->why);
+    if (j->paused && row.tasks[JOB_QUEUED])
+        TEXT_COPY(row.ending.note, "its scheduler lost some of its state, and is asking hosts what has run");
+    return row;
+}
+
+bool progress_has_run_before(const struct tracked_run *r)
+{
+    VEC_EACH (other, &r->job->tasks[progress_index(r)].runs)
+        if ((*other)->run.round < r->run.round && (*other)->run.ending.cause != CAUSE_LAPSED)
+            return true;
+    return false;
+}
+
+bool progress_is_damaged(const struct job_entry *j)
+{
+    return j->record.closed.cause == CAUSE_LOST;
+}

@@ -1,0 +1,110 @@
+/* job.h: one job, and how far it has come. Only jobs and their runs are stored. The state of each task
+ * follows from them, in the same way before and after a restart. */
+#pragma once
+
+#include "snschedd/core/state.h"
+
+struct lease_order;
+
+struct tracked_run {
+    struct run run;
+    struct job_entry *job;
+    size_t change; /* Its last index in the job's `changes`. */
+    enum cause stop;
+    int64_t heard_ms, failing_ms;
+    int64_t ends_ms;     /* Its lease ends by this time, unless it is extended. */
+    int64_t extended_ms; /* When it ends if an extension that was sent arrives. */
+    unsigned failures;
+    bool answered; /* Its host has answered the present poll. */
+};
+
+struct job_task {
+    VEC(struct tracked_run *) runs; /* Ordered by round, then rank. */
+    enum job_state state;
+    uint32_t lane;  /* One more than the lane of a batch that it keeps busy, or 0. */
+    bool left_lane; /* That lane's host refused it, so it may run anywhere. */
+};
+
+/* What one user's unfinished jobs take. */
+struct backlog {
+    uint32_t jobs, tasks;
+    size_t bytes;
+};
+
+/* Waiting jobs of one user that ask the same of hosts, so that a refusal of one holds for them all. */
+struct queue_class {
+    struct store_key key;
+    VEC(struct job_entry *) jobs; /* Oldest first. */
+    int64_t due_ms;               /* None of them is tried before this time. */
+    unsigned window, placing;     /* How many searches it may have in progress, and how many it has. */
+    unsigned refusals;
+    char why[NOTE_SIZE]; /* The reasons of the last refusal. */
+};
+
+/* How a controller, such as a service, follows and directs a job of its own. All must be set. */
+struct job_hooks {
+    /* The job has changed, or its host has not answered. */
+    void (*changed)(struct scheduler *s, void *controller);
+    /* May add to the query that is about to go to the job's host. */
+    void (*prepare_poll)(void *controller, struct query *q);
+    void (*heard)(struct scheduler *s, void *controller, const struct answer *a);
+    /* May rule out hosts before a search. */
+    void (*narrow_search)(void *controller, struct lease_order *order);
+    /* The search has failed. Returns whether the next will rule out fewer hosts. */
+    bool (*widen_search)(void *controller);
+    /* No host has room. */
+    void (*refused)(struct scheduler *s, void *controller, const char *why);
+};
+
+struct job_entry {
+    struct job_record record;
+    struct arena arena;
+    struct job_task *tasks;
+    struct steps *steps;           /* NULL unless it is a batch. */
+    const struct job_hooks *hooks; /* NULL unless it has a controller. */
+    void *controller;
+    uint32_t tally[JOB_STATE_COUNT];
+    uint32_t first_bad, latest; /* The first task that ended badly, and the last to start; or UINT32_MAX. */
+    VEC(struct tracked_run *) changes; /* NULL stands for the job itself. */
+    size_t n_runs;
+    int64_t started_wall_ms, active_wall_ms;
+    int64_t waits_from_ms; /* A restart resets it, as the wall clock may have been stepped. */
+
+    VEC(uint32_t) waiting; /* The tasks that are in the queue, the next one last. */
+    uint32_t placing;
+    struct queue_class *queue_class; /* NULL unless some are waiting. */
+    bool id_is_unused;               /* Its first lease can have the job's own id. */
+
+    uint64_t batch; /* The last write with its record, or 0. */
+    bool restored;  /* It was read from the store. */
+    bool paused;    /* The store was damaged, so nothing of it starts until its hosts have been asked. */
+    bool accepted;  /* Its user has been told that it was accepted, or may have been. */
+    struct backlog counted; /* Its part of its owner's backlog. */
+    link_id client;         /* The client that is attached to it. */
+    int64_t abandon_ms;
+    unsigned holders; /* References to it, other than those of the job table and the queue. */
+    bool forgotten;
+};
+
+/* The runs of one try at a task, one for each rank. */
+struct round {
+    struct tracked_run *const *runs;
+    size_t n;
+};
+
+/* The index of the run's task in `tasks`. */
+uint32_t progress_index(const struct tracked_run *r);
+/* The task's last round. */
+struct round progress_round(const struct job_task *e);
+/* Whether anything ran in an earlier round of the run's task. */
+bool progress_has_run_before(const struct tracked_run *r);
+/* Brings a task's state up to date, and returns whether that changed it. */
+bool progress_judge(struct job_entry *j, uint32_t index);
+/* Whether the job would have ended even if it had not been closed. */
+bool progress_is_final(const struct job_entry *j);
+/* Whether its commands were lost through damage to the store. */
+bool progress_is_damaged(const struct job_entry *j);
+enum job_state progress_state(const struct job_entry *j);
+int64_t progress_ended_wall_ms(const struct job_entry *j);
+/* The job as clients see it. Its places are put in `arena`. */
+struct job progress_row(const struct job_entry *j, struct arena *arena);

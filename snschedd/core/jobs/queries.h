@@ -1,0 +1,8 @@
+/* queries.h: what clients ask about jobs. */
+#pragma once
+
+#include "snschedd/core/task/task.h"
+
+step_fn submit_start, jobs_list_start, cancel_start;
+/* Passes output and input between a client and a run's host. Nothing of them is kept here. */
+step_fn flow_start;

@@ -1,0 +1,192 @@
+#include "snschedd/core/jobs/tracker.h"
+
+#include "snschedd/core/jobs/queue.h"
+#include "snschedd/core/jobs/steps.h"
+#include "snschedd/core/jobs/stop.h"
+#include "snschedd/core/jobs/table.h"
+#include "snschedd/core/task/ask.h"
+
+#define POLL_MS (15 * SECOND_MS)
+#define FIRST_RETRY_MS 100
+#define RETRY_MS (2 * SECOND_MS)
+#define LATE_RETRY_MS MINUTE_MS /* For a host that has long been silent. */
+#define LATE_MS (10 * MINUTE_MS)
+
+struct poll {
+    struct tracked_run *run;
+    enum stage known; /* The state of the run when its host was asked. */
+};
+
+static void ask(struct task *t);
+
+static void take_ending(struct scheduler *s, struct tracked_run *r, struct ending ending)
+{
+    struct job_entry *j = r->job;
+    uint32_t index = progress_index(r);
+    if (r->run.state != STAGE_ENDED) {
+        r->run.ended_wall_ms = j->active_wall_ms = scheduler_wall_ms(s);
+        j->waits_from_ms = s->node->now_ms;
+    }
+    r->run.state = STAGE_ENDED;
+    r->run.ending = ending;
+    job_table_save_run(s, r);
+    /* A signal from the user reaches every rank, and each may take its time over it. */
+    if (!j->record.closed.cause || j->record.closed.cause == CAUSE_WAIT_OVER || progress_is_damaged(j) ||
+        r->run.ending.cause != CAUSE_OWN)
+        run_stop_siblings(s, &j->tasks[index]);
+    if (progress_judge(j, index) && j->tasks[index].state == JOB_QUEUED)
+        queue_add_later(s, j, index);
+    if (job_has_ended(j->tasks[index].state))
+        steps_note_end(s, j, index);
+    job_table_note_change(s, j, r);
+    queue_wake(s);
+}
+
+static void hear(struct task *t, size_t index, const struct answer *a)
+{
+    (void)index;
+    struct scheduler *s = t->scheduler;
+    struct poll *poll = t->context;
+    struct tracked_run *r = poll->run;
+    if (!a || a->outcome != OUTCOME_DONE || !a->jobs.n_runs || r->answered)
+        return;
+    const struct run *told = a->jobs.runs;
+    bool news = r->run.silent || told->state > r->run.state;
+    if (r->job->hooks)
+        r->job->hooks->heard(s, r->job->controller, a);
+    else if (a->jobs.pulse && progress_is_damaged(r->job))
+        run_stop(s, r, CAUSE_CANCELLED); /* A replica that no service has would run for ever. */
+    r->answered = true;
+    r->failures = 0;
+    r->heard_ms = s->node->now_ms;
+    r->ends_ms = s->node->now_ms + told->left_ms;
+    r->run.age_ms = told->age_ms;
+    r->run.longest_ms = told->longest_ms;
+    TEXT_COPY(r->run.unenforced, told->unenforced);
+    if (told->state == STAGE_ENDED) {
+        struct ending ending = told->ending;
+        /* A run that had started is lost, not lapsed: its round has been counted, and another may have
+         * followed. */
+        if (ending.cause == CAUSE_LAPSED && r->run.state != STAGE_STARTING)
+            ending = ending_of(CAUSE_LOST, "its host has no trace of it");
+        r->run.silent = false;
+        take_ending(s, r, ending);
+    } else if (r->run.state != STAGE_ENDED && news) {
+        r->run.silent = false;
+        r->run.state = GREATER(r->run.state, told->state);
+        job_table_note_change(s, r->job, r);
+    }
+}
+
+/* Clocks run at slightly different rates. */
+static int64_t dead_by_ms(const struct tracked_run *r)
+{
+    int64_t ends_ms = GREATER(r->ends_ms, r->extended_ms);
+    return ends_ms + GREATER(ends_ms - r->heard_ms, 0) / 500 + STOP_GRACE_MS + 2 * SECOND_MS;
+}
+
+static void take_silence(struct scheduler *s, struct tracked_run *r)
+{
+    int64_t now_ms = s->node->now_ms;
+    if (!r->failures++)
+        r->failing_ms = now_ms;
+    if (r->job->hooks)
+        r->job->hooks->changed(s, r->job->controller);
+    if (r->run.state == STAGE_ENDED)
+        return;
+    if (!r->run.silent && now_ms - r->failing_ms >= RETRY_MS) {
+        r->run.silent = true;
+        job_table_note_change(s, r->job, r);
+    }
+    if (r->run.silent && now_ms >= dead_by_ms(r) &&
+        now_ms - r->failing_ms >= s->settings.jobs_lost_after_ms) {
+        node_log(s->node, LOG_LEVEL_WARNING, "job %s of %s is lost with host %s/%s", r->run.job,
+                 r->run.ticket.owner, r->run.place.site, r->run.place.host);
+        take_ending(s, r,
+                    ending_of(CAUSE_LOST, "the host has been silent for %s, and the lease has ended",
+                              format_duration(now_ms - r->failing_ms).text));
+    }
+}
+
+static void asked(struct task *t)
+{
+    struct scheduler *s = t->scheduler;
+    struct poll *poll = t->context;
+    struct tracked_run *r = poll->run;
+    if (!r->answered)
+        take_silence(s, r);
+    bool ended = r->run.state == STAGE_ENDED;
+    bool late = ended && s->node->now_ms - r->failing_ms >= LATE_MS;
+    if (ended && (!r->run.silent || r->job->forgotten)) {
+        r->job->holders--;
+        task_destroy(t);
+    } else if (r->answered && !ended) {
+        /* A host that does not hold its answers must not make a busy loop of this. */
+        task_pause(
+            t, r->run.state == poll->known ? GREATER(t->started_ms + FIRST_RETRY_MS - s->node->now_ms, 0) : 0,
+            ask);
+    } else {
+        int64_t pause_ms =
+            late ? LATE_RETRY_MS : LESSER((int64_t)FIRST_RETRY_MS << LESSER(r->failures, 8), RETRY_MS);
+        task_pause(t, rng_between(&s->node->rng, pause_ms / 2, pause_ms), ask);
+    }
+}
+
+/* An extension counts from the last answer, so asking a silent host again does not put off its end. It is due
+ * once a quarter of the term has gone, which leaves the rest for an outage. */
+static void plan_extension(const struct scheduler *s, struct tracked_run *r, struct query *q)
+{
+    const struct request *request = &r->job->record.job.request;
+    if (request->purpose != PURPOSE_OPEN_JOB || r->run.state != STAGE_RUNNING || r->stop)
+        return;
+    int64_t term_ms = LESSER(request->demand.duration_ms, r->run.longest_ms), ends_ms = r->ends_ms;
+    if (r->heard_ms + term_ms - ends_ms >= term_ms / 4) {
+        q->tend.until_age_ms = r->run.age_ms + term_ms;
+        ends_ms = r->heard_ms + term_ms;
+        r->extended_ms = GREATER(r->extended_ms, ends_ms);
+    }
+    int64_t due_in_ms = ends_ms - term_ms * 3 / 4 - s->node->now_ms + 1;
+    q->tend.wait_ms = GREATER(LESSER(q->tend.wait_ms, due_in_ms), FIRST_RETRY_MS);
+}
+
+static void ask(struct task *t)
+{
+    struct poll *poll = t->context;
+    struct tracked_run *r = poll->run;
+    struct query q = run_query(r);
+    struct job job = job_implemented(&r->job->record.job, r->run.implementation);
+    struct arena arena = {0};
+    /* After a silence the first thing is to know that the host is back. */
+    q.tend.wait_ms = r->failures || r->run.state == STAGE_ENDED ? 0 : POLL_MS;
+    if (!r->failures)
+        plan_extension(t->scheduler, r, &q);
+    if (r->job->hooks)
+        r->job->hooks->prepare_poll(r->job->controller, &q);
+    VEC(struct place) members = {0};
+    if (r->run.state == STAGE_STARTING && !r->stop && !progress_is_damaged(r->job)) {
+        struct round round = progress_round(&r->job->tasks[progress_index(r)]);
+        for (size_t i = 0; i < round.n; i++)
+            VEC_PUSH(&members, round.runs[i]->run.place);
+        job.invocation = steps_invocation(r->job, &job.invocation, progress_index(r), &arena);
+        job.invocation.has_input &= !progress_index(r) && !r->run.rank && !progress_has_run_before(r);
+        q.tend.job = &job;
+        q.tend.members = members.items;
+        q.tend.n_members = members.n;
+    }
+    r->answered = false;
+    poll->known = r->run.state;
+    t->started_ms = t->scheduler->node->now_ms;
+    task_round(t, hear, asked);
+    task_ask_host(t, &r->run.place, q, 0);
+    VEC_FREE(&members);
+    arena_free(&arena);
+    task_wait(t);
+}
+
+void tracker_start(struct scheduler *s, struct tracked_run *r)
+{
+    struct task *t = task_create(s, &r->job->record.user);
+    t->context = alloc_copy(&(struct poll){.run = r}, sizeof(struct poll));
+    r->job->holders++;
+    ask(t);
+}

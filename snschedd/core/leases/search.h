@@ -1,0 +1,27 @@
+/* search.h: a search for hosts. It ranks the sites by their summaries, and asks them in turn until it has
+ * enough hosts. It turns to regions and parents only when the table's sites will not do. */
+#pragma once
+
+#include "snschedd/core/task/task.h"
+
+struct host_search {
+    step_fn *then;
+    int64_t until_ms;
+    size_t next_target;
+    bool widened;         /* It has gone beyond the table. */
+    uint32_t tried;       /* A bit for each implementation that it has tried. */
+    unsigned contentions; /* How often it was repeated because other holds were in the way. */
+    VEC(struct offer) offers;
+
+    /* These come from a struct lease_order, and are zero for a client's request. */
+    bool terse;
+    int64_t aged_ms;
+    struct arena arena;
+};
+
+void search_attach(struct task *t);
+/* Fills `places` with hosts that fit and, for a lease, hold `ticket`. Fills `reasons` with why others do not.
+ */
+void search_sites(struct task *t, step_fn *then);
+/* Sets `targets` to the sites that the request may go to, the most promising first. */
+void search_rank(struct task *t);
