@@ -63,12 +63,20 @@ static bool wants_another(const struct job *job, const struct job_task *e)
     return spent <= job->retries && cause != CAUSE_LEASE_ENDED && cause != CAUSE_RELEASED;
 }
 
+/* After damage, the ranks that are known may all have succeeded while another did not. */
+static bool success_is_unproven(const struct job *job, struct round round)
+{
+    return round.n && round.n < job->request.count && ending_is_success(&decider(round)->ending);
+}
+
 static enum job_state state_of(const struct job_record *record, const struct job_task *e)
 {
     struct round last = progress_round(e);
     for (size_t i = 0; i < last.n; i++)
         if (last.runs[i]->run.state != STAGE_ENDED)
             return JOB_RUNNING;
+    if (success_is_unproven(&record->job, last))
+        return JOB_FAILED;
     if (last.n && ending_is_success(&decider(last)->ending))
         return JOB_DONE;
     bool another = wants_another(&record->job, e);
@@ -129,6 +137,8 @@ static void show_task(const struct job_entry *j, const struct job_task *e, struc
     if (ended && (!anything_ran(last) ||
                   (e->state == JOB_CANCELLED && decider(last)->ended_wall_ms < j->record.closed_wall_ms))) {
         row->ending = j->record.closed;
+    } else if (ended && success_is_unproven(&j->record.job, last)) {
+        row->ending = ending_of(CAUSE_LOST, "the record of one of its ranks was damaged");
     } else if (is_bad(e)) {
         row->ending = decider(last)->ending;
         row->places = &decider(last)->place;
