@@ -4,8 +4,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "common/base/rng.h"
-
 static bool has_byte(struct bytes word, char byte)
 {
     return word.size && memchr(word.data, byte, word.size);
@@ -89,66 +87,6 @@ int job_check(const struct job *j, struct error *err)
     return request_check(&j->request, err) < 0 ? -1 : invocation_check(&j->invocation, err);
 }
 
-static struct bytes word_copy(struct bytes word, struct arena *arena)
-{
-    return word.size ? (struct bytes){arena_copy(arena, word.data, word.size), word.size} : (struct bytes){0};
-}
-
-static const struct bytes *words_copy(const struct bytes *words, size_t n, struct arena *arena)
-{
-    struct bytes *copy = arena_array(arena, n, sizeof *copy);
-    for (size_t i = 0; i < n; i++)
-        copy[i] = word_copy(words[i], arena);
-    return copy;
-}
-
-static void copy_implementations(struct job *j, struct arena *arena)
-{
-    struct invocation *v = &j->invocation;
-    struct request *r = &j->request;
-    if (v->n_commands) {
-        struct command_line *commands = arena_copy(arena, v->commands, v->n_commands * sizeof *commands);
-        for (size_t i = 0; i < v->n_commands; i++)
-            commands[i].arguments = words_copy(commands[i].arguments, commands[i].n_arguments, arena);
-        v->commands = commands;
-    }
-    if (r->n_implementations) {
-        struct implementation *all =
-            arena_copy(arena, r->implementations, r->n_implementations * sizeof *all);
-        for (size_t i = 0; i < r->n_implementations; i++)
-            if (all[i].n_labels)
-                all[i].labels = arena_copy(arena, all[i].labels, all[i].n_labels * sizeof *all[i].labels);
-        r->implementations = all;
-    }
-}
-
-struct job job_copy(const struct job *j, struct arena *arena)
-{
-    struct job copy = *j;
-    struct invocation *v = &copy.invocation;
-    v->arguments = words_copy(v->arguments, v->n_arguments, arena);
-    v->environment = words_copy(v->environment, v->n_environment, arena);
-    v->workdir = word_copy(v->workdir, arena);
-    if (j->request.n_labels)
-        copy.request.labels =
-            arena_copy(arena, j->request.labels, j->request.n_labels * sizeof(struct label));
-    copy_implementations(&copy, arena);
-    if (j->request.n_avoid)
-        copy.request.avoid = arena_copy(arena, j->request.avoid, j->request.n_avoid * sizeof(struct place));
-    if (j->checks)
-        copy.checks = arena_copy(arena, j->checks, sizeof *j->checks);
-    if (j->n_places)
-        copy.places = arena_copy(arena, j->places, j->n_places * sizeof *j->places);
-    return copy;
-}
-
-struct step step_copy(const struct step *step, struct arena *arena)
-{
-    struct step copy = *step;
-    copy.arguments = words_copy(step->arguments, step->n_arguments, arena);
-    return copy;
-}
-
 struct invocation invocation_with_step(const struct invocation *common, const struct step *step,
                                        struct arena *arena)
 {
@@ -159,27 +97,6 @@ struct invocation invocation_with_step(const struct invocation *common, const st
         words[i] = i < common->n_arguments ? common->arguments[i] : step->arguments[i - common->n_arguments];
     whole.arguments = words;
     return whole;
-}
-
-static uint64_t hash_words(uint64_t hash, const struct bytes *words, size_t n)
-{
-    for (size_t i = 0; i < n; i++)
-        hash = hash_bytes(hash_number(hash, words[i].size), words[i].data, words[i].size);
-    return hash_number(hash, n);
-}
-
-uint64_t job_digest(const struct job *j)
-{
-    const struct invocation *v = &j->invocation;
-    uint64_t hash = hash_words(request_digest(&j->request, j->site), v->arguments, v->n_arguments);
-    hash = hash_words(hash_words(hash, v->environment, v->n_environment), &v->workdir, 1);
-    for (size_t i = 0; i < v->n_commands; i++)
-        hash = hash_words(hash, v->commands[i].arguments, v->commands[i].n_arguments);
-    const uint64_t rest[] = {j->request.purpose, j->first_index, j->array,
-                             j->retries,         v->attached,    j->steps_digest};
-    for (size_t i = 0; i < LENGTH(rest); i++)
-        hash = hash_number(hash, rest[i]);
-    return hash;
 }
 
 uint32_t job_size(const struct job *j)

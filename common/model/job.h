@@ -115,16 +115,11 @@ struct flow {
 int invocation_check(const struct invocation *v, struct error *err);
 /* What a user may ask for. */
 int job_check(const struct job *j, struct error *err);
-/* With all that it points at. */
-struct job job_copy(const struct job *j, struct arena *arena);
-struct step step_copy(const struct step *step, struct arena *arena);
 /* It still points at the words of both. */
 struct invocation invocation_with_step(const struct invocation *common, const struct step *step,
                                        struct arena *arena);
 /* The plain job for one of its implementations. It borrows from `j`. */
 struct job job_implemented(const struct job *j, size_t which);
-/* Equal for jobs that ask the same. */
-uint64_t job_digest(const struct job *j);
 uint32_t job_size(const struct job *j);
 
 bool job_has_ended(enum job_state state);

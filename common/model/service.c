@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#include "common/base/rng.h"
-
 #define PERIOD_LEAST_MS 250
 
 int parse_service_name(const char *text, void *out, struct error *err)
@@ -72,31 +70,6 @@ struct job service_spec_job(const struct service_spec *spec)
     struct job job = {.invocation = spec->invocation, .request = spec->request, .checks = &spec->checks};
     TEXT_COPY(job.site, spec->site);
     return job;
-}
-
-struct service_spec service_spec_copy(const struct service_spec *spec, struct arena *arena)
-{
-    struct job borrowed = service_spec_job(spec), own = job_copy(&borrowed, arena);
-    struct service_spec copy = *spec;
-    copy.invocation = own.invocation;
-    copy.request = own.request;
-    return copy;
-}
-
-uint64_t service_spec_digest(const struct service_spec *spec)
-{
-    const struct checks *c = &spec->checks;
-    struct job job = service_spec_job(spec);
-    job.request.demand.amounts.of[RESOURCE_CPU] = 1; /* A running replica can be given another size. */
-    job.request.demand.duration_ms = 0;
-    uint64_t hash = job_digest(&job);
-    const char *const texts[] = {c->health_path, c->metrics_path, c->requests_metric, c->latency_metric};
-    for (size_t i = 0; i < LENGTH(texts); i++)
-        hash = hash_text(hash_number(hash, i), texts[i]);
-    const uint64_t rest[] = {c->kind, (uint64_t)c->every_ms, (uint64_t)c->timeout_ms, c->failures};
-    for (size_t i = 0; i < LENGTH(rest); i++)
-        hash = hash_number(hash, rest[i]);
-    return hash;
 }
 
 void service_spec_rescale(struct service_spec *spec, const struct rescaling *change)

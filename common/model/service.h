@@ -116,10 +116,6 @@ struct learnt_record {
 parse_fn parse_service_name; /* char[NAME_SIZE] */
 /* All but whether there is such a scaler, which only a scheduler can say. */
 int service_spec_check(const struct service_spec *spec, struct error *err);
-/* With all that it points at. */
-struct service_spec service_spec_copy(const struct service_spec *spec, struct arena *arena);
-/* Equal for specs of which a running replica of one can serve as a replica of the other. */
-uint64_t service_spec_digest(const struct service_spec *spec);
 /* The job of one replica, without its id and owner. It borrows from `spec`. */
 struct job service_spec_job(const struct service_spec *spec);
 /* A bound that is not given yields to one that is. */

@@ -2,6 +2,9 @@
 
 #include <string.h>
 
+#include "common/base/buf.h"
+#include "common/base/rng.h"
+
 /* The size of one value in protobuf-c's structs. */
 static size_t their_size(const ProtobufCFieldDescriptor *d)
 {
@@ -173,6 +176,37 @@ int schema_decode(const struct schema *s, const void *theirs, void *ours, struct
         decode_fields(s->variant ? s->variant(ours) : NULL, theirs, ours, arena, err) < 0)
         return -1;
     return s->check ? s->check(ours, err) : 0;
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): as deep as the tables nest
+void schema_own(const struct schema *s, void *ours, struct arena *arena)
+{
+    for (const struct field *f = s->fields; f != s->fields + s->n_fields; f++) {
+        void *items = at(ours, f->offset);
+        size_t n = 1;
+        if (f->arity == ARITY_MANY || f->arity == ARITY_MAYBE) {
+            const void *borrowed = pointer_at(ours, f->offset);
+            n = f->arity == ARITY_MANY ? *(size_t *)at(ours, f->count_offset) : borrowed != NULL;
+            items = n ? arena_copy(arena, borrowed, n * f->size) : NULL;
+            set_pointer(ours, f->offset, items);
+        }
+        for (size_t i = 0; f->kind == &kind_message && i < n; i++)
+            schema_own(f->schema, at(items, i * f->size), arena);
+        for (size_t i = 0; f->kind == &kind_bytes && i < n; i++) {
+            struct bytes *bytes = at(items, i * f->size);
+            bytes->data = bytes->size ? arena_copy(arena, bytes->data, bytes->size) : NULL;
+        }
+    }
+}
+
+uint64_t schema_digest(const struct schema *s, const void *ours, uint64_t seed)
+{
+    struct arena arena = {0};
+    const ProtobufCMessage *theirs = schema_encode(s, ours, &arena);
+    uint8_t *packed = arena_array(&arena, protobuf_c_message_get_packed_size(theirs) + 1, 1);
+    uint64_t hash = hash_bytes(seed, packed, protobuf_c_message_pack(theirs, packed));
+    arena_free(&arena);
+    return hash;
 }
 
 static void encode_message(const struct field *f, const void *ours, void *theirs, struct arena *arena)

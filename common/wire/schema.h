@@ -56,6 +56,10 @@ const char *schema_missing(const struct schema *s, const void *ours);
 void *schema_encode(const struct schema *s, const void *ours, struct arena *arena);
 int schema_decode(const struct schema *s, const void *theirs, void *ours, struct arena *arena,
                   struct error *err);
+/* Makes `ours` point only into `arena`, by copying what it points at. For tables without a variant. */
+void schema_own(const struct schema *s, void *ours, struct arena *arena);
+/* A hash of its encoding. */
+uint64_t schema_digest(const struct schema *s, const void *ours, uint64_t seed);
 
 extern const struct kind kind_flag, kind_u32, kind_u64, kind_enum, kind_share, kind_sum, kind_slot, kind_name,
     kind_owner, kind_label, kind_text, kind_resource, kind_bytes, kind_amounts, kind_needs, kind_message;
@@ -120,7 +124,7 @@ extern const struct schema schema_vitals, schema_alert, schema_host_record;
 extern const struct schema schema_hardware_type, schema_reasoning, schema_choice;
 extern const struct schema schema_frame, schema_record, schema_identity, schema_demand, schema_ticket,
     schema_place, schema_lease, schema_tally, schema_slots, schema_request, schema_ending, schema_job,
-    schema_run, schema_flow, schema_step_page;
+    schema_run, schema_flow, schema_step, schema_step_page;
 extern const struct schema schema_timing, schema_proposal, schema_site_link, schema_schedule_entry,
     schema_booking;
 extern const struct schema schema_invocation, schema_checks, schema_pulse, schema_service_spec,

@@ -29,6 +29,16 @@ void packet_replace(struct packet **slot, struct packet *next);
 
 int wire_decode_record(struct bytes body, struct arena *arena, struct record *r, struct error *err);
 
+/* These copy all that the value points at. They follow the wire tables, so a new field needs no code here. */
+struct job job_copy(const struct job *j, struct arena *arena);
+struct step step_copy(const struct step *step, struct arena *arena);
+struct service_spec service_spec_copy(const struct service_spec *spec, struct arena *arena);
+
+/* Equal for jobs that ask the same. It may differ between versions, so it is never stored or sent. */
+uint64_t job_digest(const struct job *j);
+/* Likewise, for specs of which a running replica of one can serve as a replica of the other. */
+uint64_t service_spec_digest(const struct service_spec *spec);
+
 /* Finds the frame that `stream` starts with. Returns 1 and moves `stream` past it, 0 if it has not all
  * come yet, or -1 if it is too long. */
 int wire_next_frame(struct bytes *stream, struct bytes *body, struct error *err);

@@ -2,6 +2,7 @@
 #include "common/api/job/options.h"
 #include "common/api/lease/request_json.h"
 #include "common/base/alloc.h"
+#include "common/wire/wire.h"
 #include "snschedd/http/routes.h"
 #include "tests/support/test.h"
 
@@ -147,6 +148,45 @@ TEST(the_top_of_an_answer_is_not_inherited_when_it_is_sent_back)
                     "leave those out at the top");
 }
 
+TEST(a_copy_of_a_job_outlives_the_original_and_has_its_digest)
+{
+    uint8_t text[] = "/a=b";
+    struct bytes word = {text, 4};
+    struct label label = {"z=e"};
+    struct implementation way = {"a", .labels = &label, .n_labels = 1};
+    struct job job = {
+        .invocation = {&word, 1, &word, 1, word, .commands = &(struct command_line){&word, 1},
+                       .n_commands = 1},
+        .request = {.labels = &label, .n_labels = 1, .implementations = &way, .n_implementations = 1}};
+    struct arena arena = {0};
+    struct job copy = job_copy(&job, &arena);
+    uint64_t digest = job_digest(&job);
+    text[1] = 'x';
+    label.text[0] = way.name[0] = 'x';
+    assert_int_not_equal(job_digest(&job), digest);
+    assert_int_equal(job_digest(&copy), digest);
+    assert_string_equal(copy.request.implementations[0].name, "a");
+
+    job = (struct job){"id",
+                       "ann@a",
+                       copy.invocation,
+                       copy.request,
+                       .wait_ms = 1,
+                       .state = JOB_DONE,
+                       .tasks = {1},
+                       .submitted_wall_ms = 1,
+                       .started_wall_ms = 2,
+                       .ended_wall_ms = 3,
+                       .ending.status = 1,
+                       .places = &(struct place){"a", "h"},
+                       .n_places = 1,
+                       .silent = true};
+    assert_int_equal(job_digest(&job), digest);
+    job.retries = 1;
+    assert_int_not_equal(job_digest(&job), digest);
+    arena_free(&arena);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -154,6 +194,7 @@ int main(void)
         cmocka_unit_test(implementations_inherit_alike_from_flags_a_file_and_a_body),
         cmocka_unit_test(an_implementation_overrides_the_top_of_a_file_and_of_a_body),
         cmocka_unit_test(the_top_of_an_answer_is_not_inherited_when_it_is_sent_back),
+        cmocka_unit_test(a_copy_of_a_job_outlives_the_original_and_has_its_digest),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -3,6 +3,7 @@
 
 #include "common/api/service/spec.h"
 #include "common/model/exposition.h"
+#include "common/wire/wire.h"
 #include "tests/support/test.h"
 
 #define LEAST "name: web\ncommand: [./serve, $(PORT)]\ncpu: 500m\n"
