@@ -121,6 +121,22 @@ SCENARIO(a_task_whose_run_its_host_has_lost_too_is_not_started_again)
     assert_null(map_get(&s.site.scheduler->disk, "run/u@org/j/0/0/0"));
 }
 
+SCENARIO(a_job_with_a_rank_that_nobody_remembers_does_not_pass_for_done)
+{
+    struct setup s = set_up(*state);
+    struct machine *other = add_worker(s.site, "n2", 16);
+    settle_world(s.w);
+    struct job job = job_of("j", "sleep 20000");
+    job.request.count = 2;
+    assert_done(submit(s.site, job));
+    world_run(s.w, SECOND_MS);
+    machine_power_off(other);
+    other->disk_damaged = true;
+    lose(&s, "run/");
+    world_run(s.w, 2 * MINUTE_MS);
+    assert_job(s.site, "j", JOB_FAILED, CAUSE_LOST, 125);
+}
+
 SCENARIO(with_nothing_left_it_takes_over_its_own_runs_and_not_a_standbys)
 {
     struct setup s = set_up(*state);
@@ -196,6 +212,7 @@ int main(void)
         scenario(tasks_whose_runs_are_forgotten_are_not_started_again),
         scenario(while_a_host_is_silent_a_task_waits_until_its_lease_must_have_ended),
         scenario(a_task_whose_run_its_host_has_lost_too_is_not_started_again),
+        scenario(a_job_with_a_rank_that_nobody_remembers_does_not_pass_for_done),
         scenario(with_nothing_left_it_takes_over_its_own_runs_and_not_a_standbys),
         scenario(the_replicas_of_a_lost_service_are_stopped_and_unpublished),
         scenario(a_replica_whose_record_is_lost_is_replaced),
