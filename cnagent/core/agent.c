@@ -2,23 +2,30 @@
 
 #include <string.h>
 
-#include "cnagent/core/runs.h"
+#include "cnagent/core/grants.h"
+#include "cnagent/core/health.h"
+#include "cnagent/core/idle.h"
+#include "cnagent/core/lifecycle.h"
+#include "cnagent/core/pressure.h"
+#include "cnagent/core/respond.h"
+#include "cnagent/core/serve.h"
 
 /* Leases that were in a lost state file may hold anything, for as long as a lease can last. */
 static void set_quarantine(struct agent *a, int64_t ends_at, const char *note)
 {
     if (ends_at <= agent_now(a)) {
-        journal_erase(&a->node->journal, "quarantine");
+        journal_erase(&a->host.node->journal, "quarantine");
         return;
     }
-    a->quarantine.ends_at = ends_at;
-    TEXT_COPY(a->quarantine.note, note);
-    journal_put(&a->node->journal, "quarantine", &(struct record){.quarantine = &a->quarantine});
-    node_log(a->node, LOG_LEVEL_ERROR, "%s; granting nothing for %s, unless an admin runs 'ogive undrain %s'",
-             note, format_duration(ends_at - agent_now(a)).text, a->node->settings.self.name);
+    a->host.quarantine.ends_at = ends_at;
+    TEXT_COPY(a->host.quarantine.note, note);
+    journal_put(&a->host.node->journal, "quarantine", &(struct record){.quarantine = &a->host.quarantine});
+    node_log(a->host.node, LOG_LEVEL_ERROR,
+             "%s; granting nothing for %s, unless an admin runs 'ogive undrain %s'", note,
+             format_duration(ends_at - agent_now(a)).text, a->host.node->settings.self.name);
 }
 
-/* Without any other record, a host only knows less of its past. */
+/* The loss of any other record costs only history or output. */
 static bool may_have_lost_promises(const struct saved *saved)
 {
     static const char *const keys[] = {"lease/", "clock", "drain", "quarantine", "gpus"};
@@ -32,37 +39,43 @@ static bool may_have_lost_promises(const struct saved *saved)
 static void on_start(void *core, const struct boot *boot)
 {
     struct agent *a = core;
-    past_start(&a->past, a->settings.inventory.slot_s, boot, a->node->now_ms, &a->node->journal);
-    if (a->settings.earlier)
-        past_fill(&a->past, a->settings.earlier);
+    timeline_start(&a->host.timeline, a->host.settings.inventory.slot_s, boot, a->host.node->now_ms,
+                   &a->host.node->journal);
+    if (a->host.settings.earlier)
+        timeline_fill(&a->host.timeline, a->host.settings.earlier);
     VEC_EACH (item, &boot->saved->records) {
         const struct record *record = &item->record;
-        if (record->grant)
-            ledger_restore(a, record->grant);
+        if (record->grant) {
+            ledger_restore(&a->ledger, record->grant);
+            schedule_restore(&a->schedule, record->grant);
+        }
+        if (record->shadows)
+            shadows_restore(&a->shadows, record->shadows);
         if (record->drain) {
-            a->drained = true;
-            a->drain = *record->drain;
+            a->host.drained = true;
+            a->host.drain = *record->drain;
         }
         if (record->quarantine)
-            set_quarantine(a, record->quarantine->ends_at + a->past.skipped_ms, record->quarantine->note);
+            set_quarantine(a, record->quarantine->ends_at + a->host.timeline.skipped_ms,
+                           record->quarantine->note);
         if (record->run)
-            runs_restore(a, record->run);
+            runs_restore(&a->runs, record->run);
     }
-    audit_start(a, boot->saved);
-    gpus_start(a, boot->saved);
-    runs_adopt(a);
+    audit_start(&a->audit, boot->saved);
+    gpus_start(&a->gpus, boot->saved);
+    runs_adopt(&a->runs);
     if (boot->damage && may_have_lost_promises(boot->saved))
-        set_quarantine(a, agent_now(a) + a->settings.max_lease_ms, boot->damage);
+        set_quarantine(a, agent_now(a) + a->host.settings.max_lease_ms, boot->damage);
     else if (boot->damage)
-        node_log(a->node, LOG_LEVEL_ERROR, "%s; no lease was lost", boot->damage);
-    node_log(a->node, LOG_LEVEL_INFO, "starting with %s of history and %zu lease%s%s",
-             format_duration(a->past.observed_ms).text, a->live.n, plural(a->live.n),
-             a->drained ? ", drained" : "");
+        node_log(a->host.node, LOG_LEVEL_ERROR, "%s; no lease was lost", boot->damage);
+    node_log(a->host.node, LOG_LEVEL_INFO, "starting with %s of history and %zu lease%s%s",
+             format_duration(a->host.timeline.observed_ms).text, a->ledger.live.n, plural(a->ledger.live.n),
+             a->host.drained ? ", drained" : "");
 }
 
 static int admit(void *core, const struct link *link, struct error *err)
 {
-    const struct identity *self = &((struct agent *)core)->node->settings.self;
+    const struct identity *self = &((struct agent *)core)->host.node->settings.self;
     if (link->peer.role != ROLE_GATEWAY || !text_equal(link->peer.site, self->site))
         return error_set(err, "%s needs a gateway of its own site, not %s", identity_describe(self).text,
                          identity_describe(&link->peer).text);
@@ -72,50 +85,39 @@ static int admit(void *core, const struct link *link, struct error *err)
 static void on_link_up(void *core, struct link *link)
 {
     struct agent *a = core;
-    a->gateway = link->id;
-    a->told.anything = false;
-    node_log(a->node, LOG_LEVEL_INFO, "connected to %s", identity_describe(&link->peer).text);
+    a->reporter.gateway = link->id;
+    a->reporter.sent.anything = false;
+    node_log(a->host.node, LOG_LEVEL_INFO, "connected to %s", identity_describe(&link->peer).text);
 }
 
 static void on_link_down(void *core, struct link *link, const char *why)
 {
     struct agent *a = core;
-    a->gateway = 0;
-    node_log(a->node, LOG_LEVEL_WARNING, "lost %s: %s; leases and history go on",
+    a->reporter.gateway = 0;
+    node_log(a->host.node, LOG_LEVEL_WARNING, "lost %s: %s; leases and history go on",
              identity_describe(&link->peer).text, why);
-}
-
-static void close_slot(struct agent *a)
-{
-    int64_t slot_ms = a->past.history.slot_s * SECOND_MS, boundary_at = agent_now(a) / slot_ms * slot_ms;
-    VEC_EACH (each, &a->live) {
-        struct entry *e = *each;
-        if (e->grant.lease.state == LEASE_ACTIVE) {
-            audit_lease_until(a, e, LESSER(boundary_at, e->grant.ends_at));
-            ledger_save(a, &e->grant.lease.ticket);
-        }
-    }
-    past_close(&a->past, agent_now(a));
-    gpus_close_slot(a);
-    shadows_run(a);
 }
 
 /* Does all that time alone brings about. Returns when it next will. */
 static int64_t catch_up(struct agent *a)
 {
-    if (agent_now(a) >= past_boundary_at(&a->past))
-        close_slot(a);
-    int64_t expiry_at = ledger_expire(a);
-    return LESSER(expiry_at, past_boundary_at(&a->past));
+    if (agent_now(a) >= timeline_boundary_at(&a->host.timeline)) {
+        audit_close_slot(&a->audit);
+        timeline_close(&a->host.timeline, agent_now(a));
+        gpus_close_slot(&a->gpus);
+        shadows_close_slot(&a->shadows);
+    }
+    int64_t expiry_at = grants_expire(a);
+    return LESSER(expiry_at, timeline_boundary_at(&a->host.timeline));
 }
 
 static void on_receive(void *core, struct link *link, struct packet *packet)
 {
     struct agent *a = core;
     catch_up(a);
-    a->site_editions += packet->m.errors != NULL;
+    a->capacity.site_editions += packet->m.errors != NULL;
     if (packet->m.errors)
-        packet_replace(&a->site_errors, packet);
+        packet_replace(&a->capacity.site_errors, packet);
     else if (packet->m.query)
         serve_query(a, link->id, packet);
 }
@@ -125,13 +127,14 @@ static void on_receive(void *core, struct link *link, struct packet *packet)
 static struct amounts holders_use(const struct agent *a, const struct sample *s, bool with_jobs)
 {
     struct amounts used = {0};
-    VEC_EACH (e, &a->live) {
+    VEC_EACH (e, &a->ledger.live) {
         const struct grant *grant = &(*e)->grant;
-        const struct amounts *use = grant->lease.state == LEASE_ACTIVE ? sample_use(s, grant->cgroup) : NULL;
-        const struct hosted_run *r = grant->purpose && !s->recorded && grant->lease.state == LEASE_ACTIVE
-                                         ? runs_find(a, &grant->lease.ticket)
-                                         : NULL;
-        use = r ? &r->used : use;
+        if (grant->lease.state != LEASE_ACTIVE)
+            continue;
+        const struct cgroup_use *cgroup = sample_cgroup(s, grant->cgroup);
+        const struct hosted_run *r =
+            grant->purpose && !s->recorded ? runs_find(&a->runs, &grant->lease.ticket) : NULL;
+        const struct amounts *use = r ? &r->used : cgroup ? &cgroup->used : NULL;
         if (use && (with_jobs || !r))
             used = amounts_add(used, amounts_min(*use, grant->lease.demand.amounts));
     }
@@ -140,7 +143,7 @@ static struct amounts holders_use(const struct agent *a, const struct sample *s,
 
 static struct amounts free_without(const struct agent *a, const struct sample *s, struct amounts used)
 {
-    return amounts_less(amounts_min(amounts_add(s->free, used), s->total), a->settings.reserve);
+    return amounts_less(amounts_min(amounts_add(s->free, used), s->total), a->host.settings.reserve);
 }
 
 static void on_sample(void *core, const void *input)
@@ -148,57 +151,63 @@ static void on_sample(void *core, const void *input)
     struct agent *a = core;
     const struct sample *s = input;
     catch_up(a);
-    int64_t weight_ms = a->sampled_at < 0 ? a->settings.sample_ms : agent_now(a) - a->sampled_at;
-    weight_ms = GREATER(LESSER(weight_ms, 3 * a->settings.sample_ms), 1);
-    a->sampled_at = agent_now(a);
-    a->past.skew_ms = s->wall_ms - agent_now(a);
+    int64_t weight_ms =
+        a->host.sampled_at < 0 ? a->host.settings.sample_ms : agent_now(a) - a->host.sampled_at;
+    weight_ms = GREATER(LESSER(weight_ms, 3 * a->host.settings.sample_ms), 1);
+    a->host.sampled_at = agent_now(a);
+    a->host.timeline.skew_ms = s->wall_ms - agent_now(a);
 
     /* History leaves out all that jobs use, as none of it will be there once they have ended. */
-    struct amounts by_jobs = upkeep_uses(a, s, weight_ms);
+    struct amounts by_jobs = runs_sample(&a->runs, s, weight_ms);
     struct amounts lasting = free_without(
         a, s, amounts_add(holders_use(a, s, false), s->recorded ? (struct amounts){0} : by_jobs));
-    a->background = free_without(a, s, holders_use(a, s, true));
-    a->measured = false;
-    a->recorded = s->recorded;
+    a->host.background = free_without(a, s, holders_use(a, s, true));
+    a->host.measured = false;
+    a->host.recorded = s->recorded;
     if (s->fitted)
-        a->fitted = *s->fitted;
+        a->host.fitted = *s->fitted;
     EACH_RESOURCE (r) {
         if (s->total.of[r])
-            a->total.of[r] = s->total.of[r];
+            a->host.total.of[r] = s->total.of[r];
         if (!s->known[r]) {
-            a->background.of[r] = 0;
+            a->host.background.of[r] = 0;
             continue;
         }
-        a->measured |= r == RESOURCE_CPU || r == RESOURCE_MEMORY;
-        gathering_add(&a->past.open, r, (double)lasting.of[r], weight_ms);
+        a->host.measured |= r == RESOURCE_CPU || r == RESOURCE_MEMORY;
+        accumulator_add(&a->host.timeline.open, r, (double)lasting.of[r], weight_ms);
     }
-    gpus_sample(a, s->gpus, weight_ms);
-    audit_sample(a, s, lasting, weight_ms);
-    upkeep_run(a, s);
+    gpus_sample(&a->gpus, s->gpus, weight_ms);
+    audit_sample(&a->audit, s, lasting, weight_ms);
+    if (s->known[RESOURCE_MEMORY])
+        pressure_evict(a, s);
+    idle_release_unused(a);
+    runs_clean_up(&a->runs);
     if (s->known[RESOURCE_CPU])
-        spare_cpu_share(a, lasting.of[RESOURCE_CPU]);
+        pressure_share_cpu(a, lasting.of[RESOURCE_CPU]);
     idle_sample(a, s);
 }
 
 static void on_news(void *core, const void *news)
 {
     catch_up(core);
-    runs_news(core, news);
+    lifecycle_news(core, news);
 }
 
 static void on_reload(void *core, const void *settings)
 {
     struct agent *a = core;
-    a->settings = *(const struct agent_settings *)settings;
-    a->settings.inventory.slot_s = a->past.history.slot_s;
-    quoter_destroy(a->quoter);
-    a->quoter = quoter_create(a->settings.method);
-    gpus_reload(a);
-    a->told.anything = false;
+    a->host.settings = *(const struct agent_settings *)settings;
+    a->host.settings.inventory.slot_s = a->host.timeline.history.slot_s;
+    quoter_destroy(a->capacity.quoter);
+    a->capacity.quoter = quoter_create(a->host.settings.method);
+    gpus_reload(&a->gpus);
+    a->reporter.sent.anything = false;
 }
 
 static void on_stored(void *core, uint64_t batch, const char *failure)
 {
+    grants_stored(core, batch, !failure);
+    lifecycle_stored(core, batch, failure);
     serve_stored(core, batch, failure);
 }
 
@@ -207,28 +216,28 @@ static int64_t on_tick(void *core)
     struct agent *a = core;
     int64_t next_at = catch_up(a);
     VEC_EACH (r, &a->runs.live) {
-        int64_t due_at = tend_answer(a, *r);
+        int64_t due_at = respond_to_polls(a, *r);
         next_at = LESSER(next_at, due_at);
     }
-    roster_run(a);
-    reporter_run(a);
-    return next_at - a->past.offset_ms;
+    schedule_flush(&a->schedule);
+    reporter_run(&a->reporter);
+    return next_at - a->host.timeline.offset_ms;
 }
 
 static void destroy(void *core)
 {
     struct agent *a = core;
-    ledger_free(a);
-    runs_free(a);
-    gpus_free(a);
-    history_free(&a->past.history);
-    quoter_destroy(a->quoter);
-    foresight_free(&a->foresight);
-    packet_drop(a->site_errors);
+    ledger_free(&a->ledger);
+    runs_free(&a->runs);
+    gpus_free(&a->gpus);
+    history_free(&a->host.timeline.history);
+    quoter_destroy(a->capacity.quoter);
+    foresight_free(&a->reporter.forecaster);
+    packet_drop(a->capacity.site_errors);
     VEC_FREE(&a->pending);
-    VEC_FREE(&a->days);
-    VEC_FREE(&a->shadows);
-    VEC_FREE(&a->changed);
+    VEC_FREE(&a->audit.days);
+    VEC_FREE(&a->shadows.pending);
+    map_free_all(&a->readers);
     free(a);
 }
 
@@ -250,18 +259,34 @@ struct node *agent_create(const struct node_settings *node, const struct agent_s
         .measure = health_measure_host,
     };
     struct agent *a = alloc_array(1, sizeof *a);
-    a->settings = *settings;
-    a->sampled_at = -1;
-    a->quoter = quoter_create(settings->method);
-    a->node = node_create(node, &ops, a);
-    a->node->settings.one_address = true;
-    return a->node;
+    a->host = (struct local_host){.settings = *settings, .sampled_at = -1};
+    a->ledger = (struct ledger){.host = &a->host};
+    a->runs = (struct runs){.host = &a->host, .ledger = &a->ledger};
+    a->gpus = (struct gpu_set){.host = &a->host, .ledger = &a->ledger};
+    a->schedule = (struct schedule){.host = &a->host, .ledger = &a->ledger, .runs = &a->runs};
+    a->audit =
+        (struct auditor){.host = &a->host, .ledger = &a->ledger, .runs = &a->runs, .schedule = &a->schedule};
+    a->capacity = (struct capacity){.host = &a->host,
+                                    .ledger = &a->ledger,
+                                    .schedule = &a->schedule,
+                                    .gpus = &a->gpus,
+                                    .quoter = quoter_create(settings->method)};
+    a->shadows = (struct shadow_quotes){.host = &a->host, .capacity = &a->capacity, .audit = &a->audit};
+    a->reporter = (struct reporter){.host = &a->host,
+                                    .ledger = &a->ledger,
+                                    .gpus = &a->gpus,
+                                    .capacity = &a->capacity,
+                                    .audit = &a->audit,
+                                    .shadows = &a->shadows};
+    a->host.node = node_create(node, &ops, a);
+    a->host.node->settings.one_address = true;
+    return a->host.node;
 }
 
 const char *agent_cgroup(const struct node *n, size_t index)
 {
     const struct agent *a = n->core;
-    VEC_EACH (e, &a->live)
+    VEC_EACH (e, &a->ledger.live)
         if ((*e)->grant.lease.state == LEASE_ACTIVE && (*e)->grant.cgroup[0] && index-- == 0)
             return (*e)->grant.cgroup;
     return NULL;
@@ -269,10 +294,10 @@ const char *agent_cgroup(const struct node *n, size_t index)
 
 uint64_t agent_gpus_offered(const struct node *n)
 {
-    return ((const struct agent *)n->core)->settings.gpus.offered;
+    return ((const struct agent *)n->core)->host.settings.gpus.offered;
 }
 
 int64_t agent_time(const struct node *n, int64_t now_ms)
 {
-    return now_ms + ((const struct agent *)n->core)->past.offset_ms;
+    return now_ms + ((const struct agent *)n->core)->host.timeline.offset_ms;
 }

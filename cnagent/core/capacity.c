@@ -1,116 +1,146 @@
-/* What the host can grant: its quotes, less its leases, within its limits. */
-#include <math.h>
+#include "cnagent/core/capacity.h"
 
-#include "cnagent/core/runs.h"
+#include <math.h>
 
 enum { STALE_SAMPLES = 5, STALE_MS = 5000, LOWEST_PERCENT = 50 };
 
+/* What live entries take. */
+struct claims {
+    VEC(struct demand) demands;
+    struct holdings held;
+    uint64_t tokens; /* Millicores that only stand in for leases with deadlines. */
+};
+
 /* A lease and its renewal take the larger of each amount, not the sum. */
-static void add_claim(const struct agent *a, const struct entry *e, bool for_schedule, struct claims *claims)
+static void add_claim(const struct capacity *cap, const struct entry *e, bool for_schedule,
+                      struct claims *claims)
 {
     const struct lease *lease = &e->grant.lease;
     struct demand d = lease->demand;
-    d.amounts = roster_amounts(a, e);
+    d.amounts = schedule_amounts(cap->schedule, e);
     /* The schedule's cores are what is being worked out. A token amount keeps the lease's terms in force. */
     if (for_schedule && e->grant.schedule_entry.due_at) {
         d.amounts.of[RESOURCE_CPU] = 1;
         claims->tokens++;
     }
     const struct entry *renewed =
-        lease->state == LEASE_HELD ? ledger_find(a, &lease->ticket, LEASE_ACTIVE) : NULL;
+        lease->state == LEASE_HELD ? ledger_find(cap->ledger, &lease->ticket, LEASE_ACTIVE) : NULL;
     if (renewed)
         d.amounts = amounts_less(d.amounts, renewed->grant.lease.demand.amounts);
     if (lease->state == LEASE_ACTIVE)
-        d.duration_ms = GREATER(e->grant.ends_at - agent_now(a), 1);
+        d.duration_ms = GREATER(e->grant.ends_at - host_now(cap->host), 1);
     VEC_PUSH(&claims->demands, d);
-    claims->held = amounts_add(claims->held, d.amounts);
-    claims->gpu_mask |= lease->place.gpu_mask;
+    claims->held.amounts = amounts_add(claims->held.amounts, d.amounts);
+    claims->held.gpu_mask |= lease->place.gpu_mask;
 }
 
-static struct claims claims_of(const struct agent *a, const struct ticket *except, bool with_holds,
+static struct claims claims_of(const struct capacity *cap, const struct ticket *except, bool with_holds,
                                bool for_schedule)
 {
     struct claims claims = {0};
-    VEC_EACH (e, &a->live) {
+    VEC_EACH (e, &cap->ledger->live) {
         const struct lease *lease = &(*e)->grant.lease;
         bool counts = with_holds || lease->state == LEASE_ACTIVE || (*e)->batch;
         if (counts && !(except && ticket_same_grant(&lease->ticket, except)))
-            add_claim(a, *e, for_schedule, &claims);
+            add_claim(cap, *e, for_schedule, &claims);
     }
     return claims;
 }
 
-struct claims capacity_claims(const struct agent *a, const struct ticket *except, bool with_holds)
+struct holdings capacity_held(const struct capacity *cap, const struct ticket *except)
 {
-    return claims_of(a, except, with_holds, false);
+    struct claims claims = claims_of(cap, except, true, false);
+    VEC_FREE(&claims.demands);
+    return claims.held;
 }
 
-const char *capacity_closed(const struct agent *a)
+const char *capacity_closed(const struct capacity *cap)
 {
-    if (agent_now(a) < a->quarantine.ends_at)
+    if (host_in_quarantine(cap->host))
         return "damaged_state";
-    if (a->drained)
+    if (cap->host->drained)
         return "drained";
-    if (a->node->store_failure.text[0])
+    if (cap->host->node->store_failure.text[0])
         return "storage";
-    bool stale = agent_now(a) - a->sampled_at > STALE_SAMPLES * a->settings.sample_ms + STALE_MS;
-    return !a->measured || stale ? "no_data" : NULL;
+    bool stale = host_now(cap->host) - cap->host->sampled_at >
+                 STALE_SAMPLES * cap->host->settings.sample_ms + STALE_MS;
+    return !cap->host->measured || stale ? "no_data" : NULL;
 }
 
-struct quote_host capacity_quote_host(const struct agent *a)
+struct quote_host capacity_quote_host(const struct capacity *cap)
 {
-    struct quote_host host = {.size = a->total, .now = a->background, .site_edition = a->site_editions + 1};
+    struct quote_host host = {
+        .size = cap->host->total, .now = cap->host->background, .site_edition = cap->site_editions + 1};
     EACH_RESOURCE (r)
-        host.past[r] = history_series(&a->past.history, r);
+        host.past[r] = history_series(&cap->host->timeline.history, r);
     return host;
 }
 
-struct room capacity_room(const struct agent *a, const struct claims *claims, const struct demand *d)
+static struct room room_for(const struct capacity *cap, const struct claims *claims, const struct demand *d)
 {
     static const struct error_table none;
-    struct quote_host host = capacity_quote_host(a);
+    struct quote_host host = capacity_quote_host(cap);
     struct admission admission = {
-        .quoter = a->quoter,
+        .quoter = cap->quoter,
         .host = &host,
-        .site = a->site_errors ? a->site_errors->m.errors : &none,
-        .confidence = a->settings.confidence,
+        .site = cap->site_errors ? cap->site_errors->m.errors : &none,
+        .confidence = cap->host->settings.confidence,
         .live = claims->demands.items,
         .n_live = claims->demands.n,
     };
     return admit_room(&admission, d);
 }
 
-/* Why no smaller amounts would do either. */
-static const char *barred(const struct agent *a, const struct request *r)
+struct amounts capacity_if_empty(const struct capacity *cap, const struct demand *d)
 {
-    const struct inventory *inventory = &a->settings.inventory;
-    if (!request_selects(r, a->node->settings.self.name, inventory->labels, inventory->n_labels))
-        return "label";
-    return capacity_closed(a);
+    return room_for(cap, &(struct claims){0}, d).left;
 }
 
-struct assessment capacity_assess(const struct agent *a, const struct request *r, const struct ticket *except,
-                                  bool with_holds)
+const char *capacity_denied(const struct capacity *cap, const struct query *q, enum purpose purpose)
+{
+    if (purpose == PURPOSE_LEASE && !q->guest)
+        return NULL;
+    if (purpose != PURPOSE_LEASE && !cap->host->settings.inventory.jobs)
+        return "no_jobs";
+    const struct job_settings *jobs = &cap->host->settings.jobs;
+    if (!q->user || !access_at_home(&jobs->allowed, q->user, cap->host->node->settings.self.site))
+        return "site_not_allowed";
+    if (purpose == PURPOSE_LEASE)
+        return NULL;
+    return jobs->only_for[0] && !text_equal(jobs->only_for, identity_owner(q->user).text) ? "private" : NULL;
+}
+
+/* Why no smaller amounts would do either. */
+static const char *barred(const struct capacity *cap, const struct request *r)
+{
+    const struct inventory *inventory = &cap->host->settings.inventory;
+    if (!request_selects(r, cap->host->node->settings.self.name, inventory->labels, inventory->n_labels))
+        return "label";
+    return capacity_closed(cap);
+}
+
+struct assessment capacity_assess(const struct capacity *cap, const struct request *r,
+                                  const struct ticket *except, bool with_holds)
 {
     bool timed = r->timing.deadline_ms;
-    struct claims claims = claims_of(a, except, with_holds, timed);
+    struct claims claims = claims_of(cap, except, with_holds, timed);
     struct demand d = r->demand;
-    d.duration_ms = LESSER(d.duration_ms, a->settings.max_lease_ms);
-    struct demand quoted = timed ? roster_demand(a, d) : d;
-    const struct entry *renewed = except ? ledger_find(a, except, LEASE_ACTIVE) : NULL;
+    d.duration_ms = LESSER(d.duration_ms, cap->host->settings.max_lease_ms);
+    struct demand quoted = timed ? schedule_demand(cap->schedule, d) : d;
+    const struct entry *renewed = except ? ledger_find(cap->ledger, except, LEASE_ACTIVE) : NULL;
     struct gpu_pick gpus =
-        gpus_pick(a, &d, renewed ? renewed->grant.lease.place.gpu_mask : 0, claims.gpu_mask);
-    struct assessment result = {barred(a, r), capacity_room(a, &claims, &quoted), .gpus = gpus.room};
+        gpus_pick(cap->gpus, &d, renewed ? renewed->grant.lease.place.gpu_mask : 0, claims.held.gpu_mask);
+    struct assessment result = {barred(cap, r), room_for(cap, &claims, &quoted), .gpus = gpus.room};
     result.room.proven &= gpus.proven;
     VEC_FREE(&claims.demands);
     result.room.held.of[RESOURCE_CPU] = less_or_zero(result.room.held.of[RESOURCE_CPU], claims.tokens);
     if (timed)
-        result.bid = roster_bid(a, r, result.room.left.of[RESOURCE_CPU], with_holds);
+        result.bid = schedule_bid(cap->schedule, r, result.room.left.of[RESOURCE_CPU], with_holds);
     /* Memory that would get a job evicted is of no use to it. */
     uint64_t *memory = &result.room.left.of[RESOURCE_MEMORY];
-    uint64_t taken = result.room.held.of[RESOURCE_MEMORY] + upkeep_memory_floor(a);
+    uint64_t taken = result.room.held.of[RESOURCE_MEMORY] + host_memory_floor(cap->host);
     if (r->purpose)
-        *memory = LESSER(*memory, less_or_zero(a->background.of[RESOURCE_MEMORY], taken));
+        *memory = LESSER(*memory, less_or_zero(cap->host->background.of[RESOURCE_MEMORY], taken));
     enum resource lacking = amounts_short(result.room.left, d.amounts);
     if (result.refusal)
         return result;
@@ -139,29 +169,32 @@ static uint64_t round_offer(enum resource r, uint64_t room)
 }
 
 /* The highest whole percentage below the one asked at which the full amounts fit, or 0. */
-static double best_availability(const struct agent *a, struct request r)
+static double best_availability(const struct capacity *cap, struct request r)
 {
     int fits = LOWEST_PERCENT - 1, fails = (int)ceil(100 * r.demand.availability - 1e-9);
     while (fails - fits > 1) {
         int percent = fits < LOWEST_PERCENT ? LOWEST_PERCENT : (fits + fails) / 2;
         r.demand.availability = percent / 100.0;
-        *(capacity_assess(a, &r, NULL, true).refusal ? &fails : &fits) = percent;
+        if (capacity_assess(cap, &r, NULL, true).refusal)
+            fails = percent;
+        else
+            fits = percent;
     }
     return fits < LOWEST_PERCENT ? 0 : fits / 100.0;
 }
 
-bool capacity_offer(const struct agent *a, const struct request *r, struct offer *out)
+bool capacity_offer(const struct capacity *cap, const struct request *r, struct offer *out)
 {
-    struct assessment now = capacity_assess(a, r, NULL, true);
-    if (barred(a, r) || (r->proven && !now.room.proven))
+    struct assessment now = capacity_assess(cap, r, NULL, true);
+    if (barred(cap, r) || (r->proven && !now.room.proven))
         return false;
     *out = (struct offer){.demand = r->demand, .count = 1};
-    TEXT_COPY(out->site, a->node->settings.self.site);
-    out->demand.duration_ms = LESSER(r->demand.duration_ms, a->settings.max_lease_ms);
+    TEXT_COPY(out->site, cap->host->node->settings.self.site);
+    out->demand.duration_ms = LESSER(r->demand.duration_ms, cap->host->settings.max_lease_ms);
     out->demand.gpus = LESSER(r->demand.gpus, now.gpus);
     EACH_RESOURCE (each)
         if (now.room.left.of[each] < r->demand.amounts.of[each])
             out->demand.amounts.of[each] = round_offer(each, now.room.left.of[each]);
-    out->holds = now.refusal ? best_availability(a, *r) : r->demand.availability;
+    out->holds = now.refusal ? best_availability(cap, *r) : r->demand.availability;
     return out->holds > 0 || demand_closeness(&r->demand, out->demand.amounts, out->demand.gpus) > 0;
 }

@@ -1,10 +1,8 @@
-/* gpus.h: private to the agent's core. Who uses each GPU, its history, and whether it can be promised. */
+/* gpus.h: who uses each GPU, its history, and whether it can be promised. */
 #pragma once
 
-#include "cnagent/core/past.h"
+#include "cnagent/core/ledger.h"
 #include "common/method/quote/quote.h"
-
-struct agent;
 
 /* One that was found on the host. GPUs that a trace or the config only declares have no such record, and are
  * free unless they are leased. */
@@ -12,27 +10,34 @@ struct gpu {
     struct gpu_reading reading;
     enum gpu_state state;  /* Whatever its lease: GPU_LEASED means that a holder is using it. */
     int64_t used_until_at; /* Others' last use keeps it from being granted until then. */
-    int64_t held_until_at; /* Use may still be that of its last holder until then, */
-    bool holder_known;     /* whose processes can be told from others'. */
+    int64_t held_until_at; /* Use may still be that of its last holder until then. */
+    bool holder_known;     /* That holder's processes can be told from others'. */
     struct history history;
-    struct gathering open;
+    struct accumulator open;
     size_t seen_slots, used_slots;
     struct quoter *quoter;
 };
 
-/* Once the leases have been restored. */
-void gpus_start(struct agent *a, const struct saved *saved);
-void gpus_reload(struct agent *a);
-void gpus_free(struct agent *a);
-void gpus_sample(struct agent *a, const struct gpu_reading *readings, int64_t weight_ms);
-void gpus_close_slot(struct agent *a);
+struct gpu_set {
+    struct local_host *host;
+    struct ledger *ledger;
+    VEC(struct gpu) found; /* By number. */
+};
+
+/* Call it once the leases have been restored. */
+void gpus_start(struct gpu_set *gpus, const struct saved *saved);
+void gpus_reload(struct gpu_set *gpus);
+void gpus_free(struct gpu_set *gpus);
+void gpus_sample(struct gpu_set *gpus, const struct gpu_reading *readings, int64_t weight_ms);
+void gpus_close_slot(struct gpu_set *gpus);
 /* Notes that the active lease has its GPUs at this moment. */
-void gpus_note_holder(struct agent *a, const struct grant *grant);
+void gpus_note_holder(struct gpu_set *gpus, const struct grant *grant);
 
 /* How many of those offered are in each state at present, given those that leases have taken. */
-void gpus_count(const struct agent *a, uint64_t taken, uint32_t counts[GPU_STATE_COUNT]);
+void gpus_count(const struct gpu_set *gpus, uint64_t taken, uint32_t counts[GPU_STATE_COUNT]);
 /* A row for each that is offered, on the terms of `d` unless that is NULL. Returns how many. */
-size_t gpus_describe(const struct agent *a, const struct demand *d, uint64_t taken, struct gpu_status *rows);
+size_t gpus_describe(const struct gpu_set *gpus, const struct demand *d, uint64_t taken,
+                     struct gpu_status *rows);
 
 struct gpu_pick {
     uint64_t mask; /* A renewal keeps its own, whether or not they can be promised again. */
@@ -41,4 +46,4 @@ struct gpu_pick {
 };
 
 /* Chooses the least used for `d`. `own` are those of the lease that it renews, and `taken` other leases'. */
-struct gpu_pick gpus_pick(const struct agent *a, const struct demand *d, uint64_t own, uint64_t taken);
+struct gpu_pick gpus_pick(const struct gpu_set *gpus, const struct demand *d, uint64_t own, uint64_t taken);

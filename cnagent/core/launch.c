@@ -1,9 +1,10 @@
-/* A run's command line and environment. */
+#include "cnagent/core/launch.h"
+
 #include <assert.h>
 #include <inttypes.h>
 #include <string.h>
 
-#include "cnagent/core/runs.h"
+#include "cnagent/core/recover.h"
 
 enum { OWN_VARIABLES = 12 };
 
@@ -113,7 +114,7 @@ void launch_order(struct agent *a, const struct hosted_run *r, const struct entr
     const struct query *q = r->launch->m.query;
     const struct invocation *v = &q->tend.job->invocation;
     const struct run *run = &r->record.run;
-    struct arena *arena = &a->node->effects.arena;
+    struct arena *arena = &a->host.node->effects.arena;
     struct words arguments = words_with_room(v->n_arguments, arena);
     for (size_t i = 0; i < v->n_arguments; i++)
         arguments.items[i] = text_of(v->arguments[i], arena);
@@ -129,8 +130,8 @@ void launch_order(struct agent *a, const struct hosted_run *r, const struct entr
     order.has_input = v->has_input;
     order.checks = q->tend.job->checks ? arena_copy(arena, q->tend.job->checks, sizeof *order.checks) : NULL;
     order.amounts = lease->grant.lease.demand.amounts;
-    order.deadline_ms = lease->grant.ends_at - a->past.offset_ms;
-    roster_launch(a, lease, &order);
+    order.deadline_ms = lease->grant.ends_at - a->host.timeline.offset_ms;
+    schedule_launch(&a->schedule, lease, &order);
     recover_add_backup(a, r, lease, &order);
-    runs_give(a, order);
+    runs_give(&a->runs, order);
 }

@@ -81,7 +81,7 @@ struct run_backup {
 };
 
 /* What a round of a replica's checks found. A plain value. */
-struct checkup {
+struct check_result {
     uint32_t port;
     enum fitness fitness;
     char note[NOTE_SIZE], scrape_note[NOTE_SIZE];
@@ -103,8 +103,8 @@ struct run_news {
     bool complete; /* OUTPUT: it has ended, and nothing follows. FED: its stdin is closed, from either end. */
     uint64_t taken; /* FED: bytes so far, which a restart of the agent does not lose. */
 
-    const struct checkup *checkup;   /* CHECKED */
-    const struct run_backup *backup; /* FOUND and FOUND_RUNNING; NULL if it cannot be read. */
+    const struct check_result *check_result; /* CHECKED */
+    const struct run_backup *backup;         /* FOUND and FOUND_RUNNING; NULL if it cannot be read. */
 };
 
 /* What jobs used since the last sample. */

@@ -1,12 +1,10 @@
-/* Runs that the store has lost. Each run's folder has a copy of its record and its lease, so the agent takes
- * it over and it goes on. One without such a copy is ended, since nobody could reach it. */
-#include "cnagent/core/runs.h"
+#include "cnagent/core/recover.h"
 
 static struct bytes encoded(struct agent *a, struct record record)
 {
     struct buf bytes = {0};
     wire_encode_record(&record, &bytes);
-    struct bytes copy = {arena_copy(&a->node->effects.arena, bytes.data, bytes.size), bytes.size};
+    struct bytes copy = {arena_copy(&a->host.node->effects.arena, bytes.data, bytes.size), bytes.size};
     buf_free(&bytes);
     return copy;
 }
@@ -37,14 +35,14 @@ static bool decode(const struct agent *a, const struct run_news *news, struct ar
         return false;
     *out = (struct backup){*run.run, *lease.grant};
     struct grant *grant = &out->grant;
-    int64_t shift_ms = kept->first_deadline_ms + a->past.offset_ms - grant->ends_at;
+    int64_t shift_ms = kept->first_deadline_ms + a->host.timeline.offset_ms - grant->ends_at;
     out->run.started_at = GREATER(LESSER(out->run.started_at + shift_ms, agent_now(a)), 0);
     if (grant->schedule_entry.due_at) {
         grant->schedule_entry.ready_at += shift_ms;
         grant->schedule_entry.due_at += shift_ms;
         grant->schedule_entry.settled_at += shift_ms;
     }
-    grant->ends_at = kept->deadline_ms + a->past.offset_ms;
+    grant->ends_at = kept->deadline_ms + a->host.timeline.offset_ms;
     grant->judged_at = agent_now(a);
     grant->lease.verdict = VERDICT_UNKNOWN;
     /* The limit of a job that leased no CPU is no promise. */
@@ -57,23 +55,24 @@ static bool decode(const struct agent *a, const struct run_news *news, struct ar
 static void restore_lease(struct agent *a, const struct grant *grant)
 {
     const struct ticket *ticket = &grant->lease.ticket;
-    if (ledger_view(a, ticket).state == LEASE_GONE) {
-        ledger_restore(a, grant);
-        ledger_save(a, ticket);
-        VEC_PUSH(&a->changed, *ticket);
+    if (ledger_view(&a->ledger, ticket).state == LEASE_GONE) {
+        ledger_restore(&a->ledger, grant);
+        schedule_restore(&a->schedule, grant);
+        ledger_save(&a->ledger, ticket);
+        VEC_PUSH(&a->ledger.changed, *ticket);
     }
-    runs_follow_lease(a, ticket);
+    runs_follow_lease(&a->runs, ticket);
 }
 
 static struct hosted_run *take_over(struct agent *a, const struct run_record *record)
 {
-    runs_restore(a, record);
+    runs_restore(&a->runs, record);
     struct hosted_run *r = map_get(&a->runs.by_name, record->name);
     if (!r)
         return NULL;
-    runs_save(a, r);
-    runs_give(a, runs_order(r, ORDER_ADOPT));
-    node_log(a->node, LOG_LEVEL_WARNING, "the record of job %s of %s was lost; restored it from run %s",
+    runs_save(&a->runs, r);
+    runs_give(&a->runs, runs_order(r, ORDER_ADOPT));
+    node_log(a->host.node, LOG_LEVEL_WARNING, "the record of job %s of %s was lost; restored it from run %s",
              record->run.job, record->run.ticket.owner, record->name);
     return r;
 }
@@ -84,8 +83,8 @@ static void discard(struct agent *a, const struct run_news *news)
     struct run_order order = {.kind = running ? ORDER_STOP : ORDER_REMOVE, .cause = CAUSE_LOST};
     TEXT_COPY(order.name, news->name);
     if (running)
-        node_log(a->node, LOG_LEVEL_WARNING, "the record of run %s was lost; stopping it", news->name);
-    runs_give(a, order);
+        node_log(a->host.node, LOG_LEVEL_WARNING, "the record of run %s was lost; stopping it", news->name);
+    runs_give(&a->runs, order);
 }
 
 void recover_run(struct agent *a, const struct run_news *news)
@@ -95,7 +94,7 @@ void recover_run(struct agent *a, const struct run_news *news)
     struct backup backup;
     bool running = news->kind == NEWS_FOUND_RUNNING;
     /* Where nothing is known to be lost, a run without a lease is one whose lease was taken back. */
-    bool in_doubt = !r || (running && agent_now(a) < a->quarantine.ends_at);
+    bool in_doubt = !r || (running && host_in_quarantine(&a->host));
     bool has_backup = in_doubt && decode(a, news, &arena, &backup);
     if (!r && has_backup)
         r = take_over(a, &backup.run);

@@ -1,40 +1,40 @@
-/* A run is stored before it is launched, so that no crash can have it launched twice. */
 #include "cnagent/core/runs.h"
 
-#include <inttypes.h>
+/* It is above the ledger's limit, so that a lease without a run always means that nothing ran. */
+enum { ENDED_RUNS_MAX = 10000 };
 
 static struct store_key key_of(const struct ticket *t)
 {
     return ticket_key("", t);
 }
 
-struct hosted_run *runs_find(const struct agent *a, const struct ticket *t)
+struct hosted_run *runs_find(const struct runs *runs, const struct ticket *t)
 {
-    return a->runs.by_lease.n ? map_get(&a->runs.by_lease, key_of(t).text) : NULL;
+    return runs->by_lease.n ? map_get(&runs->by_lease, key_of(t).text) : NULL;
 }
 
-uint64_t runs_save(struct agent *a, const struct hosted_run *r)
+uint64_t runs_save(struct runs *runs, const struct hosted_run *r)
 {
-    return journal_put(&a->node->journal, phrase_of("run/%s", r->record.name).text,
+    return journal_put(&runs->host->node->journal, phrase_of("run/%s", r->record.name).text,
                        &(struct record){.run = &r->record});
 }
 
-static struct hosted_run *enlist(struct agent *a, const struct run_record *record)
+struct hosted_run *runs_add(struct runs *runs, const struct run_record *record)
 {
     struct hosted_run *r = alloc_array(1, sizeof *r);
     r->record = *record;
-    map_put(&a->runs.by_name, record->name, r);
-    map_put(&a->runs.by_lease, key_of(&record->run.ticket).text, r);
-    VEC_PUSH(record->run.state == STAGE_ENDED ? &a->runs.ended : &a->runs.live, r);
-    a->runs.kept_bytes += record->kept_bytes;
+    map_put(&runs->by_name, record->name, r);
+    map_put(&runs->by_lease, key_of(&record->run.ticket).text, r);
+    VEC_PUSH(record->run.state == STAGE_ENDED ? &runs->ended : &runs->live, r);
+    runs->kept_bytes += record->kept_bytes;
     return r;
 }
 
 static void run_free(struct hosted_run *r)
 {
     packet_drop(r->launch);
-    VEC_FREE(&r->tenders);
-    free(r->checkup);
+    VEC_FREE(&r->polls);
+    free(r->check_result);
     free(r);
 }
 
@@ -46,31 +46,30 @@ static void unlist(run_list *list, const struct hosted_run *r)
     VEC_REMOVE(list, i);
 }
 
-void runs_forget(struct agent *a, struct hosted_run *r)
+static void forget(struct runs *runs, struct hosted_run *r)
 {
-    unlist(r->record.run.state == STAGE_ENDED ? &a->runs.ended : &a->runs.live, r);
-    map_remove(&a->runs.by_name, r->record.name);
-    map_remove(&a->runs.by_lease, key_of(&r->record.run.ticket).text);
-    journal_erase(&a->node->journal, phrase_of("run/%s", r->record.name).text);
+    unlist(r->record.run.state == STAGE_ENDED ? &runs->ended : &runs->live, r);
+    map_remove(&runs->by_name, r->record.name);
+    map_remove(&runs->by_lease, key_of(&r->record.run.ticket).text);
+    journal_erase(&runs->host->node->journal, phrase_of("run/%s", r->record.name).text);
     run_free(r);
 }
 
-void runs_free(struct agent *a)
+void runs_free(struct runs *runs)
 {
     size_t cursor = 0;
-    for (struct hosted_run *r; (r = map_next(&a->runs.by_name, &cursor));)
+    for (struct hosted_run *r; (r = map_next(&runs->by_name, &cursor));)
         run_free(r);
-    map_free(&a->runs.by_name);
-    map_free(&a->runs.by_lease);
-    map_free_all(&a->runs.readers);
-    VEC_FREE(&a->runs.live);
-    VEC_FREE(&a->runs.ended);
+    map_free(&runs->by_name);
+    map_free(&runs->by_lease);
+    VEC_FREE(&runs->live);
+    VEC_FREE(&runs->ended);
 }
 
-void runs_restore(struct agent *a, const struct run_record *record)
+void runs_restore(struct runs *runs, const struct run_record *record)
 {
-    if (!map_get(&a->runs.by_name, record->name) && !runs_find(a, &record->run.ticket))
-        enlist(a, record);
+    if (!map_get(&runs->by_name, record->name) && !runs_find(runs, &record->run.ticket))
+        runs_add(runs, record);
 }
 
 struct run_order runs_order(const struct hosted_run *r, enum order_kind kind)
@@ -80,92 +79,32 @@ struct run_order runs_order(const struct hosted_run *r, enum order_kind kind)
     return order;
 }
 
-void runs_give(struct agent *a, struct run_order order)
+void runs_give(struct runs *runs, struct run_order order)
 {
-    node_order(a->node, &order, sizeof order);
+    node_order(runs->host->node, &order, sizeof order);
 }
 
 static int by_time(const void *left, const void *right)
 {
-    const struct run_record *a = &(*(struct hosted_run *const *)left)->record,
-                            *b = &(*(struct hosted_run *const *)right)->record;
+    const struct run_record *a = &(*(struct hosted_run *const *)left)->record;
+    const struct run_record *b = &(*(struct hosted_run *const *)right)->record;
     return a->ended_at != b->ended_at ? COMPARE(a->ended_at, b->ended_at)
                                       : COMPARE(a->started_at, b->started_at);
 }
 
-void runs_adopt(struct agent *a)
+void runs_adopt(struct runs *runs)
 {
-    VEC_SORT(&a->runs.live, by_time);
-    VEC_SORT(&a->runs.ended, by_time);
-    VEC_EACH (r, &a->runs.live) {
-        runs_give(a, runs_order(*r, ORDER_ADOPT));
+    VEC_SORT(&runs->live, by_time);
+    VEC_SORT(&runs->ended, by_time);
+    VEC_EACH (r, &runs->live) {
+        runs_give(runs, runs_order(*r, ORDER_ADOPT));
         /* A lease that has been lost may yet be restored from the run's backup. */
-        if (ledger_view(a, &(*r)->record.run.ticket).state != LEASE_GONE)
-            runs_follow_lease(a, &(*r)->record.run.ticket);
+        if (ledger_view(runs->ledger, &(*r)->record.run.ticket).state != LEASE_GONE)
+            runs_follow_lease(runs, &(*r)->record.run.ticket);
     }
 }
 
-struct hosted_run *runs_add(struct agent *a, struct packet *launch)
-{
-    const struct query *q = launch->m.query;
-    struct run_record record = {.run = {.index = q->tend.run->index,
-                                        .round = q->tend.run->round,
-                                        .rank = q->tend.run->rank,
-                                        .ticket = *q->ticket},
-                                .boot_id = a->past.boot_id,
-                                .started_at = agent_now(a)};
-    TEXT_COPY(record.run.job, q->tend.run->job);
-    record.run.implementation = q->tend.run->implementation;
-    record.run.source = q->tend.run->source;
-    record.run.place = ledger_view(a, q->ticket).place;
-    TEXT_COPY(record.name, phrase_of("%016" PRIx64, rng_next(&a->node->rng)).text);
-    struct hosted_run *r = enlist(a, &record);
-    r->launch = packet_hold(launch);
-    r->batch = runs_save(a, r);
-    return r;
-}
-
-static void end(struct agent *a, struct hosted_run *r, struct ending ending, uint64_t kept_bytes)
-{
-    struct run *run = &r->record.run;
-    unlist(&a->runs.live, r);
-    VEC_PUSH(&a->runs.ended, r);
-    packet_replace(&r->launch, NULL);
-    free(r->checkup);
-    r->checkup = NULL;
-    run->state = STAGE_ENDED;
-    run->ending = ending;
-    r->record.ended_at = agent_now(a);
-    r->record.kept_bytes = kept_bytes;
-    a->runs.kept_bytes += kept_bytes;
-    runs_save(a, r);
-    struct entry *lease = ledger_find(a, &run->ticket, LEASE_ACTIVE);
-    if (lease)
-        lease->evicted = ending.cause == CAUSE_EVICTED;
-    ledger_release(a, &run->ticket);
-    node_log(a->node, LOG_LEVEL_INFO, "job %s of %s ended: cause=%s status=%u run=%s", run->job,
-             run->ticket.owner, cause_name(ending.cause), ending.status, r->record.name);
-    tend_answer(a, r);
-}
-
-void runs_stored(struct agent *a, uint64_t batch, const char *failure)
-{
-    for (size_t i = 0; i < a->runs.live.n;) {
-        struct hosted_run *r = a->runs.live.items[i];
-        const struct entry *lease = r->launch ? ledger_find(a, &r->record.run.ticket, LEASE_ACTIVE) : NULL;
-        if (r->launch && r->batch <= batch && (failure || r->stop || !lease)) {
-            end(a, r, ending_of(CAUSE_LAPSED, "%s", failure ? failure : ""), 0);
-            continue;
-        }
-        if (r->launch && r->batch <= batch) {
-            launch_order(a, r, lease);
-            packet_replace(&r->launch, NULL);
-        }
-        i++;
-    }
-}
-
-void runs_stop(struct agent *a, struct hosted_run *r, enum cause cause)
+void runs_stop(struct runs *runs, struct hosted_run *r, enum cause cause)
 {
     if (r->record.run.state == STAGE_ENDED || (r->stop && cause != CAUSE_EVICTED))
         return;
@@ -174,63 +113,85 @@ void runs_stop(struct agent *a, struct hosted_run *r, enum cause cause)
     order.cause = cause;
     order.at_once = cause == CAUSE_EVICTED;
     if (!r->launch)
-        runs_give(a, order);
+        runs_give(runs, order);
 }
 
-void runs_follow_lease(struct agent *a, const struct ticket *t)
+void runs_follow_lease(struct runs *runs, const struct ticket *t)
 {
-    struct hosted_run *r = runs_find(a, t);
+    struct hosted_run *r = runs_find(runs, t);
     if (!r || r->launch || r->record.run.state == STAGE_ENDED)
         return;
-    const struct entry *lease = ledger_find(a, t, LEASE_ACTIVE);
+    const struct entry *lease = ledger_find(runs->ledger, t, LEASE_ACTIVE);
     if (!lease) {
-        runs_stop(a, r, ledger_view(a, t).state == LEASE_EXPIRED ? CAUSE_LEASE_ENDED : CAUSE_RELEASED);
+        runs_stop(runs, r,
+                  ledger_view(runs->ledger, t).state == LEASE_EXPIRED ? CAUSE_LEASE_ENDED : CAUSE_RELEASED);
         return;
     }
     struct run_order order = runs_order(r, ORDER_AMEND);
     order.amounts = lease->grant.lease.demand.amounts;
     if (!order.amounts.of[RESOURCE_CPU])
         order.amounts.of[RESOURCE_CPU] = r->spare_cpu;
-    order.deadline_ms = lease->grant.ends_at - a->past.offset_ms;
-    runs_give(a, order);
+    order.deadline_ms = lease->grant.ends_at - runs->host->timeline.offset_ms;
+    runs_give(runs, order);
 }
 
-/* After a power cut, a run may have left no trace. */
-static void take_absence(struct agent *a, struct hosted_run *r)
+void runs_record_end(struct runs *runs, struct hosted_run *r, struct ending ending, uint64_t kept_bytes)
 {
-    if (r->record.boot_id == a->past.boot_id)
-        end(a, r, ending_of(CAUSE_LAPSED, "the agent restarted before it could start the command"), 0);
-    else
-        end(a, r, ending_of(CAUSE_LOST, "the host restarted"), 0);
+    unlist(&runs->live, r);
+    VEC_PUSH(&runs->ended, r);
+    packet_replace(&r->launch, NULL);
+    free(r->check_result);
+    r->check_result = NULL;
+    r->record.run.state = STAGE_ENDED;
+    r->record.run.ending = ending;
+    r->record.ended_at = host_now(runs->host);
+    r->record.kept_bytes = kept_bytes;
+    runs->kept_bytes += kept_bytes;
+    runs_save(runs, r);
 }
 
-static void take_start(struct agent *a, struct hosted_run *r)
+struct amounts runs_sample(struct runs *runs, const struct sample *s, int64_t weight_ms)
 {
-    if (ledger_view(a, &r->record.run.ticket).state == LEASE_GONE)
-        runs_stop(a, r, agent_now(a) < a->quarantine.ends_at ? CAUSE_LOST : CAUSE_RELEASED);
-    tend_answer(a, r);
+    struct amounts sum = {0};
+    VEC_EACH (r, &runs->live)
+        (*r)->used = (struct amounts){0};
+    for (const struct run_use *use = s->runs; s->n_runs && use != s->runs + s->n_runs; use++) {
+        struct hosted_run *r = map_get(&runs->by_name, use->name);
+        if (r) {
+            r->used = use->used;
+            r->cpu_spent += use->used.of[RESOURCE_CPU] * (uint64_t)weight_ms;
+            r->cpu_span_ms += weight_ms;
+        }
+        sum = amounts_add(sum, use->used);
+    }
+    return sum;
 }
 
-void runs_news(struct agent *a, const struct run_news *news)
+static void clear_output(struct runs *runs, struct hosted_run *r)
 {
-    struct hosted_run *r = map_get(&a->runs.by_name, news->name);
-    if (news->kind == NEWS_OUTPUT || news->kind == NEWS_FED) {
-        tend_pass_flow(a, news);
-    } else if (news->kind == NEWS_FOUND || news->kind == NEWS_FOUND_RUNNING) {
-        recover_run(a, news);
-    } else if (!r || r->record.run.state == STAGE_ENDED) {
+    if (r->record.cleared)
         return;
-    } else if (news->kind == NEWS_CHECKED) {
-        replicas_take_checkup(r, news->checkup);
-    } else if (news->kind == NEWS_ABSENT) {
-        take_absence(a, r);
-    } else {
-        if (news->unenforced[0])
-            TEXT_COPY(r->record.run.unenforced, news->unenforced);
-        r->record.run.state = STAGE_RUNNING;
-        if (news->kind == NEWS_ENDED)
-            end(a, r, news->ending, news->kept_bytes);
-        else
-            take_start(a, r);
+    runs_give(runs, runs_order(r, ORDER_REMOVE));
+    runs->kept_bytes -= r->record.kept_bytes;
+    r->record.kept_bytes = 0;
+    r->record.cleared = true;
+    runs_save(runs, r);
+}
+
+void runs_clean_up(struct runs *runs)
+{
+    const struct job_settings *jobs = &runs->host->settings.jobs;
+    int64_t now_at = host_now(runs->host), remember_ms = GREATER(jobs->keep_ms, REMEMBER_MS + MINUTE_MS);
+    while (runs->ended.n) {
+        struct hosted_run *oldest = runs->ended.items[0];
+        if (runs->ended.n <= ENDED_RUNS_MAX && now_at - oldest->record.ended_at < remember_ms)
+            break;
+        clear_output(runs, oldest);
+        forget(runs, oldest);
+    }
+    VEC_EACH (r, &runs->ended) {
+        if (runs->kept_bytes <= jobs->keep_bytes && now_at - (*r)->record.ended_at < jobs->keep_ms)
+            break;
+        clear_output(runs, *r);
     }
 }

@@ -2,6 +2,9 @@
 
 #include <math.h>
 
+/* A stretch of up to this many sample intervals may lack a sample, and is no absence. */
+enum { UNSAMPLED_GRACE = 3 };
+
 static size_t track_of(const struct demand *d, enum resource r)
 {
     return d->own_availability[r] > 0 ? 1 + (size_t)r : 0;
@@ -29,6 +32,41 @@ void score_absence(struct score *s, uint32_t slots)
     s->slots += slots;
     for (size_t track = 0; track < SCORE_TRACKS; track++)
         s->missed[track] += slots;
+}
+
+bool open_slot_is_missed(const struct open_slot *slot, const struct demand *d)
+{
+    bool missed = slot->gpu_taken;
+    EACH_RESOURCE (r)
+        missed |= !resources[r].averaged && d->amounts.of[r] && accumulator_value(&slot->margin, r) < 0;
+    return missed && slot->sampled;
+}
+
+void open_slot_score(const struct open_slot *slot, struct grant *g, int64_t until_at, int64_t slot_ms,
+                     int64_t sample_ms)
+{
+    int64_t from_at = g->judged_at, grace_ms = UNSAMPLED_GRACE * sample_ms;
+    if (until_at <= from_at)
+        return;
+    g->judged_at = until_at;
+    uint32_t slots = (uint32_t)((until_at - 1) / slot_ms - from_at / slot_ms + 1);
+    if (slot->rebooted || !slot->sampled) {
+        if (slot->rebooted || until_at - from_at > grace_ms)
+            score_absence(&g->score, slots);
+        return;
+    }
+    double margin[RESOURCE_COUNT];
+    EACH_RESOURCE (r)
+        margin[r] = accumulator_value(&slot->margin, r);
+    score_slot(&g->score, &g->lease.demand, margin, !slot->gpu_taken);
+
+    /* A lease that was still being stored when its first slot closed has its samples from the next slot. The
+     * moments that it had of the first are no absence. */
+    int64_t into_slot_ms = from_at % slot_ms;
+    bool began_at_slot_end = into_slot_ms > 0 && slot_ms - into_slot_ms <= grace_ms;
+    uint32_t present = began_at_slot_end ? 2 : 1;
+    if (slots > present)
+        score_absence(&g->score, slots - present);
 }
 
 struct judgement score_judge(const struct score *s, const struct demand *d)

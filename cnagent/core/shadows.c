@@ -1,74 +1,81 @@
-/* Shadow quotes: promises that a host makes to nobody, and scores by its own history. */
-#include <math.h>
+#include "cnagent/core/shadows.h"
 
-#include "cnagent/core/state.h"
+#include <math.h>
 
 enum { SHADOWS_MAX = 2048 };
 
 static const double shadow_availability = 0.95;
 
-/* Returns whether its time had come. */
-static bool judge_shadow(struct agent *a, const struct shadow *shadow)
+void shadows_restore(struct shadow_quotes *shadows, const struct shadows *stored)
 {
-    const struct history *h = &a->past.history;
+    for (size_t i = 0; i < stored->n_pending; i++)
+        VEC_PUSH(&shadows->pending, stored->pending[i]);
+}
+
+/* Returns whether it has ended. */
+static bool judge_shadow(struct shadow_quotes *shadows, const struct shadow *shadow)
+{
+    const struct history *h = &shadows->host->timeline.history;
     int64_t slots = GREATER(shadow->demand.duration_ms / SECOND_MS / h->slot_s, 1);
     if (shadow->slot_s != h->slot_s)
         return true;
     if (shadow->first_slot + slots > h->end)
         return false;
-    struct quote_host host = capacity_quote_host(a);
+    struct quote_host host = capacity_quote_host(shadows->capacity);
     struct score score = {0};
     for (int64_t slot = shadow->first_slot; slot < shadow->first_slot + slots; slot++) {
         double margin[RESOURCE_COUNT];
         EACH_RESOURCE (r)
             margin[r] = series_at(host.past[r], slot) - (double)shadow->demand.amounts.of[r];
         /* A gap in a trace is only missing data. In a host's own history, the host was not there. */
-        if (!a->recorded && isnan(margin[RESOURCE_CPU]) && isnan(margin[RESOURCE_MEMORY]))
+        if (!shadows->host->recorded && isnan(margin[RESOURCE_CPU]) && isnan(margin[RESOURCE_MEMORY]))
             score_absence(&score, 1);
         else
             score_slot(&score, &shadow->demand, margin, true);
     }
-    audit_count(a,
+    audit_count(shadows->audit,
                 judgement_tally(score_judge(&score, &shadow->demand), true, shadow->demand.duration_ms, 1));
     return true;
 }
 
 /* As if someone took all the CPU and memory that an empty host would grant. */
-static void cast_shadow(struct agent *a, int64_t duration_ms)
+static void add_shadow(struct shadow_quotes *shadows, int64_t duration_ms)
 {
     struct demand d = {.availability = shadow_availability, .duration_ms = duration_ms};
-    d.amounts.of[RESOURCE_CPU] = a->total.of[RESOURCE_CPU];
-    d.amounts.of[RESOURCE_MEMORY] = a->total.of[RESOURCE_MEMORY];
-    d.amounts = capacity_room(a, &(struct claims){0}, &d).left;
-    if (!amounts_equal(d.amounts, (struct amounts){0}) && a->shadows.n < SHADOWS_MAX)
-        VEC_PUSH(&a->shadows, (struct shadow){a->past.history.end, a->past.history.slot_s, d});
+    d.amounts.of[RESOURCE_CPU] = shadows->host->total.of[RESOURCE_CPU];
+    d.amounts.of[RESOURCE_MEMORY] = shadows->host->total.of[RESOURCE_MEMORY];
+    d.amounts = capacity_if_empty(shadows->capacity, &d);
+    if (!amounts_equal(d.amounts, (struct amounts){0}) && shadows->pending.n < SHADOWS_MAX)
+        VEC_PUSH(&shadows->pending, (struct shadow){shadows->host->timeline.history.end,
+                                                    shadows->host->timeline.history.slot_s, d});
 }
 
-void shadows_run(struct agent *a)
+void shadows_close_slot(struct shadow_quotes *shadows)
 {
-    size_t before = a->shadows.n;
+    size_t before = shadows->pending.n;
     /* Until its first sample, a host does not know what a gap means. */
-    if (a->sampled_at < 0)
+    if (shadows->host->sampled_at < 0)
         return;
-    for (size_t i = a->shadows.n; i-- > 0;)
-        if (judge_shadow(a, &a->shadows.items[i]))
-            VEC_REMOVE(&a->shadows, i);
-    int64_t every_ms = a->settings.shadow_every_ms;
-    bool due = every_ms && a->measured && !a->drained && agent_now(a) >= a->shadow_at;
-    for (size_t i = 0; due && i < a->settings.n_shadow_durations; i++)
-        cast_shadow(a, a->settings.shadow_durations_ms[i]);
-    a->audit_changed |= due;
+    for (size_t i = shadows->pending.n; i-- > 0;)
+        if (judge_shadow(shadows, &shadows->pending.items[i]))
+            VEC_REMOVE(&shadows->pending, i);
+    int64_t every_ms = shadows->host->settings.shadow_every_ms;
+    bool due = every_ms && shadows->host->measured && !shadows->host->drained &&
+               host_now(shadows->host) >= shadows->next_at;
+    for (size_t i = 0; due && i < shadows->host->settings.n_shadow_durations; i++)
+        add_shadow(shadows, shadows->host->settings.shadow_durations_ms[i]);
+    shadows->audit->changed |= due;
     if (due)
-        a->shadow_at = (agent_now(a) / every_ms + 1) * every_ms;
-    struct shadows shadows = {a->shadows.items, a->shadows.n};
-    if (due || before != a->shadows.n)
-        journal_put(&a->node->journal, "shadows", &(struct record){.shadows = &shadows});
+        shadows->next_at = (host_now(shadows->host) / every_ms + 1) * every_ms;
+    struct shadows stored = {shadows->pending.items, shadows->pending.n};
+    if (due || before != shadows->pending.n)
+        journal_put(&shadows->host->node->journal, "shadows", &(struct record){.shadows = &stored});
 }
 
-struct tallies shadows_open(const struct agent *a)
+struct tallies shadows_open(const struct shadow_quotes *shadows)
 {
     struct tallies open = {0};
-    VEC_EACH (shadow, &a->shadows) {
+    VEC_EACH (shadow, &shadows->pending) {
         struct tally one = tally_abandoned(&shadow->demand, true);
         tallies_add(&open, &one, 1);
     }

@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 
 #include "cnagent/config.h"
-#include "cnagent/core/past.h"
+#include "cnagent/core/timeline.h"
 #include "cnagent/import/prometheus.h"
 #include "cnagent/import/recording.h"
 #include "common/api/json.h"
@@ -135,16 +135,17 @@ static int fill_history(struct import *im, struct error *err)
         return -1;
     struct journal journal = {0};
     struct arena arena = {0};
-    struct past past;
+    struct timeline timeline;
     struct boot boot = {.saved = &saved, .boot_id = clock_boot_id(), .wall_ms = clock_wall_ms()};
-    past_start(&past, (uint32_t)(c->slot_ms / SECOND_MS), &boot, clock_boot_ms(), &journal);
+    timeline_start(&timeline, (uint32_t)(c->slot_ms / SECOND_MS), &boot, clock_boot_ms(), &journal);
     VEC_EACH (r, &im->recordings) {
-        struct slots slots = recording_slots(r, &past.history, past_skew_slots(&past), &im->host, &arena);
-        im->gained_ms += (int64_t)past_fill(&past, &slots) * c->slot_ms;
+        struct slots slots =
+            recording_slots(r, &timeline.history, timeline_skew_slots(&timeline), &im->host, &arena);
+        im->gained_ms += (int64_t)timeline_fill(&timeline, &slots) * c->slot_ms;
     }
-    im->observed_ms = past.observed_ms;
+    im->observed_ms = timeline.observed_ms;
     int result = store_slots(store, &journal, err);
-    history_free(&past.history);
+    history_free(&timeline.history);
     arena_free(&arena);
     journal_free(&journal);
     saved_free(&saved);

@@ -28,11 +28,11 @@ void checker_stop(struct followed *f)
     f->checker = NULL;
 }
 
-static void tell(const struct followed *f, struct checkup *checkup)
+static void tell(const struct followed *f, struct check_result *check_result)
 {
-    struct run_news news = {.kind = NEWS_CHECKED, .checkup = checkup};
+    struct run_news news = {.kind = NEWS_CHECKED, .check_result = check_result};
     TEXT_COPY(news.name, f->name);
-    checkup->port = (uint32_t)f->status.port;
+    check_result->port = (uint32_t)f->status.port;
     f->runner->tell(f->runner->context, &news);
 }
 
@@ -41,14 +41,15 @@ static void on_readable(uv_poll_t *poll, int trouble, int events)
 {
     (void)trouble, (void)events;
     struct followed *f = poll->data;
-    struct checkup c;
+    struct check_result c;
     ssize_t n = recv(f->checker->fd, &c, sizeof c, MSG_DONTWAIT | MSG_TRUNC);
     if (n < 0 && (errno == EAGAIN || errno == EINTR))
         return;
     if (n != sizeof c || c.fitness >= FITNESS_COUNT || c.scrape.n_bins > LATENCY_BINS_MAX ||
         c.scraped_ms < 0) {
         checker_stop(f);
-        c = (struct checkup){.note = CHECK_PROGRAM " has ended", .scrape_note = CHECK_PROGRAM " has ended"};
+        c = (struct check_result){.note = CHECK_PROGRAM " has ended",
+                                  .scrape_note = CHECK_PROGRAM " has ended"};
     }
     c.note[sizeof c.note - 1] = c.scrape_note[sizeof c.scrape_note - 1] = '\0';
     tell(f, &c);
@@ -109,7 +110,7 @@ void checkers_start(struct runner *r)
     /* News may bring orders, which change the map. */
     VEC_EACH (name, &failed) {
         const struct followed *f = map_get(&r->followed, name->text);
-        struct checkup c = {0};
+        struct check_result c = {0};
         TEXT_COPY(c.note, phrase_of("its host cannot run " CHECK_PROGRAM ": %s", strerror(cause)).text);
         TEXT_COPY(c.scrape_note, c.note);
         if (f)

@@ -1,6 +1,5 @@
 /* Jobs with deadlines, in bursts for one host, so that they must take turns. One that states its work truly
  * and starts promptly is done in time, and together they never use more cores than their pool has. */
-#include "cnagent/core/runs.h"
 #include "sim/chaos/jobs.h"
 
 /* What a host allows for storing a lease and starting its command. */
@@ -56,7 +55,7 @@ static void note_start(struct trial *t, struct deadlines *d, const struct trial_
         if (!text_equal(job->submission->job.id, p->job))
             continue;
         const struct hosted_run *r = map_get(&a->runs.by_name, p->name);
-        const struct grant *grant = &ledger_find(a, &r->record.run.ticket, LEASE_ACTIVE)->grant;
+        const struct grant *grant = &ledger_find(&a->ledger, &r->record.run.ticket, LEASE_ACTIVE)->grant;
         bool prompt = agent_now(a) - (grant->ends_at - grant->lease.demand.duration_ms) < START_MS;
         int64_t due_ms = t->world->now_ms + grant->schedule_entry.due_at - agent_now(a);
         VEC_PUSH(&d->runs, (struct timed_run){h, p, job->honest && prompt ? due_ms : NEVER});
@@ -75,7 +74,7 @@ static void check_pool(struct trial *t, const struct deadlines *d, const struct 
 {
     int64_t now_ms = t->world->now_ms;
     uint64_t pool = 0, used = 0;
-    VEC_EACH (e, &agent_of(h)->live)
+    VEC_EACH (e, &agent_of(h)->ledger.live)
         pool = GREATER(pool, (*e)->grant.schedule_entry.capacity);
     VEC_EACH (r, &d->runs)
         if (r->host == h && process_end_ms(r->process) > now_ms && !process_is_paused(r->process, now_ms))

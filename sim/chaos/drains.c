@@ -80,7 +80,7 @@ static void finish(struct trial *t, void *state)
     (void)state;
     VEC_EACH (h, &t->hosts) {
         const struct host_drain *d = drain_of(t, *h);
-        bool drained = agent_of(*h)->drained;
+        bool drained = agent_of(*h)->host.drained;
         if (is_acknowledged(d, OP_DRAIN) || is_acknowledged(d, OP_UNDRAIN))
             trial_count(t, "drains");
         if (is_acknowledged(d, OP_DRAIN) && !drained && !trial_lost(t, (*h)->machine, "drain"))

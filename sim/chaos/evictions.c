@@ -59,10 +59,10 @@ static void after_step(struct trial *t, void *state, struct machine *m)
 {
     struct evictions *e = state;
     const struct trial_host *h = m->processes.n ? trial_host_of(t, m) : NULL;
-    if (!h || agent_of(h)->sampled_at != agent_now(agent_of(h)) ||
-        e->sampled_at[h->index] == agent_of(h)->sampled_at)
+    if (!h || agent_of(h)->host.sampled_at != agent_now(agent_of(h)) ||
+        e->sampled_at[h->index] == agent_of(h)->host.sampled_at)
         return;
-    e->sampled_at[h->index] = agent_of(h)->sampled_at;
+    e->sampled_at[h->index] = agent_of(h)->host.sampled_at;
     struct memory_use use = use_at_sample(t, m);
     /* A mebibyte is far more than any rounding. */
     double floor = m->agent.jobs.evict_below * (double)m->plan.size.of[RESOURCE_MEMORY], margin = MIB;

@@ -4,7 +4,7 @@
 
 const struct entry *hold_renews(const struct agent *a, const struct entry *hold)
 {
-    return ledger_find(a, &hold->grant.lease.ticket, LEASE_ACTIVE);
+    return ledger_find(&a->ledger, &hold->grant.lease.ticket, LEASE_ACTIVE);
 }
 
 static int64_t left_ms(const struct agent *a, const struct entry *e)
@@ -46,7 +46,7 @@ static struct amounts total_with(const struct agent *a, const struct entry *hold
 {
     struct amounts sum = {0};
     uint64_t pool = 0, side_by_side = 0;
-    VEC_EACH (each, &a->live) {
+    VEC_EACH (each, &a->ledger.live) {
         const struct entry *e = *each, *renewed = hold_renews(a, e);
         struct amounts own = e->grant.lease.demand.amounts;
         if (e != hold && is_same_grant(e, hold))
@@ -99,9 +99,9 @@ static void check_within(const struct inspection *x, const struct entry *owed, i
     struct quote_terms terms = {.duration_ms = duration_ms, .confidence = x->host->machine->agent.confidence};
     EACH_RESOURCE (r)
         terms.availability[r] = d->amounts.of[r] ? d->availability : 0;
-    struct quote_host host = capacity_quote_host(a);
-    struct quote quote =
-        quoter_quote(x->quoter, &host, a->site_errors ? a->site_errors->m.errors : &none, &terms);
+    struct quote_host host = capacity_quote_host(&a->capacity);
+    struct quote quote = quoter_quote(
+        x->quoter, &host, a->capacity.site_errors ? a->capacity.site_errors->m.errors : &none, &terms);
     bool one_stretched = false;
     EACH_RESOURCE (r) {
         uint64_t total = x->total.of[r];
@@ -121,7 +121,7 @@ static void check_gpus(struct trial *t, const struct trial_host *h, const struct
 {
     const struct lease *lease = &hold->grant.lease;
     uint64_t taken = 0;
-    VEC_EACH (e, &agent_of(h)->live)
+    VEC_EACH (e, &agent_of(h)->ledger.live)
         taken |= is_same_grant(*e, hold) ? 0 : (*e)->grant.lease.place.gpu_mask;
     if (taken & lease->place.gpu_mask || lease->place.gpu_mask >> h->machine->agent.inventory.gpus)
         trial_violation(t, "%s gave %s a GPU that it does not have free", h->machine->address,
@@ -132,11 +132,11 @@ static void held(struct trial *t, void *state, struct trial_host *h, const struc
 {
     const struct agent *a = agent_of(h);
     check_gpus(t, h, hold);
-    if (only_shrinks(a, hold) || (hold->grant.promised_until_at && !hold_asks_for_more(a, hold)))
+    if (only_shrinks(a, hold) || (hold->grant.purpose && !hold_asks_for_more(a, hold)))
         return; /* It promises nothing new. */
     struct inspection x = {t, h, hold, quoter_for(state, h), total_with(a, hold)};
     check_within(&x, hold, left_ms(a, hold));
-    VEC_EACH (e, &a->live)
+    VEC_EACH (e, &a->ledger.live)
         if (!is_same_grant(*e, hold))
             check_within(&x, *e, LESSER(left_ms(a, *e), left_ms(a, hold)));
 }

@@ -154,7 +154,7 @@ static void check_promises(struct trial *t, void *state, struct trial_host *h)
     const struct agent *a = agent_of(h);
     VEC_EACH (p, &l->promises) {
         if (p->host != h || !is_owed(t, p) || host_lost_lease(t, h, &p->ticket) ||
-            ((!a || ledger_find(a, &p->ticket, LEASE_ACTIVE)) && is_on_disk(h->machine, &p->ticket)))
+            ((!a || ledger_find(&a->ledger, &p->ticket, LEASE_ACTIVE)) && is_on_disk(h->machine, &p->ticket)))
             continue;
         p->waived = true;
         if (!lost_to_twin(t, &p->ticket))
@@ -224,7 +224,7 @@ static bool is_in_doubt(const struct trial *t, const struct grant *grant)
 {
     for (size_t i = 0; i < grant->n_members; i++) {
         const struct trial_host *h = trial_host_named(t, grant->members[i].host);
-        if (agent_of(h)->quarantine.ends_at || host_lost_lease(t, h, &grant->lease.ticket))
+        if (agent_of(h)->host.quarantine.ends_at || host_lost_lease(t, h, &grant->lease.ticket))
             return true;
     }
     return false;
@@ -250,7 +250,7 @@ static void check_whole(struct trial *t, const struct trial_host *h, const struc
     if (is_in_doubt(t, grant) || lost_decision(t, ticket))
         return;
     VEC_EACH (host, &t->hosts) {
-        VEC_EACH (e, &agent_of(*host)->live) {
+        VEC_EACH (e, &agent_of(*host)->ledger.live) {
             const struct ticket *other = &(*e)->grant.lease.ticket;
             same += ticket_same_grant(other, ticket);
             twins += ticket_same_id(other, ticket) && other->attempt != ticket->attempt &&
@@ -268,7 +268,7 @@ static void finish(struct trial *t, void *state)
     struct leases *l = state;
     VEC_EACH (h, &t->hosts) {
         check_promises(t, l, *h);
-        VEC_EACH (e, &agent_of(*h)->live)
+        VEC_EACH (e, &agent_of(*h)->ledger.live)
             check_whole(t, *h, &(*e)->grant);
     }
     if (l->calls.n)

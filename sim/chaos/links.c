@@ -84,7 +84,7 @@ static void changed(struct trial *t, void *state, struct trial_host *h)
     VEC_EACH (x, &l->transfers) {
         if (x->host != h || x->until_ms <= t->world->now_ms)
             continue;
-        const struct entry *e = ledger_find(agent_of(h), &x->ticket, LEASE_ACTIVE);
+        const struct entry *e = ledger_find(&agent_of(h)->ledger, &x->ticket, LEASE_ACTIVE);
         if (!e || e->grant.schedule_entry.ready_at <= agent_now(agent_of(h)))
             x->until_ms = t->world->now_ms;
     }

@@ -111,7 +111,7 @@ static void held(struct trial *t, void *state, struct trial_host *h, const struc
     struct quotas *q = state;
     const struct site_quota *s = site_of(q, h->machine);
     const struct agent *a = agent_of(h);
-    const struct link *link = node_link(a->node, a->gateway);
+    const struct link *link = node_link(a->host.node, a->reporter.gateway);
     if (!s || !link)
         return;
     size_t gateway = !identity_equal(&link->peer, &s->gateways[0]->self);
@@ -177,7 +177,7 @@ static void changed(struct trial *t, void *state, struct trial_host *h)
     struct quotas *q = state;
     VEC_EACH (c, &q->charges)
         if (c->host == h && c->until_ms > t->world->now_ms &&
-            !ledger_find(agent_of(h), &c->ticket, LEASE_ACTIVE))
+            !ledger_find(&agent_of(h)->ledger, &c->ticket, LEASE_ACTIVE))
             c->until_ms = t->world->now_ms;
 }
 
@@ -185,7 +185,7 @@ static uint64_t cpu_held(const struct trial *t, const char *site, const char *ow
 {
     uint64_t cpu = 0;
     VEC_EACH (h, &t->hosts)
-        VEC_EACH (e, &agent_of(*h)->live)
+        VEC_EACH (e, &agent_of(*h)->ledger.live)
             if (text_equal((*h)->machine->self.site, site) &&
                 text_equal((*e)->grant.lease.ticket.owner, owner))
                 cpu += (*e)->grant.lease.demand.amounts.of[RESOURCE_CPU];

@@ -117,8 +117,9 @@ struct identity trial_viewer(void)
 static uint64_t fingerprint(const struct trial_host *h)
 {
     const struct agent *a = agent_of(h);
-    uint64_t print = hash_number(hash_number(h->machine->run, a->node->journal.stored), h->machine->disk.n);
-    VEC_EACH (e, &a->live)
+    uint64_t print =
+        hash_number(hash_number(h->machine->run, a->host.node->journal.stored), h->machine->disk.n);
+    VEC_EACH (e, &a->ledger.live)
         print = hash_number(print, 8 * (*e)->grant.order + (*e)->grant.lease.state);
     return print;
 }
@@ -140,7 +141,7 @@ static void watch_ledger(struct trial *t, struct trial_host *h)
     if (h->fingerprint == print)
         return;
     h->fingerprint = print;
-    VEC_EACH (e, &a->live) {
+    VEC_EACH (e, &a->ledger.live) {
         const struct grant *grant = &(*e)->grant;
         if (grant->lease.state == LEASE_HELD && grant->order > h->last_hold) {
             CALL_EACH(t, held, h, *e);
@@ -148,7 +149,7 @@ static void watch_ledger(struct trial *t, struct trial_host *h)
             CALL_EACH(t, granted, h, *e);
         }
     }
-    h->last_hold = a->last_order;
+    h->last_hold = a->ledger.last_order;
     CALL_EACH(t, changed, h);
 }
 

@@ -1,6 +1,5 @@
 /* Verdicts on leases, where what was free leaves no doubt; and that each reaches the audit. `ogive-sim audit`
  * checks the confidence that they add up to. */
-#include "cnagent/core/runs.h"
 #include "sim/chaos/trial.h"
 
 /* Long enough for two samples. */
@@ -41,11 +40,12 @@ static void watch(const struct trial *t, struct watched_lease *l)
     const struct machine *m = l->host->machine;
     int64_t now_ms = t->world->now_ms;
     l->disturbed |= m->run != l->host_run || m->frozen_until_ms > now_ms;
-    const struct entry *own = l->disturbed ? NULL : ledger_find(agent_of(l->host), &l->ticket, LEASE_ACTIVE);
+    const struct entry *own =
+        l->disturbed ? NULL : ledger_find(&agent_of(l->host)->ledger, &l->ticket, LEASE_ACTIVE);
     if (!own)
         return;
     struct amounts all = {0}, free = {0};
-    VEC_EACH (e, &agent_of(l->host)->live)
+    VEC_EACH (e, &agent_of(l->host)->ledger.live)
         all = amounts_add(all, (*e)->grant.lease.demand.amounts);
     free.of[RESOURCE_CPU] = load_free(m, RESOURCE_CPU, now_ms);
     free.of[RESOURCE_MEMORY] = load_free(m, RESOURCE_MEMORY, now_ms);
@@ -59,7 +59,7 @@ static void watch(const struct trial *t, struct watched_lease *l)
 
 static bool was_evicted(const struct watched_lease *l)
 {
-    const struct hosted_run *r = runs_find(agent_of(l->host), &l->ticket);
+    const struct hosted_run *r = runs_find(&agent_of(l->host)->runs, &l->ticket);
     VEC_EACH (p, &l->host->machine->processes)
         if (r && text_equal((*p)->name, r->record.name))
             return process_ending(*p).cause == CAUSE_EVICTED;
@@ -94,9 +94,9 @@ static void changed(struct trial *t, void *state, struct trial_host *h)
         if (l->host != h)
             continue;
         watch(t, l);
-        if (ledger_find(agent_of(h), &l->ticket, LEASE_ACTIVE))
+        if (ledger_find(&agent_of(h)->ledger, &l->ticket, LEASE_ACTIVE))
             continue;
-        const struct entry *ended = ledger_find_ended(agent_of(h), &l->ticket);
+        const struct entry *ended = ledger_find_ended(&agent_of(h)->ledger, &l->ticket);
         if (ended && !trial_lost(t, h->machine, ""))
             check_verdict(t, l, ended->grant.lease.verdict);
         VEC_REMOVE(&v->leases, i);
@@ -114,7 +114,7 @@ static void check_audit(struct trial *t, const struct answer *a, const struct tr
 {
     uint32_t broken = 0, audited = 0;
     bool listed = false;
-    VEC_EACH (e, &agent_of(h)->ended)
+    VEC_EACH (e, &agent_of(h)->ledger.ended)
         broken += (*e)->grant.lease.verdict == VERDICT_BROKEN;
     for (size_t i = 0; i < a->audit.n_rows; i++) {
         if (!text_equal(a->audit.rows[i].host, h->machine->self.name))

@@ -6,7 +6,7 @@ static void check_leases(struct trial *t, struct machine *scheduler)
     const struct answer *a = trial_ask(scheduler, trial_viewer(), (struct query){.op = OP_LEASES});
     size_t leases = 0, listed = 0;
     VEC_EACH (h, &t->hosts)
-        leases += agent_of(*h)->live.n;
+        leases += agent_of(*h)->ledger.live.n;
     for (size_t i = 0; i < a->leases.n_rows; i++)
         listed += !a->leases.rows[i].silent;
     if (a->outcome != OUTCOME_DONE || a->n_unreachable || listed != leases)
@@ -18,7 +18,7 @@ static size_t hosts_that_fit(const struct trial *t, const struct request *r)
 {
     size_t fitting = 0;
     VEC_EACH (h, &t->hosts)
-        fitting += !capacity_assess(agent_of(*h), r, NULL, true).refusal;
+        fitting += !capacity_assess(&agent_of(*h)->capacity, r, NULL, true).refusal;
     return fitting;
 }
 

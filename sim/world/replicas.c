@@ -10,7 +10,7 @@ static void check(struct machine *m, void *data)
     if (process_end_ms(p) <= now_ms)
         return;
     bool well = now_ms >= p->warm_ms && !p->sick;
-    struct checkup c = {.port = p->port, .fitness = well ? FITNESS_PASSING : FITNESS_FAILING};
+    struct check_result c = {.port = p->port, .fitness = well ? FITNESS_PASSING : FITNESS_FAILING};
     TEXT_COPY(c.note, well ? "" : "HTTP status 503");
     double more = p->rate * (double)(now_ms - p->counted_ms) / SECOND_MS;
     p->counted_ms = now_ms;
@@ -23,7 +23,7 @@ static void check(struct machine *m, void *data)
             (struct scrape){p->requests, NAN, 2, {{p->latency_s, p->requests}, {INFINITY, p->requests}}};
     }
     world_after(m->world, p->check_every_ms, check, m, p);
-    struct run_news news = {.kind = NEWS_CHECKED, .checkup = &c};
+    struct run_news news = {.kind = NEWS_CHECKED, .check_result = &c};
     TEXT_COPY(news.name, p->name);
     machine_step(m, (struct event){.kind = EVENT_NEWS, .input = &news});
 }

@@ -356,7 +356,8 @@ SCENARIO(a_host_that_comes_back_empty_keeps_its_record_and_one_that_moves_counts
 
 static float last_slot(const struct machine *host)
 {
-    struct series s = history_series(&((const struct agent *)host->node->core)->past.history, RESOURCE_CPU);
+    struct series s =
+        history_series(&((const struct agent *)host->node->core)->host.timeline.history, RESOURCE_CPU);
     return series_at(s, s.end - 1);
 }
 

@@ -128,12 +128,12 @@ SCENARIO(hosts_get_the_sum_of_their_sites_errors)
         if ((*m)->self.role != ROLE_HOST)
             continue;
         struct agent *agent = (*m)->node->core;
-        struct quote_host host = capacity_quote_host(agent);
-        struct error_table own = quoter_errors(agent->quoter, &host);
+        struct quote_host host = capacity_quote_host(&agent->capacity);
+        struct error_table own = quoter_errors(agent->capacity.quoter, &host);
         error_table_add(&sum, &own);
         error_table_free(&own);
-        require(agent->site_errors, "%s has no pool", (*m)->address);
-        pool = agent->site_errors->m.errors;
+        require(agent->capacity.site_errors, "%s has no pool", (*m)->address);
+        pool = agent->capacity.site_errors->m.errors;
     }
     require(pool && sum.n_cells > 0, "nothing was pooled");
     assert_int_equal(pool->n_cells, sum.n_cells);

@@ -47,6 +47,7 @@ size_t hosts_that_fit(const struct world *w, const struct request *r)
 {
     size_t fitting = 0;
     VEC_EACH (m, &w->machines)
-        fitting += (*m)->self.role == ROLE_HOST && !capacity_assess((*m)->node->core, r, NULL, true).refusal;
+        fitting += (*m)->self.role == ROLE_HOST &&
+                   !capacity_assess(&((struct agent *)(*m)->node->core)->capacity, r, NULL, true).refusal;
     return fitting;
 }

@@ -1,5 +1,5 @@
 /* ogive-job-check: checks one replica's health and scrapes its metrics, on loopback, and sends the agent a
- * struct checkup after each round. */
+ * struct check_result after each round. */
 #include <curl/curl.h>
 #include <fcntl.h>
 #include <grp.h>
@@ -63,7 +63,7 @@ static int fetch(const struct run_plan *plan, const char *path, struct buf *body
                : error_set(err, "HTTP status %ld", status);
 }
 
-static void check_health(const struct run_plan *plan, uint64_t *failures, struct checkup *c)
+static void check_health(const struct run_plan *plan, uint64_t *failures, struct check_result *c)
 {
     struct error err = {""};
     bool passes = plan->check == CHECK_NONE ||
@@ -74,7 +74,7 @@ static void check_health(const struct run_plan *plan, uint64_t *failures, struct
     TEXT_COPY(c->note, err.text);
 }
 
-static void scrape(const struct run_plan *plan, struct checkup *c)
+static void scrape(const struct run_plan *plan, struct check_result *c)
 {
     struct buf body = {0};
     struct error err = {""};
@@ -89,7 +89,7 @@ static void scrape(const struct run_plan *plan, struct checkup *c)
 /* Returns once the agent has hung up. */
 static void keep_checking(const struct run_plan *plan)
 {
-    struct checkup c = {0};
+    struct check_result c = {0};
     uint64_t failures = 0;
     int64_t eager_until_ms = clock_boot_ms() + EAGER_FOR_MS;
     for (;;) {

@@ -1,4 +1,4 @@
-#include "cnagent/core/past.h"
+#include "cnagent/core/timeline.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -6,14 +6,14 @@
 
 enum { CHUNK_SLOTS = 64 };
 
-void gathering_add(struct gathering *g, enum resource r, double value, int64_t weight_ms)
+void accumulator_add(struct accumulator *g, enum resource r, double value, int64_t weight_ms)
 {
     g->least[r] = g->weight_ms[r] > 0 ? fmin(g->least[r], value) : value;
     g->sum[r] += value * (double)weight_ms;
     g->weight_ms[r] += (double)weight_ms;
 }
 
-double gathering_value(const struct gathering *g, enum resource r)
+double accumulator_value(const struct accumulator *g, enum resource r)
 {
     if (g->weight_ms[r] <= 0)
         return NAN;
@@ -21,9 +21,9 @@ double gathering_value(const struct gathering *g, enum resource r)
     return resources[r].averaged ? fmax(g->sum[r] / g->weight_ms[r], g->least[r]) : g->least[r];
 }
 
-static int64_t slot_ms(const struct past *p)
+int64_t timeline_slot_ms(const struct timeline *t)
 {
-    return p->history.slot_s * SECOND_MS;
+    return t->history.slot_s * SECOND_MS;
 }
 
 /* In all that follows, `gpu` is the address of the GPU whose history it is, or NULL for the host's. */
@@ -46,40 +46,40 @@ static const struct slots *chunk_in(const struct saved_record *item, const char 
     return strncmp(item->key, prefix.text, strlen(prefix.text)) == 0 ? item->record.gpu_slots : NULL;
 }
 
-static void save_chunk(struct past *p, const char *gpu, const struct history *h, int64_t chunk)
+static void save_chunk(struct timeline *t, const char *gpu, const struct history *h, int64_t chunk)
 {
     struct track tracks[RESOURCE_COUNT];
     struct slots view = history_view(h, chunk * CHUNK_SLOTS, (chunk + 1) * CHUNK_SLOTS, tracks);
     if (view.n_tracks)
-        journal_put(p->journal, chunk_key(gpu, h, chunk).text,
+        journal_put(t->journal, chunk_key(gpu, h, chunk).text,
                     gpu ? &(struct record){.gpu_slots = &view} : &(struct record){.slots = &view});
 }
 
-static size_t fill_and_save(struct past *p, const char *gpu, struct history *h, const struct slots *from)
+static size_t fill_and_save(struct timeline *t, const char *gpu, struct history *h, const struct slots *from)
 {
     size_t filled = history_fill(h, from);
     for (int64_t chunk = history_horizon(h) / CHUNK_SLOTS; filled && chunk * CHUNK_SLOTS < h->end; chunk++)
-        save_chunk(p, gpu, h, chunk);
+        save_chunk(t, gpu, h, chunk);
     return filled;
 }
 
-static void count_observed(struct past *p)
+static void count_observed(struct timeline *t)
 {
     size_t most = 0;
     EACH_RESOURCE (r) {
-        size_t present = series_present(history_series(&p->history, r));
+        size_t present = series_present(history_series(&t->history, r));
         most = GREATER(most, present);
     }
-    p->observed_ms = (int64_t)most * slot_ms(p);
+    t->observed_ms = (int64_t)most * timeline_slot_ms(t);
 }
 
-void past_save_clock(struct past *p, int64_t now_at)
+void timeline_save_clock(struct timeline *t, int64_t now_at)
 {
-    struct clock_record clock = {p->boot_id, now_at - p->offset_ms, GREATER(now_at + p->skew_ms, 0), now_at};
-    journal_put(p->journal, "clock", &(struct record){.clock = &clock});
+    struct clock_record clock = {t->boot_id, now_at - t->offset_ms, GREATER(now_at + t->skew_ms, 0), now_at};
+    journal_put(t->journal, "clock", &(struct record){.clock = &clock});
 }
 
-static int64_t resume_timeline(struct past *p, const struct boot *boot, int64_t now_ms)
+static int64_t resume_timeline(struct timeline *t, const struct boot *boot, int64_t now_ms)
 {
     VEC_EACH (item, &boot->saved->records) {
         const struct clock_record *last = item->record.clock;
@@ -88,14 +88,14 @@ static int64_t resume_timeline(struct past *p, const struct boot *boot, int64_t 
         if (last->boot_id == boot->boot_id && now_ms >= last->boot_ms)
             return last->now_at + now_ms - last->boot_ms;
         /* Only the wall clock can tell how long the machine was off. */
-        p->skipped_ms = GREATER(boot->wall_ms - last->wall_ms, 0);
-        return last->now_at + p->skipped_ms;
+        t->skipped_ms = GREATER(boot->wall_ms - last->wall_ms, 0);
+        return last->now_at + t->skipped_ms;
     }
     return boot->wall_ms;
 }
 
 /* Slots of another length are joined up first, since a new slot may straddle two of their chunks. */
-static void convert_slots(struct past *p, const struct saved *saved, const char *gpu, struct history *to,
+static void convert_slots(struct timeline *t, const struct saved *saved, const char *gpu, struct history *to,
                           uint32_t slot_s, int64_t now_at)
 {
     struct history old = history_start(slot_s, now_at / SECOND_MS / slot_s);
@@ -103,17 +103,17 @@ static void convert_slots(struct past *p, const struct saved *saved, const char 
         const struct slots *slots = chunk_in(item, gpu);
         if (slots && slots->slot_s == slot_s) {
             history_fill(&old, slots);
-            journal_erase(p->journal, item->key);
+            journal_erase(t->journal, item->key);
         }
     }
     struct track tracks[RESOURCE_COUNT];
     struct slots all = history_view(&old, 0, old.end, tracks);
-    fill_and_save(p, gpu, to, &all);
+    fill_and_save(t, gpu, to, &all);
     history_free(&old);
 }
 
-struct history past_load(struct past *p, const struct saved *saved, const char *gpu, uint32_t slot_s,
-                         int64_t now_at)
+struct history timeline_load(struct timeline *t, const struct saved *saved, const char *gpu, uint32_t slot_s,
+                             int64_t now_at)
 {
     struct history h = history_start(slot_s, now_at / SECOND_MS / slot_s);
     uint32_t other_slot_s = 0;
@@ -122,72 +122,73 @@ struct history past_load(struct past *p, const struct saved *saved, const char *
         if (slots && slots->slot_s != slot_s)
             other_slot_s = slots->slot_s;
         else if (slots && slots->first + CHUNK_SLOTS <= history_horizon(&h))
-            journal_erase(p->journal, item->key);
+            journal_erase(t->journal, item->key);
         else if (slots)
             history_fill(&h, slots);
     }
     if (other_slot_s)
-        convert_slots(p, saved, gpu, &h, other_slot_s, now_at);
+        convert_slots(t, saved, gpu, &h, other_slot_s, now_at);
     return h;
 }
 
-void past_forget_old_gpus(struct past *p, const struct saved *saved, int64_t now_at)
+void timeline_forget_old_gpus(struct timeline *t, const struct saved *saved, int64_t now_at)
 {
     VEC_EACH (item, &saved->records) {
         const struct slots *slots = item->record.gpu_slots;
         if (slots && (slots->first + CHUNK_SLOTS) * slots->slot_s <= (now_at - HISTORY_MS) / SECOND_MS)
-            journal_erase(p->journal, item->key);
+            journal_erase(t->journal, item->key);
     }
 }
 
-void past_start(struct past *p, uint32_t slot_s, const struct boot *boot, int64_t now_ms,
-                struct journal *journal)
+void timeline_start(struct timeline *t, uint32_t slot_s, const struct boot *boot, int64_t now_ms,
+                    struct journal *journal)
 {
-    *p = (struct past){.journal = journal, .boot_id = boot->boot_id};
-    int64_t now_at = resume_timeline(p, boot, now_ms);
-    p->offset_ms = now_at - now_ms;
-    p->skew_ms = boot->wall_ms - now_at;
-    p->history = past_load(p, boot->saved, NULL, slot_s, now_at);
-    count_observed(p);
-    past_save_clock(p, now_at);
+    *t = (struct timeline){.journal = journal, .boot_id = boot->boot_id};
+    int64_t now_at = resume_timeline(t, boot, now_ms);
+    t->offset_ms = now_at - now_ms;
+    t->skew_ms = boot->wall_ms - now_at;
+    t->history = timeline_load(t, boot->saved, NULL, slot_s, now_at);
+    count_observed(t);
+    timeline_save_clock(t, now_at);
 }
 
-size_t past_fill(struct past *p, const struct slots *from)
+size_t timeline_fill(struct timeline *t, const struct slots *from)
 {
-    size_t filled = fill_and_save(p, NULL, &p->history, from);
-    count_observed(p);
+    size_t filled = fill_and_save(t, NULL, &t->history, from);
+    count_observed(t);
     return filled;
 }
 
-int64_t past_boundary_at(const struct past *p)
+int64_t timeline_boundary_at(const struct timeline *t)
 {
-    return (p->history.end + 1) * slot_ms(p);
+    return (t->history.end + 1) * timeline_slot_ms(t);
 }
 
-void past_push(struct past *p, const char *gpu, struct history *h, struct gathering *open, int64_t now_at)
+void timeline_push(struct timeline *t, const char *gpu, struct history *h, struct accumulator *open,
+                   int64_t now_at)
 {
     float free[RESOURCE_COUNT];
     EACH_RESOURCE (r) {
-        bool seen = 2 * open->weight_ms[r] >= (double)slot_ms(p);
-        free[r] = seen ? slot_from_amount(gathering_value(open, r)) : NAN;
+        bool seen = 2 * open->weight_ms[r] >= (double)timeline_slot_ms(t);
+        free[r] = seen ? slot_from_amount(accumulator_value(open, r)) : NAN;
     }
-    *open = (struct gathering){0};
+    *open = (struct accumulator){0};
     int64_t oldest = history_horizon(h) / CHUNK_SLOTS, newest = h->end / CHUNK_SLOTS;
     history_push(h, free);
-    save_chunk(p, gpu, h, newest);
-    history_skip_to(h, now_at / slot_ms(p));
+    save_chunk(t, gpu, h, newest);
+    history_skip_to(h, now_at / timeline_slot_ms(t));
     for (; oldest <= newest && oldest < history_horizon(h) / CHUNK_SLOTS; oldest++)
-        journal_erase(p->journal, chunk_key(gpu, h, oldest).text);
+        journal_erase(t->journal, chunk_key(gpu, h, oldest).text);
 }
 
-void past_close(struct past *p, int64_t now_at)
+void timeline_close(struct timeline *t, int64_t now_at)
 {
-    past_push(p, NULL, &p->history, &p->open, now_at);
-    count_observed(p);
-    past_save_clock(p, now_at);
+    timeline_push(t, NULL, &t->history, &t->open, now_at);
+    count_observed(t);
+    timeline_save_clock(t, now_at);
 }
 
-int64_t past_skew_slots(const struct past *p)
+int64_t timeline_skew_slots(const struct timeline *t)
 {
-    return llround((double)p->skew_ms / (double)slot_ms(p));
+    return llround((double)t->skew_ms / (double)timeline_slot_ms(t));
 }

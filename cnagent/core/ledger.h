@@ -1,0 +1,45 @@
+/* ledger.h: the host's holds and leases, as it lists and stores them. grants.h changes their states. */
+#pragma once
+
+#include "cnagent/core/host.h"
+#include "cnagent/core/score.h"
+
+struct idleness {
+    bool quiet;       /* The holder used next to no CPU in the last sample. */
+    bool idle;        /* It has been quiet for as long as the config asks. */
+    int64_t since_at; /* When it became quiet. */
+};
+
+/* A hold, a lease, or what is remembered of one. A renewal is a hold beside its lease, with a higher term. */
+struct entry {
+    struct grant grant; /* It owns the members. */
+    uint64_t batch;     /* For a hold that is being stored as a lease. */
+    struct open_slot slot;
+    bool evicted;
+    struct idleness idleness;
+};
+
+typedef VEC(struct entry *) entry_list;
+
+struct ledger {
+    struct local_host *host;
+    entry_list live;  /* Holds and leases, earliest first. */
+    entry_list ended; /* Oldest first. */
+    uint64_t last_order;
+    VEC(struct ticket) changed; /* Leases that the gateway has yet to hear of. */
+};
+
+void ledger_restore(struct ledger *l, const struct grant *grant);
+void ledger_free(struct ledger *l);
+struct entry *ledger_find(const struct ledger *l, const struct ticket *t, enum lease_state state);
+struct entry *ledger_find_ended(const struct ledger *l, const struct ticket *t);
+/* The active lease, or else the one that has ended. */
+struct entry *ledger_find_granted(const struct ledger *l, const struct ticket *t);
+bool ledger_knows_id(const struct ledger *l, const struct ticket *t);
+/* The grant as it is shown to others. */
+struct lease ledger_view(const struct ledger *l, const struct ticket *t);
+/* Stores the grant's present state, or erases it if there is none. Returns the batch. */
+uint64_t ledger_save(struct ledger *l, const struct ticket *t);
+/* Takes the entry out of its list. The caller then owns it. */
+void ledger_remove(struct ledger *l, const struct entry *e);
+void ledger_entry_free(struct entry *e);

@@ -1,0 +1,100 @@
+#include "cnagent/core/lifecycle.h"
+
+#include <inttypes.h>
+
+#include "cnagent/core/grants.h"
+#include "cnagent/core/launch.h"
+#include "cnagent/core/recover.h"
+#include "cnagent/core/respond.h"
+
+struct hosted_run *lifecycle_begin(struct agent *a, struct packet *launch)
+{
+    const struct query *q = launch->m.query;
+    struct run_record record = {.run = {.index = q->tend.run->index,
+                                        .round = q->tend.run->round,
+                                        .rank = q->tend.run->rank,
+                                        .ticket = *q->ticket},
+                                .boot_id = a->host.timeline.boot_id,
+                                .started_at = agent_now(a)};
+    TEXT_COPY(record.run.job, q->tend.run->job);
+    record.run.implementation = q->tend.run->implementation;
+    record.run.source = q->tend.run->source;
+    record.run.place = ledger_view(&a->ledger, q->ticket).place;
+    TEXT_COPY(record.name, phrase_of("%016" PRIx64, rng_next(&a->host.node->rng)).text);
+    struct hosted_run *r = runs_add(&a->runs, &record);
+    r->launch = packet_hold(launch);
+    r->batch = runs_save(&a->runs, r);
+    return r;
+}
+
+static void end(struct agent *a, struct hosted_run *r, struct ending ending, uint64_t kept_bytes)
+{
+    const struct run *run = &r->record.run;
+    runs_record_end(&a->runs, r, ending, kept_bytes);
+    struct entry *lease = ledger_find(&a->ledger, &run->ticket, LEASE_ACTIVE);
+    if (lease)
+        lease->evicted = ending.cause == CAUSE_EVICTED;
+    grants_release(a, &run->ticket);
+    node_log(a->host.node, LOG_LEVEL_INFO, "job %s of %s ended: cause=%s status=%u run=%s", run->job,
+             run->ticket.owner, cause_name(ending.cause), ending.status, r->record.name);
+    respond_to_polls(a, r);
+}
+
+void lifecycle_stored(struct agent *a, uint64_t batch, const char *failure)
+{
+    for (size_t i = 0; i < a->runs.live.n;) {
+        struct hosted_run *r = a->runs.live.items[i];
+        const struct entry *lease =
+            r->launch ? ledger_find(&a->ledger, &r->record.run.ticket, LEASE_ACTIVE) : NULL;
+        if (r->launch && r->batch <= batch && (failure || r->stop || !lease)) {
+            end(a, r, ending_of(CAUSE_LAPSED, "%s", failure ? failure : ""), 0);
+            continue;
+        }
+        if (r->launch && r->batch <= batch) {
+            launch_order(a, r, lease);
+            packet_replace(&r->launch, NULL);
+        }
+        i++;
+    }
+}
+
+/* After a power cut, a run may have left no trace. */
+static void take_absence(struct agent *a, struct hosted_run *r)
+{
+    if (r->record.boot_id == a->host.timeline.boot_id)
+        end(a, r, ending_of(CAUSE_LAPSED, "the agent restarted before it could start the command"), 0);
+    else
+        end(a, r, ending_of(CAUSE_LOST, "the host restarted"), 0);
+}
+
+static void take_start(struct agent *a, struct hosted_run *r)
+{
+    if (ledger_view(&a->ledger, &r->record.run.ticket).state == LEASE_GONE)
+        runs_stop(&a->runs, r, host_in_quarantine(&a->host) ? CAUSE_LOST : CAUSE_RELEASED);
+    respond_to_polls(a, r);
+}
+
+void lifecycle_news(struct agent *a, const struct run_news *news)
+{
+    struct hosted_run *r = map_get(&a->runs.by_name, news->name);
+    if (news->kind == NEWS_OUTPUT || news->kind == NEWS_FED) {
+        respond_to_reader(a, news);
+    } else if (news->kind == NEWS_FOUND || news->kind == NEWS_FOUND_RUNNING) {
+        recover_run(a, news);
+    } else if (!r || r->record.run.state == STAGE_ENDED) {
+        return;
+    } else if (news->kind == NEWS_CHECKED) {
+        free(r->check_result);
+        r->check_result = alloc_copy(news->check_result, sizeof *news->check_result);
+    } else if (news->kind == NEWS_ABSENT) {
+        take_absence(a, r);
+    } else {
+        if (news->unenforced[0])
+            TEXT_COPY(r->record.run.unenforced, news->unenforced);
+        r->record.run.state = STAGE_RUNNING;
+        if (news->kind == NEWS_ENDED)
+            end(a, r, news->ending, news->kept_bytes);
+        else
+            take_start(a, r);
+    }
+}

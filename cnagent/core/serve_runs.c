@@ -1,0 +1,149 @@
+#include "cnagent/core/serve_runs.h"
+
+#include "cnagent/core/grants.h"
+#include "cnagent/core/lifecycle.h"
+#include "cnagent/core/respond.h"
+
+enum { POLLS_MAX = 4, READERS_MAX = 4096 };
+
+/* A running job's lease is extended whatever the quote, so that a worse quote does not end it. */
+static void extend(struct agent *a, const struct hosted_run *r, int64_t until_age_ms)
+{
+    const struct entry *lease = ledger_find(&a->ledger, &r->record.run.ticket, LEASE_ACTIVE);
+    if (!lease || lease->grant.purpose != PURPOSE_OPEN_JOB || r->stop ||
+        ledger_find(&a->ledger, &r->record.run.ticket, LEASE_HELD) ||
+        lease->grant.lease.ticket.term == TERM_MAX)
+        return;
+    struct ticket next = lease->grant.lease.ticket;
+    struct request wanted = {.demand = lease->grant.lease.demand, .count = 1};
+    wanted.demand.duration_ms =
+        LESSER(r->record.started_at + until_age_ms - agent_now(a), a->host.settings.max_lease_ms);
+    if (agent_now(a) + wanted.demand.duration_ms <= lease->grant.ends_at)
+        return;
+    next.term++;
+    struct assessment now = capacity_assess(&a->capacity, &wanted, &next, true);
+    struct entry *hold = grants_hold(a, &next, &wanted.demand, "", PURPOSE_OPEN_JOB, now.room.proven);
+    grants_commit(a, hold, lease->grant.members, lease->grant.n_members);
+}
+
+static void answer_ended(struct agent *a, struct reply_to to, const struct query *q, struct ending ending)
+{
+    struct run run = *q->tend.run;
+    run.state = STAGE_ENDED;
+    run.ending = ending;
+    grants_release(a, q->ticket);
+    respond(a, to, (struct answer){.outcome = OUTCOME_DONE, .jobs.runs = &run, .jobs.n_runs = 1});
+}
+
+/* Returns NULL once it has answered. It says that nothing ran only when that is certain. */
+static struct hosted_run *start(struct agent *a, struct reply_to to, struct packet *packet)
+{
+    const struct query *q = packet->m.query;
+    const struct entry *lease = ledger_find(&a->ledger, q->ticket, LEASE_ACTIVE);
+    const struct entry *known = lease ? lease : ledger_find_ended(&a->ledger, q->ticket);
+    /* A scheduler waits out the lease of a lost run before it retries. A cancelled run needs no such wait. */
+    if (q->tend.run->state == STAGE_RUNNING &&
+        (q->tend.stop == CAUSE_CANCELLED || q->tend.stop == CAUSE_ABANDONED)) {
+        answer_ended(a, to, q, ending_of(CAUSE_LOST, "its host has lost all record of it"));
+        return NULL;
+    }
+    if (!known || !known->grant.purpose || q->tend.run->state != STAGE_STARTING ||
+        (lease && !q->tend.job && !q->tend.stop)) {
+        respond(a, to,
+                answer_of(OUTCOME_FAILED, "host %s has no record of job %s", a->host.node->settings.self.name,
+                          q->tend.run->job));
+        return NULL;
+    }
+    if (lease && !q->tend.stop && !capacity_denied(&a->capacity, q, lease->grant.purpose))
+        return lifecycle_begin(a, packet);
+    answer_ended(a, to, q, ending_of(CAUSE_LAPSED, "%s", ""));
+    return NULL;
+}
+
+void serve_tend(struct agent *a, struct reply_to to, struct packet *packet)
+{
+    const struct query *q = packet->m.query;
+    struct hosted_run *r = runs_find(&a->runs, q->ticket);
+    if (!r && !(r = start(a, to, packet)))
+        return;
+    if (q->tend.stop)
+        runs_stop(&a->runs, r, q->tend.stop);
+    if (q->tend.signal && r->record.run.state != STAGE_ENDED && !r->launch) {
+        struct run_order order = runs_order(r, ORDER_SIGNAL);
+        order.signal = q->tend.signal;
+        runs_give(&a->runs, order);
+    }
+    if (q->tend.until_age_ms && r->record.run.state != STAGE_ENDED)
+        extend(a, r, q->tend.until_age_ms);
+    if (r->polls.n == POLLS_MAX)
+        r->polls.items[0].until_at = 0;
+    VEC_PUSH(&r->polls,
+             (struct pending_poll){to, q->tend.run->state, q->tend.seen, agent_now(a) + q->tend.wait_ms});
+    respond_to_polls(a, r);
+}
+
+static void order_flow(struct agent *a, struct reply_to to, const struct query *q, const struct hosted_run *r)
+{
+    const struct flow *flow = q->stream.flow;
+    struct run_order order = runs_order(r, q->op == OP_READ ? ORDER_READ : ORDER_FEED);
+    order.token = respond_add_reader(a, to, flow->most ? flow->most : CHUNK_MAX);
+    order.wait_ms = q->stream.wait_ms;
+    order.offsets[STREAM_OUT] = flow->out.offset;
+    order.offsets[STREAM_ERR] = flow->err.offset;
+    order.consumes = flow->consumes;
+    order.input_offset = flow->in.offset;
+    order.input = (struct bytes){
+        arena_copy(&a->host.node->effects.arena, flow->in.data.data, flow->in.data.size), flow->in.data.size};
+    order.input_ends = flow->complete;
+    runs_give(&a->runs, order);
+}
+
+void serve_flow(struct agent *a, struct reply_to to, const struct query *q)
+{
+    const struct hosted_run *r = runs_find(&a->runs, q->ticket);
+    const char *host = a->host.node->settings.self.name;
+    bool starting = r ? r->launch != NULL : ledger_find(&a->ledger, q->ticket, LEASE_ACTIVE) != NULL;
+    if (starting)
+        respond(a, to, (struct answer){.outcome = OUTCOME_DONE});
+    else if (!r || r->record.cleared)
+        respond(a, to, answer_of(OUTCOME_REFUSED, "host %s no longer has its output", host));
+    else if (a->readers.n >= READERS_MAX)
+        respond(a, to, answer_of(OUTCOME_FAILED, "host %s has %d readers already", host, READERS_MAX));
+    else
+        order_flow(a, to, q, r);
+}
+
+/* More CPU is a new promise, and needs a quote. The end of the lease stays, as its scheduler counts on it. */
+void serve_resize(struct agent *a, struct reply_to to, const struct query *q)
+{
+    const struct entry *lease = ledger_find(&a->ledger, q->ticket, LEASE_ACTIVE);
+    const struct hosted_run *r = runs_find(&a->runs, q->ticket);
+    uint64_t cpu = q->request->demand.amounts.of[RESOURCE_CPU];
+    if (!lease || !r || r->stop || lease->grant.purpose != PURPOSE_OPEN_JOB || !cpu ||
+        lease->grant.lease.ticket.term == TERM_MAX) {
+        respond_refusal(a, to, "ended", false);
+        return;
+    }
+    if (ledger_find(&a->ledger, q->ticket, LEASE_HELD)) {
+        respond_refusal(a, to, "duplicate", true);
+        return;
+    }
+    struct ticket next = lease->grant.lease.ticket;
+    struct request wanted = {.demand = lease->grant.lease.demand, .count = 1};
+    uint64_t had = wanted.demand.amounts.of[RESOURCE_CPU];
+    wanted.demand.amounts.of[RESOURCE_CPU] = cpu;
+    wanted.demand.duration_ms = GREATER(lease->grant.ends_at - agent_now(a), 1);
+    next.term++;
+    struct assessment now = capacity_assess(&a->capacity, &wanted, &next, true);
+    if (cpu > had && now.refusal) {
+        respond_refusal(a, to, now.refusal, !capacity_assess(&a->capacity, &wanted, &next, false).refusal);
+        return;
+    }
+    if (cpu != had) {
+        struct entry *hold = grants_hold(a, &next, &wanted.demand, "", PURPOSE_OPEN_JOB, now.room.proven);
+        grants_commit(a, hold, lease->grant.members, lease->grant.n_members);
+        node_log(a->host.node, LOG_LEVEL_INFO, "job %s of %s goes from %s to %s cores", r->record.run.job,
+                 next.owner, format_cpu(had).text, format_cpu(cpu).text);
+    }
+    respond(a, to, (struct answer){.outcome = OUTCOME_DONE});
+}
