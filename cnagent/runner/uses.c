@@ -5,6 +5,7 @@
 struct use_tally {
     struct followed *run;
     uint64_t cpu_us, memory;
+    uint64_t largest; /* The anonymous memory of one process. */
 };
 
 typedef VEC(struct use_tally) tally_list;
@@ -45,7 +46,9 @@ static void add_process(void *context, const struct kin *process)
     VEC_EACH (t, (tally_list *)context) {
         if ((pid_t)t->run->status.supervisor == process->root) {
             t->cpu_us += process->cpu_us;
-            t->memory += process->pid == process->root ? 0 : kin_anonymous_memory(process);
+            uint64_t memory = process->pid == process->root ? 0 : kin_anonymous_memory(process);
+            t->memory += memory;
+            t->largest = GREATER(t->largest, memory);
         }
     }
 }
@@ -72,10 +75,12 @@ static tally_list measure(struct runner *r)
     return tallies;
 }
 
-/* What is over the limit is either pages that a fork has just shared, or about to be freed. */
-static uint64_t corrected_memory(const struct run_status *status, uint64_t anonymous)
+/* The correction is a moment old. So it is too large if processes that shared pages have exited since, and
+ * too small if a fork has just shared more. */
+static uint64_t corrected_memory(const struct use_tally *t)
 {
-    uint64_t memory = (uint64_t)GREATER((int64_t)anonymous + status->memory_correction, 0);
+    const struct run_status *status = &t->run->status;
+    uint64_t memory = (uint64_t)GREATER((int64_t)t->memory + status->memory_correction, (int64_t)t->largest);
     return status->memory_limit ? LESSER(memory, status->memory_limit) : memory;
 }
 
@@ -88,7 +93,7 @@ const struct run_use *runner_uses(struct runner *r, size_t *n)
     tally_list tallies = measure(r);
     VEC_EACH (t, &tallies) {
         if (!t->run->status.cgroup[0])
-            t->memory = corrected_memory(&t->run->status, t->memory);
+            t->memory = corrected_memory(t);
         /* One that has died is started again at the pace of the samples. */
         if (t->run->status.port && !t->run->checker) {
             r->checkers_due = true;

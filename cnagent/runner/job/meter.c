@@ -6,6 +6,7 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "cnagent/runner/job/cpu_limit.h"
@@ -39,7 +40,8 @@ struct meter {
     struct pace disk_pace;
 
     int64_t estimate_ms;
-    int64_t estimate_error; /* What the last exact figure of its processes had more than their cheap one. */
+    int64_t estimate_error;  /* What the last exact figure of its processes had more than their cheap one. */
+    uint64_t anonymous_then; /* That cheap figure. */
     struct pace memory_pace;
 
     struct cpu_limit cpu;
@@ -50,9 +52,17 @@ static bool is_due(struct pace p, bool urgent, int64_t now_ms)
     return now_ms >= (urgent ? p.urgent_ms : p.usual_ms);
 }
 
-static struct pace rest_after(int64_t started_ms)
+static uint64_t own_cpu_us(void)
 {
-    int64_t now_ms = clock_boot_ms(), took_ms = now_ms - started_ms;
+    struct timespec used;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+    return (uint64_t)(used.tv_sec * 1000000 + used.tv_nsec / 1000);
+}
+
+/* By CPU time, since a reading can wait for seconds on a lock that a starved job holds. */
+static struct pace rest_after(uint64_t started_us)
+{
+    int64_t now_ms = clock_boot_ms(), took_ms = (int64_t)(own_cpu_us() - started_us) / 1000;
     return (struct pace){now_ms + GREATER(USUAL_REST * took_ms, SECOND_MS), now_ms + URGENT_REST * took_ms};
 }
 
@@ -80,12 +90,13 @@ static void check_disk(struct meter *m, struct disk_room room)
                   (lost && room.free < disk_kept(room.total)) || (m->scratch_is_memory && lost > MIB);
     if (!is_due(m->disk_pace, urgent, now_ms))
         return;
+    uint64_t started_us = own_cpu_us();
     /* Twice, since a file that is moved or linked in the midst of a walk counts double. */
     struct phrase why = judge_disk(m, room);
     if (why.text[0] && (why = judge_disk(m, room)).text[0])
         report_overrun(m, CAUSE_OUT_OF_DISK, why.text);
     m->free_then = room.free;
-    m->disk_pace = rest_after(now_ms);
+    m->disk_pace = rest_after(started_us);
 }
 
 struct phrase meter_tell_excess(uint64_t used, uint64_t limit)
@@ -101,7 +112,7 @@ struct memory_reading {
 /* Between exact readings, it takes pages to be shared as they were. */
 static struct memory_reading read_memory(struct meter *m, bool exact)
 {
-    int64_t now_ms = clock_boot_ms();
+    uint64_t started_us = own_cpu_us();
     kin_list processes = kin_descendants(&m->strangers);
     struct memory_reading r = {.anonymous = kin_anonymous_memory(&(struct kin){.thread = getpid()})};
     VEC_EACH (process, &processes)
@@ -110,7 +121,8 @@ static struct memory_reading read_memory(struct meter *m, bool exact)
         m->estimate_error =
             (int64_t)memory_of_processes(m->box, &processes, m->scratch_is_memory ? m->scratch : 0) -
             (int64_t)r.anonymous;
-        m->memory_pace = rest_after(now_ms);
+        m->anonymous_then = r.anonymous;
+        m->memory_pace = rest_after(started_us);
     }
     VEC_FREE(&processes);
     r.all = (uint64_t)GREATER((int64_t)r.anonymous + m->estimate_error, 0) + memory_of_namespaces(m->box) +
@@ -127,9 +139,11 @@ static void check_memory(struct meter *m)
     uint64_t limit = m->report->memory_limit;
     limit = limit ? limit : UINT64_MAX;
     struct memory_reading r = read_memory(m, false);
+    /* Pages that were taken off as shared may not be so any more. */
+    bool stale = m->estimate_error < -(int64_t)MIB && r.anonymous + MIB < m->anonymous_then;
     int exact = 0;
     /* Twice, since a fork or an exit in the midst of a reading counts shared pages double. */
-    if (is_due(m->memory_pace, r.all > limit, now_ms))
+    if (is_due(m->memory_pace, r.all > limit || stale, now_ms))
         do
             r = read_memory(m, true);
         while (r.all > limit && ++exact < 2);
