@@ -36,8 +36,7 @@ int runner_spawn(struct runner *r, const char *name, const char *task, struct er
     if (connection < 0) {
         error_format(err, "cannot make its socket: %s", strerror(errno));
     } else {
-        bool units = runner_backend(r->settings) == BACKEND_SYSTEMD;
-        char *program = runner_program(r->settings, units ? UNIT_PROGRAM : SUPERVISOR_PROGRAM);
+        char *program = runner_program(r->settings, runner_backend(r->settings)->launcher);
         char *folder = alloc_printf("%s/%s", r->runs_dir, name);
         int cause = spawn((char *[]){program, (char *)task, folder, NULL}, listener);
         if (cause) {
@@ -108,8 +107,8 @@ static int write_plan(const struct runner *r, const struct run_order *order, uin
                       struct error *err)
 {
     struct arena arena = {0};
-    char *unit_program =
-        runner_backend(r->settings) == BACKEND_SYSTEMD ? runner_program(r->settings, UNIT_PROGRAM) : NULL;
+    const struct backend_spec *backend = runner_backend(r->settings);
+    char *unit_program = backend->unit_program ? runner_program(r->settings, backend->unit_program) : NULL;
     struct run_plan plan = {.name = order->name,
                             .owner = order->owner,
                             .job = order->job,

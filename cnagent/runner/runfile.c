@@ -7,9 +7,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { PLAN_AT = 2048, FIRST_STATUS_SIZE = 744 };
+/* A supervisor of release 0.1.0 sends a status that ends with `port`. The later fields then read as 0. */
+enum { PLAN_AT = 2048, STATUS_SIZE_LEAST = 752 };
 
-_Static_assert(offsetof(struct run_status, cgroup) + 256 == FIRST_STATUS_SIZE, "stored fields never move");
+_Static_assert(offsetof(struct run_status, cpu_limit) == STATUS_SIZE_LEAST, "stored fields never move");
 _Static_assert(sizeof(struct run_status) <= PLAN_AT, "the status has outgrown its room");
 
 enum value_shape { TEXT, NUMBER, WORDS };
@@ -175,7 +176,7 @@ bool run_status_decode(const void *bytes, size_t size, struct run_status *out)
 {
     struct run_status s = {0};
     memcpy(&s, bytes, LESSER(size, sizeof s));
-    if (size < FIRST_STATUS_SIZE || s.format != RUN_FORMAT || s.phase > RUN_TIDY)
+    if (size < STATUS_SIZE_LEAST || s.format != RUN_FORMAT || s.phase > RUN_TIDY)
         return false;
     s.note[sizeof s.note - 1] = s.unenforced[sizeof s.unenforced - 1] = s.cgroup[sizeof s.cgroup - 1] = 0;
     *out = s;

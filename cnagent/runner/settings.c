@@ -11,11 +11,29 @@
 
 enum { UID_LEAST = 1000, UID_NOBODY = 65534, OUTPUT_CAP_LEAST = 4096, TASKS_LEAST = 8, PORT_LEAST = 1024 };
 
+static const char *why_not_systemd(void)
+{
+    if (access("/run/systemd/system", F_OK) < 0)
+        return "this host was not booted by systemd";
+    if (geteuid() != 0)
+        return "only an agent that is root can make units";
+    return NULL;
+}
+
+/* "auto" takes the first after it that is available. The last always is. */
+static const struct backend_spec backends[] = {
+    [BACKEND_AUTO] = {.name = "auto"},
+    [BACKEND_SYSTEMD] = {.name = "systemd",
+                         .launcher = UNIT_PROGRAM,
+                         .unit_program = UNIT_PROGRAM,
+                         .why_unavailable = why_not_systemd},
+    [BACKEND_SUPERVISOR] = {.name = "supervisor", .launcher = SUPERVISOR_PROGRAM},
+};
+
 static int parse_backend(const char *text, void *out, struct error *err)
 {
-    static const char *const names[] = {"auto", "systemd", "supervisor"};
-    for (enum backend b = 0; b < LENGTH(names); b++) {
-        if (text_equal(text, names[b])) {
+    for (enum backend b = 0; b < LENGTH(backends); b++) {
+        if (text_equal(text, backends[b].name)) {
             *(enum backend *)out = b;
             return 0;
         }
@@ -97,20 +115,14 @@ const struct config_key runner_keys[] = {
     {0},
 };
 
-static const char *why_not_systemd(void)
-{
-    if (access("/run/systemd/system", F_OK) < 0)
-        return "this host was not booted by systemd";
-    if (geteuid() != 0)
-        return "only an agent that is root can make units";
-    return NULL;
-}
-
-enum backend runner_backend(const struct runner_settings *s)
+const struct backend_spec *runner_backend(const struct runner_settings *s)
 {
     if (s->backend != BACKEND_AUTO)
-        return s->backend;
-    return why_not_systemd() ? BACKEND_SUPERVISOR : BACKEND_SYSTEMD;
+        return &backends[s->backend];
+    const struct backend_spec *b = &backends[BACKEND_AUTO + 1];
+    while (b->why_unavailable && b->why_unavailable())
+        b++;
+    return b;
 }
 
 /* An upgrade adds " (deleted)" to the last part of the link, and leaves its folder right. */
@@ -135,12 +147,13 @@ static int check_program(const struct runner_settings *s, const char *name, stru
 
 static int check_backend(const struct runner_settings *s, struct error *err)
 {
-    bool units = runner_backend(s) == BACKEND_SYSTEMD;
-    if (units && why_not_systemd())
-        return error_set(err, "%s; use auto or supervisor", why_not_systemd());
+    const struct backend_spec *backend = runner_backend(s);
+    const char *why = backend->why_unavailable ? backend->why_unavailable() : NULL;
+    if (why)
+        return error_set(err, "%s; use auto or supervisor", why);
     if (check_program(s, SUPERVISOR_PROGRAM, err) < 0)
         return -1;
-    return units ? check_program(s, UNIT_PROGRAM, err) : 0;
+    return check_program(s, backend->launcher, err);
 }
 
 static int check_accounts(const struct runner_settings *s, struct error *err)

@@ -10,6 +10,15 @@
 
 enum backend { BACKEND_AUTO, BACKEND_SYSTEMD, BACKEND_SUPERVISOR };
 
+/* A way to run a job. The table of them is in settings.c. */
+struct backend_spec {
+    const char *name;     /* Its value of jobs.backend. */
+    const char *launcher; /* The program that the agent starts for a run. It is, or starts, the supervisor. */
+    const char *unit_program; /* The program by which a supervisor changes its unit's limits, or NULL. */
+    const char *(*why_unavailable)(
+        void); /* It returns NULL if this host can use it. NULL if every host can. */
+};
+
 struct uid_range {
     uint32_t first, last; /* Zeroes for the default. */
 };
@@ -49,7 +58,7 @@ int runner_settings_check(const struct runner_settings *s, const char *state_dir
                           struct error *err);
 /* By its name, or else by its uid. NULL if there is none. */
 const struct passwd *local_account_find(const char *name);
-/* Never BACKEND_AUTO. */
-enum backend runner_backend(const struct runner_settings *s);
+/* The one that the settings name, or that "auto" finds on this host. */
+const struct backend_spec *runner_backend(const struct runner_settings *s);
 /* The caller frees it. */
 char *runner_program(const struct runner_settings *s, const char *name);
