@@ -9,7 +9,7 @@
 enum { RETRY_MS = 200 };
 
 /* A connection; or, while none can be tried, a timer. */
-struct line {
+struct channel {
     union {
         uv_handle_t handle;
         uv_poll_t poll;
@@ -20,26 +20,26 @@ struct line {
 
 static void look_up(struct followed *f);
 
-static void free_line(uv_handle_t *handle)
+static void free_channel(uv_handle_t *handle)
 {
     free(handle);
 }
 
-static void hang_up(struct followed *f)
+static void disconnect(struct followed *f)
 {
-    if (!f->line)
+    if (!f->channel)
         return;
-    uv_close(&f->line->as.handle, free_line);
-    if (f->line->fd >= 0)
-        close(f->line->fd);
-    f->line = NULL;
+    uv_close(&f->channel->as.handle, free_channel);
+    if (f->channel->fd >= 0)
+        close(f->channel->fd);
+    f->channel = NULL;
     f->watching = false;
 }
 
 void follow_drop(struct followed *f)
 {
     checker_stop(f);
-    hang_up(f);
+    disconnect(f);
     VEC_EACH (packet, &f->outbox)
         buf_free(packet);
     VEC_FREE(&f->outbox);
@@ -51,7 +51,7 @@ static void conclude(struct followed *f, enum news_kind kind)
 {
     uses_note_ending(f);
     runner_post(f->runner, f->interest == INTEREST_NONE ? NEWS_FOUND : kind, f->name, &f->status);
-    waiters_rouse(f->runner, f->name);
+    waiters_wake(f->runner, f->name);
     follow_drop(f);
 }
 
@@ -86,7 +86,7 @@ static void on_ready(uv_poll_t *poll, int trouble, int events)
     struct followed *f = poll->data;
     char packet[2048];
     ssize_t n;
-    while ((n = recv(f->line->fd, packet, sizeof packet, 0)) > 0) {
+    while ((n = recv(f->channel->fd, packet, sizeof packet, 0)) > 0) {
         if (!run_status_decode(packet, (size_t)n, &f->status))
             continue;
         if (f->status.phase == RUN_TIDY) {
@@ -95,31 +95,31 @@ static void on_ready(uv_poll_t *poll, int trouble, int events)
         }
         f->watching = false;
         announce_start(f);
-        waiters_rouse(f->runner, f->name);
+        waiters_wake(f->runner, f->name);
     }
     /* A reset is reported ahead of packets that can still be read, and the end of the file follows them. */
     if (n < 0 && (errno == EAGAIN || errno == EINTR || errno == ECONNRESET)) {
         flush(f);
         return;
     }
-    hang_up(f);
+    disconnect(f);
     look_up(f);
 }
 
 static void flush(struct followed *f)
 {
-    if (!f->line || f->line->fd < 0)
+    if (!f->channel || f->channel->fd < 0)
         return;
     bool full = false;
     while (f->outbox.n && !full) {
         struct buf *packet = f->outbox.items;
-        full = send(f->line->fd, packet->data, packet->size, MSG_NOSIGNAL) < 0 && errno == EAGAIN;
+        full = send(f->channel->fd, packet->data, packet->size, MSG_NOSIGNAL) < 0 && errno == EAGAIN;
         if (!full) {
             buf_free(packet);
             VEC_REMOVE(&f->outbox, 0);
         }
     }
-    uv_poll_start(&f->line->as.poll, UV_READABLE | (full ? UV_WRITABLE : 0), on_ready);
+    uv_poll_start(&f->channel->as.poll, UV_READABLE | (full ? UV_WRITABLE : 0), on_ready);
 }
 
 void follow_send(struct followed *f, struct run_request request, struct bytes input)
@@ -140,24 +140,24 @@ void follow_send(struct followed *f, struct run_request request, struct bytes in
 static void on_retry(uv_timer_t *timer)
 {
     struct followed *f = timer->data;
-    hang_up(f);
+    disconnect(f);
     look_up(f);
 }
 
 /* With a `connection` of -1 it tries again later. */
 static void attach(struct followed *f, int connection)
 {
-    struct line *line = f->line = alloc_array(1, sizeof *line);
-    if (connection >= 0 && uv_poll_init(f->runner->loop, &line->as.poll, connection) < 0) {
+    struct channel *channel = f->channel = alloc_array(1, sizeof *channel);
+    if (connection >= 0 && uv_poll_init(f->runner->loop, &channel->as.poll, connection) < 0) {
         close(connection);
         connection = -1;
     }
     if (connection < 0) {
-        uv_timer_init(f->runner->loop, &line->as.timer);
-        uv_timer_start(&line->as.timer, on_retry, RETRY_MS, 0);
+        uv_timer_init(f->runner->loop, &channel->as.timer);
+        uv_timer_start(&channel->as.timer, on_retry, RETRY_MS, 0);
     }
-    line->fd = connection;
-    line->as.handle.data = f;
+    channel->fd = connection;
+    channel->as.handle.data = f;
     flush(f);
 }
 

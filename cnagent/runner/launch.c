@@ -93,7 +93,7 @@ static void add_checks(struct run_plan *plan, const struct checks *c, struct are
     plan->metrics_path = c->metrics_path;
     plan->requests_metric = c->requests_metric;
     plan->latency_metric = c->latency_metric;
-    ports_tell(plan, arena);
+    ports_substitute(plan, arena);
 }
 
 static const char *hex_of(struct bytes bytes, struct arena *arena)

@@ -68,7 +68,7 @@ static void fill_in(word_list *words, const char *port, struct arena *arena)
     }
 }
 
-void ports_tell(struct run_plan *plan, struct arena *arena)
+void ports_substitute(struct run_plan *plan, struct arena *arena)
 {
     VEC_PUSH(&plan->environment, "PORT=" PLACEHOLDER);
     VEC_PUSH(&plan->environment, "OGIVE_PORT=" PLACEHOLDER);

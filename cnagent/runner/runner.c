@@ -213,7 +213,7 @@ void runner_destroy(struct runner *r)
     VEC_FREE(&r->waiters);
     VEC_FREE(&r->uses);
     VEC_FREE(&r->leftover);
-    VEC_FREE(&r->strangers);
+    VEC_FREE(&r->unrelated);
     free(r->runs_dir);
     free(r->state_dir);
     free(r);

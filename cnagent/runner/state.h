@@ -1,7 +1,7 @@
 /* state.h: the runner's insides. Only runs with a supervisor are held here; the rest are on disk. */
 #pragma once
 
-#include "cnagent/runner/kin.h"
+#include "cnagent/runner/proc.h"
 #include "cnagent/runner/requests.h"
 #include "cnagent/runner/runfile.h"
 #include "cnagent/runner/runner.h"
@@ -17,7 +17,7 @@ struct followed {
     char name[NAME_SIZE];
     enum interest interest;
     struct run_status status;
-    struct line *line;       /* NULL between connections. */
+    struct channel *channel; /* NULL between connections. */
     struct checker *checker; /* Of a replica, while that runs. */
     VEC(struct buf) outbox;  /* Requests that the socket has had no room for. */
     bool told_started, watching, swept;
@@ -53,7 +53,7 @@ struct runner {
     int64_t sampled_ms;           /* 0 before the first sample. */
     VEC(struct run_use) uses;     /* The last sample. */
     VEC(struct run_use) leftover; /* Microseconds of CPU, of runs that have ended since. */
-    stranger_list strangers;
+    unrelated_list unrelated;
 };
 
 /* runner.c */
@@ -83,7 +83,7 @@ void follow_drop(struct followed *f);
 /* ports.c */
 int ports_choose(const struct runner *r, uint64_t *port, struct error *err);
 /* Puts the plan's port in its variables and arguments. */
-void ports_tell(struct run_plan *plan, struct arena *arena);
+void ports_substitute(struct run_plan *plan, struct arena *arena);
 
 /* checkers.c */
 /* Gives each running replica one, unless it has it. It may bring news. */
@@ -92,7 +92,7 @@ void checker_stop(struct followed *f);
 
 /* waiters.c */
 void waiters_add(struct runner *r, const struct run_order *order);
-void waiters_rouse(struct runner *r, const char *name);
+void waiters_wake(struct runner *r, const char *name);
 /* Returns when to call it again. */
 int64_t waiters_serve(struct runner *r);
 

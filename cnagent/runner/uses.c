@@ -41,12 +41,12 @@ static void read_cgroup(struct use_tally *t)
     t->memory = cgroup_memory_used(cgroup);
 }
 
-static void add_process(void *context, const struct kin *process)
+static void add_process(void *context, const struct proc *process)
 {
     VEC_EACH (t, (tally_list *)context) {
         if ((pid_t)t->run->status.supervisor == process->root) {
             t->cpu_us += process->cpu_us;
-            uint64_t memory = process->pid == process->root ? 0 : kin_anonymous_memory(process);
+            uint64_t memory = process->pid == process->root ? 0 : proc_anonymous_memory(process);
             t->memory += memory;
             t->largest = GREATER(t->largest, memory);
         }
@@ -68,9 +68,9 @@ static tally_list measure(struct runner *r)
             VEC_PUSH(&roots, (pid_t)f->status.supervisor);
     }
     if (roots.n)
-        kin_visit(&roots, &r->strangers, add_process, &tallies);
+        proc_visit(&roots, &r->unrelated, add_process, &tallies);
     else
-        VEC_FREE(&r->strangers);
+        VEC_FREE(&r->unrelated);
     VEC_FREE(&roots);
     return tallies;
 }

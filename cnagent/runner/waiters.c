@@ -14,7 +14,7 @@ void waiters_add(struct runner *r, const struct run_order *order)
     runner_wake(r);
 }
 
-void waiters_rouse(struct runner *r, const char *name)
+void waiters_wake(struct runner *r, const char *name)
 {
     VEC_EACH (w, &r->waiters) {
         if (text_equal(w->order.name, name)) {

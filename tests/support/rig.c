@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "cnagent/runner/kin.h"
+#include "cnagent/runner/proc.h"
 #include "cnagent/runner/runfile.h"
 #include "common/os/clock.h"
 
@@ -204,7 +204,7 @@ struct search {
     pid_t found;
 };
 
-static void match_pid(void *context, const struct kin *process)
+static void match_pid(void *context, const struct proc *process)
 {
     struct search *search = context;
     char text[4096];
@@ -221,7 +221,7 @@ pid_t rig_pid(int run, const char *file)
     rig_until(strchr(kernel_text(text, sizeof text, "open", file), '\n'));
     struct search search = {.own_pid = strtol(text, NULL, 10)};
     pid_t supervisor = rig_supervisor(run);
-    kin_visit(&(pid_list){.items = &supervisor, .n = 1}, NULL, match_pid, &search);
+    proc_visit(&(pid_list){.items = &supervisor, .n = 1}, NULL, match_pid, &search);
     require(search.found, "run %d has no process %ld", run, search.own_pid);
     return search.found;
 }

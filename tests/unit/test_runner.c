@@ -4,7 +4,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "cnagent/runner/kin.h"
+#include "cnagent/runner/proc.h"
 #include "common/os/clock.h"
 #include "common/os/file.h"
 #include "tests/support/rig.h"
@@ -242,7 +242,7 @@ TEST(a_killed_supervisor_leaves_nothing_though_the_agent_is_down)
     lose_supervisor(true);
 }
 
-static void note_supervisor_and_init(void *context, const struct kin *process)
+static void note_supervisor_and_init(void *context, const struct proc *process)
 {
     if (process->pid == process->root || process->parent == process->root)
         VEC_PUSH((pid_list *)context, process->pid);
@@ -255,7 +255,7 @@ TEST(the_kernel_ends_a_tree_that_has_lost_all_of_ogive)
     await_tree();
     pid_t supervisor = rig_supervisor(1);
     pid_list own = {0};
-    kin_visit(&(pid_list){.items = &supervisor, .n = 1}, NULL, note_supervisor_and_init, &own);
+    proc_visit(&(pid_list){.items = &supervisor, .n = 1}, NULL, note_supervisor_and_init, &own);
     assert_int_equal(own.n, 2);
     rig_stop();
     VEC_EACH (pid, &own)

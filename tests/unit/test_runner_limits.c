@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "cnagent/runner/job/cpu_limit.h"
-#include "cnagent/runner/kin.h"
+#include "cnagent/runner/proc.h"
 #include "common/os/clock.h"
 #include "common/os/file.h"
 #include "tests/support/rig.h"

@@ -11,7 +11,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "cnagent/runner/kin.h"
+#include "cnagent/runner/proc.h"
 #include "cnagent/runner/settings.h"
 #include "common/base/rng.h"
 

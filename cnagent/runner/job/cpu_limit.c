@@ -5,7 +5,7 @@
 /* The burst lets a short command finish at full speed. */
 enum { LEAST_BURST_US = 500000, FIRST_MS = 100, SHORTEST_MS = 5, LONGEST_MS = 500 };
 /* A paused job goes on once it has earned this much time at its limit. */
-enum { TURN_MS = 100 };
+enum { SLICE_MS = 100 };
 
 struct cpu_limit cpu_limit_make(int64_t now_ms)
 {
@@ -30,8 +30,8 @@ void cpu_limit_update(struct cpu_limit *l, uint64_t millicores, uint64_t used_us
     int64_t credit_us = rate ? l->credit_us + rate * elapsed_ms - more_us : full_us;
     l->credit_us = GREATER(LESSER(credit_us, full_us), -rate * MINUTE_MS);
     l->peak = l->credit_us == full_us ? 0 : GREATER(l->peak, (uint64_t)(more_us / elapsed_ms));
-    l->paused = l->credit_us < (l->paused ? rate * TURN_MS : 0);
-    int64_t wait_ms = l->paused              ? (rate * TURN_MS - l->credit_us) / GREATER(rate, 1) + 1
+    l->paused = l->credit_us < (l->paused ? rate * SLICE_MS : 0);
+    int64_t wait_ms = l->paused              ? (rate * SLICE_MS - l->credit_us) / GREATER(rate, 1) + 1
                       : l->peak > millicores ? l->credit_us / (int64_t)(l->peak - millicores) + SHORTEST_MS
                                              : LONGEST_MS;
     l->looked_ms = now_ms;

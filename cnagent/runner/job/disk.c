@@ -69,7 +69,7 @@ static void walk(int top, struct disk_use *use, const open_file_list *open)
     VEC_FREE(&stack);
 }
 
-struct disk_use disk_use(const struct sandbox *box, const kin_list *processes, dev_t device)
+struct disk_use disk_use(const struct sandbox *box, const proc_list *processes, dev_t device)
 {
     struct disk_use use = {0};
     open_file_list open = open_files_on(processes, device);

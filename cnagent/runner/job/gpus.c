@@ -8,7 +8,7 @@
 #include <sys/mount.h>
 #include <sys/stat.h>
 
-#include "cnagent/runner/kin.h"
+#include "cnagent/runner/proc.h"
 
 struct search {
     struct gpu_choice *choice;

@@ -20,7 +20,7 @@ struct init_report {
 /* What the supervisor sends on the channel. */
 struct init_request {
     int signal;
-    enum audience to;
+    enum signal_scope to;
 };
 
 struct init {

@@ -27,7 +27,8 @@ static bool is_held_back(struct supervisor *s, int64_t now_ms)
     struct leftovers *l = &s->leftovers;
     if (l->held_since_ms)
         l->cutoff_ms += now_ms - l->held_since_ms;
-    bool held = s->turns.paused || !spool_room(&s->spools[STREAM_OUT]) || !spool_room(&s->spools[STREAM_ERR]);
+    bool held =
+        s->pauses.paused || !spool_room(&s->spools[STREAM_OUT]) || !spool_room(&s->spools[STREAM_ERR]);
     l->held_since_ms = held ? now_ms : 0;
     return held;
 }

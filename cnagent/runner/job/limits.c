@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "cnagent/runner/job/supervisor.h"
-#include "cnagent/runner/kin.h"
+#include "cnagent/runner/proc.h"
 
 enum { HELPER_GAP_MS = 250 };
 
@@ -88,7 +88,7 @@ void limits_amend(struct supervisor *s, uint64_t cpu, uint64_t memory)
     /* Whoever sets a cgroup's limit below its use stalls until the memory is free, and that would be init. */
     uint64_t used = shrinks && s->status.cgroup[0] ? cgroup_memory_used(s->status.cgroup) : 0;
     if (used > GREATER(memory, UNIT_MEMORY_LEAST))
-        supervisor_stop(s, CAUSE_OUT_OF_MEMORY, true, meter_tell_excess(used, memory).text);
+        supervisor_stop(s, CAUSE_OUT_OF_MEMORY, true, meter_describe_excess(used, memory).text);
 }
 
 /* One helper at a time, so the last amounts are those that stay. */
@@ -141,5 +141,5 @@ uint64_t limits_cpu_used_us(const struct supervisor *s)
     char text[512];
     if (s->status.cgroup[0])
         return kernel_number(kernel_text(text, sizeof text, s->status.cgroup, "cpu.stat"), "usage_usec ");
-    return kin_own_cpu_us(RUSAGE_SELF) + kin_own_cpu_us(RUSAGE_CHILDREN);
+    return proc_own_cpu_us(RUSAGE_SELF) + proc_own_cpu_us(RUSAGE_CHILDREN);
 }

@@ -41,9 +41,9 @@ static void finish(struct supervisor *s)
     s->status.phase = RUN_TIDY;
     runfile_update(s->folder, &s->status);
     if (s->agent < 0)
-        talk_accept(s);
+        control_accept(s);
     s->owes_status = true;
-    talk_send(s);
+    control_send(s);
     bool has_log = !s->plan.attached && (s->status.sizes[STREAM_OUT] || s->status.sizes[STREAM_ERR]);
     if (s->owes_status || has_log)
         sync_run(s);

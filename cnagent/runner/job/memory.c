@@ -78,10 +78,10 @@ static uint64_t counted_kib(const struct counted *c, const char *process)
     return sum;
 }
 
-static uint64_t pages_of(const struct counted *c, const struct kin *process)
+static uint64_t pages_of(const struct counted *c, const struct proc *process)
 {
     char text[4096];
-    struct phrase folder = kin_folder(process);
+    struct phrase folder = proc_folder(process);
     kernel_text(text, sizeof text, folder.text, "smaps_rollup");
     uint64_t shared_kib = kernel_number(text, "Pss_Shmem:");
     if (shared_kib)
@@ -91,20 +91,20 @@ static uint64_t pages_of(const struct counted *c, const struct kin *process)
 
 /* As the child of a vfork() does until its exec. /proc shows all of that memory for both. A container may
  * forbid kcmp(), and then equal sizes have to tell. */
-static bool borrows_memory(const kin_list *processes, const struct kin *child)
+static bool borrows_memory(const proc_list *processes, const struct proc *child)
 {
-    struct kin parent = {.thread = child->parent};
+    struct proc parent = {.thread = child->parent};
     VEC_EACH (other, processes)
         if (other->pid == child->parent)
             parent = *other;
     long order = syscall(SYS_kcmp, parent.thread, child->thread, KCMP_VM, 0, 0);
     char one[NAME_SIZE], other[NAME_SIZE];
     return order >= 0 ? order == 0
-                      : text_equal(kernel_text(one, sizeof one, kin_folder(&parent).text, "statm"),
-                                   kernel_text(other, sizeof other, kin_folder(child).text, "statm"));
+                      : text_equal(kernel_text(one, sizeof one, proc_folder(&parent).text, "statm"),
+                                   kernel_text(other, sizeof other, proc_folder(child).text, "statm"));
 }
 
-uint64_t memory_of_processes(const struct sandbox *box, const kin_list *processes, dev_t scratch)
+uint64_t memory_of_processes(const struct sandbox *box, const proc_list *processes, dev_t scratch)
 {
     struct counted c = {unnamed_device(), device_of(box->folders.shm), scratch,
                         .segments = box->isolation != ISOLATION_NONE};

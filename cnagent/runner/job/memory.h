@@ -2,10 +2,10 @@
 #pragma once
 
 #include "cnagent/runner/job/sandbox.h"
-#include "cnagent/runner/kin.h"
+#include "cnagent/runner/proc.h"
 
 /* Its /dev/shm and its System V segments, mapped or not. It is cheap. */
 uint64_t memory_of_namespaces(const struct sandbox *box);
 /* All the rest but for the files in its workspace. It walks page tables, so it is slow for a large job.
  * `scratch` is the device of the workspace. */
-uint64_t memory_of_processes(const struct sandbox *box, const kin_list *processes, dev_t scratch);
+uint64_t memory_of_processes(const struct sandbox *box, const proc_list *processes, dev_t scratch);

@@ -32,7 +32,7 @@ struct meter {
     int channel;
     bool with_cpu, with_memory, scratch_is_memory;
     dev_t scratch;
-    stranger_list strangers;
+    unrelated_list unrelated;
 
     struct disk_limit limit;
     struct disk_use use;
@@ -75,7 +75,7 @@ static void report_overrun(struct meter *m, enum cause cause, const char *note)
 
 static struct phrase judge_disk(struct meter *m, struct disk_room room)
 {
-    kin_list processes = kin_descendants(&m->strangers);
+    proc_list processes = proc_descendants(&m->unrelated);
     m->use = disk_use(m->box, &processes, m->scratch);
     VEC_FREE(&processes);
     return disk_limit_judge(&m->limit, m->use, room, clock_boot_ms());
@@ -99,7 +99,7 @@ static void check_disk(struct meter *m, struct disk_room room)
     m->disk_pace = rest_after(started_us);
 }
 
-struct phrase meter_tell_excess(uint64_t used, uint64_t limit)
+struct phrase meter_describe_excess(uint64_t used, uint64_t limit)
 {
     return phrase_of("it used %s, more than its %s", format_bytes(used).text, format_bytes(limit).text);
 }
@@ -113,10 +113,10 @@ struct memory_reading {
 static struct memory_reading read_memory(struct meter *m, bool exact)
 {
     uint64_t started_us = own_cpu_us();
-    kin_list processes = kin_descendants(&m->strangers);
-    struct memory_reading r = {.anonymous = kin_anonymous_memory(&(struct kin){.thread = getpid()})};
+    proc_list processes = proc_descendants(&m->unrelated);
+    struct memory_reading r = {.anonymous = proc_anonymous_memory(&(struct proc){.thread = getpid()})};
     VEC_EACH (process, &processes)
-        r.anonymous += kin_anonymous_memory(process);
+        r.anonymous += proc_anonymous_memory(process);
     if (exact) {
         m->estimate_error =
             (int64_t)memory_of_processes(m->box, &processes, m->scratch_is_memory ? m->scratch : 0) -
@@ -149,7 +149,7 @@ static void check_memory(struct meter *m)
         while (r.all > limit && ++exact < 2);
     int64_t correction = (int64_t)r.all - (int64_t)r.anonymous;
     if (exact == 2) {
-        report_overrun(m, CAUSE_OUT_OF_MEMORY, meter_tell_excess(r.all, limit).text);
+        report_overrun(m, CAUSE_OUT_OF_MEMORY, meter_describe_excess(r.all, limit).text);
     } else if (llabs(correction - m->report->memory_correction) > (int64_t)MIB) {
         m->report->memory_correction = correction;
         send(m->channel, "", 1, MSG_NOSIGNAL);
@@ -162,8 +162,8 @@ static void check_cpu(struct meter *m)
     uint64_t limit = m->report->cpu_limit;
     if (now_ms < m->cpu.due_ms)
         return;
-    uint64_t used_us = kin_own_cpu_us(RUSAGE_CHILDREN);
-    kin_list processes = kin_descendants(&m->strangers);
+    uint64_t used_us = proc_own_cpu_us(RUSAGE_CHILDREN);
+    proc_list processes = proc_descendants(&m->unrelated);
     VEC_EACH (process, &processes)
         used_us += process->cpu_us;
     VEC_FREE(&processes);

@@ -22,4 +22,4 @@ struct meter_duties {
 /* It sends a byte on `channel` for each change of the report. Returns an errno. */
 int meter_start(const struct sandbox *box, const struct run_plan *plan, struct meter_duties duties,
                 struct meter_report *report, int channel);
-struct phrase meter_tell_excess(uint64_t used, uint64_t limit);
+struct phrase meter_describe_excess(uint64_t used, uint64_t limit);

@@ -7,7 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "cnagent/runner/kin.h"
+#include "cnagent/runner/proc.h"
 
 static void make_if_missing(const char *root, const char *device, const char *option, uint64_t minor)
 {

@@ -74,12 +74,12 @@ static void add_mapped(open_file_list *files, dev_t device, const char *process)
     fclose(maps);
 }
 
-open_file_list open_files_on(const kin_list *processes, dev_t device)
+open_file_list open_files_on(const proc_list *processes, dev_t device)
 {
     open_file_list files = {0};
     VEC_EACH (process, processes) {
-        add_open(&files, device, kin_folder(process).text);
-        add_mapped(&files, device, kin_folder(process).text);
+        add_open(&files, device, proc_folder(process).text);
+        add_mapped(&files, device, proc_folder(process).text);
     }
     VEC_SORT(&files, compare_files);
     size_t kept = 0;

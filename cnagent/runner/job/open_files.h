@@ -1,7 +1,7 @@
 /* open_files.h: the files that a job's processes have open or mapped. Some have no name to find them by. */
 #pragma once
 
-#include "cnagent/runner/kin.h"
+#include "cnagent/runner/proc.h"
 
 struct open_file {
     dev_t device;
@@ -15,7 +15,7 @@ struct open_file {
 typedef VEC(struct open_file) open_file_list;
 
 /* Those on one device. Only root can see a file that is mapped and no longer open. The caller frees it. */
-open_file_list open_files_on(const kin_list *processes, dev_t device);
+open_file_list open_files_on(const proc_list *processes, dev_t device);
 struct open_file *open_files_find(const open_file_list *files, dev_t device, ino_t inode);
 
 struct mapping {

@@ -5,9 +5,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "cnagent/runner/kin.h"
+#include "cnagent/runner/proc.h"
 
-enum audience audience_of(int number)
+enum signal_scope signal_scope_of(int number)
 {
     static const int for_all[] = {SIGINT, SIGTERM, SIGHUP, SIGKILL, SIGSTOP, SIGCONT};
     for (size_t i = 0; i < LENGTH(for_all); i++)
@@ -22,14 +22,14 @@ static uint64_t signal_set(const char *status, const char *key)
     return line ? strtoull(line + strlen(key), NULL, 16) : 0;
 }
 
-static bool handles(const struct kin *process, int number)
+static bool handles(const struct proc *process, int number)
 {
     char status[8192];
-    kernel_text(status, sizeof status, kin_folder(process).text, "status");
+    kernel_text(status, sizeof status, proc_folder(process).text, "status");
     return (signal_set(status, "\nSigCgt:") | signal_set(status, "\nSigBlk:")) >> (number - 1) & 1;
 }
 
-static const struct kin *parent_of(const kin_list *all, const struct kin *process)
+static const struct proc *parent_of(const proc_list *all, const struct proc *process)
 {
     VEC_EACH (other, all)
         if (other->pid == process->parent)
@@ -37,18 +37,18 @@ static const struct kin *parent_of(const kin_list *all, const struct kin *proces
     return NULL;
 }
 
-static bool is_filter(const struct job_processes *job, const kin_list *all, const struct kin *process)
+static bool is_filter(const struct job_processes *job, const proc_list *all, const struct proc *process)
 {
     for (size_t depth = 0; process && depth < all->n; depth++, process = parent_of(all, process)) {
         struct stat input;
-        if (stat(phrase_of("%.100s/fd/0", kin_folder(process).text).text, &input) == 0 &&
+        if (stat(phrase_of("%.100s/fd/0", proc_folder(process).text).text, &input) == 0 &&
             S_ISFIFO(input.st_mode) && input.st_ino != job->input)
             return true;
     }
     return false;
 }
 
-void signals_send(const struct job_processes *job, int number, enum audience to)
+void signals_send(const struct job_processes *job, int number, enum signal_scope to)
 {
     if (number < 1 || number >= NSIG)
         return;
@@ -58,7 +58,7 @@ void signals_send(const struct job_processes *job, int number, enum audience to)
     }
     /* No fork slips past a signal to a group. The group's id is safe to use while its leader is unreaped. */
     pid_t group = to == TO_ALL && job->command && kill(-job->command, number) == 0 ? job->command : 0;
-    kin_list all = kin_descendants(NULL);
+    proc_list all = proc_descendants(NULL);
     pid_list chosen = {0};
     VEC_EACH (process, &all)
         if (to == TO_ALL        ? getpgid(process->pid) != group

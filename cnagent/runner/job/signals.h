@@ -4,7 +4,7 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
-enum audience {
+enum signal_scope {
     TO_ALL,
     TO_HANDLERS,    /* Those that catch or block it; or the command, if there is none. */
     TO_NON_FILTERS, /* A filter reads a pipe as its stdin, or descends from a process that does. */
@@ -18,5 +18,5 @@ struct job_processes {
 
 /* For a signal from the user. One such as USR1 must not kill the helpers of the program that it is meant for.
  */
-enum audience audience_of(int number);
-void signals_send(const struct job_processes *job, int number, enum audience to);
+enum signal_scope signal_scope_of(int number);
+void signals_send(const struct job_processes *job, int number, enum signal_scope to);

@@ -67,11 +67,11 @@ static void await_reader(struct supervisor *s)
 {
     int64_t until_ms = clock_boot_ms() + READER_PATIENCE_MS;
     while (s->agent >= 0 && (s->spools[STREAM_OUT].held.size || s->spools[STREAM_ERR].held.size)) {
-        talk_send(s);
+        control_send(s);
         int64_t left_ms = until_ms - clock_boot_ms();
         if (left_ms <= 0 || poll(&(struct pollfd){s->agent, POLLIN, 0}, 1, (int)left_ms) <= 0)
             return;
-        talk_receive(s);
+        control_receive(s);
     }
 }
 
@@ -103,9 +103,9 @@ void streams_finish(struct supervisor *s)
 
 void streams_close_input(struct supervisor *s)
 {
-    close(s->intake.pipe);
-    s->intake.pipe = -1;
-    buf_free(&s->intake.waiting);
+    close(s->job_input.pipe);
+    s->job_input.pipe = -1;
+    buf_free(&s->job_input.waiting);
     s->owes_status |= !s->status.input_closed;
     s->status.input_closed = true;
 }
@@ -113,7 +113,7 @@ void streams_close_input(struct supervisor *s)
 /* Input counts as taken only while little is waiting, which holds the sender back. */
 void streams_push_input(struct supervisor *s)
 {
-    struct intake *in = &s->intake;
+    struct job_input *in = &s->job_input;
     ssize_t n = in->waiting.size ? write(in->pipe, in->waiting.data, in->waiting.size) : 0;
     if (n > 0)
         buf_drop_front(&in->waiting, (size_t)n);
@@ -128,7 +128,7 @@ void streams_push_input(struct supervisor *s)
 
 void streams_feed(struct supervisor *s, const struct run_request *request, struct bytes input)
 {
-    struct intake *in = &s->intake;
+    struct job_input *in = &s->job_input;
     if (in->pipe < 0 || in->ends || request->input_offset > in->received)
         return;
     uint64_t end = request->input_offset + input.size;

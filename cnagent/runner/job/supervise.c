@@ -12,7 +12,7 @@
 
 #include "cnagent/runner/job/disk.h"
 #include "cnagent/runner/job/supervisor.h"
-#include "cnagent/runner/kin.h"
+#include "cnagent/runner/proc.h"
 #include "common/os/clock.h"
 
 enum { KILL_AGAIN_MS = 50, INIT_PATIENCE_MS = 1000, FOLDER_CHECK_MS = 2000, REAPED_AT_ONCE = 256 };
@@ -28,7 +28,7 @@ enum {
     AT_COUNT = AT_OUTPUTS + 2
 };
 
-static void wind_up(struct supervisor *s, bool at_once)
+static void begin_stop(struct supervisor *s, bool at_once)
 {
     int64_t now_ms = clock_boot_ms();
     if (at_once) {
@@ -55,7 +55,7 @@ void supervisor_stop(struct supervisor *s, enum cause cause, bool at_once, const
         s->status.cause = cause;
         TEXT_COPY(s->status.note, note);
     }
-    wind_up(s, at_once);
+    begin_stop(s, at_once);
 }
 
 static void on_launched(struct supervisor *s)
@@ -134,7 +134,7 @@ static bool reap(struct supervisor *s)
     if (pid > 0)
         raise(SIGCHLD);
     if (pid == 0 && !s->tree.init)
-        wind_up(s, true);
+        begin_stop(s, true);
     return pid >= 0;
 }
 
@@ -156,7 +156,7 @@ static void kill_job(struct supervisor *s, int64_t now_ms)
         tree_signal(&s->tree, SIGKILL, TO_ALL);
         return;
     }
-    kin_list left = kin_descendants(NULL);
+    proc_list left = proc_descendants(NULL);
     VEC_EACH (process, &left)
         kill(process->pid, SIGKILL);
     VEC_FREE(&left);
@@ -175,9 +175,9 @@ static int64_t check_folder(struct supervisor *s, int64_t now_ms)
 }
 
 /* For a job that is not being stopped. */
-static int64_t tend_job(struct supervisor *s, int64_t now_ms)
+static int64_t check_job(struct supervisor *s, int64_t now_ms)
 {
-    const int64_t due_ms[] = {limits_apply(s, now_ms), turns_keep(s, now_ms), leftovers_end(s, now_ms),
+    const int64_t due_ms[] = {limits_apply(s, now_ms), pauses_apply(s, now_ms), leftovers_end(s, now_ms),
                               check_folder(s, now_ms)};
     int64_t next_ms = s->deadline_ms;
     for (size_t i = 0; i < LENGTH(due_ms); i++)
@@ -186,14 +186,14 @@ static int64_t tend_job(struct supervisor *s, int64_t now_ms)
 }
 
 /* Returns when there is more to do. */
-static int64_t keep_time(struct supervisor *s)
+static int64_t run_timers(struct supervisor *s)
 {
     int64_t now_ms = clock_boot_ms(), retry_ms = streams_retry(s, now_ms);
     if (s->kill_at_ms == NEVER && now_ms >= s->deadline_ms)
         supervisor_stop(s, CAUSE_LEASE_ENDED, false, "");
     if (now_ms >= s->kill_at_ms)
         kill_job(s, now_ms);
-    int64_t job_ms = s->kill_at_ms == NEVER ? tend_job(s, now_ms) : NEVER;
+    int64_t job_ms = s->kill_at_ms == NEVER ? check_job(s, now_ms) : NEVER;
     return LESSER(LESSER(job_ms, retry_ms), s->kill_at_ms);
 }
 
@@ -206,10 +206,10 @@ static void set_timer(int timer, int64_t at_ms)
 }
 
 /* Returns whether any process is left. */
-static bool take_turn(struct supervisor *s, int signals, int timer)
+static bool poll_once(struct supervisor *s, int signals, int timer)
 {
-    set_timer(timer, keep_time(s));
-    talk_send(s);
+    set_timer(timer, run_timers(s));
+    control_send(s);
     bool backed_up = s->agent >= 0 && s->owes_status;
     struct pollfd at[AT_COUNT] = {
         [AT_AGENT] = {s->agent < 0 ? LISTENER : s->agent, (short)(POLLIN | (backed_up ? POLLOUT : 0)), 0},
@@ -217,7 +217,7 @@ static bool take_turn(struct supervisor *s, int signals, int timer)
         [AT_TIMER] = {timer, POLLIN, 0},
         [AT_LAUNCH] = {s->tree.launching, POLLIN, 0},
         [AT_INIT] = {s->tree.channel, POLLIN, 0},
-        [AT_INPUT] = {s->intake.pipe, s->intake.waiting.size ? POLLOUT : 0, 0},
+        [AT_INPUT] = {s->job_input.pipe, s->job_input.waiting.size ? POLLOUT : 0, 0},
         [AT_MEMORY] = {s->unit.events, POLLPRI, 0},
     };
     for (enum stream i = 0; i < STREAM_COUNT; i++)
@@ -240,7 +240,7 @@ static bool take_turn(struct supervisor *s, int signals, int timer)
     if (at[AT_SIGNALS].revents && !on_signals(s, signals))
         return false;
     if (at[AT_AGENT].revents)
-        (s->agent < 0 ? talk_accept : talk_receive)(s);
+        (s->agent < 0 ? control_accept : control_receive)(s);
     return true;
 }
 
@@ -259,11 +259,11 @@ static int begin(struct supervisor *s, struct error *err)
                                       .spare = spare,
                                       .waits = true};
     limits_find_cgroup(s);
-    turns_start(s);
+    pauses_start(s);
     if (runfile_update(s->folder, &s->status) < 0)
         return error_set(err, "cannot record its start: %s", strerror(errno));
     s->tree.duties = limits_meter_duties(s);
-    return tree_start(&s->tree, &s->plan, s->path, &s->intake.pipe, s->outputs, err);
+    return tree_start(&s->tree, &s->plan, s->path, &s->job_input.pipe, s->outputs, err);
 }
 
 void supervise(struct supervisor *s)
@@ -283,12 +283,12 @@ void supervise(struct supervisor *s)
     if (signals < 0 || timer < 0 || prctl(PR_SET_CHILD_SUBREAPER, 1) < 0) {
         error_format(&err, "cannot supervise it: %s", strerror(errno));
     } else if (begin(s, &err) == 0) {
-        talk_accept(s);
-        while (take_turn(s, signals, timer))
+        control_accept(s);
+        while (poll_once(s, signals, timer))
             continue;
         streams_finish(s);
         s->status.cpu_us = limits_cpu_used_us(s);
-        talk_send(s);
+        control_send(s);
         return;
     }
     run_status_fail(&s->status, CAUSE_NOT_STARTED, err.text);

@@ -10,7 +10,7 @@
 enum { LISTENER = 0 };
 
 /* What the job has not read yet of its stdin. */
-struct intake {
+struct job_input {
     int pipe; /* -1 once closed. */
     struct buf waiting;
     uint64_t received;
@@ -26,7 +26,7 @@ struct unit_limits {
     int events; /* The cgroup's memory.events, or -1. */
 };
 
-struct turns {
+struct pauses {
     struct timetable table;
     bool paused;
     int64_t repeat_ms;
@@ -56,9 +56,9 @@ struct supervisor {
     struct job_tree tree;
     int outputs[STREAM_COUNT]; /* -1 once closed. */
     struct spool spools[STREAM_COUNT];
-    struct intake intake;
+    struct job_input job_input;
     struct unit_limits unit;
-    struct turns turns;
+    struct pauses pauses;
     struct leftovers leftovers;
     struct full_disk full_disk;
 
@@ -78,11 +78,11 @@ bool leftovers_are_at_work(const struct supervisor *s);
 /* Returns when to call it again. */
 int64_t leftovers_end(struct supervisor *s, int64_t now_ms);
 
-/* talk.c */
-void talk_accept(struct supervisor *s);
-void talk_receive(struct supervisor *s);
+/* control.c */
+void control_accept(struct supervisor *s);
+void control_receive(struct supervisor *s);
 /* Sends the status if one is owed and there is room. */
-void talk_send(struct supervisor *s);
+void control_send(struct supervisor *s);
 
 /* streams.c */
 void streams_collect(struct supervisor *s, enum stream stream);
@@ -107,8 +107,8 @@ void limits_check_cgroup(struct supervisor *s);
 void limits_check_meter(struct supervisor *s);
 uint64_t limits_cpu_used_us(const struct supervisor *s);
 
-/* turns.c */
-void turns_start(struct supervisor *s);
-void turns_replace(struct supervisor *s, struct bytes switches);
+/* pauses.c */
+void pauses_start(struct supervisor *s);
+void pauses_replace(struct supervisor *s, struct bytes switches);
 /* Returns when to call it again. */
-int64_t turns_keep(struct supervisor *s, int64_t now_ms);
+int64_t pauses_apply(struct supervisor *s, int64_t now_ms);

@@ -114,7 +114,7 @@ void tree_launched(struct job_tree *t)
         close(t->stdio[i]);
 }
 
-void tree_signal(const struct job_tree *t, int number, enum audience to)
+void tree_signal(const struct job_tree *t, int number, enum signal_scope to)
 {
     if (t->channel >= 0)
         send(t->channel, &(struct init_request){number, to}, sizeof(struct init_request), MSG_NOSIGNAL);

@@ -23,7 +23,7 @@ int tree_start(struct job_tree *t, const struct run_plan *plan, const char *fold
 int tree_retry(struct job_tree *t, const struct run_plan *plan, struct error *err);
 /* Once the command runs. */
 void tree_launched(struct job_tree *t);
-void tree_signal(const struct job_tree *t, int number, enum audience to);
+void tree_signal(const struct job_tree *t, int number, enum signal_scope to);
 /* When the channel is readable. The news itself is in the report. */
 void tree_receive(struct job_tree *t);
 

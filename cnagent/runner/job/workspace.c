@@ -72,7 +72,7 @@ static bool remove_if_empty(int parent, const char *name)
 struct clearing {
     int top;
     dev_t device;
-    uint64_t hoisted;
+    uint64_t moved_up;
     bool progress;
 };
 
@@ -117,7 +117,7 @@ static void flatten(struct clearing *c, const char *folder)
         return;
     for (const char *name; (name = next_full_folder(c, dir));) {
         unlock(dirfd(dir), name);
-        struct phrase fresh = phrase_of(".%d-%" PRIu64, getpid(), c->hoisted++);
+        struct phrase fresh = phrase_of(".%d-%" PRIu64, getpid(), c->moved_up++);
         c->progress |= renameat(dirfd(dir), name, c->top, fresh.text) == 0;
     }
     closedir(dir);

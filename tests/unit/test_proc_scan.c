@@ -1,5 +1,5 @@
 /* Listings that a real /proc gives only by chance: after pids have wrapped, or while a process exits. */
-#include "cnagent/runner/lineage.h"
+#include "cnagent/runner/proc_scan.h"
 #include "tests/support/test.h"
 
 enum { INIT = 1, SUPERVISOR = 9, PIDS = 16 };
@@ -13,25 +13,25 @@ struct outcome {
     int reads;
 };
 
-static void note(void *context, const struct kin *process)
+static void note(void *context, const struct proc *process)
 {
     struct outcome *o = context;
     o->visits[process->pid]++;
     o->root[process->pid] = process->root;
 }
 
-static struct outcome sample(stranger_list *strangers, const listing parents)
+static struct outcome sample(unrelated_list *unrelated, const listing parents)
 {
     struct outcome o = {0};
     pid_list roots = {.items = &(pid_t){SUPERVISOR}, .n = 1};
-    struct lineage l = lineage_begin(&roots, strangers, note, &o);
+    struct proc_scan l = proc_scan_begin(&roots, unrelated, note, &o);
     for (pid_t pid = INIT; pid < PIDS; pid++) {
-        if ((pid == INIT || parents[pid]) && !lineage_skip_stranger(&l, pid, (ino_t)pid)) {
-            lineage_add(&l, (struct kin){.pid = pid, .parent = parents[pid]}, (ino_t)pid);
+        if ((pid == INIT || parents[pid]) && !proc_scan_skip_unrelated(&l, pid, (ino_t)pid)) {
+            proc_scan_add(&l, (struct proc){.pid = pid, .parent = parents[pid]}, (ino_t)pid);
             o.reads++;
         }
     }
-    lineage_end(&l);
+    proc_scan_end(&l);
     return o;
 }
 
@@ -46,26 +46,26 @@ TEST(visits_once_each_child_that_is_listed_before_its_parent)
 
 TEST(finds_the_descendants_of_one_that_exited_during_a_listing)
 {
-    stranger_list strangers = {0};
+    unrelated_list unrelated = {0};
     /* 2 was read while its parent 12 lived, and 12 was gone by its own turn. */
-    struct outcome torn = sample(&strangers, (listing){[2] = 12, [3] = 2, [SUPERVISOR] = INIT});
+    struct outcome torn = sample(&unrelated, (listing){[2] = 12, [3] = 2, [SUPERVISOR] = INIT});
     assert_int_equal(torn.visits[3], 0);
-    struct outcome next = sample(&strangers, (listing){[2] = SUPERVISOR, [3] = 2, [SUPERVISOR] = INIT});
+    struct outcome next = sample(&unrelated, (listing){[2] = SUPERVISOR, [3] = 2, [SUPERVISOR] = INIT});
     assert_int_equal(next.root[2], SUPERVISOR);
     assert_int_equal(next.root[3], SUPERVISOR);
-    VEC_FREE(&strangers);
+    VEC_FREE(&unrelated);
 }
 
-TEST(comes_to_read_only_kin)
+TEST(comes_to_read_only_proc)
 {
-    stranger_list strangers = {0};
+    unrelated_list unrelated = {0};
     const listing parents = {[2] = 5, [5] = INIT, [6] = 5, [SUPERVISOR] = INIT, [12] = SUPERVISOR};
-    assert_int_equal(sample(&strangers, parents).reads, 6);
-    assert_int_equal(sample(&strangers, parents).reads, 3); /* 2 came before its parent was judged. */
-    struct outcome o = sample(&strangers, parents);
+    assert_int_equal(sample(&unrelated, parents).reads, 6);
+    assert_int_equal(sample(&unrelated, parents).reads, 3); /* 2 came before its parent was judged. */
+    struct outcome o = sample(&unrelated, parents);
     assert_int_equal(o.reads, 2);
     assert_int_equal(o.root[12], SUPERVISOR);
-    VEC_FREE(&strangers);
+    VEC_FREE(&unrelated);
 }
 
 int main(void)
@@ -73,7 +73,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(visits_once_each_child_that_is_listed_before_its_parent),
         cmocka_unit_test(finds_the_descendants_of_one_that_exited_during_a_listing),
-        cmocka_unit_test(comes_to_read_only_kin),
+        cmocka_unit_test(comes_to_read_only_proc),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,26 +1,26 @@
-/* kin.h: the processes that descend from given ones, as /proc shows them. Supervisors are subreapers, so
+/* proc.h: the processes that descend from given ones, as /proc shows them. Supervisors are subreapers, so
  * neither setsid() nor a double fork leaves their tree. */
 #pragma once
 
-#include "cnagent/runner/lineage.h"
+#include "cnagent/runner/proc_scan.h"
 #include "common/base/text.h"
 
-typedef VEC(struct kin) kin_list;
+typedef VEC(struct proc) proc_list;
 
-/* Visits the roots and their descendants, each as soon as it is seen. `strangers` may be NULL; otherwise it
+/* Visits the roots and their descendants, each as soon as it is seen. `unrelated` may be NULL; otherwise it
  * remembers the other processes from one call to the next, to spare reading them. */
-void kin_visit(const pid_list *roots, stranger_list *strangers, kin_fn *visit, void *context);
+void proc_visit(const pid_list *roots, unrelated_list *unrelated, proc_fn *visit, void *context);
 
 /* Those of this process. The caller frees the list. */
-kin_list kin_descendants(stranger_list *strangers);
+proc_list proc_descendants(unrelated_list *unrelated);
 
 /* The folder in /proc that shows its memory and its files. */
-struct phrase kin_folder(const struct kin *process);
+struct phrase proc_folder(const struct proc *process);
 /* It is cheap, and counts a page for each process that shares it. */
-uint64_t kin_anonymous_memory(const struct kin *process);
+uint64_t proc_anonymous_memory(const struct proc *process);
 
 /* `who` is RUSAGE_SELF or RUSAGE_CHILDREN. */
-uint64_t kin_own_cpu_us(int who);
+uint64_t proc_own_cpu_us(int who);
 
 uint64_t cgroup_memory_used(const char *folder);
 

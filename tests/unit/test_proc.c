@@ -2,14 +2,14 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "cnagent/runner/kin.h"
+#include "cnagent/runner/proc.h"
 #include "tests/support/test.h"
 
 /* A child and its own child, which live until `hold` is closed. */
 static struct {
     pid_t root, leaf;
     int hold;
-    stranger_list strangers;
+    unrelated_list unrelated;
 } family;
 
 static void live(int report, int hold)
@@ -42,54 +42,54 @@ static int start_family(void **state)
 static int end_family(void **state)
 {
     (void)state;
-    VEC_FREE(&family.strangers);
+    VEC_FREE(&family.unrelated);
     close(family.hold);
     return waitpid(family.root, NULL, 0) == family.root ? 0 : -1;
 }
 
-static void note_leaf(void *context, const struct kin *process)
+static void note_leaf(void *context, const struct proc *process)
 {
     *(bool *)context |= process->pid == family.leaf;
 }
 
-static struct stranger *remembered(pid_t pid)
+static struct unrelated_pid *remembered(pid_t pid)
 {
-    VEC_EACH (stranger, &family.strangers)
-        if (stranger->pid == pid)
-            return stranger;
+    VEC_EACH (each, &family.unrelated)
+        if (each->pid == pid)
+            return each;
     return NULL;
 }
 
 static bool finds_leaf(bool root_is_known)
 {
     bool found = false;
-    kin_visit(&(pid_list){.items = &family.root, .n = root_is_known}, &family.strangers, note_leaf, &found);
+    proc_visit(&(pid_list){.items = &family.root, .n = root_is_known}, &family.unrelated, note_leaf, &found);
     return found;
 }
 
 /* Where pids have wrapped, it takes a visit for each forebear that is listed after its child. */
-static struct stranger *take_leaf_for_a_stranger(void)
+static struct unrelated_pid *take_leaf_for_unrelated(void)
 {
     for (int visits = 0; visits < 100 && !remembered(family.leaf); visits++)
         assert_false(finds_leaf(false));
-    struct stranger *leaf = remembered(family.leaf);
+    struct unrelated_pid *leaf = remembered(family.leaf);
     require(leaf, "it is never remembered");
     return leaf;
 }
 
 TEST(finds_the_processes_of_a_root_that_is_named_late)
 {
-    take_leaf_for_a_stranger();
+    take_leaf_for_unrelated();
     assert_true(finds_leaf(true));
     assert_true(finds_leaf(true));
 }
 
-TEST(finds_a_process_that_took_the_pid_of_a_stranger)
+TEST(finds_a_process_that_took_the_pid_of_an_unrelated_one)
 {
-    struct stranger earlier = *take_leaf_for_a_stranger();
+    struct unrelated_pid earlier = *take_leaf_for_unrelated();
     earlier.inode--;
-    family.strangers.n = 0;
-    VEC_PUSH(&family.strangers, earlier);
+    family.unrelated.n = 0;
+    VEC_PUSH(&family.unrelated, earlier);
     assert_true(finds_leaf(true));
     assert_null(remembered(family.leaf));
 }
@@ -99,7 +99,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup_teardown(finds_the_processes_of_a_root_that_is_named_late, start_family,
                                         end_family),
-        cmocka_unit_test_setup_teardown(finds_a_process_that_took_the_pid_of_a_stranger, start_family,
+        cmocka_unit_test_setup_teardown(finds_a_process_that_took_the_pid_of_an_unrelated_one, start_family,
                                         end_family),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

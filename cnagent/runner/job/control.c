@@ -6,7 +6,7 @@
 
 #include "cnagent/runner/job/supervisor.h"
 
-void talk_accept(struct supervisor *s)
+void control_accept(struct supervisor *s)
 {
     s->agent = accept4(LISTENER, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
     s->owes_status = s->status.phase >= RUN_RUNNING;
@@ -22,7 +22,7 @@ static void obey(struct supervisor *s, const struct run_request *r, struct bytes
         runfile_update(s->folder, &s->status);
         break;
     case REQUEST_SIGNAL:
-        tree_signal(&s->tree, (int)r->signal, audience_of((int)r->signal));
+        tree_signal(&s->tree, (int)r->signal, signal_scope_of((int)r->signal));
         break;
     case REQUEST_STOP:
         supervisor_stop(s, r->cause, r->at_once, "");
@@ -38,14 +38,14 @@ static void obey(struct supervisor *s, const struct run_request *r, struct bytes
         streams_feed(s, r, input);
         break;
     case REQUEST_TIMETABLE:
-        turns_replace(s, input);
+        pauses_replace(s, input);
         break;
     default:
         break;
     }
 }
 
-void talk_receive(struct supervisor *s)
+void control_receive(struct supervisor *s)
 {
     static uint8_t packet[REQUEST_MAX];
     ssize_t n = recv(s->agent, packet, sizeof packet, 0);
@@ -65,7 +65,7 @@ void talk_receive(struct supervisor *s)
     obey(s, &request, (struct bytes){packet + head.size, (size_t)n - head.size});
 }
 
-void talk_send(struct supervisor *s)
+void control_send(struct supervisor *s)
 {
     struct run_status now = s->status;
     for (enum stream i = 0; i < STREAM_COUNT; i++) {

@@ -7,23 +7,23 @@
 /* A pause is repeated, for a process that was just starting a group of its own, or has been resumed. */
 enum { FIRST_REPEAT_MS = 50, REPEAT_MS = 1000 };
 
-void turns_start(struct supervisor *s)
+void pauses_start(struct supervisor *s)
 {
     VEC_EACH (word, &s->plan.switches)
-        if (s->turns.table.n < EDF_SWITCHES_MAX)
-            s->turns.table.switch_at[s->turns.table.n++] = strtoll(*word, NULL, 10);
+        if (s->pauses.table.n < EDF_SWITCHES_MAX)
+            s->pauses.table.switch_at[s->pauses.table.n++] = strtoll(*word, NULL, 10);
 }
 
-void turns_replace(struct supervisor *s, struct bytes switches)
+void pauses_replace(struct supervisor *s, struct bytes switches)
 {
-    struct timetable *table = &s->turns.table;
+    struct timetable *table = &s->pauses.table;
     table->n = LESSER(switches.size / sizeof *table->switch_at, EDF_SWITCHES_MAX);
     memcpy(table->switch_at, switches.data, table->n * sizeof *table->switch_at);
 }
 
-int64_t turns_keep(struct supervisor *s, int64_t now_ms)
+int64_t pauses_apply(struct supervisor *s, int64_t now_ms)
 {
-    struct turns *t = &s->turns;
+    struct pauses *t = &s->pauses;
     if (s->status.phase != RUN_RUNNING)
         return NEVER;
     size_t past = 0;

@@ -1,4 +1,4 @@
-#include "cnagent/runner/kin.h"
+#include "cnagent/runner/proc.h"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -42,13 +42,13 @@ static pid_t last_thread(pid_t pid)
     return pid;
 }
 
-static bool read_process(pid_t pid, struct kin *out)
+static bool read_process(pid_t pid, struct proc *out)
 {
     char text[512];
     /* The name, which is field 2, may hold anything. */
     const char *at = strrchr(kernel_text(text, sizeof text, "/proc", phrase_of("%d/stat", pid).text), ')');
     uint64_t ticks = 0;
-    *out = (struct kin){.pid = pid, .thread = pid};
+    *out = (struct proc){.pid = pid, .thread = pid};
     for (int field = STAT_STATE; field <= STAT_CHILD_SYSTEM_TIME; field++) {
         if (!at || !(at = strchr(at + 1, ' ')))
             return false;
@@ -63,49 +63,50 @@ static bool read_process(pid_t pid, struct kin *out)
     return true;
 }
 
-void kin_visit(const pid_list *roots, stranger_list *strangers, kin_fn *visit, void *context)
+void proc_visit(const pid_list *roots, unrelated_list *unrelated, proc_fn *visit, void *context)
 {
     DIR *dir = opendir("/proc"); /* It lists them in order of pid. */
     if (!dir)
         return;
-    struct lineage lineage = lineage_begin(roots, strangers, visit, context);
+    struct proc_scan proc_scan = proc_scan_begin(roots, unrelated, visit, context);
     for (const struct dirent *entry; (entry = readdir(dir));) {
         pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
-        struct kin process;
-        if (pid > 0 && !lineage_skip_stranger(&lineage, pid, entry->d_ino) && read_process(pid, &process))
-            lineage_add(&lineage, process, entry->d_ino);
+        struct proc process;
+        if (pid > 0 && !proc_scan_skip_unrelated(&proc_scan, pid, entry->d_ino) &&
+            read_process(pid, &process))
+            proc_scan_add(&proc_scan, process, entry->d_ino);
     }
     closedir(dir);
-    lineage_end(&lineage);
+    proc_scan_end(&proc_scan);
 }
 
-static void add_to_list(void *context, const struct kin *process)
+static void add_to_list(void *context, const struct proc *process)
 {
     if (process->pid != process->root)
-        VEC_PUSH((kin_list *)context, *process);
+        VEC_PUSH((proc_list *)context, *process);
 }
 
-kin_list kin_descendants(stranger_list *strangers)
+proc_list proc_descendants(unrelated_list *unrelated)
 {
     pid_t self = getpid();
-    kin_list found = {0};
-    kin_visit(&(pid_list){.items = &self, .n = 1}, strangers, add_to_list, &found);
+    proc_list found = {0};
+    proc_visit(&(pid_list){.items = &self, .n = 1}, unrelated, add_to_list, &found);
     return found;
 }
 
-uint64_t kin_anonymous_memory(const struct kin *process)
+uint64_t proc_anonymous_memory(const struct proc *process)
 {
     char text[4096];
-    return kernel_number(kernel_text(text, sizeof text, kin_folder(process).text, "status"), "RssAnon:") *
+    return kernel_number(kernel_text(text, sizeof text, proc_folder(process).text, "status"), "RssAnon:") *
            1024;
 }
 
-struct phrase kin_folder(const struct kin *process)
+struct phrase proc_folder(const struct proc *process)
 {
     return phrase_of("/proc/%d", process->thread);
 }
 
-uint64_t kin_own_cpu_us(int who)
+uint64_t proc_own_cpu_us(int who)
 {
     struct rusage use;
     getrusage(who, &use);
