@@ -8,11 +8,11 @@
 
 /* Whether the host runs jobs at all is in its inventory. */
 struct job_settings {
-    struct access allowed;      /* Other sites whose people may. */
-    char only_for[OWNER_SIZE];  /* Unless "", nobody else may. */
+    struct access allowed;      /* Other sites whose users may run jobs here. */
+    char only_for[OWNER_SIZE];  /* Unless it is "", only this user may run jobs here. */
     double evict_below;         /* A share of the host's memory. */
-    int64_t keep_ms;            /* Output of runs that have ended, */
-    uint64_t keep_bytes;        /* and the most of it. */
+    int64_t keep_ms;            /* How long the output of runs that have ended is kept. */
+    uint64_t keep_bytes;        /* How much of that output is kept. */
     char address[ADDRESS_SIZE]; /* Where others reach its replicas; "" for its name. */
 };
 

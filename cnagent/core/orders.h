@@ -8,9 +8,10 @@
 
 enum order_kind {
     ORDER_LAUNCH, /* Brings NEWS_STARTED and later NEWS_ENDED, or only NEWS_ENDED. */
-    ORDER_ADOPT,  /* After a restart, for a run not known to have ended. The same, or NEWS_ABSENT. */
+    ORDER_ADOPT,  /* After a restart, for a run not known to have ended. Brings the same news, or NEWS_ABSENT.
+                   */
     ORDER_AMEND,  /* A new deadline and amounts. */
-    ORDER_SIGNAL, /* To all its processes. It is no cause of an ending. */
+    ORDER_SIGNAL, /* To all its processes. It does not count as a stop. */
     ORDER_STOP,   /* TERM, then KILL, to the whole tree. The first cause given stands. */
     ORDER_READ,   /* Brings one NEWS_OUTPUT. */
     ORDER_FEED,   /* Brings one NEWS_FED. */
@@ -93,7 +94,7 @@ struct run_news {
     enum news_kind kind;
     char name[NAME_SIZE];
 
-    char unenforced[200]; /* STARTED, ENDED: "" or, for the user, what nothing holds it to. */
+    char unenforced[200]; /* STARTED, ENDED: the limits that cannot be enforced, in words; or "". */
     struct ending ending; /* ENDED */
     uint64_t kept_bytes;  /* ENDED: what its output takes on disk. */
 

@@ -1,6 +1,6 @@
 /* state.h: the agent's core as a whole. Each member has a module of its own, which knows only the members
  * above it. The modules that include this header handle events, and call one another only in this order:
- * agent, serve, serve_runs, lifecycle, recover and launch, respond, pressure and idle, grants. */
+ * agent, serve, serve_runs, lifecycle, launch, recover, respond, pressure, idle, grants. */
 #pragma once
 
 #include "cnagent/core/reporter.h"

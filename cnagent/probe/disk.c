@@ -13,7 +13,7 @@ struct filesystem {
 };
 
 struct space {
-    int failure; /* Of the last call. */
+    int failure; /* The errno of the last call, or 0. */
     uint64_t total, free;
 };
 

@@ -7,8 +7,8 @@
 
 struct tree {
     const char *root; /* Borrowed. "" for this machine. */
-    struct buf path;  /* Of the file read last, */
-    struct buf text;  /* and its contents. */
+    struct buf path;  /* The path of the file read last. */
+    struct buf text;  /* Its contents. */
 };
 
 void tree_free(struct tree *t);

@@ -26,7 +26,7 @@ struct watts_gauge {
     VEC(struct zone) zones;
     cpu_table ticks;
     double read_at_s, busy_ticks, all_ticks;
-    bool whole; /* The last reading was. */
+    bool whole; /* Every counter could be read the last time. */
     struct watts_fit fit;
     struct hardware told;
 };

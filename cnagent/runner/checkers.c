@@ -36,7 +36,7 @@ static void tell(const struct followed *f, struct check_result *check_result)
     f->runner->tell(f->runner->context, &news);
 }
 
-/* It has read what a replica wrote, so nothing that it says is taken on trust. */
+/* The checker has read what a replica wrote, so its result is not trusted. */
 static void on_readable(uv_poll_t *poll, int trouble, int events)
 {
     (void)trouble, (void)events;

@@ -161,7 +161,7 @@ static void attach(struct followed *f, int connection)
     flush(f);
 }
 
-/* Its supervisor is gone and has not tidied up. Another ends what is left of it. */
+/* For a run whose supervisor died before it had cleaned up. Starts another, which ends what is left. */
 static void sweep(struct followed *f)
 {
     struct error err;
@@ -204,7 +204,8 @@ static void look_up(struct followed *f)
         attach(f, connection);
         return;
     }
-    /* The socket is made after the record. Without one, a record that is cut short is of no start. */
+    /* The socket is made after the record. So a damaged record without a socket means that nothing was
+     * started. */
     bool had_socket = errno == ECONNREFUSED;
     struct error err = {"its record cannot be read"};
     int cause = read_status(f, &err);

@@ -1,6 +1,6 @@
 #include "cnagent/runner/proc_scan.h"
 
-/* Sightings and unrelated start with their pid, so this orders those too. */
+/* The items of both lists start with their pid, so this orders either. */
 static int compare_pids(const void *a, const void *b)
 {
     return COMPARE(*(const pid_t *)a, *(const pid_t *)b);
@@ -8,7 +8,8 @@ static int compare_pids(const void *a, const void *b)
 
 #define FIND_PID(list, pid) VEC_FIND(list, &(pid), compare_pids)
 
-/* A supervisor may have started its job before it reports its pid, and both were then taken for unrelated. */
+/* A supervisor may have started its job before it reports its pid, and both were then taken to be unrelated.
+ */
 static void forget_if_mistaken(unrelated_list *unrelated, const pid_list *roots)
 {
     VEC_EACH (root, roots)
@@ -16,7 +17,8 @@ static void forget_if_mistaken(unrelated_list *unrelated, const pid_list *roots)
             unrelated->n = 0;
 }
 
-struct proc_scan proc_scan_begin(const pid_list *roots, unrelated_list *unrelated, proc_fn *visit, void *context)
+struct proc_scan proc_scan_begin(const pid_list *roots, unrelated_list *unrelated, proc_fn *visit,
+                                 void *context)
 {
     if (unrelated)
         forget_if_mistaken(unrelated, roots);
@@ -63,7 +65,7 @@ static void visit_the_rest(struct proc_scan *l)
     }
 }
 
-/* One may yet be proc if any of its forebears went away in the midst of the listing. */
+/* A process is not remembered if an ancestor went away during the listing, since it may be a descendant. */
 static void remember_unrelated(struct proc_scan *l)
 {
     l->unrelated->n = 0;

@@ -8,11 +8,12 @@
 
 struct proc {
     pid_t pid, parent;
-    pid_t thread;    /* One that lives. The main thread may have exited before the others. */
-    pid_t root;      /* The one that it descends from, or is. */
-    uint64_t cpu_us; /* With that of the children that it has reaped. */
+    pid_t thread;    /* A thread that is alive. The main thread may have exited before the others. */
+    pid_t root;      /* The root that it descends from or is, or 0. */
+    uint64_t cpu_us; /* It includes the time of the children that it has reaped. */
 };
 
+/* A process that descends from none of the roots. */
 struct unrelated_pid {
     pid_t pid;
     ino_t inode; /* Of its folder in /proc. The next process with this pid has another. */
@@ -36,8 +37,9 @@ struct proc_scan {
     VEC(struct scanned_proc) seen;
 };
 
-struct proc_scan proc_scan_begin(const pid_list *roots, unrelated_list *unrelated, proc_fn *visit, void *context);
-/* Give each process to the first, and to the second if that returns false, in order of pid. */
+struct proc_scan proc_scan_begin(const pid_list *roots, unrelated_list *unrelated, proc_fn *visit,
+                                 void *context);
+/* Call these in order of pid. Read and add a process only if it was not skipped. */
 bool proc_scan_skip_unrelated(struct proc_scan *l, pid_t pid, ino_t inode);
 void proc_scan_add(struct proc_scan *l, struct proc process, ino_t inode);
 void proc_scan_end(struct proc_scan *l);

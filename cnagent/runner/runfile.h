@@ -18,7 +18,7 @@ enum { RUN_FORMAT = 1, RUN_NAME_DIGITS = 16 };
 
 enum run_phase {
     RUN_PLANNED,  /* The command has not been started. */
-    RUN_STARTING, /* It may have been. */
+    RUN_STARTING, /* The command may have been started. */
     RUN_RUNNING,
     RUN_OVER, /* The ending is known. */
     RUN_TIDY, /* Its scratch folder is gone too. */
@@ -62,7 +62,7 @@ struct run_plan {
     const char *health_path, *metrics_path, *requests_metric, *latency_metric;
     word_list gpus;         /* The PCI addresses of the host's, by number. */
     const char *probe_root; /* The folder of the host's proc/ and sys/, or NULL. */
-    struct buf text;        /* Of one that was read. */
+    struct buf text;        /* It holds the strings of a plan that was read. */
 };
 
 /* `folder` is the run's, open. The file has its full size from then on, so a full disk stops no update. */

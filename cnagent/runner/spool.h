@@ -15,9 +15,9 @@ struct spool {
     bool waits;        /* On a full disk, drop nothing. */
     bool refused;      /* Set each time that the disk is found full. */
     struct buf held;   /* On a full disk: what waits for room. */
-    uint64_t size;     /* All that was offered, but for that. */
-    uint64_t lost;     /* Of that, what the disk did not take, */
-    int lost_to;       /* and the errno of the last failure. */
+    uint64_t size;     /* All that was appended, except what is held. */
+    uint64_t lost;     /* The part of `size` that the disk did not take. */
+    int lost_to;       /* The errno of the last failed write. */
     VEC(uint64_t) starts;
     bool open; /* Whether `fd` is the last file, and ends at `size`. */
     int fd;

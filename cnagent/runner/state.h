@@ -1,4 +1,4 @@
-/* state.h: the runner's insides. Only runs with a supervisor are held here; the rest are on disk. */
+/* state.h: the runner's own state. Only runs with a supervisor are held here; the rest are on disk. */
 #pragma once
 
 #include "cnagent/runner/proc.h"
@@ -18,7 +18,7 @@ struct followed {
     enum interest interest;
     struct run_status status;
     struct channel *channel; /* NULL between connections. */
-    struct checker *checker; /* Of a replica, while that runs. */
+    struct checker *checker; /* NULL unless it is a replica that runs. */
     VEC(struct buf) outbox;  /* Requests that the socket has had no room for. */
     bool told_started, watching, swept;
     bool cpu_known; /* Whether `cpu_us`, which has been reported, is a base for a rate. */
@@ -38,10 +38,10 @@ struct runner {
     runner_news_fn *tell;
     void *context;
     char *state_dir, *runs_dir;
-    int runs; /* That folder, or -1 while there is none. */
+    int runs; /* The descriptor of `runs_dir`, or -1 while that does not exist. */
     uint64_t boot_id;
     bool boot_noted, rebooted, stopped;
-    bool checkers_due; /* Some replica may lack one. */
+    bool checkers_due; /* Some replica may lack a checker. */
 
     struct map followed;
     VEC(struct run_news) news;
@@ -86,7 +86,7 @@ int ports_choose(const struct runner *r, uint64_t *port, struct error *err);
 void ports_substitute(struct run_plan *plan, struct arena *arena);
 
 /* checkers.c */
-/* Gives each running replica one, unless it has it. It may bring news. */
+/* Starts a checker for each running replica that has none. It may bring news. */
 void checkers_start(struct runner *r);
 void checker_stop(struct followed *f);
 

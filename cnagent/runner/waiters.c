@@ -98,7 +98,7 @@ static bool serve(struct runner *r, size_t index, int64_t now_ms)
     return ready;
 }
 
-/* Those that the news itself brings wait for the next turn of the loop, so a fast reader cannot hog it. */
+/* Waiters that are added meanwhile wait for the next pass of the loop, so a fast reader cannot hog it. */
 int64_t waiters_serve(struct runner *r)
 {
     int64_t now_ms = (int64_t)uv_now(r->loop), next_ms = NEVER;

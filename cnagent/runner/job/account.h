@@ -16,5 +16,5 @@ struct job_account {
 /* Under root a user is given a uid at the first job, and keeps it. `runs` is the folder that records that. */
 int job_account_find(const struct run_plan *plan, const char *runs, struct job_account *out,
                      struct error *err);
-/* For good. */
+/* The change cannot be undone. */
 int job_account_assume(const struct job_account *a, struct error *err);

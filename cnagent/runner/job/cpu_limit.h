@@ -4,7 +4,7 @@
 #include "common/base/text.h"
 
 struct cpu_limit {
-    int64_t looked_ms, due_ms; /* The last look, and the next. */
+    int64_t looked_ms, due_ms; /* When its use was last read, and when it is to be read next. */
     uint64_t used_us;
     bool dipped;
     int64_t credit_us;

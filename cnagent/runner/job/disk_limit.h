@@ -10,7 +10,7 @@ struct disk_room {
 
 struct disk_use {
     uint64_t files;
-    uint64_t data;      /* Their blocks. */
+    uint64_t data;      /* The blocks of the job's files. */
     uint64_t bytes;     /* The same, with a least size for each. */
     uint64_t elsewhere; /* Files on that disk that it is writing outside its workspace. */
 };

@@ -21,7 +21,7 @@ bool leftovers_are_at_work(const struct supervisor *s)
     return s->leftovers.steps && s->kill_at_ms == NEVER;
 }
 
-/* The time in which a filter waits for the job's reader, or for its turn, does not count against it. */
+/* The time in which a filter waits for the job's reader, or is paused, does not count against it. */
 static bool is_held_back(struct supervisor *s, int64_t now_ms)
 {
     struct leftovers *l = &s->leftovers;

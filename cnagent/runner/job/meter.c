@@ -16,7 +16,8 @@
 #include "common/os/clock.h"
 
 enum { FIRST_MS = 100, PERIOD_MS = 500, SHORTEST_MS = 2, STACK_BYTES = 256 << 10 };
-/* A measurement rests for so many times as long as it took: usually, and when a limit may have been passed.
+/* The pause after a measurement, as a multiple of the time that it took. The second is for when a limit may
+ * have been passed.
  */
 enum { USUAL_REST = 50, URGENT_REST = 2 };
 

@@ -14,7 +14,7 @@ struct meter_report {
     char note[200];
 };
 
-/* What no cgroup holds the job to. */
+/* The limits that the meter enforces, because no cgroup does. */
 struct meter_duties {
     bool cpu, memory;
 };

@@ -13,7 +13,7 @@ enum isolation {
 
 struct sandbox {
     struct job_account account;
-    bool shares_uid; /* With the agent. */
+    bool shares_uid; /* The job runs under the agent's uid. */
     struct workspace workspace;
     char *runs; /* The folder of all runs. */
     struct gpu_choice gpus;
@@ -21,7 +21,7 @@ struct sandbox {
     struct private_folders folders;
 };
 
-/* What the kernel gave no way to keep from the job. */
+/* What could not be hidden from the job on this kernel. */
 struct sandbox_gaps {
     bool files, processes, temporary, signals, gpus;
 };

@@ -1,4 +1,4 @@
-/* supervisor.h: the insides of ogive-job, which looks after one run. Its stdin is the run's listening socket.
+/* supervisor.h: the state of ogive-job, which supervises one run. Its stdin is the run's listening socket.
  * It keeps the agent's uid, so where that is root the job can do nothing to it. */
 #pragma once
 
@@ -63,7 +63,7 @@ struct supervisor {
     struct full_disk full_disk;
 
     int64_t folder_check_ms, kills_since_ms;
-    int64_t deadline_ms, kill_at_ms; /* The second is NEVER until it is being stopped. */
+    int64_t deadline_ms, kill_at_ms; /* `kill_at_ms` is NEVER until the job is being stopped. */
 };
 
 /* supervise.c */
@@ -97,7 +97,7 @@ void streams_close_input(struct supervisor *s);
 /* limits.c */
 void limits_find_cgroup(struct supervisor *s);
 struct meter_duties limits_meter_duties(const struct supervisor *s);
-/* Lists in the status what nothing holds it to. */
+/* Lists in the status the limits that cannot be enforced. */
 void limits_declare(struct supervisor *s);
 void limits_amend(struct supervisor *s, uint64_t cpu, uint64_t memory);
 /* Starts the helper if it is needed. Returns when to call it again. */
