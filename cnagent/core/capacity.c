@@ -54,6 +54,20 @@ struct holdings capacity_held(const struct capacity *cap, const struct ticket *e
     return claims.held;
 }
 
+struct supply capacity_supply(const struct capacity *cap)
+{
+    struct holdings held = capacity_held(cap, NULL);
+    uint32_t gpus[GPU_STATE_COUNT];
+    gpus_count(cap->gpus, held.gpu_mask, gpus);
+    return (struct supply){.total = cap->host->total,
+                           .free = amounts_less(cap->host->background, held.amounts),
+                           .held = held.amounts,
+                           .gpus = cap->host->settings.inventory.gpus,
+                           .gpus_free = gpus[GPU_FREE],
+                           .gpus_used = gpus[GPU_USED] + gpus[GPU_DISPLAY],
+                           .gpus_unmeasured = gpus[GPU_UNMEASURED]};
+}
+
 const char *capacity_closed(const struct capacity *cap)
 {
     if (host_in_quarantine(cap->host))

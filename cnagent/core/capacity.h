@@ -29,6 +29,8 @@ struct holdings {
 
 /* What holds and leases take, leaving out the grant `except`, which may be NULL. */
 struct holdings capacity_held(const struct capacity *cap, const struct ticket *except);
+/* What the host has, and how much of it is free and held at present. */
+struct supply capacity_supply(const struct capacity *cap);
 /* Why the host grants nothing at all, or NULL. */
 const char *capacity_closed(const struct capacity *cap);
 /* Why the host does not serve the query's user for that purpose, or NULL. */

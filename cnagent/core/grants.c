@@ -33,8 +33,7 @@ struct entry *grants_hold(struct agent *a, const struct ticket *t, const struct 
     const struct entry *renewed = ledger_find(&a->ledger, t, LEASE_ACTIVE);
     struct entry *e = alloc_array(1, sizeof *e);
     e->grant.lease = (struct lease){.ticket = *t, .place.proven = proven, .state = LEASE_HELD, .demand = *d};
-    TEXT_COPY(e->grant.lease.place.site, a->host.node->settings.self.site);
-    TEXT_COPY(e->grant.lease.place.host, a->host.node->settings.self.name);
+    host_fill_place(&a->host, &e->grant.lease.place);
     uint64_t own_gpus = renewed ? renewed->grant.lease.place.gpu_mask : 0;
     if (d->gpus)
         e->grant.lease.place.gpu_mask =

@@ -33,16 +33,7 @@ static void measure_each_gpu(const struct agent *a, struct metrics *m)
 void health_measure_host(const void *core, struct metrics *m)
 {
     const struct agent *a = core;
-    struct holdings held = capacity_held(&a->capacity, NULL);
-    uint32_t gpus[GPU_STATE_COUNT];
-    gpus_count(&a->gpus, held.gpu_mask, gpus);
-    struct supply supply = {.total = a->host.total,
-                            .free = amounts_less(a->host.background, held.amounts),
-                            .held = held.amounts,
-                            .gpus = a->host.settings.inventory.gpus,
-                            .gpus_free = gpus[GPU_FREE],
-                            .gpus_used = gpus[GPU_USED] + gpus[GPU_DISPLAY],
-                            .gpus_unmeasured = gpus[GPU_UNMEASURED]};
+    struct supply supply = capacity_supply(&a->capacity);
     metrics_of_supply(m, &supply);
     measure_each_gpu(a, m);
     size_t leases = 0;

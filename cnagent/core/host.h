@@ -34,6 +34,12 @@ static inline int64_t host_now(const struct local_host *h)
     return h->node->now_ms + h->timeline.offset_ms;
 }
 
+static inline void host_fill_place(const struct local_host *h, struct place *place)
+{
+    TEXT_COPY(place->site, h->node->settings.self.site);
+    TEXT_COPY(place->host, h->node->settings.self.name);
+}
+
 /* Whether leases that were lost with the state file may still be running. */
 static inline bool host_in_quarantine(const struct local_host *h)
 {

@@ -53,8 +53,7 @@ struct lease ledger_view(const struct ledger *l, const struct ticket *t)
         lease.growth = amounts_less(renewal->grant.lease.demand.amounts, lease.demand.amounts);
         lease.gpu_growth = (uint32_t)less_or_zero(renewal->grant.lease.demand.gpus, lease.demand.gpus);
     }
-    TEXT_COPY(lease.place.site, l->host->node->settings.self.site);
-    TEXT_COPY(lease.place.host, l->host->node->settings.self.name);
+    host_fill_place(l->host, &lease.place);
     return lease;
 }
 

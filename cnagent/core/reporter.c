@@ -17,16 +17,14 @@ static uint64_t share_of_total(const struct reporter *rep, enum resource r, doub
 
 static struct headroom headroom_now(const struct reporter *rep)
 {
-    struct holdings held = capacity_held(rep->capacity, NULL);
+    struct supply supply = capacity_supply(rep->capacity);
     const char *closed = capacity_closed(rep->capacity);
-    uint32_t gpus[GPU_STATE_COUNT];
-    gpus_count(rep->gpus, held.gpu_mask, gpus);
     struct headroom h = {
-        .free = amounts_less(rep->host->background, held.amounts),
-        .held = held.amounts,
-        .gpus_free = gpus[GPU_FREE],
-        .gpus_used = gpus[GPU_USED] + gpus[GPU_DISPLAY],
-        .gpus_unmeasured = gpus[GPU_UNMEASURED],
+        .free = supply.free,
+        .held = supply.held,
+        .gpus_free = (uint32_t)supply.gpus_free,
+        .gpus_used = (uint32_t)supply.gpus_used,
+        .gpus_unmeasured = (uint32_t)supply.gpus_unmeasured,
         .observed_ms = rep->host->timeline.observed_ms,
     };
     TEXT_COPY(h.closed, closed ? closed : "");

@@ -10,8 +10,7 @@ enum { EXPORT_SLOTS_PER_PART = 8192 };
 
 static void accept_at(struct agent *a, struct reply_to to, struct place place)
 {
-    TEXT_COPY(place.site, a->host.node->settings.self.site);
-    TEXT_COPY(place.host, a->host.node->settings.self.name);
+    host_fill_place(&a->host, &place);
     respond(a, to,
             (struct answer){.outcome = OUTCOME_DONE, .placement.places = &place, .placement.n_places = 1});
 }
@@ -192,8 +191,7 @@ static void serve_bid(struct agent *a, struct reply_to to, const struct query *q
     struct proposal p = {.place.proven = now.room.proven, .nominee.bid = now.bid};
     p.nominee.bid.fits = !refusal;
     TEXT_COPY(p.refusal, refusal ? refusal : "");
-    TEXT_COPY(p.place.site, a->host.node->settings.self.site);
-    TEXT_COPY(p.place.host, a->host.node->settings.self.name);
+    host_fill_place(&a->host, &p.place);
     bool contended = refusal && !barred && !capacity_assess(&a->capacity, q->request, NULL, false).refusal;
     respond(a, to,
             (struct answer){.outcome = OUTCOME_DONE,
