@@ -1,5 +1,5 @@
-/* runner.h: carries out the core's orders, with one supervisor process for each run. It reaps every child of
- * the process, which must therefore have no others. */
+/* runner.h: carries out the core's orders, with one supervisor process for each run, as
+ * docs/reference/running.md describes. It reaps every child of the process, which must have no others. */
 #pragma once
 
 #include <uv.h>
