@@ -1,10 +1,8 @@
 #include "client/commands/commands.h"
 #include "client/commands/job/find.h"
 #include "client/commands/job/tell.h"
-#include "common/base/map.h"
 
-/* Each scheduler has its own jobs. A config may name a scheduler twice. */
-static void take_jobs(struct reply *sum, struct reply *r, struct map *known)
+static void take_jobs(struct reply *sum, const struct reply *r, struct map *known)
 {
     VEC_EACH (job, &r->jobs) {
         char *key = alloc_printf("%s/%s/%lld", job->owner, job->id, (long long)job->submitted_wall_ms);
@@ -13,50 +11,25 @@ static void take_jobs(struct reply *sum, struct reply *r, struct map *known)
         map_put(known, key, sum);
         free(key);
     }
-    VEC_EACH (packet, &r->packets)
-        VEC_PUSH(&sum->packets, packet_hold(*packet));
     if (r->last.text[0])
         complain(STATUS_DONE, "%s", r->last.text);
 }
 
-static void show(const struct client *c, const struct reply *sum, bool everyone, size_t silent)
-{
-    if (c->json) {
-        json_print(json_jobs(sum->jobs.items, sum->jobs.n, !silent));
-    } else if (sum->jobs.n) {
-        print_jobs(sum, everyone);
-    } else {
-        puts("No jobs.");
-    }
-}
-
 static int list(struct client *c, bool everyone)
 {
-    int status = client_open(c);
-    if (status != STATUS_DONE)
-        return status;
     struct reply sum = {0};
-    struct map known = {0};
-    struct error err;
-    size_t servers = session_servers(c->session), silent = 0;
-    for (size_t i = 0; i < servers; i++) {
-        struct reply r;
-        session_pin(c->session, i);
-        int result = client_try(c, (struct query){.op = OP_JOBS, .jobs.everyones = everyone}, &r, &err);
-        if (result == 0 && r.last.outcome != OUTCOME_DONE)
-            result = error_set(&err, "%s", r.last.text);
-        if (result == 0)
-            take_jobs(&sum, &r, &known);
-        else if (++silent < servers)
-            complain(STATUS_DONE, "%s; its jobs are left out", err.text);
-        reply_free(&r);
-    }
+    bool complete = false;
+    struct query q = {.op = OP_JOBS, .jobs.everyones = everyone};
+    int status = client_gather(c, q, "jobs", take_jobs, &sum, &complete);
     VEC_SORT(&sum.jobs, jobs_oldest_first);
-    if (silent < servers)
-        show(c, &sum, everyone, silent);
-    map_free(&known);
+    if (status == STATUS_DONE && c->json)
+        json_print(json_jobs(sum.jobs.items, sum.jobs.n, complete));
+    else if (sum.jobs.n)
+        print_jobs(&sum, everyone);
+    else if (status == STATUS_DONE)
+        puts("No jobs.");
     reply_free(&sum);
-    return silent < servers ? STATUS_DONE : client_fail(c, STATUS_FAILED, "%s", err.text);
+    return status;
 }
 
 static int show_one(struct client *c, const struct ticket *ticket)

@@ -12,36 +12,9 @@ void job_name_prepare(struct job_name *n)
                                         .help = "Whose job it is, if not yours"}}};
 }
 
-/* Returns 1 if a scheduler has it, 0 if each says no, and otherwise -1. `r` has the last answer. */
-static int search(struct client *c, const struct ticket *ticket, struct reply *r, struct error *err)
-{
-    int found = 0;
-    *r = (struct reply){0};
-    for (size_t i = 0; i < session_servers(c->session); i++) {
-        struct error why;
-        reply_free(r);
-        session_pin(c->session, i);
-        if (client_try(c, (struct query){.op = OP_JOBS, .ticket = ticket}, r, &why) < 0)
-            found = error_set(err, "%s", why.text);
-        else if (r->jobs.n)
-            return 1;
-        else if (r->last.outcome != OUTCOME_INVALID)
-            found = error_set(err, "%s", r->last.text);
-    }
-    return found;
-}
-
 int job_find(struct client *c, const struct ticket *ticket, struct reply *r)
 {
-    *r = (struct reply){0};
-    struct error err;
-    int status = client_open(c);
-    int found = status == STATUS_DONE ? search(c, ticket, r, &err) : 1;
-    if (found < 0)
-        return client_fail(c, STATUS_FAILED,
-                           "cannot find job %s, which only the scheduler that took it knows: %s", ticket->id,
-                           err.text);
-    return found ? status : client_fail(c, STATUS_USAGE, "%s", r->last.text);
+    return client_find(c, (struct query){.op = OP_JOBS, .ticket = ticket}, "job", r);
 }
 
 int job_fetch(struct client *c, const struct ticket *ticket, struct reply *r)
@@ -60,12 +33,12 @@ int job_choose_scheduler(struct client *c, const struct job_options *o)
         return status;
     if (!o->query.fresh && session_servers(c->session) > 1) {
         struct reply r;
-        int found = search(c, &o->ticket, &r, &err);
+        struct scheduler_search s = client_search(c, (struct query){.op = OP_JOBS, .ticket = &o->ticket}, &r);
         reply_free(&r);
-        if (found < 0)
+        if (!s.found && s.silence.text[0])
             return client_fail(c, STATUS_FAILED, "cannot tell whether job %s exists already: %s",
-                               o->ticket.id, err.text);
-        if (!found)
+                               o->ticket.id, s.silence.text);
+        if (!s.found)
             session_pin(c->session, 0);
     }
     return session_reach(c->session, &err) < 0 ? client_fail(c, STATUS_FAILED, "%s", err.text) : STATUS_DONE;

@@ -2,9 +2,7 @@
 #include "client/commands/service/reach.h"
 #include "client/commands/service/tell.h"
 #include "common/api/service/services_json.h"
-#include "common/base/map.h"
 
-/* A config may name one scheduler twice. */
 static void take_services(struct reply *sum, const struct reply *r, struct map *known)
 {
     VEC_EACH (row, &r->services) {
@@ -14,39 +12,23 @@ static void take_services(struct reply *sum, const struct reply *r, struct map *
         map_put(known, key, sum);
         free(key);
     }
-    VEC_EACH (packet, &r->packets)
-        VEC_PUSH(&sum->packets, packet_hold(*packet));
 }
 
 static int list(struct client *c, bool everyone)
 {
     struct reply sum = {0};
-    struct map known = {0};
-    struct error err;
-    size_t servers = session_servers(c->session), silent = 0;
-    for (size_t i = 0; i < servers; i++) {
-        struct reply r;
-        session_pin(c->session, i);
-        int result =
-            client_try(c, (struct query){.op = OP_SERVICES, .services.everyones = everyone}, &r, &err);
-        if (result == 0 && r.last.outcome != OUTCOME_DONE)
-            result = error_set(&err, "%s", r.last.text);
-        if (result == 0)
-            take_services(&sum, &r, &known);
-        else if (++silent < servers)
-            complain(STATUS_DONE, "%s; its services are left out", err.text);
-        reply_free(&r);
-    }
+    bool complete = false;
+    struct query q = {.op = OP_SERVICES, .services.everyones = everyone};
+    int status = client_gather(c, q, "services", take_services, &sum, &complete);
     VEC_SORT(&sum.services, services_by_name);
-    if (silent < servers && c->json)
-        json_print(json_services(sum.services.items, sum.services.n, !silent));
+    if (status == STATUS_DONE && c->json)
+        json_print(json_services(sum.services.items, sum.services.n, complete));
     else if (sum.services.n)
         print_services(sum.services.items, sum.services.n, everyone);
-    else if (silent < servers)
+    else if (status == STATUS_DONE)
         puts("No services.");
-    map_free(&known);
     reply_free(&sum);
-    return silent < servers ? STATUS_DONE : client_fail(c, STATUS_FAILED, "%s", err.text);
+    return status;
 }
 
 int service_command_list(int argc, char **argv)
@@ -59,8 +41,7 @@ int service_command_list(int argc, char **argv)
     int status;
     if (!client_parse(&c, &usage, options, argc, argv, &status))
         return status;
-    if ((status = client_open(&c)) == STATUS_DONE)
-        status = list(&c, everyone);
+    status = list(&c, everyone);
     client_close(&c);
     return status;
 }

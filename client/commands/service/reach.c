@@ -17,48 +17,9 @@ void service_name_prepare(struct service_name *n)
             {"--owner", "USER@SITE", parse_owner, n->ticket.owner, .help = "Whose it is, if not yours"}}};
 }
 
-struct search {
-    bool found;
-    size_t first_heard;   /* One more than the first scheduler that said no, or 0. */
-    struct error denial;  /* What that said. */
-    struct error silence; /* Of one that did not say, or "". */
-};
-
-static struct search search(struct client *c, const struct ticket *ticket, struct reply *r)
-{
-    struct search s = {0};
-    for (size_t i = 0; i < session_servers(c->session) && !s.found; i++) {
-        struct error why;
-        reply_free(r);
-        session_pin(c->session, i);
-        if (client_try(c, (struct query){.op = OP_SERVICES, .ticket = ticket}, r, &why) < 0) {
-            s.silence = why;
-        } else if (r->services.n) {
-            s.found = true;
-        } else if (r->last.outcome != OUTCOME_INVALID) {
-            error_format(&s.silence, "%s", r->last.text);
-        } else if (!s.first_heard) {
-            s.first_heard = i + 1;
-            error_format(&s.denial, "%s", r->last.text);
-        }
-    }
-    return s;
-}
-
 int service_find(struct client *c, const struct ticket *ticket, struct reply *r)
 {
-    *r = (struct reply){0};
-    int status = client_open(c);
-    if (status != STATUS_DONE)
-        return status;
-    struct search s = search(c, ticket, r);
-    if (s.found)
-        return STATUS_DONE;
-    if (s.silence.text[0])
-        return client_fail(c, STATUS_FAILED,
-                           "cannot find service %s, which only the scheduler that took it knows: %s",
-                           ticket->id, s.silence.text);
-    return client_fail(c, STATUS_USAGE, "%s", s.denial.text);
+    return client_find(c, (struct query){.op = OP_SERVICES, .ticket = ticket}, "service", r);
 }
 
 int service_choose_scheduler(struct client *c, const struct ticket *ticket, bool anyway)
@@ -66,17 +27,17 @@ int service_choose_scheduler(struct client *c, const struct ticket *ticket, bool
     int status = client_open(c);
     if (status != STATUS_DONE)
         return status;
-    struct reply r = {0};
-    struct search s = search(c, ticket, &r);
+    struct reply r;
+    struct scheduler_search s = client_search(c, (struct query){.op = OP_SERVICES, .ticket = ticket}, &r);
     reply_free(&r);
     if (s.found)
         return STATUS_DONE;
-    if (!s.first_heard)
+    if (!s.first_lacking)
         return client_fail(c, STATUS_FAILED, "%s", s.silence.text);
     if (s.silence.text[0] && !anyway)
         return client_fail(c, STATUS_FAILED, "%s; it may have service %s already; if it has not, add --new",
                            s.silence.text, ticket->id);
-    session_pin(c->session, s.first_heard - 1);
+    session_pin(c->session, s.first_lacking - 1);
     return STATUS_DONE;
 }
 

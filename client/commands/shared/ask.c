@@ -156,3 +156,70 @@ void warn_unreachable(const struct reply *r)
     for (size_t i = 0; i < r->last.n_unreachable; i++)
         complain(STATUS_DONE, "site %s cannot be reached, and is left out", r->last.unreachable[i].text);
 }
+
+struct scheduler_search client_search(struct client *c, struct query q, struct reply *r)
+{
+    struct scheduler_search s = {0};
+    *r = (struct reply){0};
+    for (size_t i = 0; i < session_servers(c->session) && !s.found; i++) {
+        struct error why;
+        reply_free(r);
+        session_pin(c->session, i);
+        if (client_try(c, q, r, &why) < 0) {
+            s.silence = why;
+        } else if (r->jobs.n || r->services.n) {
+            s.found = true;
+        } else if (r->last.outcome != OUTCOME_INVALID) {
+            error_format(&s.silence, "%s", r->last.text);
+        } else if (!s.first_lacking) {
+            s.first_lacking = i + 1;
+            error_format(&s.denial, "%s", r->last.text);
+        }
+    }
+    return s;
+}
+
+int client_find(struct client *c, struct query q, const char *noun, struct reply *r)
+{
+    *r = (struct reply){0};
+    int status = client_open(c);
+    if (status != STATUS_DONE)
+        return status;
+    struct scheduler_search s = client_search(c, q, r);
+    if (s.found)
+        return STATUS_DONE;
+    if (s.silence.text[0])
+        return client_fail(c, STATUS_FAILED,
+                           "cannot find %s %s, which only the scheduler that took it knows: %s", noun,
+                           q.ticket->id, s.silence.text);
+    return client_fail(c, STATUS_USAGE, "%s", s.denial.text);
+}
+
+int client_gather(struct client *c, struct query q, const char *nouns,
+                  void (*take)(struct reply *sum, const struct reply *r, struct map *known),
+                  struct reply *sum, bool *complete)
+{
+    int status = client_open(c);
+    if (status != STATUS_DONE)
+        return status;
+    struct map known = {0};
+    struct error err;
+    size_t servers = session_servers(c->session), silent = 0;
+    for (size_t i = 0; i < servers; i++) {
+        struct reply r;
+        session_pin(c->session, i);
+        int result = client_try(c, q, &r, &err);
+        if (result == 0 && r.last.outcome != OUTCOME_DONE)
+            result = error_set(&err, "%s", r.last.text);
+        if (result == 0)
+            take(sum, &r, &known);
+        else if (++silent < servers)
+            complain(STATUS_DONE, "%s; its %s are left out", err.text, nouns);
+        VEC_EACH (packet, &r.packets)
+            VEC_PUSH(&sum->packets, packet_hold(*packet));
+        reply_free(&r);
+    }
+    map_free(&known);
+    *complete = !silent;
+    return silent < servers ? STATUS_DONE : client_fail(c, STATUS_FAILED, "%s", err.text);
+}

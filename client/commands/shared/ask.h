@@ -4,7 +4,7 @@
 #include "client/lib/session.h"
 #include "common/api/json.h"
 #include "common/api/listing_json.h"
-#include "common/base/vec.h"
+#include "common/base/map.h"
 #include "common/os/args.h"
 #include "common/os/table.h"
 
@@ -34,6 +34,24 @@ int client_run(struct client *c, struct query q,
 int client_fail(const struct client *c, int status, const char *format, ...) PRINTF_LIKE(3);
 int client_open(struct client *c);
 void client_close(struct client *c);
+
+struct scheduler_search {
+    bool found;
+    size_t first_lacking; /* One more than the index of the first scheduler that lacks it, or 0. */
+    struct error denial;  /* That scheduler's answer. */
+    struct error silence; /* The error of a scheduler that could not tell, or "". */
+};
+
+/* Asks each scheduler for one job or service, and stays pinned to the one that has it. Free `r` either way.
+ */
+struct scheduler_search client_search(struct client *c, struct query q, struct reply *r);
+/* The same, with a status. It reports a failure, in which `noun` names what was sought. */
+int client_find(struct client *c, struct query q, const char *noun, struct reply *r);
+/* Asks every scheduler for its jobs or services, and has `take` add each reply's rows to `sum`. `known` is
+ * for `take` to skip rows that it has seen, since a config may name a scheduler twice. Returns a status. */
+int client_gather(struct client *c, struct query q, const char *nouns,
+                  void (*take)(struct reply *sum, const struct reply *r, struct map *known),
+                  struct reply *sum, bool *complete);
 
 /* Finds HOST or SITE/HOST, and sets the query's site and host. Returns a status. `r` then lists that host. */
 int client_find_host(struct client *c, const char *typed, struct query *q, struct reply *r);
