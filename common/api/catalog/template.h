@@ -7,5 +7,5 @@
 int template_check(const struct template_row *t, const char *shown_as, struct error *err);
 /* Its text, which the caller frees; or NULL if it is of another kind. */
 char *template_text(const struct template_row *t, enum template_kind kind, struct error *err);
-/* Has the file, which named a template, read this in place of a path. */
+/* Gives the request file the text of the template that it named. */
 int template_take(struct request_file *f, const struct template_row *t, struct error *err);

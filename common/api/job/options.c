@@ -8,7 +8,7 @@
 
 #include "common/base/alloc.h"
 
-int parse_array(const char *text, void *out, struct error *err)
+static int parse_array(const char *text, void *out, struct error *err)
 {
     struct job *job = out;
     const char *dash = text[0] ? strchr(text + 1, '-') : NULL;

@@ -13,7 +13,7 @@ struct job_options {
     struct ticket ticket;
     struct query query;
     word_list arguments, environment;
-    bool keyed; /* The command is a key of a body, and comes after no "--". */
+    bool keyed; /* It is read from a body, so errors speak of the key `command` and not of "--". */
     struct arena arena;
     struct option command[FIELDS_MAX], handling[FIELDS_MAX]; /* The command line's rows. */
 };
@@ -31,5 +31,4 @@ extern const struct user_field job_fields[];
 int job_options_check(struct job_options *o, uint64_t random, struct error *err);
 void job_options_free(struct job_options *o);
 
-parse_fn parse_array; /* struct job */
-parse_fn add_word;    /* word_list. It borrows the text. */
+parse_fn add_word; /* word_list. It borrows the text. */

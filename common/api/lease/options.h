@@ -28,9 +28,9 @@ struct request_options {
 void request_options_prepare(struct request_options *o, enum op op);
 /* Checks what was parsed, and fills in the defaults unless it is for a renewal. */
 int request_options_check(struct request_options *o, struct error *err);
-/* Its first step, which turns a tolerance into an availability. */
+/* The first step of that check, which turns a tolerance into an availability. */
 int request_options_check_typed(struct request_options *o, struct error *err);
-/* It may be repeated. */
+/* Calling it twice does no harm. */
 void request_options_free(struct request_options *o);
 
 parse_fn parse_cgroup; /* char[CGROUP_SIZE] */

@@ -35,7 +35,7 @@ static int parse_proper_share(const char *text, void *out, struct error *err)
                : error_set(err, "use more than 0%%, and less than 100%%");
 }
 
-/* The usual hint offers seconds to hours. */
+/* For a bare number it suggests milliseconds, where parse_period() would suggest seconds to hours. */
 static int parse_latency_target(const char *text, void *out, struct error *err)
 {
     if (text[0] && !text[strspn(text, "0123456789.")])

@@ -1,4 +1,4 @@
-/* spec.h: a service as YAML, or as JSON, which is a part of it. Text goes in, and no file is touched. */
+/* spec.h: a service as YAML, or as JSON, which is a subset of YAML. It reads text, and no file. */
 #pragma once
 
 #include "common/method/scaler/scaler.h"
