@@ -29,9 +29,10 @@ static void granted(struct trial *t, void *state, struct trial_host *h, const st
             return;
         }
     }
-    /* It may have been committed well before it was stored. */
+    /* It may have been committed well before it was stored, or before its host restarted. */
     int64_t age_ms = agent_now(agent_of(h)) - e->grant.ends_at + e->grant.lease.demand.duration_ms;
-    VEC_PUSH(&v->leases, (struct watched_lease){h, *ticket, h->machine->run, .disturbed = age_ms > SECOND_MS,
+    const struct node *node = h->machine->node;
+    VEC_PUSH(&v->leases, (struct watched_lease){h, *ticket, h->machine->run, .disturbed = age_ms > SECOND_MS || node->now_ms == node->started_ms,
                                                 .fed_ms = t->world->now_ms});
 }
 
