@@ -29,18 +29,6 @@ size_t level_of(enum resource r, uint64_t amount)
     return low;
 }
 
-/* LEVEL_COUNT when no edge reaches `amount`. */
-static size_t first_level_from(enum resource r, uint64_t amount)
-{
-    return amount ? level_of(r, amount - 1) + 1 : 0;
-}
-
-uint64_t level_round_up(enum resource r, uint64_t amount)
-{
-    size_t level = first_level_from(r, amount);
-    return level < LEVEL_COUNT ? level_edge(r, level) : QUANTITY_MAX;
-}
-
 struct hist hist_of(enum resource r, struct series s)
 {
     struct hist h = {0};
@@ -50,23 +38,12 @@ struct hist hist_of(enum resource r, struct series s)
     return h;
 }
 
-static uint64_t slots_from(const struct hist *h, size_t level)
-{
-    uint64_t total = 0;
-    for (; level < LEVEL_COUNT; level++)
-        total += h->slots[level];
-    return total;
-}
-
 uint64_t hist_total(const struct hist *h)
 {
-    return slots_from(h, 0);
-}
-
-double hist_share_at_least(const struct hist *h, enum resource r, uint64_t need)
-{
-    uint64_t total = hist_total(h);
-    return total ? (double)slots_from(h, first_level_from(r, need)) / (double)total : 0;
+    uint64_t total = 0;
+    for (size_t level = 0; level < LEVEL_COUNT; level++)
+        total += h->slots[level];
+    return total;
 }
 
 uint64_t hist_sustained(const struct hist *h, enum resource r, double availability)

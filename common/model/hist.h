@@ -11,8 +11,6 @@ enum { LEVELS_PER_OCTAVE = 16, LEVEL_COUNT = 1 + 26 * LEVELS_PER_OCTAVE };
 uint64_t level_edge(enum resource r, size_t level);
 /* The highest level whose edge is at most `amount`. */
 size_t level_of(enum resource r, uint64_t amount);
-/* The lowest edge that is at least `amount`; past the last edge, QUANTITY_MAX. */
-uint64_t level_round_up(enum resource r, uint64_t amount);
 
 struct hist {
     uint32_t slots[LEVEL_COUNT];
@@ -21,9 +19,6 @@ struct hist {
 /* Counts the slots that are not gaps. */
 struct hist hist_of(enum resource r, struct series s);
 uint64_t hist_total(const struct hist *h);
-/* The share of slots certain to have had `need` free: the left side of the aggregation paper's
- * equation 8. A level that straddles `need` is left out, and an empty histogram gives 0. */
-double hist_share_at_least(const struct hist *h, enum resource r, uint64_t need);
 /* The highest edge that at least `availability` of the slots reach. */
 uint64_t hist_sustained(const struct hist *h, enum resource r, double availability);
 /* What would have been free with `held` taken from every slot. */

@@ -19,7 +19,8 @@ struct shape shape_of(const struct hist *h, enum resource r, uint32_t levels_per
 int shape_check(const struct shape *s, struct error *err);
 /* For a shape that passed the check. */
 struct hist shape_hist(const struct shape *s);
-/* hist_share_at_least() of that histogram. */
+/* The share of slots certain to have had `need` free: the left side of the aggregation paper's equation 8. A
+ * level that straddles `need` is left out, and an empty shape gives 0. */
 double shape_share_at_least(const struct shape *s, uint64_t need);
 /* NULL if there is none. */
 const struct shape *shape_find(const struct shape *shapes, size_t n, enum resource r);

@@ -32,6 +32,14 @@ static double slow_share(const float free[SLOTS], uint64_t need)
     return reached / present;
 }
 
+static double share_of_levels(const struct hist *h, uint64_t need)
+{
+    double reached = 0;
+    for (size_t level = 0; level < LEVEL_COUNT; level++)
+        reached += level_edge(RESOURCE_CPU, level) >= need ? h->slots[level] : 0;
+    return reached / (double)hist_total(h);
+}
+
 TEST(edges_are_those_that_the_protocol_states)
 {
     const double lowest[RESOURCE_COUNT] = {31.25, 1 << 20, 16 << 20, 1e9 / 16384};
@@ -46,19 +54,15 @@ TEST(edges_are_those_that_the_protocol_states)
     assert_int_equal(level_edge(RESOURCE_MEMORY, 225), 16 * GIB);
 }
 
-TEST(an_amount_rounds_down_to_its_level_and_up_to_a_ceiling)
+TEST(an_amount_rounds_down_to_its_level)
 {
     EACH_RESOURCE (r) {
         for (size_t level = 1; level < LEVEL_COUNT; level++) {
             uint64_t edge = level_edge(r, level);
             assert_int_equal(level_of(r, edge), level);
             assert_int_equal(level_of(r, edge - 1), level - 1);
-            assert_int_equal(level_round_up(r, edge), edge);
-            assert_int_equal(level_round_up(r, level_edge(r, level - 1) + 1), edge);
         }
         assert_int_equal(level_of(r, UINT64_MAX), LEVEL_COUNT - 1);
-        assert_int_equal(level_round_up(r, level_edge(r, LEVEL_COUNT - 1) + 1), QUANTITY_MAX);
-        assert_int_equal(level_round_up(r, 0), 0);
     }
 }
 
@@ -67,9 +71,13 @@ TEST(shares_agree_with_counting_the_slots)
     float free[SLOTS];
     struct hist h = random_hist(1, free);
     assert_int_equal(hist_total(&h), 180);
+    struct arena arena = {0};
+    struct shape s = shape_of(&h, RESOURCE_CPU, LEVELS_PER_OCTAVE, &arena);
     for (uint64_t need = 0; need <= 66000; need += 500)
-        assert_near(hist_share_at_least(&h, RESOURCE_CPU, need), slow_share(free, need), 1e-12);
-    assert_near(hist_share_at_least(&(struct hist){0}, RESOURCE_CPU, 0), 0, 0);
+        assert_near(shape_share_at_least(&s, need), slow_share(free, need), 1e-12);
+    s = shape_of(&(struct hist){0}, RESOURCE_CPU, LEVELS_PER_OCTAVE, &arena);
+    assert_near(shape_share_at_least(&s, 0), 0, 0);
+    arena_free(&arena);
 }
 
 TEST(the_sustained_edge_is_reached_often_enough_and_the_next_is_not)
@@ -131,8 +139,7 @@ TEST(a_shape_gives_the_shares_of_its_histogram)
         struct hist coarse = shape_hist(&s);
         for (size_t level = 0; level < LEVEL_COUNT; level++)
             for (uint64_t need = level_edge(RESOURCE_CPU, level), last = need + 1; need <= last; need++)
-                assert_near(shape_share_at_least(&s, need), hist_share_at_least(&coarse, RESOURCE_CPU, need),
-                            0);
+                assert_near(shape_share_at_least(&s, need), share_of_levels(&coarse, need), 0);
     }
     arena_free(&arena);
 }
@@ -160,7 +167,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(edges_are_those_that_the_protocol_states),
-        cmocka_unit_test(an_amount_rounds_down_to_its_level_and_up_to_a_ceiling),
+        cmocka_unit_test(an_amount_rounds_down_to_its_level),
         cmocka_unit_test(shares_agree_with_counting_the_slots),
         cmocka_unit_test(the_sustained_edge_is_reached_often_enough_and_the_next_is_not),
         cmocka_unit_test(what_is_held_comes_off_every_slot),

@@ -43,13 +43,12 @@ static void echo(void *context, struct http_request *r)
 {
     (void)context;
     struct buf all = {0};
-    const char *name, *value, *wanted = http_query(r, "b"), *header = http_header(r, "x-thing");
+    const char *name, *value, *header = http_header(r, "x-thing");
     for (size_t i = 0; http_query_at(r, i, &name, &value); i++)
         buf_printf(&all, "%s=%s;", name, value);
     http_add_header(r, "Cache-Control", "no-cache");
-    http_reply_text(r, 200, "%s %s [%s] b=%s %s %zu:%.9s from %s", r->method, r->path, buf_text(&all),
-                    wanted ? wanted : "none", header ? header : "none", r->body.size,
-                    (const char *)r->body.data, r->peer);
+    http_reply_text(r, 200, "%s %s [%s] %s %zu:%.9s from %s", r->method, r->path, buf_text(&all),
+                    header ? header : "none", r->body.size, (const char *)r->body.data, r->peer);
     buf_free(&all);
 }
 
@@ -160,7 +159,7 @@ TEST(a_handler_gets_the_whole_request_and_the_connection_serves_the_next)
 {
     int fd = call("POST /echo/a%20b?a=1&b=%26&c&a=2 HTTP/1.1\r\nHost: h\r\nX-Thing: it\r\nContent-Length: "
                   "5\r\n\r\nhello");
-    const char *heard = hear(fd, "POST /echo/a b [a=1;b=&;c=;a=2;] b=& it 5:hello from 127.0.0.1\n");
+    const char *heard = hear(fd, "POST /echo/a b [a=1;b=&;c=;a=2;] it 5:hello from 127.0.0.1\n");
     assert_contains(heard, "nosniff");
     assert_null(strstr(heard, "no-store"));
     say(fd, "GET /echoes HTTP/1.1\r\nHost: h\r\n\r\n");

@@ -24,7 +24,6 @@ void *http_tls_session(const struct http_request *r)
 }
 
 struct parameter_search {
-    const char *wanted; /* NULL for any. */
     size_t skip;
     const char *name, *value;
 };
@@ -34,18 +33,11 @@ static enum MHD_Result try_parameter(void *context, enum MHD_ValueKind kind, con
 {
     (void)kind;
     struct parameter_search *s = context;
-    if (s->wanted ? !text_equal(s->wanted, name) : s->skip-- > 0)
+    if (s->skip-- > 0)
         return MHD_YES;
     s->name = name;
     s->value = value ? value : "";
     return MHD_NO;
-}
-
-const char *http_query(const struct http_request *r, const char *name)
-{
-    struct parameter_search s = {.wanted = name};
-    mhd.get_connection_values(inner_of(r), MHD_GET_ARGUMENT_KIND, try_parameter, &s);
-    return s.value;
 }
 
 bool http_query_at(const struct http_request *r, size_t index, const char **name, const char **value)

@@ -31,9 +31,7 @@ struct http_mount {
 
 /* NULL if it is absent. The name's case is free. */
 const char *http_header(const struct http_request *r, const char *name);
-/* Decoded. NULL if it is absent, and "" if it has no value. */
-const char *http_query(const struct http_request *r, const char *name);
-/* The query's parameters in order, repeats included. False past the last. */
+/* The query's parameters in order, decoded, with repeats. One without a value has "". False past the last. */
 bool http_query_at(const struct http_request *r, size_t index, const char **name, const char **value);
 
 /* A gnutls_session_t, or NULL without TLS. */
