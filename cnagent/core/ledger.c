@@ -48,10 +48,12 @@ struct lease ledger_view(const struct ledger *l, const struct ticket *t)
     lease.left_ms = e ? GREATER(e->grant.ends_at - host_now(l->host), 0) : 0;
     if (lease.state == LEASE_ACTIVE && e->idleness.idle)
         lease.idle_ms = host_now(l->host) - e->idleness.since_at;
-    const struct entry *renewal = lease.state == LEASE_ACTIVE ? ledger_find(l, t, LEASE_HELD) : NULL;
+    /* A renewal may still be committed after the lease has run out. */
+    const struct entry *renewal = lease.state != LEASE_HELD ? ledger_find(l, t, LEASE_HELD) : NULL;
     if (renewal) {
-        lease.growth = amounts_less(renewal->grant.lease.demand.amounts, lease.demand.amounts);
-        lease.gpu_growth = (uint32_t)less_or_zero(renewal->grant.lease.demand.gpus, lease.demand.gpus);
+        struct demand has = lease.state == LEASE_ACTIVE ? lease.demand : (struct demand){0};
+        lease.growth = amounts_less(renewal->grant.lease.demand.amounts, has.amounts);
+        lease.gpu_growth = (uint32_t)less_or_zero(renewal->grant.lease.demand.gpus, has.gpus);
     }
     host_fill_place(l->host, &lease.place);
     return lease;

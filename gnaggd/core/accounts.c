@@ -76,7 +76,7 @@ void list_accounts(struct gateway *g, struct asker *to)
             holdings_of(&all, g->settings.quotas[i].who);
     VEC_EACH (h, &g->index.hosts)
         VEC_EACH (k, &(*h)->leases)
-            if (!lease_has_ended((*k)->lease.state))
+            if (usage_of_lease(&(*k)->lease).leases)
                 count(&all, (*k)->lease.ticket.owner, usage_of_lease(&(*k)->lease), (*k)->lease.idle_ms);
     count_elsewhere(g, &all);
 

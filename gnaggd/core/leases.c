@@ -18,8 +18,9 @@ static void account(struct index *x, const struct known_lease *k, int sign)
 {
     if (k->lease.state == LEASE_HELD)
         k->host->holds += (uint32_t)sign;
-    if (!lease_has_ended(k->lease.state))
-        quota_charge(x, CHARGE_HELD, k->lease.ticket.owner, usage_of_lease(&k->lease), sign);
+    struct usage usage = usage_of_lease(&k->lease);
+    if (usage.leases)
+        quota_charge(x, CHARGE_HELD, k->lease.ticket.owner, usage, sign);
 }
 
 static void unlist(lease_list *list, const struct known_lease *k)
@@ -96,6 +97,7 @@ bool leases_age(struct gateway *g, struct host *h)
             account(&g->index, k, -1);
             k->lease.state = LEASE_EXPIRED;
             k->until_ms += REMEMBER_MS;
+            account(&g->index, k, 1);
         }
     }
     return any;

@@ -34,8 +34,11 @@ struct usage usage_of(const struct demand *d)
 
 struct usage usage_of_lease(const struct lease *lease)
 {
-    return (struct usage){amounts_add(lease->demand.amounts, lease->growth),
-                          (uint64_t)lease->demand.gpus + lease->gpu_growth, 1};
+    struct usage growth = {lease->growth, lease->gpu_growth, 0};
+    if (!lease_has_ended(lease->state))
+        return usage_add(usage_of(&lease->demand), growth);
+    growth.leases = !usage_is_zero(&growth);
+    return growth;
 }
 
 void quota_charge(struct index *x, enum charge kind, const char *owner, struct usage each, int64_t hosts)

@@ -52,7 +52,7 @@ static struct holding holding_of(const char *owner, struct usage u, int64_t left
 
 static bool counts_against_quota(const struct gateway *g, const struct lease *lease)
 {
-    return !lease_has_ended(lease->state) && quota_applies(g, lease->ticket.owner);
+    return usage_of_lease(lease).leases && quota_applies(g, lease->ticket.owner);
 }
 
 /* It frees the list. */

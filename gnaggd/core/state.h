@@ -202,7 +202,7 @@ struct lease lease_row(const struct gateway *g, const struct known_lease *k);
 struct usage usage_of(const struct demand *d);
 struct usage usage_add(struct usage a, struct usage b);
 bool usage_is_zero(const struct usage *u);
-/* With what a renewal that is being held would add. */
+/* With what a renewal that is being held would add. Without one, a lease that has ended takes nothing. */
 struct usage usage_of_lease(const struct lease *lease);
 /* That of a user, or of a site for all its users; NULL for none. */
 const struct quota *quota_of(const struct gateway *g, const char *who);

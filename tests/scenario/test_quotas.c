@@ -136,6 +136,25 @@ SCENARIO(a_new_quota_counts_what_is_held_already_at_another_gateway)
     assert_refused(lease(p.via, "y", cores_on("n2", 1)), "quota");
 }
 
+SCENARIO(a_renewal_that_is_held_while_its_lease_runs_out_still_counts)
+{
+    struct world *w = *state;
+    struct pair p;
+    make_pair(w, &p);
+    struct request brief = cores_on("n1", 3);
+    brief.demand.duration_ms = 5 * SECOND_MS;
+    assert_done(lease(p.via, "x", brief));
+    world_run(w, 4 * SECOND_MS);
+    p.n1->disk_delay_ms = 2 * SECOND_MS;
+    struct ticket x = ticket_named("x");
+    struct request longer = {.demand.duration_ms = HOUR_MS, .count = 1};
+    struct exchange *renewal = world_send(p.via.scheduler, person(ROLE_USER, "u"),
+                                          (struct query){.op = OP_RENEW, .ticket = &x, .request = &longer});
+    world_run(w, 1500);
+    assert_refused(lease(p.via, "y", cores_on("n2", 3)), "quota");
+    assert_done(world_await(w, renewal));
+}
+
 static const struct answer *lease_as_guest(struct site via, const char *name, const char *id)
 {
     struct ticket t = ticket_named(id);
@@ -182,6 +201,7 @@ int main(void)
         scenario(a_silent_host_counts_after_its_gateway_and_schedulers_restart),
         scenario(a_host_that_changes_gateway_counts_once),
         scenario(a_new_quota_counts_what_is_held_already_at_another_gateway),
+        scenario(a_renewal_that_is_held_while_its_lease_runs_out_still_counts),
         scenario(another_organisation_holds_nothing_until_it_is_allowed),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
