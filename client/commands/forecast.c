@@ -42,13 +42,13 @@ static int read_host(struct client *c, struct forecast_args *o, struct readings 
     return status;
 }
 
-static int report(const struct client *c, const struct forecast_args *o, const struct prognosis *p,
+static int report(const struct client *c, const struct forecast_args *o, const struct forecast_report *p,
                   const char *subject)
 {
     if (o->svg) {
         struct buf picture = {0};
         struct error err;
-        prognosis_draw(p, subject, &picture);
+        forecast_report_draw(p, subject, &picture);
         int result = file_write(o->svg, picture.data, picture.size, 0644, FILE_CACHED, &err);
         buf_free(&picture);
         if (result < 0)
@@ -57,7 +57,7 @@ static int report(const struct client *c, const struct forecast_args *o, const s
     if (c->json)
         json_print(json_forecast(p, o->host ? o->query.site : NULL, o->host ? o->query.host : NULL));
     else
-        prognosis_print(p, subject);
+        forecast_report_print(p, subject);
     return STATUS_DONE;
 }
 
@@ -66,14 +66,14 @@ static int forecast(const struct client *c, const struct forecast_args *o, struc
     struct phrase host = phrase_of("%s/%s", o->query.site, o->query.host);
     const char *subject = o->csv ? o->csv : host.text;
     struct error err;
-    struct prognosis_terms terms;
-    struct prognosis p;
+    struct forecast_report_terms terms;
+    struct forecast_report p;
     if (forecast_request_apply(&o->request, r, &terms, &err) < 0)
         return client_fail(c, STATUS_USAGE, "%s: %s", subject, err.text);
-    if (prognosis_make(r, terms, &p, &err) < 0)
+    if (forecast_report_make(r, terms, &p, &err) < 0)
         return client_fail(c, o->csv ? STATUS_USAGE : STATUS_FAILED, "%s: %s", subject, err.text);
     int status = report(c, o, &p, subject);
-    prognosis_free(&p);
+    forecast_report_free(&p);
     return status;
 }
 

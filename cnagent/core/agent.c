@@ -204,11 +204,11 @@ static void on_reload(void *core, const void *settings)
     a->reporter.sent.anything = false;
 }
 
-static void on_stored(void *core, uint64_t batch, const char *failure)
+static void on_stored(void *core, uint64_t transaction, const char *failure)
 {
-    grants_stored(core, batch, !failure);
-    lifecycle_stored(core, batch, failure);
-    serve_stored(core, batch, failure);
+    grants_stored(core, transaction, !failure);
+    lifecycle_stored(core, transaction, failure);
+    serve_stored(core, transaction, failure);
 }
 
 static int64_t on_tick(void *core)

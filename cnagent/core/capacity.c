@@ -40,7 +40,7 @@ static struct claims claims_of(const struct capacity *cap, const struct ticket *
     struct claims claims = {0};
     VEC_EACH (e, &cap->ledger->live) {
         const struct lease *lease = &(*e)->grant.lease;
-        bool counts = with_holds || lease->state == LEASE_ACTIVE || (*e)->batch;
+        bool counts = with_holds || lease->state == LEASE_ACTIVE || (*e)->transaction;
         if (counts && !(except && ticket_same_grant(&lease->ticket, except)))
             add_claim(cap, *e, for_schedule, &claims);
     }

@@ -15,16 +15,16 @@ static void unlist(struct agent *a, const struct entry *e)
     ledger_remove(&a->ledger, e);
 }
 
-/* Returns the batch that stores the change, or 0 for a hold that was never stored. */
+/* Returns the transaction that stores the change, or 0 for a hold that was never stored. */
 static uint64_t drop(struct agent *a, struct entry *e)
 {
     unlist(a, e);
-    uint64_t batch =
-        e->grant.lease.state != LEASE_HELD || e->batch ? ledger_save(&a->ledger, ticket_of(e)) : 0;
+    uint64_t transaction =
+        e->grant.lease.state != LEASE_HELD || e->transaction ? ledger_save(&a->ledger, ticket_of(e)) : 0;
     if (e->grant.lease.state == LEASE_ACTIVE)
         runs_follow_lease(&a->runs, ticket_of(e));
     ledger_entry_free(e);
-    return batch;
+    return transaction;
 }
 
 struct entry *grants_hold(struct agent *a, const struct ticket *t, const struct demand *d, const char *cgroup,
@@ -55,13 +55,13 @@ struct entry *grants_hold(struct agent *a, const struct ticket *t, const struct 
 
 uint64_t grants_commit(struct agent *a, struct entry *hold, const struct place *members, size_t n_members)
 {
-    if (hold->batch)
-        return hold->batch;
+    if (hold->transaction)
+        return hold->transaction;
     hold->grant.members = alloc_copy(members, n_members * sizeof *members);
     hold->grant.n_members = n_members;
     audit_lease_begin(&a->audit, hold);
     hold->grant.ends_at = agent_now(a) + hold->grant.lease.demand.duration_ms;
-    hold->batch = a->host.node->journal.taken + 1;
+    hold->transaction = a->host.node->journal.taken + 1;
     timeline_save_clock(&a->host.timeline, agent_now(a));
     return ledger_save(&a->ledger, ticket_of(hold));
 }
@@ -75,16 +75,16 @@ static void activate(struct agent *a, struct entry *hold)
         ledger_entry_free(replaced);
     }
     hold->grant.lease.state = LEASE_ACTIVE;
-    hold->batch = 0;
+    hold->transaction = 0;
     VEC_PUSH(&a->ledger.changed, *ticket_of(hold));
     runs_follow_lease(&a->runs, ticket_of(hold));
 }
 
-void grants_stored(struct agent *a, uint64_t batch, bool stored)
+void grants_stored(struct agent *a, uint64_t transaction, bool stored)
 {
     for (size_t i = 0; i < a->ledger.live.n;) {
         struct entry *e = a->ledger.live.items[i++];
-        if (!e->batch || e->batch > batch)
+        if (!e->transaction || e->transaction > transaction)
             continue;
         if (stored)
             activate(a, e);
@@ -108,18 +108,18 @@ static uint64_t end_lease(struct agent *a, struct entry *e, enum lease_state how
 uint64_t grants_abort(struct agent *a, const struct ticket *t, bool lease_too)
 {
     struct entry *hold = ledger_find(&a->ledger, t, LEASE_HELD);
-    uint64_t batch =
-        hold && (lease_too || (!hold->batch && ticket_of(hold)->term == t->term)) ? drop(a, hold) : 0;
+    uint64_t transaction =
+        hold && (lease_too || (!hold->transaction && ticket_of(hold)->term == t->term)) ? drop(a, hold) : 0;
     struct entry *lease = lease_too ? ledger_find(&a->ledger, t, LEASE_ACTIVE) : NULL;
-    return lease ? drop(a, lease) : batch;
+    return lease ? drop(a, lease) : transaction;
 }
 
 uint64_t grants_release(struct agent *a, const struct ticket *t)
 {
     struct entry *hold = ledger_find(&a->ledger, t, LEASE_HELD);
-    uint64_t batch = hold ? drop(a, hold) : 0;
+    uint64_t transaction = hold ? drop(a, hold) : 0;
     struct entry *lease = ledger_find(&a->ledger, t, LEASE_ACTIVE);
-    return lease ? end_lease(a, lease, LEASE_RELEASED, agent_now(a)) : batch;
+    return lease ? end_lease(a, lease, LEASE_RELEASED, agent_now(a)) : transaction;
 }
 
 int64_t grants_expire(struct agent *a)
@@ -127,7 +127,7 @@ int64_t grants_expire(struct agent *a)
     int64_t now_at = agent_now(a), next_at = NEVER;
     for (size_t i = a->ledger.live.n; i-- > 0;) {
         struct entry *e = a->ledger.live.items[i];
-        if (e->batch)
+        if (e->transaction)
             continue;
         if (e->grant.ends_at > now_at)
             next_at = LESSER(next_at, e->grant.ends_at);

@@ -63,7 +63,7 @@ struct lease ledger_view(const struct ledger *l, const struct ticket *t)
 uint64_t ledger_save(struct ledger *l, const struct ticket *t)
 {
     const struct entry *e = ledger_find(l, t, LEASE_HELD);
-    e = e && e->batch ? e : ledger_find_granted(l, t);
+    e = e && e->transaction ? e : ledger_find_granted(l, t);
     if (!e)
         return journal_erase(&l->host->node->journal, ticket_key("lease", t).text);
     struct grant grant = e->grant;

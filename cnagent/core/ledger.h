@@ -12,8 +12,8 @@ struct idleness {
 
 /* A hold, a lease, or what is remembered of one. A renewal is a hold beside its lease, with a higher term. */
 struct entry {
-    struct grant grant; /* It owns the members. */
-    uint64_t batch;     /* For a hold that is being stored as a lease. */
+    struct grant grant;   /* It owns the members. */
+    uint64_t transaction; /* For a hold that is being stored as a lease. */
     struct open_slot slot;
     bool evicted;
     struct idleness idleness;
@@ -38,7 +38,7 @@ struct entry *ledger_find_granted(const struct ledger *l, const struct ticket *t
 bool ledger_knows_id(const struct ledger *l, const struct ticket *t);
 /* The grant as it is shown to others. */
 struct lease ledger_view(const struct ledger *l, const struct ticket *t);
-/* Stores the grant's present state, or erases it if there is none. Returns the batch. */
+/* Stores the grant's present state, or erases it if there is none. Returns the transaction. */
 uint64_t ledger_save(struct ledger *l, const struct ticket *t);
 /* Takes the entry out of its list. The caller then owns it. */
 void ledger_remove(struct ledger *l, const struct entry *e);

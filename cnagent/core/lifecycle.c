@@ -23,7 +23,7 @@ struct hosted_run *lifecycle_begin(struct agent *a, struct packet *launch)
     TEXT_COPY(record.name, phrase_of("%016" PRIx64, rng_next(&a->host.node->rng)).text);
     struct hosted_run *r = runs_add(&a->runs, &record);
     r->launch = packet_hold(launch);
-    r->batch = runs_save(&a->runs, r);
+    r->transaction = runs_save(&a->runs, r);
     return r;
 }
 
@@ -40,17 +40,17 @@ static void end(struct agent *a, struct hosted_run *r, struct ending ending, uin
     respond_to_polls(a, r);
 }
 
-void lifecycle_stored(struct agent *a, uint64_t batch, const char *failure)
+void lifecycle_stored(struct agent *a, uint64_t transaction, const char *failure)
 {
     for (size_t i = 0; i < a->runs.live.n;) {
         struct hosted_run *r = a->runs.live.items[i];
         const struct entry *lease =
             r->launch ? ledger_find(&a->ledger, &r->record.run.ticket, LEASE_ACTIVE) : NULL;
-        if (r->launch && r->batch <= batch && (failure || r->stop || !lease)) {
+        if (r->launch && r->transaction <= transaction && (failure || r->stop || !lease)) {
             end(a, r, ending_of(CAUSE_LAPSED, "%s", failure ? failure : ""), 0);
             continue;
         }
-        if (r->launch && r->batch <= batch) {
+        if (r->launch && r->transaction <= transaction) {
             launch_order(a, r, lease);
             packet_replace(&r->launch, NULL);
         }

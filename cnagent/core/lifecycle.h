@@ -6,6 +6,6 @@
 
 /* `launch` is an OP_TEND whose lease is active. */
 struct hosted_run *lifecycle_begin(struct agent *a, struct packet *launch);
-/* Launches the runs that were stored up to that batch, or ends them if it failed. */
-void lifecycle_stored(struct agent *a, uint64_t batch, const char *failure);
+/* Launches the runs that were stored up to that transaction, or ends them if it failed. */
+void lifecycle_stored(struct agent *a, uint64_t transaction, const char *failure);
 void lifecycle_news(struct agent *a, const struct run_news *news);

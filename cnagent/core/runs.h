@@ -15,7 +15,7 @@ struct pending_poll {
 struct hosted_run {
     struct run_record record;
     struct packet *launch; /* The query with its command, until the record is stored. */
-    uint64_t batch;
+    uint64_t transaction;
     enum cause stop;
     struct amounts used;
     VEC(struct pending_poll) polls;
@@ -42,7 +42,7 @@ void runs_restore(struct runs *runs, const struct run_record *record);
 void runs_adopt(struct runs *runs);
 void runs_free(struct runs *runs);
 struct hosted_run *runs_find(const struct runs *runs, const struct ticket *t);
-/* Returns the batch. */
+/* Returns the transaction. */
 uint64_t runs_save(struct runs *runs, const struct hosted_run *r);
 void runs_record_end(struct runs *runs, struct hosted_run *r, struct ending ending, uint64_t kept_bytes);
 /* Notes what each run uses, and returns the sum. */

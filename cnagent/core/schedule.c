@@ -12,7 +12,7 @@ static bool is_timed(const struct entry *e)
 
 static bool is_committed(const struct entry *e)
 {
-    return e->grant.lease.state == LEASE_ACTIVE || e->batch;
+    return e->grant.lease.state == LEASE_ACTIVE || e->transaction;
 }
 
 static uint64_t cores_of(const struct entry *e)
@@ -136,7 +136,7 @@ static void settle_to(struct schedule *schedule, const struct edf *s)
 
 bool schedule_commit(struct schedule *schedule, const struct entry *hold)
 {
-    if (!is_timed(hold) || hold->batch)
+    if (!is_timed(hold) || hold->transaction)
         return true;
     size_t index = 0;
     while (schedule->ledger->live.items[index] != hold)

@@ -124,25 +124,26 @@ static void conclude(struct agent *a, const struct pending_answer *p, const char
 }
 
 /* Even when this query changed nothing, an earlier one's change may still be on its way to the disk. */
-static void conclude_when_stored(struct agent *a, struct reply_to to, const struct query *q, uint64_t batch)
+static void conclude_when_stored(struct agent *a, struct reply_to to, const struct query *q,
+                                 uint64_t transaction)
 {
     const struct journal *j = &a->host.node->journal;
-    if (!batch && (q->op == OP_RELEASE || (q->op == OP_ABORT && q->abort.lease_too)))
-        batch = j->waiting.n ? j->taken + 1 : j->flying.writes.n ? j->taken : 0;
-    struct pending_answer p = {.batch = batch, .to = to};
+    if (!transaction && (q->op == OP_RELEASE || (q->op == OP_ABORT && q->abort.lease_too)))
+        transaction = j->waiting.n ? j->taken + 1 : j->flying.writes.n ? j->taken : 0;
+    struct pending_answer p = {.transaction = transaction, .to = to};
     if (q->ticket)
         p.ticket = *q->ticket;
-    if (batch)
+    if (transaction)
         VEC_PUSH(&a->pending, p);
     else
         conclude(a, &p, NULL);
 }
 
-void serve_stored(struct agent *a, uint64_t batch, const char *failure)
+void serve_stored(struct agent *a, uint64_t transaction, const char *failure)
 {
     size_t waiting = 0;
     VEC_EACH (p, &a->pending) {
-        if (p->batch <= batch)
+        if (p->transaction <= transaction)
             conclude(a, p, failure);
         else
             a->pending.items[waiting++] = *p;
@@ -188,8 +189,8 @@ static void serve_bid(struct agent *a, struct reply_to to, const struct query *q
     struct assessment now = capacity_assess(&a->capacity, q->request, NULL, true);
     const char *barred = capacity_denied(&a->capacity, q, q->request->purpose),
                *refusal = barred ? barred : now.refusal;
-    struct proposal p = {.place.proven = now.room.proven, .nominee.bid = now.bid};
-    p.nominee.bid.fits = !refusal;
+    struct proposal p = {.place.proven = now.room.proven, .candidate_bid.bid = now.bid};
+    p.candidate_bid.bid.fits = !refusal;
     TEXT_COPY(p.refusal, refusal ? refusal : "");
     host_fill_place(&a->host, &p.place);
     bool contended = refusal && !barred && !capacity_assess(&a->capacity, q->request, NULL, false).refusal;

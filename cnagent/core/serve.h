@@ -4,5 +4,5 @@
 #include "cnagent/core/state.h"
 
 void serve_query(struct agent *a, link_id link, struct packet *packet);
-/* Sends the answers that waited for batches up to that one. */
-void serve_stored(struct agent *a, uint64_t batch, const char *failure);
+/* Sends the answers that waited for transactions up to that one. */
+void serve_stored(struct agent *a, uint64_t transaction, const char *failure);

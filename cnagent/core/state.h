@@ -5,9 +5,9 @@
 
 #include "cnagent/core/reporter.h"
 
-/* An answer that goes out once a batch is stored. */
+/* An answer that goes out once a transaction is stored. */
 struct pending_answer {
-    uint64_t batch;
+    uint64_t transaction;
     struct reply_to to;
     struct ticket ticket;
 };

@@ -116,8 +116,8 @@ static int read_inputs(struct import *im, struct error *err)
 /* The stored clock stays as it is. It tells the daemon of a reboot, which must not shorten its leases. */
 static int store_slots(struct store *store, struct journal *journal, struct error *err)
 {
-    const struct batch *all = journal_take(journal);
-    struct batch slots = {0};
+    const struct transaction *all = journal_take(journal);
+    struct transaction slots = {0};
     VEC_EACH (w, &all->writes)
         if (!text_equal((*w)->key, "clock"))
             VEC_PUSH(&slots.writes, *w);

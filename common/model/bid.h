@@ -12,25 +12,25 @@ struct timing {
     int64_t transfer_ms;
 };
 
-struct burden {
+struct load_sum {
     double cpu, memory;
 };
 
 struct bid {
     bool fits;
     int64_t transfer_ms, run_ms, finish_ms;
-    struct burden ahead;       /* The shares that are taken from now to the deadline. */
-    struct burden past, added; /* In seconds of the whole host. */
+    struct load_sum ahead;       /* The shares that are taken from now to the deadline. */
+    struct load_sum past, added; /* In seconds of the whole host. */
 };
 
 /* Sums over hosts. */
-struct backing {
+struct host_sum {
     uint32_t hosts;
-    struct burden ahead, past;
+    struct load_sum ahead, past;
 };
 
 /* A host's bid, with the hosts that it speaks for: itself within its site, and its site beyond. */
-struct nominee {
+struct candidate_bid {
     struct bid bid;
-    struct backing backing;
+    struct host_sum host_sum;
 };

@@ -18,7 +18,7 @@ struct site_link {
 
 struct proposal {
     struct place place;
-    struct nominee nominee;
+    struct candidate_bid candidate_bid;
     char refusal[NAME_SIZE];
     bool candidate, chosen;
     double site_score, score;
@@ -31,7 +31,7 @@ struct proposal {
 struct schedule_entry {
     int64_t ready_at, due_at, left_ms, settled_at;
     uint64_t capacity;
-    struct burden added;
+    struct load_sum added;
 };
 
 struct booking {

@@ -45,7 +45,7 @@ uint64_t journal_erase(struct journal *j, const char *key)
     return j->taken + 1;
 }
 
-const struct batch *journal_take(struct journal *j)
+const struct transaction *journal_take(struct journal *j)
 {
     if (j->flying.writes.n || !j->waiting.n)
         return NULL;

@@ -1,5 +1,5 @@
-/* journal.h: writes on their way to the store. Those made while one batch is being stored go together in
- * the next, and a batch that fails is tried again. Zero is empty. */
+/* journal.h: writes on their way to the store. Those made while one transaction is being stored go together
+ * in the next, and a transaction that fails is tried again. Zero is empty. */
 #pragma once
 
 #include "common/base/map.h"
@@ -13,13 +13,13 @@ struct write {
 };
 
 /* It is stored whole or not at all. */
-struct batch {
+struct transaction {
     VEC(struct write *) writes;
 };
 
 struct journal {
     struct map waiting;
-    struct batch flying;
+    struct transaction flying;
     uint64_t taken;  /* Batches are numbered from 1. */
     uint64_t stored; /* The last one that succeeded. */
 };
@@ -37,13 +37,14 @@ struct saved {
     struct arena arena;
 };
 
-/* These return the number of the batch that will carry the write. */
+/* These return the number of the transaction that will carry the write. */
 uint64_t journal_put(struct journal *j, const char *key, const struct record *record);
 uint64_t journal_put_encoded(struct journal *j, const char *key, struct bytes record);
 uint64_t journal_erase(struct journal *j, const char *key);
 
-/* NULL while there is nothing to write, or a batch is in flight. It stays valid until journal_landed(). */
-const struct batch *journal_take(struct journal *j);
+/* NULL while there is nothing to write, or a transaction is in flight. It stays valid until journal_landed().
+ */
+const struct transaction *journal_take(struct journal *j);
 void journal_landed(struct journal *j, bool stored);
 void journal_free(struct journal *j);
 

@@ -14,8 +14,8 @@ SCHEMA(timing, timing, NULL,
        TIME(transfer_ms));
 #undef T
 
-#define T struct burden
-SCHEMA(burden, burden, NULL,
+#define T struct load_sum
+SCHEMA(load_sum, load_sum, NULL,
        PLAIN(cpu, sum),
        PLAIN(memory, sum));
 #undef T
@@ -26,28 +26,28 @@ SCHEMA(bid, bid, NULL,
        TIME(transfer_ms),
        TIME(run_ms),
        TIME(finish_ms),
-       INNER(ahead, burden),
-       INNER(past, burden),
-       INNER(added, burden));
+       INNER(ahead, load_sum),
+       INNER(past, load_sum),
+       INNER(added, load_sum));
 #undef T
 
-#define T struct backing
-SCHEMA(backing, backing, NULL,
+#define T struct host_sum
+SCHEMA(host_sum, host_sum, NULL,
        NUMBER(hosts, u32, INT32_MAX),
-       INNER(ahead, burden),
-       INNER(past, burden));
+       INNER(ahead, load_sum),
+       INNER(past, load_sum));
 #undef T
 
-#define T struct nominee
-SCHEMA(nominee, nominee, NULL,
+#define T struct candidate_bid
+SCHEMA(candidate_bid, candidate_bid, NULL,
        INNER(bid, bid),
-       INNER(backing, backing));
+       INNER(host_sum, host_sum));
 #undef T
 
 #define T struct proposal
 SCHEMA(proposal, proposal, NULL,
        INNER(place, place),
-       INNER(nominee, nominee),
+       INNER(candidate_bid, candidate_bid),
        PLAIN(refusal, name),
        PLAIN(candidate, flag),
        PLAIN(chosen, flag),
@@ -70,7 +70,7 @@ SCHEMA(schedule_entry, schedule_entry, NULL,
        TIME(left_ms),
        TIME(settled_at),
        NUMBER(capacity, u64, QUANTITY_MAX),
-       INNER(added, burden));
+       INNER(added, load_sum));
 #undef T
 
 #define T struct booking

@@ -68,7 +68,7 @@ static struct account_row row_of(const struct gateway *g, const struct holdings 
     return row;
 }
 
-void list_accounts(struct gateway *g, struct asker *to)
+void list_accounts(struct gateway *g, struct requester *to)
 {
     struct map all = {0};
     for (size_t i = 0; i < g->settings.n_quotas; i++)

@@ -16,37 +16,37 @@ void announcer_urge(struct gateway *g, const char *why)
     pacer_send_soon(&g->announcer.pacer, why);
 }
 
-static void recount(struct announcer *an, struct stake *stake)
+static void recount(struct announcer *an, struct summary_entry *summary_entry)
 {
-    struct contribution was = stake->counted;
-    stake->counted = (struct contribution){0};
-    stake->changed = false;
-    if (stake->host && host_serves(stake->host)) {
+    struct contribution was = summary_entry->counted;
+    summary_entry->counted = (struct contribution){0};
+    summary_entry->changed = false;
+    if (summary_entry->host && host_serves(summary_entry->host)) {
         struct grouping_host hists;
         struct member member;
-        host_summarise(stake->host, &hists, &member);
-        stake->counted = contribution_of_host(&hists, &member);
-        summary_count(&an->summary, &stake->counted);
+        host_summarise(summary_entry->host, &hists, &member);
+        summary_entry->counted = contribution_of_host(&hists, &member);
+        summary_count(&an->summary, &summary_entry->counted);
     }
     summary_discount(&an->summary, &was);
     contribution_free(&was);
-    if (!stake->host)
-        free(stake);
+    if (!summary_entry->host)
+        free(summary_entry);
 }
 
 void announcer_count(struct gateway *g)
 {
     struct announcer *an = &g->announcer;
-    VEC_EACH (stake, &an->changed)
-        recount(an, *stake);
+    VEC_EACH (summary_entry, &an->changed)
+        recount(an, *summary_entry);
     an->changed.n = 0;
 }
 
-static void note_change(struct announcer *an, struct stake *stake, const char *why)
+static void note_change(struct announcer *an, struct summary_entry *summary_entry, const char *why)
 {
-    if (!stake->changed)
-        VEC_PUSH(&an->changed, stake);
-    stake->changed = true;
+    if (!summary_entry->changed)
+        VEC_PUSH(&an->changed, summary_entry);
+    summary_entry->changed = true;
     pacer_note(&an->pacer, why);
 }
 
@@ -55,16 +55,16 @@ void announcer_host_changed(struct gateway *g, struct host *h, const char *why)
     struct announcer *an = &g->announcer;
     if (h->state == HOST_UNKNOWN)
         return;
-    if (!h->stake) {
-        h->stake = alloc_array(1, sizeof *h->stake);
-        h->stake->host = h;
+    if (!h->summary_entry) {
+        h->summary_entry = alloc_array(1, sizeof *h->summary_entry);
+        h->summary_entry->host = h;
         an->hosts++;
     }
     an->slot_s = GREATER(an->slot_s, h->inventory.slot_s);
-    note_change(an, h->stake, why);
+    note_change(an, h->summary_entry, why);
     if (!host_serves(h))
         return;
-    if (!h->group && (why || h->stake->counted.group))
+    if (!h->group && (why || h->summary_entry->counted.group))
         regroup_welcome(g);
     /* A ceiling that is too low hides a host, so it is mended at once. One that is too high costs only a hop.
      */
@@ -75,12 +75,12 @@ void announcer_host_changed(struct gateway *g, struct host *h, const char *why)
 
 void announcer_host_gone(struct gateway *g, struct host *h, const char *why)
 {
-    if (!h->stake)
+    if (!h->summary_entry)
         return;
-    note_change(&g->announcer, h->stake, why);
+    note_change(&g->announcer, h->summary_entry, why);
     g->announcer.hosts--;
-    h->stake->host = NULL;
-    h->stake = NULL;
+    h->summary_entry->host = NULL;
+    h->summary_entry = NULL;
 }
 
 void announcer_hear(struct gateway *g, const struct link *from, const struct message *m)

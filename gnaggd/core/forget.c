@@ -42,12 +42,12 @@ static struct answer forget(struct gateway *g, const struct query *q)
     return (struct answer){.outcome = OUTCOME_DONE};
 }
 
-void forget_host(struct gateway *g, struct asker *asker)
+void forget_host(struct gateway *g, struct requester *requester)
 {
-    const struct query *q = asker->query->m.query;
+    const struct query *q = requester->query->m.query;
     struct answer a = forget(g, q);
     if (a.outcome == OUTCOME_DONE)
         node_log(g->node, LOG_LEVEL_INFO, "host %s is forgotten, as %s asked", q->host,
                  identity_owner(q->user).text);
-    serve_reply(g, asker, a);
+    serve_reply(g, requester, a);
 }

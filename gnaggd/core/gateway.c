@@ -94,7 +94,7 @@ static void destroy(void *core)
     site_state_free(g);
     index_free(&g->index);
     regroup_free(&g->regrouper);
-    pool_free(&g->pooler);
+    pool_free(&g->error_pool);
     map_free_all(&g->windows);
     free(g);
 }

@@ -86,8 +86,8 @@ void index_connect(struct gateway *g, struct link *link)
     }
     h->link = link->id;
     link->data = h;
-    if (g->pooler.pool.n_cells)
-        node_send(g->node, link->id, &(struct message){.errors = &g->pooler.pool});
+    if (g->error_pool.pool.n_cells)
+        node_send(g->node, link->id, &(struct message){.errors = &g->error_pool.pool});
 }
 
 void index_disconnect(struct gateway *g, struct link *link, const char *why)

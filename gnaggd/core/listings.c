@@ -8,7 +8,7 @@ enum { ALERTS_OF_A_KIND = 5 };
 /* Rows of one kind, sent a part at a time. */
 struct pages {
     struct gateway *gateway;
-    struct asker *to;
+    struct requester *to;
     VEC(struct host_row) hosts;
     VEC(struct lease) leases;
     VEC(struct audit) audits;
@@ -36,18 +36,18 @@ static void turn_full_page(struct pages *p)
         send_page(p, (struct answer){.more = true});
 }
 
-static bool names(const struct asker *to, const char *host)
+static bool names(const struct requester *to, const char *host)
 {
     const char *name = to->query->m.query->host;
     return !name[0] || text_equal(name, host);
 }
 
-static bool is_asked_for(const struct host *h, const struct asker *to)
+static bool is_asked_for(const struct host *h, const struct requester *to)
 {
     return h->state != HOST_UNKNOWN && names(to, h->name);
 }
 
-void list_hosts(struct gateway *g, struct asker *to)
+void list_hosts(struct gateway *g, struct requester *to)
 {
     struct pages p = {.gateway = g, .to = to};
     VEC_EACH (h, &g->index.hosts) {
@@ -80,7 +80,7 @@ static void add_audit(void *context, const struct audit *audit)
     turn_full_page(p);
 }
 
-void list_audits(struct gateway *g, struct asker *to)
+void list_audits(struct gateway *g, struct requester *to)
 {
     struct pages p = {.gateway = g, .to = to};
     audits_each(g, add_audit, &p);
@@ -98,7 +98,7 @@ static void add_leases(struct pages *p, const lease_list *list)
     }
 }
 
-void list_leases(struct gateway *g, struct asker *to)
+void list_leases(struct gateway *g, struct requester *to)
 {
     const struct ticket *ticket = to->query->m.query->ticket;
     struct pages p = {.gateway = g, .to = to};
@@ -126,7 +126,7 @@ static void count_host(const struct host *h, struct census *census, struct proof
     }
 }
 
-void list_census(struct gateway *g, struct asker *to)
+void list_census(struct gateway *g, struct requester *to)
 {
     struct proof proofs[] = {{.duration_ms = HOUR_MS}, {.duration_ms = 4 * HOUR_MS}, {.duration_ms = DAY_MS}};
     struct census census = {.gateway = g->node->settings.self, .proofs = proofs, .n_proofs = LENGTH(proofs)};

@@ -27,7 +27,7 @@ static const char *commonest_method(const struct index *x)
 
 void pool_renew(struct gateway *g)
 {
-    struct pooler *p = &g->pooler;
+    struct error_pool *p = &g->error_pool;
     if (p->phase == POOL_ADDING)
         return;
     TEXT_COPY(p->method, commonest_method(&g->index));
@@ -46,7 +46,7 @@ void pool_renew(struct gateway *g)
 /* It goes from the last host to the first, so a host that leaves meanwhile makes it skip no other. */
 static void take_step(struct gateway *g)
 {
-    struct pooler *p = &g->pooler;
+    struct error_pool *p = &g->error_pool;
     p->left = LESSER(p->left, g->index.hosts.n);
     for (size_t i = 0; i < STEP_HOSTS && p->left; i++) {
         const struct host *h = g->index.hosts.items[--p->left];
@@ -70,7 +70,7 @@ static void take_step(struct gateway *g)
 
 int64_t pool_run(struct gateway *g)
 {
-    struct pooler *p = &g->pooler;
+    struct error_pool *p = &g->error_pool;
     if (p->phase != POOL_IDLE && g->node->now_ms >= p->step_at_ms) {
         take_step(g);
         p->step_at_ms = g->node->now_ms + STEP_GAP_MS;
@@ -78,7 +78,7 @@ int64_t pool_run(struct gateway *g)
     return p->phase == POOL_IDLE ? NEVER : p->step_at_ms;
 }
 
-void pool_free(struct pooler *p)
+void pool_free(struct error_pool *p)
 {
     error_table_free(&p->pool);
     error_table_free(&p->next);

@@ -25,22 +25,22 @@ static void destroy(struct task *task)
 static void choose(struct bid_round *c)
 {
     struct gateway *g = c->task.gateway;
-    struct nominee *nominees = alloc_array(c->bids.n, sizeof *nominees);
+    struct candidate_bid *candidate_bids = alloc_array(c->bids.n, sizeof *candidate_bids);
     double *scores = alloc_array(c->bids.n, sizeof *scores);
     for (size_t i = 0; i < c->bids.n; i++)
-        nominees[i] = c->bids.items[i].nominee;
-    struct contest contest = {ECHELON_SITE, c->q->request->timing.deadline_ms, nominees, c->bids.n,
+        candidate_bids[i] = c->bids.items[i].candidate_bid;
+    struct contest contest = {ECHELON_SITE, c->q->request->timing.deadline_ms, candidate_bids, c->bids.n,
                               c->chooser->draws ? learned_once(&g->learned, g->settings.weights) : NULL};
     size_t chosen = chooser_choose(c->chooser, &contest, &g->node->rng, scores);
-    struct backing site = contest_backing(&contest);
+    struct host_sum site = contest_host_sum(&contest);
     for (size_t i = 0; i < c->bids.n; i++) {
         struct proposal *p = &c->bids.items[i];
         p->site_score = scores[i];
         /* A site where nothing fits still counts towards the means. */
         p->candidate = i == (chosen < c->bids.n ? chosen : 0);
-        p->nominee.backing = p->candidate ? site : p->nominee.backing;
+        p->candidate_bid.host_sum = p->candidate ? site : p->candidate_bid.host_sum;
     }
-    free(nominees);
+    free(candidate_bids);
     free(scores);
 }
 
@@ -54,15 +54,15 @@ static void finish(struct bid_round *c)
     VEC_EACH (p, &c->bids) {
         if (p->candidate || text_equal(p->place.host, c->q->host))
             VEC_PUSH(&told, *p);
-        if (c->q->search.every_host && p->nominee.bid.fits)
+        if (c->q->search.every_host && p->candidate_bid.bid.fits)
             VEC_PUSH(&places, p->place);
     }
     for (size_t sent = 0; sent < places.n; sent += ROWS_MAX)
-        serve_reply(c->task.gateway, &c->task.asker,
+        serve_reply(c->task.gateway, &c->task.requester,
                     (struct answer){.more = true,
                                     .placement.places = places.items + sent,
                                     .placement.n_places = LESSER(places.n - sent, ROWS_MAX)});
-    serve_reply(c->task.gateway, &c->task.asker,
+    serve_reply(c->task.gateway, &c->task.requester,
                 (struct answer){.outcome = OUTCOME_DONE,
                                 .placement.reasons = c->list.reasons.items,
                                 .placement.n_reasons = c->list.reasons.n,
@@ -84,13 +84,13 @@ static void hear(void *context, size_t index, struct packet *packet)
         return;
     if (a && a->outcome == OUTCOME_DONE && a->placement.n_proposals) {
         struct proposal p = {c->list.candidates.items[index].place,
-                             .nominee = nominee_of(&a->placement.proposals->nominee.bid)};
+                             .candidate_bid = candidate_bid_of(&a->placement.proposals->candidate_bid.bid)};
         p.place.proven = a->placement.proposals->place.proven;
         TEXT_COPY(p.refusal, a->placement.proposals->refusal);
         VEC_PUSH(&c->bids, p);
-        c->fitting += p.nominee.bid.fits;
+        c->fitting += p.candidate_bid.bid.fits;
         c->list.contended |= a->placement.contended;
-        reasons_add(&c->list.reasons, p.refusal[0] ? p.refusal : "deadline", !p.nominee.bid.fits);
+        reasons_add(&c->list.reasons, p.refusal[0] ? p.refusal : "deadline", !p.candidate_bid.bid.fits);
     } else {
         reasons_add(&c->list.reasons, a ? "unsupported" : "no_answer", 1);
     }
@@ -117,17 +117,17 @@ static void ask_wave(struct bid_round *c)
         finish(c);
 }
 
-void propose_start(struct gateway *g, struct asker *asker)
+void propose_start(struct gateway *g, struct requester *requester)
 {
-    const struct query *q = asker->query->m.query;
+    const struct query *q = requester->query->m.query;
     const struct chooser *chooser;
     struct error err = {"a bid is for a request with a deadline"};
     if (!q->request->timing.deadline_ms || parse_chooser(q->request->policy, &chooser, &err) < 0) {
-        serve_reply(g, asker, answer_of(OUTCOME_INVALID, "%s", err.text));
+        serve_reply(g, requester, answer_of(OUTCOME_INVALID, "%s", err.text));
         return;
     }
     struct bid_round *c = alloc_array(1, sizeof *c);
-    task_begin(g, &c->task, asker, destroy);
+    task_begin(g, &c->task, requester, destroy);
     c->q = q;
     c->chooser = chooser;
     c->deadline_ms = g->node->now_ms + q->budget_ms;

@@ -1,4 +1,4 @@
-/* Runs EM on a copy of the hosts' stakes, off the event loop, from the groups that they have. */
+/* Runs EM on a copy of the hosts' summary entrys, off the event loop, from the groups that they have. */
 #include "gnaggd/core/state.h"
 
 #define REGROUP_GAP_MS (30 * SECOND_MS)
@@ -83,7 +83,7 @@ int64_t regroup_run(struct gateway *g)
             continue;
         TEXT_COPY(w->names[w->n].text, (*h)->name);
         struct contribution *copy = &w->hosts[w->n++];
-        *copy = (*h)->stake->counted;
+        *copy = (*h)->summary_entry->counted;
         copy->portions = arena_copy(&w->arena, copy->portions, copy->n_portions * sizeof *copy->portions);
     }
     r->wanted = r->newcomers = false;

@@ -148,7 +148,7 @@ static void finish(struct search *s)
                                            : "not_needed",
                         1);
         if (places.n == ROWS_MAX) {
-            serve_reply(g, &s->task.asker,
+            serve_reply(g, &s->task.requester,
                         (struct answer){
                             .more = true, .placement.places = places.items, .placement.n_places = places.n});
             places.n = 0;
@@ -165,7 +165,7 @@ static void finish(struct search *s)
         .placement.n_offers = s->offers.n,
     };
     TEXT_COPY(a.text, s->text);
-    serve_reply(g, &s->task.asker, a);
+    serve_reply(g, &s->task.requester, a);
     VEC_FREE(&places);
     task_end(&s->task);
 }
@@ -229,17 +229,17 @@ static void synced(void *context, size_t index, struct packet *packet)
     advance(s);
 }
 
-void search_start(struct gateway *g, struct asker *asker)
+void search_start(struct gateway *g, struct requester *requester)
 {
-    const struct query *q = asker->query->m.query;
+    const struct query *q = requester->query->m.query;
     const struct policy *policy = g->settings.policy;
     struct error err;
     if (q->request->policy[0] && parse_policy(q->request->policy, &policy, &err) < 0) {
-        serve_reply(g, asker, answer_of(OUTCOME_INVALID, "%s", err.text));
+        serve_reply(g, requester, answer_of(OUTCOME_INVALID, "%s", err.text));
         return;
     }
     struct search *s = alloc_array(1, sizeof *s);
-    task_begin(g, &s->task, asker, destroy);
+    task_begin(g, &s->task, requester, destroy);
     s->q = q;
     s->policy = policy;
     s->deadline_ms = g->node->now_ms + q->budget_ms;

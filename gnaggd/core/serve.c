@@ -14,7 +14,7 @@ struct window {
 };
 
 /* The site's own schedulers log what they ask for. */
-static void note_foreign_act(struct gateway *g, struct asker *to, const struct answer *a)
+static void note_foreign_act(struct gateway *g, struct requester *to, const struct answer *a)
 {
     const struct query *q = to->query ? to->query->m.query : NULL;
     struct act act;
@@ -23,7 +23,7 @@ static void note_foreign_act(struct gateway *g, struct asker *to, const struct a
         node_act(g->node, &act);
 }
 
-void serve_reply(struct gateway *g, struct asker *to, struct answer answer)
+void serve_reply(struct gateway *g, struct requester *to, struct answer answer)
 {
     /* Whoever acts on this answer should find the summary as new as it is. */
     if (g->announcer.pacer.urgent)
@@ -35,23 +35,24 @@ void serve_reply(struct gateway *g, struct asker *to, struct answer answer)
     relay_answer(g->node, to->link, to->relay->m.relay, &to->context, g->settings.signer, answer);
 }
 
-void task_begin(struct gateway *g, struct task *task, struct asker *asker, void (*destroy)(struct task *))
+void task_begin(struct gateway *g, struct task *task, struct requester *requester,
+                void (*destroy)(struct task *))
 {
-    *task = (struct task){g, *asker, destroy, g->tasks.n};
-    packet_hold(asker->relay);
-    packet_hold(asker->query);
+    *task = (struct task){g, *requester, destroy, g->tasks.n};
+    packet_hold(requester->relay);
+    packet_hold(requester->query);
     VEC_PUSH(&g->tasks, task);
 }
 
 void task_end(struct task *task)
 {
     struct gateway *g = task->gateway;
-    struct asker asker = task->asker;
+    struct requester requester = task->requester;
     struct task *last = g->tasks.items[--g->tasks.n];
     g->tasks.items[last->place = task->place] = last;
     task->destroy(task);
-    packet_drop(asker.relay);
-    packet_drop(asker.query);
+    packet_drop(requester.relay);
+    packet_drop(requester.query);
 }
 
 /* A query on its way to one host. Its growth counts against quotas until the host has reported it. */
@@ -76,7 +77,8 @@ static void hear_host(void *context, size_t index, struct packet *packet)
     (void)index;
     struct task *task = context;
     const struct answer *from = packet ? packet->m.answer : NULL;
-    struct answer a = answer_of(OUTCOME_FAILED, "host %s did not answer", task->asker.query->m.query->host);
+    struct answer a =
+        answer_of(OUTCOME_FAILED, "host %s did not answer", task->requester.query->m.query->host);
     if (from) {
         a = (struct answer){.more = from->more,
                             .outcome = from->outcome,
@@ -98,10 +100,10 @@ static void hear_host(void *context, size_t index, struct packet *packet)
         TEXT_COPY(a.text, from->text);
     }
     struct arena arena = {0};
-    const struct query *q = task->asker.query->m.query;
+    const struct query *q = task->requester.query->m.query;
     if (a.explain.explanation && q->op == OP_EXPLAIN && !q->request->timing.deadline_ms)
         a.explain.reasoning = explain_policy(task->gateway, q, &arena);
-    serve_reply(task->gateway, &task->asker, a);
+    serve_reply(task->gateway, &task->requester, a);
     arena_free(&arena);
     if (!a.more)
         task_end(task);
@@ -124,9 +126,9 @@ static struct usage growth_by(const struct gateway *g, const struct host *h, con
     return usage_of(d);
 }
 
-static void refuse_for_quota(struct gateway *g, struct asker *asker, bool contended)
+static void refuse_for_quota(struct gateway *g, struct requester *requester, bool contended)
 {
-    serve_reply(g, asker,
+    serve_reply(g, requester,
                 (struct answer){.outcome = OUTCOME_REFUSED,
                                 .placement.contended = contended,
                                 .placement.reasons = &(struct reason){"quota", 1},
@@ -135,7 +137,7 @@ static void refuse_for_quota(struct gateway *g, struct asker *asker, bool conten
 
 static void forward(struct host_call *e)
 {
-    struct query q = *e->task.asker.query->m.query;
+    struct query q = *e->task.requester.query->m.query;
     q.gateway = NULL;
     node_call(e->task.gateway->node, e->host, q, q.budget_ms, hear_host, e, 0);
 }
@@ -155,28 +157,28 @@ static void synced(void *context, size_t index, struct packet *packet)
         forward(e);
         return;
     }
-    refuse_for_quota(g, &e->task.asker, true);
+    refuse_for_quota(g, &e->task.requester, true);
     task_end(&e->task);
 }
 
-static void ask_host(struct gateway *g, struct asker *asker)
+static void ask_host(struct gateway *g, struct requester *requester)
 {
-    struct query q = *asker->query->m.query;
+    struct query q = *requester->query->m.query;
     const struct host *h = map_get(&g->index.by_name, q.host);
     const char *site = g->node->settings.self.site;
     if (!h || h->state == HOST_UNKNOWN) {
-        serve_reply(g, asker, answer_of(OUTCOME_INVALID, "site %s has no host %s", site, q.host));
+        serve_reply(g, requester, answer_of(OUTCOME_INVALID, "site %s has no host %s", site, q.host));
     } else if (h->state != HOST_UP) {
-        serve_reply(g, asker,
+        serve_reply(g, requester,
                     answer_of(OUTCOME_FAILED, "host %s/%s is %s: not heard for %s", site, h->name,
                               host_state_name(h->state), format_duration(host_row(g, h).age_ms).text));
     } else if (!quota_allows(g, identity_owner(q.user).text, growth_by(g, h, &q), true)) {
-        refuse_for_quota(g, asker, false);
+        refuse_for_quota(g, requester, false);
     } else {
         struct host_call *e = alloc_array(1, sizeof *e);
         *e = (struct host_call){
             .owner = identity_owner(q.user), .growth = growth_by(g, h, &q), .host = h->link};
-        task_begin(g, &e->task, asker, destroy_host_call);
+        task_begin(g, &e->task, requester, destroy_host_call);
         quota_charge(&g->index, CHARGE_ASKED, e->owner.text, e->growth, 1);
         if (!usage_is_zero(&e->growth) && quota_applies(g, e->owner.text))
             e->syncing = records_sync(g, &q, synced, e);
@@ -185,9 +187,9 @@ static void ask_host(struct gateway *g, struct asker *asker)
     }
 }
 
-static void hold(struct gateway *g, struct asker *asker)
+static void hold(struct gateway *g, struct requester *requester)
 {
-    (asker->query->m.query->host[0] ? ask_host : search_start)(g, asker);
+    (requester->query->m.query->host[0] ? ask_host : search_start)(g, requester);
 }
 
 static bool is_new_call(struct gateway *g, const struct identity *origin, uint64_t call)
@@ -233,9 +235,9 @@ static void complain_of_relay(struct gateway *g, const char *why)
         node_log(g->node, LOG_LEVEL_WARNING, "turned down a relayed query: %s", why);
 }
 
-static void dispatch(struct gateway *g, struct asker *asker)
+static void dispatch(struct gateway *g, struct requester *requester)
 {
-    static void (*const handlers[OP_COUNT])(struct gateway *, struct asker *) = {
+    static void (*const handlers[OP_COUNT])(struct gateway *, struct requester *) = {
         [OP_MATCH] = search_start, [OP_OFFER] = search_start,  [OP_HOLD] = hold,
         [OP_HOSTS] = list_hosts,   [OP_LEASES] = list_leases,  [OP_AUDIT] = list_audits,
         [OP_STATUS] = list_census, [OP_EXPLAIN] = ask_host,    [OP_EXPORT] = ask_host,
@@ -245,40 +247,41 @@ static void dispatch(struct gateway *g, struct asker *asker)
         [OP_FORGET] = forget_host, [OP_BID] = propose_start,   [OP_TRANSFER] = ask_host,
         [OP_RESIZE] = ask_host,    [OP_USAGE] = list_accounts,
     };
-    const struct relay *relay = asker->relay->m.relay;
-    const struct query *q = asker->query->m.query;
+    const struct relay *relay = requester->relay->m.relay;
+    const struct query *q = requester->query->m.query;
     const char *site = g->node->settings.self.site;
     struct error err;
     if (relay->n_route > 2 && q->incarnation != g->announcer.order.incarnation) {
-        serve_reply(g, asker, answer_of(OUTCOME_FAILED, "the gateway of site %s has just restarted", site));
+        serve_reply(g, requester,
+                    answer_of(OUTCOME_FAILED, "the gateway of site %s has just restarted", site));
         return;
     }
     if (authenticate(g, relay, q, &err) < 0) {
         complain_of_relay(g, err.text);
-        serve_reply(g, asker,
+        serve_reply(g, requester,
                     answer_of(OUTCOME_DENIED, "site %s does not trust the query: %s", site, err.text));
         return;
     }
     /* A denial would be final, and a relay could pass it off as the answer to the first time. */
     if (relay->n_route > 2 && (q->call != relay->call || !is_new_call(g, &relay->route[0], q->call))) {
         complain_of_relay(g, "it was played before");
-        serve_reply(g, asker, answer_of(OUTCOME_FAILED, "site %s has had this query before", site));
+        serve_reply(g, requester, answer_of(OUTCOME_FAILED, "site %s has had this query before", site));
         return;
     }
-    asker->trusted = true;
+    requester->trusted = true;
     /* Hosts get the query as it is here, so whatever the sender claimed is replaced. */
     ((struct query *)q)->guest = quota_is_guest(g, q->user);
     if (query_check(q, &err) < 0) {
-        serve_reply(g, asker, answer_of(OUTCOME_INVALID, "site %s: %s", site, err.text));
+        serve_reply(g, requester, answer_of(OUTCOME_INVALID, "site %s: %s", site, err.text));
     } else if (!handlers[q->op]) {
-        serve_reply(g, asker, answer_of(OUTCOME_INVALID, "that is no query for a gateway"));
+        serve_reply(g, requester, answer_of(OUTCOME_INVALID, "that is no query for a gateway"));
     } else if (access_check(&g->settings.access, q->user, site, q, &err) < 0) {
-        serve_reply(g, asker, answer_of(OUTCOME_DENIED, "%s", err.text));
+        serve_reply(g, requester, answer_of(OUTCOME_DENIED, "%s", err.text));
     } else if (g->tasks.n >= TASKS_MAX) {
-        serve_reply(g, asker,
+        serve_reply(g, requester,
                     answer_of(OUTCOME_FAILED, "site %s has %d requests in progress", site, TASKS_MAX));
     } else {
-        handlers[q->op](g, asker);
+        handlers[q->op](g, requester);
     }
 }
 
@@ -290,11 +293,11 @@ void serve_relay(struct gateway *g, const struct link *link, struct packet *pack
         return;
     struct error err = {"it holds no query"};
     struct packet *query = wire_decode(relay->query->payload, &err);
-    struct asker asker = {link->id, packet, query, g->node->now_ms,
-                          .context = answer_context_of(relay, query ? query->m.query : NULL)};
-    if (asker.query && asker.query->m.query)
-        dispatch(g, &asker);
+    struct requester requester = {link->id, packet, query, g->node->now_ms,
+                                  .context = answer_context_of(relay, query ? query->m.query : NULL)};
+    if (requester.query && requester.query->m.query)
+        dispatch(g, &requester);
     else
-        serve_reply(g, &asker, answer_of(OUTCOME_INVALID, "%s", err.text));
-    packet_drop(asker.query);
+        serve_reply(g, &requester, answer_of(OUTCOME_INVALID, "%s", err.text));
+    packet_drop(requester.query);
 }

@@ -54,7 +54,7 @@ struct host {
     uint32_t holds;
     bool has_holdings; /* In its last record. */
     uint32_t group;
-    struct stake *stake; /* NULL until its first report. */
+    struct summary_entry *summary_entry; /* NULL until its first report. */
 };
 
 /* What leases take, in total. */
@@ -94,7 +94,7 @@ struct site_view {
 };
 
 /* A host's part in the summary, so that a change costs the same at any size of site. */
-struct stake {
+struct summary_entry {
     struct host *host; /* NULL once it is forgotten. */
     struct contribution counted;
     bool changed;
@@ -102,7 +102,7 @@ struct stake {
 
 struct announcer {
     struct summary summary;
-    VEC(struct stake *) changed;
+    VEC(struct summary_entry *) changed;
     uint32_t hosts, slot_s;
     double loss;
     struct pacer pacer;
@@ -118,7 +118,7 @@ struct regrouper {
     size_t limit, grouped;
 };
 
-struct pooler {
+struct error_pool {
     struct error_table pool, next;
     enum { POOL_IDLE, POOL_ADDING, POOL_SENDING } phase;
     char method[NAME_SIZE];
@@ -127,7 +127,7 @@ struct pooler {
 };
 
 /* Where an answer goes. */
-struct asker {
+struct requester {
     link_id link;
     struct packet *relay, *query;
     int64_t since_ms;
@@ -138,7 +138,7 @@ struct asker {
 /* A query that waits for hosts. Each kind embeds one first. */
 struct task {
     struct gateway *gateway;
-    struct asker asker;
+    struct requester requester;
     void (*destroy)(struct task *task);
     size_t place; /* Among the gateway's. */
 };
@@ -149,7 +149,7 @@ struct gateway {
     struct index index;
     struct announcer announcer;
     struct regrouper regrouper;
-    struct pooler pooler;
+    struct error_pool error_pool;
     struct site_view site;
     struct map windows; /* Of the calls seen from each run of each scheduler. */
     VEC(struct task *) tasks;
@@ -271,14 +271,14 @@ typedef void audit_fn(void *context, const struct audit *audit);
 void audits_each(const struct gateway *g, audit_fn *visit, void *context);
 
 /* accounts.c */
-void list_accounts(struct gateway *g, struct asker *to);
+void list_accounts(struct gateway *g, struct requester *to);
 
 /* announcer.c */
 void announcer_start(struct gateway *g, const struct boot *boot);
 /* After any change to its state, headroom, histograms or group. `why` names one of membership, or is NULL. */
 void announcer_host_changed(struct gateway *g, struct host *h, const char *why);
 void announcer_host_gone(struct gateway *g, struct host *h, const char *why);
-/* Brings every host's stake up to date. */
+/* Brings every host's summary entry up to date. */
 void announcer_count(struct gateway *g);
 void announcer_urge(struct gateway *g, const char *why);
 void announcer_connected(struct gateway *g, link_id scheduler);
@@ -297,12 +297,13 @@ void regroup_free(struct regrouper *r);
 /* Starts on a new one, if that is due. */
 void pool_renew(struct gateway *g);
 int64_t pool_run(struct gateway *g);
-void pool_free(struct pooler *p);
+void pool_free(struct error_pool *p);
 
 /* serve.c: queries from schedulers. */
 void serve_relay(struct gateway *g, const struct link *link, struct packet *packet);
-void serve_reply(struct gateway *g, struct asker *to, struct answer answer);
-void task_begin(struct gateway *g, struct task *task, struct asker *asker, void (*destroy)(struct task *));
+void serve_reply(struct gateway *g, struct requester *to, struct answer answer);
+void task_begin(struct gateway *g, struct task *task, struct requester *requester,
+                void (*destroy)(struct task *));
 void task_end(struct task *task);
 
 /* health.c */
@@ -311,13 +312,13 @@ int health_check(const void *core, struct error *err);
 void health_measure(const void *core, struct metrics *m);
 
 /* forget.c */
-void forget_host(struct gateway *g, struct asker *asker);
+void forget_host(struct gateway *g, struct requester *requester);
 
 /* listings.c: answers from the index. */
-void list_hosts(struct gateway *g, struct asker *to);
-void list_leases(struct gateway *g, struct asker *to);
-void list_audits(struct gateway *g, struct asker *to);
-void list_census(struct gateway *g, struct asker *to);
+void list_hosts(struct gateway *g, struct requester *to);
+void list_leases(struct gateway *g, struct requester *to);
+void list_audits(struct gateway *g, struct requester *to);
+void list_census(struct gateway *g, struct requester *to);
 
 /* shortlist.c */
 struct candidate {
@@ -345,6 +346,6 @@ void shortlist_complete(struct gateway *g, const struct request *r, const struct
 void shortlist_nearest(struct gateway *g, const struct request *r, struct shortlist *out);
 
 /* search.c: MATCH, HOLD and OFFER. */
-void search_start(struct gateway *g, struct asker *asker);
+void search_start(struct gateway *g, struct requester *requester);
 /* propose.c: BID. */
-void propose_start(struct gateway *g, struct asker *asker);
+void propose_start(struct gateway *g, struct requester *requester);

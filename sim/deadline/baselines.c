@@ -4,22 +4,22 @@
 
 /* The paper's rule on all recent load: the least loaded site, and in it the least loaded host. A cost for
  * transfers only made it less even. */
-static void score_ring(const struct contest *c, const struct backing *all, double *scores)
+static void score_ring(const struct contest *c, const struct host_sum *all, double *scores)
 {
     (void)all;
     for (size_t i = 0; i < c->n; i++) {
-        const struct backing *b = &c->nominees[i].backing;
+        const struct host_sum *b = &c->candidate_bids[i].host_sum;
         scores[i] = -(b->past.cpu + b->past.memory) / GREATER(b->hosts, 1);
     }
 }
 
 /* The host of any site that has the least load once it has the task. A second on links counts as one of load.
  */
-static void score_least(const struct contest *c, const struct backing *all, double *scores)
+static void score_least(const struct contest *c, const struct host_sum *all, double *scores)
 {
     (void)all;
     for (size_t i = 0; i < c->n; i++) {
-        const struct bid *b = &c->nominees[i].bid;
+        const struct bid *b = &c->candidate_bids[i].bid;
         scores[i] = -(b->past.cpu + b->added.cpu + b->past.memory + b->added.memory +
                       (double)b->transfer_ms / SECOND_MS);
     }

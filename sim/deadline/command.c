@@ -11,7 +11,7 @@
 struct method {
     const char *name;
     const struct chooser *chooser;
-    struct ruling sum;
+    struct method_score sum;
     double deviation, seconds;
 };
 
@@ -33,7 +33,7 @@ static void add_scene(struct comparison *c, const struct scene *s, const struct 
     episode_free(&e);
     for (struct method *m = c->methods; m != c->methods + LENGTH(c->methods); m++) {
         e = episode_play(s, m->chooser, learned, &(struct rng){seed}, NULL);
-        struct ruling r = referee_rule(s, &e);
+        struct method_score r = referee_rule(s, &e);
         m->sum.phi += r.phi;
         m->deviation += sqrt(r.phi / (2 * (double)c->nodes));
         m->sum.unscheduled += r.unscheduled;

@@ -14,7 +14,7 @@ struct play {
     const struct chooser *chooser;
     struct contest contest;
     struct rng *rng;
-    struct onlooker *onlooker;
+    struct observer *observer;
     struct episode episode;
 
     struct host_state *hosts;
@@ -22,7 +22,7 @@ struct play {
     struct paths paths;
     VEC(struct reserved) transfers; /* Those that are going on. */
     uint32_t *by_site;              /* The hosts. `bids` is in this order. */
-    struct nominee *bids, *proposals;
+    struct candidate_bid *bids, *proposals;
     size_t *proposed; /* For each site, an index into `bids`. */
     double *scores;
 };
@@ -52,7 +52,7 @@ static uint64_t quoted(const struct scene *s, uint32_t host, int64_t at)
     return s->slot_ms ? s->hosts[host].quotes[at / s->slot_ms] : s->hosts[host].cpu;
 }
 
-static struct nominee ask(struct play *p, const struct scene_task *task, uint32_t host)
+static struct candidate_bid ask(struct play *p, const struct scene_task *task, uint32_t host)
 {
     const struct scene_host *h = &p->scene->hosts[host];
     struct edf *schedule = &p->hosts[host].schedule;
@@ -66,17 +66,18 @@ static struct nominee ask(struct play *p, const struct scene_task *task, uint32_
         bid_make(&(struct bidder){schedule, h->memory, p->hosts[host].service}, task_on(p, task, host));
     schedule->capacity = promised;
     bid.fits &= memory <= h->memory;
-    return nominee_of(&bid);
+    return candidate_bid_of(&bid);
 }
 
-static size_t choose(struct play *p, enum echelon echelon, const struct nominee *nominees, size_t n)
+static size_t choose(struct play *p, enum echelon echelon, const struct candidate_bid *candidate_bids,
+                     size_t n)
 {
     p->contest.echelon = echelon;
-    p->contest.nominees = nominees;
+    p->contest.candidate_bids = candidate_bids;
     p->contest.n = n;
     size_t chosen = chooser_choose(p->chooser, &p->contest, p->rng, p->scores);
-    if (p->onlooker && chosen < n)
-        p->onlooker->chose(p->onlooker, &p->contest, chosen, p->scores);
+    if (p->observer && chosen < n)
+        p->observer->chose(p->observer, &p->contest, chosen, p->scores);
     return chosen;
 }
 
@@ -92,7 +93,7 @@ static size_t decide(struct play *p, const struct scene_task *task)
             p->bids[end] = ask(p, task, p->by_site[end]);
         p->proposed[site] = first + choose(p, ECHELON_SITE, p->bids + first, end - first);
         p->proposals[site].bid = p->proposed[site] < end ? p->bids[p->proposed[site]].bid : (struct bid){0};
-        p->proposals[site].backing = contest_backing(&p->contest);
+        p->proposals[site].host_sum = contest_host_sum(&p->contest);
     }
     size_t site = choose(p, ECHELON_ORIGIN, p->proposals, t->schedulers.n);
     return site < t->schedulers.n ? p->proposed[site] : t->nodes.n;
@@ -125,14 +126,14 @@ static void admit(struct play *p, size_t index, uint32_t host, const struct bid 
 static double unevenness_ahead(const struct play *p, int64_t now_at, int64_t *until_at)
 {
     size_t n = p->scene->topology.nodes.n;
-    struct burden sum = {0};
+    struct load_sum sum = {0};
     double squares = 0;
     for (size_t i = 0; i < n; i++) {
         const struct edf *now = &p->hosts[i].schedule;
         struct edf end;
         edf_copy(&end, now);
         edf_advance(&end, NEVER);
-        struct burden own = {0};
+        struct load_sum own = {0};
         for (size_t k = 0; k < end.n; k++) {
             own.cpu +=
                 (double)now->tasks[k].left_ms * (double)end.tasks[k].cpu / (double)p->scene->hosts[i].cpu;
@@ -140,7 +141,7 @@ static double unevenness_ahead(const struct play *p, int64_t now_at, int64_t *un
                           (double)p->scene->hosts[i].memory;
         }
         *until_at = GREATER(*until_at, end.now_at);
-        sum = (struct burden){sum.cpu + own.cpu, sum.memory + own.memory};
+        sum = (struct load_sum){sum.cpu + own.cpu, sum.memory + own.memory};
         squares += own.cpu * own.cpu + own.memory * own.memory;
     }
     return squares - (sum.cpu * sum.cpu + sum.memory * sum.memory) / (double)n;
@@ -154,14 +155,14 @@ static void place(struct play *p, size_t index)
     size_t chosen = decide(p, task);
     bool placed = chosen < p->scene->topology.nodes.n;
     int64_t until_at = task->arrives_at + 1;
-    double fall = p->onlooker ? unevenness_ahead(p, task->arrives_at, &until_at) : 0;
+    double fall = p->observer ? unevenness_ahead(p, task->arrives_at, &until_at) : 0;
     if (placed)
         admit(p, index, p->by_site[chosen], &p->bids[chosen].bid);
-    if (!p->onlooker)
+    if (!p->observer)
         return;
     fall -= unevenness_ahead(p, task->arrives_at, &until_at);
     double span_ms = (double)(until_at - task->arrives_at);
-    p->onlooker->rewarded(p->onlooker, placed ? fall / span_ms / span_ms : -delta);
+    p->observer->rewarded(p->observer, placed ? fall / span_ms / span_ms : -delta);
 }
 
 static double cpu_seconds(void)
@@ -172,12 +173,12 @@ static double cpu_seconds(void)
 }
 
 struct episode episode_play(const struct scene *s, const struct chooser *chooser,
-                            const struct learned *learned, struct rng *rng, struct onlooker *onlooker)
+                            const struct learned *learned, struct rng *rng, struct observer *observer)
 {
     const struct topology *t = &s->topology;
     struct arena arena = {0};
     struct play p = {
-        .scene = s, .chooser = chooser, .contest.learned = learned, .rng = rng, .onlooker = onlooker};
+        .scene = s, .chooser = chooser, .contest.learned = learned, .rng = rng, .observer = observer};
     p.hosts = arena_array(&arena, t->nodes.n, sizeof *p.hosts);
     p.edges = arena_copy(&arena, t->edges.items, t->edges.n * sizeof *p.edges);
     p.paths = paths_create(t->nodes.n, p.edges, t->edges.n);

@@ -19,8 +19,8 @@ struct machine {
     VEC(struct process) processes; /* By deadline. */
     uint64_t capacity;
     int64_t now_at;
-    struct burden used; /* Milliseconds of the whole host. */
-    struct ruling *ruling;
+    struct load_sum used; /* Milliseconds of the whole host. */
+    struct method_score *method_score;
 };
 
 static uint64_t pick_runners(struct machine *m)
@@ -47,8 +47,8 @@ static void reap(struct machine *m)
     for (size_t i = m->processes.n; i-- > 0;) {
         const struct process *p = &m->processes.items[i];
         bool missed = p->needed_ms > DONE_MS && p->due_at <= m->now_at;
-        m->ruling->missed += missed;
-        m->ruling->missed_within_quote += missed && !p->starved;
+        m->method_score->missed += missed;
+        m->method_score->missed_within_quote += missed && !p->starved;
         if (missed || p->needed_ms <= DONE_MS)
             VEC_REMOVE(&m->processes, i);
     }
@@ -103,7 +103,7 @@ static void start(struct machine *m, const struct admitted *a)
     uint64_t memory = 0;
     VEC_EACH (p, &m->processes)
         memory += p->allowed_ms > 0 ? p->task->memory : 0;
-    m->ruling->overbooked += memory > m->host->memory;
+    m->method_score->overbooked += memory > m->host->memory;
 }
 
 static size_t links_overbooked(const struct scene *s, const struct episode *e)
@@ -125,27 +125,29 @@ static size_t links_overbooked(const struct scene *s, const struct episode *e)
     return times;
 }
 
-struct ruling referee_rule(const struct scene *s, const struct episode *e)
+struct method_score referee_rule(const struct scene *s, const struct episode *e)
 {
     size_t n = s->topology.nodes.n;
-    struct ruling ruling = {.unscheduled = s->tasks.n - e->admitted.n, .overbooked = links_overbooked(s, e)};
+    struct method_score method_score = {.unscheduled = s->tasks.n - e->admitted.n,
+                                        .overbooked = links_overbooked(s, e)};
     struct machine *machines = alloc_array(n, sizeof *machines);
     for (size_t i = 0; i < n; i++)
-        machines[i] = (struct machine){.scene = s, .host = &s->hosts[i], .ruling = &ruling};
+        machines[i] = (struct machine){.scene = s, .host = &s->hosts[i], .method_score = &method_score};
     VEC_EACH (a, &e->admitted)
         start(&machines[a->host], a);
     int64_t end_at = 1;
-    struct burden mean = {0};
+    struct load_sum mean = {0};
     for (struct machine *m = machines; m != machines + n; m++) {
         while (m->processes.n)
             step(m, NEVER);
         VEC_FREE(&m->processes);
         end_at = GREATER(end_at, m->now_at);
-        mean = (struct burden){mean.cpu + m->used.cpu / (double)n, mean.memory + m->used.memory / (double)n};
+        mean =
+            (struct load_sum){mean.cpu + m->used.cpu / (double)n, mean.memory + m->used.memory / (double)n};
     }
     for (const struct machine *m = machines; m != machines + n; m++)
-        ruling.phi += pow((m->used.cpu - mean.cpu) / (double)end_at, 2) +
-                      pow((m->used.memory - mean.memory) / (double)end_at, 2);
+        method_score.phi += pow((m->used.cpu - mean.cpu) / (double)end_at, 2) +
+                            pow((m->used.memory - mean.memory) / (double)end_at, 2);
     free(machines);
-    return ruling;
+    return method_score;
 }

@@ -19,7 +19,7 @@ enum { TRACE_STRETCH = 30, TRACE_WIDTHS = 4 };
 struct lane {
     uint32_t host;
     uint64_t cpu;
-    struct burden share;
+    struct load_sum share;
     int64_t stretch, until_at;
 };
 
@@ -87,7 +87,7 @@ int scene_make(struct scene *s, const struct scene_plan *plan, struct error *err
         lane.host = (uint32_t)(i / widths);
         lane.cpu = s->hosts[lane.host].cpu / widths;
         for (size_t k = 0; k < LANES; k++) {
-            lane.share = (struct burden){cpu[k], memory[k]};
+            lane.share = (struct load_sum){cpu[k], memory[k]};
             cut_lane(s, &lane, &rng);
         }
     }

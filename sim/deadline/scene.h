@@ -70,15 +70,15 @@ struct episode {
 };
 
 /* For training. */
-struct onlooker {
-    void (*chose)(struct onlooker *o, const struct contest *c, size_t chosen, const double *scores);
+struct observer {
+    void (*chose)(struct observer *o, const struct contest *c, size_t chosen, const double *scores);
     /* After a task's choices: the paper's reward, without its constant for a task that is placed. */
-    void (*rewarded)(struct onlooker *o, double reward);
+    void (*rewarded)(struct observer *o, double reward);
 };
 
-/* episode.c. `onlooker` may be NULL. */
+/* episode.c. `observer` may be NULL. */
 struct episode episode_play(const struct scene *s, const struct chooser *chooser,
-                            const struct learned *learned, struct rng *rng, struct onlooker *onlooker);
+                            const struct learned *learned, struct rng *rng, struct observer *observer);
 /* The schedule that the tasks were cut from, with each task's input already at its host. */
 struct episode episode_reference(const struct scene *s);
 void episode_free(struct episode *e);
@@ -86,7 +86,7 @@ void episode_free(struct episode *e);
 /* baselines.c: greedy rules that, like `balance`, see the hosts' past load. */
 extern const struct chooser chooser_ring_informed, chooser_least_loaded;
 
-struct ruling {
+struct method_score {
     double phi;
     size_t unscheduled, missed;
     size_t missed_within_quote; /* Though the host had the cores whenever the task's schedule needed them. */
@@ -94,4 +94,4 @@ struct ruling {
 };
 
 /* referee.c: runs what was admitted, with none of the code that admitted it. */
-struct ruling referee_rule(const struct scene *s, const struct episode *e);
+struct method_score referee_rule(const struct scene *s, const struct episode *e);

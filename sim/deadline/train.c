@@ -27,7 +27,7 @@ struct sample {
 };
 
 struct trainer {
-    struct onlooker onlooker;
+    struct observer observer;
     struct learned *learned;
     struct adam adam;
     struct tape tape;
@@ -44,15 +44,15 @@ static tensor_ref value_of(struct trainer *t, const struct sample *s, tensor_ref
     return mlp_apply(&t->tape, t->learned->critics[s->echelon], tape_pool(&t->tape, features));
 }
 
-static void chose(struct onlooker *o, const struct contest *c, size_t chosen, const double *scores)
+static void chose(struct observer *o, const struct contest *c, size_t chosen, const double *scores)
 {
     struct trainer *t = (struct trainer *)o;
-    struct backing all = contest_backing(c);
+    struct host_sum all = contest_host_sum(c);
     double *rows = arena_array(&t->arena, c->n * LEARNED_FEATURES, sizeof *rows);
     struct sample s = {c->echelon, t->rewards.n, learned_features(c, &all, rows), rows,
                        .choice.log_chance = scores[chosen]};
     for (size_t i = 0; i < chosen; i++)
-        s.choice.taken += c->nominees[i].bid.fits;
+        s.choice.taken += c->candidate_bids[i].bid.fits;
     s.value = value_of(t, &s, tape_input(&t->tape, s.rows, LEARNED_FEATURES, rows))->values[0];
     tape_clear(&t->tape);
     VEC_PUSH(&t->samples, s);
@@ -61,7 +61,7 @@ static void chose(struct onlooker *o, const struct contest *c, size_t chosen, co
 }
 
 /* A task that no host could take left no choice to make, so its penalty falls on the one before. */
-static void rewarded(struct onlooker *o, double reward)
+static void rewarded(struct observer *o, double reward)
 {
     struct trainer *t = (struct trainer *)o;
     if (t->rewards.n < t->values.n)
@@ -119,7 +119,7 @@ static int run_episode(struct trainer *t, uint32_t number, struct error *err)
     struct scene s;
     int result = scene_make(&s, &plan, err);
     if (result == 0) {
-        struct episode e = episode_play(&s, &chooser_learned, t->learned, &t->rng, &t->onlooker);
+        struct episode e = episode_play(&s, &chooser_learned, t->learned, &t->rng, &t->observer);
         episode_free(&e);
         weigh(t);
         for (int i = 0; i < EPOCHS; i++)

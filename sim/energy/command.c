@@ -101,7 +101,7 @@ static void print_text(const struct comparison *c)
     printf("\nThe saving is beside the better of the two first fits.\n");
 }
 
-static int compare(struct comparison *c, const struct estate *e, struct error *err)
+static int compare(struct comparison *c, const struct data_center *e, struct error *err)
 {
     if (c->load && day_find_heavy(e, &c->day, err) < 0)
         return -1;
@@ -124,19 +124,19 @@ static int run(struct comparison *c, struct error *err)
         return error_set(err, "give at most %d servers, and at most a year", SERVERS_MAX);
     if (!c->load && c->day.tasks_per_s == 0)
         parse_load("heavy", &c->load, err);
-    struct estate whole;
+    struct data_center whole;
     int result = 0;
     if (c->pods)
-        result = estate_read(&whole, c->pods, c->nodes, err);
+        result = data_center_read(&whole, c->pods, c->nodes, err);
     else
-        estate_of_paper(&whole);
+        data_center_of_paper(&whole);
     whole.spills = c->spill;
-    c->servers = c->servers ? c->servers : (uint32_t)estate_servers(&whole);
+    c->servers = c->servers ? c->servers : (uint32_t)data_center_servers(&whole);
     c->day.seconds = (double)c->for_ms / SECOND_MS;
-    struct estate scaled = estate_scaled(&whole, c->servers);
+    struct data_center scaled = data_center_scaled(&whole, c->servers);
     result = result < 0 ? -1 : compare(c, &scaled, err);
     VEC_FREE(&scaled.kinds);
-    estate_free(&whole);
+    data_center_free(&whole);
     return result;
 }
 

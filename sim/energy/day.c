@@ -82,7 +82,7 @@ static void end_stays(struct farm *f, struct agenda *ends, int64_t now_ms)
             farm_give(f, stay->servers[i], &stay->request.demand);
 }
 
-struct day_result day_run(const struct estate *e, const struct energy_method *m, struct day day)
+struct day_result day_run(const struct data_center *e, const struct energy_method *m, struct day day)
 {
     struct farm f = farm_create(e, !m->policy);
     struct rng arrivals = {hash_number(day.seed, 1)}, choices = {hash_number(day.seed, 2)};
@@ -122,16 +122,16 @@ struct day_result day_run(const struct estate *e, const struct energy_method *m,
     return result;
 }
 
-static bool copes(const struct estate *e, struct day day, double tasks)
+static bool copes(const struct data_center *e, struct day day, double tasks)
 {
     day.tasks_per_s = tasks / day.seconds;
     struct day_result r = day_run(e, energy_methods, day);
     return (double)r.accepted >= HEAVY_ACCEPTS * (double)r.tasks;
 }
 
-static int find_heavy_tasks(const struct estate *e, struct day day, double *tasks, struct error *err)
+static int find_heavy_tasks(const struct data_center *e, struct day day, double *tasks, struct error *err)
 {
-    double low = (double)estate_servers(e) / 4, step = 2;
+    double low = (double)data_center_servers(e) / 4, step = 2;
     if (!copes(e, day, low))
         return error_set(err,
                          "first fit accepts under 80%% even of a few tasks; give more servers, or larger");
@@ -146,12 +146,13 @@ static int find_heavy_tasks(const struct estate *e, struct day day, double *task
     return 0;
 }
 
-int day_find_heavy(const struct estate *e, struct day *day, struct error *err)
+int day_find_heavy(const struct data_center *e, struct day *day, struct error *err)
 {
-    struct estate trial = estate_scaled(e, LESSER(estate_servers(e), TRIAL_SERVERS));
+    struct data_center trial = data_center_scaled(e, LESSER(data_center_servers(e), TRIAL_SERVERS));
     double tasks = 0;
     int result = find_heavy_tasks(&trial, *day, &tasks, err);
-    day->tasks_per_s = tasks / day->seconds * (double)estate_servers(e) / (double)estate_servers(&trial);
+    day->tasks_per_s =
+        tasks / day->seconds * (double)data_center_servers(e) / (double)data_center_servers(&trial);
     VEC_FREE(&trial.kinds);
     return result;
 }

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "common/method/policy/policy.h"
-#include "sim/energy/estate.h"
+#include "sim/energy/data_center.h"
 
 struct energy_method {
     const char *name;
@@ -25,6 +25,6 @@ struct day_result {
     double idle_kwh, busy_kwh; /* Until the day ends. */
 };
 
-struct day_result day_run(const struct estate *e, const struct energy_method *m, struct day day);
+struct day_result day_run(const struct data_center *e, const struct energy_method *m, struct day day);
 /* Sets the rate to that at which first fit accepts 80%. */
-int day_find_heavy(const struct estate *e, struct day *day, struct error *err);
+int day_find_heavy(const struct data_center *e, struct day *day, struct error *err);

@@ -71,13 +71,13 @@ static void add_kind(struct farm *f, const struct server_kind *from)
     totals_add(&type->totals, &one, type->hosts);
 }
 
-struct farm farm_create(const struct estate *e, bool first_fit)
+struct farm farm_create(const struct data_center *e, bool first_fit)
 {
     struct farm f = {.leaves = 1,
                      .kinds = alloc_array(e->kinds.n, sizeof *f.kinds),
                      .types = alloc_array(e->kinds.n, sizeof *f.types),
-                     .servers = alloc_array(estate_servers(e), sizeof *f.servers)};
-    while (f.leaves < estate_servers(e))
+                     .servers = alloc_array(data_center_servers(e), sizeof *f.servers)};
+    while (f.leaves < data_center_servers(e))
         f.leaves *= 2;
     f.tree = first_fit ? alloc_array(2 * f.leaves, sizeof *f.tree) : NULL;
     VEC_EACH (kind, &e->kinds)

@@ -1,8 +1,8 @@
-/* farm.h: what an estate's servers have free, indexed so that a search costs the same at any size. */
+/* farm.h: what an data center's servers have free, indexed so that a search costs the same at any size. */
 #pragma once
 
 #include "common/method/policy/policy.h"
-#include "sim/energy/estate.h"
+#include "sim/energy/data_center.h"
 
 #define NO_SERVER UINT32_MAX
 
@@ -41,7 +41,7 @@ struct farm {
 };
 
 /* farm.c */
-struct farm farm_create(const struct estate *e, bool first_fit);
+struct farm farm_create(const struct data_center *e, bool first_fit);
 void farm_free(struct farm *f);
 bool farm_fits(const struct farm *f, uint32_t server, const struct demand *d);
 /* Taking moves the index of its type by equation 5. Giving back leaves that for farm_assess(). */

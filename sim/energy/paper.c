@@ -1,6 +1,6 @@
 /* Speeds are the paper's MIPS, and work its millions of instructions. It gives no watts, so those are ours.
  */
-#include "sim/energy/estate.h"
+#include "sim/energy/data_center.h"
 
 enum { CORES = 20, ACCELERATORS = 4 };
 enum accelerator { GPU, MIC, FPGA, ACCELERATOR_KINDS };
@@ -53,9 +53,9 @@ struct inventory paper_server(uint32_t gpus)
     return server_with(GPU, gpus);
 }
 
-void estate_of_paper(struct estate *e)
+void data_center_of_paper(struct data_center *e)
 {
-    *e = (struct estate){0};
+    *e = (struct data_center){0};
     VEC_PUSH(&e->kinds, (struct server_kind){paper_server(0), 1000});
     for (enum accelerator a = 0; a < ACCELERATOR_KINDS; a++)
         VEC_PUSH(&e->kinds, (struct server_kind){server_with(a, ACCELERATORS), 1000});
@@ -66,7 +66,7 @@ static double within(struct rng *rng, const double range[2])
     return range[0] + (range[1] - range[0]) * rng_uniform(rng);
 }
 
-void paper_draw(const struct estate *e, struct rng *rng, struct energy_task *out)
+void paper_draw(const struct data_center *e, struct rng *rng, struct energy_task *out)
 {
     static const struct label plain = {"hardware_type=plain"};
     const struct application *app = &applications[rng_below(rng, LENGTH(applications))];

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "common/os/csv.h"
-#include "sim/energy/estate.h"
+#include "sim/energy/data_center.h"
 
 enum { CPU, MEMORY, GPUS, LAST };
 enum { CORES_MAX = 4096 };
@@ -36,13 +36,13 @@ static int take_pod(struct csv_row *row, void *context, struct error *err)
     if (read_size(row, &pod.demand, err) < 0 ||
         read_figure(row, LAST, "duration", 1e10, &pod.seconds, err) < 0)
         return -1;
-    VEC_PUSH(&((struct estate *)context)->pods, pod);
+    VEC_PUSH(&((struct data_center *)context)->pods, pod);
     return 0;
 }
 
 static int take_node(struct csv_row *row, void *context, struct error *err)
 {
-    struct estate *e = context;
+    struct data_center *e = context;
     struct demand size;
     if (read_size(row, &size, err) < 0)
         return -1;
@@ -70,14 +70,14 @@ static int take_node(struct csv_row *row, void *context, struct error *err)
     return 0;
 }
 
-int estate_read(struct estate *e, const char *pods, const char *nodes, struct error *err)
+int data_center_read(struct data_center *e, const char *pods, const char *nodes, struct error *err)
 {
     struct csv_column columns[] = {{"cpu_cores", true, .usual_most = CORES_MAX},
                                    {"mem_gib", true, .unit = "GiB"},
                                    {"gpus", true, .usual_most = GPUS_MAX},
                                    {"duration", true, .unit = "s"},
                                    {0}};
-    *e = (struct estate){0};
+    *e = (struct data_center){0};
     if (csv_read(pods, columns, take_pod, e, err) < 0)
         return -1;
     columns[LAST] = (struct csv_column){"gpu_model", .kind = CSV_WORDS};
@@ -86,7 +86,7 @@ int estate_read(struct estate *e, const char *pods, const char *nodes, struct er
     return e->pods.n && e->kinds.n ? 0 : error_set(err, "%s has no rows", e->pods.n ? nodes : pods);
 }
 
-void pods_draw(const struct estate *e, struct rng *rng, struct energy_task *out)
+void pods_draw(const struct data_center *e, struct rng *rng, struct energy_task *out)
 {
     const struct pod *pod = &e->pods.items[rng_below(rng, e->pods.n)];
     struct inventory server = paper_server(1);

@@ -23,7 +23,7 @@ int hosts_prepare(struct hosts *h, const struct rig *rig, size_t most, uint64_t 
     return generator_make(&(struct generator_plan){MODELS, patterns, PATTERN_DAYS, seed}, &h->patterns, err);
 }
 
-static const void *take_sample(struct actor *a, int64_t now_ms)
+static const void *take_sample(struct fleet_node *a, int64_t now_ms)
 {
     const struct played_host *host = a->context;
     struct hosts *h = host->all;
@@ -79,13 +79,13 @@ int hosts_add_one(struct hosts *h, struct fleet *f, struct error *err)
     struct saved_record record = {"slots",
                                   {.slots = &(struct slots){h->patterns.slot_s, 0, tracks, LENGTH(played)}}};
     struct saved saved = {.records = {&record, 1, 1}};
-    struct actor actor = {.node = create_agent(h, &who),
-                          .certificate = certificate,
-                          .address = h->gateway,
-                          .input = take_sample,
-                          .context = host,
-                          .input_at_ms = clock_boot_ms() + rng_between(&h->rng, 0, SAMPLE_MS - 1)};
-    fleet_add(f, actor, &(struct boot){&saved, .boot_id = 1, .wall_ms = PAST_DAYS * DAY_MS});
+    struct fleet_node fleet_node = {.node = create_agent(h, &who),
+                                    .certificate = certificate,
+                                    .address = h->gateway,
+                                    .input = take_sample,
+                                    .context = host,
+                                    .input_at_ms = clock_boot_ms() + rng_between(&h->rng, 0, SAMPLE_MS - 1)};
+    fleet_add(f, fleet_node, &(struct boot){&saved, .boot_id = 1, .wall_ms = PAST_DAYS * DAY_MS});
     return 0;
 }
 

@@ -16,7 +16,7 @@ static double now_s(void)
 static uint64_t frames_to_hosts(const struct testbed *s)
 {
     uint64_t frames = 0;
-    VEC_EACH (a, &s->fleet.actors)
+    VEC_EACH (a, &s->fleet.fleet_nodes)
         frames += *a == s->user ? 0 : (*a)->frames;
     return frames;
 }

@@ -54,7 +54,7 @@ static void add_user(struct testbed *s)
                                      .addresses = &s->scheduler,
                                      .n_addresses = 1,
                                      .seed = s->plan->seed};
-    struct actor user = {.node = traffic_create(&s->traffic, &settings), .address = s->scheduler};
+    struct fleet_node user = {.node = traffic_create(&s->traffic, &settings), .address = s->scheduler};
     s->user = fleet_add(&s->fleet, user, &(struct boot){0});
 }
 

@@ -11,7 +11,7 @@ struct testbed {
     struct fleet fleet;
     struct hosts hosts;
     struct traffic traffic;
-    struct actor *user;
+    struct fleet_node *user;
     const char *scheduler;
     uv_timer_t pulse;
     uv_signal_t signals[3];

@@ -11,7 +11,7 @@
 
 enum { HOSTS_MOST = 1000000 };
 
-static const struct manner manners[] = {
+static const struct announce_mode announce_modes[] = {
     {"daily", DAY_MS, false},
     {"hourly", HOUR_MS, false},
     {"every_30s", 30 * SECOND_MS, false},
@@ -27,7 +27,7 @@ struct contest {
 
 struct tenancy {
     struct site_model *site;
-    struct dweller *host;
+    struct site_host *host;
     struct amounts amounts;
     int64_t ends_ms;
 };
@@ -88,7 +88,7 @@ static void request(struct entrant *e, const struct demand *d, int64_t now_ms)
             VEC_PUSH(&choices, (struct contender){site, p.likely});
     }
     VEC_SORT(&choices, likeliest_first);
-    struct dweller *host = NULL;
+    struct site_host *host = NULL;
     size_t asked = 0;
     while (!host && asked < choices.n)
         host = site_model_fitting(choices.items[asked++].site, d);
@@ -104,7 +104,7 @@ static void request(struct entrant *e, const struct demand *d, int64_t now_ms)
     VEC_FREE(&choices);
 }
 
-static json_t *score(const struct entrant *e, const struct manner *manner)
+static json_t *score(const struct entrant *e, const struct announce_mode *announce_mode)
 {
     const struct contest *c = e->contest;
     double announcements = 0, bytes = 0;
@@ -112,8 +112,8 @@ static json_t *score(const struct entrant *e, const struct manner *manner)
         announcements += (double)e->sites[i].announcements;
         bytes += (double)e->sites[i].bytes;
     }
-    double a_day = DAY_MS * (manner->period_ms ? 1 / (double)manner->period_ms
-                                               : announcements / c->sites / (double)c->for_ms);
+    double a_day = DAY_MS * (announce_mode->period_ms ? 1 / (double)announce_mode->period_ms
+                                                      : announcements / c->sites / (double)c->for_ms);
     return json_pack("{s:o, s:o, s:o, s:o, s:o, s:I}", "announcements_per_day", json_figure(a_day),
                      "bytes_per_day", json_figure(round(a_day * bytes / announcements)), "wrong_first",
                      json_figure(e->wrong_first / (double)e->grantable), "hidden",
@@ -121,12 +121,13 @@ static json_t *score(const struct entrant *e, const struct manner *manner)
                      json_figure((double)e->asked / c->requests), "grantable", (json_int_t)e->grantable);
 }
 
-static json_t *enter(const struct contest *c, const struct manner *manner, struct population *people)
+static json_t *enter(const struct contest *c, const struct announce_mode *announce_mode,
+                     struct population *people)
 {
     struct entrant e = {c, alloc_array(c->sites, sizeof *e.sites),
                         .next_load_ms = people->trace.slot_s * SECOND_MS};
     for (size_t i = 0; i < c->sites; i++)
-        site_model_open(&e.sites[i], manner, people, i, c->hosts);
+        site_model_open(&e.sites[i], announce_mode, people, i, c->hosts);
     struct rng rng = {hash_text(c->seed, "requests")};
     for (uint32_t i = 0; i < c->requests; i++) {
         int64_t now_ms = (int64_t)((i + rng_uniform(&rng)) / c->requests * (double)c->for_ms);
@@ -135,7 +136,7 @@ static json_t *enter(const struct contest *c, const struct manner *manner, struc
         request(&e, &r.demand, now_ms);
     }
     catch_up(&e, c->for_ms);
-    json_t *figures = score(&e, manner);
+    json_t *figures = score(&e, announce_mode);
     for (size_t i = 0; i < c->sites; i++)
         site_model_close(&e.sites[i]);
     free(e.sites);
@@ -146,9 +147,9 @@ static json_t *enter(const struct contest *c, const struct manner *manner, struc
 static void print_table(const json_t *methods)
 {
     struct table t = table_start("METHOD >SENT/DAY >BYTES/DAY >WRONG-FIRST >HIDDEN >SITES-ASKED");
-    for (size_t i = 0; i < LENGTH(manners); i++) {
-        const json_t *m = json_object_get(methods, manners[i].name);
-        table_add(&t, "%s", manners[i].name);
+    for (size_t i = 0; i < LENGTH(announce_modes); i++) {
+        const json_t *m = json_object_get(methods, announce_modes[i].name);
+        table_add(&t, "%s", announce_modes[i].name);
         table_add(&t, "%.0f", json_number_value(json_object_get(m, "announcements_per_day")));
         table_add(&t, "%.0f", json_number_value(json_object_get(m, "bytes_per_day")));
         table_add(&t, "%.1f%%", 100 * json_number_value(json_object_get(m, "wrong_first")));
@@ -195,8 +196,8 @@ int cmd_announce(int argc, char **argv)
                  ? complain(STATUS_USAGE, "%s", err.text)
                  : STATUS_DONE;
     json_t *methods = json_object();
-    for (size_t i = 0; status == STATUS_DONE && i < LENGTH(manners); i++)
-        json_object_set_new(methods, manners[i].name, enter(&c, &manners[i], &people));
+    for (size_t i = 0; status == STATUS_DONE && i < LENGTH(announce_modes); i++)
+        json_object_set_new(methods, announce_modes[i].name, enter(&c, &announce_modes[i], &people));
     if (status == STATUS_DONE && json)
         json_print(json_pack("{s:I, s:I, s:O}", "sites", (json_int_t)c.sites, "requests",
                              (json_int_t)c.requests, "methods", methods));

@@ -9,7 +9,7 @@
 
 typedef VEC(struct machine *) machines;
 
-struct venture {
+struct federation_run {
     const struct federation_plan *plan;
     struct world *world;
     machines schedulers, gateways, parents;
@@ -23,7 +23,7 @@ static const struct scheduler *core_of(const struct machine *m)
 }
 
 /* Each level has as few parents as the fanout allows, and they share the children evenly. */
-static void add_parents(struct venture *r)
+static void add_parents(struct federation_run *r)
 {
     const machines *below = &r->schedulers;
     size_t first = 0, n = below->n;
@@ -42,7 +42,7 @@ static void add_parents(struct venture *r)
     r->result.parents = (uint32_t)r->parents.n;
 }
 
-static void build(struct venture *r, struct population *people)
+static void build(struct federation_run *r, struct population *people)
 {
     for (size_t site = 0; site < r->plan->sites; site++) {
         struct phrase name = phrase_of("site%zu", site);
@@ -57,16 +57,16 @@ static void build(struct venture *r, struct population *people)
     for (size_t site = 0; site < r->plan->sites; site++) {
         standins_create(r->gateways.items[site], r->plan->hosts);
         for (size_t i = 0; i < r->plan->hosts; i++) {
-            struct resident host = population_host(people, site, i);
+            struct population_host host = population_host(people, site, i);
             struct hist hists[RESOURCE_COUNT];
-            resident_hists(people, &host, 0, hists);
-            standin_join(r->gateways.items[site], i, resident_size(&host), resident_free(people, &host, 0),
-                         hists);
+            population_host_hists(people, &host, 0, hists);
+            standin_join(r->gateways.items[site], i, population_host_size(&host),
+                         population_host_free(people, &host, 0), hists);
         }
     }
 }
 
-static bool is_up_to_date(const struct venture *r, const struct machine *parent)
+static bool is_up_to_date(const struct federation_run *r, const struct machine *parent)
 {
     const struct scheduler *s = core_of(parent);
     VEC_EACH (e, &s->table.entries) {
@@ -77,7 +77,7 @@ static bool is_up_to_date(const struct venture *r, const struct machine *parent)
     return region_announced(s) && !s->pacer.stale;
 }
 
-static bool has_converged(const struct venture *r)
+static bool has_converged(const struct federation_run *r)
 {
     VEC_EACH (parent, &r->parents)
         if (!is_up_to_date(r, *parent))
@@ -86,7 +86,7 @@ static bool has_converged(const struct venture *r)
     return all->hosts == (uint64_t)r->plan->sites * r->plan->hosts && !all->region->partial;
 }
 
-static void measure_tables(struct venture *r)
+static void measure_tables(struct federation_run *r)
 {
     struct federation_result *f = &r->result;
     VEC_EACH (m, &r->schedulers)
@@ -101,7 +101,7 @@ static void measure_tables(struct venture *r)
     }
 }
 
-static void converge(struct venture *r)
+static void converge(struct federation_run *r)
 {
     struct world *w = r->world;
     while (!has_converged(r) && w->now_ms < LONGEST_START_MS)
@@ -123,7 +123,7 @@ static bool site_fits(const struct machine *gateway, const struct demand *d)
     return false;
 }
 
-static size_t sites_fitting(const struct venture *r, const struct demand *d)
+static size_t sites_fitting(const struct federation_run *r, const struct demand *d)
 {
     size_t n = 0;
     VEC_EACH (gateway, &r->gateways)
@@ -131,7 +131,7 @@ static size_t sites_fitting(const struct venture *r, const struct demand *d)
     return n;
 }
 
-static const struct answer *ask_from(struct venture *r, size_t site, struct query q)
+static const struct answer *ask_from(struct federation_run *r, size_t site, struct query q)
 {
     struct identity user = identity_of(ROLE_USER, WORLD_PEOPLE, "someone");
     r->traffic_meter.trail = (struct trail){0};
@@ -139,7 +139,7 @@ static const struct answer *ask_from(struct venture *r, size_t site, struct quer
 }
 
 /* `fitting` counts the sites that could grant the request, and is just 1 if its own could. */
-static void judge(struct venture *r, size_t fitting, const struct answer *a)
+static void judge(struct federation_run *r, size_t fitting, const struct answer *a)
 {
     struct federation_result *f = &r->result;
     const struct trail *trail = &r->traffic_meter.trail;
@@ -166,7 +166,7 @@ static void judge(struct venture *r, size_t fitting, const struct answer *a)
     }
 }
 
-static void place(struct venture *r)
+static void place(struct federation_run *r)
 {
     struct rng rng = {hash_text(r->plan->seed, "requests")};
     struct ticket ticket = {.id = "nobody-has-this"};
@@ -187,7 +187,7 @@ static void place(struct venture *r)
 
 struct federation_result federation_run(const struct federation_plan *plan, struct population *people)
 {
-    struct venture r = {.plan = plan, .world = world_create(plan->seed)};
+    struct federation_run r = {.plan = plan, .world = world_create(plan->seed)};
     r.world->tap = traffic_meter_tap;
     r.world->context = &r.traffic_meter;
     build(&r, people);

@@ -48,20 +48,20 @@ void population_close(struct population *p)
 }
 
 /* Models have 8 to 128 cores, with 2 to 8 GiB each. */
-struct resident population_host(const struct population *p, size_t site, size_t host)
+struct population_host population_host(const struct population *p, size_t site, size_t host)
 {
     uint64_t of_site = hash_number(p->seed, site);
     struct rng own = {hash_number(of_site, host + 2)};
     struct rng model = {hash_number(of_site, rng_below(&own, 2))};
-    struct resident r = {.node = (uint32_t)rng_below(&own, p->n_nodes),
-                         .zone_h = (uint32_t)(of_site % DAY_H)};
+    struct population_host r = {.node = (uint32_t)rng_below(&own, p->n_nodes),
+                                .zone_h = (uint32_t)(of_site % DAY_H)};
     r.levels_down[RESOURCE_CPU] = (uint32_t)rng_between(&model, 0, 4 * (int64_t)LEVELS_PER_OCTAVE);
     r.levels_down[RESOURCE_MEMORY] =
         r.levels_down[RESOURCE_CPU] + LEVELS_PER_OCTAVE * (uint32_t)rng_below(&model, 3);
     return r;
 }
 
-struct amounts resident_size(const struct resident *r)
+struct amounts population_host_size(const struct population_host *r)
 {
     struct amounts size = {0};
     for (enum resource each = RESOURCE_CPU; each <= RESOURCE_MEMORY; each++)
@@ -79,9 +79,10 @@ static int64_t slot_at(const struct population *p, int64_t at_ms)
     return LESSER(p->start_slot + at_ms / (p->trace.slot_s * SECOND_MS), (int64_t)p->trace.n_slots - 1);
 }
 
-struct amounts resident_free(const struct population *p, const struct resident *r, int64_t at_ms)
+struct amounts population_host_free(const struct population *p, const struct population_host *r,
+                                    int64_t at_ms)
 {
-    struct amounts free = resident_size(r);
+    struct amounts free = population_host_size(r);
     int64_t slot = slot_at(p, at_ms + r->zone_h * HOUR_MS);
     for (enum resource each = RESOURCE_CPU; each <= RESOURCE_MEMORY; each++)
         free.of[each] = (uint64_t)((double)free.of[each] * share_free(p->nodes[r->node], each, slot));
@@ -100,8 +101,8 @@ static struct hist *week_on_largest(const struct population *p, const struct tra
 }
 
 /* Levels are geometric, so a smaller model's histogram is the largest one's, moved down. */
-void resident_hists(struct population *p, const struct resident *r, int64_t at_ms,
-                    struct hist hists[RESOURCE_COUNT])
+void population_host_hists(struct population *p, const struct population_host *r, int64_t at_ms,
+                           struct hist hists[RESOURCE_COUNT])
 {
     int64_t hour = (at_ms + DAY_MS) / HOUR_MS + r->zone_h;
     struct hist **week = &p->hists[r->node * p->hours + hour];

@@ -19,7 +19,7 @@ struct population {
     uint64_t seed;
 };
 
-struct resident {
+struct population_host {
     uint32_t node, zone_h;
     uint32_t levels_down[POPULATION_RESOURCES]; /* From the largest model. */
 };
@@ -29,12 +29,13 @@ int population_open(struct population *p, const char *folder, int64_t for_ms, ui
                     struct error *err);
 void population_close(struct population *p);
 
-struct resident population_host(const struct population *p, size_t site, size_t host);
-struct amounts resident_size(const struct resident *r);
-struct amounts resident_free(const struct population *p, const struct resident *r, int64_t at_ms);
+struct population_host population_host(const struct population *p, size_t site, size_t host);
+struct amounts population_host_size(const struct population_host *r);
+struct amounts population_host_free(const struct population *p, const struct population_host *r,
+                                    int64_t at_ms);
 /* Of the week before the hour that `at_ms` is in. The other resources are left alone. */
-void resident_hists(struct population *p, const struct resident *r, int64_t at_ms,
-                    struct hist hists[RESOURCE_COUNT]);
+void population_host_hists(struct population *p, const struct population_host *r, int64_t at_ms,
+                           struct hist hists[RESOURCE_COUNT]);
 
 /* For one host, at 95%: 1 to 128 cores with 1 to 8 GiB each, both even on a log scale. */
 struct request population_request(struct rng *rng, int64_t duration_ms);

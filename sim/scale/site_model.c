@@ -9,22 +9,22 @@ enum { GROUPS_USUAL = 24 };
 
 static size_t facets_of(const struct site_model *o)
 {
-    return o->manner->apart ? POPULATION_RESOURCES : 1;
+    return o->announce_mode->apart ? POPULATION_RESOURCES : 1;
 }
 
-static struct amounts ceiling_now(const struct dweller *h)
+static struct amounts ceiling_now(const struct site_host *h)
 {
     return ceiling_of(h->size, amounts_less(h->free, h->held), h->held);
 }
 
-static void describe(const struct site_model *o, const struct dweller *h, size_t facet,
+static void describe(const struct site_model *o, const struct site_host *h, size_t facet,
                      struct grouping_host *host, struct member *member)
 {
-    resident_hists(o->people, &h->resident, o->loaded_ms, host->hists);
+    population_host_hists(o->people, &h->population_host, o->loaded_ms, host->hists);
     host->group = h->groups[facet];
     member->ceiling = ceiling_now(h);
     for (enum resource r = RESOURCE_CPU; r <= RESOURCE_MEMORY; r++) {
-        bool left_out = o->manner->apart && r != facet;
+        bool left_out = o->announce_mode->apart && r != facet;
         host->hists[r] = left_out ? (struct hist){0} : hist_less(&host->hists[r], r, h->held.of[r]);
         member->ceiling.of[r] = left_out ? 0 : member->ceiling.of[r];
     }
@@ -88,10 +88,10 @@ static void announce_whole(struct site_model *o)
     if (o->changed) {
         summarise(o);
         o->whole_bytes = seal(o, &o->facets[0].told, true) +
-                         (o->manner->apart ? announcement_bytes(&o->facets[1].told) : 0);
+                         (o->announce_mode->apart ? announcement_bytes(&o->facets[1].told) : 0);
     }
     o->changed = false;
-    o->next_ms += o->manner->period_ms;
+    o->next_ms += o->announce_mode->period_ms;
     count(o, o->whole_bytes);
 }
 
@@ -117,15 +117,15 @@ static void announce_change(struct site_model *o, int64_t now_ms)
 
 void site_model_advance(struct site_model *o, int64_t now_ms)
 {
-    while (o->manner->period_ms && o->next_ms <= now_ms)
+    while (o->announce_mode->period_ms && o->next_ms <= now_ms)
         announce_whole(o);
     /* The pacer's clock starts at a day, as its zero stands for long ago. */
-    for (int64_t due_ms;
-         !o->manner->period_ms && (due_ms = pacer_due_at(&o->pacer, &cadence_default)) <= DAY_MS + now_ms;)
+    for (int64_t due_ms; !o->announce_mode->period_ms &&
+                         (due_ms = pacer_due_at(&o->pacer, &cadence_default)) <= DAY_MS + now_ms;)
         announce_change(o, GREATER(due_ms, DAY_MS + o->changed_ms));
 }
 
-static void note_change(struct site_model *o, const struct dweller *h, int64_t now_ms)
+static void note_change(struct site_model *o, const struct site_host *h, int64_t now_ms)
 {
     const struct group *group = announcement_group(&o->pacer.last, h->groups[0], "");
     o->changed = true;
@@ -139,34 +139,34 @@ void site_model_load(struct site_model *o, int64_t now_ms)
 {
     bool new_hour = now_ms <= 0 || now_ms / HOUR_MS != o->loaded_ms / HOUR_MS;
     o->loaded_ms = now_ms;
-    for (struct dweller *h = o->hosts; h != o->hosts + o->n_hosts; h++) {
+    for (struct site_host *h = o->hosts; h != o->hosts + o->n_hosts; h++) {
         struct hist hists[RESOURCE_COUNT];
         if (new_hour)
-            resident_hists(o->people, &h->resident, now_ms, hists);
+            population_host_hists(o->people, &h->population_host, now_ms, hists);
         for (enum resource r = RESOURCE_CPU; new_hour && r <= RESOURCE_MEMORY; r++)
             h->sustained.of[r] = hist_sustained(&hists[r], r, 0.95);
-        h->free = resident_free(o->people, &h->resident, now_ms);
+        h->free = population_host_free(o->people, &h->population_host, now_ms);
         note_change(o, h, now_ms);
     }
 }
 
-void site_model_open(struct site_model *o, const struct manner *manner, struct population *people,
-                     size_t site, size_t hosts)
+void site_model_open(struct site_model *o, const struct announce_mode *announce_mode,
+                     struct population *people, size_t site, size_t hosts)
 {
-    *o =
-        (struct site_model){manner, people, alloc_array(hosts, sizeof *o->hosts), hosts, .grouped_ms = NEVER};
+    *o = (struct site_model){announce_mode, people, alloc_array(hosts, sizeof *o->hosts), hosts,
+                             .grouped_ms = NEVER};
     for (size_t i = 0; i < hosts; i++) {
-        o->hosts[i].resident = population_host(people, site, i);
-        o->hosts[i].size = resident_size(&o->hosts[i].resident);
+        o->hosts[i].population_host = population_host(people, site, i);
+        o->hosts[i].size = population_host_size(&o->hosts[i].population_host);
     }
     struct rng rng = {hash_number(hash_text(people->seed, "age"), site)};
     for (size_t facet = 0; facet < facets_of(o); facet++)
         o->facets[facet].how =
             (struct regrouping){GROUPS_USUAL, cadence_default.max_bytes / facets_of(o), 0, rng.state};
-    o->next_ms = -(int64_t)(rng_uniform(&rng) * (double)manner->period_ms);
+    o->next_ms = -(int64_t)(rng_uniform(&rng) * (double)announce_mode->period_ms);
     site_model_load(o, o->next_ms);
     site_model_advance(o, 0);
-    if (manner->period_ms)
+    if (announce_mode->period_ms)
         site_model_load(o, 0);
     else
         o->announcements = o->bytes = 0; /* The first is whole, once. */
@@ -181,11 +181,11 @@ void site_model_close(struct site_model *o)
     free(o->hosts);
 }
 
-struct dweller *site_model_fitting(const struct site_model *o, const struct demand *d)
+struct site_host *site_model_fitting(const struct site_model *o, const struct demand *d)
 {
-    struct dweller *best = NULL;
+    struct site_host *best = NULL;
     uint64_t most = 0;
-    for (struct dweller *h = o->hosts; h != o->hosts + o->n_hosts; h++) {
+    for (struct site_host *h = o->hosts; h != o->hosts + o->n_hosts; h++) {
         struct amounts room = amounts_less(amounts_min(h->sustained, h->free), h->held);
         if (amounts_cover(room, d->amounts) && room.of[RESOURCE_CPU] > most) {
             most = room.of[RESOURCE_CPU];
@@ -195,7 +195,7 @@ struct dweller *site_model_fitting(const struct site_model *o, const struct dema
     return best;
 }
 
-void site_model_hold(struct site_model *o, struct dweller *host, struct amounts held, int64_t now_ms)
+void site_model_hold(struct site_model *o, struct site_host *host, struct amounts held, int64_t now_ms)
 {
     host->held = held;
     note_change(o, host, now_ms);
@@ -204,8 +204,8 @@ void site_model_hold(struct site_model *o, struct dweller *host, struct amounts 
 /* Grouped apart, the resources can only be taken as independent. */
 struct prospect site_model_prospect(const struct site_model *o, const struct demand *d)
 {
-    if (!o->manner->apart)
-        return announcement_prospect(o->manner->period_ms ? &o->facets[0].told : &o->pacer.last, d);
+    if (!o->announce_mode->apart)
+        return announcement_prospect(o->announce_mode->period_ms ? &o->facets[0].told : &o->pacer.last, d);
     struct prospect both = {.possible = true, .likely = (double)o->n_hosts};
     for (enum resource r = RESOURCE_CPU; both.possible && r <= RESOURCE_MEMORY; r++) {
         struct demand one = {.availability = d->availability};

@@ -7,14 +7,14 @@
 #include "gnaggd/core/summary.h"
 #include "sim/scale/population.h"
 
-struct manner {
+struct announce_mode {
     const char *name;
     int64_t period_ms; /* Of whole announcements; 0 for on change. */
     bool apart;        /* It groups one resource at a time, and each has half the bytes. */
 };
 
-struct dweller {
-    struct resident resident;
+struct site_host {
+    struct population_host population_host;
     struct amounts size, free, sustained, held;
     uint32_t groups[POPULATION_RESOURCES];
 };
@@ -27,9 +27,9 @@ struct facet {
 };
 
 struct site_model {
-    const struct manner *manner;
+    const struct announce_mode *announce_mode;
     struct population *people;
-    struct dweller *hosts;
+    struct site_host *hosts;
     size_t n_hosts;
     int64_t loaded_ms, grouped_ms, changed_ms;
     struct facet facets[POPULATION_RESOURCES];
@@ -46,14 +46,14 @@ struct site_model {
 };
 
 /* With a period, its first announcement is of a random age below that. */
-void site_model_open(struct site_model *o, const struct manner *manner, struct population *people,
-                     size_t site, size_t hosts);
+void site_model_open(struct site_model *o, const struct announce_mode *announce_mode,
+                     struct population *people, size_t site, size_t hosts);
 void site_model_close(struct site_model *o);
 /* Sends what is due by then. It comes before any change at that time. */
 void site_model_advance(struct site_model *o, int64_t now_ms);
 /* Its hosts' loads move on. */
 void site_model_load(struct site_model *o, int64_t now_ms);
 /* The fitting host with the most CPU to spare, or NULL. */
-struct dweller *site_model_fitting(const struct site_model *o, const struct demand *d);
-void site_model_hold(struct site_model *o, struct dweller *host, struct amounts held, int64_t now_ms);
+struct site_host *site_model_fitting(const struct site_model *o, const struct demand *d);
+void site_model_hold(struct site_model *o, struct site_host *host, struct amounts held, int64_t now_ms);
 struct prospect site_model_prospect(const struct site_model *o, const struct demand *d);

@@ -53,7 +53,7 @@ static json_t *json_sweep(const struct scaling_report *r, const struct sweep *s)
                      json_figure(s->unswept.result.core_hours), "core_hours_at_1pct",
                      json_figure(sweep_core_hours_at(s, 0.01)), "core_hours_at_threshold",
                      json_figure(at_threshold(r, s)), "changes", (json_int_t)s->unswept.result.changes,
-                     "swept", s->knob, "sweep", points, "default", json_point(s, &s->unswept));
+                     "swept", s->tunable, "sweep", points, "default", json_point(s, &s->unswept));
 }
 
 void scaling_print_json(const struct scaling_report *r)

@@ -6,7 +6,7 @@
 
 #define COMPARED_AT 0.01
 
-struct knob {
+struct tunable {
     const char *method, *name;
     size_t offset; /* In a goal. */
     double usual;
@@ -16,20 +16,20 @@ struct knob {
     bool tuned; /* It is a search over all settings of the method in the row before. */
 };
 
-#define KNOB(field) #field, offsetof(struct scaler_goal, field)
+#define TUNABLE(field) #field, offsetof(struct scaler_goal, field)
 
-static const struct knob knobs[SWEEP_METHODS] = {
-    {"threshold", KNOB(target_use), 0.6, .refinements = 4,
+static const struct tunable tunables[SWEEP_METHODS] = {
+    {"threshold", TUNABLE(target_use), 0.6, .refinements = 4,
      .settings = {0.74, 0.7, 0.65, 0.6, 0.55, 0.5, 0.45, 0.4, 0.35, 0.3, 0.25, 0.2, 0.15, 0.1, 0.07, 0.04,
                   0.02, 0.01}},
-    {"hpa", KNOB(target_use), 0.6, .refinements = 4,
+    {"hpa", TUNABLE(target_use), 0.6, .refinements = 4,
      .settings = {0.9,  0.85, 0.8,  0.75, 0.7,  0.65, 0.6,  0.55, 0.5,  0.45, 0.4,
                   0.35, 0.3,  0.25, 0.2,  0.15, 0.1,  0.07, 0.04, 0.02, 0.01}},
-    {"hpa_tuned", KNOB(target_use), .tuned = true},
-    {"predictive", KNOB(violations), 0.01, {0.5, 0.3, 0.1, 0.03, 0.01, 0.002}, .refinements = 1},
-    {"dqn", KNOB(penalty), 1, {0.2, 0.5, 1, 3, 10}, .practice = 36000},
+    {"hpa_tuned", TUNABLE(target_use), .tuned = true},
+    {"predictive", TUNABLE(violations), 0.01, {0.5, 0.3, 0.1, 0.03, 0.01, 0.002}, .refinements = 1},
+    {"dqn", TUNABLE(penalty), 1, {0.2, 0.5, 1, 3, 10}, .practice = 36000},
     {"ogive",
-     KNOB(violations),
+     TUNABLE(violations),
      0.01,
      {0.5, 0.3, 0.2, 0.12, 0.07, 0.04, 0.02, 0.01, 0.005, 0.002, 0.0005},
      .refinements = 2},
@@ -37,15 +37,15 @@ static const struct knob knobs[SWEEP_METHODS] = {
 
 const char *sweep_method_name(size_t method)
 {
-    return knobs[method].method;
+    return tunables[method].method;
 }
 
-static double *setting_in(struct scaling_trial *trial, const struct knob *k)
+static double *setting_in(struct scaling_trial *trial, const struct tunable *k)
 {
     return (double *)((char *)&trial->margins + k->offset);
 }
 
-static void add(struct sweep *s, struct scaling_trial trial, const struct knob *k, double setting)
+static void add(struct sweep *s, struct scaling_trial trial, const struct tunable *k, double setting)
 {
     for (size_t i = 0; i < s->n; i++)
         if (s->points[i].setting == setting)
@@ -101,7 +101,7 @@ static int loosest_first(const void *a, const void *b)
                                                         : COMPARE(y->setting, x->setting);
 }
 
-static void sweep_knob(struct scaling_trial trial, const struct knob *k, struct sweep *out)
+static void sweep_tunable(struct scaling_trial trial, const struct tunable *k, struct sweep *out)
 {
     add(out, trial, k, *setting_in(&trial, k) > 0 ? *setting_in(&trial, k) : k->usual);
     out->unswept = out->points[0];
@@ -133,18 +133,18 @@ static bool is_beside(const tunings *hull, size_t i, double violations)
 }
 
 /* The search takes in the targets of the plain sweep too, so that tuning cannot make the rule look worse. */
-static tunings search_from_plain(struct scaling_trial trial, const struct knob *plain)
+static tunings search_from_plain(struct scaling_trial trial, const struct tunable *plain)
 {
     struct sweep s = {0};
     struct tuning given[SWEEP_POINTS_MAX] = {0};
     trial.log = NULL;
-    sweep_knob(trial, plain, &s);
+    sweep_tunable(trial, plain, &s);
     for (size_t i = 0; i < s.n; i++)
         given[i] = (struct tuning){s.points[i].setting, 5 * MINUTE_MS, .min_replicas = 1};
     return tuning_search(trial.rates, given, s.n);
 }
 
-static void sweep_tuned(struct scaling_trial trial, const struct knob *plain, struct sweep *out)
+static void sweep_tuned(struct scaling_trial trial, const struct tunable *plain, struct sweep *out)
 {
     const double asked = trial.margins.violations;
     const double shares[] = {asked, 0, 0.001, 0.002, 0.005, COMPARED_AT, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5};
@@ -167,14 +167,14 @@ static void sweep_tuned(struct scaling_trial trial, const struct knob *plain, st
 
 void sweep_margins(size_t method, const struct scaling_trial *given, struct sweep *out)
 {
-    const struct knob *k = &knobs[method];
+    const struct tunable *k = &tunables[method];
     struct scaling_trial trial = *given;
     trial.method = scaler_named(k->tuned ? k[-1].method : k->method);
     trial.practice = k->practice;
-    *out = (struct sweep){.method = method, .knob = k->name, .tuned = k->tuned};
+    *out = (struct sweep){.method = method, .tunable = k->name, .tuned = k->tuned};
     if (k->tuned)
         sweep_tuned(trial, k - 1, out);
     else
-        sweep_knob(trial, k, out);
+        sweep_tunable(trial, k, out);
     sort(out->points, out->n, sizeof *out->points, loosest_first);
 }

@@ -16,8 +16,8 @@ struct sweep_point {
 
 struct sweep {
     size_t method;
-    const char *knob; /* What `setting` is. */
-    bool tuned;       /* Then `unswept` is its cheapest point within the violations that were asked for. */
+    const char *tunable; /* What `setting` is. */
+    bool tuned;          /* Then `unswept` is its cheapest point within the violations that were asked for. */
     struct sweep_point unswept;
     size_t n;
     struct sweep_point points[SWEEP_POINTS_MAX]; /* From the most violations to the fewest. */

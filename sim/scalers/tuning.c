@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-#include "common/method/scaler/settler.h"
+#include "common/method/scaler/stabilizer.h"
 
 #define DEAD_BAND (0.1 + 1e-9)
 /* On a smooth load the dead band remembers where the rule began for days. */

@@ -5,7 +5,7 @@
 
 typedef void happen_fn(struct machine *m, void *data);
 
-struct happening {
+struct timed_event {
     int64_t at_ms;
     uint64_t order;
     happen_fn *happen;

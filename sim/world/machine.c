@@ -150,9 +150,9 @@ static void on_stored(struct machine *m, void *failure)
 /* On the disk, a value follows its key and a NUL. */
 static void store(struct machine *m, void *data)
 {
-    const struct batch *batch = data;
-    for (size_t i = 0; !m->disk_full && i < batch->writes.n; i++) {
-        const struct write *write = batch->writes.items[i];
+    const struct transaction *transaction = data;
+    for (size_t i = 0; !m->disk_full && i < transaction->writes.n; i++) {
+        const struct write *write = transaction->writes.items[i];
         erase_record(m, write->key);
         if (write->erase)
             continue;
@@ -222,7 +222,7 @@ static void apply(struct machine *m, const struct effect *e, const char *bytes)
             processes_obey(m, e->order);
         break;
     case EFFECT_STORE:
-        world_after(w, rng_between(&w->rng, 0, m->disk_delay_ms), store, m, (void *)e->batch);
+        world_after(w, rng_between(&w->rng, 0, m->disk_delay_ms), store, m, (void *)e->transaction);
         break;
     case EFFECT_WORK:
         world_after(w, rng_between(&w->rng, 1, 50), do_work, m, e->work);

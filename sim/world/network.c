@@ -5,8 +5,8 @@
 
 enum { DIAL_TIMEOUT_MS = 3000 };
 
-struct parcel {
-    enum { PARCEL_OPEN, PARCEL_FRAME, PARCEL_CLOSE } kind;
+struct delivery {
+    enum { DELIVERY_OPEN, DELIVERY_FRAME, DELIVERY_CLOSE } kind;
     int64_t due_ms;
     struct buf frame;
 };
@@ -19,7 +19,7 @@ struct end {
     link_id link;
     unsigned dial;
     bool closed;
-    VEC(struct parcel) inbox;
+    VEC(struct delivery) inbox;
 };
 
 struct pipe {
@@ -45,35 +45,36 @@ bool world_is_cut(const struct world *w, const struct machine *a, const struct m
 
 static void empty_inbox(struct end *e)
 {
-    VEC_EACH (parcel, &e->inbox)
-        buf_free(&parcel->frame);
+    VEC_EACH (delivery, &e->inbox)
+        buf_free(&delivery->frame);
     VEC_FREE(&e->inbox);
 }
 
-static void deliver(struct end *e, const struct parcel *parcel)
+static void deliver(struct end *e, const struct delivery *delivery)
 {
     struct machine *from = far_end(e)->machine;
     struct world *w = e->pipe->world;
-    e->closed = parcel->kind == PARCEL_CLOSE;
+    e->closed = delivery->kind == DELIVERY_CLOSE;
     if (e->exchange) {
         e->exchange->over |= e->closed;
-        if (parcel->kind == PARCEL_FRAME)
-            exchange_hear(e->exchange, bytes_of(&parcel->frame));
+        if (delivery->kind == DELIVERY_FRAME)
+            exchange_hear(e->exchange, bytes_of(&delivery->frame));
         if (e->exchange->over)
             network_close(e);
-    } else if (parcel->kind == PARCEL_OPEN) {
+    } else if (delivery->kind == DELIVERY_OPEN) {
         e->link = ++e->machine->last_link;
         machine_step(e->machine, (struct event){.kind = EVENT_OPENED,
                                                 .link = e->link,
                                                 .socket = e,
                                                 .peer = &far_end(e)->self,
                                                 .dial = e->dial});
-    } else if (parcel->kind == PARCEL_CLOSE) {
+    } else if (delivery->kind == DELIVERY_CLOSE) {
         machine_step(e->machine,
                      (struct event){.kind = EVENT_CLOSED, .link = e->link, .why = "connection reset"});
-    } else if (!w->tap || w->tap(w->context, from, e->machine, bytes_of(&parcel->frame))) {
-        machine_step(e->machine,
-                     (struct event){.kind = EVENT_FRAME, .link = e->link, .frame = bytes_of(&parcel->frame)});
+    } else if (!w->tap || w->tap(w->context, from, e->machine, bytes_of(&delivery->frame))) {
+        machine_step(
+            e->machine,
+            (struct event){.kind = EVENT_FRAME, .link = e->link, .frame = bytes_of(&delivery->frame)});
     }
 }
 
@@ -82,28 +83,28 @@ static void pump(struct machine *m, void *data)
     struct end *e = data;
     struct world *w = e->pipe->world;
     while (!e->closed && e->inbox.n && e->inbox.items[0].due_ms <= w->now_ms) {
-        struct parcel parcel = e->inbox.items[0];
+        struct delivery delivery = e->inbox.items[0];
         /* The one who dialled has seen the connection open, whatever happens to the way after. */
-        if (world_is_cut(w, m, far_end(e)->machine) && !(parcel.kind == PARCEL_OPEN && e->dial))
+        if (world_is_cut(w, m, far_end(e)->machine) && !(delivery.kind == DELIVERY_OPEN && e->dial))
             return;
         VEC_REMOVE(&e->inbox, 0);
-        deliver(e, &parcel);
-        buf_free(&parcel.frame);
+        deliver(e, &delivery);
+        buf_free(&delivery.frame);
     }
 }
 
-static void post(struct end *to, struct parcel parcel)
+static void post(struct end *to, struct delivery delivery)
 {
     struct world *w = to->pipe->world;
     if (to->closed) {
-        buf_free(&parcel.frame);
+        buf_free(&delivery.frame);
         return;
     }
-    parcel.due_ms = w->now_ms + rng_between(&w->rng, 0, w->delay_ms);
+    delivery.due_ms = w->now_ms + rng_between(&w->rng, 0, w->delay_ms);
     if (to->inbox.n)
-        parcel.due_ms = GREATER(parcel.due_ms, to->inbox.items[to->inbox.n - 1].due_ms);
-    VEC_PUSH(&to->inbox, parcel);
-    world_after(w, parcel.due_ms - w->now_ms, pump, to->machine, to);
+        delivery.due_ms = GREATER(delivery.due_ms, to->inbox.items[to->inbox.n - 1].due_ms);
+    VEC_PUSH(&to->inbox, delivery);
+    world_after(w, delivery.due_ms - w->now_ms, pump, to->machine, to);
 }
 
 static struct end *open_pipe(struct end caller, struct machine *to)
@@ -113,7 +114,7 @@ static struct end *open_pipe(struct end caller, struct machine *to)
     VEC_PUSH(&to->world->pipes, p);
     for (size_t i = 0; i < LENGTH(p->ends); i++) {
         p->ends[i].pipe = p;
-        post(&p->ends[i], (struct parcel){.kind = PARCEL_OPEN});
+        post(&p->ends[i], (struct delivery){.kind = DELIVERY_OPEN});
     }
     return &p->ends[0];
 }
@@ -156,9 +157,9 @@ void network_send(void *socket, const void *frames, size_t size)
     struct bytes stream = {frames, size}, body;
     struct error err;
     while (wire_next_frame(&stream, &body, &err) == 1) {
-        struct parcel parcel = {.kind = PARCEL_FRAME};
-        buf_append(&parcel.frame, body.data, body.size);
-        post(far_end(socket), parcel);
+        struct delivery delivery = {.kind = DELIVERY_FRAME};
+        buf_append(&delivery.frame, body.data, body.size);
+        post(far_end(socket), delivery);
     }
 }
 
@@ -167,7 +168,7 @@ void network_close(void *socket)
     struct end *e = socket;
     e->closed = true;
     empty_inbox(e);
-    post(far_end(e), (struct parcel){.kind = PARCEL_CLOSE});
+    post(far_end(e), (struct delivery){.kind = DELIVERY_CLOSE});
 }
 
 void network_drop(struct machine *m, bool tell_peers)
@@ -189,9 +190,9 @@ void machine_reset_links(struct machine *m)
         struct end *ends = (*p)->ends;
         for (size_t i = 0; i < 2 && (ends[0].machine == m || ends[1].machine == m); i++) {
             /* What was on its way is lost. */
-            while (ends[i].inbox.n && ends[i].inbox.items[ends[i].inbox.n - 1].kind == PARCEL_FRAME)
+            while (ends[i].inbox.n && ends[i].inbox.items[ends[i].inbox.n - 1].kind == DELIVERY_FRAME)
                 buf_free(&ends[i].inbox.items[--ends[i].inbox.n].frame);
-            post(&ends[i], (struct parcel){.kind = PARCEL_CLOSE});
+            post(&ends[i], (struct delivery){.kind = DELIVERY_CLOSE});
         }
     }
 }
@@ -235,9 +236,9 @@ bool world_inject(struct machine *from, struct machine *to, const struct message
         for (struct end *e = (*p)->ends; e != (*p)->ends + 2; e++) {
             if (e->machine != to || far_end(e)->machine != from || e->closed || far_end(e)->closed)
                 continue;
-            struct parcel parcel = {.kind = PARCEL_FRAME};
-            wire_encode(m, &parcel.frame);
-            post(e, parcel);
+            struct delivery delivery = {.kind = DELIVERY_FRAME};
+            wire_encode(m, &delivery.frame);
+            post(e, delivery);
             return true;
         }
     }

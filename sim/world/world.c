@@ -22,15 +22,15 @@ void world_destroy(struct world *w)
     free(w);
 }
 
-static bool comes_before(const struct happening *a, const struct happening *b)
+static bool comes_before(const struct timed_event *a, const struct timed_event *b)
 {
     return a->at_ms != b->at_ms ? a->at_ms < b->at_ms : a->order < b->order;
 }
 
-static void schedule(struct world *w, struct happening h)
+static void schedule(struct world *w, struct timed_event h)
 {
     VEC_PUSH(&w->agenda, h);
-    struct happening *heap = w->agenda.items;
+    struct timed_event *heap = w->agenda.items;
     size_t i = w->agenda.n - 1;
     for (; i > 0 && comes_before(&h, &heap[(i - 1) / 2]); i = (i - 1) / 2)
         heap[i] = heap[(i - 1) / 2];
@@ -39,13 +39,14 @@ static void schedule(struct world *w, struct happening h)
 
 void world_after(struct world *w, int64_t delay_ms, happen_fn *happen, struct machine *m, void *data)
 {
-    schedule(w, (struct happening){w->now_ms + delay_ms, w->happenings++, happen, m, m ? m->run : 0, data});
+    schedule(w,
+             (struct timed_event){w->now_ms + delay_ms, w->timed_events++, happen, m, m ? m->run : 0, data});
 }
 
-static struct happening take_first(struct world *w)
+static struct timed_event take_first(struct world *w)
 {
-    struct happening *heap = w->agenda.items;
-    struct happening first = heap[0], last = heap[--w->agenda.n];
+    struct timed_event *heap = w->agenda.items;
+    struct timed_event first = heap[0], last = heap[--w->agenda.n];
     size_t i = 0;
     for (size_t child = 1; child < w->agenda.n; child = 2 * i + 1) {
         child += child + 1 < w->agenda.n && comes_before(&heap[child + 1], &heap[child]);
@@ -62,7 +63,7 @@ bool world_step(struct world *w, int64_t until_ms)
 {
     if (!w->agenda.n || w->agenda.items[0].at_ms > until_ms)
         return false;
-    struct happening h = take_first(w);
+    struct timed_event h = take_first(w);
     w->now_ms = h.at_ms;
     if (h.machine && h.machine->run != h.run)
         return true;

@@ -91,8 +91,8 @@ struct world {
     void (*published)(void *context, struct machine *m, const struct publication *order);
     void *context;
 
-    VEC(struct happening) agenda;
-    uint64_t happenings;
+    VEC(struct timed_event) agenda;
+    uint64_t timed_events;
     VEC(struct pipe *) pipes;
     VEC(struct exchange *) exchanges;
     struct map cuts;
@@ -112,7 +112,8 @@ void world_adopt(struct machine *parent, struct machine *child);
 void world_start(struct world *w);
 
 void machine_start(struct machine *m);
-/* Like kill -9: its peers see their connections reset, and a batch in flight may or may not be stored. */
+/* Like kill -9: its peers see their connections reset, and a transaction in flight may or may not be stored.
+ */
 void machine_kill(struct machine *m);
 /* The same, but its peers hear nothing, and its boot clock starts again. */
 void machine_power_off(struct machine *m);

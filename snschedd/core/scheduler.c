@@ -128,13 +128,13 @@ static void on_receive(void *core, struct link *link, struct packet *packet)
     }
 }
 
-static void on_stored(void *core, uint64_t batch, const char *failure)
+static void on_stored(void *core, uint64_t transaction, const char *failure)
 {
-    settle_stored(core, batch, failure);
-    bookings_stored(core, batch, failure);
-    jobs_stored(core, batch, failure);
-    services_stored(core, batch, failure);
-    catalog_stored(core, batch, failure);
+    settle_stored(core, transaction, failure);
+    bookings_stored(core, transaction, failure);
+    jobs_stored(core, transaction, failure);
+    services_stored(core, transaction, failure);
+    catalog_stored(core, transaction, failure);
 }
 
 static void on_worked(void *core, struct work *work)

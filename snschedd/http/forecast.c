@@ -9,7 +9,7 @@ struct forecast_call {
     enum resource resource;
     struct forecast_request request;
     struct readings readings;
-    struct prognosis prognosis;
+    struct forecast_report forecast_report;
     bool made;
     unsigned failure; /* A status, with `why`. */
     struct error why;
@@ -31,14 +31,14 @@ static int read_forecast(struct api_call *c, struct error *err)
 static void fit(struct api_call *c)
 {
     struct forecast_call *f = c->own;
-    struct prognosis_terms terms;
+    struct forecast_report_terms terms;
     if (readings_from_host(c->reply.slots.items, c->reply.slots.n, f->search.row->inventory.total,
                            f->resource, &f->readings, &f->why) < 0) {
         f->failure = 409;
     } else if (forecast_request_apply(&f->request, &f->readings, &terms, &f->why) < 0) {
         f->failure = 400;
     } else {
-        f->made = prognosis_make(&f->readings, terms, &f->prognosis, &f->why) == 0;
+        f->made = forecast_report_make(&f->readings, terms, &f->forecast_report, &f->why) == 0;
         f->failure = f->made ? 0 : 409;
     }
 }
@@ -71,14 +71,14 @@ static void start_forecast(struct api_call *c)
 static json_t *show_forecast(struct api_call *c)
 {
     const struct forecast_call *f = c->own;
-    return json_forecast(&f->prognosis, c->query.site, c->query.host);
+    return json_forecast(&f->forecast_report, c->query.site, c->query.host);
 }
 
 static void free_forecast(struct api_call *c)
 {
     struct forecast_call *f = c->own;
     if (f->made)
-        prognosis_free(&f->prognosis);
+        forecast_report_free(&f->forecast_report);
     readings_free(&f->readings);
 }
 

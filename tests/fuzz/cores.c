@@ -135,11 +135,11 @@ static void check_frame(const struct machine *m, struct bytes frame)
     packet_drop(p);
 }
 
-static void check_batch(const struct machine *m, const struct batch *batch)
+static void check_transaction(const struct machine *m, const struct transaction *transaction)
 {
     struct saved saved = {0};
     struct error err;
-    VEC_EACH (each, &batch->writes) {
+    VEC_EACH (each, &transaction->writes) {
         const struct write *w = *each;
         promise(w->erase || saved_add(&saved, w->key, w->value.data, w->value.size, &err) == 0,
                 "%s stored %s", m->address, err.text);
@@ -157,7 +157,7 @@ static void check_effects(void *context, struct machine *m)
         while (e->kind == EFFECT_SEND && wire_next_frame(&stream, &frame, &err) == 1)
             check_frame(m, frame);
         if (e->kind == EFFECT_STORE)
-            check_batch(m, e->batch);
+            check_transaction(m, e->transaction);
     }
 }
 

@@ -1,8 +1,8 @@
 /* A saved scaler, with its hash made good, so that its numbers are reached. Whatever is restored still
  * decides inside the bounds. */
 #include "common/base/rng.h"
-#include "common/method/scaler/keeper.h"
 #include "common/method/scaler/scaler.h"
+#include "common/method/scaler/serializer.h"
 #include "tests/fuzz/target.h"
 
 static void step_a_while(struct scaler *s)

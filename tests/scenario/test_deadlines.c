@@ -42,7 +42,7 @@ SCENARIO(a_host_admits_only_what_leaves_every_deadline_met)
     assert_refused(lease(a, "waits", task(60, 155)), "deadline");
     const struct answer *after = lease(a, "after", task(60, 170));
     assert_done(after);
-    assert_in_range(after->placement.proposals->nominee.bid.finish_ms, 159000, 161000);
+    assert_in_range(after->placement.proposals->candidate_bid.bid.finish_ms, 159000, 161000);
     assert_done(lease(a, "after", task(60, 170)));
     assert_outcome(lease(a, "after", task(61, 170)), OUTCOME_INVALID);
     assert_refused(renew(a, "after", (struct demand){0}), "timed");

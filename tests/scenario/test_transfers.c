@@ -41,7 +41,7 @@ static void assert_width(const struct answer *a, uint64_t mbit)
 {
     assert_done(a);
     assert_int_equal(a->placement.proposals->bandwidth, mbit * MBIT);
-    assert_int_equal(a->placement.proposals->nominee.bid.transfer_ms, 80000000 / mbit);
+    assert_int_equal(a->placement.proposals->candidate_bid.bid.transfer_ms, 80000000 / mbit);
 }
 
 SCENARIO(a_transfer_books_the_widest_path_until_it_is_over)

@@ -128,11 +128,12 @@ TEST(no_chooser_takes_a_host_that_refused)
     const char *names[] = {"balance", "greedy", "learned"};
     const struct bid idle = {.added = {1, 1}},
                      busy = {true, .ahead = {0.9, 0.9}, .past = {90, 90}, .added = {9, 9}};
-    const struct nominee nominees[] = {nominee_of(&idle), nominee_of(&busy), nominee_of(&idle)};
+    const struct candidate_bid candidate_bids[] = {candidate_bid_of(&idle), candidate_bid_of(&busy),
+                                                   candidate_bid_of(&idle)};
     struct rng rng = {5};
     double scores[3];
     for (size_t i = 0; i < 300; i++) {
-        struct contest c = {i % ECHELON_COUNT, 10000, nominees, 3, learned};
+        struct contest c = {i % ECHELON_COUNT, 10000, candidate_bids, 3, learned};
         assert_int_equal(chooser_choose(chooser_named(names[i % 3]), &c, &rng, scores), 1);
         c.n = 1;
         assert_int_equal(chooser_choose(chooser_named(names[i % 3]), &c, &rng, scores), c.n);

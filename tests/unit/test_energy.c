@@ -89,12 +89,12 @@ static double cost_at(const struct farm *f, const struct policy *policy, uint32_
 }
 
 /* No server that was passed over fits and comes before one that was taken. */
-static void check_search(const struct estate *e, const struct farm *f, const struct policy *policy,
+static void check_search(const struct data_center *e, const struct farm *f, const struct policy *policy,
                          const struct request *r, const uint32_t *taken, bool found)
 {
     size_t fitting = 0, matched = 0;
     double worst = -INFINITY, passed = INFINITY;
-    for (uint32_t s = 0; s < estate_servers(e); s++) {
+    for (uint32_t s = 0; s < data_center_servers(e); s++) {
         const struct inventory *has = &e->kinds.items[f->servers[s].kind].inventory;
         struct label labels[2];
         TEXT_COPY(labels[0].text, phrase_of("gpu_type=%s", has->gpu_type).text);
@@ -117,12 +117,12 @@ static void check_search(const struct estate *e, const struct farm *f, const str
 TEST(the_simulator_finds_what_a_scan_of_every_server_would)
 {
     const struct policy *policies[] = {NULL, &policy_energy, &policy_suitability};
-    struct estate paper;
-    estate_of_paper(&paper);
+    struct data_center paper;
+    data_center_of_paper(&paper);
     for (size_t round = 0; round < 2 * LENGTH(policies); round++) {
         const struct policy *policy = policies[round / 2];
         paper.spills = round % 2;
-        struct estate e = estate_scaled(&paper, 203);
+        struct data_center e = data_center_scaled(&paper, 203);
         struct farm f = farm_create(&e, !policy);
         struct rng rng = {round};
         size_t placed = 0, tasks = 400;
@@ -146,12 +146,12 @@ TEST(the_simulator_finds_what_a_scan_of_every_server_would)
         farm_free(&f);
         VEC_FREE(&e.kinds);
     }
-    estate_free(&paper);
+    data_center_free(&paper);
 }
 
 TEST(a_day_costs_its_idle_power_and_what_its_tasks_add)
 {
-    struct estate e = {0};
+    struct data_center e = {0};
     VEC_PUSH(&e.kinds, (struct server_kind){paper_server(4), 10});
     VEC_PUSH(&e.pods, (struct pod){{.amounts = {{2000}}, .gpus = 1, .rho = 0.5}, 0.01});
     for (size_t i = 0; i < ENERGY_METHODS; i++) {
@@ -161,7 +161,7 @@ TEST(a_day_costs_its_idle_power_and_what_its_tasks_add)
         assert_near(r.idle_kwh, 10 * (0.1 + 4 * 0.03), 1e-12);
         assert_near(r.busy_kwh * 3.6e6, (double)r.tasks * 0.01 * (2 * 10 + 0.5 * 220), 1e-6);
     }
-    estate_free(&e);
+    data_center_free(&e);
 }
 
 int main(void)

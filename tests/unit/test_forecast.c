@@ -103,7 +103,7 @@ TEST(the_combinations_weigh_by_their_formulas)
     /* The truth's deviation is 1. The first is wider and uncorrelated; the second narrower and opposed. */
     double truth[] = {1, -1, 1, -1}, first[] = {3, 3, -3, -3}, second[] = {-0.25, 0.25, -0.25, 0.25},
            weights[2];
-    struct rehearsal r = {2, LENGTH(truth), truth, {first, second}};
+    struct past_forecast r = {2, LENGTH(truth), truth, {first, second}};
     forecaster_critic.weigh(&r, weights);
     assert_near(weights[0], (3 - 1) * (1 - 0), 1e-12);
     assert_near(weights[1], (1 - 0.25) * (1 + 1), 1e-12);

@@ -224,7 +224,7 @@ TEST(sets_each_damaged_file_aside_unchanged)
     struct error err;
     struct store *s = opened(LENGTH(golden));
     struct write *nonsense = &(struct write){"clock", {"\xff\xff", 2, 0}, false};
-    assert_works(store_apply(s, &(struct batch){{&nonsense, 1, 1}}, &err));
+    assert_works(store_apply(s, &(struct transaction){{&nonsense, 1, 1}}, &err));
     store_close(s);
     assert_set_aside(++number, "record 'clock'", LENGTH(golden) - 1);
 }
@@ -326,7 +326,7 @@ TEST(notices_writes_that_went_with_the_log)
     }
 }
 
-TEST(reports_damage_until_a_batch_is_stored)
+TEST(reports_damage_until_a_transaction_is_stored)
 {
     struct error err;
     scratch_put("s/state.db", "words");
@@ -341,7 +341,7 @@ TEST(reports_damage_until_a_batch_is_stored)
     store_close(s);
 }
 
-TEST(stores_nothing_of_a_batch_that_has_no_room_and_recovers)
+TEST(stores_nothing_of_a_transaction_that_has_no_room_and_recovers)
 {
     struct error err;
     struct store *s = opened(0);
@@ -372,9 +372,9 @@ int main(void)
         scratch_test(never_loses_a_record_to_a_flipped_byte_unawares),
         scratch_test(a_flipped_bit_costs_no_more_than_its_record_or_its_page),
         scratch_test(sets_the_log_aside_with_its_file),
-        scratch_test(reports_damage_until_a_batch_is_stored),
+        scratch_test(reports_damage_until_a_transaction_is_stored),
         scratch_test(notices_writes_that_went_with_the_log),
-        scratch_test(stores_nothing_of_a_batch_that_has_no_room_and_recovers),
+        scratch_test(stores_nothing_of_a_transaction_that_has_no_room_and_recovers),
     };
     int failures = cmocka_run_group_tests(tests, NULL, NULL);
     buf_free(&golden_file);

@@ -6,7 +6,7 @@
 enum { WIDTH = 800, HEIGHT = 380, LEFT = 84, RIGHT = 780, TOP = 62, BOTTOM = 344, TICKS = 4 };
 
 struct canvas {
-    const struct prognosis *p;
+    const struct forecast_report *p;
     struct plot_frame frame;
     struct buf *out;
 };
@@ -35,7 +35,7 @@ static void draw_axes(const struct canvas *c)
     for (size_t tick = 0; tick <= TICKS; tick++) {
         double value = c->frame.low + (c->frame.high - c->frame.low) * (double)tick / TICKS;
         buf_printf(c->out, "<path stroke='#ddd' d='M%d %.1fH%d'/>", LEFT, y_of(c, value), RIGHT);
-        label(c, LEFT - 8, y_of(c, value) + 4, "text-anchor='end'", prognosis_figure(c->p, value));
+        label(c, LEFT - 8, y_of(c, value) + 4, "text-anchor='end'", forecast_report_figure(c->p, value));
         size_t index = c->frame.first + (c->frame.n - 1) * tick / TICKS;
         buf_printf(c->out, "<path stroke='#ddd' d='M%.1f %dV%d'/>", x_of(c, index), TOP, BOTTOM + 4);
         label(c, x_of(c, index), BOTTOM + 20, tick == TICKS ? "text-anchor='end'" : "text-anchor='middle'",
@@ -46,7 +46,7 @@ static void draw_axes(const struct canvas *c)
 /* The forecast and its interval fan out from the last reading. A reading between two gaps shows as a dot. */
 static void draw_curves(const struct canvas *c)
 {
-    const struct prognosis *p = c->p;
+    const struct forecast_report *p = c->p;
     const struct readings *r = p->readings;
     struct phrase start = phrase_of("M%.1f %.1f", x_of(c, r->n - 1), y_of(c, r->values[r->n - 1]));
     buf_printf(c->out, "<path fill='#e69f00' fill-opacity='.25' d='%s", start.text);
@@ -69,9 +69,9 @@ static void draw_curves(const struct canvas *c)
     buf_printf(c->out, "'/>\n</g>\n");
 }
 
-void prognosis_draw(const struct prognosis *p, const char *subject, struct buf *out)
+void forecast_report_draw(const struct forecast_report *p, const char *subject, struct buf *out)
 {
-    struct canvas c = {p, prognosis_frame(p), out};
+    struct canvas c = {p, forecast_report_frame(p), out};
     buf_printf(
         out,
         "<svg xmlns='http://www.w3.org/2000/svg' width='%d' height='%d' viewBox='0 0 %d %d' role='img' "

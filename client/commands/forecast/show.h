@@ -2,12 +2,12 @@
 #pragma once
 
 #include "common/base/buf.h"
-#include "common/method/forecast/prognosis.h"
+#include "common/method/forecast/report.h"
 
 /* `subject` is the host or the file. */
-void prognosis_print(const struct prognosis *p, const char *subject);
+void forecast_report_print(const struct forecast_report *p, const char *subject);
 /* Appends a whole SVG document. */
-void prognosis_draw(const struct prognosis *p, const char *subject, struct buf *out);
+void forecast_report_draw(const struct forecast_report *p, const char *subject, struct buf *out);
 
 /* What a plot covers: readings from `first` on, then the forecast, `n` steps in all. */
 struct plot_frame {
@@ -15,6 +15,6 @@ struct plot_frame {
     double low, high; /* These two are never equal. */
 };
 
-struct plot_frame prognosis_frame(const struct prognosis *p);
+struct plot_frame forecast_report_frame(const struct forecast_report *p);
 /* A value or an error, to four digits or in its unit. */
-struct phrase prognosis_figure(const struct prognosis *p, double value);
+struct phrase forecast_report_figure(const struct forecast_report *p, double value);

@@ -7,10 +7,10 @@
 
 enum { PLOT_COLUMNS = 66, PLOT_ROWS = 13, STEPS_LISTED = 24 };
 
-struct plot_frame prognosis_frame(const struct prognosis *p)
+struct plot_frame forecast_report_frame(const struct forecast_report *p)
 {
     const struct readings *r = p->readings;
-    size_t lead_in = prognosis_lead_in(p);
+    size_t lead_in = forecast_report_lead_in(p);
     struct plot_frame f = {r->n - lead_in, lead_in + p->terms.horizon, INFINITY, -INFINITY};
     for (size_t i = f.first; i < f.first + f.n; i++) {
         f.low = fmin(f.low, i < r->n ? r->values[i] : p->low[i - r->n]);
@@ -24,7 +24,7 @@ struct plot_frame prognosis_frame(const struct prognosis *p)
     return f;
 }
 
-struct phrase prognosis_figure(const struct prognosis *p, double value)
+struct phrase forecast_report_figure(const struct forecast_report *p, double value)
 {
     if (isnan(value))
         return phrase_of("-");
@@ -40,10 +40,10 @@ static size_t row_of(const struct plot_frame *f, double value)
     return (size_t)lround((f->high - value) / (f->high - f->low) * (PLOT_ROWS - 1));
 }
 
-static void print_plot(const struct prognosis *p)
+static void print_plot(const struct forecast_report *p)
 {
     const struct readings *r = p->readings;
-    struct plot_frame f = prognosis_frame(p);
+    struct plot_frame f = forecast_report_frame(p);
     size_t columns = LESSER(f.n, PLOT_COLUMNS);
     char cells[PLOT_ROWS][PLOT_COLUMNS];
     memset(cells, ' ', sizeof cells);
@@ -63,7 +63,7 @@ static void print_plot(const struct prognosis *p)
         size_t used = columns;
         while (used && cells[row][used - 1] == ' ')
             used--;
-        printf("%10s |%.*s\n", row % 4 ? "" : prognosis_figure(p, value).text, (int)used, cells[row]);
+        printf("%10s |%.*s\n", row % 4 ? "" : forecast_report_figure(p, value).text, (int)used, cells[row]);
     }
     memset(cells[0], '-', sizeof cells[0]);
     struct phrase from = readings_time_shown(r, f.first), to = readings_time_shown(r, f.first + f.n - 1);
@@ -73,7 +73,7 @@ static void print_plot(const struct prognosis *p)
 }
 
 /* When there are many steps it prints evenly spread ones, including the first and the last. */
-static void print_steps(const struct prognosis *p)
+static void print_steps(const struct forecast_report *p)
 {
     struct table t = table_start(p->readings->dated ? ">STEP TIME-UTC >FORECAST >LOW >HIGH"
                                                     : ">STEP TIME >FORECAST >LOW >HIGH");
@@ -83,14 +83,14 @@ static void print_steps(const struct prognosis *p)
             continue;
         table_add(&t, "%zu", h + 1);
         table_add(&t, "%s", readings_time_shown(p->readings, p->readings->n + h).text);
-        table_add(&t, "%s", prognosis_figure(p, p->forecast[h]).text);
-        table_add(&t, "%s", prognosis_figure(p, p->low[h]).text);
-        table_add(&t, "%s", prognosis_figure(p, p->high[h]).text);
+        table_add(&t, "%s", forecast_report_figure(p, p->forecast[h]).text);
+        table_add(&t, "%s", forecast_report_figure(p, p->low[h]).text);
+        table_add(&t, "%s", forecast_report_figure(p, p->high[h]).text);
     }
     table_print(&t);
 }
 
-static void describe_model(const struct prognosis *p, size_t row, struct buf *out)
+static void describe_model(const struct forecast_report *p, size_t row, struct buf *out)
 {
     const struct arima *m = &p->arima;
     if (forecasters[row] == &forecaster_arima) {
@@ -107,7 +107,7 @@ static void describe_model(const struct prognosis *p, size_t row, struct buf *ou
     }
 }
 
-static void print_backtest(const struct prognosis *p)
+static void print_backtest(const struct forecast_report *p)
 {
     if (p->origins)
         printf("\nErrors on a rolling backtest, from %zu origins and up to %zu step%s ahead:\n", p->origins,
@@ -119,19 +119,19 @@ static void print_backtest(const struct prognosis *p)
         describe_model(p, row, &model);
         table_add(&t, "%s", forecaster_name(forecasters[row]));
         table_colour(&t, row == p->chosen ? COLOUR_GOOD : COLOUR_NONE);
-        table_add(&t, "%s", prognosis_figure(p, misses_mean(&p->misses[row])).text);
-        table_add(&t, "%s", prognosis_figure(p, misses_root_mean_square(&p->misses[row])).text);
+        table_add(&t, "%s", forecast_report_figure(p, misses_mean(&p->misses[row])).text);
+        table_add(&t, "%s", forecast_report_figure(p, misses_root_mean_square(&p->misses[row])).text);
         table_add(&t, "%s", buf_text(&model));
         buf_free(&model);
     }
     table_print(&t);
 }
 
-void prognosis_print(const struct prognosis *p, const char *subject)
+void forecast_report_print(const struct forecast_report *p, const char *subject)
 {
     const struct readings *r = p->readings;
     printf("%s: %s%s, %zu step%s of %s ahead, by the method %s.\n\n", subject, r->name,
-           isfinite(r->most) ? phrase_of(" out of %s", prognosis_figure(p, r->most).text).text : "",
+           isfinite(r->most) ? phrase_of(" out of %s", forecast_report_figure(p, r->most).text).text : "",
            p->terms.horizon, plural(p->terms.horizon), readings_step_shown(r).text,
            forecaster_name(p->terms.method));
     print_plot(p);

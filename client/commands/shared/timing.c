@@ -26,7 +26,7 @@ static struct phrase path_of(const struct proposal *p)
 void timing_print_plan(const struct reply *reply)
 {
     VEC_EACH (p, &reply->proposals) {
-        const struct bid *b = &p->nominee.bid;
+        const struct bid *b = &p->candidate_bid.bid;
         if (p->n_path)
             printf("The input takes %s, over %s.\n", format_duration(b->transfer_ms).text, path_of(p).text);
         printf("It runs for %s, and ends in %s unless a more urgent task comes.\n",
@@ -36,7 +36,7 @@ void timing_print_plan(const struct reply *reply)
 
 static void add_bid(struct table *t, const struct proposal *p)
 {
-    const struct bid *b = &p->nominee.bid;
+    const struct bid *b = &p->candidate_bid.bid;
     table_add(t, "%s/%s", p->place.site, p->place.host);
     table_add(t, "%s", path_of(p).text);
     const int64_t times_ms[] = {b->transfer_ms, b->run_ms, b->finish_ms};

@@ -34,8 +34,8 @@ const struct option *forecast_request_options(struct forecast_request *f)
     return memcpy(f->options, options, sizeof options);
 }
 
-int forecast_request_apply(const struct forecast_request *f, struct readings *r, struct prognosis_terms *out,
-                           struct error *err)
+int forecast_request_apply(const struct forecast_request *f, struct readings *r,
+                           struct forecast_report_terms *out, struct error *err)
 {
     if (f->step_ms && readings_coarsen(r, f->step_ms, err) < 0)
         return -1;
@@ -44,6 +44,6 @@ int forecast_request_apply(const struct forecast_request *f, struct readings *r,
     if (steps > FORECAST_HORIZON_MAX)
         return error_set(err, "the horizon is %.0f steps, and the most is %d; shorten it, or lengthen --step",
                          steps, FORECAST_HORIZON_MAX);
-    *out = (struct prognosis_terms){f->method, (size_t)fmax(steps, 1), f->level};
+    *out = (struct forecast_report_terms){f->method, (size_t)fmax(steps, 1), f->level};
     return 0;
 }

@@ -1,7 +1,7 @@
 /* forecast.h: what may be asked of a forecast, wherever its readings come from. */
 #pragma once
 
-#include "common/method/forecast/prognosis.h"
+#include "common/method/forecast/report.h"
 #include "common/os/args.h"
 
 struct forecast_request {
@@ -18,5 +18,5 @@ struct forecast_request {
 /* The rows that fill in `f`, with their defaults. */
 const struct option *forecast_request_options(struct forecast_request *f);
 /* Brings the readings to the step that is asked for, and counts the horizon in it. */
-int forecast_request_apply(const struct forecast_request *f, struct readings *r, struct prognosis_terms *out,
-                           struct error *err);
+int forecast_request_apply(const struct forecast_request *f, struct readings *r,
+                           struct forecast_report_terms *out, struct error *err);

@@ -31,7 +31,7 @@ json_t *json_misses(const struct misses *m)
                      json_figure(misses_root_mean_square(m)));
 }
 
-static json_t *json_weights(const struct prognosis *p, size_t row)
+static json_t *json_weights(const struct forecast_report *p, size_t row)
 {
     json_t *weights = json_object();
     for (size_t part = 0; part < FORECASTERS; part++)
@@ -41,7 +41,7 @@ static json_t *json_weights(const struct prognosis *p, size_t row)
     return weights;
 }
 
-static json_t *json_backtest(const struct prognosis *p)
+static json_t *json_backtest(const struct forecast_report *p)
 {
     json_t *methods = json_object();
     for (size_t row = 0; row < FORECASTERS; row++) {
@@ -53,16 +53,16 @@ static json_t *json_backtest(const struct prognosis *p)
                      methods);
 }
 
-static json_t *json_history(const struct prognosis *p)
+static json_t *json_history(const struct forecast_report *p)
 {
     struct curve all = readings_curve(p->readings);
-    size_t wanted = GREATER(prognosis_lead_in(p), all.day);
+    size_t wanted = GREATER(forecast_report_lead_in(p), all.day);
     struct curve shown = curve_last(all, LESSER(wanted, HISTORY_SHOWN_MAX));
     return json_pack("{s:o, s:o}", "start", json_figure(readings_time(p->readings, all.n - shown.n)),
                      "values", json_figures(shown.values, shown.n));
 }
 
-json_t *json_forecast(const struct prognosis *p, const char *site, const char *host)
+json_t *json_forecast(const struct forecast_report *p, const char *site, const char *host)
 {
     const struct readings *r = p->readings;
     size_t n = p->terms.horizon;

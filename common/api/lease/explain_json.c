@@ -56,7 +56,7 @@ static void add_policy(json_t *o, const struct request *asked, const char *host,
                                   "hosts", hosts, "choices", choices));
 }
 
-static json_t *json_burden(struct burden b)
+static json_t *json_load_sum(struct load_sum b)
 {
     return json_pack("{s:o, s:o}", "cpu", json_figure(b.cpu), "memory", json_figure(b.memory));
 }
@@ -65,13 +65,13 @@ static void add_bids(json_t *o, const struct request *r, const struct reply *rep
 {
     json_t *bids = json_array();
     VEC_EACH (p, &reply->proposals) {
-        const struct bid *b = &p->nominee.bid;
+        const struct bid *b = &p->candidate_bid.bid;
         json_t *row = json_pack(
             "{s:s, s:s, s:s?, s:b, s:b, s:o, s:o, s:o, s:o, s:o}", "site", p->place.site, "host",
             p->place.host, "reason", p->refusal[0] ? p->refusal : NULL, "candidate", p->candidate && b->fits,
             "chosen", p->chosen, "site_score", json_figure(b->fits ? p->site_score : NAN), "score",
-            json_figure(b->fits && p->candidate ? p->score : NAN), "busy", json_burden(b->ahead),
-            "past_seconds", json_burden(b->past), "added_seconds", json_burden(b->added));
+            json_figure(b->fits && p->candidate ? p->score : NAN), "busy", json_load_sum(b->ahead),
+            "past_seconds", json_load_sum(b->past), "added_seconds", json_load_sum(b->added));
         json_object_update_new(row, json_plan(p));
         json_array_append_new(bids, row);
     }

@@ -35,7 +35,7 @@ static json_t *json_offer(const struct offer *offer, const struct request *asked
 
 json_t *json_plan(const struct proposal *p)
 {
-    const struct bid *b = &p->nominee.bid;
+    const struct bid *b = &p->candidate_bid.bid;
     json_t *path = json_array();
     for (size_t i = 0; i < p->n_path; i++)
         json_array_append_new(path, json_string(p->path[i].text));

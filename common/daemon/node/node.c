@@ -152,9 +152,9 @@ static int64_t flush_journal(struct node *n)
 {
     if (n->now_ms < n->store_at_ms)
         return n->store_at_ms;
-    const struct batch *batch = journal_take(&n->journal);
-    if (batch)
-        VEC_PUSH(&n->effects.list, (struct effect){.kind = EFFECT_STORE, .batch = batch});
+    const struct transaction *transaction = journal_take(&n->journal);
+    if (transaction)
+        VEC_PUSH(&n->effects.list, (struct effect){.kind = EFFECT_STORE, .transaction = transaction});
     return NEVER;
 }
 

@@ -57,7 +57,7 @@ struct event {
     unsigned dial;               /* That of the EFFECT_DIAL, or ACCEPTED. */
     int64_t wall_ms;             /* With EVENT_VITALS. With EVENT_OPENED, for the hello alone; or 0. */
     struct bytes frame;
-    const char *why; /* For a failure; NULL when a batch was stored. */
+    const char *why; /* For a failure; NULL when a transaction was stored. */
     const struct boot *boot;
     struct work *work;
     const void *input;
@@ -82,7 +82,7 @@ struct effect {
     unsigned dial;
     enum log_level level;
     size_t offset, size; /* In `bytes`. Text ends in a NUL. */
-    const struct batch *batch;
+    const struct transaction *transaction;
     struct work *work;
     const void *order;
 };
@@ -117,7 +117,7 @@ struct core_ops {
     void (*link_up)(void *core, struct link *link);
     void (*link_down)(void *core, struct link *link, const char *why);
     void (*receive)(void *core, struct link *link, struct packet *packet);
-    void (*stored)(void *core, uint64_t batch, const char *failure);
+    void (*stored)(void *core, uint64_t transaction, const char *failure);
     void (*worked)(void *core, struct work *work);
     void (*input)(void *core, const void *input);
     void (*news)(void *core, const void *news);
@@ -183,7 +183,7 @@ struct node {
 };
 
 struct node *node_create(const struct node_settings *settings, const struct core_ops *ops, void *core);
-/* With its core. No work or batch may be running. */
+/* With its core. No work or transaction may be running. */
 void node_destroy(struct node *n);
 /* The effects are valid until the next step. */
 const struct effects *node_step(struct node *n, const struct event *ev);

@@ -281,9 +281,9 @@ static void start_session(struct channel *c)
 {
     c->session = tls_session_create(c->shell->settings.tls, c->dial);
     records_attach(c);
-    const struct troupe *troupe = c->shell->troupe;
-    if (troupe && c->dial)
-        troupe->dress(troupe->context, dial_id(c->dial), c->session->ssl);
+    const struct node_group *node_group = c->shell->node_group;
+    if (node_group && c->dial)
+        node_group->dress(node_group->context, dial_id(c->dial), c->session->ssl);
 }
 
 /* Returns whether the SSL call did what it was asked. */

@@ -8,11 +8,11 @@
 #include "common/daemon/shell/local_link.h"
 #include "common/os/clock.h"
 
-/* A batch or a piece of work, on one of libuv's threads. */
+/* A transaction or a piece of work, on one of libuv's threads. */
 struct offloaded_work {
     uv_work_t request;
     struct shell *shell;
-    const struct batch *batch;
+    const struct transaction *transaction;
     struct work *work;
     bool failed;
     struct error why;
@@ -24,7 +24,7 @@ static void run_offloaded_work(uv_work_t *request)
     if (e->work)
         e->work->run(e->work);
     else
-        e->failed = store_apply(e->shell->store, e->batch, &e->why) < 0;
+        e->failed = store_apply(e->shell->store, e->transaction, &e->why) < 0;
 }
 
 static void on_offloaded_work_done(uv_work_t *request, int status)
@@ -40,8 +40,8 @@ static void on_offloaded_work_done(uv_work_t *request, int status)
 static void start_offloaded_work(struct shell *sh, const struct effect *effect)
 {
     struct offloaded_work *e = alloc_array(1, sizeof *e);
-    *e =
-        (struct offloaded_work){.request.data = e, .shell = sh, .batch = effect->batch, .work = effect->work};
+    *e = (struct offloaded_work){
+        .request.data = e, .shell = sh, .transaction = effect->transaction, .work = effect->work};
     uv_queue_work(&sh->loop, &e->request, run_offloaded_work, on_offloaded_work_done);
 }
 
@@ -92,7 +92,7 @@ void shell_step(struct shell *sh, struct event ev)
         return;
     ev.now_ms = clock_boot_ms();
     const struct effects *effects =
-        sh->troupe ? sh->troupe->step(sh->troupe->context, &ev) : node_step(sh->node, &ev);
+        sh->node_group ? sh->node_group->step(sh->node_group->context, &ev) : node_step(sh->node, &ev);
     VEC_EACH (effect, &effects->list)
         if (!sh->stopping || effect->kind == EFFECT_STORE)
             carry_out(sh, effect, buf_text(&effects->bytes) + effect->offset);

@@ -28,7 +28,7 @@ struct handshakes {
 };
 
 /* Several nodes that pass for one, so that one process can stand in for many. */
-struct troupe {
+struct node_group {
     const struct effects *(*step)(void *context, const struct event *ev);
     /* Gives a dial's session the certificate of whichever node it is for. */
     void (*dress)(void *context, unsigned dial, SSL *ssl);
@@ -39,7 +39,7 @@ struct shell {
     uv_loop_t loop;
     struct shell_settings settings;
     struct node *node;
-    const struct troupe *troupe; /* In place of the node, if it is set before the start. */
+    const struct node_group *node_group; /* In place of the node, if it is set before the start. */
     struct store *store;
     bool stopping;
     void (*obey)(void *context, const void *order); /* For a core that gives orders. */

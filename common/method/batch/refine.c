@@ -43,11 +43,11 @@ struct deal {
     int64_t effort;
 };
 
-struct hands {
+struct lane_pair {
     double busy[2], end;
 };
 
-static bool lay(const struct deal *d, struct hands *h, double work, int side)
+static bool lay(const struct deal *d, struct lane_pair *h, double work, int side)
 {
     h->busy[side] += work * d->per_work[side];
     h->end = GREATER(h->end, h->busy[side] + work * d->per_transfer[side]);
@@ -55,11 +55,11 @@ static bool lay(const struct deal *d, struct hands *h, double work, int side)
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): it goes DEALT_MAX deep. */
-static void try_deals(struct deal *d, size_t at, struct hands h)
+static void try_deals(struct deal *d, size_t at, struct lane_pair h)
 {
     for (; at < d->cards.n; at++) {
         struct card *card = &d->cards.items[at];
-        struct hands other = h;
+        struct lane_pair other = h;
         d->effort++;
         card->trial = !card->side;
         if (card->loose && lay(d, &other, card->work, card->trial))
@@ -108,7 +108,7 @@ static void measure_lane(struct search *s, uint32_t lane)
 static bool redeal(struct search *s, const uint32_t pair[2], struct deal *d)
 {
     gather(s, pair, d);
-    try_deals(d, 0, (struct hands){{0, 0}, 0});
+    try_deals(d, 0, (struct lane_pair){{0, 0}, 0});
     s->effort -= d->effort;
     if (!d->improved)
         return false;

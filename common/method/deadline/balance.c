@@ -12,11 +12,11 @@ static double growth(double above, double added, double n)
     return added * (2 * above + added * (1 - 1 / n));
 }
 
-static void score(const struct contest *c, const struct backing *all, double *scores)
+static void score(const struct contest *c, const struct host_sum *all, double *scores)
 {
     double n = all->hosts;
     for (size_t i = 0; i < c->n; i++) {
-        const struct bid *b = &c->nominees[i].bid;
+        const struct bid *b = &c->candidate_bids[i].bid;
         scores[i] = -(growth(b->past.cpu - all->past.cpu / n, b->added.cpu, n) +
                       growth(b->past.memory - all->past.memory / n, b->added.memory, n));
         scores[i] -= TRANSFER_COST * (double)b->transfer_ms / 1000 * (double)c->deadline_ms / 1000;

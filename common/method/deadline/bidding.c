@@ -11,23 +11,23 @@ int64_t bid_run_ms(int64_t work_ms, uint64_t cpu, double speed)
 }
 
 /* Within what the wire carries. */
-static void burden_add(struct burden *sum, struct burden part)
+static void load_sum_add(struct load_sum *sum, struct load_sum part)
 {
     sum->cpu = fmin(sum->cpu + part.cpu, UINT32_MAX);
     sum->memory = fmin(sum->memory + fmax(part.memory, 0), UINT32_MAX);
 }
 
-static struct burden faded(const struct service *s, int64_t now_at)
+static struct load_sum faded(const struct service *s, int64_t now_at)
 {
     double kept = exp(-(double)GREATER(now_at - s->at, 0) / (double)HOUR_MS);
-    return (struct burden){s->seconds.cpu * kept, s->seconds.memory * kept};
+    return (struct load_sum){s->seconds.cpu * kept, s->seconds.memory * kept};
 }
 
-void service_add(struct service *s, struct burden seconds, int64_t now_at)
+void service_add(struct service *s, struct load_sum seconds, int64_t now_at)
 {
     int64_t at = GREATER(s->at, now_at);
-    struct burden sum = faded(s, at);
-    burden_add(&sum, faded(&(struct service){seconds, now_at}, at));
+    struct load_sum sum = faded(s, at);
+    load_sum_add(&sum, faded(&(struct service){seconds, now_at}, at));
     *s = (struct service){sum, at};
 }
 
@@ -72,8 +72,8 @@ struct bid bid_make(const struct bidder *host, struct edf_task task)
     edf_drop_finished(&without);
     edf_copy(&with, &without);
     edf_advance(&without, task.due_at);
-    bid.ahead = (struct burden){LESSER((core_ms_left(s) - core_ms_left(&without)) / cpu / window_ms, 1),
-                                LESSER(byte_ms(&without, s->now_at) / memory / window_ms, 1)};
+    bid.ahead = (struct load_sum){LESSER((core_ms_left(s) - core_ms_left(&without)) / cpu / window_ms, 1),
+                                  LESSER(byte_ms(&without, s->now_at) / memory / window_ms, 1)};
     if (s->n == EDF_TASKS_MAX || task.cpu > s->capacity)
         return bid;
 
@@ -85,20 +85,20 @@ struct bid bid_make(const struct bidder *host, struct edf_task task)
         return bid;
     edf_advance(&without, NEVER);
     /* The tasks that it holds up keep their memory for longer too. */
-    burden_add(&bid.added,
-               (struct burden){(double)task.cpu * (double)task.left_ms / cpu / 1000,
-                               (byte_ms(&with, s->now_at) - byte_ms(&without, s->now_at)) / memory / 1000});
+    load_sum_add(&bid.added, (struct load_sum){(double)task.cpu * (double)task.left_ms / cpu / 1000,
+                                               (byte_ms(&with, s->now_at) - byte_ms(&without, s->now_at)) /
+                                                   memory / 1000});
     return bid;
 }
 
-struct nominee nominee_of(const struct bid *bid)
+struct candidate_bid candidate_bid_of(const struct bid *bid)
 {
-    return (struct nominee){*bid, {1, bid->ahead, bid->past}};
+    return (struct candidate_bid){*bid, {1, bid->ahead, bid->past}};
 }
 
-void backing_add(struct backing *sum, const struct backing *part)
+void host_sum_add(struct host_sum *sum, const struct host_sum *part)
 {
     sum->hosts = sum_or_most(sum->hosts, part->hosts);
-    burden_add(&sum->ahead, part->ahead);
-    burden_add(&sum->past, part->past);
+    load_sum_add(&sum->ahead, part->ahead);
+    load_sum_add(&sum->past, part->past);
 }

@@ -6,7 +6,7 @@
 
 /* What a host has taken on, fading by e each hour, so that balance is over recent work. Zero is none. */
 struct service {
-    struct burden seconds;
+    struct load_sum seconds;
     int64_t at;
 };
 
@@ -20,7 +20,7 @@ struct bidder {
 int64_t bid_run_ms(int64_t work_ms, uint64_t cpu, double speed);
 /* `fits` says only whether every deadline would be met: memory and the rest are for the caller. */
 struct bid bid_make(const struct bidder *host, struct edf_task task);
-void service_add(struct service *s, struct burden seconds, int64_t now_at);
+void service_add(struct service *s, struct load_sum seconds, int64_t now_at);
 
-struct nominee nominee_of(const struct bid *bid);
-void backing_add(struct backing *sum, const struct backing *part);
+struct candidate_bid candidate_bid_of(const struct bid *bid);
+void host_sum_add(struct host_sum *sum, const struct host_sum *part);

@@ -20,23 +20,23 @@ int parse_chooser(const char *text, void *out, struct error *err)
                            text);
 }
 
-struct backing contest_backing(const struct contest *c)
+struct host_sum contest_host_sum(const struct contest *c)
 {
-    struct backing all = {0};
+    struct host_sum all = {0};
     for (size_t i = 0; i < c->n; i++)
-        backing_add(&all, &c->nominees[i].backing);
+        host_sum_add(&all, &c->candidate_bids[i].host_sum);
     all.hosts = GREATER(all.hosts, 1);
     return all;
 }
 
 size_t chooser_choose(const struct chooser *chooser, const struct contest *c, struct rng *rng, double *scores)
 {
-    struct backing all = contest_backing(c);
+    struct host_sum all = contest_host_sum(c);
     chooser->score(c, &all, scores);
     double left = chooser->draws ? rng_uniform(rng) : 0;
     size_t chosen = c->n;
     for (size_t i = 0; i < c->n && left >= 0; i++) {
-        if (!c->nominees[i].bid.fits)
+        if (!c->candidate_bids[i].bid.fits)
             continue;
         if (chosen == c->n || chooser->draws || scores[i] > scores[chosen])
             chosen = i;

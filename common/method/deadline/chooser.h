@@ -10,7 +10,7 @@ enum echelon { ECHELON_SITE, ECHELON_ORIGIN, ECHELON_COUNT };
 struct contest {
     enum echelon echelon;
     int64_t deadline_ms;
-    const struct nominee *nominees;
+    const struct candidate_bid *candidate_bids;
     size_t n;
     const struct learned *learned; /* For a chooser that draws. */
 };
@@ -18,8 +18,8 @@ struct contest {
 struct chooser {
     const char *name;
     const char *score_means; /* For people. */
-    /* Sets a score for each nominee that fits. Higher is better. `all` is the sum of their backing. */
-    void (*score)(const struct contest *c, const struct backing *all, double *scores);
+    /* Sets a score for each candidate bid that fits. Higher is better. `all` is the sum of their host sum. */
+    void (*score)(const struct contest *c, const struct host_sum *all, double *scores);
     bool draws; /* The scores are logarithms of chances, and the choice is drawn by them. */
 };
 
@@ -28,7 +28,7 @@ extern const struct chooser chooser_balance, chooser_greedy, chooser_learned;
 /* The default for "", and NULL for a name that is none. */
 const struct chooser *chooser_named(const char *name);
 parse_fn parse_chooser; /* const struct chooser * */
-struct backing contest_backing(const struct contest *c);
+struct host_sum contest_host_sum(const struct contest *c);
 /* Fills `scores`, and returns the index of the choice, or `c->n` if nothing fits. */
 size_t chooser_choose(const struct chooser *chooser, const struct contest *c, struct rng *rng,
                       double *scores);

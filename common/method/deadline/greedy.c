@@ -3,11 +3,11 @@
  * round, so asking all sites at once gives the same choice. */
 #include "common/method/deadline/chooser.h"
 
-static void score(const struct contest *c, const struct backing *all, double *scores)
+static void score(const struct contest *c, const struct host_sum *all, double *scores)
 {
     (void)all;
     for (size_t i = 0; i < c->n; i++) {
-        const struct backing *b = &c->nominees[i].backing;
+        const struct host_sum *b = &c->candidate_bids[i].host_sum;
         scores[i] = 1 - (b->ahead.cpu + b->ahead.memory) / 2 / GREATER(b->hosts, 1);
     }
 }

@@ -51,21 +51,21 @@ void learned_destroy(struct learned *l)
 }
 
 /* All are shares, so that weights carry over to hosts and tasks of any size. */
-size_t learned_features(const struct contest *c, const struct backing *all, double *rows)
+size_t learned_features(const struct contest *c, const struct host_sum *all, double *rows)
 {
     double window_ms = (double)GREATER(c->deadline_ms, 1);
-    struct burden mean = {all->ahead.cpu / all->hosts, all->ahead.memory / all->hosts};
+    struct load_sum mean = {all->ahead.cpu / all->hosts, all->ahead.memory / all->hosts};
     size_t n = 0;
-    for (const struct nominee *each = c->nominees; each != c->nominees + c->n; each++) {
+    for (const struct candidate_bid *each = c->candidate_bids; each != c->candidate_bids + c->n; each++) {
         const struct bid *b = &each->bid;
-        double hosts = GREATER(each->backing.hosts, 1);
+        double hosts = GREATER(each->host_sum.hosts, 1);
         const double row[LEARNED_FEATURES] = {
             b->ahead.cpu,
             b->ahead.memory,
             b->ahead.cpu - mean.cpu,
             b->ahead.memory - mean.memory,
-            each->backing.ahead.cpu / hosts - mean.cpu,
-            each->backing.ahead.memory / hosts - mean.memory,
+            each->host_sum.ahead.cpu / hosts - mean.cpu,
+            each->host_sum.ahead.memory / hosts - mean.memory,
             b->added.cpu * 1000 / window_ms,
             b->added.memory * 1000 / window_ms,
             (double)b->transfer_ms / window_ms,
@@ -77,7 +77,7 @@ size_t learned_features(const struct contest *c, const struct backing *all, doub
     return n;
 }
 
-static void score(const struct contest *c, const struct backing *all, double *scores)
+static void score(const struct contest *c, const struct host_sum *all, double *scores)
 {
     struct tape t = {.model = &c->learned->model};
     double *rows = arena_array(&t.arena, c->n * LEARNED_FEATURES, sizeof *rows);
@@ -86,7 +86,7 @@ static void score(const struct contest *c, const struct backing *all, double *sc
         mlp_apply(&t, c->learned->actors[c->echelon], tape_input(&t, n, LEARNED_FEATURES, rows));
     const double *next = tape_log_softmax(&t, logits)->values;
     for (size_t i = 0; i < c->n; i++)
-        scores[i] = c->nominees[i].bid.fits ? *next++ : 0;
+        scores[i] = c->candidate_bids[i].bid.fits ? *next++ : 0;
     tape_clear(&t);
 }
 

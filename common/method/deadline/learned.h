@@ -20,5 +20,5 @@ struct learned *learned_load(const char *text, struct error *err);
 const struct learned *learned_once(struct learned **kept, const char *text);
 void learned_destroy(struct learned *l);
 
-/* Writes a row of features for each nominee that fits, and returns how many. The rest are masked. */
-size_t learned_features(const struct contest *c, const struct backing *all, double *rows);
+/* Writes a row of features for each candidate bid that fits, and returns how many. The rest are masked. */
+size_t learned_features(const struct contest *c, const struct host_sum *all, double *rows);

@@ -5,7 +5,7 @@
 
 #include "common/method/forecast/method.h"
 
-static void weigh(const struct rehearsal *r, double *weights)
+static void weigh(const struct past_forecast *r, double *weights)
 {
     struct curve truth = {r->truth, r->n, 0};
     double mean = curve_mean(truth), deviation = curve_deviation(truth);

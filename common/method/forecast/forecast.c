@@ -5,7 +5,12 @@
 #include "common/base/buf.h"
 #include "common/method/forecast/method.h"
 
-enum { REHEARSALS_LEAST = 4, REHEARSALS_MAX = 96, REHEARSAL_WORK = 20000, REHEARSED_STEPS = 1024 };
+enum {
+    PAST_FORECASTS_LEAST = 4,
+    PAST_FORECASTS_MAX = 96,
+    PAST_FORECAST_WORK = 20000,
+    REHEARSED_STEPS = 1024
+};
 
 const struct forecaster *const forecasters[FORECASTERS] = {
     &forecaster_ogive,  &forecaster_seasonal,      &forecaster_arima, &forecaster_lstm,
@@ -98,13 +103,13 @@ static void add_model(const struct forecast_fit *fit, const struct forecaster *m
 }
 
 /* From origins spread over the later half at most, and from fewer when each takes long. */
-static struct rehearsal rehearse(const struct forecast_fit *fit, const struct forecaster *method,
-                                 struct curve past, size_t horizon)
+static struct past_forecast rehearse(const struct forecast_fit *fit, const struct forecaster *method,
+                                     struct curve past, size_t horizon)
 {
     size_t span = LESSER(past.n / 2, GREATER(REHEARSED_STEPS, 2 * horizon));
-    size_t affordable = GREATER(REHEARSAL_WORK / horizon, REHEARSALS_LEAST);
-    size_t origins = LESSER(LESSER(span, REHEARSALS_MAX), affordable);
-    struct rehearsal r = {count_parts(method), .truth = alloc_array(origins * horizon, sizeof(double))};
+    size_t affordable = GREATER(PAST_FORECAST_WORK / horizon, PAST_FORECASTS_LEAST);
+    size_t origins = LESSER(LESSER(span, PAST_FORECASTS_MAX), affordable);
+    struct past_forecast r = {count_parts(method), .truth = alloc_array(origins * horizon, sizeof(double))};
     for (size_t part = 0; part < r.parts; part++)
         r.said[part] = alloc_array(origins * horizon, sizeof(double));
     for (size_t i = 0; i < origins; i++) {
@@ -127,7 +132,7 @@ static struct rehearsal rehearse(const struct forecast_fit *fit, const struct fo
     return r;
 }
 
-double rehearsal_error(const struct rehearsal *r, size_t part)
+double past_forecast_error(const struct past_forecast *r, size_t part)
 {
     double sum = 0;
     for (size_t i = 0; i < r->n; i++)
@@ -141,7 +146,7 @@ static void fit_combination(struct forecast_fit *fit, const struct forecaster *m
     struct fitted *f = &fit->of[row_of(method)];
     for (size_t part = 0; part < count_parts(method); part++)
         fit_model(fit, method->parts[part], past, horizon);
-    struct rehearsal r = rehearse(fit, method, past, horizon);
+    struct past_forecast r = rehearse(fit, method, past, horizon);
     if (r.n)
         method->weigh(&r, f->weights);
     double sum = 0;

@@ -6,7 +6,7 @@
 enum { FORECAST_PARTS_MAX = 3 };
 
 /* What the parts of a combination would have said lately, beside what came. There are no gaps. */
-struct rehearsal {
+struct past_forecast {
     size_t parts, n;
     double *truth, *said[FORECAST_PARTS_MAX];
 };
@@ -24,10 +24,10 @@ struct forecaster {
     /* A combination of models has these. Weights are at least 0, and are scaled to add up to 1; if all are
      * 0, they count as equal. */
     const struct forecaster *parts[FORECAST_PARTS_MAX];
-    void (*weigh)(const struct rehearsal *r, double *weights);
+    void (*weigh)(const struct past_forecast *r, double *weights);
 };
 
 /* What `fit` returned. */
 const void *forecast_learnt(const struct forecast_fit *fit, const struct forecaster *method);
 /* A part's mean absolute error. */
-double rehearsal_error(const struct rehearsal *r, size_t part);
+double past_forecast_error(const struct past_forecast *r, size_t part);

@@ -6,11 +6,11 @@
 enum { SHARPNESS = 8 };
 
 /* A model that errs by a tenth more gets half the weight. */
-static void weigh(const struct rehearsal *r, double *weights)
+static void weigh(const struct past_forecast *r, double *weights)
 {
     double least = INFINITY;
     for (size_t i = 0; i < r->parts; i++)
-        least = fmin(least, weights[i] = rehearsal_error(r, i));
+        least = fmin(least, weights[i] = past_forecast_error(r, i));
     for (size_t i = 0; i < r->parts; i++)
         weights[i] = weights[i] > least ? pow(least / weights[i], SHARPNESS) : 1;
 }

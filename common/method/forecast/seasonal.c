@@ -28,12 +28,12 @@ struct seasonal {
 };
 
 /* A few values, kept in order. */
-struct handful {
+struct small_sample {
     size_t n;
     double values[MEDIAN_OF];
 };
 
-static void handful_add(struct handful *h, double value)
+static void small_sample_add(struct small_sample *h, double value)
 {
     if (isnan(value) || h->n == MEDIAN_OF)
         return;
@@ -43,7 +43,7 @@ static void handful_add(struct handful *h, double value)
     h->values[i] = value;
 }
 
-static double handful_median(const struct handful *h)
+static double small_sample_median(const struct small_sample *h)
 {
     return h->n ? (h->values[(h->n - 1) / 2] + h->values[h->n / 2]) / 2 : NAN;
 }
@@ -51,19 +51,19 @@ static double handful_median(const struct handful *h)
 /* Of a long span, from a sample. */
 static double recent_median(struct curve past, size_t span)
 {
-    struct handful h = {0};
+    struct small_sample h = {0};
     span = LESSER(span, past.n);
     size_t taken = LESSER(span, MEDIAN_OF);
     for (size_t i = 0; i < taken; i++)
-        handful_add(&h, past.values[past.n - 1 - (taken < span ? i * (span - 1) / (taken - 1) : i)]);
-    return handful_median(&h);
+        small_sample_add(&h, past.values[past.n - 1 - (taken < span ? i * (span - 1) / (taken - 1) : i)]);
+    return small_sample_median(&h);
 }
 
 /* What earlier periods had at the phase of `at`: the latest, their median, and the median of means near it.
  */
 static void same_phase(struct curve past, size_t at, size_t period, double out[PER_PERIOD])
 {
-    struct handful exact = {0}, near = {0};
+    struct small_sample exact = {0}, near = {0};
     size_t reach = GREATER(LESSER(period / 48, 15), 1);
     size_t back = at < past.n ? period : ((at - past.n) / period + 1) * period;
     out[0] = NAN;
@@ -74,11 +74,11 @@ static void same_phase(struct curve past, size_t at, size_t period, double out[P
             if (!isnan(past.values[i]))
                 sum += past.values[i], known++;
         out[0] = isnan(out[0]) ? past.values[then] : out[0];
-        handful_add(&exact, past.values[then]);
-        handful_add(&near, known > 0 ? sum / known : NAN);
+        small_sample_add(&exact, past.values[then]);
+        small_sample_add(&near, known > 0 ? sum / known : NAN);
     }
-    out[1] = handful_median(&exact);
-    out[2] = handful_median(&near);
+    out[1] = small_sample_median(&exact);
+    out[2] = small_sample_median(&near);
 }
 
 /* The guesses that do not depend on the lead. */

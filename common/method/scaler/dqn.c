@@ -97,7 +97,7 @@ static void finish(void *state)
     qnet_free(&((struct learner *)state)->net);
 }
 
-static void keep(void *state, struct keeper *k)
+static void keep(void *state, struct serializer *k)
 {
     struct learner *l = state;
     qnet_keep(&l->net, &l->memory, k);

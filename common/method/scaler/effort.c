@@ -121,7 +121,7 @@ double effort_capacity(struct effort *e, const struct scaler_goal *goal, struct 
     return m->load / service_s;
 }
 
-void effort_keep(struct effort *e, struct keeper *k)
+void effort_keep(struct effort *e, struct serializer *k)
 {
     keep_doubles(k, &e->cores, 1);
     keep_doubles(k, &e->requests, 1);

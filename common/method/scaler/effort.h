@@ -3,8 +3,8 @@
  * idle, plus that queue's delay. Zero knows nothing. */
 #pragma once
 
-#include "common/method/scaler/keeper.h"
 #include "common/method/scaler/ladder.h"
+#include "common/method/scaler/serializer.h"
 
 enum { EFFORT_MEMO = 256 };
 
@@ -28,4 +28,4 @@ bool effort_is_not_cpu(const struct effort *e);
 /* The most requests a second within the latency limit, or within `target_use` if there is none. The work must
  * be known. */
 double effort_capacity(struct effort *e, const struct scaler_goal *goal, struct rung size);
-void effort_keep(struct effort *e, struct keeper *k);
+void effort_keep(struct effort *e, struct serializer *k);

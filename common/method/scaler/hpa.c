@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "common/method/scaler/method.h"
-#include "common/method/scaler/settler.h"
+#include "common/method/scaler/stabilizer.h"
 
 #define DEAD_BAND (0.1 + 1e-9)
 
@@ -21,7 +21,7 @@ static int recommend(const struct scaler_view *v)
 static int decide(void *state, const struct scaler_view *v, char *reason)
 {
     int64_t wait_ms = v->goal->settle_ms ? v->goal->settle_ms : 300 * SECOND_MS;
-    int wanted = recommend(v), rung = settler_pass(state, v->rung, wanted, v->clock_ms, (double)wait_ms);
+    int wanted = recommend(v), rung = stabilizer_pass(state, v->rung, wanted, v->clock_ms, (double)wait_ms);
     scaler_say(reason, "%s is %.0f%% against a target of %.0f%%%s", v->gauge, 100 * v->use,
                100 * v->goal->target_use,
                rung > wanted
@@ -30,10 +30,10 @@ static int decide(void *state, const struct scaler_view *v, char *reason)
     return rung;
 }
 
-static void keep(void *state, struct keeper *k)
+static void keep(void *state, struct serializer *k)
 {
-    settler_keep(state, k);
+    stabilizer_keep(state, k);
 }
 
 const struct scaler_method scaler_hpa = {
-    .name = "hpa", .size = sizeof(struct settler), .decide = decide, .keep = keep};
+    .name = "hpa", .size = sizeof(struct stabilizer), .decide = decide, .keep = keep};

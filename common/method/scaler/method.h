@@ -31,7 +31,7 @@ struct scaler_method {
     /* The rest may be NULL. */
     void (*start)(void *state, uint64_t seed);
     void (*finish)(void *state);
-    void (*keep)(void *state, struct keeper *k);
+    void (*keep)(void *state, struct serializer *k);
     /* Behind scaler_study_*(). `study_take` leaves the freeing to `study_free`. */
     void *(*study_begin)(void *state);
     void (*study_run)(void *study);

@@ -156,7 +156,7 @@ static int decide(void *state, const struct scaler_view *v, char *reason)
     return rung;
 }
 
-static void keep(void *state, struct keeper *k)
+static void keep(void *state, struct serializer *k)
 {
     struct pricer *p = state;
     outlook_keep(&p->outlook, k);

@@ -63,7 +63,7 @@ static void learn(struct outlook *o, double root, uint64_t horizon)
     rolling_learn(&o->peak, &peak_form, g->of_peak, peak - g->base,
                   size > OUTLIER * scale ? weight * OUTLIER * scale / size : weight);
     rolling_learn(&o->spread, &spread_form, g->of_spread, fmin(size, 3 * OUTLIER * scale), weight);
-    surprises_add(&o->surprises, error / g->spread);
+    forecast_errors_add(&o->forecast_errors, error / g->spread);
 }
 
 static size_t slot_at(const struct scaler_observation *seen, int ahead, int64_t cycle_ms, size_t slots)
@@ -133,7 +133,7 @@ double outlook_expected(const struct outlook *o)
 
 double outlook_chance(const struct outlook *o, double rate)
 {
-    return surprises_chance(&o->surprises, (sqrt(rate) - latest(o)->peak) / latest(o)->spread);
+    return forecast_errors_chance(&o->forecast_errors, (sqrt(rate) - latest(o)->peak) / latest(o)->spread);
 }
 
 static double rate_at(const struct outlook *o, double spreads)
@@ -144,15 +144,15 @@ static double rate_at(const struct outlook *o, double spreads)
 
 double outlook_rate(const struct outlook *o, double chance)
 {
-    return rate_at(o, surprises_margin(&o->surprises, chance));
+    return rate_at(o, forecast_errors_margin(&o->forecast_errors, chance));
 }
 
 double outlook_steady_rate(const struct outlook *o, double chance)
 {
-    return rate_at(o, fmin(surprises_margin(&o->surprises, chance), JUMP));
+    return rate_at(o, fmin(forecast_errors_margin(&o->forecast_errors, chance), JUMP));
 }
 
-void outlook_keep(struct outlook *o, struct keeper *k)
+void outlook_keep(struct outlook *o, struct serializer *k)
 {
     keep_word(k, &o->steps);
     keep_doubles(k, o->levels, OUTLOOK_LEVELS);
@@ -163,7 +163,7 @@ void outlook_keep(struct outlook *o, struct keeper *k)
     keep_doubles(k, o->by_hour, OUTLOOK_HOUR_SLOTS);
     rolling_keep(&o->peak, k);
     rolling_keep(&o->spread, k);
-    surprises_keep(&o->surprises, k);
+    forecast_errors_keep(&o->forecast_errors, k);
     for (struct outlook_guess *g = o->pending; g < o->pending + OUTLOOK_PENDING; g++) {
         keep_doubles(k, &g->root, 1);
         keep_doubles(k, &g->base, 1);

@@ -3,9 +3,9 @@
  * are about as noisy by night as by day. Zero has seen nothing. */
 #pragma once
 
+#include "common/method/scaler/forecast_errors.h"
 #include "common/method/scaler/method.h"
 #include "common/method/scaler/rolling.h"
-#include "common/method/scaler/surprises.h"
 
 enum {
     OUTLOOK_LEVELS = 8,
@@ -33,7 +33,7 @@ struct outlook {
     double by_day[OUTLOOK_DAY_SLOTS],
         by_hour[OUTLOOK_HOUR_SLOTS]; /* How far it tends to be from its level. */
     struct rolling peak, spread;
-    struct surprises surprises;
+    struct forecast_errors forecast_errors;
     struct outlook_guess pending[OUTLOOK_PENDING];
 };
 
@@ -45,4 +45,4 @@ double outlook_chance(const struct outlook *o, double rate);
 double outlook_rate(const struct outlook *o, double chance);
 /* The same as outlook_rate(), but blind to jumps: a short history cannot tell how rare they are. */
 double outlook_steady_rate(const struct outlook *o, double chance);
-void outlook_keep(struct outlook *o, struct keeper *k);
+void outlook_keep(struct outlook *o, struct serializer *k);

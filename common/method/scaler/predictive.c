@@ -5,9 +5,9 @@
 
 #include "common/base/alloc.h"
 #include "common/method/forecast/forecast.h"
+#include "common/method/scaler/forecast_errors.h"
 #include "common/method/scaler/method.h"
-#include "common/method/scaler/settler.h"
-#include "common/method/scaler/surprises.h"
+#include "common/method/scaler/stabilizer.h"
 
 /* Eight days of minutes. It is fitted again whenever the history has doubled, and then every two days' worth.
  */
@@ -22,8 +22,8 @@ struct predictor {
     uint64_t steps;
     double due[PENDING], spreads[PENDING]; /* What was said for each coming step. */
     double error;                          /* Its running mean size. */
-    struct surprises surprises;
-    struct settler settler;
+    struct forecast_errors forecast_errors;
+    struct stabilizer stabilizer;
 
     /* Not saved: the first study after a restart makes it again. */
     struct forecast_fit *fit;
@@ -49,7 +49,7 @@ static void note(struct predictor *p, double root)
     if (p->spreads[now] > 0) {
         double error = root - p->due[now];
         /* A jump from a flat line is many spreads high, which says little about the next error. */
-        surprises_add(&p->surprises, fmin(error / p->spreads[now], SURPRISE_MOST));
+        forecast_errors_add(&p->forecast_errors, fmin(error / p->spreads[now], SURPRISE_MOST));
         p->error += (fabs(error) - p->error) / fmin(ERROR_PERIODS, (double)p->steps + 1);
         p->spreads[now] = 0;
     }
@@ -77,12 +77,12 @@ static int decide(void *state, const struct scaler_view *v, char *reason)
     p->due[(p->steps + p->horizon) % PENDING] = peak;
     p->spreads[(p->steps + p->horizon) % PENDING] = spread;
 
-    double chance = fmax(v->goal->violations, 2 / (p->surprises.all + 30));
-    double root = fmax(peak + spread * surprises_margin(&p->surprises, chance), 0);
+    double chance = fmax(v->goal->violations, 2 / (p->forecast_errors.all + 30));
+    double root = fmax(peak + spread * forecast_errors_margin(&p->forecast_errors, chance), 0);
     int wanted = scaler_rung_for(v, root * root);
     /* What was bought for a coming period is kept until that period has passed. */
     int64_t wait_ms = v->goal->settle_ms ? v->goal->settle_ms : (int64_t)p->horizon * v->seen->period_ms;
-    int rung = settler_pass(&p->settler, v->rung, wanted, v->clock_ms, (double)wait_ms);
+    int rung = stabilizer_pass(&p->stabilizer, v->rung, wanted, v->clock_ms, (double)wait_ms);
     scaler_say(reason, "the forecast is %.4g requests/s, and %.4g with its margin%s", peak * peak,
                root * root, rung > wanted ? "; more was needed a moment ago" : "");
     return rung;
@@ -133,7 +133,7 @@ static void study_free(void *study)
     free(f);
 }
 
-static void keep(void *state, struct keeper *k)
+static void keep(void *state, struct serializer *k)
 {
     struct predictor *p = state;
     keep_int(k, &p->n, 0, HISTORY);
@@ -142,8 +142,8 @@ static void keep(void *state, struct keeper *k)
     keep_doubles(k, p->due, PENDING);
     keep_doubles(k, p->spreads, PENDING);
     keep_doubles(k, &p->error, 1);
-    surprises_keep(&p->surprises, k);
-    settler_keep(&p->settler, k);
+    forecast_errors_keep(&p->forecast_errors, k);
+    stabilizer_keep(&p->stabilizer, k);
 }
 
 const struct scaler_method scaler_predictive = {

@@ -130,7 +130,7 @@ void qnet_train(struct qnet *q, const struct qnet_memory *m, size_t updates)
     free(gradient);
 }
 
-void qnet_keep(struct qnet *q, struct qnet_memory *m, struct keeper *k)
+void qnet_keep(struct qnet *q, struct qnet_memory *m, struct serializer *k)
 {
     size_t n = q->online.values.n;
     keep_doubles(k, q->online.values.items, n);

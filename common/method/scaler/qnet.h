@@ -3,7 +3,7 @@
 #pragma once
 
 #include "common/method/learn/mlp.h"
-#include "common/method/scaler/keeper.h"
+#include "common/method/scaler/serializer.h"
 
 enum { QNET_INPUTS = 3, QNET_ACTIONS = 5, QNET_MEMORY = 16384 };
 
@@ -41,4 +41,4 @@ void qnet_remember(struct qnet_memory *m, struct qnet_move move);
 /* The memory must hold a move. */
 void qnet_train(struct qnet *q, const struct qnet_memory *m, size_t updates);
 
-void qnet_keep(struct qnet *q, struct qnet_memory *m, struct keeper *k);
+void qnet_keep(struct qnet *q, struct qnet_memory *m, struct serializer *k);

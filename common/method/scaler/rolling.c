@@ -25,7 +25,7 @@ void rolling_learn(struct rolling *r, const struct rolling_form *form, const dou
     }
 }
 
-void rolling_keep(struct rolling *r, struct keeper *k)
+void rolling_keep(struct rolling *r, struct serializer *k)
 {
     for (size_t i = 0; i < ROLLING_MAX; i++)
         keep_doubles(k, r->moments[i], ROLLING_MAX);

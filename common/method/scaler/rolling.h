@@ -2,7 +2,7 @@
  * seen nothing. */
 #pragma once
 
-#include "common/method/scaler/keeper.h"
+#include "common/method/scaler/serializer.h"
 
 enum { ROLLING_MAX = 13 };
 
@@ -22,4 +22,4 @@ struct rolling {
 double rolling_predict(const struct rolling *r, const struct rolling_form *form, const double *x);
 void rolling_learn(struct rolling *r, const struct rolling_form *form, const double *x, double y,
                    double weight);
-void rolling_keep(struct rolling *r, struct keeper *k);
+void rolling_keep(struct rolling *r, struct serializer *k);

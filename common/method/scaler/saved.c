@@ -9,10 +9,10 @@
 /* Raise it whenever any keep function, or the meaning of what it keeps, changes. */
 #define VERSION 2
 
-static void keep_numbers(struct scaler *s, struct keeper *k)
+static void keep_numbers(struct scaler *s, struct serializer *k)
 {
     effort_keep(&s->effort, k);
-    settler_keep(&s->fallback, k);
+    stabilizer_keep(&s->fallback, k);
     keep_doubles(k, &s->clock_ms, 1);
     keep_doubles(k, s->expected_until_ms, SCALER_METRICS);
     keep_doubles(k, &s->startup_ms, 1);
@@ -26,7 +26,7 @@ static void keep_numbers(struct scaler *s, struct keeper *k)
 void scaler_save(const struct scaler *s, struct buf *out)
 {
     size_t start = out->size;
-    struct keeper k = {.out = out};
+    struct serializer k = {.out = out};
     uint64_t head[] = {MARK, VERSION, hash_text(0, s->method->name)};
     for (size_t i = 0; i < LENGTH(head); i++)
         keep_word(&k, &head[i]);
@@ -37,14 +37,14 @@ void scaler_save(const struct scaler *s, struct buf *out)
 }
 
 /* Leaves `k` with the numbers alone. */
-static int open_saved(const struct scaler *s, struct bytes saved, struct keeper *k, struct error *err)
+static int open_saved(const struct scaler *s, struct bytes saved, struct serializer *k, struct error *err)
 {
     uint64_t mark = 0, version = 0, method = 0, hash = 0;
     if (saved.size < 4 * sizeof mark || saved.size > SCALER_SAVED_MAX)
         return error_set(err, "%zu bytes cannot be a saved scaler", saved.size);
     size_t size = saved.size - sizeof hash;
-    keep_word(&(struct keeper){.in = {saved.data + size, sizeof hash}}, &hash);
-    *k = (struct keeper){.in = {saved.data, size}};
+    keep_word(&(struct serializer){.in = {saved.data + size, sizeof hash}}, &hash);
+    *k = (struct serializer){.in = {saved.data, size}};
     keep_word(k, &mark);
     keep_word(k, &version);
     keep_word(k, &method);
@@ -60,7 +60,7 @@ static int open_saved(const struct scaler *s, struct bytes saved, struct keeper 
 
 int scaler_restore(struct scaler *s, struct bytes saved, struct error *err)
 {
-    struct keeper k;
+    struct serializer k;
     if (open_saved(s, saved, &k, err) < 0)
         return -1;
     struct scaler *other = scaler_create(s->method, s->seed);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/method/scaler/method.h"
-#include "common/method/scaler/settler.h"
+#include "common/method/scaler/stabilizer.h"
 
 enum scaler_metric { SCALER_RATE, SCALER_LATENCY, SCALER_CPU, SCALER_METRICS };
 
@@ -13,7 +13,7 @@ struct scaler {
     bool studying;
 
     struct effort effort;
-    struct settler fallback; /* Of the rule that stands in without a rate. */
+    struct stabilizer fallback; /* Of the rule that stands in without a rate. */
     double clock_ms;
     double expected_until_ms[SCALER_METRICS]; /* Until then, a period without the metric lacks it. */
     double startup_ms, starting_for_ms;

@@ -129,7 +129,7 @@ static bool move_aside(int folder, const char *name, const char *aside)
     return moved;
 }
 
-/* The count of batches goes last, so that the daemon takes a swap that was cut short for damage. */
+/* The count of transactions goes last, so that the daemon takes a swap that was cut short for damage. */
 static int swap_in(const struct draft *d, const char *path, int folder, struct error *err)
 {
     char *aside = alloc_printf("%s/replaced-XXXXXX", path);

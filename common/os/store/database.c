@@ -159,35 +159,36 @@ static int inspect(sqlite3 *db, int64_t *format, struct error *err)
     return sound ? 0 : damaged("it fails SQLite's integrity check", err);
 }
 
-/* The row with an empty key is no record: its checksum column counts the batches. */
-static int count_batches(sqlite3 *db, int64_t *batches, struct error *err)
+/* The row with an empty key is no record: its checksum column counts the transactions. */
+static int count_transactions(sqlite3 *db, int64_t *transactions, struct error *err)
 {
-    int64_t least = *batches;
-    int result = ask(db, "SELECT coalesce(max(checksum), 0) FROM records WHERE key = ''", batches, err);
-    return result == 0 && *batches < least ? damaged("its latest writes are missing", err) : result;
+    int64_t least = *transactions;
+    int result = ask(db, "SELECT coalesce(max(checksum), 0) FROM records WHERE key = ''", transactions, err);
+    return result == 0 && *transactions < least ? damaged("its latest writes are missing", err) : result;
 }
 
-static int take_up(sqlite3 *db, struct saved *saved, int64_t *batches, struct error *err)
+static int take_up(sqlite3 *db, struct saved *saved, int64_t *transactions, struct error *err)
 {
     int64_t format = 0;
     int result = inspect(db, &format, err);
-    if (result < 0 || (result = count_batches(db, batches, err)) < 0 ||
+    if (result < 0 || (result = count_transactions(db, transactions, err)) < 0 ||
         (result = migrate(db, (size_t)format, err)) < 0 || (result = load(db, saved, err)) < 0)
         return result;
     return adopt(db, err);
 }
 
-int database_open(const char *path, sqlite3 **db, struct saved *saved, int64_t *batches, struct error *err)
+int database_open(const char *path, sqlite3 **db, struct saved *saved, int64_t *transactions,
+                  struct error *err)
 {
     int result = connect_to(path, 0, db, err);
-    if (result == 0 && (result = take_up(*db, saved, batches, err)) == 0)
+    if (result == 0 && (result = take_up(*db, saved, transactions, err)) == 0)
         return 0;
     sqlite3_close(*db);
     *db = NULL;
     return result;
 }
 
-/* `kept` holds the statement for the rest of the batch. */
+/* `kept` holds the statement for the rest of the transaction. */
 static int write_one(sqlite3 *db, sqlite3_stmt **kept, const struct write *w, struct error *err)
 {
     const char *sql = w->erase ? "DELETE FROM records WHERE key = ?1"
@@ -205,14 +206,15 @@ static int write_one(sqlite3 *db, sqlite3_stmt **kept, const struct write *w, st
     return result;
 }
 
-int database_apply(sqlite3 *db, const struct batch *batch, int64_t number, struct error *err)
+int database_apply(sqlite3 *db, const struct transaction *transaction, int64_t number, struct error *err)
 {
     struct phrase begin =
         phrase_of("BEGIN IMMEDIATE; REPLACE INTO records VALUES ('', '', %" PRId64 ")", number);
     int result = execute(db, begin.text, err);
     sqlite3_stmt *put = NULL, *erase = NULL;
-    for (size_t i = 0; result == 0 && i < batch->writes.n; i++)
-        result = write_one(db, batch->writes.items[i]->erase ? &erase : &put, batch->writes.items[i], err);
+    for (size_t i = 0; result == 0 && i < transaction->writes.n; i++)
+        result = write_one(db, transaction->writes.items[i]->erase ? &erase : &put,
+                           transaction->writes.items[i], err);
     sqlite3_finalize(put);
     sqlite3_finalize(erase);
     if (finish(db, result, err) == 0)
@@ -222,7 +224,7 @@ int database_apply(sqlite3 *db, const struct batch *batch, int64_t number, struc
     return -1;
 }
 
-/* The mark is the value of the row that counts the batches. */
+/* The mark is the value of the row that counts the transactions. */
 int database_mark_backup(sqlite3 *db, const char *whose, struct error *err)
 {
     char *sql =

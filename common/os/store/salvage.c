@@ -88,12 +88,12 @@ static void scan_index(struct salvage *s, struct saved *saved)
 static int store_all(const char *fresh, struct journal *sound, struct error *err)
 {
     sqlite3 *db = NULL;
-    const struct batch *batch = journal_take(sound);
-    if (!batch)
+    const struct transaction *transaction = journal_take(sound);
+    if (!transaction)
         return 0;
     int result = database_open(fresh, &db, &(struct saved){0}, &(int64_t){0}, err);
     if (result == 0)
-        result = database_apply(db, batch, 0, err);
+        result = database_apply(db, transaction, 0, err);
     /* Closing moves the log into the file, which must be whole before it is renamed. */
     if (result == 0 &&
         sqlite3_wal_checkpoint_v2(db, NULL, SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL) != SQLITE_OK)

@@ -20,12 +20,12 @@
 struct store {
     int folder; /* Holds the lock. */
     char *file, *log, *draft, *marker, *tally;
-    /* SQLite takes a damaged or missing log for one that ends early. Only a count of batches that is kept
-     * outside it shows that acknowledged writes are gone. It is written after each commit, so it is never
-     * ahead. */
+    /* SQLite takes a damaged or missing log for one that ends early. Only a count of transactions that is
+     * kept outside it shows that acknowledged writes are gone. It is written after each commit, so it is
+     * never ahead. */
     int tally_fd;
     int gate; /* The state file, locked while it is written, so that a backup can copy it in between. */
-    int64_t batches;
+    int64_t transactions;
     sqlite3 *db;
     char damage[NOTE_SIZE];
     bool marked;
@@ -58,9 +58,10 @@ static int64_t read_tally(const struct store *s)
 {
     struct buf text = {0};
     struct error ignored;
-    int64_t batches = file_read(s->tally, 64, &text, &ignored) == 0 ? strtoll(buf_text(&text), NULL, 10) : 0;
+    int64_t transactions =
+        file_read(s->tally, 64, &text, &ignored) == 0 ? strtoll(buf_text(&text), NULL, 10) : 0;
     buf_free(&text);
-    return batches;
+    return transactions;
 }
 
 /* In place and of one length, so that it needs no more room. One that is behind only detects less. */
@@ -70,7 +71,7 @@ static void write_tally(struct store *s)
     if (s->tally_fd < 0 &&
         (s->tally_fd = open(s->tally, O_WRONLY | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600)) >= 0)
         give_to_owner(s, s->tally, &ignored);
-    struct phrase text = phrase_of("%019" PRId64 "\n", s->batches);
+    struct phrase text = phrase_of("%019" PRId64 "\n", s->transactions);
     if (s->tally_fd >= 0 && pwrite(s->tally_fd, text.text, strlen(text.text), 0) < 0) {
         close(s->tally_fd);
         s->tally_fd = -1;
@@ -109,7 +110,7 @@ static const char *silent_damage(const struct store *s)
 {
     struct stat file;
     if (stat(s->file, &file) < 0)
-        return errno == ENOENT && (file_exists(s->log) || s->batches)
+        return errno == ENOENT && (file_exists(s->log) || s->transactions)
                    ? "it is gone, but the rest of its folder is not"
                    : NULL;
     if (file.st_size < 512 && S_ISREG(file.st_mode))
@@ -119,7 +120,7 @@ static const char *silent_damage(const struct store *s)
 
 static int open_file(struct store *s, struct saved *saved, struct error *err)
 {
-    s->batches = read_tally(s);
+    s->transactions = read_tally(s);
     const char *damage = silent_damage(s);
     if (damage) {
         error_format(err, "%s", damage);
@@ -127,7 +128,7 @@ static int open_file(struct store *s, struct saved *saved, struct error *err)
     }
     if (!file_exists(s->file) && (create_draft(s, err) < 0 || adopt_draft(s, err) < 0))
         return -1;
-    return database_open(s->file, &s->db, saved, &s->batches, err);
+    return database_open(s->file, &s->db, saved, &s->transactions, err);
 }
 
 /* A second name, so that no crash can leave the folder without a state file. */
@@ -276,17 +277,17 @@ void store_find_damaged(const struct store *s, char name[NAME_SIZE])
         closedir(folder);
 }
 
-int store_apply(struct store *s, const struct batch *batch, struct error *err)
+int store_apply(struct store *s, const struct transaction *transaction, struct error *err)
 {
     while (flock(s->gate, LOCK_EX) < 0 && errno == EINTR)
         continue;
-    int result = database_apply(s->db, batch, s->batches + 1, err);
+    int result = database_apply(s->db, transaction, s->transactions + 1, err);
     flock(s->gate, LOCK_UN);
     if (result < 0)
         return -1;
-    s->batches++;
+    s->transactions++;
     write_tally(s);
-    /* The first batch holds what the core made of the damage. A marker that stays only repeats that. */
+    /* The first transaction holds what the core made of the damage. A marker that stays only repeats that. */
     if (s->marked && unlink(s->marker) == 0) {
         s->marked = false;
         fsync(s->folder);

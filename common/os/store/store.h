@@ -13,9 +13,9 @@ struct store *store_open_intact(const char *folder, struct saved *saved, struct 
 /* Takes NULL. */
 void store_close(struct store *s);
 
-/* NULL, or why a file was set aside. Every opening reports it until a batch has been stored since. */
+/* NULL, or why a file was set aside. Every opening reports it until a transaction has been stored since. */
 const char *store_damage(const struct store *s);
 /* The name of a file that was set aside and is still in the folder, or "". */
 void store_find_damaged(const struct store *s, char name[NAME_SIZE]);
 /* Whole or not at all, and on disk when it returns. Any thread may call it, one at a time. */
-int store_apply(struct store *s, const struct batch *batch, struct error *err);
+int store_apply(struct store *s, const struct transaction *transaction, struct error *err);

@@ -5,7 +5,7 @@
 struct change {
     struct task *task;
     struct template_row row; /* Its text is borrowed from the query. */
-    uint64_t batch;
+    uint64_t transaction;
 };
 
 struct catalog {
@@ -101,7 +101,7 @@ void catalog_add(struct task *t)
     } else {
         TEXT_COPY(change.row.author, identity_owner(&t->user).text);
         change.row.changed_wall_ms = scheduler_wall_ms(s);
-        change.batch = store(s, change.row.name, &change.row);
+        change.transaction = store(s, change.row.name, &change.row);
         VEC_PUSH(&c->changes, change);
     }
 }
@@ -128,7 +128,7 @@ static void apply(struct catalog *c, const struct change *change)
                                               .catalog.n_templates = adds});
 }
 
-/* A batch that failed is tried again, so what it would have written is put back as it was. */
+/* A transaction that failed is tried again, so what it would have written is put back as it was. */
 static void take_back(struct scheduler *s, const struct change *change, const char *failure)
 {
     store(s, change->row.name, map_get(&s->catalog->by_name, change->row.name));
@@ -136,10 +136,10 @@ static void take_back(struct scheduler *s, const struct change *change, const ch
                                         identity_describe(&s->node->settings.self).text, failure));
 }
 
-void catalog_stored(struct scheduler *s, uint64_t batch, const char *failure)
+void catalog_stored(struct scheduler *s, uint64_t transaction, const char *failure)
 {
     struct catalog *c = s->catalog;
-    while (c->changes.n && (failure || c->changes.items[0].batch <= batch)) {
+    while (c->changes.n && (failure || c->changes.items[0].transaction <= transaction)) {
         struct change change = c->changes.items[0];
         VEC_REMOVE(&c->changes, 0);
         if (failure)

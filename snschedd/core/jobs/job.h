@@ -75,10 +75,10 @@ struct job_entry {
     struct queue_class *queue_class; /* NULL unless some are waiting. */
     bool id_is_unused;               /* Its first lease can have the job's own id. */
 
-    uint64_t batch; /* The last write with its record, or 0. */
-    bool restored;  /* It was read from the store. */
-    bool paused;    /* The store was damaged, so nothing of it starts until its hosts have been asked. */
-    bool accepted;  /* Its user has been told that it was accepted, or may have been. */
+    uint64_t transaction; /* The last write with its record, or 0. */
+    bool restored;        /* It was read from the store. */
+    bool paused;   /* The store was damaged, so nothing of it starts until its hosts have been asked. */
+    bool accepted; /* Its user has been told that it was accepted, or may have been. */
     struct backlog counted; /* Its part of its owner's backlog. */
     link_id client;         /* The client that is attached to it. */
     int64_t abandon_ms;

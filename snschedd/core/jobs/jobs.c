@@ -65,12 +65,12 @@ int64_t jobs_run(struct scheduler *s)
 }
 
 /* Nothing is started before the store has it, so that no restart can have it started elsewhere too. */
-void jobs_stored(struct scheduler *s, uint64_t batch, const char *failure)
+void jobs_stored(struct scheduler *s, uint64_t transaction, const char *failure)
 {
     struct jobs *jobs = s->jobs;
     size_t kept = 0;
     VEC_EACH (u, &jobs->unstarted) {
-        if (!failure && u->batch <= batch) {
+        if (!failure && u->transaction <= transaction) {
             tracker_start(s, u->run);
             u->run->job->holders--;
         } else {

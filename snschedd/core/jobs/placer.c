@@ -46,7 +46,7 @@ static void take_lease(struct scheduler *s, const struct task *t, const struct a
                       .source = {job_table_own_source(s), j->record.job.first_index, j->record.job.array},
                       .started_wall_ms = scheduler_wall_ms(s)};
     TEXT_COPY(run.job, j->record.job.id);
-    if (!j->batch)
+    if (!j->transaction)
         job_table_save(s, j);
     for (; run.rank < a->placement.n_places; run.rank++) {
         run.place = a->placement.places[run.rank];

@@ -138,7 +138,7 @@ static void list_jobs(struct task *t)
     const struct jobs *jobs = t->scheduler->jobs;
     for (size_t i = jobs->all.n; i-- > 0;) {
         const struct job_entry *j = jobs->all.items[i];
-        if (j->forgotten || !(j->batch || j->restored) ||
+        if (j->forgotten || !(j->transaction || j->restored) ||
             (!t->q->jobs.everyones && !text_equal(owner.text, j->record.job.owner)))
             continue;
         if (job_has_ended(progress_state(j)) && listed++ >= LISTED_ENDED_MAX)

@@ -102,8 +102,8 @@ bool steps_add(struct scheduler *s, struct job_entry *j, const struct step_page 
                              .n_steps = page->n_steps - known};
     TEXT_COPY(news.job.id, j->record.job.id);
     TEXT_COPY(news.job.owner, j->record.job.owner);
-    j->batch = journal_put(&s->node->journal, page_key(&j->record.job, news.first).text,
-                           &(struct record){.steps = &news});
+    j->transaction = journal_put(&s->node->journal, page_key(&j->record.job, news.first).text,
+                                 &(struct record){.steps = &news});
     steps_start(s, j);
     return true;
 }

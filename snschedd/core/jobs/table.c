@@ -94,8 +94,8 @@ void job_table_save(struct scheduler *s, struct job_entry *j)
 {
     const struct job *job = &j->record.job;
     if (!j->forgotten)
-        j->batch = journal_put(&s->node->journal, job_key(job->owner, job->id).text,
-                               &(struct record){.job = &j->record});
+        j->transaction = journal_put(&s->node->journal, job_key(job->owner, job->id).text,
+                                     &(struct record){.job = &j->record});
 }
 
 uint64_t job_table_save_run(struct scheduler *s, struct tracked_run *r)

@@ -9,7 +9,7 @@
 /* A run that starts once its record is stored. */
 struct unstarted {
     struct tracked_run *run;
-    uint64_t batch;
+    uint64_t transaction;
 };
 
 struct jobs {

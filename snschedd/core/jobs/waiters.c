@@ -95,7 +95,7 @@ static bool try_answer(struct scheduler *s, const struct waiter *w)
 {
     struct task *t = w->task;
     struct job_entry *j = w->job;
-    bool stored = j->batch ? j->batch <= s->node->journal.stored : j->restored;
+    bool stored = j->transaction ? j->transaction <= s->node->journal.stored : j->restored;
     bool failing = s->node->store_failure.text[0];
     if (t->client && t->q->op == OP_SUBMIT && !stored && failing && !j->accepted && !j->forgotten)
         job_waiters_refuse(s, j, answer_unstorable(s));

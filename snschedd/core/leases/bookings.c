@@ -19,7 +19,7 @@ struct link_booking {
     struct booking booking; /* It owns its site links. */
     bool committed;
     int64_t since_ms;
-    uint64_t batch;           /* The write that its commit waits for, or 0. */
+    uint64_t transaction;     /* The write that its commit waits for, or 0. */
     struct requester waiting; /* Who waits for that commit. It owns its route. */
 };
 
@@ -55,7 +55,7 @@ static void answer_commit(struct scheduler *s, struct link_booking *b, struct an
     reply(s, &b->waiting, a);
     free((void *)b->waiting.remote.relay.route);
     b->waiting = (struct requester){0};
-    b->batch = 0;
+    b->transaction = 0;
 }
 
 static void booking_free(struct link_booking *b)
@@ -71,7 +71,7 @@ static void drop(struct scheduler *s, struct link_booking *b)
     while (s->bookings.items[i] != b)
         i++;
     VEC_REMOVE(&s->bookings, i);
-    if (b->batch)
+    if (b->transaction)
         answer_commit(s, b, answer_of(OUTCOME_REFUSED, "the links were given back"));
     if (b->committed)
         journal_erase(&s->node->journal, ticket_key("link", &b->booking.ticket).text);
@@ -146,11 +146,11 @@ void bookings_restore(struct scheduler *s, const struct booking *b)
         begin_transfer(s, add_booking(s, b));
 }
 
-void bookings_stored(struct scheduler *s, uint64_t batch, const char *failure)
+void bookings_stored(struct scheduler *s, uint64_t transaction, const char *failure)
 {
     for (size_t i = s->bookings.n; i-- > 0;) {
         struct link_booking *b = s->bookings.items[i];
-        if (!b->batch || b->batch > batch)
+        if (!b->transaction || b->transaction > transaction)
             continue;
         answer_commit(s, b,
                       failure ? answer_of(OUTCOME_REFUSED, "site %s cannot store a link's booking: %s",
@@ -215,8 +215,8 @@ static bool hold(struct scheduler *s, const struct query *q)
 static void commit(struct scheduler *s, struct link_booking *b, const struct requester *to)
 {
     begin_transfer(s, b);
-    b->batch = journal_put(&s->node->journal, ticket_key("link", &b->booking.ticket).text,
-                           &(struct record){.booking = &b->booking});
+    b->transaction = journal_put(&s->node->journal, ticket_key("link", &b->booking.ticket).text,
+                                 &(struct record){.booking = &b->booking});
     b->waiting = *to;
     b->waiting.remote.relay.route =
         alloc_copy(to->remote.relay.route, to->remote.relay.n_route * sizeof *to->remote.relay.route);

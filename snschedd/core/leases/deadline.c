@@ -269,12 +269,12 @@ static void choose(struct task *t)
 {
     struct scheduler *s = t->scheduler;
     struct deadline_search *h = t->deadline;
-    struct nominee *nominees = arena_array(&h->arena, h->proposals.n, sizeof *nominees);
+    struct candidate_bid *candidate_bids = arena_array(&h->arena, h->proposals.n, sizeof *candidate_bids);
     double *scores = arena_array(&h->arena, h->proposals.n, sizeof *scores);
     for (size_t i = 0; i < h->proposals.n; i++)
         if (h->proposals.items[i].candidate)
-            nominees[i] = h->proposals.items[i].nominee;
-    struct contest contest = {ECHELON_ORIGIN, h->request.timing.deadline_ms, nominees, h->proposals.n,
+            candidate_bids[i] = h->proposals.items[i].candidate_bid;
+    struct contest contest = {ECHELON_ORIGIN, h->request.timing.deadline_ms, candidate_bids, h->proposals.n,
                               h->chooser->draws ? learned_once(&s->learned, s->settings.weights) : NULL};
     size_t chosen = chooser_choose(h->chooser, &contest, &s->node->rng, scores);
     for (size_t i = 0; i < h->proposals.n; i++) {

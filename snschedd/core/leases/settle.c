@@ -228,7 +228,7 @@ void settle(struct task *t, enum fate fate, step_fn *then)
         t->scheduler->node->now_ms + LESSER(t->request.demand.duration_ms, LONGEST_LEASE_MS) + REMEMBER_MS;
     members_reset(t);
     if (t->places.n > 1 || (fate == FATE_COMMIT && !t->grant->unique)) {
-        t->grant->batch = store(t);
+        t->grant->transaction = store(t);
         VEC_PUSH(&t->scheduler->storing, t);
     } else {
         carry_out(t);
@@ -243,16 +243,16 @@ static void give_up_unstored(struct task *t)
     task_finish(t, a);
 }
 
-void settle_stored(struct scheduler *s, uint64_t batch, const char *failure)
+void settle_stored(struct scheduler *s, uint64_t transaction, const char *failure)
 {
     size_t waiting = 0;
     VEC_EACH (each, &s->storing) {
         struct task *t = *each;
-        if (t->grant->batch > batch) {
+        if (t->grant->transaction > transaction) {
             s->storing.items[waiting++] = t;
             continue;
         }
-        t->grant->batch = 0;
+        t->grant->transaction = 0;
         if (!failure || t->grant->fate != FATE_COMMIT) {
             carry_out(t);
             continue;

@@ -18,9 +18,9 @@ struct pending_grant {
     step_fn *then;
     VEC(struct member) members; /* One for each of the task's `places`. */
     enum fate fate;
-    bool unique;    /* This task need not look for a second grant under the id. */
-    bool decided;   /* The decision has a record in the journal. */
-    uint64_t batch; /* The write of that record, while the task waits for it. */
+    bool unique;          /* This task need not look for a second grant under the id. */
+    bool decided;         /* The decision has a record in the journal. */
+    uint64_t transaction; /* The write of that record, while the task waits for it. */
     int64_t give_up_ms, watch_until_ms;
     unsigned tries;
 };
@@ -38,6 +38,6 @@ void settle_detach(struct task *t);
 /* Erases the stored decision, so that the task can try another grant. */
 void settle_forget(struct task *t);
 void settle_restore(struct scheduler *s, const struct decision *d);
-void settle_stored(struct scheduler *s, uint64_t batch, const char *failure);
+void settle_stored(struct scheduler *s, uint64_t transaction, const char *failure);
 /* Replies with the members' places and leases. `plan` may be NULL. */
 void reply_granted(struct task *t, const struct proposal *plan);

@@ -91,7 +91,7 @@ struct replica_plan {
 /* A change that is answered once it is stored. */
 struct pending_change {
     struct task *task;
-    uint64_t batch;
+    uint64_t transaction;
     const char *word;
 };
 

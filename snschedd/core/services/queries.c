@@ -119,7 +119,7 @@ static void finish_with(struct task *t, const struct service_entry *e, const cha
     arena_free(&arena);
 }
 
-void services_stored(struct scheduler *s, uint64_t batch, const char *failure)
+void services_stored(struct scheduler *s, uint64_t transaction, const char *failure)
 {
     size_t kept = 0;
     VEC_EACH (pending_change, &s->services->pending) {
@@ -127,7 +127,7 @@ void services_stored(struct scheduler *s, uint64_t batch, const char *failure)
         if (failure)
             task_finish(t, answer_of(OUTCOME_FAILED, "%s has made the change, but cannot store it yet: %s",
                                      identity_describe(&s->node->settings.self).text, failure));
-        else if (pending_change->batch <= batch)
+        else if (pending_change->transaction <= transaction)
             finish_with(t, directory_find(s, t->ticket.owner, t->ticket.id), pending_change->word);
         else
             s->services->pending.items[kept++] = *pending_change;

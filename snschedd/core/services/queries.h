@@ -5,4 +5,4 @@
 
 step_fn services_list_start, apply_start, scale_start, delete_start, report_start;
 /* Answers the changes that waited for this write. */
-void services_stored(struct scheduler *s, uint64_t batch, const char *failure);
+void services_stored(struct scheduler *s, uint64_t transaction, const char *failure);

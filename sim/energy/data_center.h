@@ -1,4 +1,4 @@
-/* estate.h: the servers of an energy comparison, and the tasks that come to them. */
+/* data_center.h: the servers of an energy comparison, and the tasks that come to them. */
 #pragma once
 
 #include "common/base/rng.h"
@@ -25,24 +25,24 @@ struct pod {
     double seconds;
 };
 
-struct estate {
+struct data_center {
     VEC(struct server_kind) kinds; /* Those without accelerators first, which suits first fit best. */
     VEC(struct pod) pods;          /* Empty for the paper's tasks. */
     bool spills;                   /* The paper's plain implementations may run on accelerated servers too. */
 };
 
 /* paper.c: tables 3 and 8 of Giannoutakis et al. (2021). */
-void estate_of_paper(struct estate *e);
-void paper_draw(const struct estate *e, struct rng *rng, struct energy_task *out);
+void data_center_of_paper(struct data_center *e);
+void paper_draw(const struct data_center *e, struct rng *rng, struct energy_task *out);
 /* The paper's server, with so many of its GPUs. */
 struct inventory paper_server(uint32_t gpus);
 
 /* pods.c: recorded pods and nodes. */
-int estate_read(struct estate *e, const char *pods, const char *nodes, struct error *err);
-void pods_draw(const struct estate *e, struct rng *rng, struct energy_task *out);
+int data_center_read(struct data_center *e, const char *pods, const char *nodes, struct error *err);
+void pods_draw(const struct data_center *e, struct rng *rng, struct energy_task *out);
 
-/* estate.c */
-size_t estate_servers(const struct estate *e);
+/* data_center.c */
+size_t data_center_servers(const struct data_center *e);
 /* A copy with the same mix of kinds. It borrows the pods, so free only its kinds. */
-struct estate estate_scaled(const struct estate *e, size_t servers);
-void estate_free(struct estate *e);
+struct data_center data_center_scaled(const struct data_center *e, size_t servers);
+void data_center_free(struct data_center *e);

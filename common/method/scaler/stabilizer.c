@@ -1,19 +1,19 @@
-#include "common/method/scaler/settler.h"
+#include "common/method/scaler/stabilizer.h"
 
 #include <limits.h>
 #include <string.h>
 
-static void note(struct settler *s, int rung, double now_ms)
+static void note(struct stabilizer *s, int rung, double now_ms)
 {
     while (s->n && s->rungs[s->n - 1] <= rung)
         s->n--;
     /* When it is full, the last wish lasts longer instead, which errs on the safe side. */
-    if (s->n < SETTLER_MAX)
+    if (s->n < STABILIZER_MAX)
         s->rungs[s->n++] = rung;
     s->at_ms[s->n - 1] = now_ms;
 }
 
-int settler_pass(struct settler *s, int current, int wanted, double now_ms, double wait_ms)
+int stabilizer_pass(struct stabilizer *s, int current, int wanted, double now_ms, double wait_ms)
 {
     if (!s->n)
         note(s, current, now_ms);
@@ -26,9 +26,9 @@ int settler_pass(struct settler *s, int current, int wanted, double now_ms, doub
     return GREATER(wanted, LESSER(current, s->rungs[0]));
 }
 
-void settler_keep(struct settler *s, struct keeper *k)
+void stabilizer_keep(struct stabilizer *s, struct serializer *k)
 {
-    keep_int(k, &s->n, 0, SETTLER_MAX);
+    keep_int(k, &s->n, 0, STABILIZER_MAX);
     for (int i = 0; i < s->n; i++)
         keep_int(k, &s->rungs[i], INT_MIN, INT_MAX);
     keep_doubles(k, s->at_ms, (size_t)s->n);

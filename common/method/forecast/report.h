@@ -1,4 +1,4 @@
-/* prognosis.h: all that `ogive forecast` says of some readings. It takes a second or so, off any event loop.
+/* report.h: all that `ogive forecast` says of some readings. It takes a second or so, off any event loop.
  */
 #pragma once
 
@@ -6,15 +6,15 @@
 #include "common/method/forecast/backtest.h"
 #include "common/method/forecast/readings.h"
 
-struct prognosis_terms {
+struct forecast_report_terms {
     const struct forecaster *method;
     size_t horizon; /* Steps, from 1 to FORECAST_HORIZON_MAX. */
     double level;   /* Of the interval, between 0 and 1. */
 };
 
-struct prognosis {
+struct forecast_report {
     const struct readings *readings;
-    struct prognosis_terms terms;
+    struct forecast_report_terms terms;
     double *forecast, *low, *high;
     struct arima arima;
     size_t origins, leads; /* Of the backtest; 0 when the readings are too few for one. */
@@ -26,9 +26,9 @@ struct prognosis {
 };
 
 /* Borrows the readings. It fails only when they are too few. */
-int prognosis_make(const struct readings *r, struct prognosis_terms terms, struct prognosis *out,
-                   struct error *err);
-void prognosis_free(struct prognosis *p);
+int forecast_report_make(const struct readings *r, struct forecast_report_terms terms,
+                         struct forecast_report *out, struct error *err);
+void forecast_report_free(struct forecast_report *p);
 
 /* How many of the last readings a plot shows. */
-size_t prognosis_lead_in(const struct prognosis *p);
+size_t forecast_report_lead_in(const struct forecast_report *p);

@@ -1,9 +1,9 @@
-#include "common/method/scaler/keeper.h"
+#include "common/method/scaler/serializer.h"
 
 #include <math.h>
 #include <string.h>
 
-static uint64_t keep_bits(struct keeper *k, uint64_t bits, size_t bytes)
+static uint64_t keep_bits(struct serializer *k, uint64_t bits, size_t bytes)
 {
     if (k->out) {
         uint8_t *to = buf_extend(k->out, bytes);
@@ -22,12 +22,12 @@ static uint64_t keep_bits(struct keeper *k, uint64_t bits, size_t bytes)
     return bits;
 }
 
-void keep_word(struct keeper *k, uint64_t *word)
+void keep_word(struct serializer *k, uint64_t *word)
 {
     *word = keep_bits(k, *word, sizeof *word);
 }
 
-void keep_int(struct keeper *k, int *value, int least, int most)
+void keep_int(struct serializer *k, int *value, int least, int most)
 {
     int kept = (int32_t)keep_bits(k, (uint32_t)*value, sizeof(int32_t));
     if (kept < least || kept > most)
@@ -36,7 +36,7 @@ void keep_int(struct keeper *k, int *value, int least, int most)
         *value = kept;
 }
 
-void keep_doubles(struct keeper *k, double *values, size_t n)
+void keep_doubles(struct serializer *k, double *values, size_t n)
 {
     for (size_t i = 0; i < n; i++) {
         uint64_t bits;
@@ -47,7 +47,7 @@ void keep_doubles(struct keeper *k, double *values, size_t n)
     }
 }
 
-void keep_floats(struct keeper *k, float *values, size_t n)
+void keep_floats(struct serializer *k, float *values, size_t n)
 {
     for (size_t i = 0; i < n; i++) {
         uint32_t bits;

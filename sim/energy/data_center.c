@@ -1,6 +1,6 @@
-#include "sim/energy/estate.h"
+#include "sim/energy/data_center.h"
 
-size_t estate_servers(const struct estate *e)
+size_t data_center_servers(const struct data_center *e)
 {
     size_t servers = 0;
     VEC_EACH (kind, &e->kinds)
@@ -8,10 +8,10 @@ size_t estate_servers(const struct estate *e)
     return servers;
 }
 
-struct estate estate_scaled(const struct estate *e, size_t servers)
+struct data_center data_center_scaled(const struct data_center *e, size_t servers)
 {
-    struct estate scaled = {.pods = e->pods, .spills = e->spills};
-    size_t all = GREATER(estate_servers(e), 1), passed = 0, given = 0;
+    struct data_center scaled = {.pods = e->pods, .spills = e->spills};
+    size_t all = GREATER(data_center_servers(e), 1), passed = 0, given = 0;
     VEC_EACH (kind, &e->kinds) {
         passed += kind->servers;
         size_t share = passed * servers / all - given;
@@ -22,7 +22,7 @@ struct estate estate_scaled(const struct estate *e, size_t servers)
     return scaled;
 }
 
-void estate_free(struct estate *e)
+void data_center_free(struct data_center *e)
 {
     VEC_FREE(&e->kinds);
     VEC_FREE(&e->pods);

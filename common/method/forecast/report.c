@@ -1,4 +1,4 @@
-#include "common/method/forecast/prognosis.h"
+#include "common/method/forecast/report.h"
 
 #include <math.h>
 
@@ -7,7 +7,7 @@
 
 enum { VALUES_LEAST = 4, LEAD_IN_LEAST = 48 };
 
-static void add_interval(struct prognosis *p, const struct rolling *backtest, struct curve c)
+static void add_interval(struct forecast_report *p, const struct rolling *backtest, struct curve c)
 {
     double least = 0, most = p->readings->most;
     for (size_t i = 0; i < c.n; i++)
@@ -20,7 +20,7 @@ static void add_interval(struct prognosis *p, const struct rolling *backtest, st
     }
 }
 
-static void add_remarks(struct prognosis *p, struct curve c)
+static void add_remarks(struct forecast_report *p, struct curve c)
 {
     size_t gaps = c.n - curve_known(c);
     struct remarks *r = &p->remarks;
@@ -36,11 +36,11 @@ static void add_remarks(struct prognosis *p, struct curve c)
                                  p->leads));
 }
 
-int prognosis_make(const struct readings *r, struct prognosis_terms terms, struct prognosis *out,
-                   struct error *err)
+int forecast_report_make(const struct readings *r, struct forecast_report_terms terms,
+                         struct forecast_report *out, struct error *err)
 {
     struct curve c = readings_curve(r);
-    *out = (struct prognosis){r, terms, .remarks = r->remarks};
+    *out = (struct forecast_report){r, terms, .remarks = r->remarks};
     size_t known = curve_known(c);
     if (known < VALUES_LEAST)
         return error_set(err, "the series is too short: it has %zu value%s, and a forecast needs at least %d",
@@ -71,13 +71,13 @@ int prognosis_make(const struct readings *r, struct prognosis_terms terms, struc
     return 0;
 }
 
-void prognosis_free(struct prognosis *p)
+void forecast_report_free(struct forecast_report *p)
 {
     free(p->forecast);
-    *p = (struct prognosis){0};
+    *p = (struct forecast_report){0};
 }
 
-size_t prognosis_lead_in(const struct prognosis *p)
+size_t forecast_report_lead_in(const struct forecast_report *p)
 {
     return LESSER(p->readings->n, GREATER(3 * p->terms.horizon, LEAD_IN_LEAST));
 }

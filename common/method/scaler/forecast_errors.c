@@ -1,4 +1,4 @@
-#include "common/method/scaler/surprises.h"
+#include "common/method/scaler/forecast_errors.h"
 
 #include <math.h>
 
@@ -16,7 +16,7 @@ static double place_of(double error)
     return (asinh(error / WIDTH) - FIRST) / STEP;
 }
 
-void surprises_add(struct surprises *s, double error)
+void forecast_errors_add(struct forecast_errors *s, double error)
 {
     double place = place_of(error);
     s->all = FADE * s->all + 1;
@@ -28,7 +28,7 @@ void surprises_add(struct surprises *s, double error)
 }
 
 /* `place` is from 0 to the last edge. */
-static double chance_at(const struct surprises *s, double place)
+static double chance_at(const struct forecast_errors *s, double place)
 {
     int edge = LESSER((int)place, SURPRISE_EDGES - 2);
     double seen = s->above[edge] + (place - edge) * (s->above[edge + 1] - s->above[edge]);
@@ -36,12 +36,12 @@ static double chance_at(const struct surprises *s, double place)
     return (seen + TRUST * guess) / (s->all + TRUST);
 }
 
-double surprises_chance(const struct surprises *s, double error)
+double forecast_errors_chance(const struct forecast_errors *s, double error)
 {
     return chance_at(s, fmin(fmax(place_of(error), 0), SURPRISE_EDGES - 1));
 }
 
-double surprises_margin(const struct surprises *s, double chance)
+double forecast_errors_margin(const struct forecast_errors *s, double chance)
 {
     int low = 0, high = SURPRISE_EDGES - 1;
     while (high - low > 1) {
@@ -52,7 +52,7 @@ double surprises_margin(const struct surprises *s, double chance)
     return WIDTH * sinh(FIRST + STEP * (low + fmin(fmax(part, 0), 1)));
 }
 
-void surprises_keep(struct surprises *s, struct keeper *k)
+void forecast_errors_keep(struct forecast_errors *s, struct serializer *k)
 {
     keep_doubles(k, s->above, SURPRISE_EDGES);
     keep_doubles(k, &s->all, 1);
