@@ -36,7 +36,7 @@ static int recommend(const struct tuning *t, double load, int ready, int replica
 /* Returns the count of violations. */
 static size_t screen(struct screening *s, struct tuning t)
 {
-    struct settler settler = {0};
+    struct stabilizer stabilizer = {0};
     int replicas[SCALING_START_MINUTES + 1], least = (int)t.min_replicas;
     for (size_t i = 0; i < LENGTH(replicas); i++)
         replicas[i] = GREATER(s->minutes[0].needed, least);
@@ -53,8 +53,8 @@ static size_t screen(struct screening *s, struct tuning t)
             billed += (size_t)now;
         }
         int wanted = recommend(&t, m->load, ready, now);
-        replicas[0] =
-            settler_pass(&settler, now, GREATER(wanted, least), (double)at * MINUTE_MS, (double)t.settle_ms);
+        replicas[0] = stabilizer_pass(&stabilizer, now, GREATER(wanted, least), (double)at * MINUTE_MS,
+                                      (double)t.settle_ms);
     }
     t.result = (struct scaling_result){(double)violations / (double)judged, (double)billed / 60, 0};
     struct tuning *best = &s->cheapest[violations];
