@@ -21,7 +21,7 @@ static bool run(struct bytes input)
     if (input.size)
         buf_append(&saved, input.data, input.size);
     uint64_t hash = hash_bytes(0, buf_text(&saved), saved.size);
-    keep_word(&(struct keeper){.out = &saved}, &hash);
+    keep_word(&(struct serializer){.out = &saved}, &hash);
     bool accepted = false;
     for (size_t i = 0; !accepted && scaler_method_at(i); i++) {
         struct scaler *s = scaler_create(scaler_method_at(i), 1);

@@ -147,14 +147,14 @@ TEST(the_referee_passes_the_reference_and_catches_what_is_wrong)
     assert_works(scene_make(&s, &(struct scene_plan){"sym16", .load = 0.9, .seed = 1}, &err));
     assert_int_equal(s.topology.schedulers.n, 4);
     struct episode e = episode_reference(&s);
-    struct ruling fair = referee_rule(&s, &e);
+    struct method_score fair = referee_rule(&s, &e);
     assert_int_equal(fair.unscheduled + fair.missed + fair.overbooked, 0);
     for (int i = 0; i < 2; i++)
         VEC_PUSH(&e.reserved, (struct reserved){0, s.topology.edges.items[0].free / 2 + 1, i, 5});
     assert_int_equal(referee_rule(&s, &e).overbooked, 1);
     VEC_EACH (a, &e.admitted)
         a->host = a->host == 1 ? 0 : a->host;
-    struct ruling crowded = referee_rule(&s, &e);
+    struct method_score crowded = referee_rule(&s, &e);
     assert_true(crowded.missed_within_quote > 0 && crowded.overbooked > 1 && crowded.phi > 10 * fair.phi);
     episode_free(&e);
     scene_free(&s);
