@@ -129,7 +129,7 @@ void gather_groups(struct task *t)
 
 static bool goes_to_host(enum op op)
 {
-    return op == OP_EXPLAIN || op == OP_EXPORT || op == OP_DRAIN || op == OP_UNDRAIN || op == OP_FORGET;
+    return op_row(op)->needs & NEEDS_HOST;
 }
 
 static void hear(struct task *t, size_t index, const struct answer *a)
