@@ -153,6 +153,21 @@ TEST(what_the_host_has_in_a_private_folder_stays_in_reach)
     assert_true(file_exists("tmp/result"));
 }
 
+TEST(a_write_to_a_closed_folder_of_the_host_fails_and_is_not_lost)
+{
+    rig_need_namespaces();
+    if (geteuid() != 0)
+        skip();
+    scratch_put("tmp/closed/input", "secret");
+    assert_true(chmod("tmp", 01777) == 0 && chmod("tmp/closed", 0700) == 0);
+    rig.settings.private_folders.items = (const char *[]){"tmp", "missing"};
+    const char *script =
+        "cd $OPEN/../tmp; mkdir -p closed; touch closed/result 2>&1; cat closed/input 2>&1; true";
+    assert_string_equal(output_of(1, NULL, WORDS("sh", "-c", script)),
+                        "touch: cannot touch 'closed/result': Permission denied\n"
+                        "cat: closed/input: Permission denied\n");
+}
+
 TEST(a_container_can_start_inside_a_job)
 {
     rig_need_namespaces();
@@ -289,6 +304,7 @@ int main(void)
         rig_test(cannot_reach_the_agent_or_another_users_job),
         rig_test(sees_nothing_of_another_job),
         rig_test(what_the_host_has_in_a_private_folder_stays_in_reach),
+        rig_test(a_write_to_a_closed_folder_of_the_host_fails_and_is_not_lost),
         rig_test(a_container_can_start_inside_a_job),
         rig_test(makes_the_nvidia_device_files_that_are_missing),
         rig_test(each_user_keeps_a_uid_of_their_own),

@@ -42,13 +42,16 @@ static int copy_link(int entry, const char *path)
 static int show(struct folder *f, int entry, const char *path, uid_t uid)
 {
     struct stat facts;
-    if (fstat(entry, &facts) < 0 || (facts.st_uid != uid && !(facts.st_mode & (S_IRWXG | S_IRWXO))))
+    if (fstat(entry, &facts) < 0)
         return 0;
     f->shown++;
     if (S_ISLNK(facts.st_mode))
         return copy_link(entry, path);
     if ((S_ISDIR(facts.st_mode) ? mkdir(path, 0) : mknod(path, S_IFREG, 0)) < 0)
         return -1;
+    /* One that is closed to the job needs no mount. It keeps its name, so that a write to it fails. */
+    if (facts.st_uid != uid && !(facts.st_mode & (S_IRWXG | S_IRWXO)))
+        return 0;
     if (mount(phrase_of("/proc/self/fd/%d", entry).text, path, NULL, MS_BIND | MS_REC, NULL) == 0)
         return 0;
     f->shown--;
