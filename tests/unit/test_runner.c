@@ -143,6 +143,18 @@ TEST(a_filter_outlives_the_command_until_its_input_ends)
     assert_string_equal(rig_read_all(1), "last\nfirst\n");
 }
 
+TEST(a_job_that_is_stopped_has_its_last_words_passed_through_its_filter)
+{
+    /* The filter writes the pid, so it is ready when that comes. */
+    const char *script = "exec > >(read -r pid; echo $pid >$OPEN/pid; exec cat); "
+                         "trap 'sleep .1; echo saved; exit 3' TERM; sleep 100 & echo $$; wait";
+    rig_launch(1, (struct run_order){.arguments = WORDS("bash", "-c", script)});
+    rig_pid(1, "pid");
+    stop(1, CAUSE_CANCELLED, false);
+    assert_ending(rig_await(1, NEWS_ENDED), CAUSE_CANCELLED, 3);
+    assert_string_equal(rig_read_all(1), "saved\n");
+}
+
 TEST(a_job_whose_filter_is_cut_off_is_no_success)
 {
     const char *script =
@@ -347,6 +359,7 @@ int main(void)
         rig_test(stops_the_whole_tree_for_the_first_cause),
         rig_test(ends_what_the_command_leaves_behind),
         rig_test(a_filter_outlives_the_command_until_its_input_ends),
+        rig_test(a_job_that_is_stopped_has_its_last_words_passed_through_its_filter),
         rig_test(a_job_whose_filter_is_cut_off_is_no_success),
         rig_test(a_signal_for_the_program_spares_its_helpers),
         rig_test(a_signal_is_no_cause),

@@ -37,20 +37,59 @@ static const struct proc *parent_of(const proc_list *all, const struct proc *pro
     return NULL;
 }
 
+/* 0 unless it is a pipe. */
+static ino_t pipe_at(const struct proc *process, int fd)
+{
+    struct stat facts;
+    bool known = stat(phrase_of("%.100s/fd/%d", proc_folder(process).text, fd).text, &facts) == 0;
+    return known && S_ISFIFO(facts.st_mode) ? facts.st_ino : 0;
+}
+
 static bool is_filter(const struct job_processes *job, const proc_list *all, const struct proc *process)
 {
     for (size_t depth = 0; process && depth < all->n; depth++, process = parent_of(all, process)) {
-        struct stat input;
-        if (stat(phrase_of("%.100s/fd/0", proc_folder(process).text).text, &input) == 0 &&
-            S_ISFIFO(input.st_mode) && input.st_ino != job->input)
+        ino_t input = pipe_at(process, STDIN_FILENO);
+        if (input && input != job->input)
             return true;
     }
     return false;
 }
 
+static bool filters_command(const ino_t outputs[2], const proc_list *all, const struct proc *process)
+{
+    for (size_t depth = 0; process && depth < all->n; depth++, process = parent_of(all, process)) {
+        ino_t input = pipe_at(process, STDIN_FILENO);
+        if (input && (input == outputs[0] || input == outputs[1]))
+            return true;
+    }
+    return false;
+}
+
+/* A filter of the command's own output must live to pass on its last words, and ends when they do. Returns
+ * false, and signals nobody, if there is none. */
+static bool signal_past_filters(const struct job_processes *job, int number)
+{
+    const struct proc command = {.pid = job->command, .thread = job->command};
+    const ino_t outputs[] = {pipe_at(&command, STDOUT_FILENO), pipe_at(&command, STDERR_FILENO)};
+    proc_list all = proc_descendants(NULL);
+    pid_list others = {0};
+    VEC_EACH (process, &all)
+        if (!filters_command(outputs, &all, process))
+            VEC_PUSH(&others, process->pid);
+    bool any = others.n < all.n;
+    for (size_t i = 0; any && i < others.n; i++)
+        kill(others.items[i], number);
+    VEC_FREE(&others);
+    VEC_FREE(&all);
+    return any;
+}
+
 void signals_send(const struct job_processes *job, int number, enum signal_scope to)
 {
     if (number < 1 || number >= NSIG)
+        return;
+    bool asks_to_end = number == SIGTERM || number == SIGINT || number == SIGHUP;
+    if (to == TO_ALL && asks_to_end && job->command && signal_past_filters(job, number))
         return;
     if (to == TO_ALL && job->has_namespace) {
         kill(-1, number);
