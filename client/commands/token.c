@@ -228,8 +228,8 @@ static int withdraw(struct token_store *k, void *context)
     k->tokens.n = kept;
     int status = kept < before
                      ? token_store_save(k)
-                     : complain(STATUS_USAGE, "%s has no such token; 'ogive token list' shows their ids",
-                                k->path.text);
+                     : complain(STATUS_USAGE, "%s has no %s; 'ogive token list' shows them", k->path.text,
+                                chosen->user[0] ? "token of that user" : "such token");
     if (status == STATUS_DONE && k->json)
         json_print(json_pack("{s:b, s:O}", "ok", true, "revoked", ids));
     else if (status == STATUS_DONE)
