@@ -32,8 +32,10 @@ static void granted(struct trial *t, void *state, struct trial_host *h, const st
     /* It may have been committed well before it was stored, or before its host restarted. */
     int64_t age_ms = agent_now(agent_of(h)) - e->grant.ends_at + e->grant.lease.demand.duration_ms;
     const struct node *node = h->machine->node;
-    VEC_PUSH(&v->leases, (struct watched_lease){h, *ticket, h->machine->run, .disturbed = age_ms > SECOND_MS || node->now_ms == node->started_ms,
-                                                .fed_ms = t->world->now_ms});
+    VEC_PUSH(&v->leases,
+             (struct watched_lease){h, *ticket, h->machine->run,
+                                    .disturbed = age_ms > SECOND_MS || node->now_ms == node->started_ms,
+                                    .fed_ms = t->world->now_ms});
 }
 
 static void watch(const struct trial *t, struct watched_lease *l)
