@@ -183,6 +183,22 @@ TEST(a_signal_for_the_program_spares_its_helpers)
     assert_ending(rig_await(2, NEWS_ENDED), CAUSE_OWN, 128 + SIGUSR2);
 }
 
+TEST(a_process_that_blocks_every_signal_is_not_taken_to_want_one)
+{
+    const char *script = "trap 'touch $OPEN/caught' USR1; python3 -c \"$0\" & wait; wait";
+    const char *helper =
+        "import os, signal\n"
+        "signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())\n"
+        "os.system('echo $PPID >$OPEN/pid; until [ -e $OPEN/caught ]; do sleep 0.01; done')\n"
+        "signal.pthread_sigmask(signal.SIG_SETMASK, [])\n"
+        "print('spared')";
+    rig_launch(1, (struct run_order){.arguments = WORDS("sh", "-c", script, helper)});
+    rig_pid(1, "pid");
+    rig_order(1, (struct run_order){.kind = ORDER_SIGNAL, .signal = SIGUSR1});
+    assert_ending(rig_await(1, NEWS_ENDED), CAUSE_OWN, 0);
+    assert_string_equal(rig_read_all(1), "spared\n");
+}
+
 TEST(a_signal_is_no_cause)
 {
     rig_launch(1,
@@ -362,6 +378,7 @@ int main(void)
         rig_test(a_job_that_is_stopped_has_its_last_words_passed_through_its_filter),
         rig_test(a_job_whose_filter_is_cut_off_is_no_success),
         rig_test(a_signal_for_the_program_spares_its_helpers),
+        rig_test(a_process_that_blocks_every_signal_is_not_taken_to_want_one),
         rig_test(a_signal_is_no_cause),
         rig_test(holds_an_amended_deadline_without_the_agent),
         rig_test(a_new_agent_takes_over),

@@ -26,7 +26,10 @@ static bool handles(const struct proc *process, int number)
 {
     char status[8192];
     kernel_text(status, sizeof status, proc_folder(process).text, "status");
-    return (signal_set(status, "\nSigCgt:") | signal_set(status, "\nSigBlk:")) >> (number - 1) & 1;
+    uint64_t blocked = signal_set(status, "\nSigBlk:");
+    /* A shell blocks every signal for a moment while it starts a command, and waits for none of them. */
+    bool blocks_all = blocked >> (SIGSEGV - 1) & 1;
+    return (signal_set(status, "\nSigCgt:") | (blocks_all ? 0 : blocked)) >> (number - 1) & 1;
 }
 
 static const struct proc *parent_of(const proc_list *all, const struct proc *process)
