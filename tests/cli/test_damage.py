@@ -39,6 +39,7 @@ def test_a_scheduler_keeps_its_sound_records_and_says_what_it_lost(cluster):
     assert states == {"hit": "failed", "spared": "queued", "runs": "running"}
     assert "damaged" in jobs["hit"]["reason"]
     assert "small" in cluster.ogive("catalog").stdout
+    until(lambda: cluster.ogive("logs", "runs", status=None).returncode == 0, "the job's host")
     assert cluster.ogive("logs", "runs").stdout == "precious\n"
     cluster.ogive("cancel", "runs")
     cluster.ogive("wait", "runs", status=143)

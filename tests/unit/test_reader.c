@@ -96,6 +96,19 @@ TEST(a_run_that_never_started_does_not_hold_up_the_end)
     end(&s, "");
 }
 
+TEST(a_run_that_a_restarted_scheduler_takes_to_be_starting_is_read)
+{
+    struct scene s;
+    begin(&s, false);
+    hear_job(&s, 2, JOB_RUNNING,
+             (struct run[]){{.state = STAGE_STARTING}, {.index = 1, .state = STAGE_STARTING}}, 2);
+    assert_int_equal(give(&s, next(&s, 1), "kept\n", false), READ_FINISHED);
+    struct answer not_begun = {.outcome = OUTCOME_DONE};
+    assert_int_equal(reader_hear_read(&s.reader, next(&s, 1), &not_begun, 1), READ_FINISHED);
+    assert_true(reader_is_done(&s.reader) && !s.reader.incomplete);
+    end(&s, "kept\n");
+}
+
 TEST(a_busy_scheduler_loses_no_output_and_keeps_the_order)
 {
     struct scene s;
@@ -139,6 +152,7 @@ int main(void)
         cmocka_unit_test(tasks_are_read_side_by_side_in_whole_lines),
         cmocka_unit_test(a_later_round_waits_for_the_one_before),
         cmocka_unit_test(a_run_that_never_started_does_not_hold_up_the_end),
+        cmocka_unit_test(a_run_that_a_restarted_scheduler_takes_to_be_starting_is_read),
         cmocka_unit_test(a_busy_scheduler_loses_no_output_and_keeps_the_order),
         cmocka_unit_test(input_goes_in_chunks_from_where_the_host_has_it),
     };

@@ -127,7 +127,8 @@ bool reader_next_read(struct reader *r, int64_t now_ms, struct reader_query *out
     size_t at_once = reads_side_by_side(r) ? r->options.reads_max : 1;
     for (size_t i = 0; i < r->unread.n && r->n_reading < at_once; i++) {
         struct reader_run *p = r->unread.items[i];
-        bool starting = p->run.state == STAGE_STARTING;
+        /* A scheduler that has just restarted takes every run to be starting, until its host has answered. */
+        bool starting = p->run.state == STAGE_STARTING && r->options.follow;
         if (p->read.call)
             continue;
         if (p->run.ending.cause == CAUSE_LAPSED || (starting && !expects_changes(r))) {
@@ -178,6 +179,8 @@ static enum read_result take_failure(struct reader *r, struct reader_run *p, con
                                      int64_t now_ms)
 {
     bool follow = r->options.follow, lost = p->run.ending.cause == CAUSE_LOST;
+    if (!follow && p->run.state == STAGE_STARTING && a->outcome == OUTCOME_DONE)
+        return READ_FINISHED;
     /* The host of a run that is followed has as long as the scheduler gives the run. */
     if (!p->failing_ms && (!follow || p->run.state == STAGE_ENDED))
         p->failing_ms = now_ms;
