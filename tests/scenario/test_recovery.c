@@ -69,6 +69,24 @@ SCENARIO(an_array_whose_record_is_lost_does_not_pass_for_done)
     assert_int_equal(s.host->processes.n, 2);
 }
 
+SCENARIO(an_array_of_which_only_the_keys_are_left_does_not_pass_for_done)
+{
+    struct setup s = set_up(*state);
+    struct job array = job_of("j", "sleep 60000");
+    array.array = 3;
+    array.request.demand.amounts.of[RESOURCE_CPU] = 9000;
+    assert_done(submit(s.site, array));
+    world_run(s.w, SECOND_MS);
+    machine_kill(s.site.scheduler);
+    machine_lose_record(s.site.scheduler, "job/u@org/j");
+    machine_lose_record(s.site.scheduler, "run/u@org/j/0/0/0");
+    settle_world(s.w);
+    world_run(s.w, 5 * MINUTE_MS);
+    assert_job(s.site, "j", JOB_FAILED, CAUSE_LOST, 125);
+    assert_int_equal(job_seen(s.site, "j")->jobs.rows->tasks[JOB_DONE], 1);
+    assert_int_equal(job_seen(s.site, "j")->jobs.rows->tasks[JOB_FAILED], 2);
+}
+
 SCENARIO(tasks_whose_runs_are_forgotten_are_not_started_again)
 {
     struct setup s = set_up(*state);
@@ -209,6 +227,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         scenario(a_job_whose_record_is_lost_runs_to_its_end),
         scenario(an_array_whose_record_is_lost_does_not_pass_for_done),
+        scenario(an_array_of_which_only_the_keys_are_left_does_not_pass_for_done),
         scenario(tasks_whose_runs_are_forgotten_are_not_started_again),
         scenario(while_a_host_is_silent_a_task_waits_until_its_lease_must_have_ended),
         scenario(a_task_whose_run_its_host_has_lost_too_is_not_started_again),

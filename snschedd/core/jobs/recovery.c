@@ -30,6 +30,7 @@ struct inquiry {
 };
 
 static const char marker_key[] = "quarantine";
+static const struct bytes unknown_command = {(const uint8_t *)"?", 1};
 
 static struct ending damage(void)
 {
@@ -38,9 +39,8 @@ static struct ending damage(void)
 
 struct job_entry *recovery_stand_in(struct scheduler *s, const struct run *run)
 {
-    static const struct bytes unknown = {(const uint8_t *)"?", 1};
     struct job_record record = {
-        .job = {.invocation = {&unknown, 1},
+        .job = {.invocation = {&unknown_command, 1},
                 .request = {.demand = {.amounts.of[RESOURCE_MEMORY] = MIB,
                                        .availability = 1,
                                        .duration_ms = s->settings.jobs_lease_ms},
@@ -69,6 +69,13 @@ struct job_entry *recovery_stand_in(struct scheduler *s, const struct run *run)
         progress_judge(j, i);
     job_table_note_change(s, j, NULL);
     return j;
+}
+
+static bool is_bare_stand_in(const struct job_entry *j)
+{
+    const struct invocation *v = &j->record.job.invocation;
+    return !j->n_runs && j->record.closed.cause == CAUSE_LOST && v->n_arguments == 1 &&
+           v->arguments->size == unknown_command.size && v->arguments->data[0] == unknown_command.data[0];
 }
 
 void recovery_check_steps(struct scheduler *s, struct job_entry *j)
@@ -187,6 +194,11 @@ static void hear_host(struct task *t, size_t index, const struct answer *a)
     bool is_own = run.source.scheduler == job_table_own_source(s);
     if (!is_own && (run.source.scheduler || !j))
         return;
+    /* A stand-in that was made from a key alone does not know how many tasks and ranks its job had. */
+    if (j && is_own && is_bare_stand_in(j)) {
+        job_table_forget(s, j);
+        j = NULL;
+    }
     j = j ? j : recovery_stand_in(s, &run);
     if ((!j || !take_over(s, j, run)) && is_own && run.state != STAGE_ENDED)
         task_ask_host(t, &run.place, (struct query){.op = OP_RELEASE, .ticket = &run.ticket}, 0);
