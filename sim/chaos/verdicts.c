@@ -55,7 +55,10 @@ static void watch(const struct trial *t, struct watched_lease *l)
     l->crowded |= !amounts_cover(free, all);
     /* What an agent cannot store, a crash may make it forget. */
     bool can_store = !m->disk_full && m->disk_delay_ms < NOTICED_MS / 10;
-    if (!can_store || free.of[RESOURCE_MEMORY] >= own->grant.lease.demand.amounts.of[RESOURCE_MEMORY])
+    /* A job that holds its memory has it, however much more its host wants. */
+    const struct hosted_run *run = runs_find(&agent_of(l->host)->runs, &l->ticket);
+    uint64_t has = GREATER(free.of[RESOURCE_MEMORY], run ? run->used.of[RESOURCE_MEMORY] : 0);
+    if (!can_store || has >= own->grant.lease.demand.amounts.of[RESOURCE_MEMORY])
         l->fed_ms = now_ms;
     l->starved |= now_ms - l->fed_ms >= NOTICED_MS;
 }
