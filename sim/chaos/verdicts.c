@@ -9,7 +9,7 @@ struct watched_lease {
     const struct trial_host *host;
     struct ticket ticket;
     uint64_t host_run;
-    bool renewed, disturbed; /* The second if its agent stopped or froze. */
+    bool renewed, disturbed; /* The second if its agent stopped, froze or got no samples. */
     bool crowded;            /* At some time the host had less free than all its leases together. */
     bool starved;            /* It had less memory free than this one alone, and for long enough. */
     int64_t fed_ms;
@@ -43,6 +43,10 @@ static void watch(const struct trial *t, struct watched_lease *l)
     const struct machine *m = l->host->machine;
     int64_t now_ms = t->world->now_ms;
     l->disturbed |= m->run != l->host_run || m->frozen_until_ms > now_ms;
+    /* When a short freeze follows a long one, the host runs again but its next sample waits for the long one.
+     */
+    if (!l->disturbed)
+        l->disturbed = agent_now(agent_of(l->host)) - agent_of(l->host)->host.sampled_at > NOTICED_MS;
     const struct entry *own =
         l->disturbed ? NULL : ledger_find(&agent_of(l->host)->ledger, &l->ticket, LEASE_ACTIVE);
     if (!own)
