@@ -87,6 +87,25 @@ SCENARIO(an_array_of_which_only_the_keys_are_left_does_not_pass_for_done)
     assert_int_equal(job_seen(s.site, "j")->jobs.rows->tasks[JOB_FAILED], 2);
 }
 
+SCENARIO(a_new_job_does_not_take_the_ending_of_a_lost_one_with_its_id)
+{
+    struct setup s = set_up(*state);
+    struct job old = job_of("j", "sleep 1000 exit 1");
+    old.retries = 1;
+    assert_done(submit(s.site, old));
+    /* Its lease keeps the scheduler asking until the host is back. */
+    assert_done(submit(s.site, job_of("other", "sleep 600000")));
+    world_run(s.w, 10 * SECOND_MS);
+    add_worker(s.site, "n2", 16);
+    machine_freeze(s.host, 40 * SECOND_MS);
+    lose(&s, "");
+    assert_done(submit(s.site, job_of("j", "sleep 600000")));
+    world_run(s.w, 3 * MINUTE_MS);
+    assert_running(s.site, "j");
+    world_run(s.w, 10 * MINUTE_MS);
+    assert_job(s.site, "j", JOB_DONE, CAUSE_OWN, 0);
+}
+
 SCENARIO(tasks_whose_runs_are_forgotten_are_not_started_again)
 {
     struct setup s = set_up(*state);
@@ -228,6 +247,7 @@ int main(void)
         scenario(a_job_whose_record_is_lost_runs_to_its_end),
         scenario(an_array_whose_record_is_lost_does_not_pass_for_done),
         scenario(an_array_of_which_only_the_keys_are_left_does_not_pass_for_done),
+        scenario(a_new_job_does_not_take_the_ending_of_a_lost_one_with_its_id),
         scenario(tasks_whose_runs_are_forgotten_are_not_started_again),
         scenario(while_a_host_is_silent_a_task_waits_until_its_lease_must_have_ended),
         scenario(a_task_whose_run_its_host_has_lost_too_is_not_started_again),

@@ -151,9 +151,14 @@ static bool take_over(struct scheduler *s, struct job_entry *j, struct run run)
     if (index >= job_size(&j->record.job))
         return false;
     struct job_task *e = &j->tasks[index];
-    VEC_EACH (other, &e->runs)
+    VEC_EACH (other, &e->runs) {
+        /* A job that was submitted since the restart has runs of its own, and shares only its id with this
+         * one. */
+        if (!j->restored && (*other)->run.round != run.round)
+            return false;
         if ((*other)->run.round == run.round && (*other)->run.rank == run.rank)
             return ticket_same_grant(&(*other)->run.ticket, &run.ticket);
+    }
     node_log(s->node, LOG_LEVEL_WARNING, "took over a run of job %s of %s on %s/%s", run.job,
              run.ticket.owner, run.place.site, run.place.host);
     run.started_wall_ms = GREATER(scheduler_wall_ms(s) - run.age_ms, 0);
