@@ -97,7 +97,8 @@ SCENARIO(a_new_job_does_not_take_the_ending_of_a_lost_one_with_its_id)
     assert_done(submit(s.site, job_of("other", "sleep 600000")));
     world_run(s.w, 10 * SECOND_MS);
     add_worker(s.site, "n2", 16);
-    machine_freeze(s.host, 40 * SECOND_MS);
+    machine_freeze(s.host, 50 * SECOND_MS);
+    world_run(s.w, 20 * SECOND_MS);
     lose(&s, "");
     assert_done(submit(s.site, job_of("j", "sleep 600000")));
     world_run(s.w, 3 * MINUTE_MS);
