@@ -56,7 +56,7 @@ static void note_start(struct trial *t, struct deadlines *d, const struct trial_
             continue;
         const struct hosted_run *r = map_get(&a->runs.by_name, p->name);
         const struct grant *grant = &ledger_find(&a->ledger, &r->record.run.ticket, LEASE_ACTIVE)->grant;
-        bool prompt = agent_now(a) - (grant->ends_at - grant->lease.demand.duration_ms) < START_MS;
+        bool prompt = agent_now(a) - grant->term.began_at < START_MS;
         int64_t due_ms = t->world->now_ms + grant->schedule_entry.due_at - agent_now(a);
         VEC_PUSH(&d->runs, (struct timed_run){h, p, job->honest && prompt ? due_ms : NEVER});
     }

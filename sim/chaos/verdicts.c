@@ -67,19 +67,20 @@ static void watch(const struct trial *t, struct watched_lease *l)
     l->starved |= now_ms - l->fed_ms >= NOTICED_MS;
 }
 
-static bool was_evicted(const struct watched_lease *l)
+static enum cause cause_of(const struct watched_lease *l)
 {
     const struct hosted_run *r = runs_find(&agent_of(l->host)->runs, &l->ticket);
     VEC_EACH (p, &l->host->machine->processes)
         if (r && text_equal((*p)->name, r->record.name))
-            return process_ending(*p).cause == CAUSE_EVICTED;
-    return false;
+            return process_ending(*p).cause;
+    return CAUSE_NONE;
 }
 
 static void check_verdict(struct trial *t, const struct watched_lease *l, enum verdict verdict)
 {
     const struct machine *m = l->host->machine;
-    bool evicted = was_evicted(l), one_slot = m->agent.inventory.slot_s * SECOND_MS > t->world->now_ms;
+    bool evicted = cause_of(l) == CAUSE_EVICTED,
+         one_slot = m->agent.inventory.slot_s * SECOND_MS > t->world->now_ms;
     const char *flaw = NULL;
     if (verdict == VERDICT_PENDING)
         flaw = "it has ended";
@@ -87,7 +88,8 @@ static void check_verdict(struct trial *t, const struct watched_lease *l, enum v
         flaw = "its job was evicted";
     else if (verdict == VERDICT_KEPT && l->starved && one_slot && !l->renewed)
         flaw = "its memory was not there";
-    else if (verdict == VERDICT_BROKEN && !evicted && !l->crowded && !l->disturbed)
+    else if (verdict == VERDICT_BROKEN && !evicted && cause_of(l) != CAUSE_LOST && !l->crowded &&
+             !l->disturbed)
         flaw = "there was always room";
     if (flaw)
         trial_violation(t, "%s calls %s %s, though %s", m->address, l->ticket.id, verdict_name(verdict),
