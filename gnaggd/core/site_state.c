@@ -181,6 +181,14 @@ static void note_absent_leases(struct gateway *g)
     VEC_FREE(&absent);
 }
 
+/* The host is back without its state. That is news of now, so it replaces every copy of the old record. */
+static void retire_earlier_life(struct gateway *g, const struct known_host *k)
+{
+    struct host_record r = known_host_record(k, g->node->now_ms);
+    r.age_ms = 0;
+    site_state_retire(g, r);
+}
+
 static void sweep(struct gateway *g)
 {
     VEC(struct known_host *) all = {0};
@@ -195,7 +203,7 @@ static void sweep(struct gateway *g)
             forget(g, k);
         else if (namesake && namesake->state == HOST_UP && !indexed(g, &k->record) && !k->record.forgotten &&
                  host_heard_ms(g, namesake) > k->heard_ms)
-            site_state_retire(g, known_host_record(k, g->node->now_ms)); /* It is back without its state. */
+            retire_earlier_life(g, k);
         else
             forget_if_moved(g, k);
     }
