@@ -1,5 +1,6 @@
 """A cluster of real daemons for one test, started by `ogive up`. conftest.py has the fixtures."""
 import csv
+import glob
 import json
 import os
 import re
@@ -74,7 +75,7 @@ def parent_of(pid):
 def processes_under(folder):
     """The pids of those whose command line names something in the folder."""
     found = set()
-    for path in Path("/proc").glob("[0-9]*/cmdline"):
+    for path in map(Path, glob.glob("/proc/[0-9]*/cmdline")):
         try:
             if os.fsencode(f"{folder}/") in path.read_bytes():
                 found.add(int(path.parent.name))

@@ -1,4 +1,5 @@
 """GPUs through the real daemons, on a made-up machine: hwloc reads XML, and NVML is mock_nvml.c."""
+import glob
 import json
 import os
 import subprocess
@@ -137,7 +138,7 @@ def test_a_job_gets_only_gpus_that_exist_and_its_use_is_not_the_owners(bench, ma
 
 
 def pid_of(*words):
-    for path in Path("/proc").glob("[0-9]*/cmdline"):
+    for path in map(Path, glob.glob("/proc/[0-9]*/cmdline")):
         try:
             if path.read_bytes().split(b"\0")[:-1] == [word.encode() for word in words]:
                 return int(path.parent.name)

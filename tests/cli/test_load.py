@@ -1,4 +1,5 @@
 """`ogive-sim load`, on a site so small that it shows only that the parts work."""
+import glob
 import json
 import signal
 import subprocess
@@ -11,7 +12,7 @@ from programs import BIN, run, run_json, until
 
 def daemons_in(folder):
     found = []
-    for cmdline in Path("/proc").glob("[0-9]*/cmdline"):
+    for cmdline in map(Path, glob.glob("/proc/[0-9]*/cmdline")):
         try:
             if f"{folder}/ogive-load.".encode() in cmdline.read_bytes():
                 found.append(cmdline.parent.name)
