@@ -48,21 +48,13 @@ static ino_t pipe_at(const struct proc *process, int fd)
     return known && S_ISFIFO(facts.st_mode) ? facts.st_ino : 0;
 }
 
-static bool is_filter(const struct job_processes *job, const proc_list *all, const struct proc *process)
+/* With `sources`, only a filter of one of those two pipes counts. */
+static bool is_filter(const struct job_processes *job, const ino_t *sources, const proc_list *all,
+                      const struct proc *process)
 {
     for (size_t depth = 0; process && depth < all->n; depth++, process = parent_of(all, process)) {
         ino_t input = pipe_at(process, STDIN_FILENO);
-        if (input && input != job->input)
-            return true;
-    }
-    return false;
-}
-
-static bool filters_command(const ino_t outputs[2], const proc_list *all, const struct proc *process)
-{
-    for (size_t depth = 0; process && depth < all->n; depth++, process = parent_of(all, process)) {
-        ino_t input = pipe_at(process, STDIN_FILENO);
-        if (input && (input == outputs[0] || input == outputs[1]))
+        if (input && (sources ? input == sources[0] || input == sources[1] : input != job->input))
             return true;
     }
     return false;
@@ -77,7 +69,7 @@ static bool signal_past_filters(const struct job_processes *job, int number)
     proc_list all = proc_descendants(NULL);
     pid_list others = {0};
     VEC_EACH (process, &all)
-        if (!filters_command(outputs, &all, process))
+        if (!is_filter(job, outputs, &all, process))
             VEC_PUSH(&others, process->pid);
     bool any = others.n < all.n;
     for (size_t i = 0; any && i < others.n; i++)
@@ -105,7 +97,7 @@ void signals_send(const struct job_processes *job, int number, enum signal_scope
     VEC_EACH (process, &all)
         if (to == TO_ALL        ? getpgid(process->pid) != group
             : to == TO_HANDLERS ? handles(process, number)
-                                : !is_filter(job, &all, process))
+                                : !is_filter(job, NULL, &all, process))
             VEC_PUSH(&chosen, process->pid);
     if (to == TO_HANDLERS && !chosen.n && job->command)
         VEC_PUSH(&chosen, job->command);
