@@ -1,6 +1,5 @@
 /* ogive doctor: examines the client's config, and that of each daemon on this machine. */
 #include <signal.h>
-#include <string.h>
 
 #include "client/commands/commands.h"
 #include "client/commands/doctor/checks.h"

@@ -1,7 +1,6 @@
 /* ogive token: bearer tokens for the HTTP API. It works on the scheduler's file, on the scheduler's machine.
  */
 #include <libgen.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "client/commands/commands.h"

@@ -2,7 +2,6 @@
 
 #include "client/kube/extender.h"
 #include "common/api/lease/request_file.h"
-#include "common/os/file.h"
 #include "common/os/tls.h"
 
 #define SERVICE_ACCOUNT "/var/run/secrets/kubernetes.io/serviceaccount"

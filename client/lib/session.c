@@ -2,7 +2,6 @@
 
 #include "client/lib/connection.h"
 #include "client/lib/paths.h"
-#include "common/os/args.h"
 #include "common/os/clock.h"
 #include "common/os/login.h"
 

@@ -4,7 +4,6 @@
 #include <strings.h>
 #include <yaml.h>
 
-#include "common/base/alloc.h"
 #include "common/base/text.h"
 
 json_t *settings_section(json_t *settings, const char *key)

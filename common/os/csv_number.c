@@ -1,7 +1,6 @@
 /* A cell as a number: which of its marks is the decimal one, and its unit. */
 #include <inttypes.h>
 #include <math.h>
-#include <string.h>
 
 #include "common/os/csv_row.h"
 #include "common/os/decimal.h"

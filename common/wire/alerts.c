@@ -1,11 +1,7 @@
 /* The messages of proto/ogive.proto that are about the health of daemons. */
 #include "common/model/alert.h"
 #include "common/wire/schema.h"
-#include "common/wire/wire.h"
 #include "ogive.pb-c.h"
-
-#include <ctype.h>
-#include <string.h>
 
 // clang-format off
 #define T struct vitals

@@ -1,7 +1,5 @@
 #include "common/wire/wire.h"
 
-#include <string.h>
-
 #include "common/base/alloc.h"
 #include "common/wire/schema.h"
 

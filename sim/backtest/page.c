@@ -1,6 +1,5 @@
 /* A backtest's results as one HTML page. */
 #include <assert.h>
-#include <math.h>
 
 #include "sim/backtest/output.h"
 #include "sim/backtest/plot.h"

@@ -2,7 +2,6 @@
  * are the daemons' own. A host is feasible when it has the amounts free at that moment, and a lease uses all
  * of them. */
 #include <math.h>
-#include <stdio.h>
 
 #include "common/api/json.h"
 #include "common/base/rng.h"

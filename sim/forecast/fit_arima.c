@@ -1,5 +1,4 @@
 /* `ogive-sim arima`: one model's coefficients and forecasts, to set beside another program's. */
-#include <stdio.h>
 #include <string.h>
 #include <time.h>
 

@@ -1,7 +1,6 @@
 /* ogive-sim scale: every scaler on one series of request counts. */
 #include <pthread.h>
 
-#include "common/base/alloc.h"
 #include "common/os/args.h"
 #include "common/os/file.h"
 #include "sim/commands.h"

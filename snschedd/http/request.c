@@ -1,7 +1,5 @@
 #include "snschedd/http/request.h"
 
-#include <string.h>
-
 #include "common/api/catalog/template.h"
 #include "common/method/policy/policy.h"
 

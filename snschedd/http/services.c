@@ -2,7 +2,6 @@
 #include "common/api/service/services_json.h"
 
 #include <math.h>
-#include <string.h>
 
 #include "common/api/catalog/template.h"
 #include "common/api/service/changes.h"

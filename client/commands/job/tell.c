@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#include "client/commands/shared/show.h"
-
 enum { SHOWN_HOSTS = 3, SHOWN_COMMAND = 48 };
 
 /* A command that Ogive stops may well exit with 0, without having done its work. */

@@ -1,5 +1,4 @@
 #include "client/commands/service/commands.h"
-#include "client/commands/service/reach.h"
 #include "client/commands/service/tell.h"
 #include "common/api/service/services_json.h"
 

@@ -2,7 +2,6 @@
 
 #include <signal.h>
 #include <stdarg.h>
-#include <string.h>
 
 #include "client/lib/paths.h"
 #include "common/api/host/find.h"

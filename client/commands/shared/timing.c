@@ -1,6 +1,5 @@
 #include "client/commands/shared/timing.h"
 
-#include "client/commands/shared/show.h"
 #include "common/method/deadline/chooser.h"
 #include "common/model/reasons.h"
 

@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "common/base/alloc.h"
 #include "common/method/policy/policy.h"
 
 /* An implementation, or the top of the file. */

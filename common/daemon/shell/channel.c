@@ -1,7 +1,6 @@
 #include "common/daemon/shell/channel.h"
 
 #include <netinet/tcp.h>
-#include <string.h>
 
 #include "common/os/clock.h"
 

@@ -1,7 +1,6 @@
 /* An LSTM reads the last values, standardised, and a linear layer turns its state into the changes over the
  * next several steps. Further steps come from reading its own forecasts. It is trained by Adam on squared
  * errors. */
-#include <math.h>
 #include <string.h>
 
 #include "common/method/forecast/method.h"
