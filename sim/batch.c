@@ -85,7 +85,7 @@ static void plan_longest_first(const struct bag *bag, uint64_t seed, struct turn
 {
     (void)seed;
     uint32_t *order = bag_longest_first(bag);
-    double *queued = alloc_array(bag->n_lanes, sizeof *queued);
+    SCOPED_FREE double *queued = alloc_array(bag->n_lanes, sizeof *queued);
     for (size_t i = 0; i < bag->n_tasks; i++) {
         double work = bag->work[order[i]], soonest = INFINITY;
         for (uint32_t lane = 0; lane < bag->n_lanes; lane++) {
@@ -97,7 +97,6 @@ static void plan_longest_first(const struct bag *bag, uint64_t seed, struct turn
         }
         queued[plan[i].lane] += work;
     }
-    free(queued);
     free(order);
 }
 

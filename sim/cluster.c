@@ -147,15 +147,12 @@ int cmd_cluster(int argc, char **argv)
     fit.max_groups = max_groups;
 
     struct error err;
-    struct csv_matrix matrix = {0};
-    if (csv_read_matrix(path, &matrix, &err) < 0 || check_counts(path, &matrix, &err) < 0) {
-        csv_matrix_free(&matrix);
+    SCOPED(csv_matrix_free) struct csv_matrix matrix = {0};
+    if (csv_read_matrix(path, &matrix, &err) < 0 || check_counts(path, &matrix, &err) < 0)
         return complain(STATUS_USAGE, "%s", err.text);
-    }
     struct sweep sweep = sweep_run(&(struct counts){matrix.values, matrix.n_rows, matrix.n_columns}, &fit);
     (json ? print_json : print_text)(&sweep);
     mixture_destroy(sweep.mixture);
     free(sweep.labels);
-    csv_matrix_free(&matrix);
     return STATUS_DONE;
 }

@@ -104,7 +104,7 @@ static double free_slots(const struct survey *s, enum resource r)
 /* Admission asks about any duration up to the longest, for one resource or for both. */
 static void run(struct stacker *k)
 {
-    VEC(struct quote_terms) all = {0};
+    SCOPED(vec_free) VEC(struct quote_terms) all = {0};
     struct quote_terms terms = survey_terms(k->survey);
     double a = k->survey->availability;
     for (terms.duration_ms = k->durations_ms[DURATIONS - 1]; terms.duration_ms > 0; terms.duration_ms /= 2) {
@@ -115,7 +115,6 @@ static void run(struct stacker *k)
         }
     }
     survey_run(k->survey, all.items, all.n, fill_hosts, k);
-    VEC_FREE(&all);
 }
 
 size_t fill_stacked(const struct survey *s, uint64_t seed, struct tally *tallies)

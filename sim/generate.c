@@ -13,9 +13,8 @@ static int check_folder(const char *folder, struct error *err)
 {
     static const char *const names[] = {"nodes.csv", "usage.csv", "usage.csv.gz"};
     for (size_t i = 0; i < LENGTH(names); i++) {
-        char *path = alloc_printf("%s/%s", folder, names[i]);
+        SCOPED_FREE char *path = alloc_printf("%s/%s", folder, names[i]);
         bool taken = file_exists(path);
-        free(path);
         if (taken)
             return error_set(err, "%s has a %s already; delete it, or name another folder", folder, names[i]);
     }
@@ -45,11 +44,10 @@ int cmd_generate(int argc, char **argv)
     if (!args_parse(&usage, options, argc, argv, &status))
         return status;
     struct error err;
-    struct trace trace;
+    SCOPED(trace_free) struct trace trace = {0};
     if (check_folder(folder, &err) < 0 || generator_make(&plan, &trace, &err) < 0)
         return complain(STATUS_USAGE, "%s", err.text);
     int result = trace_write(folder, &trace, &err);
-    trace_free(&trace);
     if (result < 0)
         return complain(STATUS_FAILED, "%s", err.text);
     printf("Generated %" PRIu32 " day%s of %" PRIu32 " host%s at %" PRIu32 " site%s in %s\n", plan.days,

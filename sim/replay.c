@@ -5,7 +5,7 @@
 
 static void assign_sites(struct replay *r)
 {
-    struct map first_of_site = {0};
+    SCOPED(map_free) struct map first_of_site = {0};
     for (size_t i = 0; i < r->trace->n_nodes; i++) {
         const char *name = r->trace->nodes[i].site;
         const struct replay_host *first = map_get(&first_of_site, name);
@@ -14,7 +14,6 @@ static void assign_sites(struct replay *r)
         r->hosts[i].site = r->options.sites ? i % r->options.sites : first ? first->site : r->n_sites;
         r->n_sites = GREATER(r->n_sites, r->hosts[i].site + 1);
     }
-    map_free(&first_of_site);
 }
 
 struct replay *replay_create(const struct trace *t, const struct replay_options *options)

@@ -50,15 +50,13 @@ double verdict_best(const struct trace *t, size_t node, enum resource r, const s
                     double availability)
 {
     struct series s = slots_of(t, node, r, p);
-    double *values = alloc_array(s.n, sizeof *values);
+    SCOPED_FREE double *values = alloc_array(s.n, sizeof *values);
     size_t n = 0;
     for (size_t i = 0; i < s.n; i++)
         if (!isnan(s.free[i]))
             values[n++] = s.free[i];
     sort(values, n, sizeof *values, compare_doubles);
-    double best = n ? values[slots_allowed_short(n, availability)] : 0;
-    free(values);
-    return best;
+    return n ? values[slots_allowed_short(n, availability)] : 0;
 }
 
 static void count_add(struct count *c, bool kept)
@@ -133,12 +131,11 @@ static double mean_use(const struct trace *t, const struct trace_node *node, enu
 bool *verdict_busiest(const struct trace *t, enum resource r)
 {
     bool *busiest = alloc_array(t->n_nodes, sizeof *busiest);
-    double *use = alloc_array(t->n_nodes, sizeof *use);
+    SCOPED_FREE double *use = alloc_array(t->n_nodes, sizeof *use);
     for (size_t i = 0; i < t->n_nodes; i++)
         use[i] = mean_use(t, &t->nodes[i], r);
     sort(use, t->n_nodes, sizeof *use, compare_doubles);
     for (size_t i = 0; i < t->n_nodes; i++)
         busiest[i] = mean_use(t, &t->nodes[i], r) >= use[t->n_nodes * 4 / 5];
-    free(use);
     return busiest;
 }

@@ -130,10 +130,9 @@ static void place_endpoints(struct setup *s, struct scheduler_config *c)
     char *state = alloc_string(c->daemon.state_dir), *here = getcwd(NULL, 0);
     const char *start = c->core.endpoints_dir ? c->core.endpoints_dir : dirname(state);
     bool relative = start[0] != '/' && here;
-    char *path = alloc_printf("%s%s%s%s", relative ? here : "", relative ? "/" : "", start,
-                              c->core.endpoints_dir ? "" : "/endpoints");
+    SCOPED_FREE char *path = alloc_printf("%s%s%s%s", relative ? here : "", relative ? "/" : "", start,
+                                          c->core.endpoints_dir ? "" : "/endpoints");
     c->core.endpoints_dir = arena_copy(&s->file.arena, path, strlen(path) + 1);
-    free(path);
     free(here);
     free(state);
 }

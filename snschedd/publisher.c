@@ -40,13 +40,12 @@ static void edition_free(struct edition *e)
 
 static int put(struct edition *e, const char *suffix, const struct buf *text)
 {
-    char *path = alloc_printf("%s.%s", e->path, suffix);
+    SCOPED_FREE char *path = alloc_printf("%s.%s", e->path, suffix);
     int result = 0;
     if (!e->gone)
         result = file_write(path, buf_text(text), text->size, 0644, FILE_SYNCED, &e->failure);
     else if (unlink(path) < 0 && errno != ENOENT)
         result = error_set(&e->failure, "cannot remove %s: %s", path, strerror(errno));
-    free(path);
     return result;
 }
 

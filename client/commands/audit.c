@@ -58,7 +58,7 @@ static void print_hosts(const struct scopes *s)
 
 static void print_text(const struct reply *r, const struct reply *leases)
 {
-    struct scopes s = scopes_of(r);
+    SCOPED(scopes_free) struct scopes s = scopes_of(r);
     if (s.all.tallies.n) {
         printf("Promises that came due in the last 30 days. Hosts aim to keep %s of them.\n\n",
                format_share(s.all.confidence).text);
@@ -81,7 +81,6 @@ static void print_text(const struct reply *r, const struct reply *leases)
                "--cgroup tells the holder's use from the host's own.\n",
                unknown, unknown == 1 ? " is" : "s are");
     warn_unreachable(r);
-    scopes_free(&s);
 }
 
 int command_audit(int argc, char **argv)
@@ -96,7 +95,7 @@ int command_audit(int argc, char **argv)
         "mean\navailabilities.",
         NULL,
     };
-    struct client c = {0};
+    SCOPED(client_close) struct client c = {0};
     struct query q = {.op = OP_AUDIT};
     const struct option options[] = {
         {"--site", "SITE", parse_name, q.site, .help = "Only this site"},
@@ -106,7 +105,7 @@ int command_audit(int argc, char **argv)
     int status;
     if (!client_parse(&c, &usage, options, argc, argv, &status))
         return status;
-    struct reply r, leases = {0};
+    SCOPED(reply_free) struct reply r = {0}, leases = {0};
     status = client_ask(&c, q, &r);
     q.op = OP_LEASES;
     q.leases.with_inactive = true;
@@ -118,8 +117,5 @@ int command_audit(int argc, char **argv)
         json_print(json_audit(&r, 0, r.audits.n, &leases));
     else if (status == STATUS_DONE)
         print_text(&r, &leases);
-    reply_free(&r);
-    reply_free(&leases);
-    client_close(&c);
     return status;
 }

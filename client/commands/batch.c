@@ -59,7 +59,7 @@ static int follow_to_end(struct batch_run *b, json_t *shown, const char *news)
     struct client *c = &b->client;
     struct following how = {
         .ticket = b->job.ticket, .until_ms = NEVER, .progress = show_progress, .context = b};
-    struct reply r = {0};
+    SCOPED(reply_free) struct reply r = {0};
     int status = STATUS_DONE;
     if (!shown)
         printf("Job %s %s.\n", how.ticket.id, news);
@@ -77,21 +77,18 @@ static int follow_to_end(struct batch_run *b, json_t *shown, const char *news)
     if (r.jobs.n && r.jobs.items->state != JOB_DONE)
         status = complain(STATUS_FAILED, "%s", tell_outcome(r.jobs.items).text);
     json_decref(shown);
-    reply_free(&r);
     return status;
 }
 
 /* A batch that has started keeps its plan. Its own tasks may leave no room for a new one. */
 static bool is_under_way(struct batch_run *b)
 {
-    struct reply r = {0};
+    SCOPED(reply_free) struct reply r = {0};
     struct error ignored;
-    bool is =
-        !b->job.query.fresh &&
-        client_try(&b->client, (struct query){.op = OP_JOBS, .ticket = &b->job.ticket}, &r, &ignored) == 0 &&
-        r.jobs.n && (r.jobs.items->started_wall_ms || job_has_ended(r.jobs.items->state));
-    reply_free(&r);
-    return is;
+    return !b->job.query.fresh &&
+           client_try(&b->client, (struct query){.op = OP_JOBS, .ticket = &b->job.ticket}, &r, &ignored) ==
+               0 &&
+           r.jobs.n && (r.jobs.items->started_wall_ms || job_has_ended(r.jobs.items->state));
 }
 
 /* The scheduler checks on submission that it is the same job. */
@@ -116,11 +113,10 @@ static int plan_and_run(struct batch_run *b)
     struct error err;
     if (layout_check(b->planner, &b->batch_hosts, b->tasks.steps.n, &err) < 0)
         return client_fail(c, STATUS_USAGE, "%s", err.text);
-    struct layout layout = layout_make(b->planner, &b->batch_hosts, &b->tasks);
+    SCOPED(layout_free) struct layout layout = layout_make(b->planner, &b->batch_hosts, &b->tasks);
     json_t *shown = c->json ? json_layout(&layout) : NULL;
     if (!shown)
         print_layout(&layout, b->all);
-    layout_free(&layout);
     b->started_ms = clock_boot_ms();
     if (!b->dry_run && (status = upload(b)) == STATUS_DONE)
         return follow_to_end(b, shown, "has started, and goes on if you leave");

@@ -48,15 +48,12 @@ int command_cancel(int argc, char **argv)
         "Takes a job out of the queue, and ends its processes: TERM, and five seconds later KILL.\n"
         "Doing so twice does no harm.",
         NULL};
-    struct client c = {0};
+    SCOPED(client_close) struct client c = {0};
     struct job_name name;
-    struct reply r;
+    SCOPED(reply_free) struct reply r = {0};
     int status;
     job_name_prepare(&name);
     if (!client_parse(&c, &usage, name.options, argc, argv, &status))
         return status;
-    status = cancel(&c, &name.ticket, &r);
-    reply_free(&r);
-    client_close(&c);
-    return status;
+    return cancel(&c, &name.ticket, &r);
 }

@@ -85,7 +85,7 @@ static int change_all(struct client *c, struct query q, const char *done)
     size_t servers = session_servers(c->session), changed = 0, missed = 0;
     struct error why;
     for (size_t i = 0; i < servers; i++) {
-        struct reply r;
+        SCOPED(reply_free) struct reply r = {0};
         struct error err;
         session_pin(c->session, i);
         bool heard = client_try(c, q, &r, &err) == 0;
@@ -95,7 +95,6 @@ static int change_all(struct client *c, struct query q, const char *done)
             error_format(&why, "%s", r.last.text);
         else if (!heard || r.last.outcome != OUTCOME_INVALID)
             missed += error_set(&why, "%s", heard ? r.last.text : err.text) < 0;
-        reply_free(&r);
     }
     client_close(c);
     if (missed && changed)
@@ -132,17 +131,15 @@ static int catalog_command_add(int argc, char **argv)
     int status;
     if (!client_parse(&c, &usage, options, argc, argv, &status))
         return status;
-    struct buf text = {0};
+    SCOPED(buf_free) struct buf text = {0};
     struct error err;
     int result = config_read_text(path, &text, &err);
     row.kind = service ? TEMPLATE_SERVICE : TEMPLATE_REQUEST;
     row.text = bytes_of(&text);
-    status = result < 0 || template_check(&row, path, &err) < 0
-                 ? client_fail(&c, STATUS_USAGE, "%s", err.text)
-                 : change_all(&c, (struct query){.op = OP_TEMPLATE_ADD, .catalog.template = &row},
-                              "in the catalog");
-    buf_free(&text);
-    return status;
+    return result < 0 || template_check(&row, path, &err) < 0
+               ? client_fail(&c, STATUS_USAGE, "%s", err.text)
+               : change_all(&c, (struct query){.op = OP_TEMPLATE_ADD, .catalog.template = &row},
+                            "in the catalog");
 }
 
 static int catalog_command_remove(int argc, char **argv)

@@ -57,7 +57,7 @@ static int stop_cluster(struct cluster *c, bool json)
     struct error err;
     if (manifest_exists(c) && manifest_load(c, &err) < 0)
         return complain(STATUS_USAGE, "%s", err.text);
-    pid_list pids = {0};
+    SCOPED(vec_free) pid_list pids = {0};
     VEC_EACH (m, &c->members) {
         pid_t pid = process_holding(member_file(c, m, "pid").text);
         if (pid)
@@ -66,7 +66,6 @@ static int stop_cluster(struct cluster *c, bool json)
     int killed = stop_processes(&pids, &err);
     if (killed >= 0)
         report(c->dir, pids.n, killed, json);
-    VEC_FREE(&pids);
     return killed < 0 ? complain(STATUS_FAILED, "%s", err.text) : STATUS_DONE;
 }
 
@@ -88,7 +87,7 @@ int command_down(int argc, char **argv)
     if (!args_parse(&usage, options, argc, argv, &status))
         return status;
     struct error err;
-    struct cluster c = {0};
+    SCOPED(cluster_free) struct cluster c = {0};
     if (cluster_locate(&c, dir, &err) < 0)
         return complain(STATUS_USAGE, "%s", err.text);
     if (!file_exists(c.dir.text)) {
@@ -100,6 +99,5 @@ int command_down(int argc, char **argv)
         return complain(STATUS_USAGE, "%s", err.text);
     status = stop_cluster(&c, json);
     close(lock);
-    cluster_free(&c);
     return status;
 }

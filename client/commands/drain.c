@@ -17,7 +17,7 @@ static void show(const struct client *c, const struct query *q, const struct rep
 
 static int change(enum op op, const struct usage *usage, int argc, char **argv)
 {
-    struct client c = {0};
+    SCOPED(client_close) struct client c = {0};
     struct query q = {.op = op};
     const char *host = NULL;
     const struct option options[] = {
@@ -30,12 +30,10 @@ static int change(enum op op, const struct usage *usage, int argc, char **argv)
     int status;
     if (!client_parse(&c, usage, options, argc, argv, &status))
         return status;
-    struct reply found;
+    SCOPED(reply_free) struct reply found = {0};
     status = client_find_host(&c, host, &q, &found);
-    reply_free(&found);
     if (status == STATUS_DONE)
         return client_run(&c, q, show);
-    client_close(&c);
     return status;
 }
 

@@ -91,7 +91,7 @@ int command_explain(int argc, char **argv)
         "the policy ranks the host, and on what figures. It exits with 0 either way.",
         "  ogive explain n7 --cpu 8 --memory 16Gi --for 4h\n",
     };
-    struct client c = {0};
+    SCOPED(client_close) struct client c = {0};
     const char *host = NULL;
     struct request_options o;
     request_options_prepare(&o, OP_EXPLAIN);
@@ -105,7 +105,7 @@ int command_explain(int argc, char **argv)
     int status;
     if (!client_parse(&c, &usage, options, argc, argv, &status) || (status = request_options_finish(&o, &c)))
         return status;
-    struct reply found, r = {0};
+    SCOPED(reply_free) struct reply found = {0}, r = {0};
     status = client_find_host(&c, host, &o.query, &found);
     if (status == STATUS_DONE && found.hosts.items[0].state == HOST_UP)
         status = client_ask(&c, o.query, &r);
@@ -114,9 +114,6 @@ int command_explain(int argc, char **argv)
         json_print(json_explained(&x));
     else if (status == STATUS_DONE)
         print_text(&x);
-    reply_free(&found);
-    reply_free(&r);
     request_options_free(&o);
-    client_close(&c);
     return status;
 }

@@ -42,11 +42,10 @@ static int fetch(struct client *c, struct export *x)
         struct query q = {.op = OP_EXPORT};
         TEXT_COPY(q.site, row->site);
         TEXT_COPY(q.host, row->name);
-        struct reply r;
+        SCOPED(reply_free) struct reply r = {0};
         int status = client_ask(c, q, &r);
         if (status == STATUS_DONE && r.slots.n)
             keep_history(x, row, &r);
-        reply_free(&r);
         if (status != STATUS_DONE)
             return status;
     }
@@ -64,7 +63,7 @@ static int fetch(struct client *c, struct export *x)
 /* The labels that an agent adds by itself would be added again by the one that replays the trace. */
 static char *own_labels(const struct inventory *inventory)
 {
-    struct buf labels = {0};
+    SCOPED(buf_free) struct buf labels = {0};
     for (size_t i = 0; i < inventory->n_labels; i++) {
         const char *label = inventory->labels[i].text;
         if (text_equal(label, "replay=true") ||
@@ -73,9 +72,7 @@ static char *own_labels(const struct inventory *inventory)
         buf_separate(&labels, ",");
         buf_printf(&labels, "%s", label);
     }
-    char *text = alloc_string(buf_text(&labels));
-    buf_free(&labels);
-    return text;
+    return alloc_string(buf_text(&labels));
 }
 
 static struct trace_node node_of(const struct export *x, const struct exported *host, const struct trace *t)
@@ -103,6 +100,7 @@ static struct trace_node node_of(const struct export *x, const struct exported *
 
 static int write_trace(const struct client *c, const struct export *x, const char *folder)
 {
+    SCOPED(trace_free)
     struct trace t = {
         .slot_s = x->slot_s, .first_slot = x->from_s / x->slot_s, .origin_s = trace_origin(x->from_s)};
     t.n_slots = (size_t)GREATER(x->to_s / t.slot_s - t.first_slot, 1);
@@ -119,7 +117,6 @@ static int write_trace(const struct client *c, const struct export *x, const cha
     else if (status == STATUS_DONE)
         printf("Wrote %s of %zu host%s to %s, in steps of %s.\n", format_duration(span_ms).text, t.n_nodes,
                plural(t.n_nodes), folder, format_duration(t.slot_s * SECOND_MS).text);
-    trace_free(&t);
     return status;
 }
 
@@ -128,9 +125,8 @@ static bool holds_trace(const char *folder)
     static const char *const names[] = {"nodes.csv", "usage.csv", "usage.csv.gz"};
     bool found = false;
     for (size_t i = 0; i < LENGTH(names); i++) {
-        char *path = alloc_printf("%s/%s", folder, names[i]);
+        SCOPED_FREE char *path = alloc_printf("%s/%s", folder, names[i]);
         found |= file_exists(path);
-        free(path);
     }
     return found;
 }
@@ -142,7 +138,7 @@ int command_export(int argc, char **argv)
         "Writes the hosts' history as a trace, for 'ogive-sim', 'ogive up --trace' or 'cnagent import'.",
         "  ogive export last-week --site a && ogive-sim backtest last-week --from 5d\n",
     };
-    struct client c = {0};
+    SCOPED(client_close) struct client c = {0};
     struct query q = {.op = OP_HOSTS};
     const char *folder = NULL;
     bool force = false;
@@ -169,6 +165,5 @@ int command_export(int argc, char **argv)
         history_free(&host->history);
     VEC_FREE(&x.fetched);
     reply_free(&x.hosts);
-    client_close(&c);
     return status;
 }

@@ -28,7 +28,7 @@ static int check_options(const struct client *c, const struct forecast_args *o)
 
 static int read_host(struct client *c, struct forecast_args *o, struct readings *out)
 {
-    struct reply found, history = {0};
+    SCOPED(reply_free) struct reply found = {0}, history = {0};
     struct error err;
     int status = client_find_host(c, o->host, &o->query, &found);
     if (status == STATUS_DONE)
@@ -37,8 +37,6 @@ static int read_host(struct client *c, struct forecast_args *o, struct readings 
         readings_from_host(history.slots.items, history.slots.n, found.hosts.items[0].inventory.total,
                            o->resource == RESOURCE_COUNT ? RESOURCE_CPU : o->resource, out, &err) < 0)
         status = client_fail(c, STATUS_FAILED, "host %s/%s: %s", o->query.site, o->query.host, err.text);
-    reply_free(&found);
-    reply_free(&history);
     return status;
 }
 
@@ -46,11 +44,10 @@ static int report(const struct client *c, const struct forecast_args *o, const s
                   const char *subject)
 {
     if (o->svg) {
-        struct buf picture = {0};
+        SCOPED(buf_free) struct buf picture = {0};
         struct error err;
         forecast_report_draw(p, subject, &picture);
         int result = file_write(o->svg, picture.data, picture.size, 0644, FILE_CACHED, &err);
-        buf_free(&picture);
         if (result < 0)
             return client_fail(c, STATUS_FAILED, "%s", err.text);
     }
@@ -105,7 +102,7 @@ int command_forecast(int argc, char **argv)
     int status;
     if (!client_parse(&c, &usage, options, argc, argv, &status))
         return status;
-    struct readings r = {0};
+    SCOPED(readings_free) struct readings r = {0};
     struct error err;
     status = check_options(&c, &o);
     if (status == STATUS_DONE && o.host)
@@ -115,6 +112,5 @@ int command_forecast(int argc, char **argv)
     client_close(&c);
     if (status == STATUS_DONE)
         status = forecast(&c, &o, &r);
-    readings_free(&r);
     return status;
 }

@@ -10,7 +10,7 @@ static int forget_everywhere(struct client *c, struct query q)
     struct query find = q;
     find.op = OP_HOSTS;
     for (int round = 0; round < 2; round++) {
-        struct reply r;
+        SCOPED(reply_free) struct reply r = {0};
         int status = client_ask(c, q, &r);
         if (status == STATUS_REFUSED)
             client_fail(c, status, "%s", r.last.text);
@@ -20,7 +20,6 @@ static int forget_everywhere(struct client *c, struct query q)
         status = client_ask(c, find, &r);
         bool listed = r.hosts.n;
         warn_unreachable(&r);
-        reply_free(&r);
         if (status != STATUS_DONE || !listed)
             return status;
     }
@@ -34,7 +33,7 @@ int command_forget(int argc, char **argv)
         "Takes a suspect or lost host off its site's lists now. For its site's admins.\n"
         "It refuses, with 3, while the host is up or may hold leases. A host that comes back joins again.",
         "  ogive forget n7\n"};
-    struct client c = {0};
+    SCOPED(client_close) struct client c = {0};
     struct query q = {.op = OP_FORGET};
     const char *host = NULL;
     const struct option options[] = {
@@ -45,15 +44,13 @@ int command_forget(int argc, char **argv)
     int status;
     if (!client_parse(&c, &usage, options, argc, argv, &status))
         return status;
-    struct reply found;
+    SCOPED(reply_free) struct reply found = {0};
     status = client_find_host(&c, host, &q, &found);
-    reply_free(&found);
     if (status == STATUS_DONE)
         status = forget_everywhere(&c, q);
     if (status == STATUS_DONE && c.json)
         json_print(json_host_changed(&q));
     else if (status == STATUS_DONE)
         printf("%s/%s is forgotten. Revoke its certificate to keep it out.\n", q.site, q.host);
-    client_close(&c);
     return status;
 }

@@ -13,7 +13,7 @@ static void add_free(struct table *t, const struct host_row *h, enum resource r)
 
 static void add_notes(struct table *t, const struct host_row *h)
 {
-    struct buf notes = {0};
+    SCOPED(buf_free) struct buf notes = {0};
     for (size_t i = 0; i < h->inventory.n_labels; i++) {
         buf_separate(&notes, ",");
         buf_printf(&notes, "%s", h->inventory.labels[i].text);
@@ -25,7 +25,6 @@ static void add_notes(struct table *t, const struct host_row *h)
                                        : phrase_of("not heard for %s", format_duration(h->age_ms).text).text);
     }
     table_add(t, "%s", buf_text(&notes));
-    buf_free(&notes);
 }
 
 static void add_gpus(struct table *t, const struct host_row *h)

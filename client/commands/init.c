@@ -48,7 +48,7 @@ static void report(const struct output *o, const struct holder_table *r, bool js
 static int carry_out(struct output *o, const char *inventory, bool json)
 {
     struct deployment deployment;
-    struct holder_table holder_table = {0};
+    SCOPED(holder_table_free) struct holder_table holder_table = {0};
     struct error err;
     int status = STATUS_DONE;
     if (deployment_read(&deployment, inventory, &err) < 0 ||
@@ -59,7 +59,6 @@ static int carry_out(struct output *o, const char *inventory, bool json)
         status = complain(STATUS_FAILED, "%s", err.text);
     else
         report(o, &holder_table, json);
-    holder_table_free(&holder_table);
     config_free(&deployment.file);
     return status;
 }

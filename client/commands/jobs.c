@@ -5,11 +5,11 @@
 static void take_jobs(struct reply *sum, const struct reply *r, struct map *known)
 {
     VEC_EACH (job, &r->jobs) {
-        char *key = alloc_printf("%s/%s/%lld", job->owner, job->id, (long long)job->submitted_wall_ms);
+        SCOPED_FREE char *key =
+            alloc_printf("%s/%s/%lld", job->owner, job->id, (long long)job->submitted_wall_ms);
         if (!map_get(known, key))
             VEC_PUSH(&sum->jobs, *job);
         map_put(known, key, sum);
-        free(key);
     }
     if (r->last.text[0])
         complain(STATUS_DONE, "%s", r->last.text);
@@ -17,7 +17,7 @@ static void take_jobs(struct reply *sum, const struct reply *r, struct map *know
 
 static int list(struct client *c, bool everyone)
 {
-    struct reply sum = {0};
+    SCOPED(reply_free) struct reply sum = {0};
     bool complete = false;
     struct query q = {.op = OP_JOBS, .jobs.everyones = everyone};
     int status = client_gather(c, q, "jobs", take_jobs, &sum, &complete);
@@ -28,13 +28,12 @@ static int list(struct client *c, bool everyone)
         print_jobs(&sum, everyone);
     else if (status == STATUS_DONE)
         puts("No jobs.");
-    reply_free(&sum);
     return status;
 }
 
 static int show_one(struct client *c, const struct ticket *ticket)
 {
-    struct reply r;
+    SCOPED(reply_free) struct reply r = {0};
     int status = job_find(c, ticket, &r);
     if (status == STATUS_DONE && c->json) {
         json_print(json_one_job(&r));
@@ -45,7 +44,6 @@ static int show_one(struct client *c, const struct ticket *ticket)
             print_runs(&r);
         }
     }
-    reply_free(&r);
     return status;
 }
 
@@ -53,7 +51,7 @@ int command_jobs(int argc, char **argv)
 {
     static const struct usage usage = {
         "ogive jobs", "Lists your jobs, or shows one with each of its runs and how that ended.", NULL};
-    struct client c = {0};
+    SCOPED(client_close) struct client c = {0};
     struct job_name name;
     bool everyone = false;
     job_name_prepare(&name);
@@ -68,7 +66,5 @@ int command_jobs(int argc, char **argv)
         return status;
     if (name.ticket.owner[0] && !name.ticket.id[0])
         return client_fail(&c, STATUS_USAGE, "--owner goes with an id; --all lists everyone's jobs");
-    status = name.ticket.id[0] ? show_one(&c, &name.ticket) : list(&c, everyone);
-    client_close(&c);
-    return status;
+    return name.ticket.id[0] ? show_one(&c, &name.ticket) : list(&c, everyone);
 }

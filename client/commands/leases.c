@@ -20,7 +20,7 @@ static void show(const struct client *c, const struct query *q, const struct rep
 int command_leases(int argc, char **argv)
 {
     static const struct usage usage = {"ogive leases", "Lists everyone's leases, a row for each host.", NULL};
-    struct client c = {0};
+    SCOPED(client_close) struct client c = {0};
     struct query q = {.op = OP_LEASES};
     bool idle = false;
     const struct option options[] = {
@@ -35,13 +35,11 @@ int command_leases(int argc, char **argv)
     int status;
     if (!client_parse(&c, &usage, options, argc, argv, &status))
         return status;
-    struct reply r;
+    SCOPED(reply_free) struct reply r = {0};
     status = client_ask(&c, q, &r);
     if (idle)
         reply_keep_idle(&r);
     if (status == STATUS_DONE)
         show(&c, &q, &r, idle);
-    reply_free(&r);
-    client_close(&c);
     return status;
 }

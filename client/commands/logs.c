@@ -15,12 +15,11 @@ static bool read_once(struct client *c, struct reader *reader, const struct read
                       struct mixer *notes)
 {
     const struct run *run = &q->run->run;
-    struct reply r;
+    SCOPED(reply_free) struct reply r = {0};
     struct error err;
     if (client_try(c, q->query, &r, &err) == 0)
         error_format(&err, "%s", r.last.text);
     enum read_result result = reader_hear_read(reader, q->run, &r.last, clock_boot_ms());
-    reply_free(&r);
     if (result == READ_MISSING) {
         (void)error_wrap(&err, "cannot read the output on %s/%s", run->place.site, run->place.host);
         mixer_say(notes, err.text);
@@ -34,8 +33,9 @@ static bool read_once(struct client *c, struct reader *reader, const struct read
 
 static int print_output(struct client *c, const struct following *how, const struct reply *r)
 {
+    SCOPED(reader_free)
     struct reader reader = {.options = {.ticket = how->ticket, .selection = how->selection}};
-    struct printers printers;
+    SCOPED(printers_free) struct printers printers;
     printers_open(&printers, &reader.options);
     reader_hear_job(&reader, r);
     int status = STATUS_DONE;
@@ -46,9 +46,7 @@ static int print_output(struct client *c, const struct following *how, const str
             status = STATUS_FAILED;
         printers_drain(&printers);
     }
-    reader_free(&reader);
     int failure = printers.own[STREAM_OUT].failure;
-    printers_free(&printers);
     if (failure && failure != EPIPE)
         return complain(STATUS_FAILED, "cannot write the output: %s", strerror(failure));
     return status;
@@ -78,7 +76,7 @@ int command_logs(int argc, char **argv)
                                        "Prints a job's stdout to stdout and its stderr to stderr, task by "
                                        "task, from the hosts that keep them.",
                                        "  ogive logs -f ID\n  ogive logs --task 17 ID\n"};
-    struct client c = {0};
+    SCOPED(client_close) struct client c = {0};
     struct job_name name;
     struct following how = {.output = true, .selection = {EVERY, EVERY}, .until_ms = NEVER};
     bool follow = false;
@@ -94,14 +92,12 @@ int command_logs(int argc, char **argv)
     int status, ignored;
     if (!client_parse(&c, &usage, options, argc, argv, &status))
         return status;
-    struct reply r;
+    SCOPED(reply_free) struct reply r = {0};
     how.ticket = name.ticket;
     if (!(status = job_find(&c, &how.ticket, &r)) &&
         !(status = check_selection(&c, r.jobs.items, how.selection)))
         status = !follow                          ? print_so_far(&c, &how, &r)
                  : follow_job(&c, &how, &ignored) ? STATUS_DONE
                                                   : STATUS_FAILED;
-    reply_free(&r);
-    client_close(&c);
     return status;
 }

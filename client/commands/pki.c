@@ -22,10 +22,8 @@ int parse_identity(const char *text, void *out, struct error *err)
     const char *path = strncmp(text, scheme, strlen(scheme)) == 0 ? text + strlen(scheme) : text;
     if (strchr(path, '/') == strrchr(path, '/'))
         return error_set(err, "'%s' is not like a/host/n1 or a/user/ada", text);
-    char *uri = alloc_printf("%s%s", scheme, path);
-    int result = identity_from_uri(uri, out, err);
-    free(uri);
-    return result;
+    SCOPED_FREE char *uri = alloc_printf("%s%s", scheme, path);
+    return identity_from_uri(uri, out, err);
 }
 
 static int64_t seconds_left(const struct issued *c)
@@ -56,9 +54,7 @@ static json_t *json_of(const struct issued *c)
 static void print_certificates(const issued_list *list, bool json)
 {
     if (json) {
-        json_t *rows = json_array();
-        VEC_EACH (c, list)
-            json_array_append_new(rows, json_of(c));
+        json_t *rows = JSON_OF_VEC(list, json_of);
         json_print(json_pack("{so}", "certificates", rows));
         return;
     }
@@ -159,7 +155,7 @@ static int pki_issue(int argc, char **argv)
     };
     const char *folder = NULL, *stem = NULL;
     struct certificate_order order = {.sync = FILE_SYNCED};
-    struct buf addresses = {0};
+    SCOPED(buf_free) struct buf addresses = {0};
     bool json = false;
     const struct option options[] = {
         {"SITE/ROLE/NAME", .parse = parse_identity, .out = &order.who, .required = true,
@@ -174,10 +170,8 @@ static int pki_issue(int argc, char **argv)
         {0},
     };
     int status;
-    if (!args_parse(&usage, options, argc, argv, &status)) {
-        buf_free(&addresses);
+    if (!args_parse(&usage, options, argc, argv, &status))
         return status;
-    }
     order.addresses = addresses.data;
     struct phrase usual = phrase_of("%s-%s-%s", order.who.site, role_name(order.who.role), order.who.name);
     char *certificate = alloc_printf("%s.crt", stem ? stem : usual.text);
@@ -185,7 +179,6 @@ static int pki_issue(int argc, char **argv)
     order.certificate = certificate;
     order.key = key;
     status = issue(folder, &order, json);
-    buf_free(&addresses);
     free(certificate);
     free(key);
     return status;
@@ -226,7 +219,7 @@ static int pki_revoke(int argc, char **argv)
     if (!args_parse(&usage, options, argc, argv, &status))
         return status;
     struct error err;
-    issued_list list = {0};
+    SCOPED(vec_free) issued_list list = {0};
     struct issuer *ca = authority_open(folder, true, &err);
     if (!ca || authority_list(ca, &list, &err) < 0 || choose(&list, which, &err) < 0) {
         status = complain(STATUS_USAGE, "%s", err.text);
@@ -239,7 +232,6 @@ static int pki_revoke(int argc, char **argv)
         if (!json)
             printf("\nCopy %s/ca.crl to each daemon's tls.crl, and send the daemon SIGHUP.\n", folder);
     }
-    VEC_FREE(&list);
     authority_close(ca);
     return status;
 }
@@ -256,13 +248,12 @@ static int pki_list(int argc, char **argv)
     if (!args_parse(&usage, options, argc, argv, &status))
         return status;
     struct error err;
-    issued_list list = {0};
+    SCOPED(vec_free) issued_list list = {0};
     struct issuer *ca = authority_open(folder, false, &err);
     if (!ca || authority_list(ca, &list, &err) < 0)
         status = complain(STATUS_USAGE, "%s", err.text);
     else
         print_certificates(&list, json);
-    VEC_FREE(&list);
     authority_close(ca);
     return status;
 }

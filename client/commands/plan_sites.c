@@ -63,7 +63,7 @@ static void print_plan(const struct topology *t, const crossing_list *crossings)
 {
     struct table table = table_start("SITE SCHEDULER >SIZE NODES");
     for (size_t i = 0; i < t->schedulers.n; i++) {
-        struct buf names = {0};
+        SCOPED(buf_free) struct buf names = {0};
         size_t size = 0;
         VEC_EACH (node, &t->nodes)
             if (node->site == i)
@@ -72,7 +72,6 @@ static void print_plan(const struct topology *t, const crossing_list *crossings)
         table_add(&table, "%s", t->nodes.items[t->schedulers.items[i]].name);
         table_add(&table, "%zu", size);
         table_add(&table, "%s", buf_text(&names));
-        buf_free(&names);
     }
     table_print(&table);
     if (!crossings->n)
@@ -112,19 +111,16 @@ int command_plan_sites(int argc, char **argv)
     int status;
     if (!args_parse(&usage, options, argc, argv, &status))
         return status;
-    struct topology t = {0};
+    SCOPED(topology_free) struct topology t = {0};
     struct error err;
     if (topology_load(path, &t, &err) < 0 ||
         topology_split(&t, sites ? sites : topology_usual_sites(&t), imbalance, &err) < 0) {
-        topology_free(&t);
         return complain(STATUS_USAGE, "%s", err.text);
     }
-    crossing_list crossings = crossings_of(&t);
+    SCOPED(vec_free) crossing_list crossings = crossings_of(&t);
     if (json)
         json_print(json_plan(&t, &crossings));
     else
         print_plan(&t, &crossings);
-    VEC_FREE(&crossings);
-    topology_free(&t);
     return STATUS_DONE;
 }

@@ -61,8 +61,8 @@ int command_run(int argc, char **argv)
         "  ogive run -- hostname\n  ogive run --cpu 8 --memory 16Gi --for 4h --workdir /shared/me -- ./train "
         "--fast\n  ogive run --via slurm --cpu 16 --count 4 --for 2h -- ./solver\n",
     };
-    struct client c = {0};
-    struct job_options o;
+    SCOPED(client_close) struct client c = {0};
+    SCOPED(job_options_free) struct job_options o;
     int status;
     bool via_slurm = false;
     argument_list for_srun = {0};
@@ -80,7 +80,5 @@ int command_run(int argc, char **argv)
     else
         status = via_slurm ? slurm_run(&c, &o, &for_srun) : run(&c, &o);
     arguments_free(&for_srun);
-    job_options_free(&o);
-    client_close(&c);
     return status;
 }

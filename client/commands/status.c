@@ -74,14 +74,13 @@ static void print_sites(const struct reply *r)
 
 static void print_alerts(const struct reply *r)
 {
-    alert_list alerts = alerts_of(r);
+    SCOPED(vec_free) alert_list alerts = alerts_of(r);
     if (alerts.n)
         puts("\nAlerts:");
     VEC_EACH (a, &alerts) {
         print_coloured(a->critical ? COLOUR_BAD : COLOUR_WARN, a->critical ? "  critical" : "  warning ");
         printf("  %s: %s\n", a->name, a->text);
     }
-    VEC_FREE(&alerts);
 }
 
 static void show(const struct client *c, const struct query *q, const struct reply *r)

@@ -24,12 +24,10 @@ int command_submit(int argc, char **argv)
         "  ogive submit --cpu 4 --for 2h -- /shared/me/backup\n  ogive submit --cpu 1 --array 100 --retries "
         "2 -- /shared/me/shard\n",
     };
-    struct client c = {0};
-    struct job_options o;
+    SCOPED(client_close) struct client c = {0};
+    SCOPED(job_options_free) struct job_options o;
     int status;
     if (job_options_parse(&o, &c, &usage, "1d", (struct option[]){{0}}, argc, argv, &status))
         status = submit(&c, &o);
-    job_options_free(&o);
-    client_close(&c);
     return status;
 }

@@ -184,10 +184,7 @@ static int list(struct token_store *k, void *context)
 {
     (void)context;
     if (k->json) {
-        json_t *rows = json_array();
-        for (size_t i = 0; i < k->tokens.n; i++)
-            json_array_append_new(rows, json_token(&k->tokens.items[i]));
-        json_print(json_pack("{s:o}", "tokens", rows));
+        json_print(json_pack("{s:o}", "tokens", JSON_ARRAY(k->tokens.items, k->tokens.n, json_token)));
     } else if (k->tokens.n) {
         print_tokens(&k->tokens);
     } else {

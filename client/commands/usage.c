@@ -40,14 +40,13 @@ static void add_cell(struct table *t, const struct column *column, struct allowa
 static void print_accounts(const struct reply *r)
 {
     bool shown[LENGTH(columns)];
-    struct buf headings = {0};
+    SCOPED(buf_free) struct buf headings = {0};
     buf_printf(&headings, "GATEWAY WHO");
     for (size_t i = 0; i < LENGTH(columns); i++)
         if ((shown[i] = is_shown(&columns[i], r)))
             buf_printf(&headings, " %s", columns[i].heading);
     buf_printf(&headings, " >IDLE-CPU");
     struct table t = table_start(headings.data);
-    buf_free(&headings);
     VEC_EACH (row, &r->accounts) {
         table_add(&t, "%s/%s", row->gateway.site, row->gateway.name);
         table_add(&t, "%s%s", account_is_personal(row) ? "" : "all of ", row->who);

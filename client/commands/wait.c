@@ -33,15 +33,12 @@ int command_wait(int argc, char **argv)
         "none or Ogive failed. That of an array is the status of its first task that failed.",
         "  ogive wait \"$(ogive submit -- sleep 10)\"\n",
     };
-    struct client c = {.timeout_help = "Give up after this long; the job goes on"};
+    SCOPED(client_close) struct client c = {.timeout_help = "Give up after this long; the job goes on"};
     struct job_name name;
-    struct reply r;
+    SCOPED(reply_free) struct reply r = {0};
     int status;
     job_name_prepare(&name);
     if (!client_parse(&c, &usage, name.options, argc, argv, &status))
         return status == STATUS_DONE ? status : STATUS_OWN_FAILURE;
-    status = await_end(&c, &name.ticket, &r);
-    reply_free(&r);
-    client_close(&c);
-    return status;
+    return await_end(&c, &name.ticket, &r);
 }

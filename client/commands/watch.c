@@ -49,7 +49,7 @@ int command_watch(int argc, char **argv)
         "With --json each is one object on a line.",
         NULL,
     };
-    struct client c = {0};
+    SCOPED(client_close) struct client c = {0};
     struct watching w = {.client = &c};
     const struct option options[] = {
         {"--lines", "N", parse_count, &w.left, .help = "Stop after this many"},
@@ -60,6 +60,5 @@ int command_watch(int argc, char **argv)
     struct error err;
     if (session_ask(c.session, (struct query){.op = OP_WATCH, .budget_ms = c.timeout_ms}, take, &w, &err) < 0)
         w.status = client_fail(&c, STATUS_FAILED, "%s", err.text);
-    client_close(&c);
     return w.status;
 }

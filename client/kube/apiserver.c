@@ -28,10 +28,9 @@ static int read_token(const struct apiserver_settings *settings, struct buf *tok
 
 struct apiserver *apiserver_create(const struct apiserver_settings *settings, struct error *err)
 {
-    struct buf scratch = {0};
+    SCOPED(buf_free) struct buf scratch = {0};
     bool usable =
         read_token(settings, &scratch, err) == 0 && file_read(settings->ca, ANSWER_MAX, &scratch, err) == 0;
-    buf_free(&scratch);
     CURL *curl = usable ? curl_easy_init() : NULL;
     if (usable && !curl)
         error_format(err, "libcurl cannot start");
@@ -90,7 +89,7 @@ static int transfer(struct apiserver *a, const char *path, const char *body, con
 /* A POST if there is a body. NULL on failure. */
 static json_t *call(struct apiserver *a, const char *path, const char *body, struct error *err)
 {
-    struct buf token = {0}, text = {0};
+    SCOPED(buf_free) struct buf token = {0}, text = {0};
     json_t *answer = NULL;
     a->status = 0;
     if (read_token(a->settings, &token, err) == 0 && transfer(a, path, body, token.data, &text, err) == 0) {
@@ -103,8 +102,6 @@ static json_t *call(struct apiserver *a, const char *path, const char *body, str
             answer = NULL;
         }
     }
-    buf_free(&token);
-    buf_free(&text);
     return answer;
 }
 
@@ -118,13 +115,11 @@ static void append_escaped(struct apiserver *a, struct buf *path, const char *be
 static json_t *call_on_pod(struct apiserver *a, const struct binding *pod, const char *body,
                            struct error *err)
 {
-    struct buf path = {0};
+    SCOPED(buf_free) struct buf path = {0};
     append_escaped(a, &path, "/api/v1/namespaces/", pod->namespace);
     append_escaped(a, &path, "/pods/", pod->name);
     buf_printf(&path, "%s", body ? "/binding" : "");
-    json_t *answer = call(a, path.data, body, err);
-    buf_free(&path);
-    return answer;
+    return call(a, path.data, body, err);
 }
 
 json_t *apiserver_pod(struct apiserver *a, const char *namespace, const char *name, struct error *err)
@@ -135,7 +130,7 @@ json_t *apiserver_pod(struct apiserver *a, const char *namespace, const char *na
 int apiserver_each_pod(struct apiserver *a, void (*visit)(void *context, const json_t *pod), void *context,
                        struct error *err)
 {
-    struct buf path = {0};
+    SCOPED(buf_free) struct buf path = {0};
     buf_printf(&path, "%s", LIVE_PODS);
     int result = 0;
     while (path.size && result == 0) {
@@ -152,7 +147,6 @@ int apiserver_each_pod(struct apiserver *a, void (*visit)(void *context, const j
             append_escaped(a, &path, LIVE_PODS "&continue=", next);
         json_decref(page);
     }
-    buf_free(&path);
     return result;
 }
 

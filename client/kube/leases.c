@@ -40,10 +40,8 @@ int extender_ask(struct extender *x, struct query q, struct reply *r, struct err
 
 static int ask_and_forget(struct extender *x, struct query q, struct error *err)
 {
-    struct reply r;
-    int result = extender_ask(x, q, &r, err);
-    reply_free(&r);
-    return result;
+    SCOPED(reply_free) struct reply r = {0};
+    return extender_ask(x, q, &r, err);
 }
 
 int extender_match(struct extender *x, const struct pod *p, struct reply *r, struct error *err)

@@ -119,7 +119,7 @@ int64_t extender_resync(struct extender *x)
     struct query q = {.op = OP_LEASES};
     TEXT_COPY(q.site, x->config.site);
     struct phrase owner = identity_owner(&session_tls(x->session)->self);
-    struct reply r;
+    SCOPED(reply_free) struct reply r = {0};
     struct error err;
     /* Leases are listed first, so the pod of each was bound before the pods are, or is_new covers it. */
     if (extender_ask(x, q, &r, &err) < 0 || apiserver_each_pod(x->api, note_pod, &round, &err) < 0) {
@@ -133,7 +133,6 @@ int64_t extender_resync(struct extender *x)
         if (!r.last.n_unreachable)
             lease_again(&round);
     }
-    reply_free(&r);
     map_free_all(&round.pods);
     return round.cut_short ? LESSER(TURN_MS, x->config.resync_ms) : x->config.resync_ms;
 }

@@ -29,10 +29,9 @@ static struct map index_places(const struct reply *r)
 static int match(struct extender *x, const struct pod *p, struct error *err)
 {
     reply_free(&x->matched);
-    struct buf asked = {0};
+    SCOPED(buf_free) struct buf asked = {0};
     demand_describe(&p->demand, &asked);
     error_format(err, "Ogive cannot promise %s", asked.data);
-    buf_free(&asked);
     int result = extender_match(x, p, &x->matched, err);
     TEXT_COPY(x->matched_uid, result == 0 ? p->uid : "");
     return result;
@@ -65,10 +64,8 @@ static json_t *filter(struct extender *x, const json_t *call, const json_t *node
         return sift(x, nodes, NULL, &(struct error){""});
     if (match(x, &pod, &err) < 0)
         return failure(&err);
-    struct map places = index_places(&x->matched);
-    json_t *answer = sift(x, nodes, &places, &err);
-    map_free(&places);
-    return answer;
+    SCOPED(map_free) struct map places = index_places(&x->matched);
+    return sift(x, nodes, &places, &err);
 }
 
 /* Scores fall evenly along the policy's order. Without one, all nodes get 0 and Kubernetes chooses alone. */
@@ -79,7 +76,7 @@ static json_t *prioritize(struct extender *x, const json_t *call, const json_t *
     bool ordered = pod_read(json_object_get(call, "Pod"), &x->config.pods, &pod, &err) == 0 &&
                    !pod_asks_nothing(&pod) &&
                    (text_equal(pod.uid, x->matched_uid) || match(x, &pod, &err) == 0);
-    struct map offered = {0};
+    SCOPED(map_free) struct map offered = {0};
     json_t *scores = json_array(), *node;
     size_t i, fitting = 0, rank = 0;
     json_array_foreach (nodes, i, node) {
@@ -95,7 +92,6 @@ static json_t *prioritize(struct extender *x, const json_t *call, const json_t *
             json_object_set_new(row, "Score",
                                 json_integer((json_int_t)(TOP_SCORE - TOP_SCORE * rank++ / fitting)));
     }
-    map_free(&offered);
     return scores;
 }
 

@@ -136,7 +136,7 @@ static int hear_hello(struct session *s, int64_t deadline_ms, struct identity *p
 static int send_query(struct session *s, const struct identity *self, struct pending_query *e,
                       int64_t deadline_ms, struct error *err)
 {
-    struct buf frames = {0};
+    SCOPED(buf_free) struct buf frames = {0};
     if (self) {
         struct hello hello = {.version = PROTOCOL_VERSION, .self = *self, .software = OGIVE_VERSION};
         wire_encode_frame(&(struct message){.hello = &hello}, &frames);
@@ -145,9 +145,7 @@ static int send_query(struct session *s, const struct identity *self, struct pen
     if (e->query.op)
         wire_encode_frame(&(struct message){.query = &e->query}, &frames);
     e->query.fresh = false;
-    int result = connection_send(s->connection, bytes_of(&frames), deadline_ms, err);
-    buf_free(&frames);
-    return result;
+    return connection_send(s->connection, bytes_of(&frames), deadline_ms, err);
 }
 
 static int start_tls(struct session *s, struct pending_query *e, int64_t deadline_ms, struct error *err)
@@ -207,15 +205,13 @@ static int collect(struct session *s, const struct pending_query *e, struct erro
 int session_ask(struct session *s, struct query q, session_part_fn *take, void *context, struct error *err)
 {
     struct pending_query pending_query = {q, take, context};
-    struct buf failures = {0};
+    SCOPED(buf_free) struct buf failures = {0};
     size_t n = s->pinned ? 1 : s->config.servers.n;
     /* A connection that was left open may just be stale, so its scheduler gets another turn at the end. */
     for (size_t turns = n + (s->connection != NULL); turns-- > 0;) {
         int64_t since_ms = clock_boot_ms(), deadline_ms = since_ms + (turns ? GREETING_MS : LAST_GREETING_MS);
-        if (start(s, &pending_query, deadline_ms, err) == 0 && collect(s, &pending_query, err) == 0) {
-            buf_free(&failures);
+        if (start(s, &pending_query, deadline_ms, err) == 0 && collect(s, &pending_query, err) == 0)
             return 0;
-        }
         bool lost = s->greeted;
         session_hang_up(s);
         /* A watch that has run for a while starts a new round. */
@@ -230,11 +226,9 @@ int session_ask(struct session *s, struct query q, session_part_fn *take, void *
         if (lost && turns && take && !take(context, NULL))
             break;
     }
-    error_format(err, "%s (%.450s)",
-                 n < s->config.servers.n ? "a scheduler does not answer" : "no scheduler answers",
-                 buf_text(&failures));
-    buf_free(&failures);
-    return -1;
+    return error_set(err, "%s (%.450s)",
+                     n < s->config.servers.n ? "a scheduler does not answer" : "no scheduler answers",
+                     buf_text(&failures));
 }
 
 static bool join_part(void *reply, struct packet *part)

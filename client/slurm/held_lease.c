@@ -19,13 +19,12 @@ static void note_term(struct held_lease *t, int64_t asked_ms, int64_t duration_m
 /* Asking again with an id returns the lease that has it, which another run would then lose to this one. */
 static int check_unused(struct client *c, const char *id)
 {
-    struct reply r;
+    SCOPED(reply_free) struct reply r = {0};
     int status = client_ask(c, (struct query){.op = OP_LEASES}, &r);
     VEC_EACH (l, &r.leases)
         if (status == STATUS_DONE && text_equal(l->ticket.id, id) &&
             text_equal(l->ticket.owner, identity_owner(session_user(c->session)).text))
             status = client_fail(c, STATUS_USAGE, "%s already holds a lease %s", l->ticket.owner, id);
-    reply_free(&r);
     return status;
 }
 
@@ -78,7 +77,7 @@ static int renew(struct held_lease *t, int64_t duration_ms, struct error *err)
     struct request request = {.demand.duration_ms = duration_ms, .count = 1};
     struct query q = {.op = OP_RENEW, .request = &request, .ticket = &t->ticket};
     TEXT_COPY(q.cgroup, t->cgroup);
-    struct reply r;
+    SCOPED(reply_free) struct reply r = {0};
     int64_t asked_ms = clock_boot_ms();
     int result = client_try(t->client, q, &r, err);
     if (result == 0 && r.last.outcome != OUTCOME_DONE)
@@ -86,7 +85,6 @@ static int renew(struct held_lease *t, int64_t duration_ms, struct error *err)
                            r.last.text[0]               ? r.last.text
                            : r.last.placement.n_reasons ? reason_meaning(r.last.placement.reasons[0].name)
                                                         : "it was refused");
-    reply_free(&r);
     /* An idle connection may be closed by the time of the next. */
     session_hang_up(t->client->session);
     if (result == 0) {
@@ -137,12 +135,11 @@ void held_lease_renew_if_due(struct held_lease *t)
 
 static int release(struct held_lease *t, struct error *err)
 {
-    struct reply r;
+    SCOPED(reply_free) struct reply r = {0};
     int result = client_try(t->client, (struct query){.op = OP_RELEASE, .ticket = &t->ticket}, &r, err);
     /* OUTCOME_INVALID means that no host knows the id. */
     if (result == 0 && r.last.outcome != OUTCOME_DONE && r.last.outcome != OUTCOME_INVALID)
         result = error_set(err, "%s", r.last.text);
-    reply_free(&r);
     return result;
 }
 

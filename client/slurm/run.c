@@ -115,12 +115,11 @@ static bool wants_to_ask(const struct slurm_run *r)
 
 static void search(struct slurm_run *r)
 {
-    struct buf answer = {0};
+    SCOPED(buf_free) struct buf answer = {0};
     struct error err;
     int status;
     if (child_ended(&r->asking, &status, &answer))
         take_answer(r, status, buf_text(&answer));
-    buf_free(&answer);
     if (wants_to_ask(r) && clock_boot_ms() >= r->look_at_ms &&
         start(&r->asking,
               r->search == SEARCH_JOB ? slurm_find_words(&r->job) : slurm_cgroup_words(&r->job, r->number),
@@ -150,7 +149,7 @@ static int supervise(struct slurm_run *r)
 /* Returns a signal that came meanwhile, or 0. If sinfo cannot tell, srun will. */
 static int ask_about_memory(struct slurm_run *r)
 {
-    struct buf answer = {0};
+    SCOPED(buf_free) struct buf answer = {0};
     struct error err;
     siginfo_t info;
     int status, number = 0;
@@ -160,7 +159,6 @@ static int ask_about_memory(struct slurm_run *r)
             number = await(r, until_ms, &info);
     child_stop(&r->asking);
     r->job.declares_memory = slurm_declares_memory(buf_text(&answer));
-    buf_free(&answer);
     return number;
 }
 
@@ -235,7 +233,7 @@ int slurm_run(struct client *c, struct job_options *o, const argument_list *opti
                                           ? v->commands[d->implementation]
                                           : (struct command_line){v->arguments, v->n_arguments};
         struct phrase name = phrase_of("ogive-%s", o->ticket.id);
-        struct buf nodes = {0};
+        SCOPED(buf_free) struct buf nodes = {0};
         size_t n_nodes = nodelist_of_reply(&r.held_lease.granted, &nodes);
         r.job = (struct slurm_job){name.text,
                                    buf_text(&nodes),
@@ -249,7 +247,6 @@ int slurm_run(struct client *c, struct job_options *o, const argument_list *opti
                                    .environment = o->environment.items,
                                    .n_environment = o->environment.n};
         status = run_on_lease(&r, c);
-        buf_free(&nodes);
     }
     held_lease_end(&r.held_lease);
     return status;

@@ -59,7 +59,7 @@ static void add_command(argument_list *words, const struct slurm_job *job)
     for (size_t i = 0; i < job->n_arguments; i++)
         if (job->arguments[i].size == 1 && job->arguments[i].data[0] == ':')
             joined = i + 1;
-    struct buf line = {0};
+    SCOPED(buf_free) struct buf line = {0};
     for (size_t i = 0; i < job->n_environment; i++)
         if (steers_srun(job->environment[i]))
             buf_printf(&line, " ${OGIVE_ENV_%zu}", i);
@@ -73,7 +73,6 @@ static void add_command(argument_list *words, const struct slurm_job *job)
         arguments_add(words, "/usr/bin/env");
         arguments_add(words, "-S--%s", buf_text(&line));
     }
-    buf_free(&line);
     for (const struct bytes *a = job->arguments + joined; a < job->arguments + job->n_arguments; a++)
         arguments_add(words, "%.*s", (int)a->size, a->size ? (const char *)a->data : "");
 }
@@ -165,7 +164,7 @@ static const char *job_path(char *line, unsigned long *task)
 int slurm_job_cgroup(const char *answer, size_t n_nodes, char cgroup[CGROUP_SIZE], struct error *err)
 {
     char *lines = alloc_string(answer), *place = NULL;
-    bool *heard = alloc_array(n_nodes, sizeof *heard);
+    SCOPED_FREE bool *heard = alloc_array(n_nodes, sizeof *heard);
     size_t n_heard = 0;
     int result = 0;
     for (char *line = strtok_r(lines, "\n", &place); line && !result; line = strtok_r(NULL, "\n", &place)) {
@@ -185,7 +184,6 @@ int slurm_job_cgroup(const char *answer, size_t n_nodes, char cgroup[CGROUP_SIZE
                            "Slurm gives it no cgroup that meters CPU%s (see task/cgroup and "
                            "jobacct_gather/cgroup in slurm.conf)",
                            n_heard ? " on some of its hosts" : "");
-    free(heard);
     free(lines);
     return result;
 }

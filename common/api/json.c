@@ -40,11 +40,9 @@ json_t *json_time(int64_t wall_ms)
 
 json_t *json_failure(const char *text)
 {
-    char *plain = alloc_string(text);
+    SCOPED_FREE char *plain = alloc_string(text);
     text_make_plain(plain); /* Messages quote input. */
-    json_t *o = json_pack("{s:b, s:s}", "ok", false, "error", plain);
-    free(plain);
-    return o;
+    return json_pack("{s:b, s:s}", "ok", false, "error", plain);
 }
 
 void json_print(json_t *value)

@@ -7,6 +7,16 @@
 
 #define JSON_STYLE JSON_REAL_PRECISION(15)
 
+/* An array of what `convert` makes of each item's address. */
+#define JSON_ARRAY(items, n, convert)                             \
+    __extension__({                                               \
+        json_t *array_ = json_array();                            \
+        for (size_t i_ = 0; i_ < (n); i_++)                       \
+            json_array_append_new(array_, convert((items) + i_)); \
+        array_;                                                   \
+    })
+#define JSON_OF_VEC(v, convert) JSON_ARRAY((v)->items, (v)->n, convert)
+
 /* An integer when it is whole, and null when it is not finite. */
 json_t *json_figure(double value);
 json_t *json_amount(enum resource r, uint64_t amount);

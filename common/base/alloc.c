@@ -45,3 +45,10 @@ char *alloc_printf(const char *format, ...)
     va_end(args);
     return or_abort(length < 0 ? NULL : text);
 }
+
+void alloc_free_at(void *pointer)
+{
+    void *memory;
+    memcpy((void *)&memory, pointer, sizeof memory);
+    free(memory);
+}

@@ -14,3 +14,7 @@ void *alloc_resize(void *old, size_t count, size_t size) ALLOCATES;
 void *alloc_copy(const void *from, size_t bytes) ALLOCATES;
 char *alloc_string(const char *text) ALLOCATES;
 char *alloc_printf(const char *format, ...) PRINTF_LIKE(1) ALLOCATES;
+
+/* Goes before a local pointer, which is then freed at the end of its block. */
+#define SCOPED_FREE SCOPED(alloc_free_at)
+void alloc_free_at(void *pointer);

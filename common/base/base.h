@@ -7,6 +7,8 @@
 
 #define LENGTH(array) (sizeof(array) / sizeof((array)[0]))
 #define PRINTF_LIKE(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
+/* Goes before a local variable, and calls `release` with its address on every way out of the block. */
+#define SCOPED(release) __attribute__((cleanup(release)))
 
 /* These evaluate an argument twice. */
 #define LESSER(a, b) ((a) < (b) ? (a) : (b))

@@ -33,3 +33,5 @@ void *vec_grow(void *items, size_t n, size_t *capacity, size_t size) ALLOCATES;
 void vec_remove(void *items, size_t *n, size_t index, size_t size);
 /* qsort that takes an empty array. */
 void sort(void *items, size_t n, size_t size, int (*compare)(const void *, const void *));
+/* For SCOPED(): a vector starts with the pointer to its items. */
+#define vec_free alloc_free_at

@@ -99,7 +99,7 @@ static void describe_change(struct buf *changes, const char *what, int64_t befor
 
 static void describe_changes(const struct announcement *a, const struct announcement *before, struct buf *out)
 {
-    struct buf changes = {0};
+    SCOPED(buf_free) struct buf changes = {0};
     describe_change(&changes, "hosts", before->hosts, a->hosts);
     describe_change(&changes, "serving", announcement_serving(before), announcement_serving(a));
     describe_change(&changes, "groups", (int64_t)before->n_groups, (int64_t)a->n_groups);
@@ -115,7 +115,6 @@ static void describe_changes(const struct announcement *a, const struct announce
                changes.size                    ? changes.data
                : text_equal(a->why, "refresh") ? "none"
                                                : "within-groups");
-    buf_free(&changes);
 }
 
 void announcement_describe(const struct announcement *a, const struct announcement *before, size_t bytes,

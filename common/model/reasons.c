@@ -76,7 +76,8 @@ static struct phrase describe_reason(const struct reason *r)
 
 void refusal_describe(const struct answer *a, char note[NOTE_SIZE])
 {
-    struct reason *reasons = alloc_copy(a->placement.reasons, a->placement.n_reasons * sizeof *reasons);
+    SCOPED_FREE struct reason *reasons =
+        alloc_copy(a->placement.reasons, a->placement.n_reasons * sizeof *reasons);
     sort(reasons, a->placement.n_reasons, sizeof *reasons, reasons_most_first);
     struct buf text = {0};
     for (size_t i = 0; i < a->placement.n_reasons + a->n_unreachable; i++) {
@@ -93,5 +94,4 @@ void refusal_describe(const struct answer *a, char note[NOTE_SIZE])
     }
     text_copy(note, NOTE_SIZE, text.size ? text.data : a->text[0] ? a->text : "no hosts are known");
     buf_free(&text);
-    free(reasons);
 }

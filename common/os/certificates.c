@@ -28,7 +28,7 @@ void openssl_forget(void)
 
 BIO *pem_open(const char *path, struct error *err)
 {
-    struct buf text = {0};
+    SCOPED(buf_free) struct buf text = {0};
     BIO *bio = NULL;
     if (text_file_read(path, PEM_BYTES_MAX, &text, err) == 0) {
         bio = BIO_new(BIO_s_secmem());
@@ -38,7 +38,6 @@ BIO *pem_open(const char *path, struct error *err)
     }
     if (text.data)
         OPENSSL_cleanse(text.data, text.size);
-    buf_free(&text);
     ERR_clear_error();
     return bio;
 }

@@ -42,12 +42,10 @@ void clock_pause(int64_t ms)
 
 uint64_t clock_boot_id(void)
 {
-    struct buf text = {0};
+    SCOPED(buf_free) struct buf text = {0};
     struct error err;
     bool told = file_read("/proc/sys/kernel/random/boot_id", 256, &text, &err) == 0 && text.size;
-    uint64_t id = told ? hash_text(0, text.data) : random_seed();
-    buf_free(&text);
-    return id;
+    return told ? hash_text(0, text.data) : random_seed();
 }
 
 uint64_t random_seed(void)

@@ -135,11 +135,9 @@ static int read_rows(struct csv_row *row, csv_row_fn *take, void *context, struc
 int csv_read_found(const char *path, size_t max_bytes, const struct csv_column *columns, csv_layout_fn *find,
                    csv_row_fn *take, void *context, struct error *err)
 {
-    struct buf text = {0};
-    if (text_file_read(path, max_bytes, &text, err) < 0) {
-        buf_free(&text);
+    SCOPED(buf_free) struct buf text = {0};
+    if (text_file_read(path, max_bytes, &text, err) < 0)
         return -1;
-    }
     struct csv_row row = {.columns = columns, .shortest = SIZE_MAX};
     int result = find ? find(buf_text(&text), context, &row.layout, err)
                       : csv_layout_find(buf_text(&text), columns, &row.layout, err);
@@ -152,7 +150,6 @@ int csv_read_found(const char *path, size_t max_bytes, const struct csv_column *
         csv_scanner_free(&row.header);
         csv_scanner_free(&row.scanner);
     }
-    buf_free(&text);
     return result < 0 ? error_wrap(err, "%s:%zu", path, row.fault_line) : 0;
 }
 

@@ -85,7 +85,7 @@ static size_t locate(struct csv_place top, const char *separators, const struct 
     size_t best = 0;
     *out = (struct csv_layout){.separator = separators[0], .start = top};
     for (const char *separator = separators; *separator; separator++) {
-        struct csv_scanner s;
+        SCOPED(csv_scanner_free) struct csv_scanner s = {0};
         struct error ignored; /* A wrong separator may well fail. The real pass reports real faults. */
         csv_scanner_start(&s, top, *separator, false);
         for (size_t row = 0; row <= TITLE_ROWS_MAX && csv_scanner_next(&s, &ignored) > 0; row++) {
@@ -97,7 +97,6 @@ static size_t locate(struct csv_place top, const char *separators, const struct 
             if (!columns && score && count_numbers(&s) * 2 >= s.filled)
                 break; /* The numbers start here, even if a later row is wider. */
         }
-        csv_scanner_free(&s);
     }
     return best;
 }
@@ -146,12 +145,11 @@ static int map_columns(const struct csv_scanner *header, const struct csv_column
             return error_set(err, "the header has the column '%s' twice", columns[c].name);
         if (cell != CSV_ABSENT || !columns[c].required)
             continue;
-        struct buf found = {0};
+        SCOPED(buf_free) struct buf found = {0};
         for (size_t i = 0; i < header->filled; i++)
             buf_printf(&found, "%s%s", i ? ", " : "", csv_scanner_cell(header, i));
         error_format(err, "the header lacks the column '%s'; it has %.200s", columns[c].name,
                      buf_text(&found));
-        buf_free(&found);
         return -1;
     }
     return check_misspelt(header, columns, out->cell_of, err);
@@ -160,7 +158,7 @@ static int map_columns(const struct csv_scanner *header, const struct csv_column
 /* Titles are skipped, so data that has strayed among them, as `sort` would leave it, must not be. */
 static int check_titles(struct csv_place top, size_t width, struct csv_layout *out, struct error *err)
 {
-    struct csv_scanner s;
+    SCOPED(csv_scanner_free) struct csv_scanner s = {0};
     csv_scanner_start(&s, top, out->separator, false);
     int result = 0;
     while (!result && csv_scanner_next(&s, err) > 0 && s.start.line < out->start.line) {
@@ -171,7 +169,6 @@ static int check_titles(struct csv_place top, size_t width, struct csv_layout *o
             out->start = s.start;
         }
     }
-    csv_scanner_free(&s);
     return result;
 }
 
@@ -181,13 +178,11 @@ static int report_no_table(const char *text, const struct csv_column *columns, s
         return error_set(err, "the file is empty");
     if (!columns)
         return error_set(err, "there is no row of numbers");
-    struct buf names = {0};
+    SCOPED(buf_free) struct buf names = {0};
     for (const struct csv_column *c = columns; c->name; c++)
         if (c->required)
             buf_printf(&names, "%s%s", names.size ? "," : "", c->name);
-    error_format(err, "there is no header; expected %s", names.size ? names.data : columns->name);
-    buf_free(&names);
-    return -1;
+    return error_set(err, "there is no header; expected %s", names.size ? names.data : columns->name);
 }
 
 struct csv_place csv_layout_top(const char *text, char separators[CSV_SEPARATORS_SIZE])
@@ -210,11 +205,10 @@ int csv_layout_find(const char *text, const struct csv_column *columns, struct c
     struct csv_place top = csv_layout_top(text, separators);
     if (!locate(top, separators, columns, out))
         return report_no_table(text, columns, err);
-    struct csv_scanner first;
+    SCOPED(csv_scanner_free) struct csv_scanner first = {0};
     csv_scanner_start(&first, out->start, out->separator, false);
     bool good =
         csv_scanner_next(&first, err) >= 0 && (!columns || map_columns(&first, columns, out, err) == 0);
     size_t width = first.filled;
-    csv_scanner_free(&first);
     return good ? check_titles(top, width, out, err) : -1;
 }

@@ -52,7 +52,7 @@ static bool settles(const struct csv_marks *m, char mark)
 /* Looks through the whole table for a number that shows what `mark` means. A matrix counts as one column. */
 static void survey_marks(struct csv_row *row, char mark)
 {
-    struct csv_scanner s;
+    SCOPED(csv_scanner_free) struct csv_scanner s = {0};
     struct error ignored;
     csv_scanner_start(&s, row->layout.start, row->layout.separator, false);
     while (!settles(&row->marks, mark) && csv_scanner_next(&s, &ignored) > 0) {
@@ -65,7 +65,6 @@ static void survey_marks(struct csv_row *row, char mark)
                 survey_cell(&row->marks, &s, row->layout.cell_of[c], c);
     }
     row->marks.surveyed = !settles(&row->marks, mark);
-    csv_scanner_free(&s);
 }
 
 /* For a file in which no number shows what its marks mean. */

@@ -76,19 +76,18 @@ static int fill(int fd, const char *data, size_t size, mode_t mode, enum file_sy
 /* A rename lasts only once its folder is on disk. */
 static int sync_folder_of(const char *path)
 {
-    char *copy = alloc_string(path);
+    SCOPED_FREE char *copy = alloc_string(path);
     int fd = open(dirname(copy), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     int cause = fd < 0 || fsync(fd) < 0 ? errno : 0;
     if (fd >= 0)
         close(fd);
-    free(copy);
     return cause;
 }
 
 int file_write(const char *path, const void *data, size_t size, mode_t mode, enum file_sync sync,
                struct error *err)
 {
-    char *draft = alloc_printf("%s.XXXXXX", path);
+    SCOPED_FREE char *draft = alloc_printf("%s.XXXXXX", path);
     int fd = mkostemp(draft, O_CLOEXEC);
     int cause = fd < 0 ? errno : fill(fd, data, size, mode, sync);
     if (fd >= 0) {
@@ -99,7 +98,6 @@ int file_write(const char *path, const void *data, size_t size, mode_t mode, enu
         if (cause)
             unlink(draft);
     }
-    free(draft);
     if (!cause && sync == FILE_SYNCED)
         cause = sync_folder_of(path);
     return report(cause, "write", path, err);
@@ -123,7 +121,7 @@ static int make_one(const char *path, mode_t mode)
 
 int folder_make(const char *path, mode_t mode, struct error *err)
 {
-    char *part = alloc_string(path);
+    SCOPED_FREE char *part = alloc_string(path);
     int cause = 0;
     for (size_t i = 0; part[i] && !cause; i++) {
         bool ends_parent = i > 0 && part[i] == '/' && part[i + strspn(part + i, "/")];
@@ -133,6 +131,5 @@ int folder_make(const char *path, mode_t mode, struct error *err)
             part[i] = '/';
         }
     }
-    free(part);
     return report(cause ? cause : make_one(path, mode), "make the folder", path, err);
 }

@@ -103,7 +103,7 @@ int tokens_read(const char *path, struct arena *arena, struct tokens *out, struc
     *out = (struct tokens){0};
     if (access(path, F_OK) < 0 && errno == ENOENT)
         return 0;
-    struct config file = {0};
+    SCOPED(config_free) struct config file = {0};
     struct token_file rows = {0};
     int result = config_read(&file, path, keys, &rows, err);
     if (result == 0)
@@ -111,7 +111,6 @@ int tokens_read(const char *path, struct arena *arena, struct tokens *out, struc
             arena_copy(arena, rows.tokens.items, rows.tokens.n * sizeof *rows.tokens.items), rows.tokens.n,
             arena_copy(arena, rows.revoked.items, rows.revoked.n * sizeof *rows.revoked.items),
             rows.revoked.n};
-    config_free(&file);
     return result < 0 || !out->n ? result : check_distinct(path, out, err);
 }
 
@@ -135,7 +134,7 @@ static void put_token(struct buf *out, const struct token *t)
 
 int tokens_write(const char *path, const struct tokens *all, struct error *err)
 {
-    struct buf text = {0};
+    SCOPED(buf_free) struct buf text = {0};
     buf_printf(&text,
                "# Kept by 'ogive token'. The scheduler reads it at its start and on SIGHUP.\ntokens:%s\n",
                all->n ? "" : " []");
@@ -149,14 +148,12 @@ int tokens_write(const char *path, const struct tokens *all, struct error *err)
             buf_printf(&text, "    site: \"%s\"\n", r->who.site);
     }
     /* It must read back, or the scheduler would not start. */
-    struct config check = {0};
+    SCOPED(config_free) struct config check = {0};
     static const struct config_key any[] = {{.name = CONFIG_ANY_OTHER}, {0}};
     int result = config_parse(&check, path, text.data, any, &(int){0}, err);
-    config_free(&check);
     /* The scheduler has an account of its own, and a hash gives nothing away. */
     if (result == 0)
         result = file_write(path, text.data, text.size, 0644, FILE_SYNCED, err);
-    buf_free(&text);
     return result;
 }
 

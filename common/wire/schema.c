@@ -201,12 +201,10 @@ void schema_own(const struct schema *s, void *ours, struct arena *arena)
 
 uint64_t schema_digest(const struct schema *s, const void *ours, uint64_t seed)
 {
-    struct arena arena = {0};
+    SCOPED(arena_free) struct arena arena = {0};
     const ProtobufCMessage *theirs = schema_encode(s, ours, &arena);
     uint8_t *packed = arena_array(&arena, protobuf_c_message_get_packed_size(theirs) + 1, 1);
-    uint64_t hash = hash_bytes(seed, packed, protobuf_c_message_pack(theirs, packed));
-    arena_free(&arena);
-    return hash;
+    return hash_bytes(seed, packed, protobuf_c_message_pack(theirs, packed));
 }
 
 static void encode_message(const struct field *f, const void *ours, void *theirs, struct arena *arena)

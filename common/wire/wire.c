@@ -8,11 +8,10 @@ enum { SCRATCH_BYTES = 8 << 10 }; /* On the stack. Most messages need no more. *
 static void pack(const struct schema *schema, const void *ours, struct buf *out)
 {
     max_align_t room[SCRATCH_BYTES / sizeof(max_align_t)];
-    struct arena scratch = {0};
+    SCOPED(arena_free) struct arena scratch = {0};
     arena_lend(&scratch, room, sizeof room);
     const ProtobufCMessage *theirs = schema_encode(schema, ours, &scratch);
     protobuf_c_message_pack(theirs, buf_extend(out, protobuf_c_message_get_packed_size(theirs)));
-    arena_free(&scratch);
 }
 
 void wire_encode(const struct message *m, struct buf *out)
@@ -50,15 +49,13 @@ static int unpack(const struct schema *schema, struct bytes body, void *ours, st
                   struct error *err)
 {
     max_align_t room[SCRATCH_BYTES / sizeof(max_align_t)];
-    struct arena scratch = {.limit = UNPACK_MAX};
+    SCOPED(arena_free) struct arena scratch = {.limit = UNPACK_MAX};
     arena_lend(&scratch, room, sizeof room);
     ProtobufCAllocator allocator = {scratch_take, scratch_leave, &scratch};
     const ProtobufCMessage *theirs =
         protobuf_c_message_unpack(schema->descriptor, &allocator, body.size, body.data);
-    int result = theirs ? schema_decode(schema, theirs, ours, arena, err)
-                        : error_set(err, "it is not protobuf, or unpacks to over %d MiB", UNPACK_MAX >> 20);
-    arena_free(&scratch);
-    return result;
+    return theirs ? schema_decode(schema, theirs, ours, arena, err)
+                  : error_set(err, "it is not protobuf, or unpacks to over %d MiB", UNPACK_MAX >> 20);
 }
 
 struct packet *wire_decode(struct bytes body, struct error *err)

@@ -142,14 +142,12 @@ static struct outcomes read_audit(struct site *s)
     struct exchange *x = world_send(s->holders.scheduler, identity_of(ROLE_VIEWER, WORLD_PEOPLE, "auditor"),
                                     (struct query){.op = OP_AUDIT});
     world_await(s->world, x);
-    struct reply reply = {0};
+    SCOPED(reply_free) struct reply reply = {0};
     VEC_EACH (part, &x->parts)
         reply_join(&reply, *part);
     reply_settle(&reply);
-    struct scopes scopes = scopes_of(&reply);
+    SCOPED(scopes_free) struct scopes scopes = scopes_of(&reply);
     struct tally total = scope_total(&scopes.all, false);
-    scopes_free(&scopes);
-    reply_free(&reply);
     return (struct outcomes){tally_kept(&total), tally_judged(&total)};
 }
 

@@ -22,7 +22,7 @@ static size_t announce(void *state, const struct scene *s, size_t site)
 {
     struct stretch *pasts = state;
     int64_t slot = s->replay->slot, width = GREATER(DAY_MS / SECOND_MS / s->trace->slot_s, s->plan->width);
-    struct arena arena = {0};
+    SCOPED(arena_free) struct arena arena = {0};
     struct announcement heading = traffic_heading(s, site);
     struct slots *rows = arena_array(&arena, heading.hosts, sizeof *rows);
     struct answer histories = {.export.slots = rows};
@@ -30,9 +30,7 @@ static size_t announce(void *state, const struct scene *s, size_t site)
         pasts[*node] = stretch_of(s->trace, *node, slot - width, slot);
         rows[histories.export.n_slots++] = slots_of(&pasts[*node], s, &arena);
     }
-    size_t bytes = traffic_notice(s, site, &heading) + traffic_frame(&(struct message){.answer = &histories});
-    arena_free(&arena);
-    return bytes;
+    return traffic_notice(s, site, &heading) + traffic_frame(&(struct message){.answer = &histories});
 }
 
 static void match(void *state, const struct scene *s, size_t site, const struct trial *t, bool *matched)

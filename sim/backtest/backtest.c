@@ -95,12 +95,11 @@ static void try_request(struct contest *run, struct trial t)
 static void measure_losses(struct contest *run)
 {
     const struct scene *s = run->scene;
-    VEC(struct grouping_host) hosts = {0};
+    SCOPED(vec_free) VEC(struct grouping_host) hosts = {0};
     for (size_t site = 0; site < s->n_sites; site++)
         VEC_EACH (node, &s->sites[site].hosts)
             VEC_PUSH(&hosts, s->weeks[*node]);
     run->result->n_losses = quality_losses(hosts.items, hosts.n, s->plan->seed, run->result->losses);
-    VEC_FREE(&hosts);
 }
 
 static void play_round(struct contest *run, size_t round)

@@ -30,13 +30,12 @@ static void show_progress(void *context, size_t done, size_t rounds)
 
 static int run_on_folder(const char *folder, struct plan *plan, struct backtest *result, struct error *err)
 {
-    struct trace trace;
+    SCOPED(trace_free) struct trace trace = {0};
     if (plan_check(plan, err) < 0 || trace_read(folder, &trace, err) < 0)
         return -1;
     struct progress progress = {.due = time(NULL) + QUIET_S, .terminal = isatty(STDERR_FILENO)};
     bool failed = plan_settle(plan, &trace, err) < 0 ||
                   backtest_run(&trace, plan, show_progress, &progress, result, err) < 0;
-    trace_free(&trace);
     return failed ? -1 : 0;
 }
 
@@ -58,11 +57,9 @@ static struct phrase last_part(const char *path)
 static int write_report(const char *path, const char *folder, const struct backtest *result,
                         struct error *err)
 {
-    struct buf page = {0};
+    SCOPED(buf_free) struct buf page = {0};
     backtest_page(result, last_part(folder).text, &page);
-    int written = file_write(path, page.data, page.size, 0644, FILE_CACHED, err);
-    buf_free(&page);
-    return written;
+    return file_write(path, page.data, page.size, 0644, FILE_CACHED, err);
 }
 
 int cmd_backtest(int argc, char **argv)

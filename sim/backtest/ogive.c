@@ -84,15 +84,15 @@ static size_t announce(void *state, const struct scene *s, size_t site)
     struct broker *b = state;
     struct broker_site *own = &b->sites[site];
     const size_t *nodes = s->sites[site].hosts.items, n = s->sites[site].hosts.n;
-    struct grouping_host *hosts = alloc_array(n, sizeof *hosts);
-    struct member *members = alloc_array(n, sizeof *members);
+    SCOPED_FREE struct grouping_host *hosts = alloc_array(n, sizeof *hosts);
+    SCOPED_FREE struct member *members = alloc_array(n, sizeof *members);
     for (size_t i = 0; i < n; i++)
         take_report(&b->hosts[nodes[i]], s, nodes[i], &hosts[i], &members[i]);
     own->how.seed = rng_next(&b->rng);
     if (n)
         summary_regroup(&own->how, hosts, members, n);
 
-    struct summary summary = {0};
+    SCOPED(summary_free) struct summary summary = {0};
     for (size_t i = 0; i < n; i++) {
         b->hosts[nodes[i]].group = hosts[i].group;
         summary_add(&summary, &hosts[i], &members[i]);
@@ -102,9 +102,6 @@ static size_t announce(void *state, const struct scene *s, size_t site)
     own->announcement.loss = grouping_loss(hosts, n);
     TEXT_COPY(own->announcement.why, "refresh");
     summary_finish(&summary, own->how.max_bytes, &own->announcement, &own->arena);
-    summary_free(&summary);
-    free(members);
-    free(hosts);
     return traffic_notice(s, site, &own->announcement);
 }
 

@@ -155,7 +155,7 @@ static void add_methods(struct buf *out)
 
 void backtest_page(const struct backtest *b, const char *trace_name, struct buf *out)
 {
-    struct buf title = {0}, about = {0};
+    SCOPED(buf_free) struct buf title = {0}, about = {0};
     buf_printf(&title, "Ogive backtest: %s", trace_name);
     backtest_describe(b, &about);
     buf_printf(out, "<!DOCTYPE html>\n<html lang='en'><head><meta charset='utf-8'/>\n"
@@ -170,6 +170,4 @@ void backtest_page(const struct backtest *b, const char *trace_name, struct buf 
     add_grouping(out, b);
     add_methods(out);
     buf_printf(out, "</body></html>\n");
-    buf_free(&title);
-    buf_free(&about);
 }

@@ -37,7 +37,7 @@ size_t quality_losses(struct grouping_host *hosts, size_t n, uint64_t seed,
 {
     struct mixture *m = fit_every_size(hosts, n, seed);
     struct rng rng = {seed};
-    uint32_t *labels = alloc_array(n, sizeof *labels);
+    SCOPED_FREE uint32_t *labels = alloc_array(n, sizeof *labels);
     size_t most = mixture_most(m);
     for (size_t groups = 1; groups <= most; groups++) {
         mixture_labels(m, groups, labels);
@@ -49,7 +49,6 @@ size_t quality_losses(struct grouping_host *hosts, size_t n, uint64_t seed,
             points[groups - 1].random += grouping_loss(hosts, n) / RANDOM_DEALS;
         }
     }
-    free(labels);
     mixture_destroy(m);
     return most;
 }
@@ -59,7 +58,7 @@ double quality_purity(const struct grouping_host *hosts, const size_t *labels, s
     size_t groups = 0, agreeing = 0;
     for (size_t i = 0; i < n; i++)
         groups = GREATER(groups, (size_t)hosts[i].group + 1);
-    size_t *counts = alloc_array(groups * n_labels, sizeof *counts);
+    SCOPED_FREE size_t *counts = alloc_array(groups * n_labels, sizeof *counts);
     for (size_t i = 0; i < n; i++)
         counts[hosts[i].group * n_labels + labels[i]]++;
     for (size_t group = 0; group < groups; group++) {
@@ -68,7 +67,6 @@ double quality_purity(const struct grouping_host *hosts, const size_t *labels, s
             commonest = GREATER(commonest, counts[group * n_labels + label]);
         agreeing += commonest;
     }
-    free(counts);
     return (double)agreeing / (double)n;
 }
 
@@ -91,7 +89,7 @@ struct purity_point quality_of_mixture(size_t true_groups, size_t max_groups, ui
 {
     seed = hash_number(seed, true_groups);
     struct rng rng = {seed};
-    struct grouping_host *hosts = alloc_array(PURITY_HOSTS, sizeof *hosts);
+    SCOPED_FREE struct grouping_host *hosts = alloc_array(PURITY_HOSTS, sizeof *hosts);
     size_t labels[PURITY_HOSTS];
     for (size_t i = 0; i < PURITY_HOSTS; i++) {
         labels[i] = rng_below(&rng, true_groups);
@@ -101,6 +99,5 @@ struct purity_point quality_of_mixture(size_t true_groups, size_t max_groups, ui
     p.em = quality_purity(hosts, labels, PURITY_HOSTS, true_groups);
     deal(hosts, PURITY_HOSTS, p.groups, &rng);
     p.random = quality_purity(hosts, labels, PURITY_HOSTS, true_groups);
-    free(hosts);
     return p;
 }

@@ -10,12 +10,11 @@ static struct announcement summarise(struct grouping_host *hosts, size_t n, uint
                                      struct arena *arena)
 {
     grouping_run(hosts, n, GROUPS_PER_RESOURCE, seed);
-    struct summary summary = {0};
+    SCOPED(summary_free) struct summary summary = {0};
     for (size_t i = 0; i < n; i++)
         summary_add(&summary, &hosts[i], &(struct member){0});
     struct announcement a = {0};
     summary_finish(&summary, SIZE_MAX, &a, arena);
-    summary_free(&summary);
     return a;
 }
 
@@ -23,13 +22,13 @@ static struct announcement summarise(struct grouping_host *hosts, size_t n, uint
 static size_t group_resource(struct limits *limits, const struct scene *s, size_t site, enum resource r,
                              struct group *out, struct arena *arena)
 {
-    VEC(size_t) nodes = {0};
+    SCOPED(vec_free) VEC(size_t) nodes = {0};
     VEC_EACH (node, &s->sites[site].hosts)
         if (s->trace->nodes[*node].size.of[r])
             VEC_PUSH(&nodes, *node);
     if (!nodes.n)
         return 0;
-    struct grouping_host *hosts = alloc_array(nodes.n, sizeof *hosts);
+    SCOPED_FREE struct grouping_host *hosts = alloc_array(nodes.n, sizeof *hosts);
     for (size_t i = 0; i < nodes.n; i++)
         hosts[i].hists[r] = s->weeks[nodes.items[i]].hists[r];
     struct announcement a = summarise(hosts, nodes.n, s->plan->seed + s->round, arena);
@@ -39,8 +38,6 @@ static size_t group_resource(struct limits *limits, const struct scene *s, size_
             if (hosts[i].group == out[g].id)
                 limits_set_by_shape(&limits[nodes.items[i]], s->plan, out[g].shapes);
     }
-    free(hosts);
-    VEC_FREE(&nodes);
     return a.n_groups;
 }
 
@@ -49,15 +46,13 @@ static size_t announce(void *state, const struct scene *s, size_t site)
     struct limits *limits = state;
     VEC_EACH (node, &s->sites[site].hosts)
         limits_set(&limits[*node], (struct amounts){0});
-    struct arena arena = {0};
+    SCOPED(arena_free) struct arena arena = {0};
     struct announcement a = traffic_heading(s, site);
     struct group *groups = arena_array(&arena, GROUPS_MAX, sizeof *groups);
     a.groups = groups;
     EACH_RESOURCE (r)
         a.n_groups += group_resource(limits, s, site, r, groups + a.n_groups, &arena);
-    size_t bytes = traffic_notice(s, site, &a);
-    arena_free(&arena);
-    return bytes;
+    return traffic_notice(s, site, &a);
 }
 
 const struct matcher rrcdm_matcher = {

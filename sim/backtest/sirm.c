@@ -4,7 +4,7 @@
 static size_t announce(void *state, const struct scene *s, size_t site)
 {
     struct limits *limits = state;
-    struct arena arena = {0};
+    SCOPED(arena_free) struct arena arena = {0};
     struct announcement a = traffic_heading(s, site);
     struct group *rows = arena_array(&arena, a.hosts, sizeof *rows);
     a.groups = rows;
@@ -18,9 +18,7 @@ static size_t announce(void *state, const struct scene *s, size_t site)
         rows[a.n_groups++] = (struct group){.id = (uint32_t)*node, .shapes = shapes, .n_shapes = n};
         limits_set(&limits[*node], now);
     }
-    size_t bytes = traffic_notice(s, site, &a);
-    arena_free(&arena);
-    return bytes;
+    return traffic_notice(s, site, &a);
 }
 
 const struct matcher sirm_matcher = {

@@ -74,10 +74,9 @@ static void print_grouping(const struct backtest *b)
 
 void backtest_print_text(const struct backtest *b)
 {
-    struct buf about = {0};
+    SCOPED(buf_free) struct buf about = {0};
     backtest_describe(b, &about);
     printf("%s\n\n", buf_text(&about));
-    buf_free(&about);
     print_methods(b);
     print_queries(b);
     print_grouping(b);

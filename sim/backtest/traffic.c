@@ -8,11 +8,9 @@
 
 size_t traffic_frame(const struct message *m)
 {
-    struct buf frame = {0};
+    SCOPED(buf_free) struct buf frame = {0};
     wire_encode_frame(m, &frame);
-    size_t bytes = frame.size;
-    buf_free(&frame);
-    return bytes;
+    return frame.size;
 }
 
 size_t traffic_signature(void)
@@ -34,11 +32,9 @@ size_t traffic_notice(const struct scene *s, size_t site, const struct announcem
         .lifetime_ms = 3 * LESSER(s->plan->every_ms, DAY_MS),
         .announcement = a,
     };
-    struct envelope envelope = {0};
+    SCOPED(envelope_free) struct envelope envelope = {0};
     envelope_seal(&envelope, &(struct message){.notice = &notice}, NULL);
-    size_t bytes = traffic_frame(&(struct message){.flood = &envelope.sealed});
-    envelope_free(&envelope);
-    return bytes;
+    return traffic_frame(&(struct message){.flood = &envelope.sealed});
 }
 
 struct announcement traffic_heading(const struct scene *s, size_t site)
@@ -70,21 +66,19 @@ void traffic_ask_site(struct query_traffic *t, const struct scene *s, size_t hom
     size_t hops = home == site ? 1 : 2;
     route[hops] = s->sites[site].gateway;
     q.wants_signature = hops > 1;
-    struct envelope envelope = {0};
+    SCOPED(envelope_free) struct envelope envelope = {0};
     envelope_seal(&envelope, &(struct message){.query = &q}, NULL);
     struct relay relay = {
         .route = route, .n_route = hops + 1, .at = 1, .call = q.call, .query = &envelope.sealed};
     t->bytes += traffic_frame(&(struct message){.relay = &relay});
-    envelope_free(&envelope);
 
-    struct buf answer = {0};
+    SCOPED(buf_free) struct buf answer = {0};
     a.call = q.call;
     wire_encode(&(struct message){.answer = &a}, &answer);
     relay.at = (uint32_t)hops - 1;
     relay.query = NULL;
     relay.answer = bytes_of(&answer);
     t->bytes += traffic_frame(&(struct message){.relay = &relay});
-    buf_free(&answer);
     t->signature_bytes += q.wants_signature ? 2 * traffic_signature() : 0;
     t->sites++;
 }

@@ -65,7 +65,7 @@ static void poll(struct trial *t, void *state)
 static void check_batch(struct trial *t, const struct planned_batch *b)
 {
     const char *id = b->submission->job.id;
-    process_list all = jobs_processes(t, b->submission);
+    SCOPED(vec_free) process_list all = jobs_processes(t, b->submission);
     if (all.n)
         trial_count(t, "batches");
     VEC_EACH (p, &all) {
@@ -81,7 +81,6 @@ static void check_batch(struct trial *t, const struct planned_batch *b)
         if (running > LANES && !b->submission->scheduler->run)
             trial_violation(t, "%s ran %zu tasks at once in %d lanes", id, running, LANES);
     }
-    VEC_FREE(&all);
 }
 
 static void finish(struct trial *t, void *state)

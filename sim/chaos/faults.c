@@ -100,7 +100,7 @@ static int by_text(const void *left, const void *right)
 /* On the disk, a value starts with its key. */
 static void lose_record(struct trial *t, struct machine *m)
 {
-    VEC(const char *) keys = {0};
+    SCOPED(vec_free) VEC(const char *) keys = {0};
     size_t cursor = 0;
     for (const struct buf *value; (value = map_next(&m->disk, &cursor));)
         VEC_PUSH(&keys, value->data);
@@ -110,7 +110,6 @@ static void lose_record(struct trial *t, struct machine *m)
     struct loss loss = {.machine = m};
     const char *key = PICK(t, &keys);
     TEXT_COPY(loss.key.text, key);
-    VEC_FREE(&keys);
     trial_say(t, "%s loses the record %s", m->address, loss.key.text);
     machine_lose_record(m, loss.key.text);
     VEC_PUSH(&t->losses, loss);

@@ -74,7 +74,7 @@ static void add_site(struct trial *t, const char *site, const struct tier *above
         adopt(above, m);
         VEC_PUSH(&t->schedulers, m);
     }
-    machine_list gateways = {0};
+    SCOPED(vec_free) machine_list gateways = {0};
     for (size_t i = 0, n = one_in(t, 3) ? 2 : 1; i < n; i++) {
         struct machine *m = world_add(t->world, ROLE_GATEWAY, site, phrase_of("g%zu", i).text);
         for (size_t s = first; s < t->schedulers.n; s++)
@@ -83,7 +83,6 @@ static void add_site(struct trial *t, const char *site, const struct tier *above
     }
     for (uint64_t n = 1 + rng_below(&t->rng, SITE_HOSTS_MAX); n > 0; n--)
         add_host(t, site, &gateways);
-    VEC_FREE(&gateways);
 }
 
 /* Half are flat. The others have two regions: under a root, or as peers, or by mistake each above the other.

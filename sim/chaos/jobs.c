@@ -101,7 +101,7 @@ static void check_pair(struct trial *t, const struct process *a, const struct pr
 /* Returns whether every rank of some round succeeded. */
 static bool check_task(struct trial *t, const struct submission *s, uint32_t index)
 {
-    process_list all = jobs_processes(t, s);
+    SCOPED(vec_free) process_list all = jobs_processes(t, s);
     for (size_t i = all.n; i-- > 0;)
         if (GREATER(process_number(all.items[i], "OGIVE_ARRAY_INDEX"), 0) != index)
             VEC_REMOVE(&all, i);
@@ -126,7 +126,6 @@ static bool check_task(struct trial *t, const struct submission *s, uint32_t ind
         trial_violation(t, "%s ran %u times with %u retries", s->ticket.id, rounds, s->job.retries);
     if (all.n && s->exchange->answer.outcome == OUTCOME_REFUSED)
         trial_violation(t, "%s ran though it was refused", s->ticket.id);
-    VEC_FREE(&all);
     return succeeded;
 }
 

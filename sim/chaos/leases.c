@@ -114,12 +114,10 @@ static bool is_on_disk(const struct machine *m, const struct ticket *ticket)
     if (!value)
         return false;
     size_t key_size = strlen(value->data) + 1;
-    struct saved saved = {0};
+    SCOPED(saved_free) struct saved saved = {0};
     struct error err;
-    bool active = saved_add(&saved, "", value->data + key_size, value->size - key_size, &err) == 0 &&
-                  saved.records.items[0].record.grant->lease.state == LEASE_ACTIVE;
-    saved_free(&saved);
-    return active;
+    return saved_add(&saved, "", value->data + key_size, value->size - key_size, &err) == 0 &&
+           saved.records.items[0].record.grant->lease.state == LEASE_ACTIVE;
 }
 
 static bool ever_had(const struct trial_host *h, const struct ticket *ticket)

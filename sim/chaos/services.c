@@ -34,11 +34,12 @@ static bool is_answered(const struct deployment *d)
 /* A replica shows its edition in its environment. */
 static void send(struct trial *t, struct deployment *d)
 {
-    char *text = alloc_printf("name: %s\ncommand: [sleep, '9000000', warm, '1500']\nenv: {EDITION: '%u'}\n"
-                              "cpu: %dm\nreplicas: %u\nrollout: {steady: 1s}\n"
-                              "health: {path: /ok, every: 2s, lost_after: 5s}\n",
-                              d->ticket.id, d->edition, REPLICA_CPU, d->replicas);
-    struct config file;
+    SCOPED_FREE char *text =
+        alloc_printf("name: %s\ncommand: [sleep, '9000000', warm, '1500']\nenv: {EDITION: '%u'}\n"
+                     "cpu: %dm\nreplicas: %u\nrollout: {steady: 1s}\n"
+                     "health: {path: /ok, every: 2s, lost_after: 5s}\n",
+                     d->ticket.id, d->edition, REPLICA_CPU, d->replicas);
+    SCOPED(config_free) struct config file = {0};
     struct service_spec spec;
     struct error err;
     struct rescaling counts = {true, true, d->replicas, d->replicas, 0};
@@ -51,8 +52,6 @@ static void send(struct trial *t, struct deployment *d)
         trial_violation(t, "%s", err.text);
     else
         d->exchange = world_send(d->scheduler, trial_user(0), q);
-    config_free(&file);
-    free(text);
 }
 
 static void change(struct trial *t, struct deployment *d, enum op op)

@@ -97,11 +97,10 @@ static int compare(struct comparison *c, struct scene_plan plan, const struct le
         return error_set(err, "--tasks is at most 10000000");
     int result = 0;
     for (uint32_t i = 0; i < c->seeds && result == 0; i++, plan.seed++) {
-        struct scene s;
+        SCOPED(scene_free) struct scene s;
         result = scene_make(&s, &plan, err);
         if (result == 0)
             add_scene(c, &s, learned, plan.seed);
-        scene_free(&s);
     }
     return result;
 }
@@ -148,17 +147,15 @@ int cmd_deadline(int argc, char **argv)
     if (!args_parse(&usage, options, argc, argv, &status))
         return status;
     struct error err;
-    struct trace trace = {0};
+    SCOPED(trace_free) struct trace trace = {0};
     plan.trace = folder ? &trace : NULL;
-    struct arena arena = {0};
+    SCOPED(arena_free) struct arena arena = {0};
     const char *text;
     struct learned *learned =
         weights_read(weights, &arena, &text, &err) < 0 ? NULL : learned_load(text, &err);
-    arena_free(&arena);
     bool done = learned && (!folder || trace_read(folder, &trace, &err) == 0) &&
                 compare(&c, plan, learned, &err) == 0;
     learned_destroy(learned);
-    trace_free(&trace);
     if (!done)
         return complain(STATUS_USAGE, "%s", err.text);
     (json ? print_json : print_text)(&c);

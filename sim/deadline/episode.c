@@ -176,7 +176,7 @@ struct episode episode_play(const struct scene *s, const struct chooser *chooser
                             const struct learned *learned, struct rng *rng, struct observer *observer)
 {
     const struct topology *t = &s->topology;
-    struct arena arena = {0};
+    SCOPED(arena_free) struct arena arena = {0};
     struct play p = {
         .scene = s, .chooser = chooser, .contest.learned = learned, .rng = rng, .observer = observer};
     p.hosts = arena_array(&arena, t->nodes.n, sizeof *p.hosts);
@@ -198,7 +198,6 @@ struct episode episode_play(const struct scene *s, const struct chooser *chooser
     p.episode.seconds = cpu_seconds() - started;
     VEC_FREE(&p.transfers);
     paths_free(&p.paths);
-    arena_free(&arena);
     return p.episode;
 }
 

@@ -22,12 +22,11 @@ static void join(struct topology *t, const struct recipe *r, uint32_t a, uint32_
 
 static bool is_connected(const struct topology *t)
 {
-    struct paths p = paths_create(t->nodes.n, t->edges.items, t->edges.n);
+    SCOPED(paths_free) struct paths p = paths_create(t->nodes.n, t->edges.items, t->edges.n);
     paths_search(&p, 0);
     size_t reached = 0;
     while (reached < t->nodes.n && p.to[reached].width)
         reached++;
-    paths_free(&p);
     return reached == t->nodes.n;
 }
 

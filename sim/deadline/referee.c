@@ -109,7 +109,7 @@ static void start(struct machine *m, const struct admitted *a)
 static size_t links_overbooked(const struct scene *s, const struct episode *e)
 {
     size_t times = 0;
-    VEC(const struct reserved *) live = {0};
+    SCOPED(vec_free) VEC(const struct reserved *) live = {0};
     VEC_EACH (r, &e->reserved) {
         uint64_t taken = 0;
         VEC_PUSH(&live, r);
@@ -121,7 +121,6 @@ static size_t links_overbooked(const struct scene *s, const struct episode *e)
         }
         times += taken > s->topology.edges.items[r->edge].free;
     }
-    VEC_FREE(&live);
     return times;
 }
 
@@ -130,7 +129,7 @@ struct method_score referee_rule(const struct scene *s, const struct episode *e)
     size_t n = s->topology.nodes.n;
     struct method_score method_score = {.unscheduled = s->tasks.n - e->admitted.n,
                                         .overbooked = links_overbooked(s, e)};
-    struct machine *machines = alloc_array(n, sizeof *machines);
+    SCOPED_FREE struct machine *machines = alloc_array(n, sizeof *machines);
     for (size_t i = 0; i < n; i++)
         machines[i] = (struct machine){.scene = s, .host = &s->hosts[i], .method_score = &method_score};
     VEC_EACH (a, &e->admitted)
@@ -148,6 +147,5 @@ struct method_score referee_rule(const struct scene *s, const struct episode *e)
     for (const struct machine *m = machines; m != machines + n; m++)
         method_score.phi += pow((m->used.cpu - mean.cpu) / (double)end_at, 2) +
                             pow((m->used.memory - mean.memory) / (double)end_at, 2);
-    free(machines);
     return method_score;
 }

@@ -116,16 +116,15 @@ static int run_episode(struct trainer *t, uint32_t number, struct error *err)
     struct scene_plan plan = {number % LARGE_EVERY ? "sym16" : "caveman56", .tasks = TASKS, .load = 0.9,
                               .seed = TRAINING_SEEDS | rng_next(&t->rng)};
     plan.tasks *= number % LARGE_EVERY ? 1 : 2;
-    struct scene s;
+    SCOPED(scene_free) struct scene s;
     int result = scene_make(&s, &plan, err);
     if (result == 0) {
+        SCOPED(episode_free)
         struct episode e = episode_play(&s, &chooser_learned, t->learned, &t->rng, &t->observer);
-        episode_free(&e);
         weigh(t);
         for (int i = 0; i < EPOCHS; i++)
             run_epoch(t);
     }
-    scene_free(&s);
     arena_free(&t->arena);
     VEC_FREE(&t->samples);
     VEC_FREE(&t->rewards);
@@ -181,7 +180,7 @@ int cmd_train(int argc, char **argv)
         return status;
     if (!text_equal(model, "deadline"))
         return complain(STATUS_USAGE, "'%s' is not a model; there is deadline", model);
-    struct buf text = {0};
+    SCOPED(buf_free) struct buf text = {0};
     struct error err;
     status = STATUS_DONE;
     if (train(seed, episodes, &text, &err) < 0 ||
@@ -189,6 +188,5 @@ int cmd_train(int argc, char **argv)
         status = complain(STATUS_FAILED, "%s", err.text);
     else if (!path)
         fputs(text.data, stdout);
-    buf_free(&text);
     return status;
 }

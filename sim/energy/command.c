@@ -124,7 +124,7 @@ static int run(struct comparison *c, struct error *err)
         return error_set(err, "give at most %d servers, and at most a year", SERVERS_MAX);
     if (!c->load && c->day.tasks_per_s == 0)
         parse_load("heavy", &c->load, err);
-    struct data_center whole;
+    SCOPED(data_center_free) struct data_center whole;
     int result = 0;
     if (c->pods)
         result = data_center_read(&whole, c->pods, c->nodes, err);
@@ -136,7 +136,6 @@ static int run(struct comparison *c, struct error *err)
     struct data_center scaled = data_center_scaled(&whole, c->servers);
     result = result < 0 ? -1 : compare(c, &scaled, err);
     VEC_FREE(&scaled.kinds);
-    data_center_free(&whole);
     return result;
 }
 

@@ -86,7 +86,7 @@ struct day_result day_run(const struct data_center *e, const struct energy_metho
 {
     struct farm f = farm_create(e, !m->policy);
     struct rng arrivals = {hash_number(day.seed, 1)}, choices = {hash_number(day.seed, 2)};
-    struct agenda ends = {0};
+    SCOPED(agenda_free) struct agenda ends = {0};
     struct day_result result = {0};
     double joules = 0, assessed_s = 0;
     for (double now_s = 0; (now_s -= log1p(-rng_uniform(&arrivals)) / day.tasks_per_s) < day.seconds;) {
@@ -117,7 +117,6 @@ struct day_result day_run(const struct data_center *e, const struct energy_metho
     for (size_t i = 0; i < f.n_kinds; i++)
         result.idle_kwh +=
             (f.types[i].totals.idle_watts + f.types[i].totals.gpu_idle_watts) * day.seconds / JOULES_A_KWH;
-    agenda_free(&ends);
     farm_free(&f);
     return result;
 }

@@ -116,7 +116,7 @@ static void expire(struct outcome_of_rule *o, size_t rule, int64_t now_ms)
 static void judge(struct contest *c, size_t rule, int64_t slot)
 {
     struct outcome_of_rule *o = &c->of[rule];
-    double *loads = alloc_array(c->x->n_hosts, sizeof *loads);
+    SCOPED_FREE double *loads = alloc_array(c->x->n_hosts, sizeof *loads);
     for (enum resource r = RESOURCE_CPU; r <= RESOURCE_MEMORY; r++) {
         for (size_t i = 0; i < c->x->n_hosts; i++) {
             const struct member *m = &c->hosts[i];
@@ -129,7 +129,6 @@ static void judge(struct contest *c, size_t rule, int64_t slot)
         if (!isnan(deviation))
             o->imbalance += deviation, o->readings++;
     }
-    free(loads);
 }
 
 static void run(struct contest *c, double load, int64_t for_ms)

@@ -46,7 +46,7 @@ int excerpt_open(struct excerpt *x, enum resource r, struct error *err)
                          format_duration(x->from_ms).text,
                          format_duration((int64_t)t->n_slots * t->slot_s * SECOND_MS).text);
     x->first = (size_t)first;
-    VEC(struct entrant) all = {0};
+    SCOPED(vec_free) VEC(struct entrant) all = {0};
     for (const struct trace_node *host = t->nodes; host < t->nodes + t->n_nodes; host++) {
         double *use = host->size.of[r] ? excerpt_use(x, host, r) : NULL;
         struct curve before = {use, use ? x->first : 0, 0};
@@ -59,7 +59,6 @@ int excerpt_open(struct excerpt *x, enum resource r, struct error *err)
     x->hosts = alloc_array(x->n_hosts, sizeof *x->hosts);
     for (size_t i = 0; all.items && i < x->n_hosts; i++)
         x->hosts[i] = all.items[(2 * i + 1) * all.n / (2 * x->n_hosts)].host;
-    VEC_FREE(&all);
     return x->n_hosts ? 0
                       : error_set(err, "no host of %s has %s in half of the slots before --from", x->folder,
                                   resources[r].name);

@@ -70,11 +70,9 @@ int cmd_arima(int argc, char **argv)
         return status;
     if (horizon > FORECAST_HORIZON_MAX)
         return complain(STATUS_USAGE, "--horizon is at most %d", FORECAST_HORIZON_MAX);
-    struct readings r;
+    SCOPED(readings_free) struct readings r = {0};
     struct error err;
-    status = series_file_read(path, NULL, NULL, &r, &err) < 0
-                 ? complain(STATUS_USAGE, "%s", err.text)
-                 : fit_and_print(readings_curve(&r), order, horizon);
-    readings_free(&r);
-    return status;
+    return series_file_read(path, NULL, NULL, &r, &err) < 0
+               ? complain(STATUS_USAGE, "%s", err.text)
+               : fit_and_print(readings_curve(&r), order, horizon);
 }

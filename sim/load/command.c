@@ -16,7 +16,7 @@ static int parse_only(const char *text, void *out, struct error *err)
 
 static int run(const struct load_plan *plan, bool json)
 {
-    struct load_result *result = alloc_array(1, sizeof *result);
+    SCOPED_FREE struct load_result *result = alloc_array(1, sizeof *result);
     struct error err;
     int status = STATUS_DONE;
     if (load_run(plan, result, &err) < 0) {
@@ -27,7 +27,6 @@ static int run(const struct load_plan *plan, bool json)
             status = complain(STATUS_FAILED, "%" PRIu64 " requests failed; the last: %s", load_errors(result),
                               result->last_error.text);
     }
-    free(result);
     return status;
 }
 

@@ -31,10 +31,9 @@ static struct buf read_or_empty(struct phrase path)
 
 uint64_t gauge_rss_bytes(pid_t pid)
 {
-    struct buf text = read_or_empty(phrase_of("/proc/%d/statm", pid));
+    SCOPED(buf_free) struct buf text = read_or_empty(phrase_of("/proc/%d/statm", pid));
     const char *second = strchr(buf_text(&text), ' ');
     uint64_t pages = second ? strtoull(second, NULL, 10) : 0;
-    buf_free(&text);
     return pages * (uint64_t)sysconf(_SC_PAGESIZE);
 }
 
@@ -46,9 +45,8 @@ bool gauge_works_aside(pid_t pid)
         long id = strtol(entry->d_name, NULL, 10);
         if (!id || id == pid)
             continue;
-        struct buf text = read_or_empty(phrase_of("/proc/%d/task/%ld/stat", pid, id));
+        SCOPED(buf_free) struct buf text = read_or_empty(phrase_of("/proc/%d/task/%ld/stat", pid, id));
         works = strstr(buf_text(&text), ") R ");
-        buf_free(&text);
     }
     if (threads)
         closedir(threads);

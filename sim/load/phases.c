@@ -242,9 +242,8 @@ static int play(struct testbed *s, struct load_result *r, struct error *err)
 
 int load_run(const struct load_plan *plan, struct load_result *out, struct error *err)
 {
-    struct testbed *s = alloc_array(1, sizeof *s);
+    SCOPED_FREE struct testbed *s = alloc_array(1, sizeof *s);
     int result = testbed_open(s, plan, err) < 0 ? -1 : play(s, out, err);
     testbed_close(s);
-    free(s);
     return result;
 }

@@ -79,7 +79,7 @@ static void catch_up(struct entrant *e, int64_t now_ms)
 
 static void request(struct entrant *e, const struct demand *d, int64_t now_ms)
 {
-    VEC(struct contender) choices = {0};
+    SCOPED(vec_free) VEC(struct contender) choices = {0};
     bool grantable = false;
     for (struct site_model *site = e->sites; site != e->sites + e->contest->sites; site++) {
         struct prospect p = site_model_prospect(site, d);
@@ -101,7 +101,6 @@ static void request(struct entrant *e, const struct demand *d, int64_t now_ms)
         site_model_hold(site, host, amounts_add(host->held, d->amounts), now_ms);
         VEC_PUSH(&e->leases, (struct tenancy){site, host, d->amounts, now_ms + d->duration_ms});
     }
-    VEC_FREE(&choices);
 }
 
 static json_t *score(const struct entrant *e, const struct announce_mode *announce_mode)
@@ -190,7 +189,7 @@ int cmd_announce(int argc, char **argv)
         return status;
     if ((uint64_t)c.sites * c.hosts > HOSTS_MOST || c.for_ms < MINUTE_MS || c.for_ms > 7 * DAY_MS)
         return complain(STATUS_USAGE, "it takes up to %d hosts in all, for 1m to 7d", HOSTS_MOST);
-    struct population people;
+    SCOPED(population_close) struct population people;
     struct error err;
     status = population_open(&people, trace, c.for_ms, c.seed, &err) < 0
                  ? complain(STATUS_USAGE, "%s", err.text)
@@ -204,6 +203,5 @@ int cmd_announce(int argc, char **argv)
     else if (status == STATUS_DONE)
         print_table(methods);
     json_decref(methods);
-    population_close(&people);
     return status;
 }

@@ -100,7 +100,7 @@ int cmd_federation(int argc, char **argv)
     if (plan.sites > SITES_MOST || (uint64_t)plan.sites * plan.hosts > ANNOUNCED_HOSTS_MAX)
         return complain(STATUS_USAGE, "the most is %d sites, and %d hosts in all", SITES_MOST,
                         ANNOUNCED_HOSTS_MAX);
-    struct population people;
+    SCOPED(population_close) struct population people;
     struct error err;
     if (population_open(&people, trace, 0, plan.seed, &err) < 0) {
         status = complain(STATUS_USAGE, "%s", err.text);
@@ -110,6 +110,5 @@ int cmd_federation(int argc, char **argv)
         status =
             f.converged_ms == NEVER || f.missed || f.miscounted || f.failed ? STATUS_FAILED : STATUS_DONE;
     }
-    population_close(&people);
     return status;
 }

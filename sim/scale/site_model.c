@@ -35,14 +35,14 @@ static void summarise(struct site_model *o)
     bool regroups = o->grouped_ms == NEVER || o->loaded_ms - o->grouped_ms >= REGROUP_MS;
     o->grouped_ms = regroups ? o->loaded_ms : o->grouped_ms;
     struct grouping_host *hosts = alloc_array(o->n_hosts, sizeof *hosts);
-    struct member *members = alloc_array(o->n_hosts, sizeof *members);
+    SCOPED_FREE struct member *members = alloc_array(o->n_hosts, sizeof *members);
     for (size_t facet = 0; facet < facets_of(o); facet++) {
         struct facet *f = &o->facets[facet];
         for (size_t i = 0; i < o->n_hosts; i++)
             describe(o, &o->hosts[i], facet, &hosts[i], &members[i]);
         if (regroups)
             summary_regroup(&f->how, hosts, members, o->n_hosts);
-        struct summary summary = {0};
+        SCOPED(summary_free) struct summary summary = {0};
         for (size_t i = 0; i < o->n_hosts; i++) {
             o->hosts[i].groups[facet] = hosts[i].group;
             summary_add(&summary, &hosts[i], &members[i]);
@@ -51,9 +51,7 @@ static void summarise(struct site_model *o)
         f->told = (struct announcement){
             .hosts = (uint32_t)o->n_hosts, .slot_s = o->people->trace.slot_s, .why = PACER_WHY};
         summary_finish(&summary, f->how.max_bytes, &f->told, &f->arena);
-        summary_free(&summary);
     }
-    free(members);
     free(hosts);
 }
 

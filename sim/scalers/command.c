@@ -83,7 +83,7 @@ static size_t sweep_all(const struct settings *s, const struct rates *rates, str
 static int compare(const struct settings *s, const struct rates *rates, struct error *err)
 {
     struct sweep sweeps[SWEEP_METHODS];
-    struct buf log = {0}, svg = {0};
+    SCOPED(buf_free) struct buf log = {0}, svg = {0};
     buf_printf(&log, SCALING_LOG_HEADER);
     struct scaling_report report = {rates, sweeps, sweep_all(s, rates, sweeps, s->log ? &log : NULL)};
     if (s->json)
@@ -95,8 +95,6 @@ static int compare(const struct settings *s, const struct rates *rates, struct e
         scaling_write_svg(&report, &svg);
         result = file_write(s->svg, svg.data, svg.size, 0644, FILE_CACHED, err);
     }
-    buf_free(&log);
-    buf_free(&svg);
     return result;
 }
 

@@ -77,12 +77,11 @@ static int arrange(const struct readings *in, int64_t outage_ms, struct rates *r
 
 int rates_read(const struct rates_file *file, struct rates *out, struct error *err)
 {
-    struct readings in;
+    SCOPED(readings_free) struct readings in = {0};
     *out = (struct rates){0};
     if (series_file_read(file->path, file->time_column, file->value_column, &in, err) < 0)
         return -1;
     int result = arrange(&in, file->outage_ms, out, err) < 0 ? error_wrap(err, "%s", file->path) : 0;
-    readings_free(&in);
     if (result < 0) {
         free(out->requests);
         out->requests = NULL;

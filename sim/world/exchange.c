@@ -12,12 +12,11 @@ struct exchange *world_send(struct machine *scheduler, struct identity user, str
     x->over = !socket;
     if (!socket)
         return x;
-    struct buf frames = {0};
+    SCOPED(buf_free) struct buf frames = {0};
     wire_encode_frame(&(struct message){.hello = &(struct hello){.version = PROTOCOL_VERSION, .self = user}},
                       &frames);
     wire_encode_frame(&(struct message){.query = &q}, &frames);
     network_send(socket, frames.data, frames.size);
-    buf_free(&frames);
     return x;
 }
 

@@ -274,7 +274,7 @@ static struct amounts measure_holder(const struct machine *m, const struct cgrou
 static void take_sample(struct machine *m, void *data)
 {
     const struct host_plan *plan = &m->plan;
-    use_list uses = {0};
+    SCOPED(vec_free) use_list uses = {0};
     struct amounts used = measure_holder(m, &plan->holder, &uses);
     for (size_t i = 0; i < plan->n_more_holders; i++)
         used = amounts_add(used, measure_holder(m, &plan->more_holders[i], &uses));
@@ -297,7 +297,6 @@ static void take_sample(struct machine *m, void *data)
     world_after(m->world, m->agent.sample_ms, take_sample, m, data);
     machine_step(m, (struct event){.kind = EVENT_INPUT, .input = &s});
     free(runs);
-    VEC_FREE(&uses);
 }
 
 static struct slots earlier_slots(const struct machine *m, struct track *tracks, struct arena *arena)
@@ -344,7 +343,7 @@ void machine_start(struct machine *m)
 {
     assert(!m->node);
     struct node_settings node = node_settings_of(m);
-    struct saved saved = {0};
+    SCOPED(saved_free) struct saved saved = {0};
     struct track tracks[RESOURCE_COUNT];
     struct slots earlier = earlier_slots(m, tracks, &saved.arena);
     struct agent_settings agent = m->agent;
@@ -364,7 +363,6 @@ void machine_start(struct machine *m)
     struct boot boot = {&saved, m->boot_id, wall_ms(m),
                         m->disk_damaged || m->lost_keys.n ? "the state file was damaged" : NULL};
     machine_step(m, (struct event){.kind = EVENT_START, .boot = &boot});
-    saved_free(&saved);
 }
 
 static void stop(struct machine *m, bool tell_peers)

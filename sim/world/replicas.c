@@ -38,11 +38,10 @@ void machine_publish(struct machine *m, const struct publication *order)
 {
     free(map_get(&m->endpoints, order->service));
     map_remove(&m->endpoints, order->service);
-    struct buf text = {0};
+    SCOPED(buf_free) struct buf text = {0};
     replicas_list_endpoints(order->replicas, order->n_replicas, &text);
     if (!order->gone)
         map_put(&m->endpoints, order->service, alloc_string(buf_text(&text)));
-    buf_free(&text);
     if (m->world->published)
         m->world->published(m->world->context, m, order);
 }

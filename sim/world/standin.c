@@ -21,10 +21,9 @@ void standins_free(struct machine *gateway)
 
 static void say(const struct standin *s, const struct message *m)
 {
-    struct buf frame = {0};
+    SCOPED(buf_free) struct buf frame = {0};
     wire_encode(m, &frame);
     machine_step(s->gateway, (struct event){.kind = EVENT_FRAME, .link = s->link, .frame = bytes_of(&frame)});
-    buf_free(&frame);
 }
 
 static struct place place_of(const struct standin *s)
@@ -53,7 +52,7 @@ void standin_join(struct machine *gateway, size_t index, struct amounts size, st
 {
     struct standin *s = &gateway->standins[index];
     *s = (struct standin){gateway, ++gateway->last_link, size, free, .lease = NULL};
-    struct arena arena = {0};
+    SCOPED(arena_free) struct arena arena = {0};
     struct shape shapes[RESOURCE_COUNT];
     size_t n_shapes = 0;
     EACH_RESOURCE (r) {
@@ -70,7 +69,6 @@ void standin_join(struct machine *gateway, size_t index, struct amounts size, st
                                           .headroom = &headroom,
                                           .shapes = shapes,
                                           .n_shapes = n_shapes}});
-    arena_free(&arena);
 }
 
 bool standin_fits(const struct standin *s, const struct demand *d)

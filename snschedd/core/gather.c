@@ -83,7 +83,7 @@ static void send_sites(struct task *t)
 static void send_neighbours(struct task *t)
 {
     struct scheduler *s = t->scheduler;
-    VEC(struct identity) peers = {0}, children = {0};
+    SCOPED(vec_free) VEC(struct identity) peers = {0}, children = {0};
     VEC_PUSH(&peers, s->node->settings.self);
     VEC_EACH (link, &s->node->links) {
         const struct identity *peer = &(*link)->peer;
@@ -101,18 +101,15 @@ static void send_neighbours(struct task *t)
                                   .status.n_parents = neighbours_parents(s, parents),
                                   .status.children = children.items,
                                   .status.n_children = children.n});
-    VEC_FREE(&peers);
-    VEC_FREE(&children);
 }
 
 static void send_alerts(struct task *t)
 {
-    alert_list alerts = {0};
+    SCOPED(vec_free) alert_list alerts = {0};
     node_alerts(t->scheduler->node, &alerts);
     if (alerts.n)
         task_reply(t,
                    (struct answer){.more = true, .status.alerts = alerts.items, .status.n_alerts = alerts.n});
-    VEC_FREE(&alerts);
 }
 
 static void conclude_groups(struct task *t)

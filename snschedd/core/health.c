@@ -31,7 +31,7 @@ static void put_origin(struct metrics *m, const struct entry *e, double value)
 /* Silent gateways come first, so that they are the last to be cut by the limit. */
 static void measure_gateways(const struct scheduler *s, struct metrics *m)
 {
-    origin_list shown = {0};
+    SCOPED(vec_free) origin_list shown = {0};
     metrics_family(m, "gateways", "Gateways in its table.");
     for (int reachable = 0; reachable < 2; reachable++) {
         size_t count = 0;
@@ -54,7 +54,6 @@ static void measure_gateways(const struct scheduler *s, struct metrics *m)
     metrics_family(m, "site_announcement_age_seconds", "The age of that announcement.");
     VEC_EACH (e, &shown)
         put_origin(m, *e, (double)(s->node->now_ms - (*e)->born_ms) / SECOND_MS);
-    VEC_FREE(&shown);
 }
 
 void health_measure_scheduler(const void *core, struct metrics *m)

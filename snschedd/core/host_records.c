@@ -77,13 +77,12 @@ int64_t host_records_run(struct scheduler *s)
         return NEVER;
     if (s->node->now_ms < s->site_state.sweep_at_ms)
         return s->site_state.sweep_at_ms;
-    VEC(struct known_host *) spent = {0};
+    SCOPED(vec_free) VEC(struct known_host *) spent = {0};
     size_t cursor = 0;
     for (struct known_host *k; (k = map_next(&s->site_state.hosts, &cursor));)
         if (known_host_is_spent(k, s->node->now_ms))
             VEC_PUSH(&spent, k);
     VEC_EACH (k, &spent)
         forget(s, *k);
-    VEC_FREE(&spent);
     return s->site_state.sweep_at_ms = s->node->now_ms + HOUR_MS;
 }

@@ -161,12 +161,11 @@ void api_write(struct api_call *c, struct bytes data)
 void api_event(struct api_call *c, const char *name, json_t *data)
 {
     char *line = line_of(data);
-    struct buf event = {0};
+    SCOPED(buf_free) struct buf event = {0};
     if (name)
         buf_printf(&event, "event: %s\n", name);
     buf_printf(&event, "data: %s\n", line);
     api_write(c, bytes_of(&event));
-    buf_free(&event);
     free(line);
 }
 

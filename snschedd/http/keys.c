@@ -106,9 +106,8 @@ static int take_pairs(const struct api_key *key, json_t *pairs, struct error *er
         json_t *value = json_object_iter_value(at);
         if (!json_is_string(value) || strchr(name, '='))
             return error_set(err, "'%s' needs a string as its value, and no '=' in its name", name);
-        char *pair = alloc_printf("%s=%s", name, json_string_value(value));
+        SCOPED_FREE char *pair = alloc_printf("%s=%s", name, json_string_value(value));
         int result = key->parse(pair, key->out, err);
-        free(pair);
         if (result < 0)
             return -1;
     }
@@ -149,7 +148,7 @@ static int check_known(const struct rows *rows, const char *name, struct error *
             (rows->row[i]->alias && text_equal(rows->row[i]->alias, name)))
             return 0;
     struct suggestion near = {.typed = name};
-    struct buf known = {0};
+    SCOPED(buf_free) struct buf known = {0};
     for (size_t i = 0; i < 2 * rows->n; i++) {
         const char *each = i % 2 ? rows->row[i / 2]->alias : rows->row[i / 2]->name;
         if (!each)
@@ -159,13 +158,11 @@ static int check_known(const struct rows *rows, const char *name, struct error *
         buf_printf(&known, "%s", each);
     }
     struct phrase hint = suggestion_hint(&near);
-    error_format(err, "unknown key '%.40s'%s%s", name,
-                 hint.text[0] ? hint.text
-                 : known.size ? "; it takes "
-                              : "",
-                 hint.text[0] ? "" : buf_text(&known));
-    buf_free(&known);
-    return -1;
+    return error_set(err, "unknown key '%.40s'%s%s", name,
+                     hint.text[0] ? hint.text
+                     : known.size ? "; it takes "
+                                  : "",
+                     hint.text[0] ? "" : buf_text(&known));
 }
 
 int api_keys_read(const struct api_key *keys, json_t *input, struct error *err)

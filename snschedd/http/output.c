@@ -20,11 +20,9 @@ static json_t *json_run_key(const struct run *run)
 
 static json_t *json_base64(struct bytes data)
 {
-    uint8_t *text = alloc_array(4 * (data.size / 3 + 1) + 1, 1);
+    SCOPED_FREE uint8_t *text = alloc_array(4 * (data.size / 3 + 1) + 1, 1);
     EVP_EncodeBlock(text, data.data, (int)data.size);
-    json_t *encoded = json_string((const char *)text);
-    free(text);
-    return encoded;
+    return json_string((const char *)text);
 }
 
 static void put_event(void *context, const struct run *run, enum stream s, struct chunk chunk)

@@ -69,7 +69,7 @@ static int read_implementation(struct api_call *c, struct request_options *top, 
     struct implementation *to = &top->file.implementations[index];
     struct request_options o;
     struct api_key fields[FIELDS_MAX];
-    word_list words = {0};
+    SCOPED(vec_free) word_list words = {0};
     request_options_prepare(&o, top->query.op);
     body_keys(request_fields, REQUEST_DEMAND | REQUEST_LABELS, &o, fields);
     const struct api_key command[] = {{"command", add_word, &words, .shape = KEY_WORDS}, {0}};
@@ -81,7 +81,6 @@ static int read_implementation(struct api_call *c, struct request_options *top, 
     if (words.n)
         top->file.commands[index] =
             (struct command_line){arena_copy(&c->arena, words.items, words.n * sizeof *words.items), words.n};
-    VEC_FREE(&words);
     if (result < 0 || check_own_availabilities(&o, err) < 0 || request_options_check_typed(&o, err) < 0)
         return -1;
     if (index == 0)

@@ -51,26 +51,22 @@ void check_daemon_config(struct findings *f, const struct checked_config *p)
                       phrase_of("install ogive-%s, or remove its config", p->program).text, "%s", err.text);
         return;
     }
-    struct buf said = {0};
+    SCOPED(buf_free) struct buf said = {0};
     if (run_own_check(program.text, p->file.path, &said))
         found_well(f, "config", "%s", p->file.path);
     else
         found_trouble(f, "config", GRADE_FAILED,
                       phrase_of("correct it; '%s --help' lists the keys", p->program).text, "%.*s",
                       (int)strcspn(buf_text(&said), "\n"), buf_text(&said));
-    buf_free(&said);
 }
 
 /* By reading, as to try the lock could keep a starting daemon from taking it. */
 static bool is_locked(const char *path)
 {
     struct stat file;
-    struct buf locks = {0};
-    bool locked = stat(path, &file) == 0 &&
-                  file_read("/proc/locks", 64 * MIB, &locks, &(struct error){0}) == 0 &&
-                  strstr(buf_text(&locks), phrase_of(":%ju 0 EOF", (uintmax_t)file.st_ino).text);
-    buf_free(&locks);
-    return locked;
+    SCOPED(buf_free) struct buf locks = {0};
+    return stat(path, &file) == 0 && file_read("/proc/locks", 64 * MIB, &locks, &(struct error){0}) == 0 &&
+           strstr(buf_text(&locks), phrase_of(":%ju 0 EOF", (uintmax_t)file.st_ino).text);
 }
 
 static bool is_listening(struct address at)

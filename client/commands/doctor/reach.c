@@ -94,7 +94,7 @@ static void check_clocks(struct findings *f, const struct peer_probe *peer_probe
 bool check_reach(struct findings *f, const struct checked_config *p)
 {
     size_t n = p->dial.n + p->parents.n;
-    struct peer_probe *peer_probes = alloc_array(n, sizeof *peer_probes);
+    SCOPED_FREE struct peer_probe *peer_probes = alloc_array(n, sizeof *peer_probes);
     bool any = false;
     for (size_t i = 0; i < n; i++) {
         peer_probes[i] = peer_probe(p, i < p->dial.n ? &p->dial.items[i] : &p->parents.items[i - p->dial.n]);
@@ -110,7 +110,6 @@ bool check_reach(struct findings *f, const struct checked_config *p)
                        identity_describe(&v->peer).text, v->software.text);
     }
     check_clocks(f, peer_probes, n);
-    free(peer_probes);
     return any;
 }
 
@@ -136,12 +135,10 @@ static void check_hosts(struct findings *f, const struct reply *r)
 
 void check_sites(struct findings *f, const struct checked_config *client)
 {
-    struct client c = {.config = client->file.path, .timeout_ms = PATIENCE_MS};
-    struct reply r;
+    SCOPED(client_close) struct client c = {.config = client->file.path, .timeout_ms = PATIENCE_MS};
+    SCOPED(reply_free) struct reply r = {0};
     if (client_ask(&c, (struct query){.op = OP_HOSTS}, &r) == STATUS_DONE)
         check_hosts(f, &r);
     else
         found_trouble(f, "hosts", GRADE_FAILED, "'ogive hosts' says why", "no scheduler lists them");
-    reply_free(&r);
-    client_close(&c);
 }

@@ -115,14 +115,13 @@ static void print_backtest(const struct forecast_report *p)
     putchar('\n');
     struct table t = table_start("METHOD >MAE >RMSE MODEL");
     for (size_t row = 0; row < FORECASTERS; row++) {
-        struct buf model = {0};
+        SCOPED(buf_free) struct buf model = {0};
         describe_model(p, row, &model);
         table_add(&t, "%s", forecaster_name(forecasters[row]));
         table_colour(&t, row == p->chosen ? COLOUR_GOOD : COLOUR_NONE);
         table_add(&t, "%s", forecast_report_figure(p, misses_mean(&p->misses[row])).text);
         table_add(&t, "%s", forecast_report_figure(p, misses_root_mean_square(&p->misses[row])).text);
         table_add(&t, "%s", buf_text(&model));
-        buf_free(&model);
     }
     table_print(&t);
 }

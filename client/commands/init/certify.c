@@ -39,7 +39,7 @@ static int ensure_authority(const char *folder, struct error *err)
 static int revoke_all_but(struct certifier *d, const struct identity *who, const char *spared_serial,
                           struct error *err)
 {
-    issued_list to_revoke = {0};
+    SCOPED(vec_free) issued_list to_revoke = {0};
     VEC_EACH (c, &d->record) {
         if (identity_equal(&c->who, who) && !c->revoked && !text_equal(c->serial, spared_serial)) {
             c->revoked = true;
@@ -47,9 +47,7 @@ static int revoke_all_but(struct certifier *d, const struct identity *who, const
         }
     }
     d->out->revoked += to_revoke.n;
-    int result = to_revoke.n ? authority_revoke(d->ca, &to_revoke, err) : 0;
-    VEC_FREE(&to_revoke);
-    return result;
+    return to_revoke.n ? authority_revoke(d->ca, &to_revoke, err) : 0;
 }
 
 /* The key goes first, so that a run that is cut short cannot have it certified again. */
@@ -198,12 +196,10 @@ static int certify(struct certifier *d, struct holder *h, struct error *err)
     ++*(had ? &d->out->renewed : &d->out->issued);
     if (folder_make(path_of("%s/%s", d->out->folder, h->place).text, 0700, err) < 0)
         return -1;
-    struct buf addresses = {0};
+    SCOPED(buf_free) struct buf addresses = {0};
     int result = h->https ? add_server_address(machine_of(h), &addresses, err) : 0;
     order.addresses = addresses.data;
-    result = result < 0 ? -1 : authority_issue(d->ca, &order, &(struct issued){0}, err);
-    buf_free(&addresses);
-    return result;
+    return result < 0 ? -1 : authority_issue(d->ca, &order, &(struct issued){0}, err);
 }
 
 static int certify_all(struct certifier *d, struct error *err)

@@ -6,10 +6,9 @@
 /* Returns 1 if it changed the file. */
 static int write_if_different(const char *path, const struct buf *text, struct error *err)
 {
-    struct buf old = {0};
+    SCOPED(buf_free) struct buf old = {0};
     bool same = file_read(path, text->size, &old, err) == 0 && old.size == text->size &&
                 memcmp(buf_text(&old), buf_text(text), old.size) == 0;
-    buf_free(&old);
     if (same)
         return 0;
     return file_write(path, buf_text(text), text->size, 0644, FILE_CACHED, err) < 0 ? -1 : 1;
@@ -18,11 +17,10 @@ static int write_if_different(const char *path, const struct buf *text, struct e
 static int copy_to(const struct output *o, const struct holder *h, const char *from, const char *name,
                    struct error *err)
 {
-    struct buf text = {0};
+    SCOPED(buf_free) struct buf text = {0};
     int result = file_read(from, 64 * MIB, &text, err);
     if (result == 0)
         result = write_if_different(path_of("%s/%s/%s", o->folder, h->place, name).text, &text, err);
-    buf_free(&text);
     return result;
 }
 
@@ -44,12 +42,11 @@ static int copy_trust(const struct output *o, const struct deployment *b, const 
 
 static int write_config(struct output *o, const struct holder *h, struct error *err)
 {
-    struct buf text = {0};
+    SCOPED(buf_free) struct buf text = {0};
     buf_printf(&text, "# Written by 'ogive init', which replaces any edit. Change the inventory instead.\n");
     settings_format(h->settings, &text);
     int result = write_if_different(holder_file(o->folder, h, "yaml").text, &text, err);
     o->configs_changed += result > 0;
-    buf_free(&text);
     return result;
 }
 
@@ -73,10 +70,9 @@ static int write_ansible(const struct output *o, const struct holder_table *r, s
         join_group(groups, site.text, strchr(h->place, '/') + 1);
     }
     char *dumped = json_dumps(groups, JSON_INDENT(1));
-    struct buf text = {0};
+    SCOPED(buf_free) struct buf text = {0};
     buf_printf(&text, "%s\n", dumped);
     int result = write_if_different(path_of("%s/ansible.json", o->folder).text, &text, err);
-    buf_free(&text);
     free(dumped);
     json_decref(groups);
     return result < 0 ? -1 : 0;

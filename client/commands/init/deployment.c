@@ -25,9 +25,8 @@ static int parse_domain(const char *text, void *out, struct error *err)
 /* It fills the start of a struct deployment_hosts too. */
 static int parse_hostlist(const char *text, void *out, struct error *err)
 {
-    address_list machines = {0};
+    SCOPED(vec_free) address_list machines = {0};
     int result = hostlist_expand(text, &machines, err);
-    VEC_FREE(&machines);
     return result < 0 ? -1 : parse_text(text, out, err);
 }
 _Static_assert(offsetof(struct deployment_hosts, names) == 0, "a text stands for a row of hosts");
@@ -152,10 +151,8 @@ static int check_peer(const struct deployment *b, const struct deployment_peer *
     for (size_t i = 0; i < peer->sites.n; i++)
         if (deployment_peer(b, peer->sites.items[i].text) != peer)
             return error_set(err, "site %s is under two of them", peer->sites.items[i].text);
-    struct authorities trusted = {0};
-    int result = authorities_add(&trusted, peer->ca, peer->crl, peer->sites.items, peer->sites.n, err);
-    authorities_free(&trusted);
-    return result;
+    SCOPED(authorities_free) struct authorities trusted = {0};
+    return authorities_add(&trusted, peer->ca, peer->crl, peer->sites.items, peer->sites.n, err);
 }
 
 int deployment_read(struct deployment *b, const char *path, struct error *err)

@@ -96,11 +96,10 @@ static int add_daemons(const struct position *at, enum role role, const struct a
 
 static int add_hosts(struct position at, const struct deployment_hosts *row, struct error *err)
 {
-    address_list machines = {0};
+    SCOPED(vec_free) address_list machines = {0};
     at.scopes[2] = &row->scope;
     bool failed = hostlist_expand(row->names, &machines, err) < 0 ||
                   add_daemons(&at, ROLE_HOST, machines.items, machines.n, err) < 0;
-    VEC_FREE(&machines);
     return failed ? -1 : 0;
 }
 

@@ -87,12 +87,11 @@ int hostlist_expand(const char *text, address_list *out, struct error *err)
         size_t length = pattern_length(at), brackets = 0;
         for (size_t i = 0; i < length; i++)
             brackets += at[i] == '[';
-        char *pattern = alloc_printf("%.*s", (int)length, at);
+        SCOPED_FREE char *pattern = alloc_printf("%.*s", (int)length, at);
         int result = brackets > BRACKETS_MAX ? error_set(err, "it has over %d ranges", BRACKETS_MAX)
                                              : expand("", pattern, out, err);
         if (result < 0 && brackets)
             error_prepend(err, "%.100s", pattern);
-        free(pattern);
         if (result < 0)
             return -1;
         at += length;

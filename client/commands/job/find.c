@@ -32,9 +32,8 @@ int job_choose_scheduler(struct client *c, const struct job_options *o)
     if (status != STATUS_DONE)
         return status;
     if (!o->query.fresh && session_servers(c->session) > 1) {
-        struct reply r;
+        SCOPED(reply_free) struct reply r = {0};
         struct scheduler_search s = client_search(c, (struct query){.op = OP_JOBS, .ticket = &o->ticket}, &r);
-        reply_free(&r);
         if (!s.found && s.silence.text[0])
             return client_fail(c, STATUS_FAILED, "cannot tell whether job %s exists already: %s",
                                o->ticket.id, s.silence.text);
@@ -46,7 +45,7 @@ int job_choose_scheduler(struct client *c, const struct job_options *o)
 
 int job_submit(struct client *c, const struct job_options *o)
 {
-    struct reply r;
+    SCOPED(reply_free) struct reply r = {0};
     struct error err;
     struct query q = o->query;
     int64_t until_ms = clock_boot_ms() + c->timeout_ms;
@@ -62,6 +61,5 @@ int job_submit(struct client *c, const struct job_options *o)
     int status = client_judge(c, &r);
     if (status == STATUS_REFUSED)
         show_placement(c, &o->request.query, &r);
-    reply_free(&r);
     return status;
 }

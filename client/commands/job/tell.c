@@ -12,18 +12,17 @@ int job_exit_status(const struct job *job)
 
 static void add_hosts(struct table *t, const struct job *job)
 {
-    struct buf text = {0};
+    SCOPED(buf_free) struct buf text = {0};
     for (size_t i = 0; !job->array && i < LESSER(job->n_places, SHOWN_HOSTS); i++) {
         buf_separate(&text, ",");
         buf_printf(&text, "%s/%s", job->places[i].site, job->places[i].host);
     }
     table_add(t, "%s%s", text.size ? text.data : "-", text.size && job->n_places > SHOWN_HOSTS ? ",..." : "");
-    buf_free(&text);
 }
 
 static void add_command(struct table *t, const struct invocation *v)
 {
-    struct buf text = {0};
+    SCOPED(buf_free) struct buf text = {0};
     for (size_t i = 0; i < v->n_arguments && text.size <= SHOWN_COMMAND; i++) {
         char *word = plain_word(v->arguments[i]);
         buf_separate(&text, " ");
@@ -33,7 +32,6 @@ static void add_command(struct table *t, const struct invocation *v)
     char shown[SHOWN_COMMAND + 1];
     TEXT_COPY(shown, text.size ? text.data : "-");
     table_add(t, "%s%s", shown, text.size > SHOWN_COMMAND ? "..." : "");
-    buf_free(&text);
 }
 
 void print_jobs(const struct reply *r, bool with_owner)

@@ -32,13 +32,12 @@ struct path local_http_tokens_file(const struct cluster *c)
 /* This is also true of a config that cannot be parsed, as its daemon will say what is wrong. */
 static bool needs_nothing(const char *text)
 {
-    struct arena arena = {0};
+    SCOPED(arena_free) struct arena arena = {0};
     struct error ignored;
     const struct item *top = document_parse(text, &arena, &(size_t){0}, &ignored);
     bool settled = !top || top->kind != ITEM_MAP;
     for (const struct item *key = settled ? NULL : top->first; key; key = key->next)
         settled |= strncmp(key->key, "http", 4) == 0;
-    arena_free(&arena);
     return settled;
 }
 
@@ -60,28 +59,24 @@ static int add_http(struct cluster *c, struct member *m, const char *text, struc
 /* "" if the file has none. */
 static struct phrase published_token(const struct cluster *c)
 {
-    struct buf text = {0};
+    SCOPED(buf_free) struct buf text = {0};
     struct error ignored;
     file_read(local_http_file(c).text, MIB, &text, &ignored);
     const char *at = strstr(buf_text(&text), "?token=");
     at = at ? at + strlen("?token=") : "";
-    struct phrase token = phrase_of("%.*s", (int)strcspn(at, "&# \r\n"), at);
-    buf_free(&text);
-    return token;
+    return phrase_of("%.*s", (int)strcspn(at, "&# \r\n"), at);
 }
 
 static int write_url(const struct cluster *c, const struct local_http *p, struct error *err)
 {
-    char *url = alloc_printf("%s?token=%s\n", p->address.text, p->token.text);
-    int result = file_write(local_http_file(c).text, url, strlen(url), 0600, FILE_CACHED, err);
-    free(url);
-    return result;
+    SCOPED_FREE char *url = alloc_printf("%s?token=%s\n", p->address.text, p->token.text);
+    return file_write(local_http_file(c).text, url, strlen(url), 0600, FILE_CACHED, err);
 }
 
 /* Returns 1 after it has made a new one, in place of any whose secret was lost. */
 static int keep_token(const struct cluster *c, struct phrase *secret, struct error *err)
 {
-    struct arena arena = {0};
+    SCOPED(arena_free) struct arena arena = {0};
     struct tokens all;
     struct token_hash hash = token_hash_of(secret->text);
     int result = tokens_read(local_http_tokens_file(c).text, &arena, &all, err);
@@ -99,7 +94,6 @@ static int keep_token(const struct cluster *c, struct phrase *secret, struct err
                      ? -1
                      : 1;
     }
-    arena_free(&arena);
     return result;
 }
 
@@ -107,7 +101,7 @@ static int keep_token(const struct cluster *c, struct phrase *secret, struct err
 static struct phrase address_served(const struct cluster *c)
 {
     static const struct config_key keys[] = {{.more = http_keys}, {.name = CONFIG_ANY_OTHER}, {0}};
-    struct config file = {0};
+    SCOPED(config_free) struct config file = {0};
     struct http_config http = {0};
     struct http_settings settings;
     struct error ignored;
@@ -121,7 +115,6 @@ static struct phrase address_served(const struct cluster *c)
         address =
             phrase_of("http%s://%s/", settings.certificate ? "s" : "", address_format(&settings.listen).text);
     }
-    config_free(&file);
     return address;
 }
 
@@ -144,12 +137,11 @@ int local_http_configure(struct cluster *c, struct error *err)
 {
     int result = 0;
     for (struct member *m = c->members.items; result == 0 && m->who.role != ROLE_HOST; m++) {
-        struct buf text = {0};
+        SCOPED(buf_free) struct buf text = {0};
         struct error ignored;
         if (file_read(member_file(c, m, "yaml").text, CONFIG_BYTES_MAX, &text, &ignored) == 0 &&
             !needs_nothing(buf_text(&text)))
             result = add_http(c, m, buf_text(&text), err);
-        buf_free(&text);
     }
     /* The token is written now, so that the schedulers start with it. */
     return result < 0 ? -1 : local_http_publish(c, &(struct local_http){0}, err);

@@ -212,13 +212,12 @@ static int bring_up(struct launch *l, struct error *err)
 /* Stops all that we started, or only those that have not come far enough for `down` to find them. */
 static void stop_children(const struct launch *l, bool all)
 {
-    pid_list pids = {0};
+    SCOPED(vec_free) pid_list pids = {0};
     for (size_t i = 0; i < l->cluster->members.n; i++)
         if (l->children[i].pid && (all || !l->children[i].settled))
             VEC_PUSH(&pids, l->children[i].pid);
     struct error ignored;
     stop_processes(&pids, &ignored);
-    VEC_FREE(&pids);
 }
 
 int launch_run(struct launch *l, struct cluster *c, struct error *err)

@@ -180,11 +180,10 @@ static int is_same_trace(const char *folder, const struct recipe *r, bool *same,
     *same = text_equal(path_plain(path_absolute(folder)).text, r->trace);
     if (*same && !file_exists(folder))
         return 0;
-    struct trace t = {0};
+    SCOPED(trace_free) struct trace t = {0};
     if (trace_read(folder, &t, err) < 0)
         return -1;
     *same = text_equal(digest_of(&t).text, r->digest);
-    trace_free(&t);
     return 0;
 }
 

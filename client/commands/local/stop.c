@@ -62,10 +62,8 @@ static int stop_targets(target_list *targets, struct error *err)
 
 int stop_processes(const pid_list *pids, struct error *err)
 {
-    target_list targets = {0};
+    SCOPED(vec_free) target_list targets = {0};
     VEC_EACH (pid, pids)
         VEC_PUSH(&targets, (struct target){*pid, process_start_time(*pid)});
-    int result = stop_targets(&targets, err);
-    VEC_FREE(&targets);
-    return result;
+    return stop_targets(&targets, err);
 }

@@ -6,11 +6,9 @@
 
 static int read_spec_file(const char *path, struct config *file, struct service_spec *spec, struct error *err)
 {
-    struct buf text = {0};
+    SCOPED(buf_free) struct buf text = {0};
     int result = config_read_text(path, &text, err);
-    result = result < 0 ? -1 : service_spec_parse(path, buf_text(&text), file, spec, err);
-    buf_free(&text);
-    return result;
+    return result < 0 ? -1 : service_spec_parse(path, buf_text(&text), file, spec, err);
 }
 
 static int read_spec(struct client *c, const char *path, const char *template, struct config *file,
@@ -23,13 +21,12 @@ static int read_spec(struct client *c, const char *path, const char *template, s
         return read_spec_file(text_equal(path, "-") ? "/dev/stdin" : path, file, spec, &err) == 0
                    ? STATUS_DONE
                    : client_fail(c, STATUS_USAGE, "%s", err.text);
-    struct reply r;
+    SCOPED(reply_free) struct reply r = {0};
     int status = client_fetch_template(c, template, &r);
     char *text = status == STATUS_DONE ? template_text(r.templates.items, TEMPLATE_SERVICE, &err) : NULL;
     if (status == STATUS_DONE && (!text || service_spec_parse(template, text, file, spec, &err) < 0))
         status = client_fail(c, STATUS_USAGE, "%s", err.text);
     free(text);
-    reply_free(&r);
     return status;
 }
 
@@ -39,7 +36,7 @@ int service_command_apply(int argc, char **argv)
                                        "Starts the service that a file describes, or changes it. New "
                                        "replicas are ready before old ones stop.",
                                        "  ogive service apply web.yaml --wait 5m\n"};
-    struct client c = {0};
+    SCOPED(client_close) struct client c = {0};
     const char *path = NULL;
     char template[NAME_SIZE] = "", name[NAME_SIZE] = "";
     int64_t wait_ms = 0;
@@ -56,7 +53,7 @@ int service_command_apply(int argc, char **argv)
     int status;
     if (!client_parse(&c, &usage, options, argc, argv, &status))
         return status;
-    struct config file = {0};
+    SCOPED(config_free) struct config file = {0};
     struct service_spec spec = {0};
     struct ticket ticket = {0};
     if ((status = read_spec(&c, path, template, &file, &spec)) == STATUS_DONE) {
@@ -68,7 +65,5 @@ int service_command_apply(int argc, char **argv)
         if ((status = service_choose_scheduler(&c, &ticket, anyway)) == STATUS_DONE)
             status = service_change(&c, q, wait_ms);
     }
-    config_free(&file);
-    client_close(&c);
     return status;
 }

@@ -33,15 +33,12 @@ int service_command_delete(int argc, char **argv)
     static const struct usage usage = {
         "ogive service delete",
         "Stops a service's replicas, removes its endpoints, and forgets what it has learnt.", NULL};
-    struct client c = {0};
+    SCOPED(client_close) struct client c = {0};
     struct service_name name;
-    struct reply r;
+    SCOPED(reply_free) struct reply r = {0};
     int status;
     service_name_prepare(&name);
     if (!client_parse(&c, &usage, name.options, argc, argv, &status))
         return status;
-    status = delete_service(&c, &name.ticket, &r);
-    reply_free(&r);
-    client_close(&c);
-    return status;
+    return delete_service(&c, &name.ticket, &r);
 }

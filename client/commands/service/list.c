@@ -5,17 +5,17 @@
 static void take_services(struct reply *sum, const struct reply *r, struct map *known)
 {
     VEC_EACH (row, &r->services) {
-        char *key = alloc_printf("%s/%s/%lld", row->owner, row->spec.name, (long long)row->created_wall_ms);
+        SCOPED_FREE char *key =
+            alloc_printf("%s/%s/%lld", row->owner, row->spec.name, (long long)row->created_wall_ms);
         if (!map_get(known, key))
             VEC_PUSH(&sum->services, *row);
         map_put(known, key, sum);
-        free(key);
     }
 }
 
 static int list(struct client *c, bool everyone)
 {
-    struct reply sum = {0};
+    SCOPED(reply_free) struct reply sum = {0};
     bool complete = false;
     struct query q = {.op = OP_SERVICES, .services.everyones = everyone};
     int status = client_gather(c, q, "services", take_services, &sum, &complete);
@@ -26,7 +26,6 @@ static int list(struct client *c, bool everyone)
         print_services(sum.services.items, sum.services.n, everyone);
     else if (status == STATUS_DONE)
         puts("No services.");
-    reply_free(&sum);
     return status;
 }
 
@@ -34,13 +33,11 @@ int service_command_list(int argc, char **argv)
 {
     static const struct usage usage = {"ogive service list",
                                        "Lists your services, with their last period's load.", NULL};
-    struct client c = {0};
+    SCOPED(client_close) struct client c = {0};
     bool everyone = false;
     const struct option options[] = {{"--all", .out = &everyone, .help = "Everyone's"}, {0}};
     int status;
     if (!client_parse(&c, &usage, options, argc, argv, &status))
         return status;
-    status = list(&c, everyone);
-    client_close(&c);
-    return status;
+    return list(&c, everyone);
 }

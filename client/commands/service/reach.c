@@ -27,9 +27,8 @@ int service_choose_scheduler(struct client *c, const struct ticket *ticket, bool
     int status = client_open(c);
     if (status != STATUS_DONE)
         return status;
-    struct reply r;
+    SCOPED(reply_free) struct reply r = {0};
     struct scheduler_search s = client_search(c, (struct query){.op = OP_SERVICES, .ticket = ticket}, &r);
-    reply_free(&r);
     if (s.found)
         return STATUS_DONE;
     if (!s.first_lacking)
@@ -70,7 +69,7 @@ static int await_ready(struct client *c, const struct ticket *ticket, int64_t wa
 
 int service_change(struct client *c, struct query q, int64_t wait_ms)
 {
-    struct reply r;
+    SCOPED(reply_free) struct reply r = {0};
     int status = client_ask(c, q, &r);
     struct phrase result = phrase_of("%.60s", r.last.text);
     if (status == STATUS_DONE && wait_ms)
@@ -81,15 +80,13 @@ int service_change(struct client *c, struct query q, int64_t wait_ms)
         printf("%c%s. ", toupper((unsigned char)result.text[0]), result.text + !!result.text[0]);
         print_service_state(r.services.items);
     }
-    reply_free(&r);
     return status;
 }
 
 int service_find_and_change(struct client *c, struct query q, int64_t wait_ms)
 {
-    struct reply r;
+    SCOPED(reply_free) struct reply r = {0};
     int status = service_find(c, q.ticket, &r);
-    reply_free(&r);
     status = status == STATUS_DONE ? service_change(c, q, wait_ms) : status;
     client_close(c);
     return status;

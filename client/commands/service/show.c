@@ -9,7 +9,7 @@ int service_command_show(int argc, char **argv)
                                        "Shows a service, its replicas, and its recent decisions. 'ogive logs "
                                        "REPLICA' prints a replica's output.",
                                        NULL};
-    struct client c = {0};
+    SCOPED(client_close) struct client c = {0};
     struct service_name name;
     bool endpoints = false;
     service_name_prepare(&name);
@@ -22,8 +22,8 @@ int service_command_show(int argc, char **argv)
     int status;
     if (!client_parse(&c, &usage, options, argc, argv, &status))
         return status;
-    struct reply r;
-    struct buf text = {0};
+    SCOPED(reply_free) struct reply r = {0};
+    SCOPED(buf_free) struct buf text = {0};
     status = service_find(&c, &name.ticket, &r);
     const struct service_row *row = status == STATUS_DONE ? r.services.items : NULL;
     if (row && c.json) {
@@ -36,8 +36,5 @@ int service_command_show(int argc, char **argv)
     } else if (row) {
         print_service(row);
     }
-    buf_free(&text);
-    reply_free(&r);
-    client_close(&c);
     return status;
 }

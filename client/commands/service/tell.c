@@ -86,7 +86,7 @@ static void print_replicas(const struct service_row *row)
     struct table t = table_start("REPLICA STATE >REVISION HOST ENDPOINT >CPU NOTE");
     for (size_t i = 0; i < row->n_replicas; i++) {
         const struct replica_row *r = &row->replicas[i];
-        struct buf endpoint = {0};
+        SCOPED(buf_free) struct buf endpoint = {0};
         if (r->port)
             replica_endpoint(r, &endpoint);
         table_add(&t, "%s", r->job);
@@ -97,7 +97,6 @@ static void print_replicas(const struct service_row *row)
         table_add(&t, "%s", r->port ? buf_text(&endpoint) : "-");
         table_add(&t, "%s", format_cpu(r->cpu).text);
         table_add(&t, "%s", r->note);
-        buf_free(&endpoint);
     }
     putchar('\n');
     table_print(&t);

@@ -113,24 +113,22 @@ int client_ask(struct client *c, struct query q, struct reply *r)
 int client_run(struct client *c, struct query q,
                void (*show)(const struct client *c, const struct query *q, const struct reply *r))
 {
-    struct reply r;
+    SCOPED(reply_free) struct reply r = {0};
     int status = client_ask(c, q, &r);
     if (status == STATUS_DONE || status == STATUS_REFUSED)
         show(c, &q, &r);
-    reply_free(&r);
     client_close(c);
     return status;
 }
 
 static int report_missing_host(struct client *c, const struct query *q, const char *why)
 {
-    struct reply all;
+    SCOPED(reply_free) struct reply all = {0};
     struct suggestion near = {.typed = q->host};
     int status = client_ask(c, (struct query){.op = OP_HOSTS}, &all);
     VEC_EACH (h, &all.hosts)
         if (!text_equal(h->name, q->host))
             suggestion_offer(&near, h->name);
-    reply_free(&all);
     if (status != STATUS_DONE)
         return status;
     return client_fail(c, STATUS_USAGE, "%s%s", why, suggestion_hint(&near).text);
@@ -201,11 +199,11 @@ int client_gather(struct client *c, struct query q, const char *nouns,
     int status = client_open(c);
     if (status != STATUS_DONE)
         return status;
-    struct map known = {0};
+    SCOPED(map_free) struct map known = {0};
     struct error err;
     size_t servers = session_servers(c->session), silent = 0;
     for (size_t i = 0; i < servers; i++) {
-        struct reply r;
+        SCOPED(reply_free) struct reply r = {0};
         session_pin(c->session, i);
         int result = client_try(c, q, &r, &err);
         if (result == 0 && r.last.outcome != OUTCOME_DONE)
@@ -216,9 +214,7 @@ int client_gather(struct client *c, struct query q, const char *nouns,
             complain(STATUS_DONE, "%s; its %s are left out", err.text, nouns);
         VEC_EACH (packet, &r.packets)
             VEC_PUSH(&sum->packets, packet_hold(*packet));
-        reply_free(&r);
     }
-    map_free(&known);
     *complete = !silent;
     return silent < servers ? STATUS_DONE : client_fail(c, STATUS_FAILED, "%s", err.text);
 }

@@ -63,7 +63,7 @@ static void write_group(const struct numbered *first, const struct numbered *end
 
 size_t nodelist_write(const char *const *names, size_t n, struct buf *out)
 {
-    struct numbered *all = alloc_array(n, sizeof *all);
+    SCOPED_FREE struct numbered *all = alloc_array(n, sizeof *all);
     for (size_t i = 0; i < n; i++)
         all[i] = split(names[i]);
     sort(all, n, sizeof *all, in_order);
@@ -77,30 +77,26 @@ size_t nodelist_write(const char *const *names, size_t n, struct buf *out)
         buf_printf(out, "%s", first ? "," : "");
         write_group(all + first, all + end, out);
     }
-    free(all);
     return distinct;
 }
 
 size_t nodelist_of_reply(const struct reply *r, struct buf *out)
 {
-    VEC(const char *) names = {0};
+    SCOPED(vec_free) VEC(const char *) names = {0};
     VEC_EACH (p, &r->places)
         VEC_PUSH(&names, p->host);
     VEC_EACH (h, &r->hosts)
         VEC_PUSH(&names, h->name);
     VEC_EACH (l, &r->leases)
         VEC_PUSH(&names, l->place.host);
-    size_t n = nodelist_write(names.items, names.n, out);
-    VEC_FREE(&names);
-    return n;
+    return nodelist_write(names.items, names.n, out);
 }
 
 void nodelist_print(const struct reply *r)
 {
-    struct buf list = {0};
+    SCOPED(buf_free) struct buf list = {0};
     if (nodelist_of_reply(r, &list) < GREATER(r->places.n, r->hosts.n))
         complain(STATUS_DONE,
                  "hosts at different sites share a name, which is listed once; --site picks one");
     puts(buf_text(&list));
-    buf_free(&list);
 }

@@ -48,7 +48,7 @@ static struct phrase at_site(const char *site)
 
 static void print_offer(const struct offer *offer, const struct request *asked)
 {
-    struct buf text = {0};
+    SCOPED(buf_free) struct buf text = {0};
     demand_describe(&offer->demand, &text);
     fprintf(stderr, "Counter-offer: %s%s%s.\n", text.data,
             asked->count > 1 ? phrase_of(", on %u host%s", offer->count, plural(offer->count)).text : ",",
@@ -58,7 +58,6 @@ static void print_offer(const struct offer *offer, const struct request *asked)
     if (offer->holds > 0)
         fprintf(stderr, "Or all %s with --availability %s,%s.\n", text.data, format_share(offer->holds).text,
                 at_site(offer->holds_site).text);
-    buf_free(&text);
 }
 
 static void print_refused(const struct query *q, const struct reply *r, const char *asked)
@@ -67,12 +66,12 @@ static void print_refused(const struct query *q, const struct reply *r, const ch
     uint32_t count = q->request->count;
     complain(STATUS_REFUSED, "refused: %s%s", asked,
              count > 1 ? phrase_of(", on each of %u hosts", count).text : "");
-    struct reason *reasons = alloc_copy(a->placement.reasons, a->placement.n_reasons * sizeof *reasons);
+    SCOPED_FREE struct reason *reasons =
+        alloc_copy(a->placement.reasons, a->placement.n_reasons * sizeof *reasons);
     sort(reasons, a->placement.n_reasons, sizeof *reasons, reasons_most_first);
     for (size_t i = 0; i < a->placement.n_reasons; i++)
         fprintf(stderr, "  %5u %-5s  %s\n", reasons[i].hosts, reasons[i].hosts == 1 ? "host" : "hosts",
                 reason_meaning(reasons[i].name));
-    free(reasons);
     if (!a->placement.n_reasons)
         fputs("  No hosts are known.\n", stderr);
     for (size_t i = 0; i < a->n_unreachable; i++)
@@ -95,7 +94,7 @@ void show_placement(const struct client *c, const struct query *q, const struct 
         client_fail(c, STATUS_REFUSED, "%s", r->last.text);
         return;
     }
-    struct buf asked = {0};
+    SCOPED(buf_free) struct buf asked = {0};
     demand_describe(&request.demand, &asked);
     timing_describe(&request, &asked);
     if (implementation)
@@ -109,7 +108,6 @@ void show_placement(const struct client *c, const struct query *q, const struct 
         print_hostlist(q, r);
     else
         (r->last.outcome == OUTCOME_DONE ? print_granted : print_refused)(&shown, r, asked.data);
-    buf_free(&asked);
     if (placement_is_blind(q, r))
         complain(STATUS_DONE,
                  "site %s cannot be reached; if it has an earlier lease %s, that one will stand and this one "

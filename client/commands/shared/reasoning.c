@@ -17,7 +17,7 @@ static void add_figure(struct table *t, double value)
 static void print_standings(const struct reasoning *why, const char *host)
 {
     const struct standing *first = why->standings;
-    struct buf headings = {0};
+    SCOPED(buf_free) struct buf headings = {0};
     buf_printf(&headings, ">RANK HOST");
     for (size_t i = 0; i < first->n_factors; i++)
         buf_printf(&headings, " >%s", first->factors[i].name);
@@ -40,7 +40,6 @@ static void print_standings(const struct reasoning *why, const char *host)
                                 : "");
     }
     table_print(&t);
-    buf_free(&headings);
 }
 
 static void print_choices(const struct request *asked, const struct reply *r)

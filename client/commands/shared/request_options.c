@@ -16,12 +16,11 @@ int request_options_fetch(struct request_options *o, struct client *c)
 {
     if (!o->file.template[0])
         return STATUS_DONE;
-    struct reply r;
+    SCOPED(reply_free) struct reply r = {0};
     struct error err;
     int status = client_fetch_template(c, o->file.template, &r);
     if (status == STATUS_DONE && template_take(&o->file, &r.templates.items[0], &err) < 0)
         status = client_fail(c, STATUS_USAGE, "%s", err.text);
-    reply_free(&r);
     if (status != STATUS_DONE)
         client_close(c);
     return status;

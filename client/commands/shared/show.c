@@ -2,7 +2,7 @@
 
 static void add_lease(struct table *t, const struct lease *l, bool with_idle, bool with_state)
 {
-    struct buf amounts = {0};
+    SCOPED(buf_free) struct buf amounts = {0};
     demand_describe_amounts(&l->demand, &amounts);
     table_add(t, "%s", l->ticket.id);
     table_add(t, "%s", l->ticket.owner);
@@ -12,7 +12,6 @@ static void add_lease(struct table *t, const struct lease *l, bool with_idle, bo
     table_add(t, "%s", buf_text(&amounts));
     table_add(t, "%s", format_share(l->demand.availability).text);
     table_add(t, "%s", lease_time_left(l) ? format_duration(lease_time_left(l)).text : "-");
-    buf_free(&amounts);
     if (with_idle) {
         table_add(t, "%s%s%s",
                   l->idle_ms ? format_duration(l->idle_ms).text

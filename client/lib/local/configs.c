@@ -124,11 +124,10 @@ static json_t *client_settings(const struct cluster *c, size_t site)
 
 int config_write(const char *path, const char *before, json_t *settings, struct error *err)
 {
-    struct buf text = {0};
+    SCOPED(buf_free) struct buf text = {0};
     buf_printf(&text, "%s%s", before, before[0] && before[strlen(before) - 1] != '\n' ? "\n" : "");
     settings_format(settings, &text);
     int result = file_write(path, text.data, text.size, 0644, FILE_CACHED, err);
-    buf_free(&text);
     json_decref(settings);
     return result;
 }
@@ -159,17 +158,15 @@ static const char *find_address(const char *text, const char *address)
 
 bool config_has_own_port(const struct cluster *c, const struct member *m)
 {
-    struct buf text = {0};
+    SCOPED(buf_free) struct buf text = {0};
     struct error ignored;
     file_read(member_file(c, m, "yaml").text, MIB, &text, &ignored);
-    bool found = find_address(buf_text(&text), address_of(m->port).text);
-    buf_free(&text);
-    return found;
+    return find_address(buf_text(&text), address_of(m->port).text);
 }
 
 int config_replace_port(const char *path, uint16_t from, uint16_t to, struct error *err)
 {
-    struct buf before = {0}, after = {0};
+    SCOPED(buf_free) struct buf before = {0}, after = {0};
     struct phrase old = address_of(from);
     int result = file_read(path, MIB, &before, err);
     const char *rest = buf_text(&before);
@@ -179,7 +176,5 @@ int config_replace_port(const char *path, uint16_t from, uint16_t to, struct err
         buf_printf(&after, "%s", rest);
         result = file_write(path, after.data, after.size, 0644, FILE_CACHED, err) < 0 ? -1 : 1;
     }
-    buf_free(&before);
-    buf_free(&after);
     return result;
 }

@@ -27,11 +27,10 @@ bool port_is_free(uint16_t port)
 /* Where the ephemeral range has been widened over nearly everything, there is no avoiding it. */
 static int64_t ephemeral_start(void)
 {
-    struct buf text = {0};
+    SCOPED(buf_free) struct buf text = {0};
     struct error ignored;
     file_read("/proc/sys/net/ipv4/ip_local_port_range", 100, &text, &ignored);
     long start = strtol(buf_text(&text), NULL, 10);
-    buf_free(&text);
     return start >= LOWEST_PORT + FEWEST_CHOICES ? LESSER(start, USUAL_EPHEMERAL) : USUAL_EPHEMERAL;
 }
 

@@ -81,9 +81,8 @@ static struct buf contents_of(const char *path)
 
 pid_t process_recorded(const char *pid_file)
 {
-    struct buf text = contents_of(pid_file);
+    SCOPED(buf_free) struct buf text = contents_of(pid_file);
     long pid = strtol(buf_text(&text), NULL, 10);
-    buf_free(&text);
     return pid > 0 && pid <= INT_MAX ? (pid_t)pid : 0;
 }
 
@@ -99,11 +98,9 @@ static bool is_locked(const char *path)
 
 static bool was_killed(pid_t pid)
 {
-    struct buf status = contents_of(phrase_of("/proc/%d/status", pid).text);
+    SCOPED(buf_free) struct buf status = contents_of(phrase_of("/proc/%d/status", pid).text);
     const char *pending = strstr(buf_text(&status), "\nShdPnd:");
-    bool killed = pending && (strtoull(pending + strlen("\nShdPnd:"), NULL, 16) >> (SIGKILL - 1) & 1);
-    buf_free(&status);
-    return killed;
+    return pending && (strtoull(pending + strlen("\nShdPnd:"), NULL, 16) >> (SIGKILL - 1) & 1);
 }
 
 /* The lock is held for a moment before the pid is written, and for a moment after a SIGKILL. */
@@ -130,13 +127,11 @@ static const char *field(const char *line, int number)
 
 uint64_t process_start_time(pid_t pid)
 {
-    struct buf stat = contents_of(phrase_of("/proc/%d/stat", pid).text);
+    SCOPED(buf_free) struct buf stat = contents_of(phrase_of("/proc/%d/stat", pid).text);
     /* The name, which is field 2, may hold anything. */
     const char *rest = strrchr(buf_text(&stat), ')');
     bool ended = !rest || *field(rest, 2) == 'Z' || *field(rest, 2) == 'X';
-    uint64_t ticks = ended ? 0 : strtoull(field(rest, STAT_START_TIME - 1), NULL, 10) + 1;
-    buf_free(&stat);
-    return ticks;
+    return ended ? 0 : strtoull(field(rest, STAT_START_TIME - 1), NULL, 10) + 1;
 }
 
 /* Appends "socket:[INODE]" for each. */
@@ -171,10 +166,8 @@ static bool has_listener(const char *table, const char *sockets)
 /* Connecting would not tell whose socket it is. */
 bool process_listens(pid_t pid)
 {
-    struct buf sockets = {0};
+    SCOPED(buf_free) struct buf sockets = {0};
     list_sockets(pid, &sockets);
-    bool listens = sockets.size && (has_listener("/proc/net/tcp", sockets.data) ||
-                                    has_listener("/proc/net/tcp6", sockets.data));
-    buf_free(&sockets);
-    return listens;
+    return sockets.size &&
+           (has_listener("/proc/net/tcp", sockets.data) || has_listener("/proc/net/tcp6", sockets.data));
 }

@@ -56,11 +56,9 @@ static int load(struct issuer *ca, const char *certificate, const char *key, str
 
 static int load_own(struct issuer *ca, bool to_sign, struct error *err)
 {
-    char *certificate = alloc_printf("%s/ca.crt", ca->folder), *key = alloc_printf("%s/ca.key", ca->folder);
-    int result = load(ca, certificate, to_sign ? key : NULL, err);
-    free(certificate);
-    free(key);
-    return result;
+    SCOPED_FREE char *certificate = alloc_printf("%s/ca.crt", ca->folder),
+                     *key = alloc_printf("%s/ca.key", ca->folder);
+    return load(ca, certificate, to_sign ? key : NULL, err);
 }
 
 struct issuer *authority_open(const char *folder, bool to_sign, struct error *err)
@@ -94,11 +92,10 @@ static int write_root(struct issuer *ca, const char *name, int64_t lifetime_ms, 
         return -1;
     ca->chain = sk_X509_new_null();
     sk_X509_push(ca->chain, ca->certificate);
-    char *certificate = alloc_printf("%s/ca.crt", ca->folder), *key = alloc_printf("%s/ca.key", ca->folder);
+    SCOPED_FREE char *certificate = alloc_printf("%s/ca.crt", ca->folder),
+                     *key = alloc_printf("%s/ca.key", ca->folder);
     bool failed = pem_write_key(key, ca->key, FILE_SYNCED, err) < 0 ||
                   pem_write_chain(certificate, ca->certificate, NULL, FILE_SYNCED, err) < 0;
-    free(certificate);
-    free(key);
     return failed ? -1 : 0;
 }
 

@@ -96,7 +96,7 @@ X509 *certificate_for(const struct identity *who, const char *addresses, EVP_PKE
                       const struct issuer *ca, struct error *err)
 {
     X509 *c = X509_new(), *issuer = ca->certificate;
-    char *uri = alloc_printf("URI:%s%s", identity_uri(who).text, addresses ? addresses : "");
+    SCOPED_FREE char *uri = alloc_printf("URI:%s%s", identity_uri(who).text, addresses ? addresses : "");
     bool filled = c && add_name(c, "O", who->site) && add_name(c, "OU", role_name(who->role)) &&
                   add_name(c, "CN", who->name) && fill(c, key, lifetime_ms, issuer) &&
                   add_extension(c, issuer, NID_authority_key_identifier, "keyid,issuer") &&
@@ -104,7 +104,6 @@ X509 *certificate_for(const struct identity *who, const char *addresses, EVP_PKE
                   add_extension(c, issuer, NID_key_usage, "critical,digitalSignature") &&
                   add_extension(c, issuer, NID_ext_key_usage, "serverAuth,clientAuth") &&
                   add_extension(c, issuer, NID_subject_alt_name, uri);
-    free(uri);
     return sign(c, filled, ca->key, err);
 }
 

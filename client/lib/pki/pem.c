@@ -60,12 +60,11 @@ int pem_write_key(const char *path, EVP_PKEY *key, enum file_sync sync, struct e
 {
     BIO *pem = BIO_new(BIO_s_secmem());
     bool encoded = pem && PEM_write_bio_PrivateKey(pem, key, NULL, NULL, 0, NULL, NULL);
-    char *draft = alloc_printf("%s.%ld.new", path, (long)getpid());
+    SCOPED_FREE char *draft = alloc_printf("%s.%ld.new", path, (long)getpid());
     int result = save(draft, pem, encoded, 0600, sync, err);
     if (result == 0 && link(draft, path) < 0)
         result = error_set(err, "cannot write %s: %s", path, strerror(errno));
     unlink(draft);
-    free(draft);
     return result;
 }
 

@@ -8,24 +8,22 @@
 int registry_add(const struct issuer *ca, X509 *certificate, const char *serial, enum file_sync sync,
                  struct error *err)
 {
-    char *folder = alloc_printf("%s/issued", ca->folder), *path = alloc_printf("%s/%s.crt", folder, serial);
+    SCOPED_FREE char *folder = alloc_printf("%s/issued", ca->folder),
+                     *path = alloc_printf("%s/%s.crt", folder, serial);
     bool failed =
         folder_make(folder, 0755, err) < 0 || pem_write_chain(path, certificate, NULL, sync, err) < 0;
-    free(folder);
-    free(path);
     return failed ? -1 : 0;
 }
 
 static X509_CRL *read_crl(const struct issuer *ca, struct error *err)
 {
-    char *path = alloc_printf("%s/ca.crl", ca->folder);
+    SCOPED_FREE char *path = alloc_printf("%s/ca.crl", ca->folder);
     X509_CRL *crl = pem_read_crl(path, err);
     if (crl && X509_CRL_verify(crl, X509_get0_pubkey(ca->certificate)) <= 0) {
         error_format(err, "%s is not signed by this authority", path);
         X509_CRL_free(crl);
         crl = NULL;
     }
-    free(path);
     return crl;
 }
 
@@ -49,10 +47,8 @@ static int write_crl(const struct issuer *ca, X509_CRL *crl, struct error *err)
                 X509_CRL_set1_nextUpdate(crl, X509_get0_notAfter(ca->certificate)) && count_up(crl) &&
                 X509_CRL_sort(crl) && X509_CRL_sign(crl, ca->key, key_digest(ca->key)) > 0;
     ASN1_TIME_free(since);
-    char *path = alloc_printf("%s/ca.crl", ca->folder);
-    int result = made ? pem_write_crl(path, crl, err) : openssl_failed("make the revocation list", err);
-    free(path);
-    return result;
+    SCOPED_FREE char *path = alloc_printf("%s/ca.crl", ca->folder);
+    return made ? pem_write_crl(path, crl, err) : openssl_failed("make the revocation list", err);
 }
 
 int registry_start(const struct issuer *ca, struct error *err)
@@ -139,8 +135,8 @@ static bool describe_entry(X509_REVOKED *entry, const struct identity *who, bool
  * person who has no valid certificate left carry their name. */
 static int name_people(const struct issuer *ca, X509_CRL *crl, struct error *err)
 {
-    issued_list all = {0};
-    char *folder = alloc_printf("%s/issued", ca->folder);
+    SCOPED(vec_free) issued_list all = {0};
+    SCOPED_FREE char *folder = alloc_printf("%s/issued", ca->folder);
     int result = list_folder(folder, crl, &all, err);
     VEC_EACH (c, &all) {
         X509_REVOKED *entry =
@@ -148,8 +144,6 @@ static int name_people(const struct issuer *ca, X509_CRL *crl, struct error *err
         if (entry && !describe_entry(entry, &c->who, !is_still_let_in(&all, &c->who)))
             result = openssl_failed("add to the revocation list", err);
     }
-    VEC_FREE(&all);
-    free(folder);
     return result;
 }
 
@@ -215,9 +209,8 @@ static int list_folder(const char *folder, X509_CRL *crl, issued_list *out, stru
         const char *extension = strrchr(entry->d_name, '.');
         if (!extension || !text_equal(extension, ".crt"))
             continue;
-        char *path = alloc_printf("%s/%s", folder, entry->d_name);
+        SCOPED_FREE char *path = alloc_printf("%s/%s", folder, entry->d_name);
         result = list_one(path, crl, out, err);
-        free(path);
     }
     closedir(dir);
     return result;
@@ -235,10 +228,9 @@ static int by_identity(const void *left, const void *right)
 int authority_list(const struct issuer *ca, issued_list *out, struct error *err)
 {
     X509_CRL *crl = read_crl(ca, err);
-    char *folder = alloc_printf("%s/issued", ca->folder);
+    SCOPED_FREE char *folder = alloc_printf("%s/issued", ca->folder);
     int result = crl ? list_folder(folder, crl, out, err) : -1;
     VEC_SORT(out, by_identity);
-    free(folder);
     X509_CRL_free(crl);
     return result;
 }

@@ -31,23 +31,22 @@ int template_take(struct request_file *f, const struct template_row *t, struct e
 /* It may leave the amounts to its user, as a template that only has labels does. */
 static int check_request(const struct template_row *t, const char *shown_as, struct error *err)
 {
+    SCOPED(request_file_free)
     struct request_file f = {.path = shown_as, .text = template_text(t, TEMPLATE_REQUEST, err)};
     struct request r = {.demand.gpus = GPUS_UNSTATED};
     char site[NAME_SIZE] = "";
     int result = f.text ? request_file_apply(&f, &r, site, err) : -1;
     if (result == 0 && !f.config.given.n)
         result = error_set(err, "%s is empty", shown_as);
-    request_file_free(&f);
     return result;
 }
 
 static int check_service(const struct template_row *t, const char *shown_as, struct error *err)
 {
-    struct config file = {0};
+    SCOPED(config_free) struct config file = {0};
     struct service_spec spec;
     char *text = template_text(t, TEMPLATE_SERVICE, err);
     int result = text ? service_spec_parse(shown_as, text, &file, &spec, err) : -1;
-    config_free(&file);
     free(text);
     return result;
 }

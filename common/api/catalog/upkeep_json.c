@@ -17,10 +17,7 @@ json_t *json_template(const struct template_row *t)
 
 json_t *json_catalog(const struct reply *r)
 {
-    json_t *rows = json_array();
-    VEC_EACH (t, &r->templates)
-        json_array_append_new(rows, json_template(t));
-    return json_pack("{s:o}", "templates", rows);
+    return json_pack("{s:o}", "templates", JSON_OF_VEC(&r->templates, json_template));
 }
 
 json_t *json_catalog_changed(const char *name)

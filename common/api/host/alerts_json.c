@@ -42,12 +42,11 @@ alert_list alerts_of(const struct reply *r)
 json_t *json_alerts(const struct reply *r)
 {
     json_t *rows = json_array();
-    alert_list all = alerts_of(r);
+    SCOPED(vec_free) alert_list all = alerts_of(r);
     VEC_EACH (a, &all)
         json_array_append_new(rows, json_pack("{s:s, s:s, s:s, s:s?, s:I, s:s}", "name", a->name, "severity",
                                               a->critical ? "critical" : "warning", "site", a->site,
                                               "subject", a->subject[0] ? a->subject : NULL, "count",
                                               (json_int_t)a->count, "text", a->text));
-    VEC_FREE(&all);
     return rows;
 }

@@ -56,10 +56,7 @@ json_t *json_host(const struct host_row *h)
 
 json_t *json_hosts(const struct reply *r)
 {
-    json_t *hosts = json_array();
-    VEC_EACH (h, &r->hosts)
-        json_array_append_new(hosts, json_host(h));
-    return hosts;
+    return JSON_OF_VEC(&r->hosts, json_host);
 }
 
 json_t *json_host_changed(const struct query *q)

@@ -41,7 +41,7 @@ struct survey {
 /* A row scores for each cell of data. A wrong separator leaves words, or another separator, in some cell. */
 static void survey_rows(struct csv_place top, struct survey *v)
 {
-    struct csv_scanner s;
+    SCOPED(csv_scanner_free) struct csv_scanner s = {0};
     struct error ignored;
     csv_scanner_start(&s, top, v->separator, false);
     for (size_t row = 0; row < ROWS_SEEN && csv_scanner_next(&s, &ignored) > 0; row++) {
@@ -57,7 +57,6 @@ static void survey_rows(struct csv_place top, struct survey *v)
         v->score += torn ? 0 : data;
         v->width = data ? GREATER(v->width, LESSER(s.filled, COLUMNS_SEEN)) : v->width;
     }
-    csv_scanner_free(&s);
 }
 
 static enum cell_kind column_kind(const struct survey *v, size_t column)
@@ -95,7 +94,7 @@ struct header {
 static int find_start(struct csv_place top, const struct survey *v, struct header *h, struct csv_layout *out,
                       struct error *err)
 {
-    struct csv_scanner s;
+    SCOPED(csv_scanner_free) struct csv_scanner s = {0};
     csv_scanner_start(&s, top, v->separator, false);
     int more;
     size_t stray_line = 0;
@@ -114,7 +113,6 @@ static int find_start(struct csv_place top, const struct survey *v, struct heade
         }
     }
     out->start = s.start;
-    csv_scanner_free(&s);
     if (more > 0 && stray_line) {
         out->start.line = stray_line;
         return error_set(err, "this row looks like data, but its time cannot be read");
@@ -124,14 +122,12 @@ static int find_start(struct csv_place top, const struct survey *v, struct heade
 
 static int fail_listing(const char *what, const struct survey *v, const struct header *h, struct error *err)
 {
-    struct buf list = {0};
+    SCOPED(buf_free) struct buf list = {0};
     for (size_t i = 0; i < v->width; i++) {
         buf_separate(&list, ", ");
         buf_printf(&list, "%s", *h->cells[i] ? h->cells[i] : phrase_of("%zu", i + 1).text);
     }
-    error_format(err, "%s; the columns are %.300s", what, buf_text(&list));
-    buf_free(&list);
-    return -1;
+    return error_set(err, "%s; the columns are %.300s", what, buf_text(&list));
 }
 
 static size_t column_named(const char *name, const struct survey *v, const struct header *h)

@@ -42,13 +42,12 @@ const char *region_state(const struct site_row *row)
 
 static json_t *json_family(const struct reply *r)
 {
-    json_t *parents = json_array(), *children = json_array(), *regions = json_array();
+    json_t *parents = json_array(), *children = JSON_OF_VEC(&r->children, json_scheduler),
+           *regions = json_array();
     VEC_EACH (p, &r->parents)
         json_array_append_new(parents,
                               json_pack("{s:s, s:s, s:s, s:b}", "site", p->scheduler.site, "name",
                                         p->scheduler.name, "region", p->region, "connected", p->connected));
-    VEC_EACH (child, &r->children)
-        json_array_append_new(children, json_scheduler(child));
     VEC_EACH (row, &r->regions) {
         const struct announcement *a = &row->announcement;
         if (a->region)

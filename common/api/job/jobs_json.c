@@ -73,10 +73,7 @@ int jobs_oldest_first(const void *left, const void *right)
 
 json_t *json_jobs(const struct job *jobs, size_t n, bool complete)
 {
-    json_t *rows = json_array();
-    for (size_t i = 0; i < n; i++)
-        json_array_append_new(rows, json_job(&jobs[i]));
-    return json_pack("{s:o, s:b}", "jobs", rows, "complete", complete);
+    return json_pack("{s:o, s:b}", "jobs", JSON_ARRAY(jobs, n, json_job), "complete", complete);
 }
 
 json_t *json_one_job(const struct reply *r)

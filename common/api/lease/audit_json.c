@@ -79,14 +79,10 @@ void scopes_free(struct scopes *s)
 
 json_t *json_audit(const struct reply *r, size_t from, size_t n, const struct reply *leases)
 {
-    struct scopes s = scopes_of(r);
-    json_t *sites = json_array(), *hosts = json_array();
-    VEC_EACH (site, &s.sites)
-        json_array_append_new(sites, json_scope(site));
+    SCOPED(scopes_free) struct scopes s = scopes_of(r);
+    json_t *sites = JSON_OF_VEC(&s.sites, json_scope), *hosts = json_array();
     for (size_t i = from; i < from + n && i < s.hosts.n; i++)
         json_array_append_new(hosts, json_scope(&s.hosts.items[i]));
-    json_t *o = json_pack("{s:o, s:o, s:o, s:o, s:o}", "total", json_scope(&s.all), "sites", sites, "hosts",
-                          hosts, "leases", json_leases(leases), "unreachable", json_unreachable(r));
-    scopes_free(&s);
-    return o;
+    return json_pack("{s:o, s:o, s:o, s:o, s:o}", "total", json_scope(&s.all), "sites", sites, "hosts", hosts,
+                     "leases", json_leases(leases), "unreachable", json_unreachable(r));
 }

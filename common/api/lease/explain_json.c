@@ -45,9 +45,7 @@ static void add_policy(json_t *o, const struct request *asked, const char *host,
     const struct reasoning *why = r->reasoning;
     if (!why)
         return;
-    json_t *hosts = json_array(), *choices = json_array();
-    for (size_t i = 0; i < why->n_standings; i++)
-        json_array_append_new(hosts, json_standing(&why->standings[i]));
+    json_t *hosts = JSON_ARRAY(why->standings, why->n_standings, json_standing), *choices = json_array();
     VEC_EACH (c, &r->choices)
         json_array_append_new(choices, json_choice(asked, c));
     json_object_set_new(o, "policy",
@@ -135,12 +133,10 @@ const char *explained_limit(const struct explained *x)
 static json_t *json_gpus(const struct explained *x)
 {
     struct gpu_figures g = explained_gpus(x);
-    json_t *devices = json_array();
-    for (size_t i = 0; i < x->e->n_gpus; i++)
-        json_array_append_new(devices, json_gpu(&x->e->gpus[i]));
     return json_pack("{s:i, s:i, s:i, s:i, s:i, s:i, s:o}", "asked", (int)x->demand.gpus, "total",
                      (int)g.total, "free_now", (int)g.free_now, "quote", (int)g.quote, "leased",
-                     (int)g.leased, "room", (int)g.room, "devices", devices);
+                     (int)g.leased, "room", (int)g.room, "devices",
+                     JSON_ARRAY(x->e->gpus, x->e->n_gpus, json_gpu));
 }
 
 json_t *json_explained(const struct explained *x)

@@ -34,10 +34,7 @@ json_t *json_lease(const struct lease *l)
 
 json_t *json_leases(const struct reply *r)
 {
-    json_t *leases = json_array();
-    VEC_EACH (l, &r->leases)
-        json_array_append_new(leases, json_lease(l));
-    return leases;
+    return JSON_OF_VEC(&r->leases, json_lease);
 }
 
 json_t *json_released(const char *id, const struct reply *r)

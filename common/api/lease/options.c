@@ -10,12 +10,11 @@ int parse_cgroup(const char *text, void *out, struct error *err)
 {
     static const char mount[] = "/sys/fs/cgroup/";
     bool under_mount = strncmp(text, mount, sizeof mount - 1) == 0;
-    char *path = alloc_string(under_mount ? text + sizeof mount - 2 : text);
+    SCOPED_FREE char *path = alloc_string(under_mount ? text + sizeof mount - 2 : text);
     for (size_t end = strlen(path); end > 1 && path[end - 1] == '/';)
         path[--end] = '\0';
     int result = cgroup_check(path, err);
     text_copy(out, CGROUP_SIZE, path);
-    free(path);
     return result;
 }
 

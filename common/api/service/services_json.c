@@ -18,12 +18,10 @@ static json_t *json_words(const struct bytes *words, size_t n)
 
 static json_t *json_endpoint(const struct replica_row *r)
 {
-    struct buf text = {0};
+    SCOPED(buf_free) struct buf text = {0};
     if (r->port)
         replica_endpoint(r, &text);
-    json_t *endpoint = text_or_null(buf_text(&text));
-    buf_free(&text);
-    return endpoint;
+    return text_or_null(buf_text(&text));
 }
 
 static json_t *json_decision(const struct service_event *e)
@@ -80,14 +78,12 @@ json_t *json_service(const struct service_row *row)
 json_t *json_service_in_full(const struct service_row *row)
 {
     json_t *o = json_service(row), *replicas = json_array(), *endpoints = json_array(),
-           *decisions = json_array();
+           *decisions = JSON_ARRAY(row->events, row->n_events, json_decision);
     for (size_t i = 0; i < row->n_replicas; i++) {
         json_array_append_new(replicas, json_replica(&row->replicas[i]));
         if (row->replicas[i].published)
             json_array_append_new(endpoints, json_endpoint(&row->replicas[i]));
     }
-    for (size_t i = 0; i < row->n_events; i++)
-        json_array_append_new(decisions, json_decision(&row->events[i]));
     json_object_update_new(o, json_pack("{s:o, s:o, s:o}", "replicas", replicas, "endpoints", endpoints,
                                         "decisions", decisions));
     return o;
@@ -95,10 +91,7 @@ json_t *json_service_in_full(const struct service_row *row)
 
 json_t *json_services(const struct service_row *rows, size_t n, bool complete)
 {
-    json_t *all = json_array();
-    for (size_t i = 0; i < n; i++)
-        json_array_append_new(all, json_service(&rows[i]));
-    return json_pack("{s:o, s:b}", "services", all, "complete", complete);
+    return json_pack("{s:o, s:b}", "services", JSON_ARRAY(rows, n, json_service), "complete", complete);
 }
 
 json_t *json_service_changed(const char *name, const char *result, const struct reply *r)

@@ -47,11 +47,10 @@ static int choose_address(const struct http_config *c, enum role role, struct ht
 
 static int read_pem(const char *path, struct arena *arena, const char **out, struct error *err)
 {
-    struct buf text = {0};
+    SCOPED(buf_free) struct buf text = {0};
     int result = file_read(path, PEM_BYTES_MAX, &text, err);
     if (result == 0)
         *out = arena_copy(arena, buf_text(&text), text.size + 1);
-    buf_free(&text);
     return result;
 }
 

@@ -81,12 +81,11 @@ bool act_of(const struct query *q, const struct identity *user, const struct ans
     *out = (struct act){.user = *user};
     TEXT_COPY(out->action, action);
     TEXT_COPY(out->outcome, outcomes[a->outcome]);
-    struct buf text = {0};
+    SCOPED(buf_free) struct buf text = {0};
     name_subject(q, user, &text);
     TEXT_COPY(out->subject, text.size ? text.data : "-");
     buf_truncate(&text, 0);
     give_detail(q, a, &text);
     TEXT_COPY(out->detail, buf_text(&text));
-    buf_free(&text);
     return true;
 }

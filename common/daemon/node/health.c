@@ -63,7 +63,7 @@ static void measure_alerts(const struct node *n, struct metrics *m)
 {
     static const char *const names[] = {"certificate_expiring", "disk_full", "hosts_lost",
                                         "promises_slipping", "state_damaged"};
-    alert_list alerts = {0};
+    SCOPED(vec_free) alert_list alerts = {0};
     node_alerts(n, &alerts);
     metrics_family(m, "alerts", "Built-in alerts that it raises. A gateway's include its hosts'.");
     for (size_t i = 0; i < LENGTH(names); i++) {
@@ -73,7 +73,6 @@ static void measure_alerts(const struct node *n, struct metrics *m)
         METRICS_PUT(m, counts[false], "alert", names[i], "severity", "warning");
         METRICS_PUT(m, counts[true], "alert", names[i], "severity", "critical");
     }
-    VEC_FREE(&alerts);
 }
 
 void node_measure(const struct node *n, struct metrics *m)

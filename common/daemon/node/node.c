@@ -68,10 +68,9 @@ void node_announce(struct node *n, const char *line)
 
 void node_act(struct node *n, const struct act *act)
 {
-    struct buf line = {0};
+    SCOPED(buf_free) struct buf line = {0};
     act_describe(act, &line);
     effect_add_text(n, (struct effect){.kind = EFFECT_ACT}, line.data);
-    buf_free(&line);
 }
 
 void node_work(struct node *n, struct work *work)

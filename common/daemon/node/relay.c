@@ -20,13 +20,12 @@ struct answer_context answer_context_of(const struct relay *relay, const struct 
                                    relay->query->payload,
                                    relay->query->signature,
                                    relay->query->certificates};
-    struct buf text = {0};
+    SCOPED(buf_free) struct buf text = {0};
     for (size_t i = 0; i < LENGTH(pieces); i++) {
         append_number(&text, pieces[i].size);
         buf_append(&text, pieces[i].data, pieces[i].size);
     }
     SHA256(bytes_of(&text).data, text.size, context.query_digest);
-    buf_free(&text);
     return context;
 }
 
@@ -69,23 +68,21 @@ struct buf relay_encode_answer(struct answer_context *context, const struct sign
 void relay_answer(struct node *n, link_id link, const struct relay *relay, struct answer_context *context,
                   const struct signer *signer, struct answer answer)
 {
-    struct buf encoded = relay_encode_answer(context, signer, relay->call, answer);
+    SCOPED(buf_free) struct buf encoded = relay_encode_answer(context, signer, relay->call, answer);
     struct relay back = *relay;
     back.at--;
     back.query = NULL;
     back.answer = bytes_of(&encoded);
     node_send(n, link, &(struct message){.relay = &back});
-    buf_free(&encoded);
 }
 
 static struct packet *verify(const struct signed_answer *wrapped, const struct identity *author,
                              struct answer_context *context, const struct signer *signer, struct error *err)
 {
-    struct buf text = text_to_sign(context, wrapped->answer);
+    SCOPED(buf_free) struct buf text = text_to_sign(context, wrapped->answer);
     struct sealed sealed = {bytes_of(&text), wrapped->signature, wrapped->certificates, 0};
     int result = sealed_verify(&sealed, signer, author, err);
     context->parts++;
-    buf_free(&text);
     return result < 0 ? NULL : wire_decode(wrapped->answer, err);
 }
 

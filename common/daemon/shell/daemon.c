@@ -243,13 +243,12 @@ static int write_pid_file(struct life *l, const char *path, struct error *err)
 static int start_core(struct life *l, struct error *err)
 {
     const struct daemon_config *c = l->setup->config;
-    struct saved saved = {0};
+    SCOPED(saved_free) struct saved saved = {0};
     struct store *store = NULL;
     if (c->state_dir && !(store = store_open(c->state_dir, &saved, err)))
         return -1;
     if (l->daemon->attach && l->daemon->attach(l->daemon->context, l->setup, l->shell, err) < 0) {
         store_close(store);
-        saved_free(&saved);
         return -1;
     }
     struct phrase listening =
@@ -261,7 +260,6 @@ static int start_core(struct life *l, struct error *err)
     struct boot boot = {&saved, clock_boot_id(), clock_wall_ms(), store ? store_damage(store) : NULL};
     l->shell->settings.tls = l->setup->tls;
     shell_start(l->shell, l->daemon->create(l->daemon->context, l->setup, &boot), store, &boot);
-    saved_free(&saved);
     return 0;
 }
 

@@ -49,10 +49,9 @@ void local_link_receive(struct local_link *in, const void *frames, size_t size)
 
 void local_link_send(struct local_link *in, const struct message *m)
 {
-    struct buf body = {0};
+    SCOPED(buf_free) struct buf body = {0};
     wire_encode(m, &body);
     shell_step(in->shell, (struct event){.kind = EVENT_FRAME, .link = in->link, .frame = bytes_of(&body)});
-    buf_free(&body);
 }
 
 struct local_link *local_link_open(struct shell *sh, const struct identity *who, local_link_fn *hear,

@@ -18,9 +18,8 @@ static int descriptors[LOG_FILES] = {STDERR_FILENO, -1, -1};
 
 static int open_for_appending(const char *path, struct error *err)
 {
-    char *copy = alloc_string(path);
+    SCOPED_FREE char *copy = alloc_string(path);
     int fd = folder_make(dirname(copy), 0755, err);
-    free(copy);
     if (fd == 0 && (fd = open(path, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC | O_NOCTTY, 0644)) < 0)
         return error_set(err, "cannot open %s: %s", path, strerror(errno));
     return fd;
@@ -49,13 +48,11 @@ bool log_is_journal(void)
 /* Returns whether it was written. */
 static bool put(enum log_file file, const char *head, const char *text)
 {
-    struct buf line = {0};
+    SCOPED(buf_free) struct buf line = {0};
     buf_printf(&line, "%s%s", head, text);
     text_make_plain(line.data);
     buf_append(&line, "\n", 1);
-    bool written = write(descriptors[file], line.data, line.size) == (ssize_t)line.size;
-    buf_free(&line);
-    return written;
+    return write(descriptors[file], line.data, line.size) == (ssize_t)line.size;
 }
 
 static void log_formatted(enum log_level level, const char *format, va_list args)

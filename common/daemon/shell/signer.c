@@ -40,7 +40,7 @@ static struct bytes sign(void *context, struct bytes payload, struct buf *signat
 {
     const struct keyring *k = context;
     EVP_PKEY *key = k->tls->key;
-    struct buf text = signed_text(payload);
+    SCOPED(buf_free) struct buf text = signed_text(payload);
     size_t start = signature->size, size = (size_t)EVP_PKEY_get_size(key);
     EVP_MD_CTX *work = EVP_MD_CTX_new();
     bool done =
@@ -49,7 +49,6 @@ static struct bytes sign(void *context, struct bytes payload, struct buf *signat
     /* Peers refuse an empty signature, and say so. */
     buf_truncate(signature, done ? start + size : start);
     EVP_MD_CTX_free(work);
-    buf_free(&text);
     return bytes_of(&k->certificates);
 }
 

@@ -5,13 +5,12 @@
 
 int weights_read(const char *path, struct arena *arena, const char **text, struct error *err)
 {
-    struct buf contents = {0};
+    SCOPED(buf_free) struct buf contents = {0};
     *text = NULL;
     if (!path)
         return 0;
     if (file_read(path, WEIGHTS_BYTES_MAX, &contents, err) == 0)
         *text = arena_copy(arena, buf_text(&contents), contents.size + 1);
-    buf_free(&contents);
     if (!*text)
         return -1;
     struct learned *l = learned_load(*text, err);

@@ -53,7 +53,7 @@ static bool unpatch(struct bytes base, struct bytes patch, struct buf *payload)
 
 struct packet *delta_apply(const struct sealed *before, const struct delta *d, struct error *err)
 {
-    struct buf payload = {0}, frame = {0};
+    SCOPED(buf_free) struct buf payload = {0}, frame = {0};
     struct packet *flood = NULL;
     if (unpatch(before->payload, d->patch, &payload)) {
         struct sealed after = {bytes_of(&payload), d->signature, before->certificates, d->age_ms};
@@ -62,7 +62,5 @@ struct packet *delta_apply(const struct sealed *before, const struct delta *d, s
     } else {
         error_format(err, "its delta is damaged, or makes over %d bytes", PAYLOAD_MAX);
     }
-    buf_free(&payload);
-    buf_free(&frame);
     return flood;
 }

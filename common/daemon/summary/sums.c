@@ -122,9 +122,8 @@ void summary_discount(struct summary *s, struct contribution *c)
 
 void summary_add(struct summary *s, const struct grouping_host *host, const struct member *member)
 {
-    struct contribution c = contribution_of_host(host, member);
+    SCOPED(contribution_free) struct contribution c = contribution_of_host(host, member);
     summary_count(s, &c);
-    contribution_free(&c);
 }
 
 /* Thousandths, rounded down as above. A member without a histogram has nothing free. */
@@ -189,11 +188,9 @@ void summary_build(const struct summary *s, uint32_t levels_per_octave, struct a
 
 size_t announcement_bytes(const struct announcement *a)
 {
-    struct buf encoded = {0};
+    SCOPED(buf_free) struct buf encoded = {0};
     wire_encode(&(struct message){.notice = &(struct notice){.announcement = a}}, &encoded);
-    size_t bytes = encoded.size;
-    buf_free(&encoded);
-    return bytes;
+    return encoded.size;
 }
 
 uint32_t summary_finish(const struct summary *s, size_t max_bytes, struct announcement *a,

@@ -68,13 +68,12 @@ static int longest_first(const void *left, const void *right)
 
 uint32_t *bag_longest_first(const struct bag *bag)
 {
-    struct ranked *ranked = alloc_array(bag->n_tasks, sizeof *ranked);
+    SCOPED_FREE struct ranked *ranked = alloc_array(bag->n_tasks, sizeof *ranked);
     uint32_t *order = alloc_array(bag->n_tasks, sizeof *order);
     for (uint32_t i = 0; i < bag->n_tasks; i++)
         ranked[i] = (struct ranked){bag->work[i], i};
     sort(ranked, bag->n_tasks, sizeof *ranked, longest_first);
     for (size_t i = 0; i < bag->n_tasks; i++)
         order[i] = ranked[i].task;
-    free(ranked);
     return order;
 }

@@ -45,7 +45,7 @@ static void plan_as_published(const struct bag *bag, uint64_t seed, struct turn 
 {
     (void)seed;
     struct lanes l = lanes_of(bag);
-    struct choice *left = alloc_array(bag->n_tasks, sizeof *left);
+    SCOPED_FREE struct choice *left = alloc_array(bag->n_tasks, sizeof *left);
     for (uint32_t i = 0; i < bag->n_tasks; i++)
         left[i] = earliest(&l, bag, i);
     for (size_t n = bag->n_tasks; n > 0; plan++) {
@@ -59,7 +59,6 @@ static void plan_as_published(const struct bag *bag, uint64_t seed, struct turn 
             if (left[i].turn.lane == plan->lane)
                 left[i] = earliest(&l, bag, left[i].turn.task);
     }
-    free(left);
     free(l.ready);
     free(l.cost);
 }

@@ -62,7 +62,7 @@ static struct clusters clusters_of(const struct bag *bag, uint64_t seed)
 {
     size_t n = LESSER(GREATER(bag->n_lanes / LANES_PER_CLUSTER, 1), CLUSTERS_MAX);
     struct clusters c = {members_of(bag), alloc_array(n, sizeof *c.ends), alloc_array(n, sizeof *c.valid), n};
-    double *values = alloc_array(bag->n_lanes, sizeof *values);
+    SCOPED_FREE double *values = alloc_array(bag->n_lanes, sizeof *values);
     for (size_t i = 0; i < bag->n_lanes; i++)
         values[i] = c.members[i].performance;
     centres_cluster(values, bag->n_lanes, n, &(struct rng){seed}, c.ends);
@@ -71,7 +71,6 @@ static struct clusters clusters_of(const struct bag *bag, uint64_t seed)
             k++;
         c.members[i].cluster = k;
     }
-    free(values);
     return c;
 }
 
@@ -102,6 +101,7 @@ static struct member *search(const struct bag *bag, struct clusters *c, double n
 static void deal(const struct bag *bag, const uint32_t *order, struct clusters *c, double reject,
                  double accept, struct turn *plan)
 {
+    SCOPED(tournament_free)
     struct tournament recoveries = tournament_create(bag->n_lanes); /* The soonest wins. */
     double now = 0;
     for (size_t i = 0; i < bag->n_lanes; i++) {
@@ -124,7 +124,6 @@ static void deal(const struct bag *bag, const uint32_t *order, struct clusters *
                            -(m->load - accept) / bag->lanes[m->lane].speed);
         }
     }
-    tournament_free(&recoveries);
 }
 
 /* The paper gives no thresholds, so it gets the best of several, in shares of the mean load. */
@@ -133,7 +132,7 @@ static void plan_bag(const struct bag *bag, uint64_t seed, struct turn *plan)
     static const double rejects[] = {0, 0.125, 0.25, 0.5, 0.75, 1}, accepts[] = {0, 0.5, 1};
     struct clusters c = clusters_of(bag, seed);
     uint32_t *order = bag_longest_first(bag);
-    struct turn *trial = alloc_array(bag->n_tasks, sizeof *trial);
+    SCOPED_FREE struct turn *trial = alloc_array(bag->n_tasks, sizeof *trial);
     double mean = 0, best = INFINITY;
     for (size_t i = 0; i < bag->n_tasks; i++)
         mean += bag->work[i] / (double)bag->n_lanes;
@@ -145,7 +144,6 @@ static void plan_bag(const struct bag *bag, uint64_t seed, struct turn *plan)
             memcpy(plan, trial, bag->n_tasks * sizeof *plan);
         best = fmin(best, makespan);
     }
-    free(trial);
     free(order);
     free(c.members);
     free(c.ends);

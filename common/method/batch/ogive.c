@@ -19,7 +19,7 @@ static double room(const struct lane *lane, double before, double target)
 /* Returns the makespan. */
 static double fill(const struct bag *bag, const uint32_t *order, double target, struct turn *plan)
 {
-    struct tournament rooms = tournament_create(bag->n_lanes);
+    SCOPED(tournament_free) struct tournament rooms = tournament_create(bag->n_lanes);
     double *before = alloc_array(bag->n_lanes, sizeof *before), makespan = 0;
     for (uint32_t i = 0; i < bag->n_lanes; i++)
         tournament_set(&rooms, i, room(&bag->lanes[i], 0, target));
@@ -30,7 +30,6 @@ static double fill(const struct bag *bag, const uint32_t *order, double target, 
         before[lane] += bag->work[order[i]];
         tournament_set(&rooms, lane, room(&bag->lanes[lane], before[lane], target));
     }
-    tournament_free(&rooms);
     free(before);
     return makespan;
 }
@@ -38,7 +37,7 @@ static double fill(const struct bag *bag, const uint32_t *order, double target, 
 static void plan_bag(const struct bag *bag, uint64_t seed, struct turn *plan)
 {
     uint32_t *order = bag_longest_first(bag);
-    struct turn *trial = alloc_array(bag->n_tasks, sizeof *trial);
+    SCOPED_FREE struct turn *trial = alloc_array(bag->n_tasks, sizeof *trial);
     double bound = bag_lower_bound(bag), low = bound, best = fill(bag, order, low, plan), high = best;
     /* The bounds may be far apart where lanes differ by orders of magnitude. */
     for (int tries = 0; (tries < TARGETS_TRIED || high > 1.1 * low) && high > 1.0001 * low; tries++) {
@@ -50,7 +49,6 @@ static void plan_bag(const struct bag *bag, uint64_t seed, struct turn *plan)
         best = fmin(best, makespan);
     }
     refine_plan(bag, bound, seed, plan);
-    free(trial);
     free(order);
 }
 

@@ -7,17 +7,14 @@ const struct planner *const planners[PLANNER_COUNT] = {&planner_minmin, &planner
 
 int parse_planner(const char *text, void *out, struct error *err)
 {
-    struct buf known = {0};
+    SCOPED(buf_free) struct buf known = {0};
     for (size_t i = 0; i < PLANNER_COUNT; i++) {
         if (text_equal(text, planners[i]->name)) {
             *(const struct planner **)out = planners[i];
-            buf_free(&known);
             return 0;
         }
         buf_separate(&known, ", ");
         buf_printf(&known, "%s", planners[i]->name);
     }
-    error_format(err, "'%s' is not a planner; choose one of %s", text, buf_text(&known));
-    buf_free(&known);
-    return -1;
+    return error_set(err, "'%s' is not a planner; choose one of %s", text, buf_text(&known));
 }

@@ -72,12 +72,11 @@ static double score_of(const struct arma *m, size_t n)
 static struct arma climb(struct arma from, const struct differences *w)
 {
     double centre = from.has_mean ? curve_mean((struct curve){w->x, w->n, 0}) : 0;
-    double *x = alloc_array(w->n, sizeof *x);
+    SCOPED_FREE double *x = alloc_array(w->n, sizeof *x);
     for (size_t t = 0; t < w->n; t++)
         x[t] = w->x[t] - centre;
     arma_maximise(&from, x, w->n);
     from.mean += centre;
-    free(x);
     return from;
 }
 
@@ -88,11 +87,9 @@ static struct arma likelier(struct arma a, struct arma b)
 
 static struct arima conclude(struct arma m, const struct differences *w)
 {
-    double *residuals = alloc_array(w->n, sizeof *residuals);
+    SCOPED_FREE double *residuals = alloc_array(w->n, sizeof *residuals);
     arma_run(&m, w->x, w->n, residuals, 0, NULL);
-    struct arima model = {w->d, m, aic_of(&m), ljung_box(residuals, w->n, m.p + m.q)};
-    free(residuals);
-    return model;
+    return {w->d, m, aic_of(&m), ljung_box(residuals, w->n, m.p + m.q)};
 }
 
 static struct arima exact_model(const struct differences *w)
@@ -134,13 +131,11 @@ static bool wants_difference(const struct differences *w)
     if (w->d == ARIMA_DIFFERENCES_MAX || w->n < VALUES_LEAST + w->d * VALUES_EACH || is_flat(w) ||
         is_stationary(w->x, w->n))
         return false;
-    double *steps = alloc_array(w->n - 1, sizeof *steps);
+    SCOPED_FREE double *steps = alloc_array(w->n - 1, sizeof *steps);
     for (size_t t = 0; t + 1 < w->n; t++)
         steps[t] = w->x[t + 1] - w->x[t];
-    bool narrows =
-        curve_deviation((struct curve){steps, w->n - 1, 0}) < curve_deviation((struct curve){w->x, w->n, 0});
-    free(steps);
-    return narrows;
+    return curve_deviation((struct curve){steps, w->n - 1, 0}) <
+           curve_deviation((struct curve){w->x, w->n, 0});
 }
 
 bool arima_choose(struct curve past, struct arima *out)

@@ -32,7 +32,7 @@ const char *forecaster_name(const struct forecaster *method)
 
 int parse_forecaster(const char *text, void *out, struct error *err)
 {
-    struct buf known = {0};
+    SCOPED(buf_free) struct buf known = {0};
     const struct forecaster *found = NULL;
     for (size_t i = 0; i < FORECASTERS; i++) {
         found = text_equal(text, forecasters[i]->name) ? forecasters[i] : found;
@@ -43,7 +43,6 @@ int parse_forecaster(const char *text, void *out, struct error *err)
         *(const struct forecaster **)out = found;
     else
         error_format(err, "'%s' is not a forecaster; choose one of %s", text, buf_text(&known));
-    buf_free(&known);
     return found ? 0 : -1;
 }
 
@@ -90,7 +89,7 @@ static void add_model(const struct forecast_fit *fit, const struct forecaster *m
     double last = past.n ? past.values[past.n - 1] : NAN;
     /* Gaps at the end are steps to forecast first. */
     silent = LESSER(silent, FORECAST_HORIZON_MAX);
-    double *said = alloc_array(silent + horizon, sizeof *said);
+    SCOPED_FREE double *said = alloc_array(silent + horizon, sizeof *said);
     const void *learnt = forecast_learnt(fit, model);
     bool speaks = past.n && (learnt || !model->fit);
     if (speaks)
@@ -99,7 +98,6 @@ static void add_model(const struct forecast_fit *fit, const struct forecaster *m
         double value = speaks && isfinite(said[silent + i]) ? said[silent + i] : last;
         out[i] += weight * (value < fit->floor ? fit->floor : value);
     }
-    free(said);
 }
 
 /* From origins spread over the later half at most, and from fewer when each takes long. */

@@ -46,7 +46,7 @@ static void measure_scales(const struct rolling *r, const double *misses, double
 static struct reach measure_reach(const struct rolling *r, const double *misses, const double *scales,
                                   double level)
 {
-    VEC(double) scaled = {0};
+    SCOPED(vec_free) VEC(double) scaled = {0};
     double squares = 0, tail = (1 - level) / 2;
     for (size_t i = 0; i < r->origins * r->horizon; i++) {
         if (!isnan(misses[i]) && scales[i % r->horizon] > 0) {
@@ -59,10 +59,7 @@ static struct reach measure_reach(const struct rolling *r, const double *misses,
     VEC_SORT(&scaled, ascending);
     size_t outside = (size_t)(tail * (double)scaled.n);
     double least = (double)r->origins * tail < 2 ? normal_reach(level) * sqrt(squares / (double)scaled.n) : 0;
-    struct reach reach = {fmax(-scaled.items[outside], least),
-                          fmax(scaled.items[scaled.n - 1 - outside], least)};
-    VEC_FREE(&scaled);
-    return reach;
+    return {fmax(-scaled.items[outside], least), fmax(scaled.items[scaled.n - 1 - outside], least)};
 }
 
 static double walk_reach(struct curve c, double level)
@@ -89,7 +86,7 @@ void interval_measure(const struct rolling *r, size_t row, struct curve c, doubl
             below[h] = above[h] = reach * sqrt((double)h + 1);
         return;
     }
-    double *scales = alloc_array(r->horizon, sizeof *scales);
+    SCOPED_FREE double *scales = alloc_array(r->horizon, sizeof *scales);
     measure_scales(r, r->misses[row], scales);
     struct reach reach = measure_reach(r, r->misses[row], scales, level);
     for (size_t h = 0; h < horizon; h++) {
@@ -101,5 +98,4 @@ void interval_measure(const struct rolling *r, size_t row, struct curve c, doubl
         below[h] = reach.below * scale;
         above[h] = reach.above * scale;
     }
-    free(scales);
 }

@@ -36,7 +36,7 @@ static void train(struct network *net, const double *x, size_t n, struct rng *rn
     size_t examples = n - net->window - net->ahead + 1,
            updates = LESSER(EPOCHS * examples / BATCH, UPDATES_MAX);
     struct tape t = {.model = &net->model, .gradient = alloc_array(net->model.values.n, sizeof(double))};
-    struct adam adam = {.longest = 1};
+    SCOPED(adam_free) struct adam adam = {.longest = 1};
     for (size_t update = 0; update < updates; update++) {
         const double *starts[BATCH];
         double negated[BATCH * AHEAD_MAX];
@@ -53,7 +53,6 @@ static void train(struct network *net, const double *x, size_t n, struct rng *rn
         adam_step(&adam, &net->model, t.gradient);
         tape_clear(&t);
     }
-    adam_free(&adam);
     free(t.gradient);
 }
 

@@ -26,7 +26,7 @@ static int ascending(const void *left, const void *right)
 /* The mean of the shortest common distances, which sees through gaps, jitter and the lengths of months. */
 static double find_step(const struct reading *rows, size_t n)
 {
-    VEC(double) distances = {0};
+    SCOPED(vec_free) VEC(double) distances = {0};
     for (size_t i = 1; i < n; i++)
         if (rows[i].time_s > rows[i - 1].time_s)
             VEC_PUSH(&distances, rows[i].time_s - rows[i - 1].time_s);
@@ -37,7 +37,6 @@ static double find_step(const struct reading *rows, size_t n)
     VEC_EACH (d, &distances)
         if (*d >= common / 1.5 && *d <= common * 1.5)
             sum += *d, count++;
-    VEC_FREE(&distances);
     static const double units[] = {DAY_S, 3600, 60, 1, 0.001};
     double step = sum / count;
     for (size_t i = 0; i < LENGTH(units); i++)

@@ -85,9 +85,9 @@ struct em_model em_split(const struct em_rows *rows, const struct em_model *mode
                          double tolerance, struct rng *rng, size_t *parent)
 {
     /* Taking the likeliest group instead would cut the tails off groups that overlap. */
-    uint32_t *labels = alloc_array(rows->n, sizeof *labels);
+    SCOPED_FREE uint32_t *labels = alloc_array(rows->n, sizeof *labels);
     em_draw(rows, model, rng, labels);
-    size_t *ends = alloc_array(model->groups, sizeof *ends);
+    SCOPED_FREE size_t *ends = alloc_array(model->groups, sizeof *ends);
     size_t *order = sort_by_label(labels, rows->n, model->groups, ends);
     struct em_model best = {0}, grown = {0};
     for (size_t g = 0, start = 0; g < model->groups; start = ends[g++]) {
@@ -105,8 +105,6 @@ struct em_model em_split(const struct em_rows *rows, const struct em_model *mode
     }
     em_model_free(&best);
     free(order);
-    free(ends);
-    free(labels);
     return grown;
 }
 

@@ -48,8 +48,8 @@ static bool is_taken(const uint32_t *numbers, size_t n_labels, uint32_t number)
 
 size_t group_numbers_assign(struct grouping_host *hosts, size_t n, const uint32_t *labels, size_t n_labels)
 {
-    uint32_t *numbers = alloc_array(n_labels, sizeof *numbers);
-    struct overlap *overlaps = alloc_array(n, sizeof *overlaps);
+    SCOPED_FREE uint32_t *numbers = alloc_array(n_labels, sizeof *numbers);
+    SCOPED_FREE struct overlap *overlaps = alloc_array(n, sizeof *overlaps);
     size_t n_overlaps = find_overlaps(hosts, n, labels, overlaps), groups = 0;
     for (const struct overlap *o = overlaps; o < overlaps + n_overlaps; o++) {
         if (o->old && !numbers[o->label] && !is_taken(numbers, n_labels, o->old)) {
@@ -67,7 +67,5 @@ size_t group_numbers_assign(struct grouping_host *hosts, size_t n, const uint32_
         }
         hosts[i].group = numbers[labels[i]];
     }
-    free(overlaps);
-    free(numbers);
     return groups;
 }

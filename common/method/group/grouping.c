@@ -80,17 +80,16 @@ static void give_up_a_group(struct part *parts, size_t n_parts)
 static void label(const struct part *part, size_t first_label, const struct grouping_host *hosts,
                   uint32_t *labels)
 {
-    uint32_t *own = alloc_array(part->n, sizeof *own);
+    SCOPED_FREE uint32_t *own = alloc_array(part->n, sizeof *own);
     mixture_labels(part->mixture, part->groups, own);
     for (size_t i = 0; i < part->n; i++)
         labels[part->hosts[i] - hosts] = (uint32_t)first_label + own[i];
-    free(own);
 }
 
 size_t grouping_run(struct grouping_host *hosts, size_t n, size_t max_groups, uint64_t seed)
 {
     host_ref *order = sorted(hosts, n, by_kind_and_group);
-    VEC(struct part) parts = {0};
+    SCOPED(vec_free) VEC(struct part) parts = {0};
     for (size_t i = 0; i < n; i++) {
         if (i == 0 || order[i]->kind != order[i - 1]->kind)
             VEC_PUSH(&parts, (struct part){.hosts = order + i});
@@ -104,7 +103,7 @@ size_t grouping_run(struct grouping_host *hosts, size_t n, size_t max_groups, ui
     for (; wanted > allowed; wanted--)
         give_up_a_group(parts.items, parts.n);
 
-    uint32_t *labels = alloc_array(n, sizeof *labels);
+    SCOPED_FREE uint32_t *labels = alloc_array(n, sizeof *labels);
     size_t n_labels = 0;
     VEC_EACH (part, &parts) {
         label(part, n_labels, hosts, labels);
@@ -112,8 +111,6 @@ size_t grouping_run(struct grouping_host *hosts, size_t n, size_t max_groups, ui
         mixture_destroy(part->mixture);
     }
     size_t groups = group_numbers_assign(hosts, n, labels, n_labels);
-    free(labels);
-    VEC_FREE(&parts);
     free(order);
     return groups;
 }

@@ -79,13 +79,11 @@ static size_t number_in_order(uint32_t *labels, size_t n)
 /* No model if no row has a label. */
 static struct em_model model_of_start(const struct mixture *m, const uint32_t *start)
 {
-    uint32_t *labels = alloc_array(m->rows.n, sizeof *labels);
+    SCOPED_FREE uint32_t *labels = alloc_array(m->rows.n, sizeof *labels);
     for (size_t i = 0; i < m->rows.n; i++)
         labels[i] = start[m->source[i]];
     size_t groups = number_in_order(labels, m->rows.n);
-    struct em_model model = groups ? em_model_of_labels(&m->rows, labels, groups) : (struct em_model){0};
-    free(labels);
-    return model;
+    return groups ? em_model_of_labels(&m->rows, labels, groups) : (struct em_model){0};
 }
 
 static void begin(struct mixture *m, const uint32_t *start, size_t max_groups)
@@ -202,11 +200,10 @@ void mixture_labels(struct mixture *m, size_t groups, uint32_t *labels)
             heaviest = g;
     for (size_t i = 0; i < m->source_rows; i++)
         labels[i] = (uint32_t)heaviest;
-    uint32_t *fitted = alloc_array(m->rows.n, sizeof *fitted);
+    SCOPED_FREE uint32_t *fitted = alloc_array(m->rows.n, sizeof *fitted);
     em_label(&m->rows, model, fitted);
     for (size_t i = 0; i < m->rows.n; i++)
         labels[m->source[i]] = fitted[i];
-    free(fitted);
     /* The search's own order can turn on rounding, and so on the kernel. */
     number_in_order(labels, m->source_rows);
 }

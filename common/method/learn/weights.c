@@ -85,10 +85,9 @@ static int read_values(const struct model *m, const char *at, double *values, st
 
 int model_read(struct model *m, const char *text, struct error *err)
 {
-    double *values = alloc_array(m->values.n, sizeof *values);
+    SCOPED_FREE double *values = alloc_array(m->values.n, sizeof *values);
     int result = read_values(m, text, values, err);
     for (size_t i = 0; result == 0 && i < m->values.n; i++)
         m->values.items[i] = values[i];
-    free(values);
     return result;
 }

@@ -17,14 +17,12 @@ int parse_policy(const char *text, void *out, struct error *err)
         *(const struct policy **)out = policy_named(text);
         return 0;
     }
-    struct buf known = {0};
+    SCOPED(buf_free) struct buf known = {0};
     for (size_t i = 0; i < LENGTH(policies); i++) {
         buf_separate(&known, ", ");
         buf_printf(&known, "%s", policies[i]->name);
     }
-    error_format(err, "'%s' is not a policy; choose one of %s", text, buf_text(&known));
-    buf_free(&known);
-    return -1;
+    return error_set(err, "'%s' is not a policy; choose one of %s", text, buf_text(&known));
 }
 
 struct policy_host policy_range_of(struct policy_host host)

@@ -121,13 +121,12 @@ static void update(struct qnet *q, const struct qnet_memory *m, double *gradient
 
 void qnet_train(struct qnet *q, const struct qnet_memory *m, size_t updates)
 {
-    double *gradient = alloc_array(q->online.values.n, sizeof *gradient);
+    SCOPED_FREE double *gradient = alloc_array(q->online.values.n, sizeof *gradient);
     for (size_t i = 0; i < updates; i++) {
         update(q, m, gradient);
         if (q->adam.steps % TARGET_EVERY == 0)
             copy_values(&q->target, &q->online);
     }
-    free(gradient);
 }
 
 void qnet_keep(struct qnet *q, struct qnet_memory *m, struct serializer *k)

@@ -31,14 +31,12 @@ int parse_scaler(const char *text, void *out, struct error *err)
         *(const struct scaler_method **)out = scaler_named(text);
         return 0;
     }
-    struct buf known = {0};
+    SCOPED(buf_free) struct buf known = {0};
     for (size_t i = 0; i < LENGTH(methods); i++) {
         buf_separate(&known, ", ");
         buf_printf(&known, "%s", methods[i]->name);
     }
-    error_format(err, "'%s' is not a scaler; choose one of %s", text, buf_text(&known));
-    buf_free(&known);
-    return -1;
+    return error_set(err, "'%s' is not a scaler; choose one of %s", text, buf_text(&known));
 }
 
 int scaler_check_goal(const struct scaler_goal *g, struct error *err)

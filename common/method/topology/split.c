@@ -12,7 +12,7 @@ struct graph {
 
 static struct graph graph_of(const struct topology *t)
 {
-    struct paths p = paths_create(t->nodes.n, t->edges.items, t->edges.n);
+    SCOPED(paths_free) struct paths p = paths_create(t->nodes.n, t->edges.items, t->edges.n);
     struct graph g = {alloc_array(t->nodes.n + 1, sizeof(idx_t)), alloc_array(2 * t->edges.n, sizeof(idx_t)),
                       alloc_array(2 * t->edges.n, sizeof(idx_t))};
     idx_t *after = alloc_array(t->nodes.n, sizeof *after); /* Just past where each was last listed. */
@@ -30,14 +30,13 @@ static struct graph graph_of(const struct topology *t)
         g.first[node + 1] = n;
     }
     free(after);
-    paths_free(&p);
     return g;
 }
 
 /* Numbers the sites by their first nodes, which also leaves out empty ones. */
 static void take_parts(struct topology *t, const struct graph *g, const idx_t *parts, uint32_t n_parts)
 {
-    uint32_t *numbers = alloc_array(n_parts, sizeof *numbers);
+    SCOPED_FREE uint32_t *numbers = alloc_array(n_parts, sizeof *numbers);
     t->schedulers.n = 0;
     for (uint32_t i = 0; i < t->nodes.n; i++) {
         struct topology_node *node = &t->nodes.items[i];
@@ -53,7 +52,6 @@ static void take_parts(struct topology *t, const struct graph *g, const idx_t *p
         if (node->border_degree > t->nodes.items[*scheduler].border_degree)
             *scheduler = i;
     }
-    free(numbers);
 }
 
 uint32_t topology_usual_sites(const struct topology *t)

@@ -29,10 +29,8 @@ int parse_path(const char *text, void *out, struct error *err)
 
 static const char *join(struct config *c, const char *head, size_t length, const char *glue, const char *tail)
 {
-    char *joined = alloc_printf("%.*s%s%s", (int)length, head, glue, tail);
-    const char *kept = arena_copy(&c->arena, joined, strlen(joined) + 1);
-    free(joined);
-    return kept;
+    SCOPED_FREE char *joined = alloc_printf("%.*s%s%s", (int)length, head, glue, tail);
+    return arena_copy(&c->arena, joined, strlen(joined) + 1);
 }
 
 static int take_text(struct config *c, const struct config_key *key, const char *text, void *field,
@@ -71,15 +69,13 @@ static int note_once(struct map *given, const char *name, const struct item *ite
 static int take_row(const struct scope *s, const struct config_key *key, const struct item *item, void *field,
                     struct error *err)
 {
-    struct map given = {0};
+    SCOPED(map_free) struct map given = {0};
     if (key->blank)
         memcpy(field, key->blank, key->size);
     if (key->parse && item->kind == ITEM_TEXT)
         return key->parse(item->text, field, err);
     struct scope row = {.config = s->config, .given = &given, .out = field, .line = s->line};
-    int result = bind(row, key->more, item, err);
-    map_free(&given);
-    return result;
+    return bind(row, key->more, item, err);
 }
 
 static int take_list(const struct scope *s, const struct config_key *key, const struct item *item,
@@ -96,7 +92,7 @@ static int take_list(const struct scope *s, const struct config_key *key, const 
     list.items = arena_array(&s->config->arena, list.n, key->size);
     memcpy(s->out + key->offset, &list, sizeof list);
 
-    struct map names = {0};
+    SCOPED(map_free) struct map names = {0};
     int result = 0;
     const struct item *each = alone ? item : item->first;
     for (size_t i = 0; i < list.n && result == 0; i++, each = each->next) {
@@ -107,7 +103,6 @@ static int take_list(const struct scope *s, const struct config_key *key, const 
         else
             result = (key->shape == CONFIG_ROWS ? take_row : take_one)(s, key, each, field, err);
     }
-    map_free(&names);
     return result;
 }
 
@@ -239,11 +234,10 @@ int config_read(struct config *c, const char *path, const struct config_key *key
                 struct error *err)
 {
     *c = (struct config){0};
-    struct buf text = {0};
+    SCOPED(buf_free) struct buf text = {0};
     int result = config_read_text(path, &text, err);
     if (result == 0)
         result = config_parse(c, path, buf_text(&text), keys, out, err);
-    buf_free(&text);
     return result;
 }
 

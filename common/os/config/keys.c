@@ -77,7 +77,7 @@ static bool same_value(const struct config_key *key, const void *a, const void *
 struct phrase config_keep_fixed(const struct config_key *keys, const void *running, void *next)
 {
     struct keys *all = keys_flatten(keys);
-    struct buf changed = {0};
+    SCOPED(buf_free) struct buf changed = {0};
     for (const struct config_key *key = all->row; key < all->row + all->n; key++) {
         const void *from = (const char *)running + key->offset;
         void *to = (char *)next + key->offset;
@@ -88,7 +88,6 @@ struct phrase config_keep_fixed(const struct config_key *keys, const void *runni
         memcpy(to, from, key->size);
     }
     struct phrase names = phrase_of("%s", buf_text(&changed));
-    buf_free(&changed);
     free(all);
     return names;
 }

@@ -58,7 +58,7 @@ static int copy_open_file(int from, const char *to, struct error *err)
 
 static int copy_log(const char *file, const char *to, struct error *err)
 {
-    char *log = alloc_printf("%s-wal", file), *copy = alloc_printf("%s-wal", to);
+    SCOPED_FREE char *log = alloc_printf("%s-wal", file), *copy = alloc_printf("%s-wal", to);
     int fd = open(log, O_RDONLY | O_CLOEXEC), result = 0;
     if (fd >= 0) {
         result = copy_open_file(fd, copy, err);
@@ -66,8 +66,6 @@ static int copy_log(const char *file, const char *to, struct error *err)
     } else if (errno != ENOENT) {
         result = error_set(err, "cannot read its log: %s", strerror(errno));
     }
-    free(log);
-    free(copy);
     return result;
 }
 
@@ -86,9 +84,8 @@ int backup_copy_files(const char *file, const char *to, struct error *err)
 static int check_and_mark(const struct draft *d, const char *whose, struct error *err)
 {
     sqlite3 *db = NULL;
-    struct saved saved = {0};
+    SCOPED(saved_free) struct saved saved = {0};
     int result = database_open(d->file, &db, &saved, &(int64_t){0}, err);
-    saved_free(&saved);
     if (result < 0)
         return -1;
     struct phrase mark = database_backup_mark(db);
@@ -112,27 +109,24 @@ int backup_make(const char *folder, const char *whose, const char *file, struct 
     if (file_exists(file))
         return error_set(err, "%s exists, and a backup replaces nothing", file);
     struct draft d = {0};
-    char *state = alloc_printf("%s/" STATE_FILE, folder);
+    SCOPED_FREE char *state = alloc_printf("%s/" STATE_FILE, folder);
     int result = draft_start(&d, file, err) < 0 ? -1 : take_copy(state, whose, &d, err);
     if (result == 0 && rename(d.file, file) < 0)
         result = error_set(err, "cannot write %s: %s", file, strerror(errno));
     draft_end(&d);
-    free(state);
     return result;
 }
 
 static bool move_aside(int folder, const char *name, const char *aside)
 {
-    char *to = alloc_printf("%s/%s", aside, name);
-    bool moved = (renameat(folder, name, AT_FDCWD, to) == 0 || errno == ENOENT) && fsync(folder) == 0;
-    free(to);
-    return moved;
+    SCOPED_FREE char *to = alloc_printf("%s/%s", aside, name);
+    return (renameat(folder, name, AT_FDCWD, to) == 0 || errno == ENOENT) && fsync(folder) == 0;
 }
 
 /* The count of transactions goes last, so that the daemon takes a swap that was cut short for damage. */
 static int swap_in(const struct draft *d, const char *path, int folder, struct error *err)
 {
-    char *aside = alloc_printf("%s/replaced-XXXXXX", path);
+    SCOPED_FREE char *aside = alloc_printf("%s/replaced-XXXXXX", path);
     struct stat owner;
     bool done = fstat(folder, &owner) == 0 &&
                 (geteuid() != 0 || lchown(d->file, owner.st_uid, owner.st_gid) == 0) && mkdtemp(aside) &&
@@ -141,7 +135,6 @@ static int swap_in(const struct draft *d, const char *path, int folder, struct e
                 move_aside(folder, STATE_TALLY, aside);
     int result = done ? 0 : error_set(err, "cannot put it in %s: %s", path, strerror(errno));
     rmdir(aside); /* If there was nothing to replace. */
-    free(aside);
     return result;
 }
 
@@ -153,11 +146,10 @@ int backup_restore(const char *folder, const char *whose, const char *file, stru
     if (lock < 0)
         return -1;
     struct draft d = {0};
-    char *beside = alloc_printf("%s/restoring", folder);
+    SCOPED_FREE char *beside = alloc_printf("%s/restoring", folder);
     bool failed = draft_start(&d, beside, err) < 0 || take_copy(file, whose, &d, err) < 0 ||
                   swap_in(&d, folder, lock, err) < 0;
     draft_end(&d);
-    free(beside);
     close(lock);
     return failed ? -1 : 0;
 }

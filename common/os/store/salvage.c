@@ -22,7 +22,7 @@ struct salvage {
  * of 0, SQLite goes by the file's length. */
 static int renew_first_page(const char *copy, const char *fresh, struct error *err)
 {
-    struct buf file = {0};
+    SCOPED(buf_free) struct buf file = {0};
     int result = file_read(fresh, MIB, &file, err), fd = open(copy, O_WRONLY | O_CLOEXEC);
     if (result == 0) {
         size_t page_size = (size_t)(uint8_t)file.data[PAGE_SIZE_AT] << 8;
@@ -32,7 +32,6 @@ static int renew_first_page(const char *copy, const char *fresh, struct error *e
     }
     if (fd >= 0)
         close(fd);
-    buf_free(&file);
     return result;
 }
 
@@ -41,11 +40,10 @@ static bool take_row(struct salvage *s, const char *key, sqlite3_stmt *row)
 {
     const void *value = sqlite3_column_blob(row, 1);
     size_t size = (size_t)sqlite3_column_bytes(row, 1);
-    struct saved decoded = {0};
+    SCOPED(saved_free) struct saved decoded = {0};
     struct error ignored;
     bool sound = key && key[0] && sqlite3_column_int64(row, 2) == database_checksum(key, value, size) &&
                  saved_add(&decoded, key, value, size, &ignored) == 0;
-    saved_free(&decoded);
     if (sound) {
         journal_put_encoded(&s->sound, key, (struct bytes){value, size});
         idmap_put(&s->rows, (uint64_t)sqlite3_column_int64(row, 0), s);
@@ -106,7 +104,7 @@ int salvage_records(const char *damaged, const char *fresh, struct saved *saved,
 {
     if (!file_exists(damaged))
         return 0;
-    char *copy = alloc_printf("%s.salvage", damaged), *log = alloc_printf("%s-wal", copy);
+    SCOPED_FREE char *copy = alloc_printf("%s.salvage", damaged), *log = alloc_printf("%s-wal", copy);
     struct salvage s = {0};
     unlink(copy);
     unlink(log);
@@ -125,7 +123,5 @@ int salvage_records(const char *damaged, const char *fresh, struct saved *saved,
         result = store_all(fresh, &s.sound, err);
     journal_free(&s.sound);
     idmap_free(&s.rows);
-    free(copy);
-    free(log);
     return result;
 }

@@ -56,12 +56,9 @@ static int give_to_owner(const struct store *s, const char *path, struct error *
 /* 0 when there is none, as after a copy of the state file alone. */
 static int64_t read_tally(const struct store *s)
 {
-    struct buf text = {0};
+    SCOPED(buf_free) struct buf text = {0};
     struct error ignored;
-    int64_t transactions =
-        file_read(s->tally, 64, &text, &ignored) == 0 ? strtoll(buf_text(&text), NULL, 10) : 0;
-    buf_free(&text);
-    return transactions;
+    return file_read(s->tally, 64, &text, &ignored) == 0 ? strtoll(buf_text(&text), NULL, 10) : 0;
 }
 
 /* In place and of one length, so that it needs no more room. One that is behind only detects less. */
@@ -80,10 +77,9 @@ static void write_tally(struct store *s)
 
 static int create_draft(const struct store *s, struct error *err)
 {
-    char *log = alloc_printf("%s-wal", s->draft);
+    SCOPED_FREE char *log = alloc_printf("%s-wal", s->draft);
     unlink(s->draft);
     unlink(log);
-    free(log);
     return database_create(s->draft, err);
 }
 
@@ -150,14 +146,13 @@ static int set_aside(struct store *s, struct saved *saved, struct error *err)
         file = alloc_printf("%s.damaged-%u", s->file, ++number);
         log = alloc_printf("%s-wal", file);
     } while (file_exists(file) || file_exists(log));
-    char *note = alloc_printf("the state file was damaged and is set aside as %s (%s)",
-                              strrchr(file, '/') + 1, err->text);
+    SCOPED_FREE char *note = alloc_printf("the state file was damaged and is set aside as %s (%s)",
+                                          strrchr(file, '/') + 1, err->text);
     /* The marker comes before the new file, which after a crash must not pass for the whole truth. */
     bool done = create_draft(s, err) == 0 && salvage_records(s->file, s->draft, saved, err) == 0 &&
                 file_write(s->marker, note, strlen(note), 0600, FILE_SYNCED, err) == 0 &&
                 (unlink(s->tally) == 0 || errno == ENOENT) && keep_as(s, file, err) == 0 &&
                 move(s, s->log, log, err) == 0 && adopt_draft(s, err) == 0;
-    free(note);
     free(file);
     free(log);
     return done ? 0 : error_wrap(err, "it is damaged, and cannot be set aside");
@@ -168,12 +163,11 @@ static void read_marker(struct store *s)
     s->marked = file_exists(s->marker);
     if (!s->marked)
         return;
-    struct buf note = {0};
+    SCOPED(buf_free) struct buf note = {0};
     struct error ignored;
     file_read(s->marker, MIB, &note, &ignored);
     TEXT_COPY(s->damage, note.size ? note.data : "a damaged state file was set aside");
     text_make_plain(s->damage);
-    buf_free(&note);
 }
 
 /* A backup lacks whatever was acknowledged after it, just as a damaged file may. */

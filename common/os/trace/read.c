@@ -110,12 +110,11 @@ static int check_units(const struct usage *u, struct error *err)
 
 static int find_slots(const struct usage *u, const char *path, struct error *err)
 {
-    struct stamp *stamps = alloc_array(u->samples.n, sizeof *stamps);
+    SCOPED_FREE struct stamp *stamps = alloc_array(u->samples.n, sizeof *stamps);
     for (size_t i = 0; i < u->samples.n; i++)
         stamps[i] = u->samples.items[i].stamp;
     uint32_t line;
     int result = timing_infer(stamps, u->samples.n, u->trace, &line, err);
-    free(stamps);
     return result < 0 ? error_wrap(err, "%s:%" PRIu32, path, line) : 0;
 }
 
@@ -180,7 +179,7 @@ static int read_usage(const char *folder, struct trace *t, enum util_unit unit, 
     struct usage u = {.trace = t, .unit = unit};
     for (size_t i = 0; i < t->n_nodes; i++)
         map_put(&u.nodes, t->nodes[i].name, &t->nodes[i]);
-    char *plain = alloc_printf("%s/usage.csv", folder), *packed = alloc_printf("%s.gz", plain);
+    SCOPED_FREE char *plain = alloc_printf("%s/usage.csv", folder), *packed = alloc_printf("%s.gz", plain);
     int result;
     if (file_exists(plain) != file_exists(packed))
         result = fill(&u, file_exists(plain) ? plain : packed, err);
@@ -189,8 +188,6 @@ static int read_usage(const char *folder, struct trace *t, enum util_unit unit, 
             error_set(err, "%s has both usage.csv and usage.csv.gz; remove the one that is stale", folder);
     else
         result = error_set(err, "%s has neither usage.csv nor usage.csv.gz", folder);
-    free(plain);
-    free(packed);
     map_free(&u.nodes);
     VEC_FREE(&u.samples);
     return result;
@@ -205,10 +202,9 @@ int trace_read(const char *folder, struct trace *t, struct error *err)
     if (!S_ISDIR(found.st_mode))
         return error_set(err, "%s is a file, but a trace is the folder that holds nodes.csv and usage.csv",
                          folder);
-    char *path = alloc_printf("%s/nodes.csv", folder);
+    SCOPED_FREE char *path = alloc_printf("%s/nodes.csv", folder);
     enum util_unit unit;
     int result = nodes_file_read(path, t, &unit, err) < 0 ? -1 : read_usage(folder, t, unit, err);
-    free(path);
     if (result < 0)
         trace_free(t);
     return result;

@@ -31,19 +31,17 @@ static bool is_in_order(const struct stamp *stamps, size_t n)
 /* Deals the rows to their nodes first: within a node they are nearly always in order already. */
 static void sort_stamps(struct stamp *stamps, size_t n, size_t n_nodes)
 {
-    size_t *next = alloc_array(n_nodes + 1, sizeof *next);
+    SCOPED_FREE size_t *next = alloc_array(n_nodes + 1, sizeof *next);
     for (size_t i = 0; i < n; i++)
         next[stamps[i].node + 1]++;
     for (size_t node = 1; node < n_nodes; node++)
         next[node] += next[node - 1];
-    struct stamp *copy = alloc_copy(stamps, n * sizeof *stamps);
+    SCOPED_FREE struct stamp *copy = alloc_copy(stamps, n * sizeof *stamps);
     for (size_t i = 0; i < n; i++)
         stamps[next[copy[i].node]++] = copy[i];
     for (size_t node = 0, from = 0; node < n_nodes; from = next[node++])
         if (!is_in_order(stamps + from, next[node] - from))
             sort(stamps + from, next[node] - from, sizeof *stamps, by_time);
-    free(copy);
-    free(next);
 }
 
 /* The value that occurs most, and of those the greatest. It may sort them. */
@@ -107,10 +105,9 @@ static const struct stamp *find_stray(const struct stamp *stamps, size_t n, int6
 
 static int find_step(const struct stamp *stamps, size_t n, struct trace *t, uint32_t *line, struct error *err)
 {
-    int64_t *scratch = alloc_array(n, sizeof *scratch);
+    SCOPED_FREE int64_t *scratch = alloc_array(n, sizeof *scratch);
     int64_t step_s = t->slot_s ? t->slot_s : usual_interval(stamps, n, scratch);
     const struct stamp *stray = find_stray(stamps, n, step_s, scratch);
-    free(scratch);
     if (step_s > SLOT_S_MAX) {
         *line = stamps[n - 1].line;
         return error_set(

@@ -212,20 +212,17 @@ static void put_nodes(const struct trace *t, const struct shape *shape, struct b
 
 static int save(const char *folder, const char *name, const struct buf *contents, struct error *err)
 {
-    char *path = alloc_printf("%s/%s", folder, name);
-    int result = file_write(path, contents->data, contents->size, 0644, FILE_CACHED, err);
-    free(path);
-    return result;
+    SCOPED_FREE char *path = alloc_printf("%s/%s", folder, name);
+    return file_write(path, contents->data, contents->size, 0644, FILE_CACHED, err);
 }
 
 /* Left beside the new usage.csv.gz, it would make the trace ambiguous. */
 static int remove_plain_usage(const char *folder, struct error *err)
 {
-    char *path = alloc_printf("%s/usage.csv", folder);
+    SCOPED_FREE char *path = alloc_printf("%s/usage.csv", folder);
     int result = 0;
     if (unlink(path) < 0 && errno != ENOENT)
         result = error_set(err, "cannot replace %s: %s", path, strerror(errno));
-    free(path);
     return result;
 }
 
@@ -234,14 +231,11 @@ int trace_write(const char *folder, const struct trace *t, struct error *err)
     if (t->first_slot < 0 || t->origin_s < 0)
         return error_set(err, "cannot write %s: a trace holds no time before 0", folder);
     struct shape shape = shape_of(t);
-    struct buf nodes = {0}, usage = {0}, packed = {0};
+    SCOPED(buf_free) struct buf nodes = {0}, usage = {0}, packed = {0};
     put_usage(t, &shape, &usage);
     put_nodes(t, &shape, &nodes);
     gzip_compress(&usage, &packed);
     bool failed = folder_make(folder, 0755, err) < 0 || save(folder, "usage.csv.gz", &packed, err) < 0 ||
                   save(folder, "nodes.csv", &nodes, err) < 0 || remove_plain_usage(folder, err) < 0;
-    buf_free(&nodes);
-    buf_free(&usage);
-    buf_free(&packed);
     return failed ? -1 : 0;
 }

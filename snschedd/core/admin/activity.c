@@ -54,7 +54,7 @@ static size_t count_below(const struct activity *a, uint64_t number)
 static void save_page(struct scheduler *s, uint64_t page)
 {
     const struct activity *a = s->activity;
-    struct act *rows = alloc_array(ACTS_PER_PAGE, sizeof *rows);
+    SCOPED_FREE struct act *rows = alloc_array(ACTS_PER_PAGE, sizeof *rows);
     size_t n = 0;
     for (size_t i = count_below(a, page * ACTS_PER_PAGE + 1);
          i < a->acts.n && page_of(a->acts.items[i]) == page && n < ACTS_PER_PAGE; i++)
@@ -64,7 +64,6 @@ static void save_page(struct scheduler *s, uint64_t page)
                     &(struct record){.acts = &(struct act_page){rows, n}});
     else
         journal_erase(&s->node->journal, key_of(page).text);
-    free(rows);
 }
 
 static void save(struct scheduler *s)
@@ -113,15 +112,15 @@ static uint64_t kind_of(const struct act *act)
 static void trim(struct activity *a)
 {
     /* For each act, how many of its kind are as new or newer. */
-    uint64_t *rank = alloc_array(a->acts.n, sizeof *rank);
-    struct idmap oldest = {0};
+    SCOPED_FREE uint64_t *rank = alloc_array(a->acts.n, sizeof *rank);
+    SCOPED(idmap_free) struct idmap oldest = {0};
     for (size_t i = a->acts.n; i-- > 0;) {
         uint64_t kind = kind_of(a->acts.items[i]);
         const uint64_t *newer = idmap_get(&oldest, kind);
         rank[i] = newer ? *newer + 1 : 1;
         idmap_put(&oldest, kind, &rank[i]);
     }
-    VEC(uint64_t) sizes = {0};
+    SCOPED(vec_free) VEC(uint64_t) sizes = {0};
     for (size_t i = 0; i < a->acts.n; i++)
         if (rank[i] == 1)
             VEC_PUSH(&sizes, *(const uint64_t *)idmap_get(&oldest, kind_of(a->acts.items[i])));
@@ -137,9 +136,6 @@ static void trim(struct activity *a)
         }
     }
     a->acts.n = kept;
-    VEC_FREE(&sizes);
-    idmap_free(&oldest);
-    free(rank);
 }
 
 void activity_add(struct scheduler *s, struct act act)

@@ -109,7 +109,7 @@ static void take_revocation(struct scheduler *s, const char *owner, const struct
 
 static void take_revocations(struct scheduler *s, bool only_notes)
 {
-    struct idmap holders = {0};
+    SCOPED(idmap_free) struct idmap holders = {0};
     size_t cursor = 0;
     for (struct person *p; (p = map_next(&s->people, &cursor));)
         if (p->certificate)
@@ -120,7 +120,6 @@ static void take_revocations(struct scheduler *s, bool only_notes)
         if (r->owner[0] || holder)
             take_revocation(s, r->owner[0] ? r->owner : holder->owner, r, only_notes);
     }
-    idmap_free(&holders);
 }
 
 void people_revoke(struct scheduler *s)

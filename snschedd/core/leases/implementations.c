@@ -75,7 +75,7 @@ void implementations_explain(struct task *t)
     const struct request *asked = t->q->request;
     const struct policy *policy = choice_policy(asked);
     implementations_choose(t);
-    VEC(struct choice) choices = {0};
+    SCOPED(vec_free) VEC(struct choice) choices = {0};
     for (size_t i = 0; policy && i < GREATER(asked->n_implementations, 1); i++) {
         struct request each = request_implemented(asked, i);
         VEC_EACH (e, &t->scheduler->table.entries) {
@@ -89,5 +89,4 @@ void implementations_explain(struct task *t)
         task_reply(t, (struct answer){.more = true,
                                       .explain.choices = choices.items,
                                       .explain.n_choices = LESSER(choices.n, CHOICES_MAX)});
-    VEC_FREE(&choices);
 }

@@ -118,7 +118,7 @@ static struct request request_for_site(const struct request *r, const char *site
 
 static void ask(struct task *t, size_t index, int64_t timeout_ms)
 {
-    struct arena arena = {0};
+    SCOPED(arena_free) struct arena arena = {0};
     struct request request = request_for_site(&t->request, t->targets.items[index].gateway.site, &arena);
     struct query q = *t->q;
     q.op = t->q->op == OP_MATCH ? OP_MATCH : OP_HOLD;
@@ -128,7 +128,6 @@ static void ask(struct task *t, size_t index, int64_t timeout_ms)
     q.search.every_host = wants_all(t);
     q.search.want = wants_all(t) ? 0 : t->request.count - (uint32_t)t->places.n;
     task_ask(t, &t->targets.items[index].gateway, q, timeout_ms, index);
-    arena_free(&arena);
 }
 
 static bool wants_more(const struct task *t)

@@ -283,7 +283,7 @@ void settle_restore(struct scheduler *s, const struct decision *d)
 
 void reply_granted(struct task *t, const struct proposal *plan)
 {
-    VEC(struct lease) leases = {0};
+    SCOPED(vec_free) VEC(struct lease) leases = {0};
     VEC_EACH (m, &t->grant->members)
         VEC_PUSH(&leases, m->lease);
     task_reply(t, (struct answer){.outcome = OUTCOME_DONE,
@@ -293,5 +293,4 @@ void reply_granted(struct task *t, const struct proposal *plan)
                                   .placement.n_proposals = plan != NULL,
                                   .leases.rows = leases.items,
                                   .leases.n_rows = leases.n});
-    VEC_FREE(&leases);
 }

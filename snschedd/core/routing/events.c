@@ -96,10 +96,9 @@ void events_watch(struct scheduler *s, link_id link, uint64_t call)
         const struct entry *e = *each;
         if (!e->notice->announcement || !entry_is_reachable(e))
             continue;
-        struct buf line = line_about("known", e);
+        SCOPED(buf_free) struct buf line = line_about("known", e);
         announcement_describe(e->notice->announcement, NULL, e->flood->m.flood->payload.size, &line);
         send_line(s, &watcher, &line);
-        buf_free(&line);
     }
 }
 

@@ -216,7 +216,7 @@ static bool is_listed(const struct scheduler *s, const struct link *link)
 static void send_own_notice(struct scheduler *s)
 {
     struct table *t = &s->table;
-    VEC(struct identity) links = {0};
+    SCOPED(vec_free) VEC(struct identity) links = {0};
     VEC_EACH (link, &s->node->links)
         if (links.n < NOTICE_LINKS_MAX && is_listed(s, *link))
             VEC_PUSH(&links, (*link)->peer);
@@ -240,7 +240,6 @@ static void send_own_notice(struct scheduler *s)
     VEC_EACH (link, &s->node->links)
         if (relation_takes_notices(link_relation(*link)))
             node_send(s->node, (*link)->id, &m);
-    VEC_FREE(&links);
     t->links_changed = false;
     t->sent_ms = s->node->now_ms;
 }

@@ -117,8 +117,8 @@ void leads_list(struct scheduler *s, const struct query *q, lead_list *leads, st
 
 void leads_answer(struct scheduler *s, struct relayed_query *to, const struct query *q)
 {
-    lead_list leads = {0};
-    struct arena arena = {0};
+    SCOPED(vec_free) lead_list leads = {0};
+    SCOPED(arena_free) struct arena arena = {0};
     leads_list(s, q, &leads, &arena);
     size_t sent = 0, per_part = q->groups.with_groups ? WHOLE_LEADS_PER_PART : ROWS_PER_PART;
     for (; leads.n - sent > per_part; sent += per_part)
@@ -131,6 +131,4 @@ void leads_answer(struct scheduler *s, struct relayed_query *to, const struct qu
                                  .groups.cold = !table_is_warm(s),
                                  .groups.leads = sent ? leads.items + sent : leads.items,
                                  .groups.n_leads = leads.n - sent});
-    VEC_FREE(&leads);
-    arena_free(&arena);
 }

@@ -136,7 +136,7 @@ static void summarise(struct merger *m, size_t max_bytes, struct arena *arena)
 {
     bool fits = false;
     for (unsigned blur = 0; !fits && blur <= BLUR_LAST; blur++) {
-        struct summary summary = {0};
+        SCOPED(summary_free) struct summary summary = {0};
         VEC_EACH (c, &m->groups) {
             c->group = 1 + OCTAVES * class_of(c, RESOURCE_CPU, blur) + class_of(c, RESOURCE_MEMORY, blur);
             if (blur == BLUR_LAST)
@@ -147,7 +147,6 @@ static void summarise(struct merger *m, size_t max_bytes, struct arena *arena)
         fits = announcement_bytes(&m->announcement) <= max_bytes;
         if (fits || blur == BLUR_LAST)
             summary_finish(&summary, max_bytes, &m->announcement, arena);
-        summary_free(&summary);
     }
 }
 
@@ -161,7 +160,7 @@ bool region_merge(struct scheduler *s)
 {
     struct merger m = {.region = {.height = s->table.awaited.n > 0, .partial = s->table.awaited.n > 0},
                        .announcement.why = PACER_WHY};
-    struct arena arena = {0};
+    SCOPED(arena_free) struct arena arena = {0};
     TEXT_COPY(m.region.name, scheduler_region(s));
     m.region.filter = (struct bytes){m.filter.bits, sizeof m.filter.bits};
     VEC_EACH (e, &s->table.entries)
@@ -183,6 +182,5 @@ bool region_merge(struct scheduler *s)
     VEC_FREE(&m.groups);
     VEC_FREE(&m.merged);
     map_free(&m.largest);
-    arena_free(&arena);
     return changed;
 }

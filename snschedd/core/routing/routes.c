@@ -108,14 +108,13 @@ static void send_query(struct scheduler *s, link_id link, const struct identity 
     q.gateway = last->role == ROLE_GATEWAY || changes_links ? last : NULL;
     q.budget_ms = timeout_ms - timeout_ms / 5; /* The rest is for the way there and back. */
     q.wants_signature = n_route > 2 && signs_answers(s, last);
-    struct envelope envelope = {0};
+    SCOPED(envelope_free) struct envelope envelope = {0};
     envelope_seal(&envelope, &(struct message){.query = &q},
                   q.gateway && n_route > 2 ? s->settings.signer : NULL);
     struct relay relay = {
         .route = route, .n_route = n_route, .at = 1, .call = q.call, .query = &envelope.sealed};
     node_expect_along(s->node, &relay, answer_context_of(&relay, &q));
     node_send(s->node, link, &(struct message){.relay = &relay});
-    envelope_free(&envelope);
 }
 
 void routes_ask(struct scheduler *s, const struct identity *gateway, struct query q, int64_t timeout_ms,

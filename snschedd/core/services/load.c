@@ -166,7 +166,7 @@ static struct gauges read_replicas(struct service_entry *e, bool scraped, int64_
     struct gauges g = {.cpu.departed = e->period.departed_cpu / served_ms,
                        .rate.departed = e->period.departed_rate / served_ms,
                        .latency_s = NAN};
-    bin_list bins = {0};
+    SCOPED(vec_free) bin_list bins = {0};
     VEC_EACH (each, &e->replicas) {
         struct replica *r = *each;
         struct replica_meter *m = &r->meter;
@@ -185,13 +185,12 @@ static struct gauges read_replicas(struct service_entry *e, bool scraped, int64_
             g.latency_s = fmax(g.latency_s, m->last.p95_s);
     }
     g.latency_s = fmax(g.latency_s, latency_quantile(bins.items, bins.n, LATENCY_QUANTILE));
-    VEC_FREE(&bins);
     return g;
 }
 
 static void name_gap(struct reading *reading, const struct gauge *g, const char *what)
 {
-    struct buf text = {0};
+    SCOPED(buf_free) struct buf text = {0};
     if (g->missing)
         buf_printf(&text, "the %s of %s is missing", what, g->missing->row.job);
     else if (g->part == 0)
@@ -199,7 +198,6 @@ static void name_gap(struct reading *reading, const struct gauge *g, const char 
     if (g->missing && g->missing->meter.trouble[0])
         buf_printf(&text, " (%s)", g->missing->meter.trouble);
     TEXT_COPY(reading->gap, buf_text(&text));
-    buf_free(&text);
 }
 
 struct reading load_read(const struct scheduler *s, struct service_entry *e)

@@ -96,10 +96,9 @@ static struct service_row status_row(const struct task *t, const struct service_
 {
     const struct scheduler *s = t->scheduler;
     struct service_row row = directory_row(e, arena);
-    struct buf note = {0};
+    SCOPED(buf_free) struct buf note = {0};
     row.state = judge(s, e, row.ready, &note);
     TEXT_COPY(row.note, buf_text(&note));
-    buf_free(&note);
     if (s->settings.endpoints_dir)
         snprintf(row.file, sizeof row.file, "%s/%s.%s", s->settings.endpoints_dir, row.spec.name, row.owner);
     keep_names_of_variables(&row.spec.invocation, arena);
@@ -110,13 +109,12 @@ static struct service_row status_row(const struct task *t, const struct service_
 
 static void finish_with(struct task *t, const struct service_entry *e, const char *word)
 {
-    struct arena arena = {0};
+    SCOPED(arena_free) struct arena arena = {0};
     struct service_row row = e ? status_row(t, e, &arena) : (struct service_row){0};
     struct answer a = answer_of(OUTCOME_DONE, "%s", word);
     a.services.rows = &row;
     a.services.n_rows = e != NULL;
     task_finish(t, a);
-    arena_free(&arena);
 }
 
 void services_stored(struct scheduler *s, uint64_t transaction, const char *failure)
@@ -284,11 +282,10 @@ void services_list_start(struct task *t)
     VEC_EACH (e, &t->scheduler->services->all) {
         if (!t->q->services.everyones && !text_equal(owner.text, (*e)->record.row.owner))
             continue;
-        struct arena arena = {0};
+        SCOPED(arena_free) struct arena arena = {0};
         struct service_row row = status_row(t, *e, &arena);
         row.n_replicas = row.n_events = 0;
         task_reply(t, (struct answer){.more = true, .services.rows = &row, .services.n_rows = 1});
-        arena_free(&arena);
     }
     finish_with(t, NULL, "");
 }

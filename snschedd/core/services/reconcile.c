@@ -89,7 +89,7 @@ static int least_first(const void *left, const void *right)
 
 static void stop_surplus(struct scheduler *s, struct service_entry *e, size_t surplus)
 {
-    VEC(struct ranked) all = {0};
+    SCOPED(vec_free) VEC(struct ranked) all = {0};
     struct map hosts = {0};
     for (size_t i = 0; i < e->replicas.n; i++) {
         struct replica *r = e->replicas.items[i];
@@ -107,7 +107,6 @@ static void stop_surplus(struct scheduler *s, struct service_entry *e, size_t su
         replica_retire(s, all.items[i].replica,
                        e->record.deleted ? "the service is deleted" : "it is not needed");
     map_free_all(&hosts);
-    VEC_FREE(&all);
 }
 
 struct replica_counts {

@@ -222,7 +222,7 @@ static void fail(struct scheduler *s, struct replica *r, enum blame blame, const
 static void take_end(struct scheduler *s, struct replica *r, const struct ending *end)
 {
     bool own = end->cause == CAUSE_OWN;
-    struct buf why = {0};
+    SCOPED(buf_free) struct buf why = {0};
     if (own && end->signal)
         buf_printf(&why, "was killed by signal %u", end->signal);
     else if (own)
@@ -237,7 +237,6 @@ static void take_end(struct scheduler *s, struct replica *r, const struct ending
              ? BLAME_SOME
              : BLAME_NONE,
          buf_text(&why));
-    buf_free(&why);
 }
 
 static int64_t lost_at_ms(const struct replica *r, const struct tracked_run *run)
@@ -270,7 +269,7 @@ static int64_t patience_ends_ms(const struct replica *r)
 
 static void take_state(struct scheduler *s, struct replica *r, enum replica_state state)
 {
-    struct buf why = {0};
+    SCOPED(buf_free) struct buf why = {0};
     if (r->row.state == REPLICA_QUEUED || state == REPLICA_LOST)
         TEXT_COPY(r->row.note, state == REPLICA_LOST ? "its host is silent" : "");
     if (state == REPLICA_LOST)
@@ -280,13 +279,12 @@ static void take_state(struct scheduler *s, struct replica *r, enum replica_stat
     buf_printf(&why, "fails its health check: %s", r->row.note);
     if (state == REPLICA_UNHEALTHY)
         rollout_note_failure(s, r, BLAME_SOME, buf_text(&why));
-    buf_free(&why);
     enter(s, r, state);
 }
 
 static void give_up(struct scheduler *s, struct replica *r)
 {
-    struct buf why = {0};
+    SCOPED(buf_free) struct buf why = {0};
     buf_printf(&why, "was not healthy within %s%s%s",
                format_duration(r->service->record.row.spec.start_within_ms).text, r->row.note[0] ? ": " : "",
                r->row.note);
@@ -294,7 +292,6 @@ static void give_up(struct scheduler *s, struct replica *r)
         replica_retire(s, r, buf_text(&why));
     else
         fail(s, r, BLAME_ALL, buf_text(&why));
-    buf_free(&why);
 }
 
 void replica_observe(struct scheduler *s, struct replica *r)

@@ -14,11 +14,9 @@ enum { ROLLOUT_FAILURES_MAX = 3 };
 
 static uint64_t whole_digest(const struct service_spec *spec)
 {
-    struct buf bytes = {0};
+    SCOPED(buf_free) struct buf bytes = {0};
     wire_encode(&(struct message){.query = &(struct query){.op = OP_APPLY, .apply.spec = spec}}, &bytes);
-    uint64_t digest = hash_bytes(0, bytes.data, bytes.size);
-    buf_free(&bytes);
-    return digest;
+    return hash_bytes(0, bytes.data, bytes.size);
 }
 
 static bool has_worked(const struct service_entry *e)

@@ -59,13 +59,12 @@ void scaling_recall(struct scheduler *s, struct service_entry *e, struct bytes s
 
 static void save_model(struct scheduler *s, struct service_entry *e)
 {
-    struct buf saved = {0};
+    SCOPED(buf_free) struct buf saved = {0};
     scaler_save(e->scaler, &saved);
     struct learnt_record record = {.saved = bytes_of(&saved)};
     TEXT_COPY(record.owner, e->record.row.owner);
     TEXT_COPY(record.name, e->record.row.spec.name);
     journal_put(&s->node->journal, directory_key("learnt", e).text, &(struct record){.learnt = &record});
-    buf_free(&saved);
     e->save_model_ms = s->node->now_ms + SAVE_MODEL_EVERY_MS;
 }
 

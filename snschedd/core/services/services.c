@@ -25,12 +25,11 @@ struct service_entry *services_add(struct scheduler *s, const struct service_rec
 
 static void save(struct scheduler *s, struct service_entry *e)
 {
-    struct arena arena = {0};
+    SCOPED(arena_free) struct arena arena = {0};
     struct service_record record = e->record;
     record.row = directory_row(e, &arena);
     journal_put(&s->node->journal, directory_key("service", e).text, &(struct record){.service = &record});
     e->unsaved = false;
-    arena_free(&arena);
 }
 
 /* When no host answers, the fault is more likely on the way to them, so the endpoints stay as they were. */

@@ -124,12 +124,11 @@ static void ask_far_site(struct task *t, const char *site, struct query q, size_
     if (!search || !discovery_is_needed(t))
         return;
     /* What the query points at may be gone by the time that the site is found. */
-    struct buf encoded = {0};
+    SCOPED(buf_free) struct buf encoded = {0};
     struct error err;
     wire_encode(&(struct message){.query = &q}, &encoded);
     struct deferred_query e = {.query = wire_decode(bytes_of(&encoded), &err), .index = index};
     TEXT_COPY(e.site, site);
-    buf_free(&encoded);
     if (!e.query)
         return;
     /* One discovery serves all the deferred queries of this round. */

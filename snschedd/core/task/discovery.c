@@ -172,12 +172,11 @@ void discovery_begin(struct task *t, bool shows)
     t->has_leads = true;
     d->begun_ms = t->scheduler->node->now_ms;
     d->shows = shows;
-    lead_list leads = {0};
+    SCOPED(vec_free) lead_list leads = {0};
     struct query q = query_for_leads(t, true);
     leads_list(t->scheduler, &q, &leads, &d->arena);
     VEC_EACH (lead, &leads)
         add_lead(t, NULL, *lead);
-    VEC_FREE(&leads);
 }
 
 static void hear(void *context, size_t index, struct packet *packet)
