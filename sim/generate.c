@@ -11,13 +11,9 @@
 /* A recorded trace cannot be had again, so none is replaced. */
 static int check_folder(const char *folder, struct error *err)
 {
-    static const char *const names[] = {"nodes.csv", "usage.csv", "usage.csv.gz"};
-    for (size_t i = 0; i < LENGTH(names); i++) {
-        SCOPED_FREE char *path = alloc_printf("%s/%s", folder, names[i]);
-        bool taken = file_exists(path);
-        if (taken)
-            return error_set(err, "%s has a %s already; delete it, or name another folder", folder, names[i]);
-    }
+    const char *taken = trace_file_in(folder);
+    if (taken)
+        return error_set(err, "%s has a %s already; delete it, or name another folder", folder, taken);
     return *folder ? 0 : error_set(err, "DIR is empty");
 }
 

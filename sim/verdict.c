@@ -41,11 +41,6 @@ bool verdict_kept(const struct trace *t, size_t node, const struct promise *p, d
     return present && fell_short <= slots_allowed_short(present, availability);
 }
 
-static int compare_doubles(const void *a, const void *b)
-{
-    return COMPARE(*(const double *)a, *(const double *)b);
-}
-
 double verdict_best(const struct trace *t, size_t node, enum resource r, const struct promise *p,
                     double availability)
 {

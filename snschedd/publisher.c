@@ -41,12 +41,11 @@ static void edition_free(struct edition *e)
 static int put(struct edition *e, const char *suffix, const struct buf *text)
 {
     SCOPED_FREE char *path = alloc_printf("%s.%s", e->path, suffix);
-    int result = 0;
     if (!e->gone)
-        result = file_write(path, buf_text(text), text->size, 0644, FILE_SYNCED, &e->failure);
-    else if (unlink(path) < 0 && errno != ENOENT)
-        result = error_set(&e->failure, "cannot remove %s: %s", path, strerror(errno));
-    return result;
+        return file_write(path, buf_text(text), text->size, 0644, FILE_SYNCED, &e->failure);
+    if (unlink(path) < 0 && errno != ENOENT)
+        return error_set(&e->failure, "cannot remove %s: %s", path, strerror(errno));
+    return 0;
 }
 
 static void write_all(uv_work_t *request)
@@ -107,11 +106,10 @@ void publisher_take(struct publisher *p, const struct publication *order)
                           .path = alloc_printf("%s/%s.%s", order->folder, order->service, order->owner),
                           .gone = order->gone};
     replicas_list_endpoints(order->replicas, order->n_replicas, &e->list);
-    json_t *targets = json_service_targets(order->owner, order->service, order->replicas, order->n_replicas);
-    char *text = json_dumps(targets, JSON_INDENT(2));
+    json_auto_t *targets =
+        json_service_targets(order->owner, order->service, order->replicas, order->n_replicas);
+    SCOPED_FREE char *text = json_dumps(targets, JSON_INDENT(2));
     buf_printf(&e->targets, "%s\n", text ? text : "[]");
-    free(text);
-    json_decref(targets);
     edition_free(map_get(&p->waiting, e->path));
     map_put(&p->waiting, e->path, e);
     begin(p);

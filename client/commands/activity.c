@@ -16,11 +16,8 @@ static void show(const struct client *c, const struct query *q, const struct rep
     for (size_t i = r->acts.n; i-- > 0;) {
         const struct act *a = &r->acts.items[i];
         table_add(&t, "%llu", (unsigned long long)a->number);
-        table_add(&t, "%s", format_stamp(a->wall_ms).text);
-        table_add(&t, "%s", identity_owner(&a->user).text);
-        table_add(&t, "%s", a->action);
-        table_add(&t, "%s", a->subject);
-        table_add(&t, "%s", a->outcome);
+        TABLE_ADD_TEXTS(&t, format_stamp(a->wall_ms).text, identity_owner(&a->user).text, a->action,
+                        a->subject, a->outcome);
         table_colour(&t, text_equal(a->outcome, "done")     ? COLOUR_NONE
                          : text_equal(a->outcome, "denied") ? COLOUR_BAD
                                                             : COLOUR_WARN);
@@ -34,7 +31,7 @@ int command_activity(int argc, char **argv)
     static const struct usage usage = {"ogive activity",
                                        "Shows who asked a scheduler to change what, and how that ended.",
                                        "  ogive activity --user ada --last 200\n"};
-    struct client c = {0};
+    SCOPED(client_close) struct client c = {0};
     struct query q = {.op = OP_ACTIVITY};
     const struct option options[] = {
         {"--user", "USER[@SITE]", parse_note, q.activity.user, .help = "Only this user"},

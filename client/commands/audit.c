@@ -30,8 +30,7 @@ static void print_sites(const struct scopes *s)
     VEC_EACH (site, &s->sites) {
         for (const struct tally *tally = site->tallies.items; tally != site->tallies.items + site->tallies.n;
              tally++) {
-            table_add(&t, "%s", site->site);
-            table_add(&t, "%s", tally->shadow ? "shadow" : "leases");
+            TABLE_ADD_TEXTS(&t, site->site, tally->shadow ? "shadow" : "leases");
             table_add(&t, "%s%s", tally->shadow ? "" : "up to ", format_duration(tally->duration_ms).text);
             add_tally(&t, tally, site->confidence);
         }
@@ -47,9 +46,7 @@ static void print_hosts(const struct scopes *s)
             struct tally total = scope_total(host, shadow);
             if (!total.kept && !total.broken && !total.unknown)
                 continue;
-            table_add(&t, "%s", host->site);
-            table_add(&t, "%s", host->host);
-            table_add(&t, "%s", shadow ? "shadow" : "leases");
+            TABLE_ADD_TEXTS(&t, host->site, host->host, shadow ? "shadow" : "leases");
             add_tally(&t, &total, host->confidence);
         }
     }

@@ -18,9 +18,7 @@ static void show_list(const struct client *c, const struct query *q, const struc
     }
     struct table t = table_start("NAME KIND AUTHOR CHANGED DESCRIPTION");
     VEC_EACH (row, &r->templates) {
-        table_add(&t, "%s", row->name);
-        table_add(&t, "%s", template_kind_name(row->kind));
-        table_add(&t, "%s", row->author);
+        TABLE_ADD_TEXTS(&t, row->name, template_kind_name(row->kind), row->author);
         table_add(&t, "%.10s", format_stamp(row->changed_wall_ms).text);
         table_add(&t, "%s", row->description);
     }
@@ -31,7 +29,7 @@ static int catalog_command_list(int argc, char **argv)
 {
     static const struct usage usage = {"ogive catalog list", "Lists the templates of requests and services.",
                                        NULL};
-    struct client c = {0};
+    SCOPED(client_close) struct client c = {0};
     int status;
     return client_parse(&c, &usage, (const struct option[]){{0}}, argc, argv, &status)
                ? client_run(&c, (struct query){.op = OP_CATALOG}, show_list)
@@ -66,7 +64,7 @@ static void show_one(const struct client *c, const struct query *q, const struct
 static int catalog_command_show(int argc, char **argv)
 {
     static const struct usage usage = {"ogive catalog show", "Prints a template's file.", NULL};
-    struct client c = {0};
+    SCOPED(client_close) struct client c = {0};
     struct template_row row = {0};
     const struct option options[] = {{"NAME", NULL, parse_name, row.name, "The template", .required = true},
                                      {0}};
@@ -96,7 +94,6 @@ static int change_all(struct client *c, struct query q, const char *done)
         else if (!heard || r.last.outcome != OUTCOME_INVALID)
             missed += error_set(&why, "%s", heard ? r.last.text : err.text) < 0;
     }
-    client_close(c);
     if (missed && changed)
         return client_fail(c, STATUS_FAILED,
                            "%s; only %zu of %zu schedulers have the change, so run this again", why.text,
@@ -117,7 +114,7 @@ static int catalog_command_add(int argc, char **argv)
         "Stores a request file or a service file under a name, or replaces it. For admins.",
         "  ogive catalog add training train.yaml --description 'One GPU for a night'\n"
         "  ogive submit --template training\n"};
-    struct client c = {0};
+    SCOPED(client_close) struct client c = {0};
     struct template_row row = {0};
     const char *path = NULL;
     bool service = false;
@@ -146,7 +143,7 @@ static int catalog_command_remove(int argc, char **argv)
 {
     static const struct usage usage = {
         "ogive catalog remove", "Removes a template. What was made from it goes on. For admins.", NULL};
-    struct client c = {0};
+    SCOPED(client_close) struct client c = {0};
     struct template_row row = {0};
     const struct option options[] = {{"NAME", NULL, parse_name, row.name, "The template", .required = true},
                                      {0}};

@@ -31,10 +31,7 @@ static int change(enum op op, const struct usage *usage, int argc, char **argv)
     if (!client_parse(&c, usage, options, argc, argv, &status))
         return status;
     SCOPED(reply_free) struct reply found = {0};
-    status = client_find_host(&c, host, &q, &found);
-    if (status == STATUS_DONE)
-        return client_run(&c, q, show);
-    return status;
+    return (status = client_find_host(&c, host, &q, &found)) ? status : client_run(&c, q, show);
 }
 
 int command_drain(int argc, char **argv)

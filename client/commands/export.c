@@ -120,17 +120,6 @@ static int write_trace(const struct client *c, const struct export *x, const cha
     return status;
 }
 
-static bool holds_trace(const char *folder)
-{
-    static const char *const names[] = {"nodes.csv", "usage.csv", "usage.csv.gz"};
-    bool found = false;
-    for (size_t i = 0; i < LENGTH(names); i++) {
-        SCOPED_FREE char *path = alloc_printf("%s/%s", folder, names[i]);
-        found |= file_exists(path);
-    }
-    return found;
-}
-
 int command_export(int argc, char **argv)
 {
     static const struct usage usage = {
@@ -152,7 +141,7 @@ int command_export(int argc, char **argv)
     int status;
     if (!client_parse(&c, &usage, options, argc, argv, &status))
         return status;
-    if (!force && holds_trace(folder))
+    if (!force && trace_file_in(folder))
         return client_fail(&c, STATUS_USAGE,
                            "%s already holds a trace; choose another folder, or give --force", folder);
     struct export x = {.from_s = INT64_MAX};

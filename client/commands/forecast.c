@@ -84,7 +84,7 @@ int command_forecast(int argc, char **argv)
         "  ogive forecast n7 --horizon 4h --step 5m\n  ogive forecast --csv requests.csv --horizon 60 --svg "
         "requests.svg\n",
     };
-    struct client c = {0};
+    SCOPED(client_close) struct client c = {0};
     struct forecast_args o = {.resource = RESOURCE_COUNT, .query.op = OP_EXPORT};
     const struct option options[] = {
         {"HOST", NULL, parse_text, &o.host, .help = "Its name, or SITE/NAME"},
@@ -110,7 +110,5 @@ int command_forecast(int argc, char **argv)
     else if (status == STATUS_DONE && series_file_read(o.csv, o.time_column, o.value_column, &r, &err) < 0)
         status = client_fail(&c, STATUS_USAGE, "%s", err.text);
     client_close(&c);
-    if (status == STATUS_DONE)
-        status = forecast(&c, &o, &r);
-    return status;
+    return status ? status : forecast(&c, &o, &r);
 }

@@ -45,12 +45,11 @@ int command_forget(int argc, char **argv)
     if (!client_parse(&c, &usage, options, argc, argv, &status))
         return status;
     SCOPED(reply_free) struct reply found = {0};
-    status = client_find_host(&c, host, &q, &found);
-    if (status == STATUS_DONE)
-        status = forget_everywhere(&c, q);
-    if (status == STATUS_DONE && c.json)
+    if ((status = client_find_host(&c, host, &q, &found)) || (status = forget_everywhere(&c, q)))
+        return status;
+    if (c.json)
         json_print(json_host_changed(&q));
-    else if (status == STATUS_DONE)
+    else
         printf("%s/%s is forgotten. Revoke its certificate to keep it out.\n", q.site, q.host);
     return status;
 }

@@ -40,15 +40,14 @@ static void add_site(struct table *t, const struct site_row *site)
     const struct announcement *a = &site->announcement;
     const uint64_t tops[] = {top_of(a, RESOURCE_CPU), top_of(a, RESOURCE_MEMORY)};
     for (const struct group *g = a->groups; g != a->groups + a->n_groups; g++) {
-        table_add(t, "%s", announcer_name(site));
-        table_add(t, "%s", g->id ? phrase_of("%u", g->id).text : "new");
+        TABLE_ADD_TEXTS(t, announcer_name(site), g->id ? phrase_of("%u", g->id).text : "new");
         table_add(t, "%u", g->hosts);
         for (enum resource r = RESOURCE_CPU; r <= RESOURCE_MEMORY; r++) {
             const struct shape *shape = shape_find(g->shapes, g->n_shapes, r);
             struct hist h = shape ? shape_hist(shape) : (struct hist){0};
-            table_add(t, "%s", shape ? picture(&h, r, tops[r]).text : "-");
-            table_add(t, "%s", shape ? resources[r].format(hist_sustained(&h, r, 0.95)).text : "-");
-            table_add(t, "%s", shape ? resources[r].format(shape->ceiling).text : "-");
+            TABLE_ADD_TEXTS(t, shape ? picture(&h, r, tops[r]).text : "-",
+                            shape ? resources[r].format(hist_sustained(&h, r, 0.95)).text : "-",
+                            shape ? resources[r].format(shape->ceiling).text : "-");
         }
         table_add(t, "%s", g->gpu_type[0] || g->gpus ? phrase_of("%u %s", g->gpus, g->gpu_type).text : "-");
     }
@@ -80,8 +79,7 @@ static void show_rows(const struct client *c, const struct reply *r, const struc
 static void add_type(struct table *t, const struct site_row *site, const struct hardware_type *type)
 {
     const struct totals *p = &type->totals;
-    table_add(t, "%s", site->gateway.site);
-    table_add(t, "%s", type->name[0] ? type->name : "-");
+    TABLE_ADD_TEXTS(t, site->gateway.site, type->name[0] ? type->name : "-");
     table_add(t, "%u", type->hosts);
     table_add(t, "%.0f / %.0f", floor(p->cores_free), floor(p->cores));
     table_add(t, "%s",
@@ -134,7 +132,7 @@ int command_groups(int argc, char **argv)
         "member would grant more than the ceiling. All are net of leases.",
         NULL,
     };
-    struct client c = {0};
+    SCOPED(client_close) struct client c = {0};
     struct query q = {.op = OP_GROUPS};
     bool regions = false, hardware = false;
     const struct option options[] = {

@@ -53,9 +53,7 @@ static void print_hosts(const struct reply *r)
                         .text);
     VEC_EACH (h, &r->hosts) {
         bool closed = h->state == HOST_UP && h->headroom.closed[0];
-        table_add(&t, "%s", h->site);
-        table_add(&t, "%s", h->name);
-        table_add(&t, "%s", closed ? h->headroom.closed : host_state_name(h->state));
+        TABLE_ADD_TEXTS(&t, h->site, h->name, closed ? h->headroom.closed : host_state_name(h->state));
         table_colour(&t, h->state == HOST_LOST           ? COLOUR_BAD
                          : h->state != HOST_UP || closed ? COLOUR_WARN
                                                          : COLOUR_GOOD);
@@ -91,7 +89,7 @@ int command_hosts(int argc, char **argv)
     static const struct usage usage = {
         "ogive hosts",
         "Lists hosts, with what each has free at present, net of leases, and what it has in all.", NULL};
-    struct client c = {0};
+    SCOPED(client_close) struct client c = {0};
     struct query q = {.op = OP_HOSTS};
     const struct option options[] = {
         {"--site", "SITE", parse_name, q.site, .help = "Only this site"},

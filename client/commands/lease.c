@@ -1,9 +1,9 @@
 #include <inttypes.h>
-#include <sys/random.h>
 
 #include "client/commands/commands.h"
 #include "client/commands/shared/placement.h"
 #include "client/commands/shared/request_options.h"
+#include "common/os/clock.h"
 
 int command_lease(int argc, char **argv)
 {
@@ -12,9 +12,9 @@ int command_lease(int argc, char **argv)
         "Holds capacity until its time is up or you release it. A refusal exits with 3, and holds nothing.",
         "  ogive lease --cpu 8 --memory 16Gi --for 4h\n  ogive lease --cpu 4 --count 3 --id nightly-0412\n",
     };
-    struct client c = {0};
+    SCOPED(client_close) struct client c = {0};
     struct ticket ticket = {0};
-    struct request_options o;
+    SCOPED(request_options_free) struct request_options o;
     request_options_prepare(&o, OP_LEASE);
     const struct option options[] = {
         {.more = o.demand},
@@ -32,16 +32,7 @@ int command_lease(int argc, char **argv)
         return status;
     o.query.ticket = &ticket;
     o.query.fresh = !ticket.id[0];
-    if (o.query.fresh) {
-        uint64_t random;
-        if (getrandom(&random, sizeof random, 0) != sizeof random) {
-            request_options_free(&o);
-            return client_fail(&c, STATUS_FAILED,
-                               "the kernel gave no random bytes for an id; choose one with --id");
-        }
-        TEXT_COPY(ticket.id, phrase_of("%016" PRIx64, random).text);
-    }
-    status = client_run(&c, o.query, show_placement);
-    request_options_free(&o);
-    return status;
+    if (o.query.fresh)
+        TEXT_COPY(ticket.id, phrase_of("%016" PRIx64, random_seed()).text);
+    return client_run(&c, o.query, show_placement);
 }

@@ -11,8 +11,8 @@ int command_match(int argc, char **argv)
         "  ogive match --cpu 8 --memory 16Gi --for 4h\n  ogive match --cpu 2 --memory 4Gi@100% --label "
         "zone=east --all\n",
     };
-    struct client c = {0};
-    struct request_options o;
+    SCOPED(client_close) struct client c = {0};
+    SCOPED(request_options_free) struct request_options o;
     request_options_prepare(&o, OP_MATCH);
     const struct option options[] = {
         {.more = o.demand},
@@ -25,7 +25,5 @@ int command_match(int argc, char **argv)
     int status;
     if (!client_parse(&c, &usage, options, argc, argv, &status) || (status = request_options_finish(&o, &c)))
         return status;
-    status = client_run(&c, o.query, show_placement);
-    request_options_free(&o);
-    return status;
+    return client_run(&c, o.query, show_placement);
 }

@@ -60,13 +60,9 @@ static void print_certificates(const issued_list *list, bool json)
     }
     struct table t = table_start("SITE ROLE NAME STATE EXPIRES SERIAL");
     VEC_EACH (c, list) {
-        table_add(&t, "%s", c->who.site);
-        table_add(&t, "%s", role_name(c->who.role));
-        table_add(&t, "%s", c->who.name);
-        table_add(&t, "%s", state_of(c));
+        TABLE_ADD_TEXTS(&t, c->who.site, role_name(c->who.role), c->who.name, state_of(c));
         table_colour(&t, c->revoked || !seconds_left(c) ? COLOUR_BAD : COLOUR_GOOD);
-        table_add(&t, "%s", expiry_of(c).text);
-        table_add(&t, "%s", c->serial);
+        TABLE_ADD_TEXTS(&t, expiry_of(c).text, c->serial);
     }
     table_print(&t);
 }
@@ -174,14 +170,11 @@ static int pki_issue(int argc, char **argv)
         return status;
     order.addresses = addresses.data;
     struct phrase usual = phrase_of("%s-%s-%s", order.who.site, role_name(order.who.role), order.who.name);
-    char *certificate = alloc_printf("%s.crt", stem ? stem : usual.text);
-    char *key = alloc_printf("%s.key", stem ? stem : usual.text);
+    SCOPED_FREE char *certificate = alloc_printf("%s.crt", stem ? stem : usual.text);
+    SCOPED_FREE char *key = alloc_printf("%s.key", stem ? stem : usual.text);
     order.certificate = certificate;
     order.key = key;
-    status = issue(folder, &order, json);
-    free(certificate);
-    free(key);
-    return status;
+    return issue(folder, &order, json);
 }
 
 /* Leaves in `list` the certificates that `which` names, as an identity or a serial number. */

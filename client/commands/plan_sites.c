@@ -68,8 +68,7 @@ static void print_plan(const struct topology *t, const crossing_list *crossings)
         VEC_EACH (node, &t->nodes)
             if (node->site == i)
                 buf_printf(&names, "%s%s", size++ ? ", " : "", node->name);
-        table_add(&table, "%s", trace_site_name(i).text);
-        table_add(&table, "%s", t->nodes.items[t->schedulers.items[i]].name);
+        TABLE_ADD_TEXTS(&table, trace_site_name(i).text, t->nodes.items[t->schedulers.items[i]].name);
         table_add(&table, "%zu", size);
         table_add(&table, "%s", buf_text(&names));
     }
@@ -79,9 +78,8 @@ static void print_plan(const struct topology *t, const crossing_list *crossings)
     puts("\nFor the 'links' key of each owner's scheduler:");
     table = table_start("OWNER TO >WIDEST >LINKS");
     VEC_EACH (c, crossings) {
-        table_add(&table, "%s", trace_site_name(c->owner).text);
-        table_add(&table, "%s", trace_site_name(c->far).text);
-        table_add(&table, "%s", format_bitrate(c->widest).text);
+        TABLE_ADD_TEXTS(&table, trace_site_name(c->owner).text, trace_site_name(c->far).text,
+                        format_bitrate(c->widest).text);
         table_add(&table, "%u", c->links);
     }
     table_print(&table);

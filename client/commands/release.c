@@ -20,7 +20,7 @@ int command_release(int argc, char **argv)
         "Gives a lease back, on all its hosts. A job that runs under it is stopped.\n"
         "Releasing twice does no harm.",
         NULL};
-    struct client c = {0};
+    SCOPED(client_close) struct client c = {0};
     struct ticket ticket = {0};
     const struct option options[] = {
         {"ID", NULL, parse_name, ticket.id, "The lease", .required = true},

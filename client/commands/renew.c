@@ -10,9 +10,9 @@ int command_renew(int argc, char **argv)
         "exits\nwith 3, and leaves the lease as it is.",
         "  ogive renew nightly-0412\n  ogive renew nightly-0412 --cpu 12 --for 2h\n",
     };
-    struct client c = {0};
+    SCOPED(client_close) struct client c = {0};
     struct ticket ticket = {0};
-    struct request_options o;
+    SCOPED(request_options_free) struct request_options o;
     request_options_prepare(&o, OP_RENEW);
     const struct option options[] = {
         {"ID", NULL, parse_name, ticket.id, "The lease", .required = true},

@@ -6,16 +6,14 @@
 static void add_site(struct table *t, const struct reply *r, const struct site_row *site)
 {
     const struct census *census = site_census(r, site);
-    table_add(t, "%s", site->gateway.site);
-    table_add(t, "%s", site->gateway.name);
-    table_add(t, "%s", site_state(r, site));
+    TABLE_ADD_TEXTS(t, site->gateway.site, site->gateway.name, site_state(r, site));
     table_colour(t, census ? COLOUR_GOOD : COLOUR_BAD);
     table_add(t, "%s/%u", census ? phrase_of("%u", census->up).text : "?", site->announcement.hosts);
     table_colour(t, census && census->up < site->announcement.hosts ? COLOUR_WARN : COLOUR_NONE);
     table_add(t, "%s", census ? phrase_of("%u", census->up - census->closed).text : "?");
     table_add(t, "%zu", site->announcement.n_groups);
-    table_add(t, "%s", census ? phrase_of("%u", census->leases).text : "?");
-    table_add(t, "%s", site->reachable ? phrase_of("%u", site->hops).text : "-");
+    TABLE_ADD_TEXTS(t, census ? phrase_of("%u", census->leases).text : "?",
+                    site->reachable ? phrase_of("%u", site->hops).text : "-");
     table_add(t, "%s ago", format_duration(site->age_ms / SECOND_MS * SECOND_MS).text);
 }
 
@@ -112,7 +110,7 @@ int command_status(int argc, char **argv)
                                        "it can find,\n"
                                        "when new hosts will be proven, and alerts.",
                                        NULL};
-    struct client c = {0};
+    SCOPED(client_close) struct client c = {0};
     const struct option options[] = {{0}};
     int status;
     if (!client_parse(&c, &usage, options, argc, argv, &status))

@@ -168,14 +168,13 @@ static void print_tokens(const struct tokens *all)
 {
     struct table t = table_start("ID USER ROLE STATE EXPIRES NOTE");
     for (const struct token *each = all->items; each != all->items + all->n; each++) {
-        table_add(&t, "%s", token_id(each).text);
-        table_add(&t, "%s", each->who.site[0] ? identity_owner(&each->who).text : each->who.name);
-        table_add(&t, "%s", role_name(each->who.role));
-        table_add(&t, "%s", state_of(each));
+        TABLE_ADD_TEXTS(&t, token_id(each).text,
+                        each->who.site[0] ? identity_owner(&each->who).text : each->who.name,
+                        role_name(each->who.role), state_of(each));
         table_colour(&t, token_has_expired(each, clock_wall_ms()) ? COLOUR_BAD : COLOUR_GOOD);
-        table_add(&t, "%s",
-                  each->expires_s ? format_stamp((int64_t)each->expires_s * SECOND_MS).text : "never");
-        table_add(&t, "%s", each->note);
+        TABLE_ADD_TEXTS(&t,
+                        each->expires_s ? format_stamp((int64_t)each->expires_s * SECOND_MS).text : "never",
+                        each->note);
     }
     table_print(&t);
 }
@@ -209,7 +208,7 @@ static int withdraw(struct token_store *k, void *context)
     const struct token_selection *chosen = context;
     if (!chosen->id[0] == !chosen->user[0])
         return complain(STATUS_USAGE, "give either an ID or --user");
-    json_t *ids = json_array();
+    json_auto_t *ids = json_array();
     size_t kept = 0, before = k->tokens.n;
     for (size_t i = 0; i < before; i++) {
         const struct token *t = &k->tokens.items[i];
@@ -232,7 +231,6 @@ static int withdraw(struct token_store *k, void *context)
         printf("Revoked %zu token%s.%s\n", before - kept, plural(before - kept),
                chosen->user[0] ? " Their jobs, services and leases end too, unless they use a certificate."
                                : "");
-    json_decref(ids);
     return status;
 }
 

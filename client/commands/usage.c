@@ -80,7 +80,7 @@ int command_usage(int argc, char **argv)
         "ogive usage",
         "Shows what each user, and each site's users together, hold at each site, beside their quotas.",
         NULL};
-    struct client c = {0};
+    SCOPED(client_close) struct client c = {0};
     struct query q = {.op = OP_USAGE};
     const struct option options[] = {
         {"--site", "SITE", parse_name, q.site, .help = "Only what is held at this site"}, {0}};

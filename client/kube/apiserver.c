@@ -134,7 +134,7 @@ int apiserver_each_pod(struct apiserver *a, void (*visit)(void *context, const j
     buf_printf(&path, "%s", LIVE_PODS);
     int result = 0;
     while (path.size && result == 0) {
-        json_t *page = call(a, path.data, NULL, err);
+        json_auto_t *page = call(a, path.data, NULL, err);
         const json_t *items = json_object_get(page, "items"), *pod;
         if (!json_is_array(items))
             result = page ? error_set(err, "the API server sent no list of pods") : -1;
@@ -145,21 +145,17 @@ int apiserver_each_pod(struct apiserver *a, void (*visit)(void *context, const j
         buf_truncate(&path, 0);
         if (next && next[0])
             append_escaped(a, &path, LIVE_PODS "&continue=", next);
-        json_decref(page);
     }
     return result;
 }
 
 enum bound apiserver_bind(struct apiserver *a, const struct binding *b, struct error *err)
 {
-    json_t *binding = json_pack("{s:s, s:s, s:{s:s, s:s, s:{s:s*}}, s:{s:s, s:s}}", "apiVersion", "v1",
-                                "kind", "Binding", "metadata", "name", b->name, "uid", b->uid, "annotations",
-                                POD_LEASE, b->lease, "target", "kind", "Node", "name", b->node);
-    char *body = json_dumps(binding, JSON_COMPACT);
-    json_t *answer = call_on_pod(a, b, body, err);
-    enum bound outcome = answer ? BOUND_YES : a->status / 100 == 4 ? BOUND_NO : BOUND_PERHAPS;
-    json_decref(answer);
-    json_decref(binding);
-    free(body);
-    return outcome;
+    json_auto_t *binding =
+        json_pack("{s:s, s:s, s:{s:s, s:s, s:{s:s*}}, s:{s:s, s:s}}", "apiVersion", "v1", "kind", "Binding",
+                  "metadata", "name", b->name, "uid", b->uid, "annotations", POD_LEASE, b->lease, "target",
+                  "kind", "Node", "name", b->node);
+    SCOPED_FREE char *body = json_dumps(binding, JSON_COMPACT);
+    json_auto_t *answer = call_on_pod(a, b, body, err);
+    return answer ? BOUND_YES : a->status / 100 == 4 ? BOUND_NO : BOUND_PERHAPS;
 }

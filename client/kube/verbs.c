@@ -1,10 +1,41 @@
 /* The calls of kube-scheduler's extender protocol. */
+#include <gnutls/gnutls.h>
 #include <string.h>
 
-#include "client/kube/caller.h"
 #include "client/kube/extender.h"
+#include "common/daemon/http/http.h"
 #include "common/daemon/shell/log.h"
+#include "common/os/authorities.h"
 #include "common/os/tls.h"
+
+/* GnuTLS has seen that the caller holds the key. The chain is judged as on Ogive's own links. */
+
+static int caller_identify(const struct http_request *r, const struct authorities *trusted,
+                           struct identity *who, struct error *err)
+{
+    unsigned n = 0;
+    gnutls_session_t session = http_tls_session(r);
+    const gnutls_datum_t *shown = session ? gnutls_certificate_get_peers(session, &n) : NULL;
+    if (!shown || !n)
+        return error_set(err, "it showed no certificate");
+    certificate_list *chain = sk_X509_new_null();
+    for (unsigned i = 0; chain && i < LESSER(n, CHAIN_MAX); i++) {
+        const unsigned char *bytes = shown[i].data;
+        X509 *certificate = d2i_X509(NULL, &bytes, shown[i].size);
+        if (!certificate || !sk_X509_push(chain, certificate)) {
+            X509_free(certificate);
+            break;
+        }
+    }
+    struct credential proved = {0};
+    int result = sk_X509_num(chain) > 0
+                     ? authorities_verify(trusted, sk_X509_value(chain, 0), chain, &proved, err)
+                     : error_set(err, "its certificate cannot be read");
+    certificates_free(chain);
+    openssl_forget();
+    *who = proved.who;
+    return result;
+}
 
 enum { TOP_SCORE = 10 };
 
@@ -97,9 +128,8 @@ static json_t *prioritize(struct extender *x, const json_t *call, const json_t *
 
 static int fetch_pod(struct extender *x, const struct binding *b, struct pod *pod, struct error *err)
 {
-    json_t *object = apiserver_pod(x->api, b->namespace, b->name, err);
+    json_auto_t *object = apiserver_pod(x->api, b->namespace, b->name, err);
     int result = object ? pod_read(object, &x->config.pods, pod, err) : -1;
-    json_decref(object);
     if (result == 0 && !text_equal(pod->uid, b->uid))
         return error_set(err, "pod %s has been replaced", pod->title.text);
     struct phrase host = host_of_node(&x->config.pods, b->node);
@@ -155,16 +185,13 @@ static json_t *answer_call(struct extender *x, const char *verb, json_t *call, s
 static void serve_verb(struct extender *x, struct http_request *r)
 {
     struct error err = {"the body is not JSON"};
-    json_t *call = json_loadb((const char *)r->body.data, r->body.size, 0, NULL);
-    json_t *answer = call ? answer_call(x, r->path, call, &err) : NULL;
-    char *text = answer ? json_dumps(answer, JSON_COMPACT) : NULL;
+    json_auto_t *call = json_loadb((const char *)r->body.data, r->body.size, 0, NULL);
+    json_auto_t *answer = call ? answer_call(x, r->path, call, &err) : NULL;
+    SCOPED_FREE char *text = answer ? json_dumps(answer, JSON_COMPACT) : NULL;
     if (text)
         http_reply(r, 200, "application/json", (struct bytes){(const uint8_t *)text, strlen(text)});
     else
         http_reply_text(r, 400, "%s", err.text);
-    free(text);
-    json_decref(answer);
-    json_decref(call);
 }
 
 void extender_serve(void *context, struct http_request *r)

@@ -1,8 +1,6 @@
 #include "client/lib/follower.h"
 
 #include <signal.h>
-#include <stdarg.h>
-#include <stdio.h>
 
 #include "common/model/job_words.h"
 #include "common/os/clock.h"
@@ -14,10 +12,7 @@
 PRINTF_LIKE(2) static void say(struct follower *f, const char *format, ...)
 {
     char text[1024];
-    va_list args;
-    va_start(args, format);
-    vsnprintf(text, sizeof text, format, args);
-    va_end(args);
+    FORMAT_ARGUMENTS(text, format);
     f->reader.options.note(f->reader.options.context, NULL, text);
 }
 

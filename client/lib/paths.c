@@ -1,8 +1,6 @@
 #include "client/lib/paths.h"
 
 #include <pwd.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -12,10 +10,7 @@
 struct path path_of(const char *format, ...)
 {
     struct path path;
-    va_list args;
-    va_start(args, format);
-    vsnprintf(path.text, sizeof path.text, format, args);
-    va_end(args);
+    FORMAT_ARGUMENTS(path.text, format);
     return path;
 }
 

@@ -163,7 +163,8 @@ static const char *job_path(char *line, unsigned long *task)
 
 int slurm_job_cgroup(const char *answer, size_t n_nodes, char cgroup[CGROUP_SIZE], struct error *err)
 {
-    char *lines = alloc_string(answer), *place = NULL;
+    SCOPED_FREE char *lines = alloc_string(answer);
+    char *place = NULL;
     SCOPED_FREE bool *heard = alloc_array(n_nodes, sizeof *heard);
     size_t n_heard = 0;
     int result = 0;
@@ -184,7 +185,6 @@ int slurm_job_cgroup(const char *answer, size_t n_nodes, char cgroup[CGROUP_SIZE
                            "Slurm gives it no cgroup that meters CPU%s (see task/cgroup and "
                            "jobacct_gather/cgroup in slurm.conf)",
                            n_heard ? " on some of its hosts" : "");
-    free(lines);
     return result;
 }
 

@@ -4,7 +4,7 @@
 #include <math.h>
 #include <time.h>
 
-#include "common/base/alloc.h"
+#include "common/wire/reply.h"
 
 json_t *json_figure(double value)
 {
@@ -43,6 +43,19 @@ json_t *json_failure(const char *text)
     SCOPED_FREE char *plain = alloc_string(text);
     text_make_plain(plain); /* Messages quote input. */
     return json_pack("{s:b, s:s}", "ok", false, "error", plain);
+}
+
+json_t *json_unreachable(const struct reply *r)
+{
+    json_t *sites = json_array();
+    for (size_t i = 0; i < r->last.n_unreachable; i++)
+        json_array_append_new(sites, json_string(r->last.unreachable[i].text));
+    return sites;
+}
+
+json_t *json_listing(const char *key, json_t *rows, const struct reply *r)
+{
+    return json_pack("{s:o, s:o}", key, rows, "unreachable", json_unreachable(r));
 }
 
 void json_print(json_t *value)

@@ -5,6 +5,8 @@
 
 #include "common/model/resource.h"
 
+struct reply;
+
 #define JSON_STYLE JSON_REAL_PRECISION(15)
 
 /* An array of what `convert` makes of each item's address. */
@@ -26,5 +28,8 @@ struct phrase format_stamp(int64_t wall_ms);
 /* Null for 0. */
 json_t *json_time(int64_t wall_ms);
 json_t *json_failure(const char *text);
+json_t *json_unreachable(const struct reply *r);
+/* {KEY: rows, "unreachable": […]}. It takes over the rows. */
+json_t *json_listing(const char *key, json_t *rows, const struct reply *r);
 /* Writes one line to stdout, and releases `value`. */
 void json_print(json_t *value);

@@ -1,24 +1,15 @@
 #include "common/base/error.h"
 
-#include <stdarg.h>
-#include <stdio.h>
-
 void error_format(struct error *err, const char *format, ...)
 {
     struct error next; /* An argument may point into `err`. */
-    va_list args;
-    va_start(args, format);
-    vsnprintf(next.text, sizeof next.text, format, args);
-    va_end(args);
+    FORMAT_ARGUMENTS(next.text, format);
     *err = next;
 }
 
 void error_prepend(struct error *err, const char *format, ...)
 {
     struct error context;
-    va_list args;
-    va_start(args, format);
-    vsnprintf(context.text, sizeof context.text, format, args);
-    va_end(args);
+    FORMAT_ARGUMENTS(context.text, format);
     error_format(err, "%s: %s", context.text, err->text);
 }

@@ -1,7 +1,19 @@
 /* error.h: why a call returned -1. Callers prepend their context; only the last one prints. */
 #pragma once
 
+#include <stdarg.h>
+#include <stdio.h>
+
 #include "common/base/base.h"
+
+/* In a function like printf(): writes its format and arguments into an array, as far as they fit. */
+#define FORMAT_ARGUMENTS(array, format)                \
+    do {                                               \
+        va_list args;                                  \
+        va_start(args, format);                        \
+        vsnprintf(array, sizeof(array), format, args); \
+        va_end(args);                                  \
+    } while (0)
 
 struct error {
     char text[512];

@@ -1,17 +1,12 @@
 #include "common/base/text.h"
 
 #include <ctype.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <string.h>
 
 struct phrase phrase_of(const char *format, ...)
 {
     struct phrase p;
-    va_list args;
-    va_start(args, format);
-    vsnprintf(p.text, sizeof p.text, format, args);
-    va_end(args);
+    FORMAT_ARGUMENTS(p.text, format);
     return p;
 }
 

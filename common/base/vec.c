@@ -23,3 +23,8 @@ void sort(void *items, size_t n, size_t size, int (*compare)(const void *, const
     if (n > 1)
         qsort(items, n, size, compare);
 }
+
+int compare_doubles(const void *a, const void *b)
+{
+    return COMPARE(*(const double *)a, *(const double *)b);
+}

@@ -33,5 +33,6 @@ void *vec_grow(void *items, size_t n, size_t *capacity, size_t size) ALLOCATES;
 void vec_remove(void *items, size_t *n, size_t index, size_t size);
 /* qsort that takes an empty array. */
 void sort(void *items, size_t n, size_t size, int (*compare)(const void *, const void *));
+int compare_doubles(const void *a, const void *b);
 /* For SCOPED(): a vector starts with the pointer to its items. */
 #define vec_free alloc_free_at

@@ -1,8 +1,6 @@
 #include "common/model/alert.h"
 
 #include <math.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <string.h>
 
 #define CERTIFICATE_URGENT_MS (7 * DAY_MS)
@@ -20,10 +18,7 @@ struct alert alert_of(const char *name, bool critical, const char *site, const s
     TEXT_COPY(a.name, name);
     TEXT_COPY(a.site, site);
     TEXT_COPY(a.subject, who ? identity_describe(who).text : "");
-    va_list args;
-    va_start(args, format);
-    vsnprintf(a.text, sizeof a.text, format, args);
-    va_end(args);
+    FORMAT_ARGUMENTS(a.text, format);
     return a;
 }
 

@@ -1,8 +1,5 @@
 #include "common/model/answer.h"
 
-#include <stdarg.h>
-#include <stdio.h>
-
 const char *host_state_name(enum host_state state)
 {
     return (const char *[]){"unknown", "up", "suspect", "lost"}[state];
@@ -11,10 +8,7 @@ const char *host_state_name(enum host_state state)
 struct answer answer_of(enum outcome outcome, const char *format, ...)
 {
     struct answer a = {.outcome = outcome};
-    va_list args;
-    va_start(args, format);
-    vsnprintf(a.text, sizeof a.text, format, args);
-    va_end(args);
+    FORMAT_ARGUMENTS(a.text, format);
     return a;
 }
 
@@ -22,10 +16,7 @@ struct answer answer_blocked(enum obstacle obstacle, const char *format, ...)
 {
     struct answer a = {.outcome = obstacle == OBSTACLE_LIMIT ? OUTCOME_FAILED : OUTCOME_INVALID,
                        .obstacle = obstacle};
-    va_list args;
-    va_start(args, format);
-    vsnprintf(a.text, sizeof a.text, format, args);
-    va_end(args);
+    FORMAT_ARGUMENTS(a.text, format);
     return a;
 }
 

@@ -1,7 +1,5 @@
 #include "common/model/job.h"
 
-#include <stdarg.h>
-#include <stdio.h>
 #include <string.h>
 
 static bool has_byte(struct bytes word, char byte)
@@ -149,10 +147,7 @@ struct ending ending_of(enum cause cause, const char *format, ...)
 {
     struct ending e = {.cause = cause, .status = STATUS_OWN_FAILURE};
     char note[2 * sizeof e.note];
-    va_list args;
-    va_start(args, format);
-    vsnprintf(note, sizeof note, format, args);
-    va_end(args);
+    FORMAT_ARGUMENTS(note, format);
     TEXT_COPY(e.note, note);
     return e;
 }

@@ -2,7 +2,6 @@
 
 #include <assert.h>
 #include <errno.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -17,10 +16,7 @@ struct rows {
 int complain(int status, const char *format, ...)
 {
     char text[2048];
-    va_list args;
-    va_start(args, format);
-    vsnprintf(text, sizeof text, format, args);
-    va_end(args);
+    FORMAT_ARGUMENTS(text, format);
     text_make_plain(text); /* Messages quote input. */
     fflush(stdout);
     fprintf(stderr, "%s: %s\n", program_invocation_short_name, text);

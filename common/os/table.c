@@ -1,7 +1,6 @@
 #include "common/os/table.h"
 
 #include <assert.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -47,12 +46,15 @@ struct table table_start(const char *headings)
 void table_add(struct table *t, const char *format, ...)
 {
     char text[1024];
-    va_list args;
-    va_start(args, format);
-    vsnprintf(text, sizeof text, format, args);
-    va_end(args);
+    FORMAT_ARGUMENTS(text, format);
     text_make_plain(text);
     VEC_PUSH(&t->cells, (struct table_cell){alloc_string(text), COLOUR_NONE});
+}
+
+void table_add_texts(struct table *t, const char *const *texts)
+{
+    for (; *texts; texts++)
+        table_add(t, "%s", *texts);
 }
 
 void table_colour(struct table *t, enum colour colour)

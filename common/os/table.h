@@ -20,6 +20,9 @@ struct table {
 struct table table_start(const char *headings);
 /* Cells fill each row from the left. */
 void table_add(struct table *t, const char *format, ...) PRINTF_LIKE(2);
+/* Adds a cell for each text. */
+#define TABLE_ADD_TEXTS(t, ...) table_add_texts(t, (const char *[]){__VA_ARGS__, NULL})
+void table_add_texts(struct table *t, const char *const *texts);
 /* Colours the cell added last. */
 void table_colour(struct table *t, enum colour colour);
 /* Writes it to stdout, and frees it. */

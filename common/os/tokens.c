@@ -125,11 +125,9 @@ static void put_token(struct buf *out, const struct token *t)
         buf_printf(out, "    expires: %" PRIu64 "\n", t->expires_s);
     if (!t->note[0])
         return;
-    json_t *note = json_string(t->note); /* Quoted as JSON, it is YAML too. */
-    char *quoted = json_dumps(note, JSON_ENCODE_ANY);
+    json_auto_t *note = json_string(t->note); /* Quoted as JSON, it is YAML too. */
+    SCOPED_FREE char *quoted = json_dumps(note, JSON_ENCODE_ANY);
     buf_printf(out, "    note: %s\n", quoted);
-    free(quoted);
-    json_decref(note);
 }
 
 int tokens_write(const char *path, const struct tokens *all, struct error *err)

@@ -220,3 +220,21 @@ static int decode_message(const struct field *f, const void *theirs, void *ours,
 }
 
 const struct kind kind_message = {encode_message, decode_message, false};
+
+void schema_prepend(const struct schema *s, void *ours, const void *earlier, struct arena *arena)
+{
+    for (const struct field *f = s->fields; f != s->fields + s->n_fields; f++) {
+        if (f->arity == ARITY_MAYBE && !pointer_at(ours, f->offset))
+            set_pointer(ours, f->offset, pointer_at(earlier, f->offset));
+        size_t before = f->arity == ARITY_MANY ? *(size_t *)at(earlier, f->count_offset) : 0;
+        if (!before)
+            continue;
+        size_t *n = at(ours, f->count_offset);
+        void *both = arena_array(arena, before + *n, f->size);
+        memcpy(both, pointer_at(earlier, f->offset), before * f->size);
+        if (*n)
+            memcpy(at(both, before * f->size), pointer_at(ours, f->offset), *n * f->size);
+        set_pointer(ours, f->offset, both);
+        *n += before;
+    }
+}

@@ -58,6 +58,8 @@ int schema_decode(const struct schema *s, const void *theirs, void *ours, struct
                   struct error *err);
 /* Makes `ours` point only into `arena`, by copying what it points at. For tables without a variant. */
 void schema_own(const struct schema *s, void *ours, struct arena *arena);
+/* Puts the lists of `earlier` before those of `ours`, and takes the messages that only it has. */
+void schema_prepend(const struct schema *s, void *ours, const void *earlier, struct arena *arena);
 /* A hash of its encoding. */
 uint64_t schema_digest(const struct schema *s, const void *ours, uint64_t seed);
 
@@ -122,9 +124,9 @@ extern const struct kind kind_requirements;
 extern const struct schema schema_template, schema_account, schema_act, schema_act_page;
 extern const struct schema schema_vitals, schema_alert, schema_host_record;
 extern const struct schema schema_hardware_type, schema_reasoning, schema_choice;
-extern const struct schema schema_frame, schema_record, schema_identity, schema_demand, schema_ticket,
-    schema_place, schema_lease, schema_tally, schema_slots, schema_request, schema_ending, schema_job,
-    schema_run, schema_flow, schema_step, schema_step_page;
+extern const struct schema schema_frame, schema_answer, schema_record, schema_identity, schema_demand,
+    schema_ticket, schema_place, schema_lease, schema_tally, schema_slots, schema_request, schema_ending,
+    schema_job, schema_run, schema_flow, schema_step, schema_step_page;
 extern const struct schema schema_timing, schema_proposal, schema_site_link, schema_schedule_entry,
     schema_booking;
 extern const struct schema schema_invocation, schema_checks, schema_pulse, schema_service_spec,

@@ -111,3 +111,8 @@ int wire_next_frame(struct bytes *stream, struct bytes *body, struct error *err)
     *stream = (struct bytes){body->data + length, stream->size - FRAME_HEADER - length};
     return 1;
 }
+
+void wire_prepend_part(struct answer *part, const struct answer *earlier, struct arena *arena)
+{
+    schema_prepend(&schema_answer, part, earlier, arena);
+}

@@ -42,3 +42,6 @@ uint64_t service_spec_digest(const struct service_spec *spec);
 /* Finds the frame that `stream` starts with. Returns 1 and moves `stream` past it, 0 if it has not all
  * come yet, or -1 if it is too long. */
 int wire_next_frame(struct bytes *stream, struct bytes *body, struct error *err);
+
+/* Gives a part of an answer the lists of the parts before it too. */
+void wire_prepend_part(struct answer *part, const struct answer *earlier, struct arena *arena);

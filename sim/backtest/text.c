@@ -19,8 +19,7 @@ static void print_methods(const struct backtest *b)
         const size_t shown[] = {b->plan.asked, b->plan.n_availabilities - 1};
         for (size_t i = 0; i < LENGTH(shown); i++) {
             struct method_figures f = backtest_figures(b, method, shown[i]);
-            table_add(&t, "%s", backtest_format(f.accuracy).text);
-            table_add(&t, "%s", backtest_format(f.coverage).text);
+            TABLE_ADD_TEXTS(&t, backtest_format(f.accuracy).text, backtest_format(f.coverage).text);
         }
         table_add(&t, "%s", format_bytes(b->methods[method].announced_bytes).text);
         table_add(&t, "%.1f%%", 100 * backtest_saving(b, method, false));
@@ -42,8 +41,8 @@ static void print_queries(const struct backtest *b)
         table_add(&t, "%s", names[kind]);
         table_add(&t, "%.2f", (double)q->sites / (double)b->requests);
         table_add(&t, "%.1f", (double)q->hosts / (double)b->requests);
-        table_add(&t, "%s", format_bytes((q->bytes + q->signature_bytes) / b->requests).text);
-        table_add(&t, "%s", format_bytes(q->host_bytes / b->requests).text);
+        TABLE_ADD_TEXTS(&t, format_bytes((q->bytes + q->signature_bytes) / b->requests).text,
+                        format_bytes(q->host_bytes / b->requests).text);
         table_add(&t, "%.1f%%", 100 * backtest_saving_with_queries(b, METHOD_OGIVE, kind));
     }
     table_print(&t);

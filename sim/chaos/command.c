@@ -58,7 +58,7 @@ int command_chaos(int argc, char **argv)
 
     chaos_counts counts = {0};
     uint64_t violations = 0;
-    json_t *failed = json_array();
+    json_auto_t *failed = json_array();
     for (uint32_t i = 0; i < seeds; i++) {
         if (isatty(STDERR_FILENO) && !verbose)
             fprintf(stderr, "%u of %u\r", i, seeds);
@@ -75,7 +75,6 @@ int command_chaos(int argc, char **argv)
         print_json(seeds, &counts, failed);
     else
         print_line(seeds, &counts);
-    json_decref(failed);
     VEC_FREE(&counts);
     return violations ? STATUS_FAILED : STATUS_DONE;
 }

@@ -34,10 +34,7 @@ void trial_say(const struct trial *t, const char *format, ...)
 void trial_violation(struct trial *t, const char *format, ...)
 {
     struct error what;
-    va_list args;
-    va_start(args, format);
-    vsnprintf(what.text, sizeof what.text, format, args);
-    va_end(args);
+    FORMAT_ARGUMENTS(what.text, format);
     trial_say(t, "VIOLATION: %s", what.text);
     if (!t->result.violations++)
         error_format(&t->result.first, "at %.3f s, %s", (double)t->world->now_ms / SECOND_MS, what.text);

@@ -74,8 +74,7 @@ static void print_text(const struct comparison *c)
            c->reference_phi / c->seeds);
     struct table t = table_start("METHOD POLICY >DEVIATION >PHI >UNSCHEDULED >MISSED >OVERBOOKED >DECISION");
     for (const struct method *m = c->methods; m != c->methods + LENGTH(c->methods); m++) {
-        table_add(&t, "%s", m->name);
-        table_add(&t, "%s", chooser_named(m->chooser->name) ? m->chooser->name : "-");
+        TABLE_ADD_TEXTS(&t, m->name, chooser_named(m->chooser->name) ? m->chooser->name : "-");
         table_add(&t, "%.2f%%", 100 * m->deviation / c->seeds);
         table_add(&t, "%.4f", m->sum.phi / c->seeds);
         table_add(&t, "%zu", m->sum.unscheduled);

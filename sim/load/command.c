@@ -18,16 +18,13 @@ static int run(const struct load_plan *plan, bool json)
 {
     SCOPED_FREE struct load_result *result = alloc_array(1, sizeof *result);
     struct error err;
-    int status = STATUS_DONE;
-    if (load_run(plan, result, &err) < 0) {
-        status = complain(STATUS_FAILED, "%s", err.text);
-    } else {
-        (json ? load_print_json : load_print)(plan, result);
-        if (load_errors(result))
-            status = complain(STATUS_FAILED, "%" PRIu64 " requests failed; the last: %s", load_errors(result),
-                              result->last_error.text);
-    }
-    return status;
+    if (load_run(plan, result, &err) < 0)
+        return complain(STATUS_FAILED, "%s", err.text);
+    (json ? load_print_json : load_print)(plan, result);
+    if (!load_errors(result))
+        return STATUS_DONE;
+    return complain(STATUS_FAILED, "%" PRIu64 " requests failed; the last: %s", load_errors(result),
+                    result->last_error.text);
 }
 
 int cmd_load(int argc, char **argv)

@@ -191,17 +191,15 @@ int cmd_announce(int argc, char **argv)
         return complain(STATUS_USAGE, "it takes up to %d hosts in all, for 1m to 7d", HOSTS_MOST);
     SCOPED(population_close) struct population people;
     struct error err;
-    status = population_open(&people, trace, c.for_ms, c.seed, &err) < 0
-                 ? complain(STATUS_USAGE, "%s", err.text)
-                 : STATUS_DONE;
-    json_t *methods = json_object();
-    for (size_t i = 0; status == STATUS_DONE && i < LENGTH(announce_modes); i++)
+    if (population_open(&people, trace, c.for_ms, c.seed, &err) < 0)
+        return complain(STATUS_USAGE, "%s", err.text);
+    json_auto_t *methods = json_object();
+    for (size_t i = 0; i < LENGTH(announce_modes); i++)
         json_object_set_new(methods, announce_modes[i].name, enter(&c, &announce_modes[i], &people));
-    if (status == STATUS_DONE && json)
+    if (json)
         json_print(json_pack("{s:I, s:I, s:O}", "sites", (json_int_t)c.sites, "requests",
                              (json_int_t)c.requests, "methods", methods));
-    else if (status == STATUS_DONE)
+    else
         print_table(methods);
-    json_decref(methods);
-    return status;
+    return STATUS_DONE;
 }

@@ -56,9 +56,9 @@ static void report(const struct federation_plan *plan, const struct federation_r
         json_object_set_new(o, figures[i].name, json_figure(value));
         if (json)
             continue;
-        table_add(&t, "%s", figures[i].name);
-        table_add(&t, "%s", isnan(value) ? "-" : phrase_of(value < 1000 ? "%.3g" : "%.0f", value).text);
-        table_add(&t, "%s", figures[i].meaning);
+        TABLE_ADD_TEXTS(&t, figures[i].name,
+                        isnan(value) ? "-" : phrase_of(value < 1000 ? "%.3g" : "%.0f", value).text,
+                        figures[i].meaning);
     }
     if (json) {
         json_print(o);
@@ -102,13 +102,9 @@ int cmd_federation(int argc, char **argv)
                         ANNOUNCED_HOSTS_MAX);
     SCOPED(population_close) struct population people;
     struct error err;
-    if (population_open(&people, trace, 0, plan.seed, &err) < 0) {
-        status = complain(STATUS_USAGE, "%s", err.text);
-    } else {
-        struct federation_result f = federation_run(&plan, &people);
-        report(&plan, &f, json);
-        status =
-            f.converged_ms == NEVER || f.missed || f.miscounted || f.failed ? STATUS_FAILED : STATUS_DONE;
-    }
-    return status;
+    if (population_open(&people, trace, 0, plan.seed, &err) < 0)
+        return complain(STATUS_USAGE, "%s", err.text);
+    struct federation_result f = federation_run(&plan, &people);
+    report(&plan, &f, json);
+    return f.converged_ms == NEVER || f.missed || f.miscounted || f.failed ? STATUS_FAILED : STATUS_DONE;
 }

@@ -1,6 +1,4 @@
 /* A client, in the simulator: one connection, one query. */
-#include <string.h>
-
 #include "sim/world/internal.h"
 
 struct exchange *world_send(struct machine *scheduler, struct identity user, struct query q)
@@ -20,49 +18,10 @@ struct exchange *world_send(struct machine *scheduler, struct identity user, str
     return x;
 }
 
-static const void *joined(struct arena *arena, const void *first, size_t n_first, const void *second,
-                          size_t n_second, size_t size)
-{
-    if (!n_first || !n_second)
-        return n_first ? first : second;
-    char *both = arena_array(arena, n_first + n_second, size);
-    memcpy(both, first, n_first * size);
-    memcpy(both + n_first * size, second, n_second * size);
-    return both;
-}
-
-#define JOIN(of, list)                                                                                       \
-    (sum.of.list = joined(&x->arena, x->answer.of.list, x->answer.of.n_##list, sum.of.list, sum.of.n_##list, \
-                          sizeof *sum.of.list),                                                              \
-     sum.of.n_##list += x->answer.of.n_##list)
-
 static void add_part(struct exchange *x, struct packet *part)
 {
     struct answer sum = *part->m.answer;
-    JOIN(placement, places);
-    JOIN(hosts, rows);
-    JOIN(leases, rows);
-    JOIN(audit, rows);
-    JOIN(export, slots);
-    JOIN(groups, sites);
-    JOIN(status, censuses);
-    JOIN(status, alerts);
-    JOIN(status, edges);
-    JOIN(status, schedulers);
-    JOIN(watch, events);
-    JOIN(jobs, rows);
-    JOIN(jobs, runs);
-    JOIN(placement, proposals);
-    JOIN(services, rows);
-    JOIN(groups, regions);
-    JOIN(status, parents);
-    JOIN(status, children);
-    JOIN(catalog, templates);
-    JOIN(usage, accounts);
-    JOIN(activity, acts);
-    sum.explain.explanation =
-        sum.explain.explanation ? sum.explain.explanation : x->answer.explain.explanation;
-    sum.explain.reasoning = sum.explain.reasoning ? sum.explain.reasoning : x->answer.explain.reasoning;
+    wire_prepend_part(&sum, &x->answer, &x->arena);
     sum.outcome = sum.more ? OUTCOME_FAILED : sum.outcome;
     x->answer = sum;
     x->over = !sum.more;

@@ -72,13 +72,11 @@ static const char *type_of(const char *path)
 /* The pages explain a refusal in the same words as the commands. */
 static void reply_reasons(struct http_request *r)
 {
-    json_t *meanings = json_object();
+    json_auto_t *meanings = json_object();
     for (const struct reason_words *w = reason_words; w->name; w++)
         json_object_set_new(meanings, w->name, json_string(w->meaning));
-    char *text = json_dumps(meanings, JSON_COMPACT);
+    SCOPED_FREE char *text = json_dumps(meanings, JSON_COMPACT);
     http_reply(r, 200, "application/json", (struct bytes){(const uint8_t *)text, strlen(text)});
-    free(text);
-    json_decref(meanings);
 }
 
 void dashboard_handle(void *context, struct http_request *r)

@@ -1,5 +1,4 @@
 /* How a call is answered: with JSON, a failure, or a stream. */
-#include <stdarg.h>
 #include <string.h>
 
 #include "snschedd/http/call.h"
@@ -29,9 +28,8 @@ static void reply_json(struct http_request *r, unsigned status, json_t *body)
         http_add_header(r, "WWW-Authenticate", "Bearer realm=\"ogive\"");
     if (status == 429)
         http_add_header(r, "Retry-After", "1");
-    char *line = line_of(body);
+    SCOPED_FREE char *line = line_of(body);
     http_reply(r, status, "application/json", bytes_in(line));
-    free(line);
 }
 
 void api_refuse(struct http_request *r, unsigned status, const char *text)
@@ -90,10 +88,7 @@ void api_conclude(struct api_call *c)
 void api_fail(struct api_call *c, unsigned status, const char *format, ...)
 {
     char text[1024];
-    va_list args;
-    va_start(args, format);
-    vsnprintf(text, sizeof text, format, args);
-    va_end(args);
+    FORMAT_ARGUMENTS(text, format);
     if (!c->stream) {
         api_answer(c, status, json_failure(text));
         return;
@@ -160,13 +155,12 @@ void api_write(struct api_call *c, struct bytes data)
 
 void api_event(struct api_call *c, const char *name, json_t *data)
 {
-    char *line = line_of(data);
+    SCOPED_FREE char *line = line_of(data);
     SCOPED(buf_free) struct buf event = {0};
     if (name)
         buf_printf(&event, "event: %s\n", name);
     buf_printf(&event, "data: %s\n", line);
     api_write(c, bytes_of(&event));
-    free(line);
 }
 
 size_t api_backlog(const struct api_call *c)

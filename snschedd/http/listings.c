@@ -5,9 +5,9 @@
 #include "common/api/host/groups_json.h"
 #include "common/api/host/hosts_json.h"
 #include "common/api/host/status_json.h"
+#include "common/api/json.h"
 #include "common/api/lease/audit_json.h"
 #include "common/api/lease/leases_json.h"
-#include "common/api/listing_json.h"
 #include "snschedd/http/routes.h"
 
 struct listing {

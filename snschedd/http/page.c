@@ -1,6 +1,5 @@
 #include "snschedd/http/page.h"
 
-#include <stdarg.h>
 #include <string.h>
 
 const struct api_key *page_keys(struct page *p)
@@ -14,10 +13,7 @@ const struct api_key *page_keys(struct page *p)
 struct cursor cursor_of(const char *format, ...)
 {
     struct cursor c;
-    va_list args;
-    va_start(args, format);
-    vsnprintf(c.text, sizeof c.text, format, args);
-    va_end(args);
+    FORMAT_ARGUMENTS(c.text, format);
     return c;
 }
 

@@ -120,10 +120,9 @@ static int read_apply(struct api_call *c, struct error *err)
         return -1;
     if (!spec == !template[0])
         return error_set(err, "give a spec or a template, and not both");
-    char *text = spec_text(c, spec, err);
+    SCOPED_FREE char *text = spec_text(c, spec, err);
     int result =
         text ? service_spec_parse(spec ? "spec" : c->template->name, text, &s->file, &s->spec, err) : -1;
-    free(text);
     if (c->ticket.id[0])
         TEXT_COPY(s->spec.name, c->ticket.id);
     TEXT_COPY(c->ticket.id, s->spec.name);

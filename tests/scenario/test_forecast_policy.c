@@ -42,6 +42,7 @@ static double factor(struct site via, const char *host, struct request r, const 
             if (text_equal(s->factors[i].name, name))
                 return s->factors[i].value;
     require(false, "%s has no %s", host, name);
+    return 0;
 }
 
 SCENARIO(it_avoids_a_host_that_is_about_to_be_busy_for_as_long_as_that_matters)

@@ -15,13 +15,12 @@ static void print_hosts(const struct layout *l, size_t most)
     struct table t = table_start("SITE HOST >SPEED >LANES >TASKS >WORK >ENDS-AFTER");
     for (size_t i = 0; i < LESSER(l->batch_hosts->hosts.n, most); i++) {
         const struct batch_host *h = &l->batch_hosts->hosts.items[i];
-        table_add(&t, "%s", h->place.site);
-        table_add(&t, "%s", h->place.host);
+        TABLE_ADD_TEXTS(&t, h->place.site, h->place.host);
         table_add(&t, "%g", h->speed);
         table_add(&t, "%u", h->n_lanes);
         table_add(&t, "%u", shares[i].tasks);
-        table_add(&t, "%s", time_of(shares[i].work).text);
-        table_add(&t, "%s", shares[i].tasks ? time_of(shares[i].end).text : "-");
+        TABLE_ADD_TEXTS(&t, time_of(shares[i].work).text,
+                        shares[i].tasks ? time_of(shares[i].end).text : "-");
     }
     table_print(&t);
     if (l->batch_hosts->hosts.n > most)
@@ -36,9 +35,7 @@ static void print_tasks(const struct layout *l)
     for (size_t i = 0; i < l->bag.n_tasks; i++) {
         const struct batch_host *h = layout_host(l, l->plan[i]);
         table_add(&t, "%u", l->plan[i].task);
-        table_add(&t, "%s", time_of(l->bag.work[l->plan[i].task]).text);
-        table_add(&t, "%s", h->place.site);
-        table_add(&t, "%s", h->place.host);
+        TABLE_ADD_TEXTS(&t, time_of(l->bag.work[l->plan[i].task]).text, h->place.site, h->place.host);
         table_add(&t, "%u", l->plan[i].lane - h->first_lane);
         table_add(&t, "%s", time_of(ends[i]).text);
     }

@@ -82,10 +82,10 @@ static void print_steps(const struct forecast_report *p)
         if (h && (h + 1) % stride && h + 1 < p->terms.horizon)
             continue;
         table_add(&t, "%zu", h + 1);
-        table_add(&t, "%s", readings_time_shown(p->readings, p->readings->n + h).text);
-        table_add(&t, "%s", forecast_report_figure(p, p->forecast[h]).text);
-        table_add(&t, "%s", forecast_report_figure(p, p->low[h]).text);
-        table_add(&t, "%s", forecast_report_figure(p, p->high[h]).text);
+        TABLE_ADD_TEXTS(&t, readings_time_shown(p->readings, p->readings->n + h).text,
+                        forecast_report_figure(p, p->forecast[h]).text,
+                        forecast_report_figure(p, p->low[h]).text,
+                        forecast_report_figure(p, p->high[h]).text);
     }
     table_print(&t);
 }
@@ -119,9 +119,9 @@ static void print_backtest(const struct forecast_report *p)
         describe_model(p, row, &model);
         table_add(&t, "%s", forecaster_name(forecasters[row]));
         table_colour(&t, row == p->chosen ? COLOUR_GOOD : COLOUR_NONE);
-        table_add(&t, "%s", forecast_report_figure(p, misses_mean(&p->misses[row])).text);
-        table_add(&t, "%s", forecast_report_figure(p, misses_root_mean_square(&p->misses[row])).text);
-        table_add(&t, "%s", buf_text(&model));
+        TABLE_ADD_TEXTS(&t, forecast_report_figure(p, misses_mean(&p->misses[row])).text,
+                        forecast_report_figure(p, misses_root_mean_square(&p->misses[row])).text,
+                        buf_text(&model));
     }
     table_print(&t);
 }

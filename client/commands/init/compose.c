@@ -71,7 +71,7 @@ static void put_trusted_peers(const struct deployment *b, json_t *settings)
 static void put_links(const struct position *at, size_t standby, json_t *settings)
 {
     const struct deployment_site *own = at->site;
-    json_t *list = json_array();
+    json_auto_t *list = json_array();
     add_addresses(list, at, own->schedulers.items, standby);
     for (const struct deployment_site *site = at->all->sites.items;
          site < at->all->sites.items + at->all->sites.n; site++) {
@@ -89,7 +89,6 @@ static void put_links(const struct position *at, size_t standby, json_t *setting
     }
     if (json_array_size(list))
         json_object_set(settings, "peers", list);
-    json_decref(list);
 }
 
 static void put_host(const struct position *at, json_t *settings)

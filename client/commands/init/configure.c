@@ -18,10 +18,9 @@ static int copy_to(const struct output *o, const struct holder *h, const char *f
                    struct error *err)
 {
     SCOPED(buf_free) struct buf text = {0};
-    int result = file_read(from, 64 * MIB, &text, err);
-    if (result == 0)
-        result = write_if_different(path_of("%s/%s/%s", o->folder, h->place, name).text, &text, err);
-    return result;
+    if (file_read(from, 64 * MIB, &text, err) < 0)
+        return -1;
+    return write_if_different(path_of("%s/%s/%s", o->folder, h->place, name).text, &text, err);
 }
 
 static int copy_trust(const struct output *o, const struct deployment *b, const struct holder *h,
@@ -58,7 +57,7 @@ static void join_group(json_t *groups, const char *group, const char *machine)
 /* JSON, because Ansible's YAML would read a machine called "no" or "010" as something else. */
 static int write_ansible(const struct output *o, const struct holder_table *r, struct error *err)
 {
-    json_t *groups = json_pack("{s{} s{} s{}}", "snschedd", "gnaggd", "cnagent");
+    json_auto_t *groups = json_pack("{s{} s{} s{}}", "snschedd", "gnaggd", "cnagent");
     VEC_EACH (each, &r->holders) {
         const struct holder *h = *each;
         if (role_is_person(h->who.role) || h->revoked)
@@ -69,13 +68,10 @@ static int write_ansible(const struct output *o, const struct holder_table *r, s
         join_group(groups, h->stem, strchr(h->place, '/') + 1);
         join_group(groups, site.text, strchr(h->place, '/') + 1);
     }
-    char *dumped = json_dumps(groups, JSON_INDENT(1));
+    SCOPED_FREE char *dumped = json_dumps(groups, JSON_INDENT(1));
     SCOPED(buf_free) struct buf text = {0};
     buf_printf(&text, "%s\n", dumped);
-    int result = write_if_different(path_of("%s/ansible.json", o->folder).text, &text, err);
-    free(dumped);
-    json_decref(groups);
-    return result < 0 ? -1 : 0;
+    return write_if_different(path_of("%s/ansible.json", o->folder).text, &text, err) < 0 ? -1 : 0;
 }
 
 int output_configure(struct output *o, const struct deployment *b, const struct holder_table *r,

@@ -24,10 +24,9 @@ static void add_command(struct table *t, const struct invocation *v)
 {
     SCOPED(buf_free) struct buf text = {0};
     for (size_t i = 0; i < v->n_arguments && text.size <= SHOWN_COMMAND; i++) {
-        char *word = plain_word(v->arguments[i]);
+        SCOPED_FREE char *word = plain_word(v->arguments[i]);
         buf_separate(&text, " ");
         buf_printf(&text, strchr(word, ' ') || !word[0] ? "'%s'" : "%s", word);
-        free(word);
     }
     char shown[SHOWN_COMMAND + 1];
     TEXT_COPY(shown, text.size ? text.data : "-");
@@ -66,13 +65,11 @@ void print_runs(const struct reply *r)
         table_add(&t, "%u", run->round);
         table_add(&t, "%u", run->rank);
         table_add(&t, "%s/%s", run->place.site, run->place.host);
-        table_add(&t, "%s", stage_name(run->state));
-        table_add(&t, "%s", format_stamp(run->started_wall_ms).text);
-        table_add(&t, "%s",
-                  run->ended_wall_ms
-                      ? format_duration(GREATER(run->ended_wall_ms - run->started_wall_ms, 0)).text
-                      : "-");
-        table_add(&t, "%s", tell_run(run).text);
+        TABLE_ADD_TEXTS(&t, stage_name(run->state), format_stamp(run->started_wall_ms).text,
+                        run->ended_wall_ms
+                            ? format_duration(GREATER(run->ended_wall_ms - run->started_wall_ms, 0)).text
+                            : "-",
+                        tell_run(run).text);
         unenforced = run->unenforced[0] ? run->unenforced : unenforced;
     }
     table_print(&t);

@@ -9,12 +9,34 @@
 
 #include "client/commands/local/http.h"
 #include "client/commands/local/ready.h"
-#include "client/commands/local/relocate.h"
 #include "client/commands/local/stop.h"
+#include "client/lib/local/cluster.h"
 #include "client/lib/local/configs.h"
+#include "client/lib/local/manifest.h"
 #include "client/lib/local/ports.h"
 #include "client/lib/local/process.h"
 #include "common/os/clock.h"
+
+/* Gives a stopped member another port, in the manifest and in every config that names the old one. Running
+ * daemons whose config has changed are told to read it again. */
+static int relocate_member(struct cluster *c, struct member *moved, struct error *err)
+{
+    uint16_t old = moved->port;
+    if (port_choose(c, &moved->port, err) < 0 || manifest_save(c, err) < 0)
+        return -1;
+    for (size_t site = 0; site <= c->n_sites; site++)
+        if (config_replace_port(cluster_client_config(c, site).text, old, moved->port, err) < 0)
+            return -1;
+    VEC_EACH (m, &c->members) {
+        int changed = config_replace_port(member_file(c, m, "yaml").text, old, moved->port, err);
+        if (changed < 0)
+            return -1;
+        pid_t pid = changed ? process_holding(member_file(c, m, "pid").text) : 0;
+        if (pid)
+            kill(pid, SIGHUP);
+    }
+    return 0;
+}
 
 /* PATIENCE_MS is for each step forward, so that a large cluster on a slow machine gets the time it needs. */
 enum { PATIENCE_MS = 60000, MOVES_MAX = 8, LOG_TAIL_BYTES = 2000, STARTING_PER_CPU = 4 };

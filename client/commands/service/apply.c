@@ -23,10 +23,10 @@ static int read_spec(struct client *c, const char *path, const char *template, s
                    : client_fail(c, STATUS_USAGE, "%s", err.text);
     SCOPED(reply_free) struct reply r = {0};
     int status = client_fetch_template(c, template, &r);
-    char *text = status == STATUS_DONE ? template_text(r.templates.items, TEMPLATE_SERVICE, &err) : NULL;
+    SCOPED_FREE char *text =
+        status == STATUS_DONE ? template_text(r.templates.items, TEMPLATE_SERVICE, &err) : NULL;
     if (status == STATUS_DONE && (!text || service_spec_parse(template, text, file, spec, &err) < 0))
         status = client_fail(c, STATUS_USAGE, "%s", err.text);
-    free(text);
     return status;
 }
 

@@ -10,7 +10,7 @@ int service_command_report(int argc, char **argv)
         "ogive service report",
         "Tells a service's scaler its load, as your load balancer sees it. Do so at least once a period.",
         "  ogive service report web --rate 120 --latency 80ms\n"};
-    struct client c = {0};
+    SCOPED(client_close) struct client c = {0};
     struct service_name name;
     struct service_load load = {NAN, NAN};
     service_name_prepare(&name);

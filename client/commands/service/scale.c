@@ -9,7 +9,7 @@ int service_command_scale(int argc, char **argv)
         "Changes the bounds within which a service is scaled, until it is next applied.",
         "  ogive service scale web 3\n  ogive service scale web --min 2 --max 20\n  ogive service scale web "
         "--cpu 2\n"};
-    struct client c = {0};
+    SCOPED(client_close) struct client c = {0};
     struct service_name name;
     struct rescaling bounds = {0};
     struct scale_wish wish = {-1, -1, -1, 0};

@@ -35,13 +35,9 @@ void print_services(const struct service_row *rows, size_t n, bool with_owner)
         table_add(&t, "%s", service_state_name(row->state));
         table_colour(&t, colour_of(row->state));
         table_add(&t, "%u/%u", row->ready, row->wanted);
-        table_add(&t, "%s", bounds(&row->spec).text);
-        table_add(&t, "%s", format_cpu(row->cpu).text);
-        table_add(&t, "%s", figure(row->load.rate, "/s").text);
-        table_add(&t, "%s", figure(row->load.latency_s * SECOND_MS, "ms").text);
-        table_add(&t, "%s", figure(100 * row->cpu_use, "%").text);
-        table_add(&t, "%s", row->spec.scaler);
-        table_add(&t, "%s", row->note);
+        TABLE_ADD_TEXTS(&t, bounds(&row->spec).text, format_cpu(row->cpu).text,
+                        figure(row->load.rate, "/s").text, figure(row->load.latency_s * SECOND_MS, "ms").text,
+                        figure(100 * row->cpu_use, "%").text, row->spec.scaler, row->note);
     }
     table_print(&t);
 }
@@ -60,9 +56,8 @@ static void print_facts(const struct service_row *row)
     const struct service_spec *spec = &row->spec;
     printf("Owner:     %s\n", row->owner);
     for (size_t i = 0; i < spec->invocation.n_arguments; i++) {
-        char *word = plain_word(spec->invocation.arguments[i]);
+        SCOPED_FREE char *word = plain_word(spec->invocation.arguments[i]);
         printf("%s %s%s", i ? "" : "Command:  ", word, i + 1 < spec->invocation.n_arguments ? "" : "\n");
-        free(word);
     }
     printf("Bounds:    %s replicas of %s", bounds(spec).text, format_cpu(spec->min_cpu).text);
     if (spec->max_cpu != spec->min_cpu)
@@ -89,14 +84,11 @@ static void print_replicas(const struct service_row *row)
         SCOPED(buf_free) struct buf endpoint = {0};
         if (r->port)
             replica_endpoint(r, &endpoint);
-        table_add(&t, "%s", r->job);
-        table_add(&t, "%s", replica_state_name(r->state));
+        TABLE_ADD_TEXTS(&t, r->job, replica_state_name(r->state));
         table_colour(&t, r->state == REPLICA_READY ? COLOUR_GOOD : COLOUR_WARN);
         table_add(&t, "%u", r->revision);
-        table_add(&t, "%s", r->host[0] ? phrase_of("%s/%s", r->site, r->host).text : "-");
-        table_add(&t, "%s", r->port ? buf_text(&endpoint) : "-");
-        table_add(&t, "%s", format_cpu(r->cpu).text);
-        table_add(&t, "%s", r->note);
+        TABLE_ADD_TEXTS(&t, r->host[0] ? phrase_of("%s/%s", r->site, r->host).text : "-",
+                        r->port ? buf_text(&endpoint) : "-", format_cpu(r->cpu).text, r->note);
     }
     putchar('\n');
     table_print(&t);
@@ -108,11 +100,9 @@ static void print_decisions(const struct service_row *row)
     struct table t = table_start("TIME DECISION >REPLICAS >CPU REASON");
     for (size_t i = less_or_zero(row->n_events, SHOWN); i < row->n_events; i++) {
         const struct service_event *e = &row->events[i];
-        table_add(&t, "%s", format_stamp(e->wall_ms).text);
-        table_add(&t, "%s", e->kind);
+        TABLE_ADD_TEXTS(&t, format_stamp(e->wall_ms).text, e->kind);
         table_add(&t, "%u", e->replicas);
-        table_add(&t, "%s", format_cpu(e->cpu).text);
-        table_add(&t, "%s", e->reason);
+        TABLE_ADD_TEXTS(&t, format_cpu(e->cpu).text, e->reason);
     }
     putchar('\n');
     table_print(&t);

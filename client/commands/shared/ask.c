@@ -1,7 +1,6 @@
 #include "client/commands/shared/ask.h"
 
 #include <signal.h>
-#include <stdarg.h>
 
 #include "client/lib/paths.h"
 #include "common/api/host/find.h"
@@ -45,10 +44,7 @@ struct option client_format_option(struct client *c)
 int client_fail(const struct client *c, int status, const char *format, ...)
 {
     char text[1024];
-    va_list args;
-    va_start(args, format);
-    vsnprintf(text, sizeof text, format, args);
-    va_end(args);
+    FORMAT_ARGUMENTS(text, format);
     text_make_plain(text);
     if (c->json)
         json_print(json_failure(text));
@@ -117,7 +113,6 @@ int client_run(struct client *c, struct query q,
     int status = client_ask(c, q, &r);
     if (status == STATUS_DONE || status == STATUS_REFUSED)
         show(c, &q, &r);
-    client_close(c);
     return status;
 }
 

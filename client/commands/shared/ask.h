@@ -3,7 +3,6 @@
 
 #include "client/lib/session.h"
 #include "common/api/json.h"
-#include "common/api/listing_json.h"
 #include "common/base/map.h"
 #include "common/os/args.h"
 #include "common/os/table.h"

@@ -23,8 +23,7 @@ static void print_granted(const struct query *q, const struct reply *r, const ch
     bool gpus = r->places.n && r->places.items[0].gpu_mask;
     struct table t = table_start(gpus ? "SITE HOST GPUS PROMISE" : "SITE HOST PROMISE");
     VEC_EACH (p, &r->places) {
-        table_add(&t, "%s", p->site);
-        table_add(&t, "%s", p->host);
+        TABLE_ADD_TEXTS(&t, p->site, p->host);
         if (gpus)
             table_add(&t, "%s", gpu_list(p->gpu_mask).text);
         table_add(&t, "%s", p->proven ? "proven" : "unproven (too little history yet)");

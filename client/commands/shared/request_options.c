@@ -21,8 +21,6 @@ int request_options_fetch(struct request_options *o, struct client *c)
     int status = client_fetch_template(c, o->file.template, &r);
     if (status == STATUS_DONE && template_take(&o->file, &r.templates.items[0], &err) < 0)
         status = client_fail(c, STATUS_USAGE, "%s", err.text);
-    if (status != STATUS_DONE)
-        client_close(c);
     return status;
 }
 
@@ -32,7 +30,5 @@ int request_options_finish(struct request_options *o, struct client *c)
     int status = request_options_fetch(o, c);
     if (status != STATUS_DONE || request_options_check(o, &err) == 0)
         return status;
-    request_options_free(o);
-    client_close(c);
     return client_fail(c, STATUS_USAGE, "%s", err.text);
 }

@@ -4,14 +4,11 @@ static void add_lease(struct table *t, const struct lease *l, bool with_idle, bo
 {
     SCOPED(buf_free) struct buf amounts = {0};
     demand_describe_amounts(&l->demand, &amounts);
-    table_add(t, "%s", l->ticket.id);
-    table_add(t, "%s", l->ticket.owner);
-    table_add(t, "%s", l->place.site);
+    TABLE_ADD_TEXTS(t, l->ticket.id, l->ticket.owner, l->place.site);
     table_add(t, "%s%s", l->place.host, l->silent ? " (silent)" : "");
     table_colour(t, l->silent ? COLOUR_WARN : COLOUR_NONE);
-    table_add(t, "%s", buf_text(&amounts));
-    table_add(t, "%s", format_share(l->demand.availability).text);
-    table_add(t, "%s", lease_time_left(l) ? format_duration(lease_time_left(l)).text : "-");
+    TABLE_ADD_TEXTS(t, buf_text(&amounts), format_share(l->demand.availability).text,
+                    lease_time_left(l) ? format_duration(lease_time_left(l)).text : "-");
     if (with_idle) {
         table_add(t, "%s%s%s",
                   l->idle_ms ? format_duration(l->idle_ms).text

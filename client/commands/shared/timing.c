@@ -44,13 +44,12 @@ static void add_bid(struct table *t, const struct proposal *p)
     table_add(t, "%.0f%%/%.0f%%", 100 * b->ahead.cpu, 100 * b->ahead.memory);
     table_add(t, "%.1f/%.1f", b->past.cpu, b->past.memory);
     table_add(t, "%.1f/%.1f", b->added.cpu, b->added.memory);
-    table_add(t, "%s", b->fits ? phrase_of("%.4g", p->site_score).text : "-");
-    table_add(t, "%s", b->fits && p->candidate ? phrase_of("%.4g", p->score).text : "-");
-    table_add(t, "%s",
-              p->chosen      ? "chosen"
-              : !b->fits     ? reason_meaning(p->refusal)
-              : p->candidate ? "candidate"
-                             : "passed over");
+    TABLE_ADD_TEXTS(t, b->fits ? phrase_of("%.4g", p->site_score).text : "-",
+                    b->fits && p->candidate ? phrase_of("%.4g", p->score).text : "-",
+                    p->chosen      ? "chosen"
+                    : !b->fits     ? reason_meaning(p->refusal)
+                    : p->candidate ? "candidate"
+                                   : "passed over");
     table_colour(t, p->chosen ? COLOUR_GOOD : b->fits ? COLOUR_NONE : COLOUR_BAD);
 }
 

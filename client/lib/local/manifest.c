@@ -25,13 +25,12 @@ int manifest_save(const struct cluster *c, struct error *err)
                               json_pack("{ss si si sb}", "identity", identity_uri(&m->who).text, "http_port",
                                         m->http_port, "port", m->port, "replayed", m->replayed));
     const struct recipe *r = &c->recipe;
-    json_t *root = json_pack("{si ss ss ss sI sI sI sb so}", "version", MANIFEST_VERSION, "user", c->user,
-                             "trace", r->trace, "digest", r->digest, "at_ms", (json_int_t)r->at_ms, "slot_s",
-                             (json_int_t)r->slot_s, "sites", (json_int_t)r->sites, "this_machine",
-                             r->this_machine, "members", members);
+    json_auto_t *root = json_pack("{si ss ss ss sI sI sI sb so}", "version", MANIFEST_VERSION, "user",
+                                  c->user, "trace", r->trace, "digest", r->digest, "at_ms",
+                                  (json_int_t)r->at_ms, "slot_s", (json_int_t)r->slot_s, "sites",
+                                  (json_int_t)r->sites, "this_machine", r->this_machine, "members", members);
     json_object_set_new(root, "fanout", json_integer(r->fanout));
     char *text = json_dumps(root, JSON_INDENT(1));
-    json_decref(root);
     if (!text)
         return error_set(err, "cannot encode %s", manifest_path(c).text);
     int result = file_write(manifest_path(c).text, text, strlen(text), 0600, FILE_SYNCED, err);

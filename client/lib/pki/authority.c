@@ -109,11 +109,10 @@ int authority_create(const char *folder, const char *name, int64_t lifetime_ms, 
 
 static int link_to(const struct issuer *ca, const char *name, const char *path, struct error *err)
 {
-    char *target = realpath(path, NULL);
+    SCOPED_FREE char *target = realpath(path, NULL);
     int result = 0;
     if (!target || symlinkat(target, ca->lock, name) < 0)
         result = error_set(err, "cannot link %s/%s to %s: %s", ca->folder, name, path, strerror(errno));
-    free(target);
     return result;
 }
 

@@ -45,10 +45,8 @@ static int check_service(const struct template_row *t, const char *shown_as, str
 {
     SCOPED(config_free) struct config file = {0};
     struct service_spec spec;
-    char *text = template_text(t, TEMPLATE_SERVICE, err);
-    int result = text ? service_spec_parse(shown_as, text, &file, &spec, err) : -1;
-    free(text);
-    return result;
+    SCOPED_FREE char *text = template_text(t, TEMPLATE_SERVICE, err);
+    return text ? service_spec_parse(shown_as, text, &file, &spec, err) : -1;
 }
 
 int template_check(const struct template_row *t, const char *shown_as, struct error *err)

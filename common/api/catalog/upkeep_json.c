@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "common/api/listing_json.h"
+#include "common/api/json.h"
 
 json_t *json_template(const struct template_row *t)
 {

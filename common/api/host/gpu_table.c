@@ -20,8 +20,7 @@ void gpu_table_print(const struct gpu_status *gpus, size_t n, uint64_t offered)
     for (size_t i = 0; i < n; i++) {
         const struct gpu_status *g = &gpus[i];
         table_add(&t, "%u", g->number);
-        table_add(&t, "%s", g->address[0] ? g->address : "-");
-        table_add(&t, "%s", g->uuid[0] ? g->uuid : "-");
+        TABLE_ADD_TEXTS(&t, g->address[0] ? g->address : "-", g->uuid[0] ? g->uuid : "-");
         add_share(&t, g->busy);
         if (g->memory_total)
             table_add(&t, "%s / %s", format_bytes(g->memory_used).text, format_bytes(g->memory_total).text);

@@ -8,10 +8,8 @@ json_t *json_word(struct bytes word)
     json_t *exact = json_stringn(word.size ? (const char *)word.data : "", word.size);
     if (exact)
         return exact;
-    char *text = plain_word(word);
-    json_t *mended = json_string(text);
-    free(text);
-    return mended;
+    SCOPED_FREE char *text = plain_word(word);
+    return json_string(text);
 }
 
 static void set_ending(json_t *o, const struct ending *e, bool ended, const char *why)

@@ -1,7 +1,7 @@
 #include "common/api/lease/placement_json.h"
 
+#include "common/api/json.h"
 #include "common/api/lease/request_json.h"
-#include "common/api/listing_json.h"
 
 static json_t *json_places(const struct reply *r)
 {

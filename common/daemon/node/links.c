@@ -1,6 +1,4 @@
 /* A link's life: hello, heartbeats, and its end. */
-#include <stdarg.h>
-#include <stdio.h>
 
 #include "common/daemon/node/internal.h"
 
@@ -74,10 +72,7 @@ void node_close(struct node *n, link_id id, const char *format, ...)
     if (!link)
         return;
     struct bye bye;
-    va_list args;
-    va_start(args, format);
-    vsnprintf(bye.reason, sizeof bye.reason, format, args);
-    va_end(args);
+    FORMAT_ARGUMENTS(bye.reason, format);
     transmit(n, link, &(struct message){.bye = &bye});
     mark_closing(n, link, true, bye.reason);
 }

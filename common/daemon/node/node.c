@@ -1,7 +1,5 @@
 #include "common/daemon/node/node.h"
 
-#include <stdarg.h>
-#include <stdio.h>
 #include <string.h>
 
 #include "common/daemon/node/internal.h"
@@ -53,10 +51,7 @@ void effect_add_text(struct node *n, struct effect effect, const char *text)
 void node_log(struct node *n, enum log_level level, const char *format, ...)
 {
     char text[1024];
-    va_list args;
-    va_start(args, format);
-    vsnprintf(text, sizeof text, format, args);
-    va_end(args);
+    FORMAT_ARGUMENTS(text, format);
     effect_add_text(n, (struct effect){.kind = EFFECT_LOG, .level = level}, text);
 }
 

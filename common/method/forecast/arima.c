@@ -89,7 +89,7 @@ static struct arima conclude(struct arma m, const struct differences *w)
 {
     SCOPED_FREE double *residuals = alloc_array(w->n, sizeof *residuals);
     arma_run(&m, w->x, w->n, residuals, 0, NULL);
-    return {w->d, m, aic_of(&m), ljung_box(residuals, w->n, m.p + m.q)};
+    return (struct arima){w->d, m, aic_of(&m), ljung_box(residuals, w->n, m.p + m.q)};
 }
 
 static struct arima exact_model(const struct differences *w)

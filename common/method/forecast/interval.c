@@ -9,11 +9,6 @@ struct reach {
     double below, above;
 };
 
-static int ascending(const void *left, const void *right)
-{
-    return COMPARE(*(const double *)left, *(const double *)right);
-}
-
 /* How many deviations around its mean hold `level` of a normal variable. */
 static double normal_reach(double level)
 {
@@ -56,10 +51,11 @@ static struct reach measure_reach(const struct rolling *r, const double *misses,
     }
     if (!scaled.n)
         return (struct reach){0};
-    VEC_SORT(&scaled, ascending);
+    VEC_SORT(&scaled, compare_doubles);
     size_t outside = (size_t)(tail * (double)scaled.n);
     double least = (double)r->origins * tail < 2 ? normal_reach(level) * sqrt(squares / (double)scaled.n) : 0;
-    return {fmax(-scaled.items[outside], least), fmax(scaled.items[scaled.n - 1 - outside], least)};
+    return (struct reach){fmax(-scaled.items[outside], least),
+                          fmax(scaled.items[scaled.n - 1 - outside], least)};
 }
 
 static double walk_reach(struct curve c, double level)

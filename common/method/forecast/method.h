@@ -1,4 +1,4 @@
-/* method.h: what a forecaster provides. forecast.c holds the table, and every method is one file. */
+/* method.h: what a forecaster provides. forecast.c holds the table. */
 #pragma once
 
 #include "common/method/forecast/forecast.h"

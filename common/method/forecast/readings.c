@@ -18,11 +18,6 @@ static int by_time(const void *left, const void *right)
     return a->time_s != b->time_s ? COMPARE(a->time_s, b->time_s) : COMPARE(a->line, b->line);
 }
 
-static int ascending(const void *left, const void *right)
-{
-    return COMPARE(*(const double *)left, *(const double *)right);
-}
-
 /* The mean of the shortest common distances, which sees through gaps, jitter and the lengths of months. */
 static double find_step(const struct reading *rows, size_t n)
 {
@@ -32,7 +27,7 @@ static double find_step(const struct reading *rows, size_t n)
             VEC_PUSH(&distances, rows[i].time_s - rows[i - 1].time_s);
     if (!distances.n)
         return 1;
-    VEC_SORT(&distances, ascending);
+    VEC_SORT(&distances, compare_doubles);
     double common = distances.items[distances.n / 4], sum = 0, count = 0;
     VEC_EACH (d, &distances)
         if (*d >= common / 1.5 && *d <= common * 1.5)

@@ -235,10 +235,8 @@ int config_read(struct config *c, const char *path, const struct config_key *key
 {
     *c = (struct config){0};
     SCOPED(buf_free) struct buf text = {0};
-    int result = config_read_text(path, &text, err);
-    if (result == 0)
-        result = config_parse(c, path, buf_text(&text), keys, out, err);
-    return result;
+    return config_read_text(path, &text, err) < 0 ? -1
+                                                  : config_parse(c, path, buf_text(&text), keys, out, err);
 }
 
 void config_free(struct config *c)

@@ -31,6 +31,8 @@ struct trace {
 int trace_read(const char *folder, struct trace *t, struct error *err);
 /* Makes the folder. Writes usage.csv.gz. A trace may be a view of part of another, such as one node. */
 int trace_write(const char *folder, const struct trace *t, struct error *err);
+/* The name of the first of a trace's files that the folder has, or NULL. */
+const char *trace_file_in(const char *folder);
 void trace_free(struct trace *t);
 
 /* NULL if there is none. */

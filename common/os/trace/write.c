@@ -155,11 +155,10 @@ static struct phrase size_text(enum resource r, uint64_t amount)
 
 static void put_labels(struct buf *out, const char *labels)
 {
-    char *text = labels_escape(labels);
+    SCOPED_FREE char *text = labels_escape(labels);
     size_t size = csv_write(NULL, 0, text, strlen(text));
     buf_append(out, ",", 1);
     csv_write(buf_extend(out, size), size, text, strlen(text));
-    free(text);
 }
 
 static void put_node(const struct trace *t, const struct trace_node *node, const struct shape *shape,
@@ -220,10 +219,20 @@ static int save(const char *folder, const char *name, const struct buf *contents
 static int remove_plain_usage(const char *folder, struct error *err)
 {
     SCOPED_FREE char *path = alloc_printf("%s/usage.csv", folder);
-    int result = 0;
     if (unlink(path) < 0 && errno != ENOENT)
-        result = error_set(err, "cannot replace %s: %s", path, strerror(errno));
-    return result;
+        return error_set(err, "cannot replace %s: %s", path, strerror(errno));
+    return 0;
+}
+
+const char *trace_file_in(const char *folder)
+{
+    static const char *const names[] = {"nodes.csv", "usage.csv", "usage.csv.gz"};
+    for (size_t i = 0; i < LENGTH(names); i++) {
+        SCOPED_FREE char *path = alloc_printf("%s/%s", folder, names[i]);
+        if (file_exists(path))
+            return names[i];
+    }
+    return NULL;
 }
 
 int trace_write(const char *folder, const struct trace *t, struct error *err)

@@ -148,7 +148,7 @@ static struct run with_source(const struct saved *saved, struct run run)
 void jobs_restore(struct scheduler *s, const struct boot *boot)
 {
     bool recovering = recovery_is_due(boot);
-    VEC(const struct record *) records = {0};
+    SCOPED(vec_free) VEC(const struct record *) records = {0};
     VEC_EACH (item, &boot->saved->records)
         if (item->record.job || item->record.run || item->record.steps)
             VEC_PUSH(&records, &item->record);
@@ -168,7 +168,6 @@ void jobs_restore(struct scheduler *s, const struct boot *boot)
         else if (!job_table_find(s, job->job.owner, job->job.id))
             job_table_add(s, job);
     }
-    VEC_FREE(&records);
     VEC_EACH (j, &s->jobs->all)
         resume(s, *j, recovering);
     if (recovering)

@@ -133,7 +133,7 @@ static void list_jobs(struct task *t)
 {
     struct phrase owner = identity_owner(&t->user);
     struct job rows[ROWS_PER_PART / 4];
-    struct arena arena = {0};
+    SCOPED(arena_free) struct arena arena = {0};
     size_t n = 0, listed = 0;
     const struct jobs *jobs = t->scheduler->jobs;
     for (size_t i = jobs->all.n; i-- > 0;) {
@@ -154,7 +154,6 @@ static void list_jobs(struct task *t)
         TEXT_COPY(last.text,
                   phrase_of("%zu older jobs that have ended are left out", listed - LISTED_ENDED_MAX).text);
     task_finish(t, last);
-    arena_free(&arena);
 }
 
 void jobs_list_start(struct task *t)

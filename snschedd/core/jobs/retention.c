@@ -55,7 +55,7 @@ static void forget_excess(struct scheduler *s, ended_list *all)
 
 void retention_run(struct scheduler *s)
 {
-    ended_list ended = {0};
+    SCOPED(vec_free) ended_list ended = {0};
     size_t all_runs = 0;
     VEC_EACH (each, &s->jobs->all) {
         struct job_entry *j = *each;
@@ -73,5 +73,4 @@ void retention_run(struct scheduler *s)
     }
     if (all_runs > KEPT_RUNS_MAX)
         forget_excess(s, &ended);
-    VEC_FREE(&ended);
 }

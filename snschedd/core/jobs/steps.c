@@ -51,10 +51,9 @@ int steps_check(const struct job *job, const struct job_entry *j, const struct s
         return error_set(err, "the steps from %u do not follow on the %zu that have come", page->first,
                          known);
     for (size_t i = 0; i < page->n_steps; i++) {
-        struct arena arena = {0};
+        SCOPED(arena_free) struct arena arena = {0};
         struct invocation whole = invocation_with_step(&job->invocation, &page->steps[i], &arena);
         int result = invocation_check(&whole, err);
-        arena_free(&arena);
         if (result < 0)
             return error_wrap(err, "task %zu", page->first + i);
         bytes += page->first + i < known ? 0 : bytes_of_step(&page->steps[i]);
@@ -185,13 +184,12 @@ void steps_start(struct scheduler *s, struct job_entry *j)
 {
     if (steps_are_missing(j) || j->paused)
         return;
-    VEC(const struct step *) order = {0};
+    SCOPED(vec_free) VEC(const struct step *) order = {0};
     VEC_EACH (step, &j->steps->all)
         VEC_PUSH(&order, step);
     VEC_SORT(&order, last_first);
     VEC_EACH (step, &order)
         add_to_lane(s, j, *step);
-    VEC_FREE(&order);
     /* Every lane takes its own first task before any takes another's. */
     for (int pass = 0; pass < 2; pass++)
         for (uint32_t lane = 0; lane < j->steps->lanes.n; lane++)

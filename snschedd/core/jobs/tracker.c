@@ -155,14 +155,14 @@ static void ask(struct task *t)
     struct tracked_run *r = poll->run;
     struct query q = run_query(r);
     struct job job = job_implemented(&r->job->record.job, r->run.implementation);
-    struct arena arena = {0};
+    SCOPED(arena_free) struct arena arena = {0};
     /* After a silence the first thing is to know that the host is back. */
     q.tend.wait_ms = r->failures || r->run.state == STAGE_ENDED ? 0 : POLL_MS;
     if (!r->failures)
         plan_extension(t->scheduler, r, &q);
     if (r->job->hooks)
         r->job->hooks->prepare_poll(r->job->controller, &q);
-    VEC(struct place) members = {0};
+    SCOPED(vec_free) VEC(struct place) members = {0};
     if (r->run.state == STAGE_STARTING && !r->stop && !progress_is_damaged(r->job)) {
         struct round round = progress_round(&r->job->tasks[progress_index(r)]);
         for (size_t i = 0; i < round.n; i++)
@@ -178,8 +178,6 @@ static void ask(struct task *t)
     t->started_ms = t->scheduler->node->now_ms;
     task_round(t, hear, asked);
     task_ask_host(t, &r->run.place, q, 0);
-    VEC_FREE(&members);
-    arena_free(&arena);
     task_wait(t);
 }
 

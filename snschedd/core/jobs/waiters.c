@@ -43,7 +43,7 @@ void finish_with_job(struct task *t, const struct job_entry *j)
         if (!task_may_see(t, j->record.job.owner))
             runs.items[runs.n - 1].ending.note[0] = '\0';
     }
-    struct arena arena = {0};
+    SCOPED(arena_free) struct arena arena = {0};
     struct job row = job_row_for(t, j, &arena);
     task_finish(t, (struct answer){.outcome = OUTCOME_DONE,
                                    .jobs.rows = &row,
@@ -51,7 +51,6 @@ void finish_with_job(struct task *t, const struct job_entry *j)
                                    .jobs.runs = runs.items,
                                    .jobs.n_runs = runs.n,
                                    .jobs.version = version});
-    arena_free(&arena);
     VEC_FREE(&runs);
 }
 

@@ -1,6 +1,5 @@
 #include "snschedd/core/services/directory.h"
 
-#include <stdarg.h>
 #include <stdio.h>
 
 static struct store_key key_of(const char *kind, const char *owner, const char *name)
@@ -61,10 +60,7 @@ void directory_note(struct scheduler *s, struct service_entry *e, const char *ki
     const struct service_row *row = &e->record.row;
     struct service_event event = {.wall_ms = scheduler_wall_ms(s), .replicas = row->wanted, .cpu = row->cpu};
     char reason[2 * REMARK_SIZE];
-    va_list args;
-    va_start(args, format);
-    vsnprintf(reason, sizeof reason, format, args);
-    va_end(args);
+    FORMAT_ARGUMENTS(reason, format);
     TEXT_COPY(event.kind, kind);
     TEXT_COPY(event.reason, reason);
     if (e->events.n == SERVICE_EVENTS_MAX)
