@@ -8,6 +8,84 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+/* The items of both lists start with their pid, so this orders either. */
+static int compare_pids(const void *a, const void *b)
+{
+    return COMPARE(*(const pid_t *)a, *(const pid_t *)b);
+}
+
+#define FIND_PID(list, pid) VEC_FIND(list, &(pid), compare_pids)
+
+struct proc_scan proc_scan_begin(const pid_list *roots, unrelated_list *unrelated, proc_fn *visit,
+                                 void *context)
+{
+    /* A supervisor may have started its job before it reported its pid. Both were then taken as unrelated. */
+    VEC_EACH (root, roots)
+        if (unrelated && FIND_PID(unrelated, *root))
+            unrelated->n = 0;
+    return (struct proc_scan){.roots = roots, .unrelated = unrelated, .visit = visit, .context = context};
+}
+
+bool proc_scan_skip_unrelated(struct proc_scan *l, pid_t pid, ino_t inode)
+{
+    const struct unrelated_pid *known = l->unrelated ? FIND_PID(l->unrelated, pid) : NULL;
+    if (!known || known->inode != inode)
+        return false;
+    VEC_PUSH(&l->seen, ((struct scanned_proc){.process.pid = pid, .inode = inode, .is_unrelated = true}));
+    return true;
+}
+
+static bool inherit_root(const struct proc_scan *l, struct proc *process)
+{
+    const struct scanned_proc *parent = FIND_PID(&l->seen, process->parent);
+    process->root = parent ? parent->process.root : 0;
+    return process->root;
+}
+
+void proc_scan_add(struct proc_scan *l, struct proc process, ino_t inode)
+{
+    VEC_EACH (root, l->roots)
+        if (*root == process.pid)
+            process.root = process.pid;
+    if (process.root || inherit_root(l, &process))
+        l->visit(l->context, &process);
+    VEC_PUSH(&l->seen, ((struct scanned_proc){.process = process, .inode = inode}));
+}
+
+/* Once pids have wrapped, a child can come before its parent. */
+static void visit_the_rest(struct proc_scan *l)
+{
+    for (bool more = true; more;) {
+        more = false;
+        VEC_EACH (s, &l->seen) {
+            if (!s->process.root && inherit_root(l, &s->process)) {
+                l->visit(l->context, &s->process);
+                more = true;
+            }
+        }
+    }
+}
+
+/* A process is not remembered if an ancestor went away during the listing, since it may be a descendant. */
+static void remember_unrelated(struct proc_scan *l)
+{
+    l->unrelated->n = 0;
+    VEC_EACH (s, &l->seen) {
+        const struct scanned_proc *parent = FIND_PID(&l->seen, s->process.parent);
+        s->is_unrelated |= !s->process.root && (!s->process.parent || (parent && parent->is_unrelated));
+        if (s->is_unrelated)
+            VEC_PUSH(l->unrelated, ((struct unrelated_pid){.pid = s->process.pid, .inode = s->inode}));
+    }
+}
+
+void proc_scan_end(struct proc_scan *l)
+{
+    visit_the_rest(l);
+    if (l->unrelated)
+        remember_unrelated(l);
+    VEC_FREE(&l->seen);
+}
+
 enum { STAT_STATE = 3, STAT_PARENT = 4, STAT_USER_TIME = 14, STAT_CHILD_SYSTEM_TIME = 17 };
 
 const char *kernel_text(char *text, size_t size, const char *folder, const char *file)
@@ -114,6 +192,12 @@ uint64_t proc_own_cpu_us(int who)
                       use.ru_stime.tv_usec);
 }
 
+uint64_t cgroup_cpu_used_us(const char *folder)
+{
+    char text[512];
+    return kernel_number(kernel_text(text, sizeof text, folder, "cpu.stat"), "usage_usec ");
+}
+
 /* The host counts the page cache as free, so a job's part of it is no use. */
 uint64_t cgroup_memory_used(const char *folder)
 {
@@ -122,4 +206,12 @@ uint64_t cgroup_memory_used(const char *folder)
     kernel_text(text, sizeof text, folder, "memory.stat");
     return less_or_zero(all, kernel_number(text, "inactive_file ") + kernel_number(text, "active_file ") +
                                  kernel_number(text, "slab_reclaimable "));
+}
+
+/* An upgrade adds " (deleted)" to the last part of the link, and leaves its folder right. */
+char *program_beside_this(const char *name)
+{
+    char self[PATH_MAX] = "";
+    const char *slash = readlink("/proc/self/exe", self, sizeof self - 1) > 0 ? strrchr(self, '/') : NULL;
+    return alloc_printf("%.*s/%s", slash ? (int)(slash - self) : 0, self, name);
 }

@@ -13,57 +13,57 @@ enum { PLAN_AT = 2048, STATUS_SIZE_LEAST = 752 };
 _Static_assert(offsetof(struct run_status, cpu_limit) == STATUS_SIZE_LEAST, "stored fields never move");
 _Static_assert(sizeof(struct run_status) <= PLAN_AT, "the status has outgrown its room");
 
-enum value_shape { TEXT, NUMBER, WORDS };
+enum value_shape { TEXT, CHARS, NUMBER_32, NUMBER_64, WORDS };
 
-#define FIELD(name, shape)                                \
-    {                                                     \
-#name "=", offsetof(struct run_plan, name), shape \
-    }
+#define MEMBER(name) ((struct run_plan *)0)->name
+#define SHAPE(value) \
+    _Generic(value, const char *: TEXT, char *: CHARS, uint32_t: NUMBER_32, uint64_t: NUMBER_64, int64_t: NUMBER_64, word_list: WORDS)
+#define AT(name) offsetof(struct run_plan, name), sizeof MEMBER(name), SHAPE(MEMBER(name))
 
-static const struct {
+static const struct field {
     const char *key;
-    size_t offset;
+    size_t offset, size;
     enum value_shape shape;
 } fields[] = {
-    FIELD(name, TEXT),
-    FIELD(owner, TEXT),
-    FIELD(job, TEXT),
-    FIELD(workdir, TEXT),
-    FIELD(scratch, TEXT),
-    FIELD(account, TEXT),
-    FIELD(unit_program, TEXT),
-    FIELD(mark, NUMBER),
-    FIELD(cpu, NUMBER),
-    FIELD(memory, NUMBER),
-    FIELD(disk, NUMBER),
-    FIELD(network, NUMBER),
-    FIELD(gpu_mask, NUMBER),
-    FIELD(gpus, WORDS),
-    FIELD(probe_root, TEXT),
-    FIELD(max_tasks, NUMBER),
-    FIELD(output_cap, NUMBER),
-    FIELD(deadline_ms, NUMBER),
-    FIELD(first_uid, NUMBER),
-    FIELD(last_uid, NUMBER),
-    FIELD(attached, NUMBER),
-    FIELD(has_input, NUMBER),
-    FIELD(arguments, WORDS),
-    FIELD(environment, WORDS),
-    FIELD(hidden, WORDS),
-    FIELD(switches, WORDS),
-    FIELD(private_folders, WORDS),
-    FIELD(default_disk, NUMBER),
-    FIELD(run_record, TEXT),
-    FIELD(lease_record, TEXT),
-    FIELD(port, NUMBER),
-    FIELD(check, NUMBER),
-    FIELD(check_every_ms, NUMBER),
-    FIELD(check_timeout_ms, NUMBER),
-    FIELD(check_failures, NUMBER),
-    FIELD(health_path, TEXT),
-    FIELD(metrics_path, TEXT),
-    FIELD(requests_metric, TEXT),
-    FIELD(latency_metric, TEXT),
+    {"name=", AT(name)},
+    {"owner=", AT(owner)},
+    {"job=", AT(job)},
+    {"workdir=", AT(workdir)},
+    {"mark=", AT(mark)},
+    {"cpu=", AT(amounts.of[RESOURCE_CPU])},
+    {"memory=", AT(amounts.of[RESOURCE_MEMORY])},
+    {"disk=", AT(amounts.of[RESOURCE_DISK])},
+    {"network=", AT(amounts.of[RESOURCE_NETWORK])},
+    {"gpu_mask=", AT(gpu_mask)},
+    {"deadline_ms=", AT(deadline_ms)},
+    {"attached=", AT(attached)},
+    {"has_input=", AT(has_input)},
+    {"arguments=", AT(arguments)},
+    {"environment=", AT(environment)},
+    {"switches=", AT(switches)},
+    {"run_record=", AT(run_record)},
+    {"lease_record=", AT(lease_record)},
+    {"port=", AT(port)},
+    {"check=", AT(checks.kind)},
+    {"check_every_ms=", AT(checks.every_ms)},
+    {"check_timeout_ms=", AT(checks.timeout_ms)},
+    {"check_failures=", AT(checks.failures)},
+    {"health_path=", AT(checks.health_path)},
+    {"metrics_path=", AT(checks.metrics_path)},
+    {"requests_metric=", AT(checks.requests_metric)},
+    {"latency_metric=", AT(checks.latency_metric)},
+    {"scratch=", AT(host.scratch)},
+    {"account=", AT(host.account)},
+    {"unit_program=", AT(host.unit_program)},
+    {"probe_root=", AT(host.probe_root)},
+    {"first_uid=", AT(host.uids.first)},
+    {"last_uid=", AT(host.uids.last)},
+    {"max_tasks=", AT(host.max_tasks)},
+    {"output_cap=", AT(host.output_cap)},
+    {"default_disk=", AT(host.default_disk)},
+    {"hidden=", AT(host.hidden)},
+    {"private_folders=", AT(host.private_folders)},
+    {"gpus=", AT(host.gpus)},
 };
 
 static void put(struct buf *out, const char *key, const char *value)
@@ -76,33 +76,33 @@ static void put(struct buf *out, const char *key, const char *value)
 
 static void put_plan(struct buf *out, const struct run_plan *plan)
 {
-    for (size_t i = 0; i < LENGTH(fields); i++) {
-        const void *at = (const char *)plan + fields[i].offset;
-        if (fields[i].shape == TEXT)
-            put(out, fields[i].key, *(const char *const *)at);
-        else if (fields[i].shape == NUMBER)
-            put(out, fields[i].key, phrase_of("%" PRIu64, *(const uint64_t *)at).text);
-        else
+    for (const struct field *f = fields; f < fields + LENGTH(fields); f++) {
+        const void *at = (const char *)plan + f->offset;
+        if (f->shape == TEXT || f->shape == CHARS)
+            put(out, f->key, f->shape == TEXT ? *(const char *const *)at : at);
+        else if (f->shape == WORDS)
             VEC_EACH (word, (const word_list *)at)
-                put(out, fields[i].key, *word);
+                put(out, f->key, *word);
+        else
+            put(out, f->key,
+                phrase_of("%" PRIu64, f->shape == NUMBER_32 ? *(const uint32_t *)at : *(const uint64_t *)at)
+                    .text);
     }
     put(out, "end", "");
 }
 
-static void take_item(struct run_plan *plan, const char *item)
+static void take_value(const struct field *f, void *at, const char *value)
 {
-    for (size_t i = 0; i < LENGTH(fields); i++) {
-        size_t length = strlen(fields[i].key);
-        void *at = (char *)plan + fields[i].offset;
-        if (strncmp(item, fields[i].key, length) != 0)
-            continue;
-        if (fields[i].shape == TEXT)
-            *(const char **)at = item + length;
-        else if (fields[i].shape == NUMBER)
-            *(uint64_t *)at = strtoull(item + length, NULL, 10);
-        else
-            VEC_PUSH((word_list *)at, item + length);
-    }
+    if (f->shape == TEXT)
+        *(const char **)at = value;
+    else if (f->shape == CHARS)
+        text_copy(at, f->size, value);
+    else if (f->shape == NUMBER_32)
+        *(uint32_t *)at = (uint32_t)strtoul(value, NULL, 10);
+    else if (f->shape == NUMBER_64)
+        *(uint64_t *)at = strtoull(value, NULL, 10);
+    else
+        VEC_PUSH((word_list *)at, value);
 }
 
 static bool read_plan(int fd, struct run_plan *plan)
@@ -116,8 +116,10 @@ static bool read_plan(int fd, struct run_plan *plan)
         return false;
     for (const char *item = text; item < text + size; item += strlen(item) + 1) {
         if (text_equal(item, "end"))
-            return plan->name && plan->owner && plan->job && plan->scratch && plan->arguments.n;
-        take_item(plan, item);
+            return plan->name && plan->owner && plan->job && plan->host.scratch && plan->arguments.n;
+        for (const struct field *f = fields; f < fields + LENGTH(fields); f++)
+            if (strncmp(item, f->key, strlen(f->key)) == 0)
+                take_value(f, (char *)plan + f->offset, item + strlen(f->key));
     }
     return false;
 }
@@ -163,12 +165,9 @@ int runfile_update(int folder, const struct run_status *status)
 
 void runfile_free(struct run_plan *plan)
 {
-    VEC_FREE(&plan->arguments);
-    VEC_FREE(&plan->environment);
-    VEC_FREE(&plan->hidden);
-    VEC_FREE(&plan->gpus);
-    VEC_FREE(&plan->private_folders);
-    VEC_FREE(&plan->switches);
+    for (const struct field *f = fields; f < fields + LENGTH(fields); f++)
+        if (f->shape == WORDS)
+            VEC_FREE((word_list *)((char *)plan + f->offset));
     buf_free(&plan->text);
 }
 

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "cnagent/core/orders.h"
+#include "cnagent/runner/settings.h"
 #include "common/base/vec.h"
 
 #define SUPERVISOR_PROGRAM "ogive-job"
@@ -43,26 +44,58 @@ struct run_status {
     int64_t memory_correction; /* Its memory, less the sum of its processes' anonymous pages. */
 };
 
+/* What an agent sends to a supervisor, one to a packet. A supervisor ignores kinds that it does not know, and
+ * fields are added only at the end. */
+enum run_request_kind {
+    REQUEST_AMEND = 1,
+    REQUEST_SIGNAL,
+    REQUEST_STOP,
+    REQUEST_WATCH,   /* Send the status once there is more output than in the last one. */
+    REQUEST_CONSUME, /* The attached reader has all before the offsets. */
+    REQUEST_FEED,
+    REQUEST_TIMETABLE = 8, /* Its input is the switches, each an int64_t. */
+};
+
+struct run_request {
+    uint32_t kind;
+    uint32_t size; /* Of this struct, as its sender knows it. Input follows. */
+    uint32_t signal, cause;
+    uint32_t at_once, input_ends;
+    int64_t deadline_ms;
+    uint64_t cpu, memory;
+    uint64_t offsets[STREAM_COUNT];
+    uint64_t input_offset;
+};
+
+enum { REQUEST_MAX = CHUNK_MAX + 1024 };
+
 typedef VEC(const char *) word_list;
+
+/* The part of a plan that comes from the host and its settings. */
+struct host_plan {
+    const char *scratch;      /* The folder above the agent's scratch folders. */
+    const char *account;      /* NULL unless the owner has a local one. */
+    const char *unit_program; /* NULL unless it runs in a unit. */
+    const char *probe_root;   /* The folder of the host's proc/ and sys/, or NULL. */
+    struct uid_range uids;
+    uint64_t max_tasks, output_cap;
+    uint64_t default_disk; /* The limit of a job that leased none; 0 for a share of what is free. */
+    word_list hidden, private_folders;
+    word_list gpus; /* Their PCI addresses, by number. */
+};
 
 struct run_plan {
     const char *name, *owner, *job;
-    const char *workdir; /* May be NULL, as may `account` and `unit_program`. */
-    const char *scratch; /* The folder above the agent's scratch folders. */
-    const char *account;
-    const char *unit_program; /* Set if it runs in a unit. */
-    uint64_t mark;            /* Random. The name of its scratch folder carries it. */
-    uint64_t cpu, memory, disk, network, gpu_mask, max_tasks, output_cap, deadline_ms;
-    uint64_t default_disk; /* Its limit if it leased none; 0 for a share of what is free. */
-    uint64_t first_uid, last_uid, attached, has_input;
-    word_list arguments, environment, hidden, private_folders, switches;
+    const char *workdir; /* May be NULL. */
+    uint64_t mark;       /* A random part of the name of its scratch folder. */
+    struct amounts amounts;
+    uint64_t gpu_mask, deadline_ms, attached, has_input;
+    word_list arguments, environment, switches;
     const char *run_record, *lease_record; /* Copies for the core, in hexadecimal; or NULL. */
-    /* A replica's port, or 0; and its struct checks. */
-    uint64_t port, check, check_every_ms, check_timeout_ms, check_failures;
-    const char *health_path, *metrics_path, *requests_metric, *latency_metric;
-    word_list gpus;         /* The PCI addresses of the host's, by number. */
-    const char *probe_root; /* The folder of the host's proc/ and sys/, or NULL. */
-    struct buf text;        /* It holds the strings of a plan that was read. */
+    uint64_t port;                         /* 0 unless it is a replica. Only a replica has checks. */
+    struct checks checks;
+    struct host_plan host;
+    struct buf text; /* It holds the strings of a plan that was read. */
 };
 
 /* `folder` is the run's, open. The file has its full size from then on, so a full disk stops no update. */

@@ -6,8 +6,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "cnagent/runner/proc.h"
 #include "cnagent/runner/runfile.h"
-#include "common/base/alloc.h"
 
 enum { UID_LEAST = 1000, UID_NOBODY = 65534, OUTPUT_CAP_LEAST = 4096, TASKS_LEAST = 8, PORT_LEAST = 1024 };
 
@@ -125,14 +125,9 @@ const struct backend_spec *runner_backend(const struct runner_settings *s)
     return b;
 }
 
-/* An upgrade adds " (deleted)" to the last part of the link, and leaves its folder right. */
 char *runner_program(const struct runner_settings *s, const char *name)
 {
-    if (s->programs)
-        return alloc_printf("%s/%s", s->programs, name);
-    char self[PATH_MAX] = "";
-    const char *slash = readlink("/proc/self/exe", self, sizeof self - 1) > 0 ? strrchr(self, '/') : NULL;
-    return alloc_printf("%.*s/%s", slash ? (int)(slash - self) : 0, self, name);
+    return s->programs ? alloc_printf("%s/%s", s->programs, name) : program_beside_this(name);
 }
 
 static int check_program(const struct runner_settings *s, const char *name, struct error *err)

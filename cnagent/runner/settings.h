@@ -15,8 +15,8 @@ struct backend_spec {
     const char *name;     /* Its value of jobs.backend. */
     const char *launcher; /* The program that the agent starts for a run. It is, or starts, the supervisor. */
     const char *unit_program; /* The program by which a supervisor changes its unit's limits, or NULL. */
-    const char *(*why_unavailable)(
-        void); /* It returns NULL if this host can use it. NULL if every host can. */
+    /* It returns NULL if this host can use the backend. It is NULL itself if every host can. */
+    const char *(*why_unavailable)(void);
 };
 
 struct uid_range {

@@ -160,12 +160,6 @@ void spool_sync(const struct spool *s)
     }
 }
 
-void spool_close(struct spool *s)
-{
-    spool_give_up(s);
-    VEC_FREE(&s->starts);
-}
-
 struct piece {
     uint64_t start, end;
 };

@@ -32,7 +32,6 @@ void spool_retry(struct spool *s);
 /* Counts what is held as lost. */
 void spool_give_up(struct spool *s);
 void spool_sync(const struct spool *s);
-void spool_close(struct spool *s);
 
 /* Puts up to CHUNK_MAX bytes in `out`, from `*offset` or else from the first kept byte after it, to which it
  * moves `*offset`. Only the last `keep` bytes count, unless that is 0. Returns the end of what is on disk, or

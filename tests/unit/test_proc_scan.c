@@ -1,5 +1,5 @@
 /* Listings that a real /proc gives only by chance: after pids have wrapped, or while a process exits. */
-#include "cnagent/runner/proc_scan.h"
+#include "cnagent/runner/proc.h"
 #include "tests/support/test.h"
 
 enum { INIT = 1, SUPERVISOR = 9, PIDS = 16 };

@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "cnagent/runner/job/disk.h"
+#include "cnagent/runner/job/usage.h"
 #include "tests/support/rig.h"
 
 static struct disk_room room_of(uint64_t free)
@@ -16,7 +16,7 @@ static struct disk_room room_of(uint64_t free)
 
 static bool ends(struct disk_limit *limit, uint64_t bytes, uint64_t free, int64_t now_ms)
 {
-    return disk_limit_judge(limit, (struct disk_use){1, bytes, bytes, 0}, room_of(free), now_ms).text[0];
+    return disk_limit_check(limit, (struct disk_use){1, bytes, bytes, 0}, room_of(free), now_ms).text[0];
 }
 
 TEST(the_default_is_half_of_what_is_free_beyond_the_kept_room)

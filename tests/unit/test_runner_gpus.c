@@ -42,7 +42,11 @@ static const char *take(const char *variable)
 static void assert_given(const word_list *addresses, uint64_t mask, const char *cuda, const char *rocr,
                          const char *hip)
 {
-    gpu_choice_free(&choice);
+    struct buf *lists[] = {&choice.nvidia.uuids, &choice.nvidia.indexes, &choice.amd.uuids,
+                           &choice.amd.indexes};
+    for (size_t i = 0; i < LENGTH(lists); i++)
+        buf_free(lists[i]);
+    VEC_FREE(&choice.others);
     gpu_choice_make(&choice, ".", addresses, mask);
     clearenv();
     gpu_choice_export(&choice);

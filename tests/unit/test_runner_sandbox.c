@@ -11,7 +11,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "cnagent/runner/job/nvidia_devices.h"
+#include "cnagent/runner/job/gpus.h"
 #include "common/os/file.h"
 #include "tests/support/rig.h"
 

@@ -43,7 +43,8 @@ TEST(a_spool_gives_back_the_end_of_what_it_was_given)
         assert_memory_equal(buf_text(&chunk), all.data + offset, chunk.size);
     }
     close(spool.folder);
-    spool_close(&spool);
+    spool_give_up(&spool);
+    VEC_FREE(&spool.starts);
     buf_free(&all);
     buf_free(&chunk);
 }
@@ -75,7 +76,8 @@ TEST(on_a_full_disk_only_what_has_been_read_makes_way)
     spool_append(&spool, "last", 4);
     assert_string_equal(scratch_get("open/out.8"), "last");
     close(spool.folder);
-    spool_close(&spool);
+    spool_give_up(&spool);
+    VEC_FREE(&spool.starts);
 }
 
 TEST(keeps_the_last_of_each_stream)

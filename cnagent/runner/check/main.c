@@ -1,5 +1,5 @@
 /* ogive-job-check: checks one replica's health and scrapes its metrics, on loopback, and sends the agent a
- * struct check_result after each round. */
+ * struct check_result after each round. Its stdin is the socket for that. */
 #include <curl/curl.h>
 #include <fcntl.h>
 #include <grp.h>
@@ -40,7 +40,7 @@ static int fetch(const struct run_plan *plan, const char *path, struct buf *body
     curl_easy_setopt(curl, CURLOPT_URL, url);
     curl_easy_setopt(curl, CURLOPT_PROXY, "");
     curl_easy_setopt(curl, CURLOPT_USERAGENT, CHECK_PROGRAM "/" OGIVE_VERSION);
-    curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, (long)plan->check_timeout_ms);
+    curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, (long)plan->checks.timeout_ms);
     curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
     curl_easy_setopt(curl, CURLOPT_CONNECT_ONLY, path ? 0L : 1L);
     curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, take_body);
@@ -53,7 +53,7 @@ static int fetch(const struct run_plan *plan, const char *path, struct buf *body
     if (code == CURLE_COULDNT_CONNECT)
         return error_set(err, "nothing listens on 127.0.0.1:%u", (unsigned)plan->port);
     if (code == CURLE_OPERATION_TIMEDOUT)
-        return error_set(err, "no answer within %s", format_duration((int64_t)plan->check_timeout_ms).text);
+        return error_set(err, "no answer within %s", format_duration(plan->checks.timeout_ms).text);
     if (code == CURLE_WRITE_ERROR)
         return error_set(err, "the answer is over %s", format_bytes(BODY_MAX).text);
     if (code != CURLE_OK)
@@ -66,10 +66,11 @@ static int fetch(const struct run_plan *plan, const char *path, struct buf *body
 static void check_health(const struct run_plan *plan, uint64_t *failures, struct check_result *c)
 {
     struct error err = {""};
-    bool passes = plan->check == CHECK_NONE ||
-                  fetch(plan, plan->check == CHECK_HTTP ? plan->health_path : NULL, NULL, &err) == 0;
+    bool passes =
+        plan->checks.kind == CHECK_NONE ||
+        fetch(plan, plan->checks.kind == CHECK_HTTP ? plan->checks.health_path : NULL, NULL, &err) == 0;
     *failures = passes ? 0 : *failures + 1;
-    if (passes || *failures >= plan->check_failures)
+    if (passes || *failures >= plan->checks.failures)
         c->fitness = passes ? FITNESS_PASSING : FITNESS_FAILING;
     TEXT_COPY(c->note, err.text);
 }
@@ -78,9 +79,9 @@ static void scrape(const struct run_plan *plan, struct check_result *c)
 {
     struct buf body = {0};
     struct error err = {""};
-    bool works =
-        fetch(plan, plan->metrics_path, &body, &err) == 0 &&
-        exposition_read(buf_text(&body), plan->requests_metric, plan->latency_metric, &c->scrape, &err) == 0;
+    bool works = fetch(plan, plan->checks.metrics_path, &body, &err) == 0 &&
+                 exposition_read(buf_text(&body), plan->checks.requests_metric, plan->checks.latency_metric,
+                                 &c->scrape, &err) == 0;
     c->scraped_ms = works ? clock_boot_ms() : 0;
     TEXT_COPY(c->scrape_note, err.text);
     buf_free(&body);
@@ -93,16 +94,16 @@ static void keep_checking(const struct run_plan *plan)
     uint64_t failures = 0;
     int64_t eager_until_ms = clock_boot_ms() + EAGER_FOR_MS;
     for (;;) {
-        int64_t began_ms = clock_boot_ms(), every_ms = (int64_t)plan->check_every_ms;
+        int64_t began_ms = clock_boot_ms(), every_ms = plan->checks.every_ms;
         check_health(plan, &failures, &c);
-        if (c.fitness == FITNESS_PASSING && plan->metrics_path && plan->metrics_path[0])
+        if (c.fitness == FITNESS_PASSING && plan->checks.metrics_path[0])
             scrape(plan, &c);
         if (c.fitness == FITNESS_PASSING)
             eager_until_ms = 0;
         if (began_ms < eager_until_ms)
             every_ms = LESSER(every_ms, EAGER_EVERY_MS);
-        struct pollfd agent = {STDOUT_FILENO, POLLIN, 0};
-        if (send(STDOUT_FILENO, &c, sizeof c, MSG_NOSIGNAL) < 0 ||
+        struct pollfd agent = {STDIN_FILENO, POLLIN, 0};
+        if (send(STDIN_FILENO, &c, sizeof c, MSG_NOSIGNAL) < 0 ||
             poll(&agent, 1, (int)GREATER(began_ms + every_ms - clock_boot_ms(), 0)) > 0)
             return;
     }

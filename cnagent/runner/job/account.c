@@ -50,9 +50,10 @@ static int claim(const char *folder, uid_t uid, const char *owner)
 }
 
 /* The search starts at a hash of the name, so a user nearly always has one uid on all hosts. */
-static int make_up(const struct run_plan *plan, const char *runs, struct job_account *out, struct error *err)
+static int assign_uid(const struct run_plan *plan, const char *runs, struct job_account *out,
+                      struct error *err)
 {
-    uint64_t first = plan->first_uid, last = plan->last_uid;
+    uint64_t first = plan->host.uids.first, last = plan->host.uids.last;
     if (!first) {
         bool wide = has_uids(WIDE_FIRST, WIDE_LAST);
         first = wide ? WIDE_FIRST : NARROW_FIRST;
@@ -72,7 +73,7 @@ static int make_up(const struct run_plan *plan, const char *runs, struct job_acc
         if (claimed < 0)
             return error_set(err, "cannot record the uid of %s: %s", plan->owner, strerror(errno));
         if (claimed) {
-            *out = (struct job_account){.uid = uid, .gid = uid, .made_up = true};
+            *out = (struct job_account){.uid = uid, .gid = uid, .assigned = true};
             snprintf(out->name, sizeof out->name, "ogive-%s", plan->owner);
             out->name[strcspn(out->name, "@")] = 0;
             return 0;
@@ -90,11 +91,11 @@ int job_account_find(const struct run_plan *plan, const char *runs, struct job_a
         TEXT_COPY(out->name, self ? self->pw_name : phrase_of("%u", out->uid).text);
         return 0;
     }
-    if (!plan->account)
-        return make_up(plan, runs, out, err);
-    const struct passwd *local = local_account_find(plan->account);
+    if (!plan->host.account)
+        return assign_uid(plan, runs, out, err);
+    const struct passwd *local = local_account_find(plan->host.account);
     if (!local || local->pw_uid == 0 || local->pw_gid == 0)
-        return error_set(err, "the account '%s' in jobs.accounts %s", plan->account,
+        return error_set(err, "the account '%s' in jobs.accounts %s", plan->host.account,
                          local ? "is root, which no job runs as" : "does not exist");
     *out = (struct job_account){.uid = local->pw_uid, .gid = local->pw_gid};
     TEXT_COPY(out->name, local->pw_name);
@@ -103,7 +104,7 @@ int job_account_find(const struct run_plan *plan, const char *runs, struct job_a
 
 int job_account_assume(const struct job_account *a, struct error *err)
 {
-    if (geteuid() == 0 && ((a->made_up ? setgroups(0, NULL) : initgroups(a->name, a->gid)) < 0 ||
+    if (geteuid() == 0 && ((a->assigned ? setgroups(0, NULL) : initgroups(a->name, a->gid)) < 0 ||
                            setresgid(a->gid, a->gid, a->gid) < 0))
         return error_set(err, "cannot join the group %u: %s", a->gid, strerror(errno));
     if (setresuid(a->uid, a->uid, a->uid) < 0)

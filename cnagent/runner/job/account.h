@@ -10,7 +10,7 @@ struct job_account {
     uid_t uid; /* Never 0. */
     gid_t gid;
     char name[LOGIN_NAME_MAX];
-    bool made_up; /* The host's list of accounts does not have it. */
+    bool assigned; /* Ogive chose the uid, and the host's list of accounts does not have it. */
 };
 
 /* Under root a user is given a uid at the first job, and keeps it. `runs` is the folder that records that. */

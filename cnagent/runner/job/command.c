@@ -32,11 +32,11 @@ static void set_limits(const struct sandbox *box, const struct run_plan *plan)
     limit(RLIMIT_NICE, 0, 0);
     limit(RLIMIT_RTPRIO, 0, 0);
     /* It counts all of a uid's processes, so it suits only a uid that has nothing but jobs. */
-    if (box->account.made_up && !plan->unit_program)
-        limit(RLIMIT_NPROC, plan->max_tasks, plan->max_tasks);
+    if (box->account.assigned && !plan->host.unit_program)
+        limit(RLIMIT_NPROC, plan->host.max_tasks, plan->host.max_tasks);
 }
 
-static void give_way(void)
+static void lower_priority(void)
 {
     setpriority(PRIO_PROCESS, 0, NICEST);
     syscall(SYS_ioprio_set, IOPRIO_OF_PROCESS, 0, IOPRIO_LOWEST_BEST_EFFORT);
@@ -105,7 +105,7 @@ uint32_t command_become(const struct sandbox *box, const struct run_plan *plan, 
     setsid();
     for (int fd = 0; fd < 3; fd++)
         dup2(stdio[fd], fd);
-    sandbox_tell_kernel("/proc/self/oom_score_adj", "1000");
+    sandbox_write_setting("/proc/self/oom_score_adj", "1000");
     set_limits(box, plan);
     if (sandbox_lock(box, gaps, why) < 0)
         return STATUS_OWN_FAILURE;
@@ -118,6 +118,6 @@ uint32_t command_become(const struct sandbox *box, const struct run_plan *plan, 
     }
     set_environment(box, plan);
     reset_signals();
-    give_way();
+    lower_priority();
     return execute(*plan, why);
 }

@@ -13,7 +13,7 @@ void control_accept(struct supervisor *s)
     s->watched = false;
 }
 
-static void obey(struct supervisor *s, const struct run_request *r, struct bytes input)
+static void take_request(struct supervisor *s, const struct run_request *r, struct bytes input)
 {
     switch (r->kind) {
     case REQUEST_AMEND:
@@ -62,7 +62,7 @@ void control_receive(struct supervisor *s)
     if (head.size > (size_t)n)
         return;
     memcpy(&request, packet, LESSER(head.size, sizeof request));
-    obey(s, &request, (struct bytes){packet + head.size, (size_t)n - head.size});
+    take_request(s, &request, (struct bytes){packet + head.size, (size_t)n - head.size});
 }
 
 void control_send(struct supervisor *s)

@@ -27,15 +27,15 @@ struct disk_limit disk_limit_make(uint64_t leased, uint64_t usual, struct disk_r
     return (struct disk_limit){.leased = leased, .most = leased ? leased : usual ? usual : share};
 }
 
-/* Each job judges only itself. The more it holds the sooner it goes, so the largest frees the disk before the
- * time of the smaller ones has come. One that would free next to nothing stays. */
-static bool must_give_way(const struct disk_limit *l, uint64_t held, struct disk_room room, int64_t now_ms)
+/* Each supervisor decides alone. The more a job holds, the sooner it is ended, so the largest frees the disk
+ * before smaller ones are due. A job that would free next to nothing is not ended. */
+static bool must_free_room(const struct disk_limit *l, uint64_t held, struct disk_room room, int64_t now_ms)
 {
     return held > disk_kept(room.total) / LAST_SHARE &&
            (uint64_t)(now_ms - l->low_since_ms) >= SECOND_MS + EVICTION_MS * (room.total / held);
 }
 
-struct phrase disk_limit_judge(struct disk_limit *l, struct disk_use use, struct disk_room room,
+struct phrase disk_limit_check(struct disk_limit *l, struct disk_use use, struct disk_room room,
                                int64_t now_ms)
 {
     if (use.bytes > l->most)
@@ -53,7 +53,7 @@ struct phrase disk_limit_judge(struct disk_limit *l, struct disk_use use, struct
         l->held_then = held + use.elsewhere;
     }
     if (less_or_zero(held + use.elsewhere, l->held_then) <= last_share(room) &&
-        !must_give_way(l, held, room, now_ms))
+        !must_free_room(l, held, room, now_ms))
         return (struct phrase){""};
     return phrase_of("the host's disk is nearly full, and it had %s there in %llu file%s",
                      format_bytes(use.bytes + use.elsewhere).text,

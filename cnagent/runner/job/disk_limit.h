@@ -28,5 +28,5 @@ uint64_t disk_kept_for_state(uint64_t total);
 /* `leased` and `usual` may be 0. */
 struct disk_limit disk_limit_make(uint64_t leased, uint64_t usual, struct disk_room room);
 /* Why the job must end, or "". */
-struct phrase disk_limit_judge(struct disk_limit *l, struct disk_use use, struct disk_room room,
+struct phrase disk_limit_check(struct disk_limit *l, struct disk_use use, struct disk_room room,
                                int64_t now_ms);

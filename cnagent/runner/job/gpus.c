@@ -2,11 +2,13 @@
 
 #include <glob.h>
 #include <inttypes.h>
-#include <limits.h>
+#include <spawn.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include "cnagent/runner/proc.h"
 
@@ -27,17 +29,12 @@ static glob_t paths_like(const char *root, const char *pattern)
     return paths;
 }
 
-static uint64_t bit_of(size_t number)
-{
-    return number < GPUS_MAX ? UINT64_C(1) << number : 0;
-}
-
 /* The bit of the first GPU whose address starts so, or 0. */
 static uint64_t bit_at(const struct search *s, const char *address)
 {
     for (size_t i = 0; i < s->addresses->n; i++)
         if (strncmp(s->addresses->items[i], address, strlen(address)) == 0)
-            return bit_of(i);
+            return gpu_bit(i);
     return 0;
 }
 
@@ -67,10 +64,9 @@ static void list_nvidia(struct search *s)
         const char *line = strstr(text, "GPU UUID:");
         if (line && (sscanf(line, "GPU UUID: %63s", uuid) != 1 || strchr(uuid, '?')))
             uuid[0] = '\0';
-        uint64_t bit = s->addresses->n ? bit_at(s, basename(folders.gl_pathv[i])) : bit_of(i);
+        uint64_t bit = s->addresses->n ? bit_at(s, basename(folders.gl_pathv[i])) : gpu_bit(i);
         if (!add(s, &s->choice->nvidia, bit, uuid) && strstr(text, "\nDevice Minor:"))
-            VEC_PUSH(&s->choice->others,
-                     alloc_printf("nvidia%" PRIu64, kernel_number(text, "Device Minor:")));
+            VEC_PUSH(&s->choice->others, phrase_of("nvidia%" PRIu64, kernel_number(text, "Device Minor:")));
     }
     globfree(&folders);
 }
@@ -90,7 +86,7 @@ static void list_amd(struct search *s)
                                        kernel_number(text, "domain "), location >> 8, location >> 3 & 31);
         if (!add(s, &s->choice->amd, bit_at(s, slot.text), id ? phrase_of("GPU-%016" PRIx64, id).text : ""))
             VEC_PUSH(&s->choice->others,
-                     alloc_printf("dri/renderD%" PRIu64, kernel_number(text, "drm_render_minor ")));
+                     phrase_of("dri/renderD%" PRIu64, kernel_number(text, "drm_render_minor ")));
     }
     globfree(&nodes);
 }
@@ -102,20 +98,13 @@ static void list_drm_files(struct search *s)
         glob_t files = paths_like(
             s->root, phrase_of("/sys/bus/pci/devices/%s/drm/{card,renderD}*", s->addresses->items[gpu]).text);
         for (size_t i = 0; i < files.gl_pathc; i++) {
-            if (s->mask & bit_of(gpu))
-                s->found |= bit_of(gpu);
+            if (s->mask & gpu_bit(gpu))
+                s->found |= gpu_bit(gpu);
             else
-                VEC_PUSH(&s->choice->others, alloc_printf("dri/%s", basename(files.gl_pathv[i])));
+                VEC_PUSH(&s->choice->others, phrase_of("dri/%s", basename(files.gl_pathv[i])));
         }
         globfree(&files);
     }
-}
-
-static void forget_others(struct gpu_choice *c)
-{
-    VEC_EACH (path, &c->others)
-        free(*path);
-    VEC_FREE(&c->others);
 }
 
 void gpu_choice_make(struct gpu_choice *c, const char *root, const word_list *addresses, uint64_t mask)
@@ -129,16 +118,7 @@ void gpu_choice_make(struct gpu_choice *c, const char *root, const word_list *ad
     bool by_index = c->nvidia.lacks_uuid || c->amd.lacks_uuid;
     c->incomplete = s.found != mask || (by_index && c->others.n);
     if (by_index)
-        forget_others(c);
-}
-
-void gpu_choice_free(struct gpu_choice *c)
-{
-    forget_others(c);
-    buf_free(&c->nvidia.uuids);
-    buf_free(&c->nvidia.indexes);
-    buf_free(&c->amd.uuids);
-    buf_free(&c->amd.indexes);
+        VEC_FREE(&c->others);
 }
 
 static const char *names_of(const struct gpu_share *share)
@@ -169,7 +149,7 @@ void gpu_choice_export(const struct gpu_choice *c)
 static bool is_others(const struct gpu_choice *c, const char *file)
 {
     VEC_EACH (other, &c->others)
-        if (text_equal(*other, file))
+        if (text_equal(other->text, file))
             return true;
     return false;
 }
@@ -212,4 +192,35 @@ int gpu_choice_hide(const struct gpu_choice *c, const char *dev)
         return 0;
     int covered = cover_nvidia_files(c, dev);
     return leave_out_drm_files(c, dev) < 0 ? -1 : covered;
+}
+
+static void make_if_missing(const char *root, const char *device, const char *option, uint64_t minor)
+{
+    char *path = alloc_printf("%s/dev/%s", root, device);
+    char *program = alloc_printf("%s/usr/bin/nvidia-modprobe", root);
+    struct phrase number = phrase_of("%" PRIu64, minor);
+    char *arguments[] = {program, "-c", number.text, (char *)option, NULL};
+    pid_t pid;
+    if (access(path, F_OK) < 0 && posix_spawn(&pid, program, NULL, NULL, arguments, (char *[]){NULL}) == 0)
+        waitpid(pid, NULL, 0);
+    free(program);
+    free(path);
+}
+
+void nvidia_devices_make(const char *root)
+{
+    enum { CONTROL_MINOR = 255 };
+    glob_t gpus = paths_like(root, "/proc/driver/nvidia/gpus/*");
+    for (size_t i = 0; i < gpus.gl_pathc; i++) {
+        char text[2048];
+        if (!strstr(kernel_text(text, sizeof text, gpus.gl_pathv[i], "information"), "\nDevice Minor:"))
+            continue;
+        uint64_t minor = kernel_number(text, "Device Minor:");
+        make_if_missing(root, phrase_of("nvidia%" PRIu64, minor).text, NULL, minor);
+    }
+    if (gpus.gl_pathc) {
+        make_if_missing(root, "nvidiactl", NULL, CONTROL_MINOR);
+        make_if_missing(root, "nvidia-uvm", "-u", 0);
+    }
+    globfree(&gpus);
 }

@@ -12,7 +12,105 @@
 #include <unistd.h>
 
 #include "cnagent/runner/job/command.h"
+#include "cnagent/runner/proc.h"
 #include "common/os/clock.h"
+
+struct job_processes {
+    pid_t command; /* 0 once it has been reaped. */
+    bool has_namespace;
+    ino_t input; /* The job's own stdin, which makes no filter of a process. */
+};
+
+static uint64_t signal_set(const char *status, const char *key)
+{
+    const char *line = strstr(status, key);
+    return line ? strtoull(line + strlen(key), NULL, 16) : 0;
+}
+
+static bool handles(const struct proc *process, int number)
+{
+    char status[8192];
+    kernel_text(status, sizeof status, proc_folder(process).text, "status");
+    uint64_t blocked = signal_set(status, "\nSigBlk:");
+    /* A shell blocks every signal for a moment while it starts a command, and waits for none of them. */
+    bool blocks_all = blocked >> (SIGSEGV - 1) & 1;
+    return (signal_set(status, "\nSigCgt:") | (blocks_all ? 0 : blocked)) >> (number - 1) & 1;
+}
+
+static const struct proc *parent_of(const proc_list *all, const struct proc *process)
+{
+    VEC_EACH (other, all)
+        if (other->pid == process->parent)
+            return other;
+    return NULL;
+}
+
+/* 0 unless it is a pipe. */
+static ino_t pipe_at(const struct proc *process, int fd)
+{
+    struct stat facts;
+    bool known = stat(phrase_of("%.100s/fd/%d", proc_folder(process).text, fd).text, &facts) == 0;
+    return known && S_ISFIFO(facts.st_mode) ? facts.st_ino : 0;
+}
+
+/* With `sources`, only a filter of one of those two pipes counts. */
+static bool is_filter(const struct job_processes *job, const ino_t *sources, const proc_list *all,
+                      const struct proc *process)
+{
+    for (size_t depth = 0; process && depth < all->n; depth++, process = parent_of(all, process)) {
+        ino_t input = pipe_at(process, STDIN_FILENO);
+        if (input && (sources ? input == sources[0] || input == sources[1] : input != job->input))
+            return true;
+    }
+    return false;
+}
+
+/* A filter of the command's own output must live to pass on the last of it, and then ends by itself. Returns
+ * false, and signals nobody, if there is none. */
+static bool signal_past_filters(const struct job_processes *job, int number)
+{
+    const struct proc command = {.pid = job->command, .thread = job->command};
+    const ino_t outputs[] = {pipe_at(&command, STDOUT_FILENO), pipe_at(&command, STDERR_FILENO)};
+    proc_list all = proc_descendants(NULL);
+    pid_list others = {0};
+    VEC_EACH (process, &all)
+        if (!is_filter(job, outputs, &all, process))
+            VEC_PUSH(&others, process->pid);
+    bool any = others.n < all.n;
+    for (size_t i = 0; any && i < others.n; i++)
+        kill(others.items[i], number);
+    VEC_FREE(&others);
+    VEC_FREE(&all);
+    return any;
+}
+
+static void signals_send(const struct job_processes *job, int number, enum signal_scope to)
+{
+    if (number < 1 || number >= NSIG)
+        return;
+    bool asks_to_end = number == SIGTERM || number == SIGINT || number == SIGHUP;
+    if (to == TO_ALL && asks_to_end && job->command && signal_past_filters(job, number))
+        return;
+    if (to == TO_ALL && job->has_namespace) {
+        kill(-1, number);
+        return;
+    }
+    /* No fork slips past a signal to a group. The group's id is safe to use while its leader is unreaped. */
+    pid_t group = to == TO_ALL && job->command && kill(-job->command, number) == 0 ? job->command : 0;
+    proc_list all = proc_descendants(NULL);
+    pid_list chosen = {0};
+    VEC_EACH (process, &all)
+        if (to == TO_ALL        ? getpgid(process->pid) != group
+            : to == TO_HANDLERS ? handles(process, number)
+                                : !is_filter(job, NULL, &all, process))
+            VEC_PUSH(&chosen, process->pid);
+    if (to == TO_HANDLERS && !chosen.n && job->command)
+        VEC_PUSH(&chosen, job->command);
+    VEC_EACH (pid, &chosen)
+        kill(*pid, number);
+    VEC_FREE(&chosen);
+    VEC_FREE(&all);
+}
 
 #define INIT_NAME "job-init"
 
@@ -27,44 +125,43 @@ static void take_name(void)
     prctl(PR_SET_NAME, INIT_NAME);
 }
 
-static _Noreturn void fail(const struct init *init)
+static _Noreturn void fail(struct job_tree *t)
 {
-    init->report->failure = STATUS_OWN_FAILURE;
+    t->report->failure = STATUS_OWN_FAILURE;
     _exit(STATUS_OWN_FAILURE);
 }
 
-static _Noreturn void fail_to(const struct init *init, const char *action)
+static _Noreturn void fail_to(struct job_tree *t, const char *action)
 {
-    error_format(&init->report->why, "cannot %s: %s", action, strerror(errno));
-    fail(init);
+    error_format(&t->report->why, "cannot %s: %s", action, strerror(errno));
+    fail(t);
 }
 
-static pid_t start_command(const struct init *init)
+static pid_t start_command(struct job_tree *t)
 {
-    struct init_report *report = init->report;
+    struct init_report *report = t->report;
     pid_t self = getpid(), pid = fork();
     if (pid < 0)
-        fail_to(init, "make its process");
+        fail_to(t, "make its process");
     if (pid == 0) {
-        report->failure =
-            command_become(init->sandbox, init->plan, init->stdio, self, &report->gaps, &report->why);
+        report->failure = command_become(&t->sandbox, t->plan, t->stdio, self, &report->gaps, &report->why);
         _exit(STATUS_OWN_FAILURE);
     }
     return pid;
 }
 
 /* The supervisor's socket and the job's pipes must close when their users are gone. */
-static void close_other_descriptors(const struct init *init, int children)
+static void close_other_descriptors(struct job_tree *t, int children)
 {
-    const struct sandbox *box = init->sandbox;
+    const struct sandbox *box = &t->sandbox;
     const int kept[] = {STDOUT_FILENO,
                         STDERR_FILENO,
                         children,
-                        init->channel,
-                        init->lock,
+                        t->channel,
+                        t->lock,
                         box->workspace.home_fd,
                         box->workspace.temporary_fd,
-                        box->folders.shm};
+                        box->shm};
     int highest = 0;
     for (size_t i = 0; i < LENGTH(kept); i++)
         highest = GREATER(highest, kept[i]);
@@ -79,16 +176,16 @@ static void close_other_descriptors(const struct init *init, int children)
 }
 
 /* Returns whether any process is left. */
-static bool reap(const struct init *init, struct job_processes *job)
+static bool reap(struct job_tree *t, struct job_processes *job)
 {
     int how;
     pid_t pid = 0;
     for (int i = 0; i < REAPED_AT_ONCE && (pid = waitpid(-1, &how, WNOHANG | __WALL)) > 0; i++) {
         if (pid == job->command) {
             job->command = 0;
-            init->report->how = how;
-            init->report->exited = true;
-            send(init->channel, "", 1, MSG_NOSIGNAL);
+            t->report->how = how;
+            t->report->exited = true;
+            send(t->channel, "", 1, MSG_NOSIGNAL);
         }
     }
     /* A flood of orphans must not keep it from its supervisor's requests. */
@@ -105,61 +202,62 @@ static int64_t lower_session(pid_t command, int64_t now_ms)
     if (!command)
         return NEVER;
     struct phrase path = phrase_of("/proc/%d/autogroup", command);
-    bool again = getsid(command) != command || (sandbox_tell_kernel(path.text, "19") < 0 && errno == EAGAIN);
+    bool again =
+        getsid(command) != command || (sandbox_write_setting(path.text, "19") < 0 && errno == EAGAIN);
     return again ? now_ms + HEAD_START_MS : NEVER;
 }
 
 /* Returns whether the supervisor is still there. */
-static bool obey(const struct init *init, const struct job_processes *job)
+static bool take_request(struct job_tree *t, const struct job_processes *job)
 {
     struct init_request request;
-    ssize_t n = recv(init->channel, &request, sizeof request, 0);
+    ssize_t n = recv(t->channel, &request, sizeof request, 0);
     if (n == sizeof request)
         signals_send(job, request.signal, request.to);
     return n > 0 || (n < 0 && errno == EAGAIN);
 }
 
-static void serve(const struct init *init, struct job_processes *job, int children)
+static void serve(struct job_tree *t, struct job_processes *job, int children)
 {
     bool supervised = true;
-    for (int64_t lower_ms = clock_boot_ms() + HEAD_START_MS; reap(init, job);) {
+    for (int64_t lower_ms = clock_boot_ms() + HEAD_START_MS; reap(t, job);) {
         int64_t now_ms = clock_boot_ms();
         if (now_ms >= lower_ms)
             lower_ms = lower_session(job->command, now_ms);
         if (!supervised)
             signals_send(job, SIGKILL, TO_ALL);
-        struct pollfd at[] = {{children, POLLIN, 0}, {supervised ? init->channel : -1, POLLIN, 0}};
+        struct pollfd at[] = {{children, POLLIN, 0}, {supervised ? t->channel : -1, POLLIN, 0}};
         poll(at, LENGTH(at), !supervised ? KILL_AGAIN_MS : lower_ms == NEVER ? -1 : (int)(lower_ms - now_ms));
         for (struct signalfd_siginfo info; read(children, &info, sizeof info) > 0;)
             continue;
         if (at[1].revents)
-            supervised = obey(init, job);
+            supervised = take_request(t, job);
     }
 }
 
-void init_run(const struct init *init)
+void init_run(struct job_tree *t)
 {
     take_name();
-    if (sandbox_enter(init->sandbox) < 0) {
-        init->report->wants_retry = true;
+    if (sandbox_enter(&t->sandbox) < 0) {
+        t->report->wants_retry = true;
         _exit(STATUS_OWN_FAILURE);
     }
-    if (sandbox_hide(init->sandbox, init->plan, &init->report->gaps, &init->report->why) < 0)
-        fail(init);
+    if (sandbox_hide(&t->sandbox, t->plan, &t->report->gaps, &t->report->why) < 0)
+        fail(t);
     sigset_t wanted;
     sigemptyset(&wanted);
     sigaddset(&wanted, SIGCHLD);
     struct stat input;
     int children = signalfd(-1, &wanted, SFD_CLOEXEC | SFD_NONBLOCK);
-    if (children < 0 || prctl(PR_SET_CHILD_SUBREAPER, 1) < 0 || fstat(init->stdio[STDIN_FILENO], &input) < 0)
-        fail_to(init, "supervise it");
-    struct job_processes job = {.command = start_command(init),
-                                .has_namespace = init->sandbox->isolation == ISOLATION_FULL,
+    if (children < 0 || prctl(PR_SET_CHILD_SUBREAPER, 1) < 0 || fstat(t->stdio[STDIN_FILENO], &input) < 0)
+        fail_to(t, "supervise it");
+    struct job_processes job = {.command = start_command(t),
+                                .has_namespace = t->sandbox.isolation == ISOLATION_FULL,
                                 .input = input.st_ino};
-    close_other_descriptors(init, children);
+    close_other_descriptors(t, children);
     /* A job that cannot be measured does not run. */
-    if ((errno = meter_start(init->sandbox, init->plan, init->duties, &init->report->meter, init->channel)))
-        fail_to(init, "measure it");
-    serve(init, &job, children);
+    if ((errno = meter_start(&t->sandbox, t->plan, t->duties, &t->report->meter, t->channel)))
+        fail_to(t, "measure it");
+    serve(t, &job, children);
     _exit(STATUS_DONE);
 }

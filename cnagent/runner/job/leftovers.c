@@ -16,7 +16,7 @@ void leftovers_begin(struct supervisor *s, int64_t now_ms)
     s->leftovers = (struct leftovers){.since_ms = now_ms, .cutoff_ms = now_ms + FILTER_PATIENCE_MS};
 }
 
-bool leftovers_are_at_work(const struct supervisor *s)
+bool leftovers_are_running(const struct supervisor *s)
 {
     return s->leftovers.steps && s->kill_at_ms == NEVER;
 }

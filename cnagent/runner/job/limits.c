@@ -22,8 +22,9 @@ static bool cgroup_has(const struct supervisor *s, const char *file)
 /* Only version 2 is used. Under version 1 the unit's limits hold, and the rest is as without a unit. */
 void limits_find_cgroup(struct supervisor *s)
 {
-    s->unit = (struct unit_limits){.cpu = s->plan.cpu, .memory = s->plan.memory, .events = -1};
-    if (!s->plan.unit_program)
+    s->unit = (struct unit_limits){
+        .cpu = s->plan.amounts.of[RESOURCE_CPU], .memory = s->plan.amounts.of[RESOURCE_MEMORY], .events = -1};
+    if (!s->plan.host.unit_program)
         return;
     char text[4096], events[sizeof s->status.cgroup + NAME_SIZE];
     const char *line = strstr(kernel_text(text, sizeof text, "/proc/self", "cgroup"), "0::/");
@@ -49,8 +50,8 @@ void limits_declare(struct supervisor *s)
         bool applies;
         const char *what;
     } all[] = {
-        {plan->memory && !s->status.cgroup[0], "memory limit between samples"},
-        {plan->network, "network limit"},
+        {plan->amounts.of[RESOURCE_MEMORY] && !s->status.cgroup[0], "memory limit between samples"},
+        {plan->amounts.of[RESOURCE_NETWORK], "network limit"},
         {gaps->gpus, "choice of GPUs"},
         {gaps->files, "privacy of Ogive's files"},
         {gaps->processes, "privacy of processes"},
@@ -75,7 +76,7 @@ void limits_amend(struct supervisor *s, uint64_t cpu, uint64_t memory)
     /* The helper needs memory in the unit too, and a job that asks for more may have left none. */
     if (s->status.cgroup[0] && s->unit.memory && memory > GREATER(s->unit.memory, UNIT_MEMORY_LEAST)) {
         char *path = alloc_printf("%s/memory.max", s->status.cgroup);
-        sandbox_tell_kernel(path, phrase_of("%" PRIu64, memory).text);
+        sandbox_write_setting(path, phrase_of("%" PRIu64, memory).text);
         free(path);
     }
     bool shrinks = memory && (!s->unit.memory || memory < s->unit.memory);
@@ -83,7 +84,7 @@ void limits_amend(struct supervisor *s, uint64_t cpu, uint64_t memory)
     s->unit.memory = s->status.memory_limit = memory;
     s->tree.report->meter.cpu_limit = cpu;
     s->tree.report->meter.memory_limit = memory;
-    s->unit.stale = s->plan.unit_program;
+    s->unit.stale = s->plan.host.unit_program;
     s->owes_status = true;
     /* Whoever sets a cgroup's limit below its use stalls until the memory is free, and that would be init. */
     uint64_t used = shrinks && s->status.cgroup[0] ? cgroup_memory_used(s->status.cgroup) : 0;
@@ -101,7 +102,7 @@ int64_t limits_apply(struct supervisor *s, int64_t now_ms)
         return u->retry_ms;
     struct phrase cpu = phrase_of("%" PRIu64, u->cpu), memory = phrase_of("%" PRIu64, u->memory);
     char *arguments[] = {
-        (char *)s->plan.unit_program, "amend", (char *)s->plan.name, cpu.text, memory.text, NULL};
+        (char *)s->plan.host.unit_program, "amend", (char *)s->plan.name, cpu.text, memory.text, NULL};
     u->retry_ms = now_ms + HELPER_GAP_MS;
     u->stale = posix_spawn(&u->helper, arguments[0], NULL, NULL, arguments, (char *[]){NULL}) != 0;
     if (u->stale)
@@ -138,8 +139,6 @@ void limits_check_meter(struct supervisor *s)
 
 uint64_t limits_cpu_used_us(const struct supervisor *s)
 {
-    char text[512];
-    if (s->status.cgroup[0])
-        return kernel_number(kernel_text(text, sizeof text, s->status.cgroup, "cpu.stat"), "usage_usec ");
-    return proc_own_cpu_us(RUSAGE_SELF) + proc_own_cpu_us(RUSAGE_CHILDREN);
+    return s->status.cgroup[0] ? cgroup_cpu_used_us(s->status.cgroup)
+                               : proc_own_cpu_us(RUSAGE_SELF) + proc_own_cpu_us(RUSAGE_CHILDREN);
 }

@@ -10,8 +10,7 @@
 #include <unistd.h>
 
 #include "cnagent/runner/job/cpu_limit.h"
-#include "cnagent/runner/job/disk.h"
-#include "cnagent/runner/job/memory.h"
+#include "cnagent/runner/job/usage.h"
 #include "common/base/quantity.h"
 #include "common/os/clock.h"
 
@@ -34,6 +33,8 @@ struct meter {
     bool with_cpu, with_memory, scratch_is_memory;
     dev_t scratch;
     unrelated_list unrelated;
+    proc_list processes;
+    bool scanned; /* Whether `processes` is from this pass. */
 
     struct disk_limit limit;
     struct disk_use use;
@@ -46,6 +47,7 @@ struct meter {
     struct pace memory_pace;
 
     struct cpu_limit cpu;
+    bool cpu_limited; /* Whether it had a limit in the last pass. */
 };
 
 static bool is_due(struct pace p, bool urgent, int64_t now_ms)
@@ -67,6 +69,17 @@ static struct pace rest_after(uint64_t started_us)
     return (struct pace){now_ms + GREATER(USUAL_REST * took_ms, SECOND_MS), now_ms + URGENT_REST * took_ms};
 }
 
+/* One scan of /proc serves all the checks of a pass. */
+static const proc_list *processes(struct meter *m)
+{
+    if (!m->scanned) {
+        VEC_FREE(&m->processes);
+        m->processes = proc_descendants(&m->unrelated);
+        m->scanned = true;
+    }
+    return &m->processes;
+}
+
 static void report_overrun(struct meter *m, enum cause cause, const char *note)
 {
     TEXT_COPY(m->report->note, note);
@@ -74,12 +87,10 @@ static void report_overrun(struct meter *m, enum cause cause, const char *note)
     send(m->channel, "", 1, MSG_NOSIGNAL);
 }
 
-static struct phrase judge_disk(struct meter *m, struct disk_room room)
+static struct phrase measure_disk(struct meter *m, struct disk_room room)
 {
-    proc_list processes = proc_descendants(&m->unrelated);
-    m->use = disk_use(m->box, &processes, m->scratch);
-    VEC_FREE(&processes);
-    return disk_limit_judge(&m->limit, m->use, room, clock_boot_ms());
+    m->use = disk_use(m->box, processes(m), m->scratch);
+    return disk_limit_check(&m->limit, m->use, room, clock_boot_ms());
 }
 
 /* The job cannot have taken more than the disk has lost, so that tells when its files are worth counting. */
@@ -93,8 +104,9 @@ static void check_disk(struct meter *m, struct disk_room room)
         return;
     uint64_t started_us = own_cpu_us();
     /* Twice, since a file that is moved or linked in the midst of a walk counts double. */
-    struct phrase why = judge_disk(m, room);
-    if (why.text[0] && (why = judge_disk(m, room)).text[0])
+    struct phrase why = measure_disk(m, room);
+    m->scanned &= !why.text[0];
+    if (why.text[0] && (why = measure_disk(m, room)).text[0])
         report_overrun(m, CAUSE_OUT_OF_DISK, why.text);
     m->free_then = room.free;
     m->disk_pace = rest_after(started_us);
@@ -114,28 +126,24 @@ struct memory_reading {
 static struct memory_reading read_memory(struct meter *m, bool exact)
 {
     uint64_t started_us = own_cpu_us();
-    proc_list processes = proc_descendants(&m->unrelated);
+    const proc_list *all = processes(m);
     struct memory_reading r = {.anonymous = proc_anonymous_memory(&(struct proc){.thread = getpid()})};
-    VEC_EACH (process, &processes)
+    VEC_EACH (process, all)
         r.anonymous += proc_anonymous_memory(process);
     if (exact) {
-        m->estimate_error =
-            (int64_t)memory_of_processes(m->box, &processes, m->scratch_is_memory ? m->scratch : 0) -
-            (int64_t)r.anonymous;
+        m->estimate_error = (int64_t)memory_of_processes(m->box, all, m->scratch_is_memory ? m->scratch : 0) -
+                            (int64_t)r.anonymous;
         m->anonymous_then = r.anonymous;
         m->memory_pace = rest_after(started_us);
+        m->scanned = false;
     }
-    VEC_FREE(&processes);
     r.all = (uint64_t)GREATER((int64_t)r.anonymous + m->estimate_error, 0) + memory_of_namespaces(m->box) +
             (m->scratch_is_memory ? m->use.data : 0);
     return r;
 }
 
-static void check_memory(struct meter *m)
+static void check_memory(struct meter *m, int64_t now_ms)
 {
-    int64_t now_ms = clock_boot_ms();
-    if (!m->with_memory || now_ms < m->estimate_ms)
-        return;
     m->estimate_ms = now_ms + PERIOD_MS;
     uint64_t limit = m->report->memory_limit;
     limit = limit ? limit : UINT64_MAX;
@@ -157,20 +165,24 @@ static void check_memory(struct meter *m)
     }
 }
 
-static void check_cpu(struct meter *m)
+static void check_cpu(struct meter *m, int64_t now_ms)
 {
-    int64_t now_ms = clock_boot_ms();
-    uint64_t limit = m->report->cpu_limit;
-    if (now_ms < m->cpu.due_ms)
+    uint64_t limit = m->report->cpu_limit, started_us = own_cpu_us(),
+             used_us = proc_own_cpu_us(RUSAGE_CHILDREN);
+    if (!limit && !m->cpu_limited)
         return;
-    uint64_t used_us = proc_own_cpu_us(RUSAGE_CHILDREN);
-    proc_list processes = proc_descendants(&m->unrelated);
-    VEC_EACH (process, &processes)
+    const proc_list *all = processes(m);
+    VEC_EACH (process, all)
         used_us += process->cpu_us;
-    VEC_FREE(&processes);
-    cpu_limit_update(&m->cpu, limit, used_us, now_ms);
-    int64_t ended_ms = clock_boot_ms();
-    m->cpu.due_ms = GREATER(m->cpu.due_ms, ended_ms + URGENT_REST * (ended_ms - now_ms));
+    if (m->cpu_limited) {
+        cpu_limit_update(&m->cpu, limit, used_us, now_ms);
+    } else { /* What it used without a limit does not count. */
+        m->cpu = cpu_limit_make(now_ms);
+        m->cpu.used_us = used_us;
+    }
+    m->cpu_limited = limit;
+    int64_t rested_ms = rest_after(started_us).urgent_ms;
+    m->cpu.due_ms = GREATER(m->cpu.due_ms, rested_ms);
     if (m->report->over_cpu != m->cpu.paused) {
         m->report->over_cpu = m->cpu.paused;
         send(m->channel, "", 1, MSG_NOSIGNAL);
@@ -183,14 +195,18 @@ static void *keep_measuring(void *context)
     struct meter *m = context;
     while (m->report->overrun == CAUSE_NONE) {
         struct disk_room room = disk_room(m->box->workspace.home_fd);
+        int64_t now_ms = clock_boot_ms();
+        bool memory_due = m->with_memory && now_ms >= m->estimate_ms;
+        m->scanned = false;
+        /* It is checked with the memory too, which keeps the two due at the same times. */
+        if (m->with_cpu && (memory_due || now_ms >= m->cpu.due_ms))
+            check_cpu(m, now_ms);
         check_disk(m, room);
-        if (m->report->overrun == CAUSE_NONE)
-            check_memory(m);
-        if (m->with_cpu)
-            check_cpu(m);
+        if (memory_due && m->report->overrun == CAUSE_NONE)
+            check_memory(m, now_ms);
         int64_t fills_in_ms = room.total ? (int64_t)(room.free / FASTEST_BYTES_PER_MS) : PERIOD_MS;
         int64_t due_in_ms = m->with_memory ? m->estimate_ms - clock_boot_ms() : PERIOD_MS;
-        if (m->with_cpu)
+        if (m->cpu_limited)
             due_in_ms = LESSER(due_in_ms, m->cpu.due_ms - clock_boot_ms());
         clock_pause(GREATER(LESSER(fills_in_ms, due_in_ms), SHORTEST_MS));
     }
@@ -223,17 +239,19 @@ int meter_start(const struct sandbox *box, const struct run_plan *plan, struct m
                        .with_memory = duties.memory,
                        .scratch_is_memory = duties.memory && kind.f_type == TMPFS_MAGIC,
                        .scratch = facts.st_dev,
-                       .limit = disk_limit_make(plan->disk, plan->default_disk, room),
+                       .limit =
+                           disk_limit_make(plan->amounts.of[RESOURCE_DISK], plan->host.default_disk, room),
                        .free_then = room.free,
                        .disk_pace.usual_ms = first_ms,
                        .estimate_ms = first_ms,
+                       .cpu_limited = duties.cpu && report->cpu_limit,
                        .cpu = cpu_limit_make(clock_boot_ms())};
     allow_all_descriptors();
-    pthread_attr_t manner;
-    pthread_attr_init(&manner);
-    pthread_attr_setstacksize(&manner, STACK_BYTES);
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, STACK_BYTES);
     pthread_t thread;
-    int cause = pthread_create(&thread, &manner, keep_measuring, &m);
-    pthread_attr_destroy(&manner);
+    int cause = pthread_create(&thread, &attributes, keep_measuring, &m);
+    pthread_attr_destroy(&attributes);
     return cause;
 }

@@ -1,8 +1,8 @@
 #include "cnagent/runner/job/sandbox.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <linux/capability.h>
 #include <sched.h>
 #include <signal.h>
@@ -15,6 +15,123 @@
 #include <unistd.h>
 
 #include "common/os/file.h"
+
+/* Each entry costs a mount at every launch. Past this many, only those that the job names are shown. */
+enum { SHOWN_MAX = 2000 };
+
+struct folder {
+    const char *path;
+    DIR *host; /* It goes on showing the host's entries once the folder has been covered. */
+    uint64_t shown;
+};
+
+static bool is_in_any(const word_list *words, const char *path)
+{
+    VEC_EACH (word, words)
+        if (strstr(*word, path))
+            return true;
+    return false;
+}
+
+static bool is_named(const struct run_plan *plan, const struct workspace *w, const char *path)
+{
+    return strstr(w->home, path) || (plan->workdir && strstr(plan->workdir, path)) ||
+           is_in_any(&plan->arguments, path) || is_in_any(&plan->environment, path);
+}
+
+static int copy_link(int entry, const char *path)
+{
+    char target[PATH_MAX] = "";
+    return readlinkat(entry, "", target, sizeof target - 1) < 0 ? -1 : symlink(target, path);
+}
+
+/* By its descriptor, since anyone may replace the name meanwhile. One that has gone is left out. */
+static int show(struct folder *f, int entry, const char *path, uid_t uid)
+{
+    struct stat facts;
+    if (fstat(entry, &facts) < 0)
+        return 0;
+    f->shown++;
+    if (S_ISLNK(facts.st_mode))
+        return copy_link(entry, path);
+    if ((S_ISDIR(facts.st_mode) ? mkdir(path, 0) : mknod(path, S_IFREG, 0)) < 0)
+        return -1;
+    /* One that is closed to the job needs no mount. It keeps its name, so that a write to it fails. */
+    if (facts.st_uid != uid && !(facts.st_mode & (S_IRWXG | S_IRWXO)))
+        return 0;
+    if (mount(phrase_of("/proc/self/fd/%d", entry).text, path, NULL, MS_BIND | MS_REC, NULL) == 0)
+        return 0;
+    f->shown--;
+    return remove(path);
+}
+
+static int show_host_entries(struct folder *f, const struct run_plan *plan, const struct sandbox *box)
+{
+    for (const struct dirent *e; (e = readdir(f->host));) {
+        char path[PATH_MAX + NAME_MAX + 1];
+        snprintf(path, sizeof path, "%s/%s", f->path, e->d_name);
+        if (text_equal(e->d_name, ".") || text_equal(e->d_name, "..") ||
+            (f->shown >= SHOWN_MAX && !is_named(plan, &box->workspace, path)))
+            continue;
+        int entry = openat(dirfd(f->host), e->d_name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+        if (entry < 0)
+            continue;
+        /* A folder that changes while it is listed can give a name twice. */
+        int cause = show(f, entry, path, box->account.uid) < 0 && errno != EEXIST ? errno : 0;
+        close(entry);
+        if ((errno = cause))
+            return -1;
+    }
+    return 0;
+}
+
+/* A job that was told to work in the folder itself means the host's. */
+static bool open_folder(struct folder *f, const struct run_plan *plan)
+{
+    struct stat folder, workdir;
+    bool is_workdir = plan->workdir && stat(plan->workdir, &workdir) == 0 && stat(f->path, &folder) == 0 &&
+                      folder.st_dev == workdir.st_dev && folder.st_ino == workdir.st_ino;
+    return !is_workdir && (f->host = opendir(f->path));
+}
+
+static int cover_with_disk(const struct folder *f, const struct workspace *w, size_t index)
+{
+    char own[PATH_MAX + NAME_SIZE];
+    snprintf(own, sizeof own, "%s/%zu", w->temporary, index);
+    return mkdir(own, 0) < 0 || chmod(own, 01777) < 0 ? -1 : mount(own, f->path, NULL, MS_BIND, NULL);
+}
+
+static int close_folder(const struct folder *f, bool made, struct error *err)
+{
+    int result = made ? 0 : error_set(err, "cannot make its own %s: %s", f->path, strerror(errno));
+    closedir(f->host);
+    return result;
+}
+
+/* Gives the job its own /tmp, /var/tmp and /dev/shm. What the host already has in them stays in view, since
+ * people keep scripts and working folders there. What the job adds is its own, and ends with it. */
+static int make_private_folders(struct sandbox *box, const struct run_plan *plan, struct error *err)
+{
+    for (size_t i = 0; i < plan->host.private_folders.n; i++) {
+        struct folder f = {.path = plan->host.private_folders.items[i]};
+        if (!open_folder(&f, plan))
+            continue;
+        if (close_folder(
+                &f, cover_with_disk(&f, &box->workspace, i) == 0 && show_host_entries(&f, plan, box) == 0,
+                err) < 0)
+            return -1;
+        box->own_files += 1 + f.shown;
+    }
+    /* It fails where the host has no such folder, and then there is nothing to cover. */
+    mount("mqueue", "/dev/mqueue", "mqueue", MS_NOSUID | MS_NODEV | MS_NOEXEC, NULL);
+    struct folder shm = {.path = "/dev/shm"};
+    if (!open_folder(&shm, plan))
+        return 0;
+    bool made = mount("shm", shm.path, "tmpfs", MS_NOSUID | MS_NODEV, "mode=1777") == 0 &&
+                show_host_entries(&shm, plan, box) == 0 &&
+                (box->shm = open(shm.path, O_RDONLY | O_DIRECTORY | O_CLOEXEC)) >= 0;
+    return close_folder(&shm, made, err);
+}
 
 /* Scopes came with Linux 6.12, and older headers lack them. */
 enum { SCOPE_SIGNAL = 1 << 1, ACCOUNTS_BYTES_MAX = 4 << 20 };
@@ -33,7 +150,7 @@ static int put(const char *path, int flags, const char *text)
     return whole ? 0 : -1;
 }
 
-int sandbox_tell_kernel(const char *path, const char *text)
+int sandbox_write_setting(const char *path, const char *text)
 {
     return put(path, 0, text);
 }
@@ -153,16 +270,16 @@ int sandbox_hide(struct sandbox *box, const struct run_plan *plan, struct sandbo
     gaps->processes = box->isolation != ISOLATION_FULL;
     gaps->temporary = none;
     if (none) {
-        gaps->files = box->shares_uid || is_open_to_others(&plan->hidden);
+        gaps->files = box->shares_uid || is_open_to_others(&plan->host.hidden);
         return 0;
     }
-    if (private_folders_make(&box->folders, plan, &box->workspace, box->account.uid, err) < 0)
+    if (make_private_folders(box, plan, err) < 0)
         return -1;
     gaps->files = box->shares_uid && cover_other_scratch(box->workspace.home) < 0;
-    if (box->account.made_up)
+    if (box->account.assigned)
         name_account(box);
     gaps->gpus |= gpu_choice_hide(&box->gpus, "/dev") < 0;
-    VEC_EACH (path, &plan->hidden)
+    VEC_EACH (path, &plan->host.hidden)
         gaps->files |= cover(*path) < 0;
     return 0;
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cnagent/runner/job/gpus.h"
-#include "cnagent/runner/job/private_folders.h"
+#include "cnagent/runner/job/workspace.h"
 
 /* Each is tried in turn, until the kernel allows one. */
 enum isolation {
@@ -18,7 +18,8 @@ struct sandbox {
     char *runs; /* The folder of all runs. */
     struct gpu_choice gpus;
     enum isolation isolation;
-    struct private_folders folders;
+    int shm;            /* Its own /dev/shm, or -1. */
+    uint64_t own_files; /* The files in the workspace that the sandbox made, and not the job. */
 };
 
 /* What could not be hidden from the job on this kernel. */
@@ -36,4 +37,5 @@ int sandbox_hide(struct sandbox *box, const struct run_plan *plan, struct sandbo
 /* Takes the job's account, and gives up every way to gain more. */
 int sandbox_lock(const struct sandbox *box, struct sandbox_gaps *gaps, struct error *err);
 
-int sandbox_tell_kernel(const char *path, const char *text);
+/* Writes a file of /proc or /sys. */
+int sandbox_write_setting(const char *path, const char *text);

@@ -10,8 +10,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "cnagent/runner/job/disk.h"
 #include "cnagent/runner/job/supervisor.h"
+#include "cnagent/runner/job/usage.h"
 #include "cnagent/runner/proc.h"
 #include "common/os/clock.h"
 
@@ -50,7 +50,7 @@ static void fail_if_overrun(struct run_status *status)
 void supervisor_stop(struct supervisor *s, enum cause cause, bool at_once, const char *note)
 {
     bool overrun = cause == CAUSE_OUT_OF_MEMORY || cause == CAUSE_OUT_OF_DISK;
-    bool cuts_short = s->status.cause == CAUSE_OWN && (overrun || leftovers_are_at_work(s));
+    bool cuts_short = s->status.cause == CAUSE_OWN && (overrun || leftovers_are_running(s));
     if (s->status.cause == CAUSE_NONE || cuts_short) {
         s->status.cause = cause;
         TEXT_COPY(s->status.note, note);
@@ -106,7 +106,7 @@ static void on_exit_of_init(struct supervisor *s, int how)
     struct error err;
     s->tree.init = 0;
     if (s->tree.report->wants_retry && s->status.cause == CAUSE_NONE) {
-        if (tree_retry(&s->tree, &s->plan, &err) < 0)
+        if (tree_retry(&s->tree, &err) < 0)
             run_status_fail(&s->status, CAUSE_NOT_STARTED, err.text);
         return;
     }
@@ -254,7 +254,7 @@ static int begin(struct supervisor *s, struct error *err)
     for (enum stream i = 0; i < STREAM_COUNT; i++)
         s->spools[i] = (struct spool){.folder = s->folder,
                                       .stream = i,
-                                      .cap = s->plan.output_cap,
+                                      .cap = s->plan.host.output_cap,
                                       .attached = s->plan.attached,
                                       .spare = spare,
                                       .waits = true};

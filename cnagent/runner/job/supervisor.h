@@ -3,7 +3,6 @@
 #pragma once
 
 #include "cnagent/runner/job/tree.h"
-#include "cnagent/runner/requests.h"
 #include "cnagent/runner/spool.h"
 #include "common/method/deadline/edf.h"
 
@@ -74,7 +73,7 @@ void supervisor_stop(struct supervisor *s, enum cause cause, bool at_once, const
 /* leftovers.c */
 void leftovers_begin(struct supervisor *s, int64_t now_ms);
 /* Whether a stop now cuts off work that may be part of the job's result. */
-bool leftovers_are_at_work(const struct supervisor *s);
+bool leftovers_are_running(const struct supervisor *s);
 /* Returns when to call it again. */
 int64_t leftovers_end(struct supervisor *s, int64_t now_ms);
 

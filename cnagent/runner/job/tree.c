@@ -2,13 +2,14 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "cnagent/runner/job/nvidia_devices.h"
+#include "cnagent/runner/job/init.h"
 
 static void close_once(int *fd)
 {
@@ -17,7 +18,7 @@ static void close_once(int *fd)
     *fd = -1;
 }
 
-static int fork_init(struct job_tree *t, const struct run_plan *plan, struct error *err)
+static int fork_init(struct job_tree *t, struct error *err)
 {
     int launching[2], channel[2];
     *t->report = (struct init_report){
@@ -32,19 +33,13 @@ static int fork_init(struct job_tree *t, const struct run_plan *plan, struct err
         t->sandbox.isolation++;
     if (pid < 0)
         return error_set(err, "cannot make its process: %s", strerror(errno));
+    t->channel = channel[pid == 0];
     if (pid == 0)
-        init_run(&(struct init){.sandbox = &t->sandbox,
-                                .plan = plan,
-                                .report = t->report,
-                                .stdio = t->stdio,
-                                .channel = channel[1],
-                                .lock = t->lock,
-                                .duties = t->duties});
+        init_run(t);
     close(launching[1]);
     close(channel[1]);
     t->init = pid;
     t->launching = launching[0];
-    t->channel = channel[0];
     return 0;
 }
 
@@ -77,14 +72,15 @@ int tree_start(struct job_tree *t, const struct run_plan *plan, const char *fold
                int outputs[STREAM_COUNT], struct error *err)
 {
     struct sandbox *box = &t->sandbox;
+    t->plan = plan;
     box->runs = alloc_printf("%s/..", folder);
     box->shares_uid = geteuid() != 0;
-    box->folders.shm = -1;
+    box->shm = -1;
     if (job_account_find(plan, box->runs, &box->account, err) < 0 ||
         workspace_make(&box->workspace, plan, &box->account, err) < 0)
         return -1;
     nvidia_devices_make("");
-    gpu_choice_make(&box->gpus, plan->probe_root, &plan->gpus, plan->gpu_mask);
+    gpu_choice_make(&box->gpus, plan->host.probe_root, &plan->host.gpus, plan->gpu_mask);
     char *run_file = alloc_printf("%s/" RUN_FILE, folder);
     t->lock = lock_run(AT_FDCWD, run_file);
     free(run_file);
@@ -95,23 +91,32 @@ int tree_start(struct job_tree *t, const struct run_plan *plan, const char *fold
         (plan->has_input ? make_pipe(t, STDIN_FILENO, input)
                          : (t->stdio[STDIN_FILENO] = open("/dev/null", O_RDONLY | O_CLOEXEC))) < 0)
         return error_set(err, "cannot make its pipes: %s", strerror(errno));
-    t->report->meter.cpu_limit = plan->cpu;
-    t->report->meter.memory_limit = plan->memory;
-    return fork_init(t, plan, err);
+    t->report->meter.cpu_limit = plan->amounts.of[RESOURCE_CPU];
+    t->report->meter.memory_limit = plan->amounts.of[RESOURCE_MEMORY];
+    return fork_init(t, err);
 }
 
-int tree_retry(struct job_tree *t, const struct run_plan *plan, struct error *err)
+int tree_retry(struct job_tree *t, struct error *err)
 {
     close_once(&t->launching);
     close_once(&t->channel);
     t->sandbox.isolation++;
-    return fork_init(t, plan, err);
+    return fork_init(t, err);
 }
 
 void tree_launched(struct job_tree *t)
 {
     for (size_t i = 0; i < LENGTH(t->stdio); i++)
         close(t->stdio[i]);
+}
+
+enum signal_scope signal_scope_of(int number)
+{
+    static const int for_all[] = {SIGINT, SIGTERM, SIGHUP, SIGKILL, SIGSTOP, SIGCONT};
+    for (size_t i = 0; i < LENGTH(for_all); i++)
+        if (number == for_all[i])
+            return TO_ALL;
+    return TO_HANDLERS;
 }
 
 void tree_signal(const struct job_tree *t, int number, enum signal_scope to)

@@ -23,7 +23,7 @@ static struct phrase own_name(const struct run_plan *plan, const char *suffix)
 /* Anyone may have made that name in a folder such as /var/tmp. */
 static int open_parent(const struct run_plan *plan, bool make, char path[PATH_MAX], struct error *err)
 {
-    snprintf(path, PATH_MAX, "%s/ogive-jobs-%u", plan->scratch, geteuid());
+    snprintf(path, PATH_MAX, "%s/ogive-jobs-%u", plan->host.scratch, geteuid());
     int fd = open(path, FOLDER_FLAGS);
     if (fd < 0 && errno == ENOENT && make && (mkdir(path, 0711) == 0 || errno == EEXIST))
         fd = open(path, FOLDER_FLAGS);

@@ -2,13 +2,13 @@
  * program of its own so that neither the agent nor the supervisors carry libsystemd or wait for the bus. */
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <systemd/sd-bus.h>
 #include <unistd.h>
 
+#include "cnagent/runner/proc.h"
 #include "cnagent/runner/runfile.h"
 
 #define MANAGER "org.freedesktop.systemd1", "/org/freedesktop/systemd1", "org.freedesktop.systemd1.Manager"
@@ -75,10 +75,10 @@ static int amend(const char *name, const char *cpu, const char *memory, struct e
 
 static void add_job_properties(struct call *c, const struct run_plan *plan)
 {
-    add_limits(c, plan->cpu, plan->memory);
+    add_limits(c, plan->amounts.of[RESOURCE_CPU], plan->amounts.of[RESOURCE_MEMORY]);
     PROPERTY(c, "CPUWeight", "t", UINT64_C(1));
     PROPERTY(c, "IOWeight", "t", UINT64_C(1));
-    PROPERTY(c, "TasksMax", "t", plan->max_tasks);
+    PROPERTY(c, "TasksMax", "t", plan->host.max_tasks);
     /* RDMA and GPUs pin memory, and MemoryMax counts it all the same. */
     PROPERTY(c, "LimitMEMLOCK", "t", UINT64_MAX);
     PROPERTY(c, "LimitMEMLOCKSoft", "t", UINT64_MAX);
@@ -119,12 +119,8 @@ static struct buf escape_dollars(const char *text)
 
 static int start(const char *task, const char *folder, const struct run_plan *plan, struct error *err)
 {
-    char self[PATH_MAX] = "";
-    const char *slash = readlink("/proc/self/exe", self, sizeof self - 1) > 0 ? strrchr(self, '/') : NULL;
-    if (!slash)
-        return error_set(err, "cannot find " SUPERVISOR_PROGRAM ": %s", strerror(errno));
     make_slice();
-    char *program = alloc_printf("%.*s/" SUPERVISOR_PROGRAM, (int)(slash - self), self);
+    char *program = program_beside_this(SUPERVISOR_PROGRAM);
     bool runs = text_equal(task, "run");
     struct call c;
     begin(&c, "StartTransientUnit", runs ? "job" : task, plan->name);
