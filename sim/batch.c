@@ -1,11 +1,11 @@
 /* ogive-sim batch: every planner on one bag of tasks. */
 #include <math.h>
-#include <time.h>
 
 #include "common/api/json.h"
 #include "common/base/rng.h"
 #include "common/method/batch/planner.h"
 #include "common/os/args.h"
+#include "common/os/clock.h"
 #include "common/os/csv.h"
 #include "common/os/table.h"
 #include "sim/commands.h"
@@ -113,13 +113,6 @@ static int parse_method(const char *text, void *out, struct error *err)
     return text_equal(text, longest_first.name) ? 0 : parse_planner(text, out, err);
 }
 
-static double cpu_seconds(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
-}
-
 static json_t *json_method(const struct bag *bag, const struct turn *plan, struct plan_figures f,
                            double seconds)
 {
@@ -147,9 +140,9 @@ static void compare(const struct settings *s, const struct bag *bag)
                      p->name);
             continue;
         }
-        double started = cpu_seconds();
+        double started = clock_seconds(CLOCK_PROCESS_CPUTIME_ID);
         p->plan(bag, s->seed, plan);
-        double seconds = cpu_seconds() - started;
+        double seconds = clock_seconds(CLOCK_PROCESS_CPUTIME_ID) - started;
         struct plan_figures f = plan_measure(bag, plan, NULL);
         if (s->json) {
             json_object_set_new(methods, p->name, json_method(bag, plan, f, seconds));

@@ -1,11 +1,11 @@
 /* ogive-sim cluster: the gateway's EM on a file of counts, for every number of groups up to a limit. */
 #include <math.h>
 #include <stdio.h>
-#include <time.h>
 
 #include "common/api/json.h"
 #include "common/method/group/mixture.h"
 #include "common/os/args.h"
+#include "common/os/clock.h"
 #include "common/os/csv.h"
 #include "common/os/table.h"
 #include "sim/commands.h"
@@ -50,21 +50,14 @@ static int check_counts(const char *path, const struct csv_matrix *m, struct err
     return 0;
 }
 
-static double now_s(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
-}
-
 static struct sweep sweep_run(const struct counts *counts, const struct mixture_options *options)
 {
     struct sweep s = {.kernel = options->kernel->name, .rows = counts->rows};
-    double started = now_s();
+    double started = clock_seconds(CLOCK_MONOTONIC);
     s.mixture = mixture_create(counts, options);
     s.labels = alloc_array(s.rows, sizeof *s.labels);
     mixture_labels(s.mixture, mixture_best(s.mixture), s.labels);
-    s.seconds = now_s() - started;
+    s.seconds = clock_seconds(CLOCK_MONOTONIC) - started;
     return s;
 }
 

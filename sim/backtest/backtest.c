@@ -21,7 +21,7 @@ struct future {
     bool kept;      /* and at the availability at hand. */
 };
 
-struct contest {
+struct comparison {
     struct backtest *result;
     struct scene *scene;
     void *states[METHOD_COUNT];
@@ -31,7 +31,7 @@ struct contest {
     struct rng rng;
 };
 
-static void find_futures(struct contest *run)
+static void find_futures(struct comparison *run)
 {
     const struct scene *s = run->scene;
     int64_t slot = s->replay->slot, width = s->plan->width;
@@ -45,7 +45,7 @@ static void find_futures(struct contest *run)
     }
 }
 
-static struct trial draw_trial(struct contest *run)
+static struct trial draw_trial(struct comparison *run)
 {
     const struct scene *s = run->scene;
     struct trial t = {.demand.duration_ms = s->plan->duration_ms, .number = ++run->result->requests};
@@ -56,7 +56,7 @@ static struct trial draw_trial(struct contest *run)
     return t;
 }
 
-static void try_method(struct contest *run, size_t method, struct trial t)
+static void try_method(struct comparison *run, size_t method, struct trial t)
 {
     struct method_result *result = &run->result->methods[method];
     if (t.availability == run->scene->plan->asked && backtest_matchers[method]->search)
@@ -75,7 +75,7 @@ static void try_method(struct contest *run, size_t method, struct trial t)
     }
 }
 
-static void try_request(struct contest *run, struct trial t)
+static void try_request(struct comparison *run, struct trial t)
 {
     const struct plan *p = run->scene->plan;
     run->result->judged += run->futures.n;
@@ -92,7 +92,7 @@ static void try_request(struct contest *run, struct trial t)
     }
 }
 
-static void measure_losses(struct contest *run)
+static void measure_losses(struct comparison *run)
 {
     const struct scene *s = run->scene;
     SCOPED(vec_free) VEC(struct grouping_host) hosts = {0};
@@ -102,7 +102,7 @@ static void measure_losses(struct contest *run)
     run->result->n_losses = quality_losses(hosts.items, hosts.n, s->plan->seed, run->result->losses);
 }
 
-static void play_round(struct contest *run, size_t round)
+static void play_round(struct comparison *run, size_t round)
 {
     struct backtest *b = run->result;
     scene_seek(run->scene, round);
@@ -123,8 +123,8 @@ static void play_round(struct contest *run, size_t round)
 int backtest_run(const struct trace *t, const struct plan *p, backtest_progress_fn *progress, void *context,
                  struct backtest *out, struct error *err)
 {
-    struct contest run = {out, scene_create(t, p), .matched = alloc_array(t->n_nodes, sizeof(bool)),
-                          .rng = {p->seed}};
+    struct comparison run = {out, scene_create(t, p), .matched = alloc_array(t->n_nodes, sizeof(bool)),
+                             .rng = {p->seed}};
     *out = (struct backtest){.plan = *p, .hosts = t->n_nodes, .sites = run.scene->n_sites};
     for (size_t node = 0; node < t->n_nodes; node++)
         if (!amounts_equal(t->nodes[node].size, (struct amounts){0}))

@@ -1,7 +1,7 @@
 /* Places each task as the daemons do: widest paths, a bid from every host, a choice in each site, and one at
  * the origin. */
-#include <time.h>
 
+#include "common/os/clock.h"
 #include "sim/deadline/scene.h"
 
 struct host_state {
@@ -165,13 +165,6 @@ static void place(struct play *p, size_t index)
     p->observer->rewarded(p->observer, placed ? fall / span_ms / span_ms : -delta);
 }
 
-static double cpu_seconds(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
-}
-
 struct episode episode_play(const struct scene *s, const struct chooser *chooser,
                             const struct learned *learned, struct rng *rng, struct observer *observer)
 {
@@ -192,10 +185,10 @@ struct episode episode_play(const struct scene *s, const struct chooser *chooser
             if (t->nodes.items[i].site == site)
                 p.by_site[n++] = i;
 
-    double started = cpu_seconds();
+    double started = clock_seconds(CLOCK_THREAD_CPUTIME_ID);
     for (size_t i = 0; i < s->tasks.n; i++)
         place(&p, i);
-    p.episode.seconds = cpu_seconds() - started;
+    p.episode.seconds = clock_seconds(CLOCK_THREAD_CPUTIME_ID) - started;
     VEC_FREE(&p.transfers);
     paths_free(&p.paths);
     return p.episode;

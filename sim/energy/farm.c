@@ -1,9 +1,9 @@
 #include "sim/energy/farm.h"
 
-static uint32_t *shelf_of(struct farm *f, const struct farm_server *s)
+static uint32_t *bucket_of(struct farm *f, const struct farm_server *s)
 {
     const struct farm_kind *kind = &f->kinds[s->kind];
-    return &kind->shelves[s->gpus_free * kind->shelves_per_gpu + s->free.of[RESOURCE_CPU] / 1000];
+    return &kind->buckets[s->gpus_free * kind->buckets_per_gpu + s->free.of[RESOURCE_CPU] / 1000];
 }
 
 static void unlist(struct farm *f, uint32_t server)
@@ -11,7 +11,7 @@ static void unlist(struct farm *f, uint32_t server)
     struct farm_server *s = &f->servers[server];
     if (f->tree)
         return;
-    *(s->previous == NO_SERVER ? shelf_of(f, s) : &f->servers[s->previous].next) = s->next;
+    *(s->previous == NO_SERVER ? bucket_of(f, s) : &f->servers[s->previous].next) = s->next;
     if (s->next != NO_SERVER)
         f->servers[s->next].previous = s->previous;
 }
@@ -38,10 +38,10 @@ static void list(struct farm *f, uint32_t server)
     }
     struct farm_server *s = &f->servers[server];
     s->previous = NO_SERVER;
-    s->next = *shelf_of(f, s);
+    s->next = *bucket_of(f, s);
     if (s->next != NO_SERVER)
         f->servers[s->next].previous = server;
-    *shelf_of(f, s) = server;
+    *bucket_of(f, s) = server;
 }
 
 static void add_kind(struct farm *f, const struct server_kind *from)
@@ -55,11 +55,11 @@ static void add_kind(struct farm *f, const struct server_kind *from)
         .empty = {.total = has->total, .gpus = has->gpus, .rating = rating_of(has), .type = type},
         .first = first,
         .end = first + (uint32_t)from->servers,
-        .shelves_per_gpu = cpu / 1000 + 1};
-    size_t shelves = kind->shelves_per_gpu * (has->gpus + 1);
-    kind->shelves = alloc_array(shelves, sizeof *kind->shelves);
-    for (size_t i = 0; i < shelves; i++)
-        kind->shelves[i] = NO_SERVER;
+        .buckets_per_gpu = cpu / 1000 + 1};
+    size_t buckets = kind->buckets_per_gpu * (has->gpus + 1);
+    kind->buckets = alloc_array(buckets, sizeof *kind->buckets);
+    for (size_t i = 0; i < buckets; i++)
+        kind->buckets[i] = NO_SERVER;
     for (uint32_t i = kind->end; i-- > first;) {
         f->servers[i] = (struct farm_server){.free = has->total, .gpus_free = has->gpus, .kind = number};
         list(f, i);
@@ -89,7 +89,7 @@ struct farm farm_create(const struct data_center *e, bool first_fit)
 void farm_free(struct farm *f)
 {
     for (size_t i = 0; i < f->n_kinds; i++)
-        free(f->kinds[i].shelves);
+        free(f->kinds[i].buckets);
     free(f->kinds);
     free(f->types);
     free(f->servers);

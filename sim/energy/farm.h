@@ -9,15 +9,15 @@
 struct farm_server {
     struct amounts free;
     uint32_t gpus_free, kind;
-    uint32_t previous, next; /* On its shelf. */
+    uint32_t previous, next; /* On its bucket. */
 };
 
 struct farm_kind {
     struct policy_host empty;
     uint32_t first, end; /* Its servers. */
     /* The first server of each list of those with as many accelerators and whole cores free. */
-    uint32_t *shelves;
-    size_t shelves_per_gpu;
+    uint32_t *buckets;
+    size_t buckets_per_gpu;
 };
 
 /* The most that any server below a node of the tree has free. */

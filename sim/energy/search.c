@@ -40,7 +40,7 @@ bool farm_first_fit(const struct farm *f, const struct request *r, uint32_t *ser
     return found == r->count;
 }
 
-/* The first server of a shelf, from this one on, that fits. */
+/* The first server of a bucket, from this one on, that fits. */
 static struct farm_lead lead_from(const struct farm *f, uint32_t server, const struct policy *policy,
                                   const struct demand *d)
 {
@@ -59,8 +59,8 @@ static void add_leads(struct farm *f, const struct farm_kind *kind, const struct
                       const struct demand *d)
 {
     for (size_t gpus = d->gpus; gpus <= kind->empty.gpus; gpus++) {
-        for (size_t cores = d->amounts.of[RESOURCE_CPU] / 1000; cores < kind->shelves_per_gpu; cores++) {
-            uint32_t first = kind->shelves[gpus * kind->shelves_per_gpu + cores];
+        for (size_t cores = d->amounts.of[RESOURCE_CPU] / 1000; cores < kind->buckets_per_gpu; cores++) {
+            uint32_t first = kind->buckets[gpus * kind->buckets_per_gpu + cores];
             if (first != NO_SERVER)
                 VEC_PUSH(&f->leads, lead_from(f, first, policy, d));
         }

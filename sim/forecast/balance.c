@@ -38,18 +38,18 @@ struct member {
     struct amounts held[RULES];
 };
 
-struct tenancy {
+struct placed_lease {
     struct member *host;
     struct amounts amounts;
     int64_t until_ms;
 };
 
 struct outcome_of_rule {
-    VEC(struct tenancy) leases;
+    VEC(struct placed_lease) leases;
     double placed, refused, imbalance, readings, overloaded, host_slots;
 };
 
-struct contest {
+struct comparison {
     const struct excerpt *x;
     struct member *hosts;
     struct rng rng;
@@ -69,7 +69,7 @@ static void observe(const struct trace *t, struct member *m, int64_t slot, int64
     m->foreseen_ms = now_ms;
 }
 
-static void place(struct contest *c, size_t rule, const struct demand *d, int64_t now_ms)
+static void place(struct comparison *c, size_t rule, const struct demand *d, int64_t now_ms)
 {
     struct member *best = NULL;
     double least = INFINITY;
@@ -85,11 +85,11 @@ static void place(struct contest *c, size_t rule, const struct demand *d, int64_
     *(best ? &o->placed : &o->refused) += 1;
     if (best) {
         best->held[rule] = amounts_add(best->held[rule], d->amounts);
-        VEC_PUSH(&o->leases, (struct tenancy){best, d->amounts, now_ms + d->duration_ms});
+        VEC_PUSH(&o->leases, (struct placed_lease){best, d->amounts, now_ms + d->duration_ms});
     }
 }
 
-static void arrive(struct contest *c, int64_t now_ms)
+static void arrive(struct comparison *c, int64_t now_ms)
 {
     const struct trace_node *like = c->hosts[rng_below(&c->rng, c->x->n_hosts)].node;
     double share = smallest + (largest - smallest) * rng_uniform(&c->rng);
@@ -113,7 +113,7 @@ static void expire(struct outcome_of_rule *o, size_t rule, int64_t now_ms)
 }
 
 /* Imbalance is the standard deviation of the hosts' loads, for each resource. */
-static void judge(struct contest *c, size_t rule, int64_t slot)
+static void judge(struct comparison *c, size_t rule, int64_t slot)
 {
     struct outcome_of_rule *o = &c->of[rule];
     SCOPED_FREE double *loads = alloc_array(c->x->n_hosts, sizeof *loads);
@@ -131,7 +131,7 @@ static void judge(struct contest *c, size_t rule, int64_t slot)
     }
 }
 
-static void run(struct contest *c, double load, int64_t for_ms)
+static void run(struct comparison *c, double load, int64_t for_ms)
 {
     const struct trace *t = &c->x->trace;
     int64_t slot_ms = t->slot_s * SECOND_MS, first = t->first_slot + (int64_t)c->x->first;
@@ -154,7 +154,7 @@ static void run(struct contest *c, double load, int64_t for_ms)
     }
 }
 
-static void print_contest(const struct contest *c, bool json)
+static void print_comparison(const struct comparison *c, bool json)
 {
     json_t *methods = json_object();
     struct table t = json ? (struct table){0} : table_start("METHOD >IMBALANCE >OVERLOADED >PLACED >REFUSED");
@@ -190,7 +190,7 @@ int cmd_balance(int argc, char **argv)
         "  ogive-sim balance TRACE --load 30% --hosts 100\n",
     };
     struct excerpt x = {0};
-    struct contest c = {.x = &x};
+    struct comparison c = {.x = &x};
     double load;
     int64_t for_ms;
     bool json = false;
@@ -213,7 +213,7 @@ int cmd_balance(int argc, char **argv)
         c.hosts[i].node = x.hosts[i];
     if (status == STATUS_DONE) {
         run(&c, load, for_ms);
-        print_contest(&c, json);
+        print_comparison(&c, json);
     }
     for (size_t i = 0; i < x.n_hosts; i++)
         foresight_free(&c.hosts[i].foresight);

@@ -24,14 +24,14 @@ double *excerpt_use(const struct excerpt *x, const struct trace_node *host, enum
     return use;
 }
 
-struct entrant {
+struct candidate {
     double deviation;
     const struct trace_node *host;
 };
 
 static int by_deviation(const void *left, const void *right)
 {
-    const struct entrant *a = left, *b = right;
+    const struct candidate *a = left, *b = right;
     return a->deviation != b->deviation ? COMPARE(a->deviation, b->deviation) : COMPARE(a->host, b->host);
 }
 
@@ -46,12 +46,12 @@ int excerpt_open(struct excerpt *x, enum resource r, struct error *err)
                          format_duration(x->from_ms).text,
                          format_duration((int64_t)t->n_slots * t->slot_s * SECOND_MS).text);
     x->first = (size_t)first;
-    SCOPED(vec_free) VEC(struct entrant) all = {0};
+    SCOPED(vec_free) VEC(struct candidate) all = {0};
     for (const struct trace_node *host = t->nodes; host < t->nodes + t->n_nodes; host++) {
         double *use = host->size.of[r] ? excerpt_use(x, host, r) : NULL;
         struct curve before = {use, use ? x->first : 0, 0};
         if (2 * curve_known(before) >= x->first)
-            VEC_PUSH(&all, (struct entrant){curve_deviation(before), host});
+            VEC_PUSH(&all, (struct candidate){curve_deviation(before), host});
         free(use);
     }
     VEC_SORT(&all, by_deviation);

@@ -1,11 +1,11 @@
 /* `ogive-sim arima`: one model's coefficients and forecasts, to set beside another program's. */
 #include <string.h>
-#include <time.h>
 
 #include "common/api/host/forecast_json.h"
 #include "common/api/host/series_file.h"
 #include "common/api/json.h"
 #include "common/os/args.h"
+#include "common/os/clock.h"
 #include "sim/commands.h"
 
 static int parse_order(const char *text, void *out, struct error *err)
@@ -24,20 +24,14 @@ static int parse_order(const char *text, void *out, struct error *err)
     return 0;
 }
 
-static double cpu_seconds(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
-}
-
 static int fit_and_print(struct curve c, struct arima_order order, size_t horizon)
 {
     struct arima m;
-    double start = cpu_seconds();
+    double start = clock_seconds(CLOCK_PROCESS_CPUTIME_ID);
     if (!(order.d == SIZE_MAX ? arima_choose(c, &m) : arima_fit(c, order, &m)))
         return complain(STATUS_USAGE, "the series is too short for that model");
-    double seconds = cpu_seconds() - start, *ahead = alloc_array(horizon, sizeof *ahead);
+    double seconds = clock_seconds(CLOCK_PROCESS_CPUTIME_ID) - start,
+           *ahead = alloc_array(horizon, sizeof *ahead);
     arima_predict(&m, c, horizon, ahead);
     json_t *o = json_arima(&m);
     json_object_set_new(o, "forecast", json_figures(ahead, horizon));

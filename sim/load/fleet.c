@@ -136,7 +136,7 @@ static const struct effects *step(void *context, const struct event *ev)
     return &f->effects;
 }
 
-static void dress(void *context, unsigned dial, SSL *ssl)
+static void set_certificate(void *context, unsigned dial, SSL *ssl)
 {
     X509 *certificate = ((struct fleet *)context)->fleet_nodes.items[dial - 1]->certificate;
     if (certificate && !SSL_use_certificate(ssl, certificate))
@@ -145,7 +145,7 @@ static void dress(void *context, unsigned dial, SSL *ssl)
 
 void fleet_start(struct fleet *f, struct shell *sh, struct store *store, size_t most_dials)
 {
-    *f = (struct fleet){.node_group = {step, dress, f}, .shell = sh, .most_dials = most_dials};
+    *f = (struct fleet){.node_group = {step, set_certificate, f}, .shell = sh, .most_dials = most_dials};
     sh->node_group = &f->node_group;
     shell_start(sh, NULL, store, NULL);
 }

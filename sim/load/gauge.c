@@ -3,10 +3,10 @@
 #include <dirent.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "common/base/text.h"
+#include "common/os/clock.h"
 #include "common/os/file.h"
 
 enum { PROC_FILE_MAX = 4096 };
@@ -14,10 +14,7 @@ enum { PROC_FILE_MAX = 4096 };
 double gauge_cpu_s(pid_t pid)
 {
     clockid_t clock;
-    struct timespec used;
-    if (clock_getcpuclockid(pid, &clock) != 0 || clock_gettime(clock, &used) < 0)
-        return 0;
-    return (double)used.tv_sec + (double)used.tv_nsec / 1e9;
+    return clock_getcpuclockid(pid, &clock) == 0 ? clock_seconds(clock) : 0;
 }
 
 static struct buf read_or_empty(struct phrase path)

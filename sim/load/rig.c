@@ -23,11 +23,6 @@ static struct member *member_of(const struct rig *r, enum rig_daemon which)
     return &r->cluster.members.items[which];
 }
 
-static struct path own_file(const struct rig *r, const char *name)
-{
-    return path_of("%s/" CLUSTER_OWN "/%s", r->cluster.dir.text, name);
-}
-
 /* The daemons' defaults, but for the limits that one user with a whole site's load would run into. */
 static int write_config(const struct rig *r, enum rig_daemon which, uint32_t hosts, struct error *err)
 {
@@ -46,14 +41,14 @@ static int write_config(const struct rig *r, enum rig_daemon which, uint32_t hos
     return config_write(member_file(&r->cluster, m, "yaml").text, "", o, err);
 }
 
-static int furnish(struct rig *r, uint32_t hosts, struct error *err)
+static int write_files(struct rig *r, uint32_t hosts, struct error *err)
 {
     struct cluster *c = &r->cluster;
     c->n_sites = 1;
     TEXT_COPY(c->user, "load");
     VEC_PUSH(&c->members, (struct member){.who = identity_of(ROLE_SCHEDULER, HOME_SITE, "scheduler")});
     VEC_PUSH(&c->members, (struct member){.who = identity_of(ROLE_GATEWAY, HOME_SITE, "gateway")});
-    if (folder_make(own_file(r, "").text, 0700, err) < 0 ||
+    if (folder_make(cluster_own_file(&r->cluster, "").text, 0700, err) < 0 ||
         folder_make(member_folder(c, member_of(r, RIG_GATEWAY)).text, 0700, err) < 0)
         return -1;
     for (enum rig_daemon d = 0; d < RIG_DAEMONS; d++) {
@@ -68,12 +63,13 @@ static int furnish(struct rig *r, uint32_t hosts, struct error *err)
 
 static int load_credentials(struct rig *r, struct error *err)
 {
-    struct path certificate = own_file(r, "admin.crt"), key = own_file(r, "admin.key"),
-                ca = own_file(r, "ca/ca.crt");
+    struct path certificate = cluster_own_file(&r->cluster, "admin.crt"),
+                key = cluster_own_file(&r->cluster, "admin.key"),
+                ca = cluster_own_file(&r->cluster, "ca/ca.crt");
     struct tls_settings settings = {.certificate = certificate.text, .key = key.text, .ca = ca.text};
     if (tls_load(&settings, &(struct config){.path = ca.text}, &r->tls, err) < 0)
         return -1;
-    return (r->ca = authority_open(own_file(r, "ca").text, true, err)) ? 0 : -1;
+    return (r->ca = authority_open(cluster_own_file(&r->cluster, "ca").text, true, err)) ? 0 : -1;
 }
 
 pid_t rig_spawn(char *const *argv, int output, struct error *err)
@@ -119,7 +115,7 @@ int rig_open(struct rig *r, const char *parent, uint32_t hosts, struct error *er
     if (!mkdtemp(dir.text))
         return error_set(err, "cannot make a folder in %s: %s", parent, strerror(errno));
     r->cluster.dir = dir;
-    if (furnish(r, hosts, err) < 0 || load_credentials(r, err) < 0 || start(r, RIG_SCHEDULER, err) < 0)
+    if (write_files(r, hosts, err) < 0 || load_credentials(r, err) < 0 || start(r, RIG_SCHEDULER, err) < 0)
         return -1;
     return start(r, RIG_GATEWAY, err);
 }

@@ -19,7 +19,7 @@ static const struct announce_mode announce_modes[] = {
     {"ogive", 0, false},
 };
 
-struct contest {
+struct comparison {
     uint32_t sites, hosts, requests;
     int64_t for_ms, lease_ms;
     uint64_t seed;
@@ -33,7 +33,7 @@ struct tenancy {
 };
 
 struct entrant {
-    const struct contest *contest;
+    const struct comparison *comparison;
     struct site_model *sites;
     VEC(struct tenancy) leases; /* In the order in which they end. */
     size_t ended;
@@ -67,13 +67,13 @@ static void catch_up(struct entrant *e, int64_t now_ms)
             e->ended++;
             continue;
         }
-        for (size_t i = 0; i < e->contest->sites; i++) {
+        for (size_t i = 0; i < e->comparison->sites; i++) {
             site_model_advance(&e->sites[i], at_ms);
             site_model_load(&e->sites[i], at_ms);
         }
         e->next_load_ms += e->sites->people->trace.slot_s * SECOND_MS;
     }
-    for (size_t i = 0; i < e->contest->sites; i++)
+    for (size_t i = 0; i < e->comparison->sites; i++)
         site_model_advance(&e->sites[i], now_ms);
 }
 
@@ -81,7 +81,7 @@ static void request(struct entrant *e, const struct demand *d, int64_t now_ms)
 {
     SCOPED(vec_free) VEC(struct contender) choices = {0};
     bool grantable = false;
-    for (struct site_model *site = e->sites; site != e->sites + e->contest->sites; site++) {
+    for (struct site_model *site = e->sites; site != e->sites + e->comparison->sites; site++) {
         struct prospect p = site_model_prospect(site, d);
         grantable = grantable || site_model_fitting(site, d);
         if (p.possible)
@@ -105,7 +105,7 @@ static void request(struct entrant *e, const struct demand *d, int64_t now_ms)
 
 static json_t *score(const struct entrant *e, const struct announce_mode *announce_mode)
 {
-    const struct contest *c = e->contest;
+    const struct comparison *c = e->comparison;
     double announcements = 0, bytes = 0;
     for (size_t i = 0; i < c->sites; i++) {
         announcements += (double)e->sites[i].announcements;
@@ -120,7 +120,7 @@ static json_t *score(const struct entrant *e, const struct announce_mode *announ
                      json_figure((double)e->asked / c->requests), "grantable", (json_int_t)e->grantable);
 }
 
-static json_t *enter(const struct contest *c, const struct announce_mode *announce_mode,
+static json_t *enter(const struct comparison *c, const struct announce_mode *announce_mode,
                      struct population *people)
 {
     struct entrant e = {c, alloc_array(c->sites, sizeof *e.sites),
@@ -170,7 +170,7 @@ int cmd_announce(int argc, char **argv)
         "grant.",
         "  ogive-sim announce --sites 100 --trace traces/month\n",
     };
-    struct contest c;
+    struct comparison c;
     const char *trace = NULL;
     bool json = false;
     const struct option options[] = {

@@ -1,4 +1,4 @@
-/* The door: who is calling, which route, and what they sent. */
+/* The start of a request: who is calling, which route, and what they sent. */
 #include "snschedd/http/api.h"
 #include "snschedd/core/scheduler.h"
 

@@ -282,7 +282,7 @@ static void start_session(struct channel *c)
     records_attach(c);
     const struct node_group *node_group = c->shell->node_group;
     if (node_group && c->dial)
-        node_group->dress(node_group->context, dial_id(c->dial), c->session->ssl);
+        node_group->set_certificate(node_group->context, dial_id(c->dial), c->session->ssl);
 }
 
 /* Returns whether the SSL call did what it was asked. */

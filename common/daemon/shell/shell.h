@@ -31,7 +31,7 @@ struct handshakes {
 struct node_group {
     const struct effects *(*step)(void *context, const struct event *ev);
     /* Gives a dial's session the certificate of whichever node it is for. */
-    void (*dress)(void *context, unsigned dial, SSL *ssl);
+    void (*set_certificate)(void *context, unsigned dial, SSL *ssl);
     void *context;
 };
 

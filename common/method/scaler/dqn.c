@@ -20,7 +20,7 @@ struct learner {
     uint64_t studied; /* Moves, at the last study. */
 };
 
-struct lesson {
+struct training {
     struct qnet net;
     struct qnet_memory memory;
 };
@@ -114,30 +114,30 @@ static void *study_begin(void *state)
     if (l->memory.added / STUDY_EVERY <= l->studied / STUDY_EVERY)
         return NULL;
     l->studied = l->memory.added;
-    struct lesson *lesson = alloc_array(1, sizeof *lesson);
-    lesson->net = qnet_copy(&l->net);
-    lesson->memory = l->memory;
-    return lesson;
+    struct training *training = alloc_array(1, sizeof *training);
+    training->net = qnet_copy(&l->net);
+    training->memory = l->memory;
+    return training;
 }
 
 static void study_run(void *study)
 {
-    struct lesson *lesson = study;
-    qnet_train(&lesson->net, &lesson->memory, UPDATES);
+    struct training *training = study;
+    qnet_train(&training->net, &training->memory, UPDATES);
 }
 
 static void study_take(void *state, void *study)
 {
     struct learner *l = state;
-    struct lesson *lesson = study;
+    struct training *training = study;
     struct qnet old = l->net;
-    l->net = lesson->net;
-    lesson->net = old;
+    l->net = training->net;
+    training->net = old;
 }
 
 static void study_free(void *study)
 {
-    qnet_free(&((struct lesson *)study)->net);
+    qnet_free(&((struct training *)study)->net);
     free(study);
 }
 
