@@ -1,58 +1,53 @@
-/* Keeps the site's summary up to date with its hosts, and sends and logs it when the pacer says so. */
-#include <inttypes.h>
+#include "gnaggd/core/announcer.h"
 
-#include "gnaggd/core/state.h"
+#include <inttypes.h>
 
 enum { LIFETIMES = 3, CHANGED_MAX = 256 };
 
-void announcer_start(struct gateway *g, const struct boot *boot)
+static void recount(struct announcer *an, struct summary_entry *entry)
 {
-    g->announcer.order.incarnation = (uint64_t)boot->wall_ms;
-    announcer_urge(g, "start");
-}
-
-void announcer_urge(struct gateway *g, const char *why)
-{
-    pacer_send_soon(&g->announcer.pacer, why);
-}
-
-static void recount(struct announcer *an, struct summary_entry *summary_entry)
-{
-    struct contribution was = summary_entry->counted;
-    summary_entry->counted = (struct contribution){0};
-    summary_entry->changed = false;
-    if (summary_entry->host && host_serves(summary_entry->host)) {
+    struct contribution was = entry->counted;
+    entry->counted = (struct contribution){0};
+    entry->changed = false;
+    if (entry->host && host_serves(entry->host)) {
         struct grouping_host hists;
         struct member member;
-        host_summarise(summary_entry->host, &hists, &member);
-        summary_entry->counted = contribution_of_host(&hists, &member);
-        summary_count(&an->summary, &summary_entry->counted);
+        host_summarise(entry->host, &hists, &member);
+        entry->counted = contribution_of_host(&hists, &member);
+        summary_count(&an->summary, &entry->counted);
     }
     summary_discount(&an->summary, &was);
     contribution_free(&was);
-    if (!summary_entry->host)
-        free(summary_entry);
+    if (!entry->host)
+        free(entry);
 }
 
-void announcer_count(struct gateway *g)
+/* Brings every host's summary entry up to date. */
+static void count_changed(struct announcer *an)
 {
-    struct announcer *an = &g->announcer;
-    VEC_EACH (summary_entry, &an->changed)
-        recount(an, *summary_entry);
+    VEC_EACH (entry, &an->changed)
+        recount(an, *entry);
     an->changed.n = 0;
 }
 
-static void note_change(struct announcer *an, struct summary_entry *summary_entry, const char *why)
+static void note_change(struct announcer *an, struct summary_entry *entry, const char *why)
 {
-    if (!summary_entry->changed)
-        VEC_PUSH(&an->changed, summary_entry);
-    summary_entry->changed = true;
+    if (!entry->changed)
+        VEC_PUSH(&an->changed, entry);
+    entry->changed = true;
     pacer_note(&an->pacer, why);
 }
 
-void announcer_host_changed(struct gateway *g, struct host *h, const char *why)
+static void note_newcomer(struct announcer *an)
 {
-    struct announcer *an = &g->announcer;
+    struct regrouper *r = &an->regrouper;
+    r->first_newcomer_ms = r->newcomers ? r->first_newcomer_ms : an->node->now_ms;
+    r->last_newcomer_ms = an->node->now_ms;
+    r->newcomers = true;
+}
+
+void announcer_host_changed(struct announcer *an, struct host *h, const char *why)
+{
     if (h->state == HOST_UNKNOWN)
         return;
     if (!h->summary_entry) {
@@ -65,56 +60,55 @@ void announcer_host_changed(struct gateway *g, struct host *h, const char *why)
     if (!host_serves(h))
         return;
     if (!h->group && (why || h->summary_entry->counted.group))
-        regroup_welcome(g);
-    /* A ceiling that is too low hides a host, so it is mended at once. One that is too high costs only a hop.
+        note_newcomer(an);
+    /* A ceiling that is too low hides a host, so it is corrected at once. One that is too high costs only a
+     * hop.
      */
     const struct group *group = announcement_group(&an->pacer.last, h->group, h->inventory.gpu_type);
     if (!group || !group_covers(group, h->headroom.ceiling, h->headroom.gpus_free))
-        announcer_urge(g, why ? why : "ceiling-up");
+        pacer_send_soon(&an->pacer, why ? why : "ceiling-up");
 }
 
-void announcer_host_gone(struct gateway *g, struct host *h, const char *why)
+void announcer_host_gone(struct announcer *an, struct host *h, const char *why)
 {
     if (!h->summary_entry)
         return;
-    note_change(&g->announcer, h->summary_entry, why);
-    g->announcer.hosts--;
+    note_change(an, h->summary_entry, why);
+    an->hosts--;
     h->summary_entry->host = NULL;
     h->summary_entry = NULL;
 }
 
-void announcer_hear(struct gateway *g, const struct link *from, const struct message *m)
+void announcer_hear(struct announcer *an, const struct link *from, const struct message *m)
 {
-    struct announcer *an = &g->announcer;
     if (m->delta && !m->delta->patch.size && an->order.sequence)
-        node_send(g->node, from->id, &(struct message){.flood = &an->own_notice.envelope.sealed});
+        node_send(an->node, from->id, &(struct message){.flood = &an->own_notice.envelope.sealed});
     struct error err;
     struct packet *packet = m->flood ? sealed_notice(m->flood, &err) : NULL;
-    if (packet && sealed_verify(m->flood, g->settings.signer, &g->node->settings.self, &err) == 0 &&
+    if (packet && sealed_verify(m->flood, an->index->settings->signer, &an->node->settings.self, &err) == 0 &&
         order_outrank(&an->order, packet->m.notice))
-        announcer_urge(g, "start");
+        pacer_send_soon(&an->pacer, "start");
     packet_drop(packet);
 }
 
-static void announce(struct gateway *g)
+static void announce(struct announcer *an)
 {
-    struct announcer *an = &g->announcer;
     struct notice notice = {
-        .origin = g->node->settings.self,
+        .origin = an->node->settings.self,
         .incarnation = an->order.incarnation,
         .sequence = ++an->order.sequence,
-        .lifetime_ms = LESSER(LIFETIMES * g->settings.announce.refresh_ms, 7 * DAY_MS),
+        .lifetime_ms = LESSER(LIFETIMES * an->index->settings->announce.refresh_ms, 7 * DAY_MS),
         .announcement = &an->pacer.last,
         .signs_answers = true,
     };
-    own_notice_seal(&an->own_notice, &notice, g->settings.signer);
+    own_notice_seal(&an->own_notice, &notice, an->index->settings->signer);
     size_t schedulers = 0;
     VEC_EACH (id, &an->schedulers) {
-        const struct link *link = node_link(g->node, *id);
+        const struct link *link = node_link(an->node, *id);
         if (!link)
             continue;
         struct message m = own_notice_message(&an->own_notice);
-        node_send(g->node, *id, &m);
+        node_send(an->node, *id, &m);
         an->schedulers.items[schedulers++] = *id;
     }
     an->schedulers.n = schedulers;
@@ -125,47 +119,155 @@ static void announce(struct gateway *g)
                           an->own_notice.envelope.payload.size, &line);
     if (an->own_notice.delta.patch.size)
         buf_printf(&line, " delta=%zu", an->own_notice.delta.patch.size);
-    node_announce(g->node, line.data);
+    node_announce(an->node, line.data);
     buf_free(&line);
 }
 
-void announcer_connected(struct gateway *g, link_id scheduler)
+void announcer_connected(struct announcer *an, link_id scheduler)
 {
-    VEC_PUSH(&g->announcer.schedulers, scheduler);
-    g->announcer.own_notice.whole = true;
-    announcer_urge(g, "connected");
+    VEC_PUSH(&an->schedulers, scheduler);
+    an->own_notice.whole = true;
+    pacer_send_soon(&an->pacer, "connected");
 }
 
-int64_t announcer_run(struct gateway *g)
+int64_t announcer_run(struct announcer *an)
 {
-    struct announcer *an = &g->announcer;
-    const struct cadence *cadence = &g->settings.announce;
-    bool due = g->node->now_ms >= pacer_due_at(&an->pacer, cadence);
+    const struct cadence *cadence = &an->index->settings->announce;
+    bool due = an->node->now_ms >= pacer_due_at(&an->pacer, cadence);
     /* Counting a host waits in case it changes again, but never piles up into a pause. */
     if (due || an->changed.n >= CHANGED_MAX)
-        announcer_count(g);
+        count_changed(an);
     if (due) {
         struct arena arena = {0};
         struct announcement a = {
             .hosts = an->hosts, .slot_s = an->slot_s, .loss = an->loss, .why = PACER_WHY};
-        types_announce(&g->index, cadence->max_bytes, &a, &arena);
+        index_announce_types(an->index, cadence->max_bytes, &a, &arena);
         summary_finish(&an->summary, cadence->max_bytes, &a, &arena);
         /* Groups decide whether a site is asked at all, and types only how soon. */
         if (a.n_types && announcement_bytes(&a) > cadence->max_bytes)
             a.n_types = 0;
-        if (pacer_consider(&an->pacer, cadence, &a, g->node->now_ms))
-            announce(g);
+        if (pacer_consider(&an->pacer, cadence, &a, an->node->now_ms))
+            announce(an);
         arena_free(&arena);
     }
     return pacer_due_at(&an->pacer, cadence);
 }
 
-void announcer_free(struct gateway *g)
+#define REGROUP_GAP_MS (30 * SECOND_MS)
+/* Newcomers wait in group 0 until they stop coming, or for so long at most. */
+#define LULL_MS 200
+#define LONGEST_WAIT_MS (5 * SECOND_MS)
+
+struct regroup_work {
+    struct work work;
+    struct regrouping how;
+    size_t n;
+    struct name *names;
+    struct contribution *hosts;
+    double loss;
+    struct arena arena;
+};
+
+static void run_em(struct work *work)
 {
-    struct announcer *an = &g->announcer;
-    VEC_EACH (h, &g->index.hosts)
-        announcer_host_gone(g, *h, NULL);
-    announcer_count(g);
+    struct regroup_work *w = (struct regroup_work *)work;
+    if (!w->n)
+        return;
+    struct grouping_host *hosts = alloc_array(w->n, sizeof *hosts);
+    struct member *members = alloc_array(w->n, sizeof *members);
+    for (size_t i = 0; i < w->n; i++) {
+        contribution_unfold(&w->hosts[i], &hosts[i]);
+        members[i] = w->hosts[i].member;
+    }
+    summary_regroup(&w->how, hosts, members, w->n);
+    w->loss = grouping_loss(hosts, w->n);
+    for (size_t i = 0; i < w->n; i++)
+        w->hosts[i].group = hosts[i].group;
+    free(members);
+    free(hosts);
+}
+
+static void free_work(struct regrouper *r)
+{
+    if (r->running)
+        arena_free(&r->running->arena);
+    free(r->running);
+    r->running = NULL;
+}
+
+static int64_t due_at(const struct regrouper *r)
+{
+    if (!r->newcomers)
+        return r->wanted ? r->finished_ms + REGROUP_GAP_MS : NEVER;
+    /* A millisecond a host keeps EM to a small share of one core. */
+    int64_t rested_ms = r->finished_ms + LESSER((int64_t)r->grouped, REGROUP_GAP_MS);
+    return GREATER(rested_ms, LESSER(r->last_newcomer_ms + LULL_MS, r->first_newcomer_ms + LONGEST_WAIT_MS));
+}
+
+int64_t announcer_regroup(struct announcer *an)
+{
+    struct regrouper *r = &an->regrouper;
+    if (r->running)
+        return NEVER;
+    if (an->node->now_ms < due_at(r))
+        return due_at(r);
+
+    struct regroup_work *w = r->running = alloc_array(1, sizeof *w);
+    w->work.run = run_em;
+    size_t max_bytes = an->index->settings->announce.max_bytes;
+    max_bytes -= index_announce_types(an->index, max_bytes, &(struct announcement){0}, &w->arena);
+    w->how =
+        (struct regrouping){an->index->settings->max_groups, max_bytes, r->limit, rng_next(&an->node->rng)};
+    w->names = arena_array(&w->arena, an->index->hosts.n, sizeof *w->names);
+    w->hosts = arena_array(&w->arena, an->index->hosts.n, sizeof *w->hosts);
+    count_changed(an);
+    an->slot_s = 0;
+    VEC_EACH (h, &an->index->hosts) {
+        an->slot_s = GREATER(an->slot_s, (*h)->inventory.slot_s);
+        if (!host_serves(*h))
+            continue;
+        TEXT_COPY(w->names[w->n].text, (*h)->name);
+        struct contribution *copy = &w->hosts[w->n++];
+        *copy = (*h)->summary_entry->counted;
+        copy->portions = arena_copy(&w->arena, copy->portions, copy->n_portions * sizeof *copy->portions);
+    }
+    r->wanted = r->newcomers = false;
+    node_work(an->node, &w->work);
+    return NEVER;
+}
+
+void announcer_regrouped(struct announcer *an, struct work *work)
+{
+    struct regrouper *r = &an->regrouper;
+    struct regroup_work *w = (struct regroup_work *)work;
+    struct map groups = {0};
+    for (size_t i = 0; i < w->n; i++)
+        map_put(&groups, w->names[i].text, &w->hosts[i]);
+    VEC_EACH (each, &an->index->hosts) {
+        struct host *h = *each;
+        const struct contribution *grouped = map_get(&groups, h->name);
+        uint32_t was = h->group;
+        h->group =
+            grouped && text_equal(grouped->member.gpu_type, h->inventory.gpu_type) ? grouped->group : 0;
+        if (h->group != was && host_serves(h))
+            announcer_host_changed(an, h, "regroup");
+        if (!h->group && host_serves(h) && !r->newcomers)
+            note_newcomer(an);
+    }
+    map_free(&groups);
+    an->loss = w->loss;
+    r->limit = w->how.limit;
+    r->grouped = w->n;
+    r->finished_ms = an->node->now_ms;
+    free_work(r);
+}
+
+void announcer_free(struct announcer *an)
+{
+    VEC_EACH (h, &an->index->hosts)
+        announcer_host_gone(an, *h, NULL);
+    count_changed(an);
+    free_work(&an->regrouper);
     VEC_FREE(&an->changed);
     VEC_FREE(&an->schedulers);
     summary_free(&an->summary);

@@ -12,8 +12,8 @@ struct quota {
     /* "USER@SITE": that user. "SITE": all users of that site together. "*@*": each user without a row of
      * their own. "*": each other site without one. */
     char who[OWNER_SIZE];
-    struct amounts amounts; /* UINT64_MAX where there is no limit, */
-    uint32_t gpus, leases;  /* and UINT32_MAX here. */
+    struct amounts amounts; /* UINT64_MAX where there is no limit. */
+    uint32_t gpus, leases;  /* UINT32_MAX where there is no limit. */
 };
 
 /* Pointers are borrowed until the next EVENT_RELOAD, whose input is one of these, has been taken. */

@@ -1,9 +1,9 @@
-/* The site as a whole, for alerts and metrics. No series is for one host. */
+#include "gnaggd/core/health.h"
+
 #include <inttypes.h>
 #include <math.h>
 
 #include "common/daemon/node/health.h"
-#include "gnaggd/core/state.h"
 
 /* The site's promises: leases, and shadows. */
 struct promises {
@@ -26,7 +26,7 @@ static void add_promises(void *context, const struct audit *audit)
 static struct promises site_promises(const struct gateway *g)
 {
     struct promises p = {.sum = {.items = {{.shadow = false}, {.shadow = true}}, .n = 2}};
-    audits_each(g, add_promises, &p);
+    site_state_each_audit(&g->site, add_promises, &p);
     return p;
 }
 
@@ -52,7 +52,7 @@ void health_alerts(const void *core, alert_list *out)
 {
     const struct gateway *g = core;
     const char *site = g->node->settings.self.site;
-    uint32_t lost = site_state_count(g, HOST_LOST);
+    uint32_t lost = site_state_count(&g->site, HOST_LOST);
     VEC_EACH (h, &g->index.hosts) {
         struct identity who = identity_of(ROLE_HOST, site, (*h)->name);
         alerts_from_vitals(&(*h)->vitals, &who, node_wall_ms(g->node), out);
@@ -104,7 +104,7 @@ static void measure_hosts(const struct gateway *g, struct metrics *m)
     }
     metrics_family(m, "hosts", "Hosts that it knows.");
     for (enum host_state state = HOST_UP; state < HOST_STATE_COUNT; state++)
-        METRICS_PUT(m, by_state[state] + site_state_count(g, state), "state", host_state_name(state));
+        METRICS_PUT(m, by_state[state] + site_state_count(&g->site, state), "state", host_state_name(state));
     metrics_one(m, "hosts_closed", (double)closed, "Hosts that are up, but grant nothing.");
     metrics_one(m, "leases", (double)leases, "Active leases, counted once on each of their hosts.");
     metrics_of_supply(m, &supply);

@@ -1,290 +1,239 @@
-/* The gateway's hosts: what each last reported, and whether it is still heard. */
-#include <string.h>
+#include "gnaggd/core/index.h"
 
-#include "gnaggd/core/state.h"
-
-enum { SWEEP_MS = 1000 };
-
-static void host_free(struct index *x, struct host *h)
+static struct store_key id_key(const struct ticket *t)
 {
-    leases_clear(x, h);
-    audits_free(h);
-    VEC_FREE(&h->leases);
-    free((void *)h->inventory.labels);
-    arena_free(&h->shape_arena);
-    free((void *)h->errors.data);
-    free(h);
+    struct ticket any_attempt = *t;
+    any_attempt.attempt = 0;
+    return ticket_key("", &any_attempt);
+}
+
+const lease_list *index_leases_with_id(const struct index *x, const struct ticket *t)
+{
+    return map_get(&x->leases_by_id, id_key(t).text);
+}
+
+/* `sign` is 1 as a lease comes into the index, and -1 as it leaves. */
+static void account(struct index *x, const struct known_lease *k, int sign)
+{
+    if (k->lease.state == LEASE_HELD)
+        k->host->holds += (uint32_t)sign;
+    struct usage usage = usage_of_lease(&k->lease);
+    if (usage.leases)
+        quota_charge(x->quotas, CHARGE_HELD, k->lease.ticket.owner, usage, sign);
+}
+
+static void unlist(lease_list *list, const struct known_lease *k)
+{
+    size_t i = list->n - 1;
+    while (list->items[i] != k)
+        i--;
+    VEC_REMOVE(list, i);
+}
+
+static void forget(struct index *x, struct known_lease *k)
+{
+    struct store_key key = id_key(&k->lease.ticket);
+    lease_list *same_id = map_get(&x->leases_by_id, key.text);
+    account(x, k, -1);
+    unlist(&k->host->leases, k);
+    unlist(same_id, k);
+    if (!same_id->n) {
+        map_remove(&x->leases_by_id, key.text);
+        VEC_FREE(same_id);
+        free(same_id);
+    }
+    free(k);
+}
+
+void index_clear_leases(struct index *x, struct host *h)
+{
+    while (h->leases.n)
+        forget(x, h->leases.items[h->leases.n - 1]);
+}
+
+static struct known_lease *find(const struct index *x, const struct host *h, const struct ticket *t)
+{
+    const lease_list *same_id = index_leases_with_id(x, t);
+    for (size_t i = 0; same_id && i < same_id->n; i++)
+        if (same_id->items[i]->host == h && same_id->items[i]->lease.ticket.attempt == t->attempt)
+            return same_id->items[i];
+    return NULL;
+}
+
+void index_update_lease(struct index *x, struct host *h, const struct lease *lease)
+{
+    enum { PER_HOST_MAX = 65536 };
+    struct known_lease *k = find(x, h, &lease->ticket);
+    if (k)
+        forget(x, k);
+    if (lease->state == LEASE_GONE || h->leases.n >= PER_HOST_MAX)
+        return;
+    k = alloc_array(1, sizeof *k);
+    *k = (struct known_lease){*lease, x->node->now_ms + lease->left_ms, h, x->node->now_ms};
+    /* A host speaks only for itself. */
+    TEXT_COPY(k->lease.place.site, x->node->settings.self.site);
+    TEXT_COPY(k->lease.place.host, h->name);
+    struct store_key key = id_key(&lease->ticket);
+    lease_list *same_id = map_get(&x->leases_by_id, key.text);
+    if (!same_id)
+        map_put(&x->leases_by_id, key.text, same_id = alloc_array(1, sizeof *same_id));
+    VEC_PUSH(same_id, k);
+    VEC_PUSH(&h->leases, k);
+    account(x, k, 1);
+}
+
+bool index_age_leases(struct index *x, struct host *h)
+{
+    bool any = false;
+    for (size_t i = h->leases.n; i-- > 0;) {
+        struct known_lease *k = h->leases.items[i];
+        if (k->until_ms > x->node->now_ms) {
+            any |= !lease_has_ended(k->lease.state);
+        } else if (k->lease.state != LEASE_ACTIVE) {
+            forget(x, k);
+        } else {
+            account(x, k, -1);
+            k->lease.state = LEASE_EXPIRED;
+            k->until_ms += REMEMBER_MS;
+            account(x, k, 1);
+        }
+    }
+    return any;
+}
+
+/* The share of an announcement that types may take. */
+enum { BUDGET_PARTS = 4 };
+
+static void count(struct hardware_type *type, const struct totals *host, int times)
+{
+    type->hosts += (uint32_t)times;
+    totals_add(&type->totals, host, times);
+    type->totals.cores_free = LESSER(type->totals.cores_free, type->totals.cores);
+    type->totals.gpus_free = LESSER(type->totals.gpus_free, type->totals.gpus);
+    type->index = totals_index(&type->totals);
+}
+
+static bool is_of(const struct hardware_type *type, const struct host *h)
+{
+    return text_equal(type->name, h->inventory.hardware.type) &&
+           text_equal(type->gpu_type, h->inventory.gpu_type);
+}
+
+static struct hardware_type *type_for(struct index *x, const struct host *h)
+{
+    VEC_EACH (type, &x->types)
+        if (is_of(*type, h))
+            return *type;
+    struct hardware_type *type = alloc_array(1, sizeof *type);
+    TEXT_COPY(type->name, h->inventory.hardware.type);
+    TEXT_COPY(type->gpu_type, h->inventory.gpu_type);
+    VEC_PUSH(&x->types, type);
+    return type;
+}
+
+static void drop(struct index *x, struct hardware_type *type)
+{
+    size_t i = 0;
+    while (x->types.items[i] != type)
+        i++;
+    VEC_REMOVE(&x->types, i);
+    free(type);
+}
+
+void index_update(struct index *x, struct host *h)
+{
+    struct hardware_type *was = h->type;
+    h->type = NULL;
+    if (was)
+        count(was, &h->totals, -1);
+    if (host_serves(h) && h->rating.speed > 0) {
+        struct policy_host v = host_view(h);
+        h->totals =
+            totals_of(&v.rating, v.total.of[RESOURCE_CPU], v.free.of[RESOURCE_CPU], v.gpus, v.gpus_free);
+        h->type = was && is_of(was, h) ? was : type_for(x, h);
+        count(h->type, &h->totals, 1);
+    }
+    if (was && !was->hosts)
+        drop(x, was);
+    ranking_update(&x->ranking, h);
+}
+
+static int commonest_first(const void *left, const void *right)
+{
+    const struct hardware_type *a = left, *b = right;
+    if (a->hosts != b->hosts)
+        return COMPARE(b->hosts, a->hosts);
+    int order = text_compare_natural(a->name, b->name);
+    return order ? order : text_compare_natural(a->gpu_type, b->gpu_type);
+}
+
+/* The rarest type that has a like one, by its accelerators, joins it. If there is none, the rarest goes. */
+static void fold(struct hardware_type *types, size_t *n)
+{
+    for (size_t from = *n; from-- > 1;) {
+        for (size_t to = from; to-- > 0;) {
+            if (!text_equal(types[to].gpu_type, types[from].gpu_type))
+                continue;
+            types[to].name[0] = '\0';
+            types[to].hosts += types[from].hosts;
+            totals_add(&types[to].totals, &types[from].totals, 1);
+            types[to].index = totals_index(&types[to].totals);
+            vec_remove(types, n, from, sizeof *types);
+            return;
+        }
+    }
+    --*n;
+}
+
+size_t index_announce_types(const struct index *x, size_t max_bytes, struct announcement *a,
+                            struct arena *arena)
+{
+    if (!x->types.n)
+        return 0;
+    struct hardware_type *types = arena_array(arena, x->types.n, sizeof *types);
+    struct announcement alone = {.types = types, .n_types = x->types.n};
+    for (size_t i = 0; i < x->types.n; i++)
+        types[i] = *x->types.items[i];
+    sort(types, x->types.n, sizeof *types, commonest_first);
+    while (alone.n_types > HARDWARE_TYPES_MAX ||
+           (alone.n_types && announcement_bytes(&alone) > max_bytes / BUDGET_PARTS))
+        fold(types, &alone.n_types);
+    a->types = types;
+    a->n_types = alone.n_types;
+    return alone.n_types ? announcement_bytes(&alone) : 0;
+}
+
+struct host *index_add(struct index *x, const char *name)
+{
+    struct host *h = alloc_array(1, sizeof *h);
+    TEXT_COPY(h->name, name);
+    map_put(&x->by_name, h->name, h);
+    VEC_PUSH(&x->hosts, h);
+    ranking_add_host(&x->ranking, h);
+    return h;
+}
+
+void index_remove(struct index *x, struct host *h)
+{
+    size_t i = x->hosts.n - 1;
+    while (x->hosts.items[i] != h)
+        i--;
+    VEC_REMOVE(&x->hosts, i);
+    ranking_remove_host(&x->ranking, h);
+    map_remove(&x->by_name, h->name);
+    index_clear_leases(x, h);
+    host_destroy(h);
 }
 
 void index_free(struct index *x)
 {
-    VEC_EACH (h, &x->hosts)
-        host_free(x, *h);
+    while (x->hosts.n)
+        index_remove(x, x->hosts.items[x->hosts.n - 1]);
+    VEC_EACH (type, &x->types)
+        free(*type);
+    VEC_FREE(&x->types);
     VEC_FREE(&x->hosts);
-    types_free(x);
     ranking_free(&x->ranking);
     map_free(&x->by_name);
     map_free(&x->leases_by_id);
-    map_free(&x->usage);
-}
-
-bool host_serves(const struct host *h)
-{
-    return h->state == HOST_UP && !h->headroom.closed[0];
-}
-
-struct policy_host host_view(const struct host *h)
-{
-    struct policy_host view = {.total = h->inventory.total,
-                               .gpus = h->inventory.gpus,
-                               .rating = h->rating,
-                               .type = h->type,
-                               .gpus_free = (uint32_t)less_or_zero(h->headroom.gpus_free, h->gpus_asked)};
-    EACH_RESOURCE (r) {
-        view.free.of[r] = less_or_zero(h->headroom.free.of[r], h->asked.of[r]);
-        view.held.of[r] = h->headroom.held.of[r] + h->asked.of[r];
-    }
-    policy_expect(&view, h->foresees ? &h->expected : NULL);
-    return view;
-}
-
-static void fall_silent(struct gateway *g, struct host *h)
-{
-    h->link = 0;
-    h->asked = (struct amounts){0};
-    h->gpus_asked = 0;
-    if (h->state == HOST_UP || h->state == HOST_UNKNOWN)
-        h->silent_since_ms = g->node->now_ms;
-    if (h->state == HOST_UP) {
-        audits_note_silence(h);
-        h->state = HOST_SUSPECT;
-        records_note(g, h, false);
-        announcer_host_changed(g, h, "host-suspect");
-    }
-    types_update(&g->index, h);
-    ranking_update(&g->index.ranking, h);
-    g->sweep_at_ms = LESSER(g->sweep_at_ms, g->node->now_ms + SWEEP_MS);
-}
-
-void index_connect(struct gateway *g, struct link *link)
-{
-    struct host *h = map_get(&g->index.by_name, link->peer.name);
-    if (!h) {
-        h = alloc_array(1, sizeof *h);
-        TEXT_COPY(h->name, link->peer.name);
-        map_put(&g->index.by_name, h->name, h);
-        VEC_PUSH(&g->index.hosts, h);
-        ranking_add_host(&g->index.ranking, h);
-    }
-    if (h->link) {
-        node_log(g->node, LOG_LEVEL_WARNING,
-                 "host %s connected again before its old link ended; if this repeats, two machines share its "
-                 "certificate",
-                 h->name);
-        node_close(g->node, h->link, "a newer connection has this name");
-        fall_silent(g, h);
-    }
-    h->link = link->id;
-    link->data = h;
-    if (g->error_pool.pool.n_cells)
-        node_send(g->node, link->id, &(struct message){.errors = &g->error_pool.pool});
-}
-
-void index_disconnect(struct gateway *g, struct link *link, const char *why)
-{
-    struct host *h = link->data;
-    if (h->link != link->id)
-        return;
-    h->heard_ms = link->heard_ms;
-    if (h->state == HOST_UP)
-        node_log(g->node, LOG_LEVEL_WARNING,
-                 "host %s is suspect (%s); it gets no requests, and is lost after %s", h->name, why,
-                 format_duration(g->settings.lost_after_ms).text);
-    fall_silent(g, h);
-}
-
-static void take_inventory(struct host *h, const struct inventory *inventory)
-{
-    if (!text_equal(h->inventory.gpu_type, inventory->gpu_type))
-        h->group = 0;
-    free((void *)h->inventory.labels);
-    h->inventory = *inventory;
-    h->rating = rating_of(inventory);
-    h->inventory.labels = alloc_copy(inventory->labels, inventory->n_labels * sizeof *inventory->labels);
-}
-
-struct hist host_hist(const struct host *h, enum resource r)
-{
-    return shape_hist(&h->shapes[r]);
-}
-
-static void take_shapes(struct host *h, const struct shape *shapes, size_t n)
-{
-    memset(h->shapes, 0, sizeof h->shapes);
-    memset(h->sustained, 0, sizeof h->sustained);
-    arena_free(&h->shape_arena);
-    EACH_RESOURCE (r) {
-        const struct shape *shape = shape_find(shapes, n, r);
-        struct hist hist = shape ? shape_hist(shape) : (struct hist){0};
-        if (shape) /* By way of the histogram, so that a level that is listed twice takes no more room. */
-            h->shapes[r] = shape_of(&hist, r, LEVELS_PER_OCTAVE, &h->shape_arena);
-    }
-}
-
-static void take_errors(struct host *h, const struct error_table *errors)
-{
-    struct buf encoded = {0};
-    if (errors->n_cells)
-        wire_encode(&(struct message){.errors = errors}, &encoded);
-    free((void *)h->errors.data);
-    h->errors = (struct bytes){alloc_copy(encoded.data, encoded.size), encoded.size};
-    TEXT_COPY(h->errors_method, errors->method);
-    buf_free(&encoded);
-}
-
-void host_add_errors(const struct host *h, struct error_table *sum)
-{
-    struct error ignored;
-    struct packet *packet = wire_decode(h->errors, &ignored);
-    if (packet && packet->m.errors)
-        error_table_add(sum, packet->m.errors);
-    packet_drop(packet);
-}
-
-static void take_history(struct host *h, const struct report *r)
-{
-    if (r->n_shapes)
-        take_shapes(h, r->shapes, r->n_shapes);
-    if (r->errors)
-        take_errors(h, r->errors);
-}
-
-void index_report(struct gateway *g, struct host *h, const struct report *r)
-{
-    bool served = host_serves(h), was_up = h->state == HOST_UP;
-    if (r->audit && r->audit->id != h->audit.id)
-        site_state_host_gone(g, h);
-    bool more_broken = r->audit && audits_take(h, r->audit);
-    if (r->leases_reset)
-        leases_clear(&g->index, h);
-    for (size_t i = 0; i < r->n_leases; i++)
-        leases_update(g, h, &r->leases[i]);
-    take_history(h, r);
-    if (r->inventory)
-        take_inventory(h, r->inventory);
-    g->regrouper.wanted |= r->n_shapes || r->errors || r->n_leases;
-    if (r->vitals)
-        h->vitals = *r->vitals;
-    if (r->headroom)
-        h->headroom = *r->headroom;
-    h->foresees = r->expected || (h->foresees && !r->leases_reset);
-    if (r->expected)
-        h->expected = *r->expected;
-
-    const char *why = NULL;
-    if (r->inventory && r->headroom && h->state != HOST_UP) {
-        node_log(g->node, LOG_LEVEL_INFO, "host %s %s", h->name,
-                 h->state == HOST_UNKNOWN ? "joined" : "is back");
-        why = h->state == HOST_UNKNOWN ? "host-joined" : "host-back";
-        h->state = HOST_UP;
-    } else if (served != host_serves(h)) {
-        node_log(g->node, LOG_LEVEL_INFO, "host %s %s%s", h->name,
-                 served ? "grants nothing: " : "grants again", h->headroom.closed);
-        why = served ? "host-closed" : "host-opened";
-    }
-    if (r->inventory || r->headroom || r->expected) {
-        types_update(&g->index, h);
-        ranking_update(&g->index.ranking, h);
-    }
-    if (!was_up && h->state == HOST_UP)
-        site_state_host_joined(g, h);
-    if (r->audit || r->leases_reset || r->n_leases)
-        records_note(g, h, more_broken);
-    announcer_host_changed(g, h, why);
-}
-
-/* Returns whether to forget it. */
-static bool age_host(struct gateway *g, struct host *h)
-{
-    int64_t silent_ms = g->node->now_ms - h->silent_since_ms;
-    bool holds_leases = leases_age(g, h);
-    if (h->state == HOST_SUSPECT && silent_ms >= g->settings.lost_after_ms) {
-        h->state = HOST_LOST;
-        records_note(g, h, true);
-        node_log(g->node, LOG_LEVEL_WARNING, "host %s is lost: not heard for %s", h->name,
-                 format_duration(g->node->now_ms - h->heard_ms).text);
-    }
-    if (h->link || holds_leases)
-        return false;
-    return h->state == HOST_UNKNOWN || silent_ms >= g->settings.lost_after_ms + g->settings.forget_after_ms;
-}
-
-void index_forget(struct gateway *g, struct host *h, const char *why)
-{
-    size_t i = 0;
-    while (g->index.hosts.items[i] != h)
-        i++;
-    announcer_host_gone(g, h, why);
-    site_state_host_gone(g, h);
-    records_drop(g, h);
-    ranking_remove_host(&g->index.ranking, h);
-    map_remove(&g->index.by_name, h->name);
-    VEC_REMOVE(&g->index.hosts, i);
-    host_free(&g->index, h);
-}
-
-int64_t index_sweep(struct gateway *g)
-{
-    if (g->node->now_ms < g->sweep_at_ms)
-        return g->sweep_at_ms;
-    g->sweep_at_ms = NEVER;
-    for (size_t i = g->index.hosts.n; i-- > 0;) {
-        struct host *h = g->index.hosts.items[i];
-        if (h->state == HOST_UP)
-            continue;
-        g->sweep_at_ms = g->node->now_ms + SWEEP_MS;
-        if (age_host(g, h))
-            index_forget(g, h, "host-forgotten");
-    }
-    return g->sweep_at_ms;
-}
-
-void host_summarise(const struct host *h, struct grouping_host *hists, struct member *member)
-{
-    EACH_RESOURCE (r) {
-        struct hist whole = host_hist(h, r);
-        hists->hists[r] = hist_less(&whole, r, h->headroom.held.of[r]);
-    }
-    hists->kind = hash_text(0, h->inventory.gpu_type);
-    hists->group = h->group;
-    *member = (struct member){.gpus = h->headroom.gpus_free, .ceiling = h->headroom.ceiling};
-    TEXT_COPY(member->gpu_type, h->inventory.gpu_type);
-}
-
-int64_t host_heard_ms(const struct gateway *g, const struct host *h)
-{
-    const struct link *link = node_link(g->node, h->link);
-    return link ? link->heard_ms : h->heard_ms;
-}
-
-struct place host_place(const struct gateway *g, const struct host *h)
-{
-    struct place place = {0};
-    TEXT_COPY(place.site, g->node->settings.self.site);
-    TEXT_COPY(place.host, h->name);
-    return place;
-}
-
-struct host_row host_row(const struct gateway *g, const struct host *h)
-{
-    struct host_row row = {
-        .state = h->state,
-        .inventory = h->inventory,
-        .headroom = h->headroom,
-        .group = host_serves(h) ? h->group : 0,
-        .age_ms = g->node->now_ms - host_heard_ms(g, h),
-    };
-    TEXT_COPY(row.site, g->node->settings.self.site);
-    TEXT_COPY(row.name, h->name);
-    return row;
 }

@@ -1,7 +1,9 @@
-/* Answers that come from the index alone. */
+#include "gnaggd/core/listings.h"
+
+#include <string.h>
+
 #include "common/daemon/node/health.h"
 #include "common/method/quote/quote.h"
-#include "gnaggd/core/state.h"
 
 enum { ALERTS_OF_A_KIND = 5 };
 
@@ -12,6 +14,7 @@ struct pages {
     VEC(struct host_row) hosts;
     VEC(struct lease) leases;
     VEC(struct audit) audits;
+    VEC(struct account_row) accounts;
     struct arena arena;
 };
 
@@ -23,16 +26,19 @@ static void send_page(struct pages *p, struct answer a)
     a.leases.n_rows = p->leases.n;
     a.audit.rows = p->audits.items;
     a.audit.n_rows = p->audits.n;
-    serve_reply(p->gateway, p->to, a);
+    a.usage.accounts = p->accounts.items;
+    a.usage.n_accounts = p->accounts.n;
+    task_reply(p->gateway, p->to, a);
     VEC_FREE(&p->hosts);
     VEC_FREE(&p->leases);
     VEC_FREE(&p->audits);
+    VEC_FREE(&p->accounts);
     arena_free(&p->arena);
 }
 
-static void turn_full_page(struct pages *p)
+static void send_if_full(struct pages *p)
 {
-    if (p->hosts.n + p->leases.n + p->audits.n == ROWS_PER_PART)
+    if (p->hosts.n + p->leases.n + p->audits.n + p->accounts.n == ROWS_PER_PART)
         send_page(p, (struct answer){.more = true});
 }
 
@@ -47,15 +53,29 @@ static bool is_asked_for(const struct host *h, const struct requester *to)
     return h->state != HOST_UNKNOWN && names(to, h->name);
 }
 
+static struct host_row host_row(const struct gateway *g, const struct host *h)
+{
+    struct host_row row = {
+        .state = h->state,
+        .inventory = h->inventory,
+        .headroom = h->headroom,
+        .group = host_serves(h) ? h->group : 0,
+        .age_ms = g->node->now_ms - host_heard_ms(g->node, h),
+    };
+    TEXT_COPY(row.site, g->node->settings.self.site);
+    TEXT_COPY(row.name, h->name);
+    return row;
+}
+
 void list_hosts(struct gateway *g, struct requester *to)
 {
     struct pages p = {.gateway = g, .to = to};
     VEC_EACH (h, &g->index.hosts) {
         if (is_asked_for(*h, to))
             VEC_PUSH(&p.hosts, host_row(g, *h));
-        turn_full_page(&p);
+        send_if_full(&p);
     }
-    absent_list absent = site_state_absent(g);
+    absent_list absent = site_state_absent(&g->site);
     VEC_EACH (a, &absent) {
         struct host_row row = {.state = a->state,
                                .age_ms = known_host_record(a->known, g->node->now_ms).age_ms};
@@ -63,7 +83,7 @@ void list_hosts(struct gateway *g, struct requester *to)
         TEXT_COPY(row.name, a->known->record.host);
         if (a->expected && names(to, row.name))
             VEC_PUSH(&p.hosts, row);
-        turn_full_page(&p);
+        send_if_full(&p);
     }
     VEC_FREE(&absent);
     send_page(&p, (struct answer){.outcome = OUTCOME_DONE});
@@ -77,14 +97,30 @@ static void add_audit(void *context, const struct audit *audit)
         return;
     row.tallies = arena_copy(&p->arena, row.tallies, row.n_tallies * sizeof *row.tallies);
     VEC_PUSH(&p->audits, row);
-    turn_full_page(p);
+    send_if_full(p);
 }
 
 void list_audits(struct gateway *g, struct requester *to)
 {
     struct pages p = {.gateway = g, .to = to};
-    audits_each(g, add_audit, &p);
+    site_state_each_audit(&g->site, add_audit, &p);
     send_page(&p, (struct answer){.outcome = OUTCOME_DONE});
+}
+
+static struct lease lease_row(const struct gateway *g, const struct known_lease *k)
+{
+    struct lease row = k->lease;
+    row.left_ms = GREATER(k->until_ms - g->node->now_ms, 0);
+    if (row.idle_ms)
+        row.idle_ms = row.state == LEASE_ACTIVE
+                          ? LESSER(row.idle_ms + g->node->now_ms - k->heard_ms, 3650 * DAY_MS)
+                          : 0;
+    row.silent = k->host->state != HOST_UP;
+    if (k->host->state == HOST_LOST && row.verdict == VERDICT_PENDING && row.state != LEASE_HELD) {
+        row.verdict = VERDICT_BROKEN;
+        row.delivered = 0;
+    }
+    return row;
 }
 
 static void add_leases(struct pages *p, const lease_list *list)
@@ -94,7 +130,7 @@ static void add_leases(struct pages *p, const lease_list *list)
         if (is_asked_for(k->host, p->to) &&
             (p->to->query->m.query->leases.with_inactive || k->lease.state == LEASE_ACTIVE))
             VEC_PUSH(&p->leases, lease_row(p->gateway, k));
-        turn_full_page(p);
+        send_if_full(p);
     }
 }
 
@@ -103,10 +139,10 @@ void list_leases(struct gateway *g, struct requester *to)
     const struct ticket *ticket = to->query->m.query->ticket;
     struct pages p = {.gateway = g, .to = to};
     if (ticket)
-        add_leases(&p, leases_with_id(&g->index, ticket));
+        add_leases(&p, index_leases_with_id(&g->index, ticket));
     for (size_t i = 0; !ticket && i < g->index.hosts.n; i++)
         add_leases(&p, &g->index.hosts.items[i]->leases);
-    bool absent = site_state_has_leases(g);
+    bool absent = g->site.absent_leases;
     bool unsure = absent || g->node->now_ms - g->node->started_ms < REBUILD_MS;
     send_page(&p, (struct answer){.outcome = OUTCOME_DONE, .unsure = unsure, .leases.hosts_absent = absent});
 }
@@ -132,16 +168,103 @@ void list_census(struct gateway *g, struct requester *to)
     struct census census = {.gateway = g->node->settings.self, .proofs = proofs, .n_proofs = LENGTH(proofs)};
     VEC_EACH (h, &g->index.hosts)
         count_host(*h, &census, proofs);
-    census.suspect += site_state_count(g, HOST_SUSPECT);
-    census.lost += site_state_count(g, HOST_LOST);
+    census.suspect += site_state_count(&g->site, HOST_SUSPECT);
+    census.lost += site_state_count(&g->site, HOST_LOST);
     alert_list alerts = {0};
     node_alerts(g->node, &alerts);
     alerts_fold(&alerts, ALERTS_OF_A_KIND);
-    serve_reply(g, to,
-                (struct answer){.outcome = OUTCOME_DONE,
-                                .status.censuses = &census,
-                                .status.n_censuses = 1,
-                                .status.alerts = alerts.items,
-                                .status.n_alerts = alerts.n});
+    task_reply(g, to,
+               (struct answer){.outcome = OUTCOME_DONE,
+                               .status.censuses = &census,
+                               .status.n_censuses = 1,
+                               .status.alerts = alerts.items,
+                               .status.n_alerts = alerts.n});
     VEC_FREE(&alerts);
+}
+
+struct holdings {
+    char who[OWNER_SIZE];
+    struct usage held, idle;
+};
+
+static struct holdings *holdings_of(struct map *all, const char *who)
+{
+    struct holdings *h = map_get(all, who);
+    if (!h) {
+        map_put(all, who, h = alloc_array(1, sizeof *h));
+        TEXT_COPY(h->who, who);
+    }
+    return h;
+}
+
+static void count(struct map *all, const char *owner, struct usage usage, bool idle)
+{
+    const char *holders[] = {owner, owner_site(owner)};
+    for (size_t i = 0; i < LENGTH(holders); i++) {
+        struct holdings *h = holdings_of(all, holders[i]);
+        h->held = usage_add(h->held, usage);
+        if (idle)
+            h->idle = usage_add(h->idle, usage);
+    }
+}
+
+/* What counts against a quota at hosts that this gateway does not hear. */
+static void count_elsewhere(const struct gateway *g, struct map *all)
+{
+    size_t cursor = 0;
+    for (const struct known_host *k; (k = map_next(&g->site.elsewhere, &cursor));) {
+        for (size_t i = 0; k->record.host[0] && i < k->record.n_holdings; i++) {
+            const struct holding *h = &k->record.holdings[i];
+            count(all, h->owner, (struct usage){h->amounts, h->gpus, h->leases}, false);
+        }
+    }
+}
+
+static struct allowance allowance(const char *resource, uint64_t held, uint64_t idle, uint64_t limit,
+                                  bool limited)
+{
+    struct allowance a = {.held = LESSER(held, INT64_MAX),
+                          .idle = LESSER(idle, INT64_MAX),
+                          .limit = limited ? limit : 0,
+                          .limited = limited};
+    TEXT_COPY(a.resource, resource);
+    return a;
+}
+
+static struct account_row row_of(const struct gateway *g, const struct holdings *h, struct arena *arena)
+{
+    const struct quota *q = quota_of(&g->quotas, h->who);
+    struct allowance *all = arena_array(arena, RESOURCE_COUNT + 2, sizeof *all);
+    EACH_RESOURCE (r)
+        all[r] = allowance(resources[r].name, h->held.amounts.of[r], h->idle.amounts.of[r],
+                           q ? q->amounts.of[r] : 0, q && q->amounts.of[r] != UINT64_MAX);
+    all[RESOURCE_COUNT] =
+        allowance("gpus", h->held.gpus, h->idle.gpus, q ? q->gpus : 0, q && q->gpus != UINT32_MAX);
+    all[RESOURCE_COUNT + 1] =
+        allowance("leases", h->held.leases, h->idle.leases, q ? q->leases : 0, q && q->leases != UINT32_MAX);
+    struct account_row row = {g->node->settings.self, .allowances = all, .n_allowances = RESOURCE_COUNT + 2};
+    TEXT_COPY(row.who, h->who);
+    return row;
+}
+
+void list_accounts(struct gateway *g, struct requester *to)
+{
+    struct map all = {0};
+    for (size_t i = 0; i < g->settings.n_quotas; i++)
+        if (!strchr(g->settings.quotas[i].who, '*'))
+            holdings_of(&all, g->settings.quotas[i].who);
+    VEC_EACH (h, &g->index.hosts)
+        VEC_EACH (k, &(*h)->leases)
+            if (usage_of_lease(&(*k)->lease).leases)
+                count(&all, (*k)->lease.ticket.owner, usage_of_lease(&(*k)->lease), (*k)->lease.idle_ms);
+    count_elsewhere(g, &all);
+
+    struct pages p = {.gateway = g, .to = to};
+    size_t cursor = 0;
+    for (const struct holdings *h; (h = map_next(&all, &cursor));) {
+        VEC_PUSH(&p.accounts, row_of(g, h, &p.arena));
+        send_if_full(&p);
+    }
+    send_page(&p, (struct answer){.outcome = OUTCOME_DONE});
+    map_free_all(&all);
 }

@@ -1,10 +1,17 @@
-/* Adds up the hosts' forecast errors and hands the sum back down, a few hosts at a time, so that requests
- * are served in between. */
-#include "gnaggd/core/state.h"
+#include "gnaggd/core/pool.h"
 
 #define POOL_GAP_MS (10 * MINUTE_MS)
 
 enum { STEP_HOSTS = 64, STEP_GAP_MS = 10 };
+
+static void add_errors(const struct host *h, struct error_table *sum)
+{
+    struct error ignored;
+    struct packet *packet = wire_decode(h->errors, &ignored);
+    if (packet && packet->m.errors)
+        error_table_add(sum, packet->m.errors);
+    packet_drop(packet);
+}
 
 static bool has_errors(const struct host *h, const char *method)
 {
@@ -25,35 +32,33 @@ static const char *commonest_method(const struct index *x)
     return leader;
 }
 
-void pool_renew(struct gateway *g)
+void pool_renew(struct error_pool *p)
 {
-    struct error_pool *p = &g->error_pool;
     if (p->phase == POOL_ADDING)
         return;
-    TEXT_COPY(p->method, commonest_method(&g->index));
+    TEXT_COPY(p->method, commonest_method(p->index));
     size_t hosts = 0;
-    VEC_EACH (h, &g->index.hosts)
+    VEC_EACH (h, &p->index->hosts)
         hosts += has_errors(*h, p->method);
     bool grown = 20 * hosts > 21 * p->hosts;
-    if (!hosts || (!grown && g->node->now_ms - p->pooled_ms < POOL_GAP_MS))
+    if (!hosts || (!grown && p->node->now_ms - p->pooled_ms < POOL_GAP_MS))
         return;
     p->phase = POOL_ADDING;
-    p->left = g->index.hosts.n;
+    p->left = p->index->hosts.n;
     p->hosts = hosts;
-    p->pooled_ms = g->node->now_ms;
+    p->pooled_ms = p->node->now_ms;
 }
 
 /* It goes from the last host to the first, so a host that leaves meanwhile makes it skip no other. */
-static void take_step(struct gateway *g)
+static void take_step(struct error_pool *p)
 {
-    struct error_pool *p = &g->error_pool;
-    p->left = LESSER(p->left, g->index.hosts.n);
+    p->left = LESSER(p->left, p->index->hosts.n);
     for (size_t i = 0; i < STEP_HOSTS && p->left; i++) {
-        const struct host *h = g->index.hosts.items[--p->left];
+        const struct host *h = p->index->hosts.items[--p->left];
         if (p->phase == POOL_SENDING)
-            node_send(g->node, h->link, &(struct message){.errors = &p->pool});
+            node_send(p->node, h->link, &(struct message){.errors = &p->pool});
         else if (has_errors(h, p->method))
-            host_add_errors(h, &p->next);
+            add_errors(h, &p->next);
     }
     if (p->left)
         return;
@@ -65,15 +70,14 @@ static void take_step(struct gateway *g)
     p->pool = p->next;
     p->next = (struct error_table){0};
     p->phase = POOL_SENDING;
-    p->left = g->index.hosts.n;
+    p->left = p->index->hosts.n;
 }
 
-int64_t pool_run(struct gateway *g)
+int64_t pool_run(struct error_pool *p)
 {
-    struct error_pool *p = &g->error_pool;
-    if (p->phase != POOL_IDLE && g->node->now_ms >= p->step_at_ms) {
-        take_step(g);
-        p->step_at_ms = g->node->now_ms + STEP_GAP_MS;
+    if (p->phase != POOL_IDLE && p->node->now_ms >= p->step_at_ms) {
+        take_step(p);
+        p->step_at_ms = p->node->now_ms + STEP_GAP_MS;
     }
     return p->phase == POOL_IDLE ? NEVER : p->step_at_ms;
 }

@@ -1,6 +1,4 @@
-/* The site's candidate for a task with a deadline. Only a host knows its schedule, so hosts are asked for
- * bids: all of a small site, and of a large one a random wave at a time, until some fit. */
-#include "gnaggd/core/state.h"
+#include "gnaggd/core/propose.h"
 
 enum { WAVE = 256, SHORTEST_WAIT_MS = 20 };
 
@@ -58,17 +56,17 @@ static void finish(struct bid_round *c)
             VEC_PUSH(&places, p->place);
     }
     for (size_t sent = 0; sent < places.n; sent += ROWS_MAX)
-        serve_reply(c->task.gateway, &c->task.requester,
-                    (struct answer){.more = true,
-                                    .placement.places = places.items + sent,
-                                    .placement.n_places = LESSER(places.n - sent, ROWS_MAX)});
-    serve_reply(c->task.gateway, &c->task.requester,
-                (struct answer){.outcome = OUTCOME_DONE,
-                                .placement.reasons = c->list.reasons.items,
-                                .placement.n_reasons = c->list.reasons.n,
-                                .placement.contended = c->list.contended,
-                                .placement.proposals = told.items,
-                                .placement.n_proposals = told.n});
+        task_reply(c->task.gateway, &c->task.requester,
+                   (struct answer){.more = true,
+                                   .placement.places = places.items + sent,
+                                   .placement.n_places = LESSER(places.n - sent, ROWS_MAX)});
+    task_reply(c->task.gateway, &c->task.requester,
+               (struct answer){.outcome = OUTCOME_DONE,
+                               .placement.reasons = c->list.reasons.items,
+                               .placement.n_reasons = c->list.reasons.n,
+                               .placement.contended = c->list.contended,
+                               .placement.proposals = told.items,
+                               .placement.n_proposals = told.n});
     VEC_FREE(&told);
     VEC_FREE(&places);
     task_end(&c->task);
@@ -123,7 +121,7 @@ void propose_start(struct gateway *g, struct requester *requester)
     const struct chooser *chooser;
     struct error err = {"a bid is for a request with a deadline"};
     if (!q->request->timing.deadline_ms || parse_chooser(q->request->policy, &chooser, &err) < 0) {
-        serve_reply(g, requester, answer_of(OUTCOME_INVALID, "%s", err.text));
+        task_reply(g, requester, answer_of(OUTCOME_INVALID, "%s", err.text));
         return;
     }
     struct bid_round *c = alloc_array(1, sizeof *c);
@@ -138,8 +136,8 @@ void propose_start(struct gateway *g, struct requester *requester)
     if (g->index.hosts.n <= WAVE)
         open.demand =
             (struct demand){.availability = open.demand.availability, .duration_ms = open.demand.duration_ms};
-    if (quota_allows(g, identity_owner(q->user).text, usage_of(&q->request->demand), true))
-        shortlist_complete(g, &open, &policy_spread, &c->list);
+    if (quota_allows(&g->quotas, identity_owner(q->user).text, usage_of(&q->request->demand), true))
+        shortlist_complete(&g->index, &open, &policy_spread, &c->list);
     else
         reasons_add(&c->list.reasons, "quota", g->announcer.hosts);
     ask_wave(c);

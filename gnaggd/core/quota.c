@@ -1,7 +1,6 @@
-/* How much each user, and each site's users together, hold here and may hold. */
-#include <string.h>
+#include "gnaggd/core/quota.h"
 
-#include "gnaggd/core/state.h"
+#include <string.h>
 
 bool usage_is_zero(const struct usage *u)
 {
@@ -9,11 +8,11 @@ bool usage_is_zero(const struct usage *u)
 }
 
 /* Unsigned arithmetic wraps, so a negative `hosts` takes back exactly what was added. */
-static void charge(struct index *x, const char *who, enum charge kind, struct usage each, int64_t hosts)
+static void charge(struct quotas *q, const char *who, enum charge kind, struct usage each, int64_t hosts)
 {
-    struct account *account = map_get(&x->usage, who);
+    struct account *account = map_get(&q->usage, who);
     if (!account) {
-        map_put(&x->usage, who, account = alloc_array(1, sizeof *account));
+        map_put(&q->usage, who, account = alloc_array(1, sizeof *account));
         TEXT_COPY(account->who, who);
     }
     struct usage *u = &account->of[kind];
@@ -22,7 +21,7 @@ static void charge(struct index *x, const char *who, enum charge kind, struct us
     u->gpus += each.gpus * (uint64_t)hosts;
     u->leases += each.leases * (uint64_t)hosts;
     if (memcmp(account->of, (struct usage[CHARGE_COUNT]){0}, sizeof account->of) == 0) {
-        map_remove(&x->usage, who);
+        map_remove(&q->usage, who);
         free(account);
     }
 }
@@ -41,42 +40,41 @@ struct usage usage_of_lease(const struct lease *lease)
     return growth;
 }
 
-void quota_charge(struct index *x, enum charge kind, const char *owner, struct usage each, int64_t hosts)
+void quota_charge(struct quotas *q, enum charge kind, const char *owner, struct usage each, int64_t hosts)
 {
-    x->asked_changed |= kind == CHARGE_ASKED && hosts && !usage_is_zero(&each);
-    charge(x, owner, kind, each, hosts);
-    charge(x, owner_site(owner), kind, each, hosts);
+    q->asked_changed |= kind == CHARGE_ASKED && hosts && !usage_is_zero(&each);
+    charge(q, owner, kind, each, hosts);
+    charge(q, owner_site(owner), kind, each, hosts);
 }
 
-static const struct quota *quota_named(const struct gateway *g, const char *who)
+static const struct quota *quota_named(const struct quotas *q, const char *who)
 {
-    for (size_t i = 0; i < g->settings.n_quotas; i++)
-        if (text_equal(g->settings.quotas[i].who, who))
-            return &g->settings.quotas[i];
+    for (size_t i = 0; i < q->settings->n_quotas; i++)
+        if (text_equal(q->settings->quotas[i].who, who))
+            return &q->settings->quotas[i];
     return NULL;
 }
 
-const struct quota *quota_of(const struct gateway *g, const char *who)
+const struct quota *quota_of(const struct quotas *q, const char *who)
 {
-    const struct quota *own = quota_named(g, who);
+    const struct quota *own = quota_named(q, who);
     if (own || strchr(who, '@'))
-        return own ? own : quota_named(g, "*@*");
+        return own ? own : quota_named(q, "*@*");
     struct identity user = identity_of(ROLE_USER, who, "");
-    return access_at_home(&g->settings.access, &user, g->node->settings.self.site) ? NULL
-                                                                                   : quota_named(g, "*");
+    return access_at_home(&q->settings->access, &user, q->site) ? NULL : quota_named(q, "*");
 }
 
-bool quota_applies(const struct gateway *g, const char *owner)
+bool quota_applies(const struct quotas *q, const char *owner)
 {
-    return g->settings.n_quotas && (quota_of(g, owner) || quota_of(g, owner_site(owner)));
+    return q->settings->n_quotas && (quota_of(q, owner) || quota_of(q, owner_site(owner)));
 }
 
 /* The row for each user limits those who are let in, and lets nobody in. */
-bool quota_is_guest(const struct gateway *g, const struct identity *user)
+bool quota_is_guest(const struct quotas *q, const struct identity *user)
 {
-    return names_have(g->settings.foreign_sites, g->settings.n_foreign_sites, user->site) &&
-           !access_at_home(&g->settings.access, user, g->node->settings.self.site) &&
-           !quota_of(g, user->site) && !quota_named(g, identity_owner(user).text);
+    return names_have(q->settings->foreign_sites, q->settings->n_foreign_sites, user->site) &&
+           !access_at_home(&q->settings->access, user, q->site) && !quota_of(q, user->site) &&
+           !quota_named(q, identity_owner(user).text);
 }
 
 struct usage usage_add(struct usage a, struct usage b)
@@ -90,14 +88,14 @@ static void limit_by(uint64_t *hosts, uint64_t limit, uint64_t used, uint64_t ea
         *hosts = LESSER(*hosts, less_or_zero(limit, used) / each);
 }
 
-static uint64_t hosts_within(const struct gateway *g, const char *who, const struct usage *each,
+static uint64_t hosts_within(const struct quotas *q, const char *who, const struct usage *each,
                              bool with_asked)
 {
-    const struct quota *quota = quota_of(g, who);
+    const struct quota *quota = quota_of(q, who);
     uint64_t hosts = COUNT_MAX;
     if (!quota)
         return hosts;
-    const struct account *account = map_get(&g->index.usage, who);
+    const struct account *account = map_get(&q->usage, who);
     struct usage used = {0};
     for (enum charge kind = 0; account && kind < CHARGE_COUNT; kind++)
         if (kind == CHARGE_HELD || with_asked)
@@ -109,9 +107,9 @@ static uint64_t hosts_within(const struct gateway *g, const char *who, const str
     return hosts;
 }
 
-uint32_t quota_allows(const struct gateway *g, const char *owner, struct usage each, bool with_asked)
+uint32_t quota_allows(const struct quotas *q, const char *owner, struct usage each, bool with_asked)
 {
-    uint64_t own = hosts_within(g, owner, &each, with_asked);
-    uint64_t sites = hosts_within(g, owner_site(owner), &each, with_asked);
+    uint64_t own = hosts_within(q, owner, &each, with_asked);
+    uint64_t sites = hosts_within(q, owner_site(owner), &each, with_asked);
     return (uint32_t)LESSER(own, sites);
 }

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "common/method/quote/quote.h"
-#include "gnaggd/core/state.h"
+#include "gnaggd/core/host.h"
 
 /* Branches widen as their hosts change. Building the tree anew costs about REBUILD_VISITS visits a host, so
  * it is done whenever searches have spent that much. */
@@ -104,7 +104,7 @@ static uint64_t share_free(const struct policy_host *view, enum resource r)
 
 /* By size, then by whether it is in use, then along a Z-order curve through its free CPU and memory. Any
  * order would give the same picks; a good one gives narrow branches. */
-static uint64_t likeness(const struct host *h)
+static uint64_t similarity_key(const struct host *h)
 {
     struct policy_host view = host_view(h);
     uint64_t key = level_of(RESOURCE_CPU, view.total.of[RESOURCE_CPU]) * LEVEL_COUNT +
@@ -132,7 +132,7 @@ static void rebuild(struct ranking_tree *t)
 {
     struct keyed *order = alloc_array(t->hosts.n, sizeof *order);
     for (size_t i = 0; i < t->hosts.n; i++)
-        order[i] = (struct keyed){likeness(t->hosts.items[i]), t->hosts.items[i]};
+        order[i] = (struct keyed){similarity_key(t->hosts.items[i]), t->hosts.items[i]};
     sort(order, t->hosts.n, sizeof *order, by_key);
     for (t->leaves = 1; t->leaves * LEAF_HOSTS < t->hosts.n;)
         t->leaves *= 2;

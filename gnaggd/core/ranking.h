@@ -29,8 +29,8 @@ void picks_offer(struct picks *p, struct pick pick);
 
 /* Zero is empty. */
 struct ranking_tree {
-    VEC(struct host *)
-    hosts; /* Those in the tree, leaf by leaf, and then those that came since it was built. */
+    /* Those in the tree, leaf by leaf, and then those that came since it was built. */
+    VEC(struct host *) hosts;
     size_t placed, leaves;
     struct branch *branches;
     size_t visits; /* To hosts, since it was built. */

@@ -1,8 +1,4 @@
-/* A gateway stores nothing, so it leaves a record of each host with the site's schedulers, which store it and
- * pass it on. What counts against a quota goes at once. Before it grants under a quota, a gateway also says
- * what it is asking for, and waits for each scheduler's answer. Of two gateways that do so at the same
- * moment, at least one has then heard of the other. */
-#include "gnaggd/core/state.h"
+#include "gnaggd/core/records.h"
 
 #define SYNC_MS SECOND_MS
 /* Other changes go a frame at a time, so that a busy site does not keep its schedulers' disks busy. */
@@ -50,9 +46,9 @@ static struct holding holding_of(const char *owner, struct usage u, int64_t left
     return h;
 }
 
-static bool counts_against_quota(const struct gateway *g, const struct lease *lease)
+static bool counts_against_quota(const struct records *rec, const struct lease *lease)
 {
-    return usage_of_lease(lease).leases && quota_applies(g, lease->ticket.owner);
+    return usage_of_lease(lease).leases && quota_applies(rec->index->quotas, lease->ticket.owner);
 }
 
 /* It frees the list. */
@@ -65,21 +61,21 @@ static struct host_record record_of(holding_list *holdings, struct arena *arena)
     return r;
 }
 
-struct host_record records_of_host(const struct gateway *g, const struct host *h, struct arena *arena)
+struct host_record records_of_host(const struct records *rec, const struct host *h, struct arena *arena)
 {
     holding_list holdings = {0};
-    int64_t since_ms = host_heard_ms(g, h);
-    for (size_t i = 0; g->settings.n_quotas && i < h->leases.n; i++) {
+    int64_t since_ms = host_heard_ms(rec->node, h);
+    for (size_t i = 0; rec->index->settings->n_quotas && i < h->leases.n; i++) {
         const struct known_lease *k = h->leases.items[i];
-        if (counts_against_quota(g, &k->lease))
+        if (counts_against_quota(rec, &k->lease))
             add_holding(&holdings,
                         holding_of(k->lease.ticket.owner, usage_of_lease(&k->lease), k->until_ms - since_ms));
     }
     struct host_record r = record_of(&holdings, arena);
-    struct tallies open = audits_open(h);
+    struct tallies open = host_open_promises(h);
     TEXT_COPY(r.host, h->name);
-    r.age_ms = g->node->now_ms - since_ms;
-    r.leased_ms = leases_end_ms(h) ? GREATER(leases_end_ms(h) - since_ms, 0) : 0;
+    r.age_ms = rec->node->now_ms - since_ms;
+    r.leased_ms = host_leases_end_ms(h) ? GREATER(host_leases_end_ms(h) - since_ms, 0) : 0;
     r.lost = h->state == HOST_LOST;
     r.audit = h->audit;
     r.audit.open = arena_copy(arena, open.items, open.n * sizeof *open.items);
@@ -87,146 +83,140 @@ struct host_record records_of_host(const struct gateway *g, const struct host *h
     return r;
 }
 
-static struct host_record record_of_asked(const struct gateway *g, struct arena *arena)
+static struct host_record record_of_asked(const struct records *rec, struct arena *arena)
 {
     holding_list holdings = {0};
     size_t cursor = 0;
-    for (const struct account *a; (a = map_next(&g->index.usage, &cursor));) {
+    for (const struct account *a; (a = map_next(&rec->index->quotas->usage, &cursor));) {
         const struct usage *asked = &a->of[CHARGE_ASKED];
-        if (owner_site(a->who)[0] && !usage_is_zero(asked) && quota_applies(g, a->who))
+        if (owner_site(a->who)[0] && !usage_is_zero(asked) && quota_applies(rec->index->quotas, a->who))
             add_holding(&holdings, holding_of(a->who, *asked, HOLD_MS));
     }
     return record_of(&holdings, arena);
 }
 
-static void stamp(struct gateway *g, struct host_record *r)
+static void stamp(struct records *rec, struct host_record *r)
 {
-    TEXT_COPY(r->gateway, g->node->settings.self.name);
-    r->incarnation = g->site.incarnation;
-    r->sequence = ++g->site.sequence;
+    TEXT_COPY(r->gateway, rec->node->settings.self.name);
+    r->incarnation = rec->incarnation;
+    r->sequence = ++rec->sequence;
 }
 
-static void send_state(struct gateway *g, struct site_state state)
+void records_pass_on(struct records *rec, link_id scheduler, struct site_state state)
 {
-    VEC_EACH (id, &g->announcer.schedulers)
-        if ((state.n_hosts || state.asked) && keeps_site_state(node_link(g->node, *id)))
-            node_send(g->node, *id, &(struct message){.site_state = &state});
+    if ((state.n_hosts || state.asked) && keeps_site_state(node_link(rec->node, scheduler)))
+        node_send(rec->node, scheduler, &(struct message){.site_state = &state});
 }
 
-void records_send(struct gateway *g, struct host_record *r)
+static void send_state(struct records *rec, struct site_state state)
 {
-    stamp(g, r);
-    send_state(g, (struct site_state){r, 1, NULL});
+    VEC_EACH (id, &rec->announcer->schedulers)
+        records_pass_on(rec, *id, state);
 }
 
-void records_note(struct gateway *g, struct host *h, bool urgent)
+void records_send(struct records *rec, struct host_record *r)
+{
+    stamp(rec, r);
+    send_state(rec, (struct site_state){r, 1, NULL});
+}
+
+void records_note(struct records *rec, struct host *h, bool urgent)
 {
     urgent |= h->has_holdings;
-    for (size_t i = h->leases.n; g->settings.n_quotas && !urgent && i-- > 0;)
-        urgent = counts_against_quota(g, &h->leases.items[i]->lease);
+    for (size_t i = h->leases.n; rec->index->settings->n_quotas && !urgent && i-- > 0;)
+        urgent = counts_against_quota(rec, &h->leases.items[i]->lease);
     if (h->state != HOST_UNKNOWN)
-        map_put(urgent ? &g->site.urgent : &g->site.later, h->name, h);
+        map_put(urgent ? &rec->urgent : &rec->later, h->name, h);
 }
 
-void records_drop(struct gateway *g, const struct host *h)
+void records_drop(struct records *rec, const struct host *h)
 {
-    map_remove(&g->site.urgent, h->name);
-    map_remove(&g->site.later, h->name);
+    map_remove(&rec->urgent, h->name);
+    map_remove(&rec->later, h->name);
 }
 
-void records_resend(struct gateway *g)
+void records_resend(struct records *rec)
 {
-    VEC_EACH (h, &g->index.hosts)
-        records_note(g, *h, false);
-    g->site.heartbeat_at_ms = 0;
+    VEC_EACH (h, &rec->index->hosts)
+        records_note(rec, *h, false);
+    rec->heartbeat_at_ms = 0;
 }
 
-void records_share_others(struct gateway *g, link_id scheduler)
+static void post(struct records *rec, struct outbox *out, const struct host_record *asked)
 {
-    size_t cursor = 0;
-    for (const struct known_host *k;
-         keeps_site_state(node_link(g->node, scheduler)) && (k = map_next(&g->site.elsewhere, &cursor));) {
-        struct host_record r = known_host_record(k, g->node->now_ms);
-        if (r.host[0])
-            node_send(g->node, scheduler, &(struct message){.site_state = &(struct site_state){&r, 1, NULL}});
-    }
-}
-
-static void post(struct gateway *g, struct outbox *out, const struct host_record *asked)
-{
-    send_state(g, (struct site_state){out->records.items, out->records.n, asked});
+    send_state(rec, (struct site_state){out->records.items, out->records.n, asked});
     VEC_FREE(&out->records);
     arena_free(&out->arena);
     out->holdings = 0;
 }
 
-static void add_host(struct gateway *g, struct outbox *out, struct host *h)
+static void add_host(struct records *rec, struct outbox *out, struct host *h)
 {
-    struct host_record r = records_of_host(g, h, &out->arena);
-    stamp(g, &r);
+    struct host_record r = records_of_host(rec, h, &out->arena);
+    stamp(rec, &r);
     h->has_holdings = r.n_holdings > 0;
     VEC_PUSH(&out->records, r);
     out->holdings += r.n_holdings;
     if (out->records.n == ROWS_PER_PART || out->holdings >= HOLDINGS_PER_FRAME)
-        post(g, out, NULL);
+        post(rec, out, NULL);
 }
 
 /* Hosts go first, so that a hold is never in neither list. */
-void records_flush(struct gateway *g)
+void records_flush(struct records *rec)
 {
-    bool heartbeat = g->node->now_ms >= g->site.heartbeat_at_ms;
-    bool asked_changed = g->index.asked_changed && g->settings.n_quotas;
-    g->index.asked_changed = false;
-    if (!g->site.urgent.n && !asked_changed && !heartbeat)
+    bool heartbeat = rec->node->now_ms >= rec->heartbeat_at_ms;
+    bool asked_changed = rec->index->quotas->asked_changed && rec->index->settings->n_quotas;
+    rec->index->quotas->asked_changed = false;
+    if (!rec->urgent.n && !asked_changed && !heartbeat)
         return;
     struct outbox out = {0};
     size_t cursor = 0;
-    for (struct host *h; (h = map_next(&g->site.urgent, &cursor));) {
-        map_remove(&g->site.later, h->name);
-        add_host(g, &out, h);
+    for (struct host *h; (h = map_next(&rec->urgent, &cursor));) {
+        map_remove(&rec->later, h->name);
+        add_host(rec, &out, h);
     }
-    map_free(&g->site.urgent);
-    struct host_record asked = record_of_asked(g, &out.arena);
-    stamp(g, &asked);
-    post(g, &out, heartbeat || asked.n_holdings || g->site.asked_any ? &asked : NULL);
-    g->site.asked_any = asked.n_holdings > 0;
+    map_free(&rec->urgent);
+    struct host_record asked = record_of_asked(rec, &out.arena);
+    stamp(rec, &asked);
+    post(rec, &out, heartbeat || asked.n_holdings || rec->asked_any ? &asked : NULL);
+    rec->asked_any = asked.n_holdings > 0;
     if (heartbeat)
-        g->site.heartbeat_at_ms = g->node->now_ms + RECORDS_HEARTBEAT_MS;
+        rec->heartbeat_at_ms = rec->node->now_ms + RECORDS_HEARTBEAT_MS;
 }
 
 /* In the order of the index, going on where it left off, so that every host has its turn. */
-static void send_some_later(struct gateway *g)
+static void send_some_later(struct records *rec)
 {
     struct outbox out = {0};
-    for (size_t left = g->index.hosts.n, sent = 0; left > 0 && sent < ROWS_PER_PART && g->site.later.n;
+    for (size_t left = rec->index->hosts.n, sent = 0; left > 0 && sent < ROWS_PER_PART && rec->later.n;
          left--) {
-        struct host *h = g->index.hosts.items[g->site.turn++ % g->index.hosts.n];
-        if (map_get(&g->site.later, h->name)) {
-            map_remove(&g->site.later, h->name);
-            add_host(g, &out, h);
+        struct host *h = rec->index->hosts.items[rec->turn++ % rec->index->hosts.n];
+        if (map_get(&rec->later, h->name)) {
+            map_remove(&rec->later, h->name);
+            add_host(rec, &out, h);
             sent++;
         }
     }
-    post(g, &out, NULL);
+    post(rec, &out, NULL);
 }
 
-int64_t records_run(struct gateway *g)
+int64_t records_run(struct records *rec)
 {
-    records_flush(g);
-    if (g->site.later.n && g->node->now_ms >= g->site.later_at_ms) {
-        send_some_later(g);
-        g->site.later_at_ms = g->node->now_ms + LATER_GAP_MS;
+    records_flush(rec);
+    if (rec->later.n && rec->node->now_ms >= rec->later_at_ms) {
+        send_some_later(rec);
+        rec->later_at_ms = rec->node->now_ms + LATER_GAP_MS;
     }
-    return LESSER(g->site.heartbeat_at_ms, g->site.later.n ? g->site.later_at_ms : NEVER);
+    return LESSER(rec->heartbeat_at_ms, rec->later.n ? rec->later_at_ms : NEVER);
 }
 
-size_t records_sync(struct gateway *g, const struct query *q, call_fn *done, void *context)
+size_t records_sync(struct records *rec, const struct query *q, call_fn *done, void *context)
 {
     size_t calls = 0;
-    records_flush(g);
-    VEC_EACH (id, &g->announcer.schedulers) {
-        if (keeps_site_state(node_link(g->node, *id))) {
-            node_call(g->node, *id, (struct query){.op = OP_SYNC}, LESSER(q->budget_ms / 4, SYNC_MS), done,
+    records_flush(rec);
+    VEC_EACH (id, &rec->announcer->schedulers) {
+        if (keeps_site_state(node_link(rec->node, *id))) {
+            node_call(rec->node, *id, (struct query){.op = OP_SYNC}, LESSER(q->budget_ms / 4, SYNC_MS), done,
                       context, 0);
             calls++;
         }

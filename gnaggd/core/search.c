@@ -1,6 +1,4 @@
-/* Asks the shortlist, in waves, until enough hosts say yes. It never holds more hosts than are wanted, as a
- * spare hold could get someone else refused: wider waves only ask, and the best that fit are then held. */
-#include "gnaggd/core/state.h"
+#include "gnaggd/core/search.h"
 
 /* The first waves ask only as many hosts as are still wanted, which is nearly always enough. */
 enum { NARROW_WAVES = 2, FIRST_WIDE_WAVE = 8, WIDEST_WAVE = 1024, SHORTEST_WAIT_MS = 20 };
@@ -9,6 +7,7 @@ struct search {
     struct task task;
     const struct query *q;
     char owner[OWNER_SIZE];
+    struct usage each; /* What it asks of one host. */
     const struct policy *policy;
     struct shortlist list;             /* It grows as the waves need it to. */
     size_t next, waves, wave, waiting; /* `wave` is the width of the next, or 0 while they are narrow. */
@@ -26,8 +25,7 @@ static void destroy(struct task *task)
 {
     struct search *s = (struct search *)task;
     if (s->q->op == OP_HOLD)
-        quota_charge(&task->gateway->index, CHARGE_ASKED, s->owner, usage_of(&s->q->request->demand),
-                     -(int64_t)(s->want - s->taken));
+        quota_charge(&task->gateway->quotas, CHARGE_ASKED, s->owner, s->each, -(int64_t)(s->want - s->taken));
     VEC_FREE(&s->list.candidates);
     VEC_FREE(&s->offers);
     free(s);
@@ -42,8 +40,7 @@ static void note_asked(struct search *s, const struct candidate *c, bool on_its_
     struct host *h = link->data;
     h->asked = on_its_way ? amounts_add(h->asked, d->amounts) : amounts_less(h->asked, d->amounts);
     h->gpus_asked = on_its_way ? h->gpus_asked + d->gpus : (uint32_t)less_or_zero(h->gpus_asked, d->gpus);
-    types_update(&s->task.gateway->index, h);
-    ranking_update(&s->task.gateway->index.ranking, h);
+    index_update(&s->task.gateway->index, h);
 }
 
 static void ignore(void *context, size_t index, struct packet *packet)
@@ -80,14 +77,14 @@ static void take_yes(struct search *s, struct candidate *c, const struct answer 
     if (s->asking == OP_HOLD) {
         c->state = CANDIDATE_TAKEN;
         s->taken++;
-        quota_charge(&s->task.gateway->index, CHARGE_ASKED, s->owner, usage_of(&s->q->request->demand), -1);
+        quota_charge(&s->task.gateway->quotas, CHARGE_ASKED, s->owner, s->each, -1);
     }
     if (a->placement.n_offers &&
-        quota_allows(s->task.gateway, s->owner, usage_of(&a->placement.offers[0].demand), false) >
+        quota_allows(&s->task.gateway->quotas, s->owner, usage_of(&a->placement.offers[0].demand), false) >
             s->offers.n) {
         VEC_PUSH(&s->offers, a->placement.offers[0]);
         TEXT_COPY(s->offers.items[s->offers.n - 1].site, c->place.site);
-        if (!quota_allows(s->task.gateway, s->owner, usage_of(&s->q->request->demand), false))
+        if (!quota_allows(&s->task.gateway->quotas, s->owner, s->each, false))
             s->offers.items[s->offers.n - 1].holds = 0;
     }
 }
@@ -127,7 +124,7 @@ static void account_for_unlisted(struct search *s)
 {
     struct gateway *g = s->task.gateway;
     if (s->taken < s->want || s->capped)
-        shortlist_complete(g, s->q->request, s->policy, &s->list);
+        shortlist_complete(&g->index, s->q->request, s->policy, &s->list);
     else if (!s->list.complete)
         reasons_add(&s->list.reasons, "not_needed",
                     (uint32_t)less_or_zero(g->announcer.hosts, s->list.candidates.n));
@@ -148,9 +145,9 @@ static void finish(struct search *s)
                                            : "not_needed",
                         1);
         if (places.n == ROWS_MAX) {
-            serve_reply(g, &s->task.requester,
-                        (struct answer){
-                            .more = true, .placement.places = places.items, .placement.n_places = places.n});
+            task_reply(g, &s->task.requester,
+                       (struct answer){
+                           .more = true, .placement.places = places.items, .placement.n_places = places.n});
             places.n = 0;
         }
     }
@@ -165,7 +162,7 @@ static void finish(struct search *s)
         .placement.n_offers = s->offers.n,
     };
     TEXT_COPY(a.text, s->text);
-    serve_reply(g, &s->task.requester, a);
+    task_reply(g, &s->task.requester, a);
     VEC_FREE(&places);
     task_end(&s->task);
 }
@@ -191,7 +188,7 @@ static void advance(struct search *s)
     take_fitting(s, has_time);
     if (!s->waiting && has_time && s->taken < s->want) {
         size_t width = LESSER(GREATER(s->wave, s->want - s->taken), WIDEST_WAVE);
-        shortlist_extend(s->task.gateway, s->q->request, s->policy, width, &s->list);
+        shortlist_extend(&s->task.gateway->index, s->q->request, s->policy, width, &s->list);
         s->asking = s->q->op == OP_HOLD && s->wave ? OP_MATCH : s->q->op;
         if (++s->waves >= NARROW_WAVES)
             s->wave = s->wave ? LESSER(4 * s->wave, WIDEST_WAVE) : FIRST_WIDE_WAVE;
@@ -205,15 +202,14 @@ static void advance(struct search *s)
 static void apply_quota(struct search *s)
 {
     struct gateway *g = s->task.gateway;
-    const struct demand *d = &s->q->request->demand;
-    uint32_t allowed = quota_allows(g, s->owner, usage_of(d), true);
+    uint32_t allowed = quota_allows(&g->quotas, s->owner, s->each, true);
     if (allowed < COUNT_MAX && allowed < s->want) {
         s->capped = true;
         s->want = allowed;
-        s->list.contended |= allowed < quota_allows(g, s->owner, usage_of(d), false);
+        s->list.contended |= allowed < quota_allows(&g->quotas, s->owner, s->each, false);
     }
     if (s->q->op == OP_HOLD)
-        quota_charge(&g->index, CHARGE_ASKED, s->owner, usage_of(d), (int64_t)s->want);
+        quota_charge(&g->quotas, CHARGE_ASKED, s->owner, s->each, (int64_t)s->want);
 }
 
 /* Another gateway may have asked for the same part of the quota a moment earlier. */
@@ -223,8 +219,7 @@ static void synced(void *context, size_t index, struct packet *packet)
     struct search *s = context;
     if (--s->waiting)
         return;
-    quota_charge(&s->task.gateway->index, CHARGE_ASKED, s->owner, usage_of(&s->q->request->demand),
-                 -(int64_t)s->want);
+    quota_charge(&s->task.gateway->quotas, CHARGE_ASKED, s->owner, s->each, -(int64_t)s->want);
     apply_quota(s);
     advance(s);
 }
@@ -235,27 +230,28 @@ void search_start(struct gateway *g, struct requester *requester)
     const struct policy *policy = g->settings.policy;
     struct error err;
     if (q->request->policy[0] && parse_policy(q->request->policy, &policy, &err) < 0) {
-        serve_reply(g, requester, answer_of(OUTCOME_INVALID, "%s", err.text));
+        task_reply(g, requester, answer_of(OUTCOME_INVALID, "%s", err.text));
         return;
     }
     struct search *s = alloc_array(1, sizeof *s);
     task_begin(g, &s->task, requester, destroy);
     s->q = q;
+    s->each = usage_of(&q->request->demand);
     s->policy = policy;
     s->deadline_ms = g->node->now_ms + q->budget_ms;
     TEXT_COPY(s->owner, identity_owner(q->user).text);
     if (q->op == OP_OFFER) {
-        shortlist_nearest(g, q->request, &s->list);
+        shortlist_nearest(&g->index, q->request, &s->list);
         s->want = s->list.candidates.n;
     } else {
         bool all = q->op == OP_MATCH && q->search.every_host;
         if (all)
-            shortlist_complete(g, q->request, policy, &s->list);
+            shortlist_complete(&g->index, q->request, policy, &s->list);
         s->want = all ? s->list.candidates.n : q->search.want;
         apply_quota(s);
     }
-    if (q->op == OP_HOLD && s->want && quota_applies(g, s->owner))
-        s->waiting = records_sync(g, q, synced, s);
+    if (q->op == OP_HOLD && s->want && quota_applies(&g->quotas, s->owner))
+        s->waiting = records_sync(&g->records, q, synced, s);
     if (!s->waiting)
         advance(s);
 }

@@ -1,9 +1,12 @@
-/* Queries from schedulers: who may ask, where each goes, and the way back. */
+#include "gnaggd/core/serve.h"
+
 #include <inttypes.h>
 #include <string.h>
 
-#include "common/daemon/node/act.h"
-#include "gnaggd/core/state.h"
+#include "gnaggd/core/listings.h"
+#include "gnaggd/core/members.h"
+#include "gnaggd/core/propose.h"
+#include "gnaggd/core/search.h"
 
 enum { WINDOW_CALLS = 1 << 15, WINDOWS_MAX = 1 << 16, TASKS_MAX = 1 << 17 };
 
@@ -12,48 +15,6 @@ struct window {
     uint64_t highest;
     uint8_t seen[WINDOW_CALLS / 8];
 };
-
-/* The site's own schedulers log what they ask for. */
-static void note_foreign_act(struct gateway *g, struct requester *to, const struct answer *a)
-{
-    const struct query *q = to->query ? to->query->m.query : NULL;
-    struct act act;
-    if (to->trusted && q && !text_equal(to->relay->m.relay->route[0].site, g->node->settings.self.site) &&
-        act_of(q, q->user, a, &act))
-        node_act(g->node, &act);
-}
-
-void serve_reply(struct gateway *g, struct requester *to, struct answer answer)
-{
-    /* Whoever acts on this answer should find the summary as new as it is. */
-    if (g->announcer.pacer.urgent)
-        announcer_run(g);
-    records_flush(g);
-    note_foreign_act(g, to, &answer);
-    const struct query *q = to->query ? to->query->m.query : NULL;
-    counts_answer(&g->node->counts, q ? q->op : OP_UNKNOWN, &answer, g->node->now_ms - to->since_ms);
-    relay_answer(g->node, to->link, to->relay->m.relay, &to->context, g->settings.signer, answer);
-}
-
-void task_begin(struct gateway *g, struct task *task, struct requester *requester,
-                void (*destroy)(struct task *))
-{
-    *task = (struct task){g, *requester, destroy, g->tasks.n};
-    packet_hold(requester->relay);
-    packet_hold(requester->query);
-    VEC_PUSH(&g->tasks, task);
-}
-
-void task_end(struct task *task)
-{
-    struct gateway *g = task->gateway;
-    struct requester requester = task->requester;
-    struct task *last = g->tasks.items[--g->tasks.n];
-    g->tasks.items[last->place = task->place] = last;
-    task->destroy(task);
-    packet_drop(requester.relay);
-    packet_drop(requester.query);
-}
 
 /* A query on its way to one host. Its growth counts against quotas until the host has reported it. */
 struct host_call {
@@ -67,7 +28,7 @@ struct host_call {
 static void destroy_host_call(struct task *task)
 {
     struct host_call *e = (struct host_call *)task;
-    quota_charge(&task->gateway->index, CHARGE_ASKED, e->owner.text, e->growth, -1);
+    quota_charge(&task->gateway->quotas, CHARGE_ASKED, e->owner.text, e->growth, -1);
     free(e);
 }
 
@@ -102,8 +63,8 @@ static void hear_host(void *context, size_t index, struct packet *packet)
     struct arena arena = {0};
     const struct query *q = task->requester.query->m.query;
     if (a.explain.explanation && q->op == OP_EXPLAIN && !q->request->timing.deadline_ms)
-        a.explain.reasoning = explain_policy(task->gateway, q, &arena);
-    serve_reply(task->gateway, &task->requester, a);
+        a.explain.reasoning = shortlist_explain(&task->gateway->index, q, &arena);
+    task_reply(task->gateway, &task->requester, a);
     arena_free(&arena);
     if (!a.more)
         task_end(task);
@@ -115,7 +76,7 @@ static struct usage growth_by(const struct gateway *g, const struct host *h, con
     if (q->op != OP_HOLD && q->op != OP_RESIZE)
         return (struct usage){0};
     const struct demand *d = &q->request->demand;
-    const lease_list *same_id = leases_with_id(&g->index, q->ticket);
+    const lease_list *same_id = index_leases_with_id(&g->index, q->ticket);
     for (size_t i = 0; same_id && i < same_id->n; i++) {
         const struct lease *renewed = &same_id->items[i]->lease;
         if (same_id->items[i]->host == h && renewed->state == LEASE_ACTIVE &&
@@ -128,11 +89,11 @@ static struct usage growth_by(const struct gateway *g, const struct host *h, con
 
 static void refuse_for_quota(struct gateway *g, struct requester *requester, bool contended)
 {
-    serve_reply(g, requester,
-                (struct answer){.outcome = OUTCOME_REFUSED,
-                                .placement.contended = contended,
-                                .placement.reasons = &(struct reason){"quota", 1},
-                                .placement.n_reasons = 1});
+    task_reply(g, requester,
+               (struct answer){.outcome = OUTCOME_REFUSED,
+                               .placement.contended = contended,
+                               .placement.reasons = &(struct reason){"quota", 1},
+                               .placement.n_reasons = 1});
 }
 
 static void forward(struct host_call *e)
@@ -150,9 +111,9 @@ static void synced(void *context, size_t index, struct packet *packet)
     struct gateway *g = e->task.gateway;
     if (--e->syncing)
         return;
-    quota_charge(&g->index, CHARGE_ASKED, e->owner.text, e->growth, -1);
-    bool allowed = quota_allows(g, e->owner.text, e->growth, true);
-    quota_charge(&g->index, CHARGE_ASKED, e->owner.text, e->growth, 1);
+    quota_charge(&g->quotas, CHARGE_ASKED, e->owner.text, e->growth, -1);
+    bool allowed = quota_allows(&g->quotas, e->owner.text, e->growth, true);
+    quota_charge(&g->quotas, CHARGE_ASKED, e->owner.text, e->growth, 1);
     if (allowed) {
         forward(e);
         return;
@@ -167,24 +128,35 @@ static void ask_host(struct gateway *g, struct requester *requester)
     const struct host *h = map_get(&g->index.by_name, q.host);
     const char *site = g->node->settings.self.site;
     if (!h || h->state == HOST_UNKNOWN) {
-        serve_reply(g, requester, answer_of(OUTCOME_INVALID, "site %s has no host %s", site, q.host));
+        task_reply(g, requester, answer_of(OUTCOME_INVALID, "site %s has no host %s", site, q.host));
     } else if (h->state != HOST_UP) {
-        serve_reply(g, requester,
-                    answer_of(OUTCOME_FAILED, "host %s/%s is %s: not heard for %s", site, h->name,
-                              host_state_name(h->state), format_duration(host_row(g, h).age_ms).text));
-    } else if (!quota_allows(g, identity_owner(q.user).text, growth_by(g, h, &q), true)) {
+        task_reply(g, requester,
+                   answer_of(OUTCOME_FAILED, "host %s/%s is %s: not heard for %s", site, h->name,
+                             host_state_name(h->state),
+                             format_duration(g->node->now_ms - host_heard_ms(g->node, h)).text));
+    } else if (!quota_allows(&g->quotas, identity_owner(q.user).text, growth_by(g, h, &q), true)) {
         refuse_for_quota(g, requester, false);
     } else {
         struct host_call *e = alloc_array(1, sizeof *e);
         *e = (struct host_call){
             .owner = identity_owner(q.user), .growth = growth_by(g, h, &q), .host = h->link};
         task_begin(g, &e->task, requester, destroy_host_call);
-        quota_charge(&g->index, CHARGE_ASKED, e->owner.text, e->growth, 1);
-        if (!usage_is_zero(&e->growth) && quota_applies(g, e->owner.text))
-            e->syncing = records_sync(g, &q, synced, e);
+        quota_charge(&g->quotas, CHARGE_ASKED, e->owner.text, e->growth, 1);
+        if (!usage_is_zero(&e->growth) && quota_applies(&g->quotas, e->owner.text))
+            e->syncing = records_sync(&g->records, &q, synced, e);
         if (!e->syncing)
             forward(e);
     }
+}
+
+static void forget_host(struct gateway *g, struct requester *requester)
+{
+    const struct query *q = requester->query->m.query;
+    struct answer a = members_forget(g, q);
+    if (a.outcome == OUTCOME_DONE)
+        node_log(g->node, LOG_LEVEL_INFO, "host %s is forgotten, as %s asked", q->host,
+                 identity_owner(q->user).text);
+    task_reply(g, requester, a);
 }
 
 static void hold(struct gateway *g, struct requester *requester)
@@ -252,34 +224,34 @@ static void dispatch(struct gateway *g, struct requester *requester)
     const char *site = g->node->settings.self.site;
     struct error err;
     if (relay->n_route > 2 && q->incarnation != g->announcer.order.incarnation) {
-        serve_reply(g, requester,
-                    answer_of(OUTCOME_FAILED, "the gateway of site %s has just restarted", site));
+        task_reply(g, requester,
+                   answer_of(OUTCOME_FAILED, "the gateway of site %s has just restarted", site));
         return;
     }
     if (authenticate(g, relay, q, &err) < 0) {
         complain_of_relay(g, err.text);
-        serve_reply(g, requester,
-                    answer_of(OUTCOME_DENIED, "site %s does not trust the query: %s", site, err.text));
+        task_reply(g, requester,
+                   answer_of(OUTCOME_DENIED, "site %s does not trust the query: %s", site, err.text));
         return;
     }
     /* A denial would be final, and a relay could pass it off as the answer to the first time. */
     if (relay->n_route > 2 && (q->call != relay->call || !is_new_call(g, &relay->route[0], q->call))) {
         complain_of_relay(g, "it was played before");
-        serve_reply(g, requester, answer_of(OUTCOME_FAILED, "site %s has had this query before", site));
+        task_reply(g, requester, answer_of(OUTCOME_FAILED, "site %s has had this query before", site));
         return;
     }
     requester->trusted = true;
     /* Hosts get the query as it is here, so whatever the sender claimed is replaced. */
-    ((struct query *)q)->guest = quota_is_guest(g, q->user);
+    ((struct query *)q)->guest = quota_is_guest(&g->quotas, q->user);
     if (query_check(q, &err) < 0) {
-        serve_reply(g, requester, answer_of(OUTCOME_INVALID, "site %s: %s", site, err.text));
+        task_reply(g, requester, answer_of(OUTCOME_INVALID, "site %s: %s", site, err.text));
     } else if (!handlers[q->op]) {
-        serve_reply(g, requester, answer_of(OUTCOME_INVALID, "that is no query for a gateway"));
+        task_reply(g, requester, answer_of(OUTCOME_INVALID, "that is no query for a gateway"));
     } else if (access_check(&g->settings.access, q->user, site, q, &err) < 0) {
-        serve_reply(g, requester, answer_of(OUTCOME_DENIED, "%s", err.text));
+        task_reply(g, requester, answer_of(OUTCOME_DENIED, "%s", err.text));
     } else if (g->tasks.n >= TASKS_MAX) {
-        serve_reply(g, requester,
-                    answer_of(OUTCOME_FAILED, "site %s has %d requests in progress", site, TASKS_MAX));
+        task_reply(g, requester,
+                   answer_of(OUTCOME_FAILED, "site %s has %d requests in progress", site, TASKS_MAX));
     } else {
         handlers[q->op](g, requester);
     }
@@ -298,6 +270,6 @@ void serve_relay(struct gateway *g, const struct link *link, struct packet *pack
     if (requester.query && requester.query->m.query)
         dispatch(g, &requester);
     else
-        serve_reply(g, &requester, answer_of(OUTCOME_INVALID, "%s", err.text));
+        task_reply(g, &requester, answer_of(OUTCOME_INVALID, "%s", err.text));
     packet_drop(requester.query);
 }

@@ -1,10 +1,9 @@
-/* Which hosts to ask, and in what order. A host is left out only on what it has promised to report at once.
- */
+#include "gnaggd/core/shortlist.h"
+
 #include "common/method/quote/quote.h"
-#include "gnaggd/core/state.h"
 
 /* A request that needs more hosts than EXTENSION_MAX at once is better served by one look at them all. */
-enum { SPARE_OFFERS = 24, EXTENSION_MAX = 128 };
+enum { SPARE_OFFERS = 24, EXTENSION_MAX = 128, LEADERS = 3 };
 
 /* Why no smaller request would do either, or NULL. */
 static const char *barred(const struct host *h, const struct request *r)
@@ -51,19 +50,19 @@ static bool unproven(const struct host *h, const struct demand *d)
     return h->headroom.observed_ms < quote_proof_ms(d->duration_ms);
 }
 
-static void add(const struct gateway *g, const struct picks *picks, struct shortlist *out)
+static void add(const struct index *x, const struct picks *picks, struct shortlist *out)
 {
     VEC_EACH (pick, &picks->best)
         VEC_PUSH(&out->candidates,
-                 (struct candidate){.link = pick->host->link, .place = host_place(g, pick->host)});
+                 (struct candidate){.link = pick->host->link, .place = host_place(x->node, pick->host)});
 }
 
 /* Returns the mark that the hosts on the list now bear, and no other. */
-static uint64_t mark_listed(struct gateway *g, const struct shortlist *list)
+static uint64_t mark_listed(struct index *x, const struct shortlist *list)
 {
-    uint64_t mark = ++g->index.last_mark;
+    uint64_t mark = ++x->last_mark;
     VEC_EACH (c, &list->candidates) {
-        struct host *h = map_get(&g->index.by_name, c->place.host);
+        struct host *h = map_get(&x->by_name, c->place.host);
         if (h)
             h->mark = mark;
     }
@@ -71,13 +70,13 @@ static uint64_t mark_listed(struct gateway *g, const struct shortlist *list)
 }
 
 /* As if it were likely to fit, which takes longer to tell. */
-static struct pick at_best(struct host *h, const struct demand *d, const struct policy *policy)
+static struct pick pick_if_likely(struct host *h, const struct demand *d, const struct policy *policy)
 {
     struct policy_host view = host_view(h);
     return (struct pick){unproven(h, d) ? TIER_UNPROVEN : 0, policy->cost(&view, d), h};
 }
 
-static struct pick as_it_is(struct pick pick, const struct demand *d)
+static struct pick with_likelihood(struct pick pick, const struct demand *d)
 {
     struct host *h = pick.host;
     if (!amounts_cover(estimate(h, d), d->amounts) ||
@@ -86,19 +85,19 @@ static struct pick as_it_is(struct pick pick, const struct demand *d)
     return pick;
 }
 
-struct pick shortlist_pick(struct host *h, const struct demand *d, const struct policy *policy)
+static struct pick pick_of(struct host *h, const struct demand *d, const struct policy *policy)
 {
-    return as_it_is(at_best(h, d, policy), d);
+    return with_likelihood(pick_if_likely(h, d, policy), d);
 }
 
-void shortlist_complete(struct gateway *g, const struct request *r, const struct policy *policy,
+void shortlist_complete(struct index *x, const struct request *r, const struct policy *policy,
                         struct shortlist *out)
 {
     if (out->complete)
         return;
     struct picks all = {0};
-    uint64_t listed = mark_listed(g, out);
-    VEC_EACH (each, &g->index.hosts) {
+    uint64_t listed = mark_listed(x, out);
+    VEC_EACH (each, &x->hosts) {
         struct host *h = *each;
         if (h->state == HOST_UNKNOWN || h->mark == listed)
             continue;
@@ -108,10 +107,10 @@ void shortlist_complete(struct gateway *g, const struct request *r, const struct
         if (why)
             reasons_add(&out->reasons, why, 1);
         else
-            VEC_PUSH(&all.best, shortlist_pick(h, &r->demand, policy));
+            VEC_PUSH(&all.best, pick_of(h, &r->demand, policy));
     }
     VEC_SORT(&all.best, pick_compare);
-    add(g, &all, out);
+    add(x, &all, out);
     VEC_FREE(&all.best);
     out->complete = true;
 }
@@ -127,30 +126,30 @@ static void consider(struct ranking_search *s, struct host *h)
     const struct fitting *f = (struct fitting *)s;
     if (h->mark == f->listed || lacking(h, s->demand))
         return;
-    struct pick pick = at_best(h, s->demand, s->policy);
+    struct pick pick = pick_if_likely(h, s->demand, s->policy);
     if (picks_want(&s->picks, pick) && !barred(h, f->request))
-        picks_offer(&s->picks, as_it_is(pick, s->demand));
+        picks_offer(&s->picks, with_likelihood(pick, s->demand));
 }
 
-void shortlist_extend(struct gateway *g, const struct request *r, const struct policy *policy, size_t more,
+void shortlist_extend(struct index *x, const struct request *r, const struct policy *policy, size_t more,
                       struct shortlist *out)
 {
     if (out->complete)
         return;
-    struct fitting f = {{&r->demand, policy, consider, {.most = more}}, r, mark_listed(g, out)};
+    struct fitting f = {{&r->demand, policy, consider, {.most = more}}, r, mark_listed(x, out)};
     if (more <= EXTENSION_MAX)
-        ranking_search(&g->index.ranking, &f.search);
+        ranking_search(&x->ranking, &f.search);
     if (f.search.picks.best.n == more)
-        add(g, &f.search.picks, out);
+        add(x, &f.search.picks, out);
     else
-        shortlist_complete(g, r, policy, out);
+        shortlist_complete(x, r, policy, out);
     VEC_FREE(&f.search.picks.best);
 }
 
-void shortlist_nearest(struct gateway *g, const struct request *r, struct shortlist *out)
+void shortlist_nearest(struct index *x, const struct request *r, struct shortlist *out)
 {
     struct picks nearest = {.most = r->count + SPARE_OFFERS};
-    VEC_EACH (each, &g->index.hosts) {
+    VEC_EACH (each, &x->hosts) {
         struct host *h = *each;
         const struct demand *d = &r->demand;
         if (barred(h, r))
@@ -161,7 +160,52 @@ void shortlist_nearest(struct gateway *g, const struct request *r, struct shortl
             picks_offer(&nearest,
                         (struct pick){r->proven && unproven(h, d) ? TIER_UNPROVEN : 0, -(now + usually), h});
     }
-    add(g, &nearest, out);
+    add(x, &nearest, out);
     VEC_FREE(&nearest.best);
     out->complete = true;
+}
+
+static struct standing standing_of(struct host *h, size_t rank, const struct demand *d,
+                                   const struct policy *policy, struct arena *arena)
+{
+    struct pick pick = pick_of(h, d, policy);
+    struct policy_host view = host_view(h);
+    struct factors factors = {0};
+    if (policy->explain)
+        policy->explain(&view, d, &factors);
+    struct standing s = {.rank = (uint32_t)rank,
+                         .unlikely = pick.tier & TIER_UNLIKELY,
+                         .unproven = pick.tier & TIER_UNPROVEN,
+                         .cost = pick.cost,
+                         .factors = arena_copy(arena, factors.items, sizeof factors.items),
+                         .n_factors = factors.n};
+    TEXT_COPY(s.host, h->name);
+    return s;
+}
+
+const struct reasoning *shortlist_explain(struct index *x, const struct query *q, struct arena *arena)
+{
+    const struct policy *policy =
+        q->request->policy[0] ? policy_named(q->request->policy) : x->settings->policy;
+    struct host *asked = map_get(&x->by_name, q->host);
+    if (!policy || !asked)
+        return NULL;
+    struct shortlist list = {0};
+    shortlist_complete(x, q->request, policy, &list);
+    struct standing *standings = arena_array(arena, LEADERS + 1, sizeof *standings);
+    struct reasoning r = {.hosts = (uint32_t)list.candidates.n, .standings = standings};
+    TEXT_COPY(r.policy, policy->name);
+    TEXT_COPY(r.rule, policy->rule ? policy->rule : "the lowest cost");
+    const struct demand *d = &q->request->demand;
+    bool listed = false;
+    for (size_t i = 0; i < list.candidates.n; i++) {
+        struct host *h = map_get(&x->by_name, list.candidates.items[i].place.host);
+        listed |= h == asked;
+        if (i < LEADERS || h == asked)
+            standings[r.n_standings++] = standing_of(h, i + 1, d, policy, arena);
+    }
+    if (!listed)
+        standings[r.n_standings++] = standing_of(asked, 0, d, policy, arena);
+    VEC_FREE(&list.candidates);
+    return arena_copy(arena, &r, sizeof r);
 }

@@ -1,5 +1,5 @@
 /* Hosts' forecasts on their way to a gateway, and the placements made by them. */
-#include "gnaggd/core/state.h"
+#include "gnaggd/core/members.h"
 #include "tests/support/federation.h"
 
 /* Idle at midnight, when a world begins, and at 70% from 01:00 to 07:00. */
@@ -76,7 +76,7 @@ SCENARIO(a_host_that_sends_no_forecast_is_taken_to_stay_as_it_is)
 
     /* The first report of an older agent, on a host that had a newer one. */
     struct gateway *g = a.gateway->node->core;
-    index_report(g, map_get(&g->index.by_name, "nightly"), &(struct report){.leases_reset = true});
+    members_report(g, map_get(&g->index.by_name, "nightly"), &(struct report){.leases_reset = true});
     assert_near(factor(a, "nightly", by("forecast", 1, 4 * HOUR_MS), "load_with_lease"), 1.0 / 16, 0.001);
 }
 

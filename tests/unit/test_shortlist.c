@@ -1,6 +1,6 @@
 /* The gateway's index against a plain scan, on hosts that keep changing. */
 #include "common/method/quote/quote.h"
-#include "gnaggd/core/state.h"
+#include "gnaggd/core/members.h"
 #include "tests/support/test.h"
 
 enum { HOSTS = 300 };
@@ -50,13 +50,13 @@ static void report(struct site *s, size_t i)
         shapes[r] = shape_of(&past, r, LEVELS_PER_OCTAVE, &arena);
     }
     struct report whole = {&inventory, &room, shapes, .n_shapes = RESOURCE_COUNT};
-    index_report(s->g, s->links[i].data, &whole);
+    members_report(s->g, s->links[i].data, &whole);
     struct expected expected = {0};
     for (size_t span = 0; span < EXPECTED_SPANS; span++)
         for (size_t r = 0; r < EXPECTED_RESOURCES; r++)
             expected.free[span].of[r] = up_to(s, inventory.total.of[r]);
     if (i % 6)
-        index_report(s->g, s->links[i].data, &(struct report){.expected = &expected});
+        members_report(s->g, s->links[i].data, &(struct report){.expected = &expected});
     arena_free(&arena);
 }
 
@@ -69,14 +69,14 @@ static void stir(struct site *s, size_t i)
     if (!h || !h->link) {
         *link = (struct link){.id = ++s->last_link,
                               .peer = identity_of(ROLE_HOST, "a", phrase_of("n%zu", i).text)};
-        index_connect(s->g, link);
+        members_connect(s->g, link);
         if (choice % 10)
             report(s, i);
     } else if (choice == 0) {
-        index_forget(s->g, h, "test");
+        site_state_forget_host(&s->g->site, h, "test");
         link->data = NULL;
     } else if (choice < 20) {
-        index_disconnect(s->g, link, "test");
+        members_disconnect(s->g, link, "test");
     } else if (choice < 100 && !s->alike) {
         h->asked = (struct amounts){{up_to(s, 4000), up_to(s, 4 * GIB)}};
         h->gpus_asked = (uint32_t)up_to(s, 1);
@@ -140,11 +140,11 @@ static void compare(struct site *s, const struct request *r, const struct policy
     size_t fitting = scan(s, r, policy, expected), asked = 0, known = 0;
     struct shortlist list = {0};
     for (size_t more = 1; more < 20; more *= 4) {
-        shortlist_extend(s->g, r, policy, more, &list);
+        shortlist_extend(&s->g->index, r, policy, more, &list);
         asked += more;
         assert_int_equal(list.candidates.n, LESSER(asked, fitting));
     }
-    shortlist_complete(s->g, r, policy, &list);
+    shortlist_complete(&s->g->index, r, policy, &list);
     assert_int_equal(list.candidates.n, fitting);
     for (size_t i = 0; i < fitting; i++)
         assert_string_equal(list.candidates.items[i].place.host, expected[i].host->name);
@@ -227,7 +227,7 @@ TEST(the_best_host_is_found_without_a_look_at_most)
         for (int round = 0; round < 40; round++) {
             struct shortlist list = {0};
             costs_asked = 0;
-            shortlist_extend(s->g, &r, &counted, 1, &list);
+            shortlist_extend(&s->g->index, &r, &counted, 1, &list);
             VEC_FREE(&list.candidates);
         }
         assert_in_range(costs_asked, 1, HOSTS / 8);

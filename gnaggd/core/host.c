@@ -1,0 +1,172 @@
+#include "gnaggd/core/host.h"
+
+#include <string.h>
+
+bool host_serves(const struct host *h)
+{
+    return h->state == HOST_UP && !h->headroom.closed[0];
+}
+
+struct policy_host host_view(const struct host *h)
+{
+    struct policy_host view = {.total = h->inventory.total,
+                               .gpus = h->inventory.gpus,
+                               .rating = h->rating,
+                               .type = h->type,
+                               .gpus_free = (uint32_t)less_or_zero(h->headroom.gpus_free, h->gpus_asked)};
+    EACH_RESOURCE (r) {
+        view.free.of[r] = less_or_zero(h->headroom.free.of[r], h->asked.of[r]);
+        view.held.of[r] = h->headroom.held.of[r] + h->asked.of[r];
+    }
+    policy_expect(&view, h->foresees ? &h->expected : NULL);
+    return view;
+}
+
+struct hist host_hist(const struct host *h, enum resource r)
+{
+    return shape_hist(&h->shapes[r]);
+}
+
+static void take_inventory(struct host *h, const struct inventory *inventory)
+{
+    if (!text_equal(h->inventory.gpu_type, inventory->gpu_type))
+        h->group = 0;
+    free((void *)h->inventory.labels);
+    h->inventory = *inventory;
+    h->rating = rating_of(inventory);
+    h->inventory.labels = alloc_copy(inventory->labels, inventory->n_labels * sizeof *inventory->labels);
+}
+
+static void take_shapes(struct host *h, const struct shape *shapes, size_t n)
+{
+    memset(h->shapes, 0, sizeof h->shapes);
+    memset(h->sustained, 0, sizeof h->sustained);
+    arena_free(&h->shape_arena);
+    EACH_RESOURCE (r) {
+        const struct shape *shape = shape_find(shapes, n, r);
+        struct hist hist = shape ? shape_hist(shape) : (struct hist){0};
+        if (shape) /* By way of the histogram, so that a level that is listed twice takes no more room. */
+            h->shapes[r] = shape_of(&hist, r, LEVELS_PER_OCTAVE, &h->shape_arena);
+    }
+}
+
+static void take_errors(struct host *h, const struct error_table *errors)
+{
+    struct buf encoded = {0};
+    if (errors->n_cells)
+        wire_encode(&(struct message){.errors = errors}, &encoded);
+    free((void *)h->errors.data);
+    h->errors = (struct bytes){alloc_copy(encoded.data, encoded.size), encoded.size};
+    TEXT_COPY(h->errors_method, errors->method);
+    buf_free(&encoded);
+}
+
+void host_take_report(struct host *h, const struct report *r)
+{
+    if (r->n_shapes)
+        take_shapes(h, r->shapes, r->n_shapes);
+    if (r->errors)
+        take_errors(h, r->errors);
+    if (r->inventory)
+        take_inventory(h, r->inventory);
+    if (r->vitals)
+        h->vitals = *r->vitals;
+    if (r->headroom)
+        h->headroom = *r->headroom;
+    h->foresees = r->expected || (h->foresees && !r->leases_reset);
+    if (r->expected)
+        h->expected = *r->expected;
+}
+
+static uint64_t broken_in(const struct audit *audit)
+{
+    uint64_t broken = 0;
+    for (size_t i = 0; i < audit->n_tallies; i++)
+        broken += audit->tallies[i].broken;
+    return broken;
+}
+
+/* Merged by class, as a host may list one many times. */
+static const struct tally *copy_of(const struct tally *items, size_t *n)
+{
+    struct tallies merged = {0};
+    tallies_add(&merged, items, *n);
+    *n = merged.n;
+    return alloc_copy(merged.items, merged.n * sizeof *merged.items);
+}
+
+bool host_take_audit(struct host *h, const struct audit *audit)
+{
+    bool more_broken = broken_in(audit) > broken_in(&h->audit);
+    free((void *)h->audit.tallies);
+    free((void *)h->audit.open);
+    h->audit = (struct audit){.confidence = audit->confidence,
+                              .n_tallies = audit->n_tallies,
+                              .n_open = audit->n_open,
+                              .id = audit->id};
+    h->audit.tallies = copy_of(audit->tallies, &h->audit.n_tallies);
+    h->audit.open = copy_of(audit->open, &h->audit.n_open);
+    return more_broken;
+}
+
+struct tallies host_open_promises(const struct host *h)
+{
+    struct tallies open = {0};
+    tallies_add(&open, h->audit.open, h->audit.n_open);
+    for (size_t i = 0; h->state == HOST_UP && i < h->leases.n; i++) {
+        const struct lease *lease = &h->leases.items[i]->lease;
+        if (lease->state != LEASE_ACTIVE)
+            continue;
+        struct tally one = tally_abandoned(&lease->demand, false);
+        if (lease->verdict == VERDICT_UNKNOWN)
+            one = (struct tally){.duration_ms = one.duration_ms, .unknown = 1};
+        tallies_add(&open, &one, 1);
+    }
+    return open;
+}
+
+void host_summarise(const struct host *h, struct grouping_host *hists, struct member *member)
+{
+    EACH_RESOURCE (r) {
+        struct hist whole = host_hist(h, r);
+        hists->hists[r] = hist_less(&whole, r, h->headroom.held.of[r]);
+    }
+    hists->kind = hash_text(0, h->inventory.gpu_type);
+    hists->group = h->group;
+    *member = (struct member){.gpus = h->headroom.gpus_free, .ceiling = h->headroom.ceiling};
+    TEXT_COPY(member->gpu_type, h->inventory.gpu_type);
+}
+
+int64_t host_heard_ms(const struct node *node, const struct host *h)
+{
+    const struct link *link = node_link(node, h->link);
+    return link ? link->heard_ms : h->heard_ms;
+}
+
+struct place host_place(const struct node *node, const struct host *h)
+{
+    struct place place = {0};
+    TEXT_COPY(place.site, node->settings.self.site);
+    TEXT_COPY(place.host, h->name);
+    return place;
+}
+
+int64_t host_leases_end_ms(const struct host *h)
+{
+    int64_t end_ms = 0;
+    VEC_EACH (k, &h->leases)
+        if (!lease_has_ended((*k)->lease.state))
+            end_ms = GREATER(end_ms, (*k)->until_ms);
+    return end_ms;
+}
+
+void host_destroy(struct host *h)
+{
+    VEC_FREE(&h->leases);
+    free((void *)h->audit.tallies);
+    free((void *)h->audit.open);
+    free((void *)h->inventory.labels);
+    free((void *)h->errors.data);
+    arena_free(&h->shape_arena);
+    free(h);
+}

@@ -1,0 +1,73 @@
+/* host.h: what one host last reported. */
+#pragma once
+
+#include "gnaggd/core/gateway.h"
+#include "gnaggd/core/summary.h"
+
+struct known_lease {
+    struct lease lease;
+    int64_t until_ms;
+    struct host *host;
+    int64_t heard_ms;
+};
+
+typedef VEC(struct known_lease *) lease_list;
+
+/* What a histogram reaches at one availability. Zero is none. */
+struct sustained {
+    double availability;
+    uint64_t amount;
+};
+
+enum { SUSTAINED_KEPT = 7 }; /* By whole percent, so that 90, 95, 99 and 100 each have their own. */
+
+struct host {
+    char name[NAME_SIZE];
+    enum host_state state; /* HOST_UNKNOWN until its first report. */
+    link_id link;
+    int64_t silent_since_ms, heard_ms;
+    struct inventory inventory; /* It owns the labels. */
+    struct headroom headroom;
+    struct expected expected;
+    bool foresees; /* An older agent sends no forecast. */
+    struct rating rating;
+    struct hardware_type *type; /* NULL unless it serves and is rated. */
+    struct totals totals;       /* What it adds to that type. */
+    struct amounts asked;       /* Holds on their way to it, so that a burst spreads out. */
+    uint32_t gpus_asked;
+    uint64_t mark; /* Equal to the index's last mark if it is on the shortlist that is being made. */
+    size_t rank_place;
+    struct sustained sustained[RESOURCE_COUNT][SUSTAINED_KEPT];
+    /* Its history is kept as it travels, which takes a quarter of the room. */
+    struct shape shapes[RESOURCE_COUNT];
+    struct arena shape_arena;
+    char errors_method[NAME_SIZE];
+    struct bytes errors; /* An encoded message that it owns. Empty when there are none. */
+    struct audit audit;  /* It owns the lists. While the host is silent, `open` has its leases too. */
+    struct vitals vitals;
+    lease_list leases;
+    uint32_t holds;
+    bool has_holdings; /* In its last record. */
+    uint32_t group;
+    struct summary_entry *summary_entry; /* NULL until its first report. */
+};
+
+/* Takes all of a report but its audit and its leases. */
+void host_take_report(struct host *h, const struct report *r);
+/* Returns whether more promises are broken than before. */
+bool host_take_audit(struct host *h, const struct audit *audit);
+void host_destroy(struct host *h);
+
+bool host_serves(const struct host *h);
+struct hist host_hist(const struct host *h, enum resource r);
+/* As a policy sees it: net of the holds that are on their way. */
+struct policy_host host_view(const struct host *h);
+/* Its histograms and ceiling, net of leases. */
+void host_summarise(const struct host *h, struct grouping_host *hists, struct member *member);
+int64_t host_heard_ms(const struct node *node, const struct host *h);
+struct place host_place(const struct node *node, const struct host *h);
+/* When the last lease that it has reported must have ended; 0 without any. */
+int64_t host_leases_end_ms(const struct host *h);
+/* Its promises that have yet to come due. If it is lost they count as broken, until it reports how they went.
+ */
+struct tallies host_open_promises(const struct host *h);
