@@ -5,7 +5,9 @@
 
 /* Ties the core to the machine: samples come from the source, and orders go to the runner. */
 struct sampler {
-    struct source source;
+    const struct source_kind *kind;
+    void *source; /* NULL until it is open. */
+    struct source_facts facts;
     struct runner *runner;
     struct shell *shell;
     uv_timer_t timer;
@@ -13,30 +15,33 @@ struct sampler {
 
 static int prepare(void *context, struct setup *setup, struct error *err)
 {
-    struct source *source = &((struct sampler *)context)->source;
-    if (agent_config_check(setup, err) < 0 || (!source->state && source_open(source, setup, err) < 0))
+    struct sampler *s = context;
+    if (!s->source)
+        s->kind = config_has(&setup->file, "replay.trace") ? &replay_source : &live_source;
+    if (agent_config_check(setup, err) < 0 ||
+        (!s->source && !(s->source = s->kind->open(setup, &s->facts, err))))
         return -1;
     struct agent_config *c = agent_config_of(setup);
     c->runner.key_file = c->daemon.tls.key;
     c->runner.probe_root = c->probe.root;
-    if (source->facts.gpus) {
-        c->runner.gpus.items = source->facts.gpus->addresses;
-        c->runner.gpus.n = source->facts.gpus->n;
+    if (s->facts.gpus) {
+        c->runner.gpus.items = s->facts.gpus->addresses;
+        c->runner.gpus.n = s->facts.gpus->n;
     }
     if (c->jobs && runner_settings_check(&c->runner, c->daemon.state_dir, &setup->file, err) < 0)
         return -1;
-    return agent_config_complete(setup, &source->facts, err);
+    return agent_config_complete(setup, &s->facts, err);
 }
 
 static struct node *create(void *context, const struct setup *setup, struct boot *boot)
 {
-    const struct source_facts *facts = &((struct sampler *)context)->source.facts;
+    const struct source_facts *facts = &((struct sampler *)context)->facts;
     if (facts->has_own_time)
         boot->wall_ms = facts->start_ms;
     return agent_create(&setup->node, setup->core);
 }
 
-static void obey(void *context, const void *order)
+static void give_order(void *context, const void *order)
 {
     runner_order(((struct sampler *)context)->runner, order);
 }
@@ -52,7 +57,7 @@ static int attach(void *context, const struct setup *setup, struct shell *sh, st
     const struct agent_config *c = agent_config_of(setup);
     if (!(s->runner = runner_create(&sh->loop, &c->runner, c->daemon.state_dir, tell, s, err)))
         return -1;
-    sh->obey = obey;
+    sh->obey = give_order;
     sh->context = s;
     return 0;
 }
@@ -61,7 +66,7 @@ static void take_sample(uv_timer_t *timer)
 {
     struct sampler *s = timer->data;
     struct sample sample = {0};
-    s->source.kind->sample(s->source.state, s->shell->node, &sample);
+    s->kind->sample(s->source, s->shell->node, &sample);
     sample.runs = runner_uses(s->runner, &sample.n_runs);
     shell_step(s->shell, (struct event){.kind = EVENT_INPUT, .input = &sample});
 }
@@ -70,7 +75,7 @@ static void configured(void *context, const struct setup *setup, struct shell *s
 {
     struct sampler *s = context;
     uint64_t period_ms = (uint64_t)agent_config_of(setup)->core.sample_ms;
-    uint64_t first_ms = s->shell ? uv_timer_get_due_in(&s->timer) : (uint64_t)s->source.kind->first_sample_ms;
+    uint64_t first_ms = s->shell ? uv_timer_get_due_in(&s->timer) : (uint64_t)s->kind->first_sample_ms;
     if (!s->shell) {
         s->shell = sh;
         uv_timer_init(&sh->loop, &s->timer);
@@ -95,7 +100,7 @@ int main(int argc, char **argv)
         {"import", command_import, "Fill this host's history from Prometheus or a trace"},
         {0},
     };
-    struct sampler sampler = {0};
+    struct sampler sampler = {.facts.labels = ""};
     const struct daemon agent = {
         .usage = {"cnagent", "A host's agent: measures the host, keeps its history, and grants its leases.",
                   "  cnagent --config cnagent.yaml   Run it\n"
@@ -113,6 +118,7 @@ int main(int argc, char **argv)
         return args_dispatch(&agent.usage, commands, argc, argv);
     int status = daemon_main(&agent, argc, argv);
     runner_destroy(sampler.runner);
-    source_close(&sampler.source);
+    if (sampler.source)
+        sampler.kind->close(sampler.source);
     return status;
 }

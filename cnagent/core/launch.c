@@ -1,12 +1,9 @@
 #include "cnagent/core/launch.h"
 
-#include <assert.h>
 #include <inttypes.h>
 #include <string.h>
 
 #include "cnagent/core/recover.h"
-
-enum { OWN_VARIABLES = 12 };
 
 /* Libraries start a thread for each of the host's cores unless they are told otherwise. */
 static const char *const thread_variables[] = {
@@ -16,7 +13,7 @@ static const char *const thread_variables[] = {
 
 struct words {
     const char **items;
-    size_t n, room;
+    size_t n, capacity;
     struct arena *arena;
 };
 
@@ -26,20 +23,15 @@ static const char *text_of(struct bytes word, struct arena *arena)
     return word.size ? memcpy(text, word.data, word.size) : text;
 }
 
-static struct words words_with_room(size_t room, struct arena *arena)
-{
-    return (struct words){arena_array(arena, room + 1, sizeof(char *)), 0, room, arena};
-}
-
 /* A later value replaces an earlier one. */
 static void set_variable(struct words *w, const char *text)
 {
     size_t i = 0;
     while (i < w->n && strncmp(w->items[i], text, strcspn(text, "=") + 1) != 0)
         i++;
-    assert(i < w->room);
+    if (i == w->n)
+        VEC_PUSH(w, text);
     w->items[i] = text;
-    w->n += i == w->n;
 }
 
 static void set_own(struct words *w, const char *key, const char *value)
@@ -91,7 +83,7 @@ static const char *const *environment_of(const struct query *q, const struct run
                                          const struct lease *lease, struct arena *arena)
 {
     const struct invocation *v = &q->tend.job->invocation;
-    struct words w = words_with_room(v->n_environment + OWN_VARIABLES + LENGTH(thread_variables), arena);
+    struct words w = {.arena = arena};
     set_threads(&w, v, lease->demand.amounts.of[RESOURCE_CPU]);
     for (size_t i = 0; i < v->n_environment; i++)
         set_variable(&w, text_of(v->environment[i], arena));
@@ -106,7 +98,10 @@ static const char *const *environment_of(const struct query *q, const struct run
     set_own(&w, "OGIVE_CPU", phrase_of("%g", (double)lease->demand.amounts.of[RESOURCE_CPU] / 1000).text);
     set_number(&w, "OGIVE_MEMORY", lease->demand.amounts.of[RESOURCE_MEMORY]);
     set_lists(&w, q, lease->place.gpu_mask);
-    return w.items;
+    VEC_PUSH(&w, NULL);
+    const char *const *all = arena_copy(arena, w.items, w.n * sizeof *w.items);
+    VEC_FREE(&w);
+    return all;
 }
 
 void launch_order(struct agent *a, const struct hosted_run *r, const struct entry *lease)
@@ -115,14 +110,14 @@ void launch_order(struct agent *a, const struct hosted_run *r, const struct entr
     const struct invocation *v = &q->tend.job->invocation;
     const struct run *run = &r->record.run;
     struct arena *arena = &a->host.node->effects.arena;
-    struct words arguments = words_with_room(v->n_arguments, arena);
+    const char **arguments = arena_array(arena, v->n_arguments + 1, sizeof *arguments);
     for (size_t i = 0; i < v->n_arguments; i++)
-        arguments.items[i] = text_of(v->arguments[i], arena);
+        arguments[i] = text_of(v->arguments[i], arena);
 
     struct run_order order = runs_order(r, ORDER_LAUNCH);
     order.owner = arena_copy(arena, run->ticket.owner, sizeof run->ticket.owner);
     order.job = arena_copy(arena, run->job, sizeof run->job);
-    order.arguments = arguments.items;
+    order.arguments = arguments;
     order.environment = environment_of(q, run, &lease->grant.lease, arena);
     order.workdir = v->workdir.size ? text_of(v->workdir, arena) : NULL;
     order.gpu_mask = lease->grant.lease.place.gpu_mask;

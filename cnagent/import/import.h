@@ -1,4 +1,4 @@
-/* import.h: `cnagent import`, which gives a new install a past. */
+/* import.h: `cnagent import`, which fills a host's history from a recording. */
 #pragma once
 
 int command_import(int argc, char **argv);

@@ -61,7 +61,7 @@ static struct run of_kind(struct run node, enum prometheus_kind kind)
     return found;
 }
 
-/* The rawest form that the node has. */
+/* Counters if the node has them, or else rates, or else sums. */
 static struct run cpu_series(struct run node)
 {
     return of_kind(node, LESSER(node.series[0]->kind, PROMETHEUS_CPU_SUM));

@@ -1,7 +1,10 @@
 #include "cnagent/probe/cgroup.h"
 
+#include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 
+#include "cnagent/probe/procfs.h"
 #include "common/base/text.h"
 
 static const char *const names[CONTROLLER_COUNT] = {
@@ -98,4 +101,33 @@ int cgroup_check_exists(struct tree *t, const struct cgroup *c, struct error *er
         if (chain->levels.n && tree_has(t, chain->levels.items[0].folder, "."))
             return 0;
     return error_set(err, "there is no cgroup %s", c->path);
+}
+
+enum { ANCESTORS_MAX = 256 };
+
+int process_descends_from(struct tree *t, uint32_t pid, const char *program)
+{
+    struct phrase name = phrase_of("Name:\t%s\n", program);
+    uint64_t at = pid;
+    for (int i = 0; i < ANCESTORS_MAX; i++) {
+        const char *status = tree_text(t, phrase_of("/proc/%" PRIu64, at).text, "status");
+        if (strncmp(status, name.text, strlen(name.text)) == 0)
+            return 1;
+        if (!procfs_keyed(status, "PPid:", &at))
+            break;
+        if (!at)
+            return 0;
+    }
+    return -1;
+}
+
+bool process_is_in_cgroup(struct tree *t, uint32_t pid, const char *path)
+{
+    const char *line = tree_text(t, phrase_of("/proc/%" PRIu32, pid).text, "cgroup");
+    for (; *line; line = procfs_next_line(line)) {
+        char own[1024] = "/";
+        if (sscanf(line, "%*[^/\n]%1023[^\n]", own) == 1 && cgroup_path_below(path, own))
+            return true;
+    }
+    return false;
 }

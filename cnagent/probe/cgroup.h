@@ -1,4 +1,5 @@
-/* cgroup.h: one cgroup, and those above it, in whichever hierarchy has each controller. */
+/* cgroup.h: one cgroup, and those above it, in whichever hierarchy has each controller; and whose
+ * a process is. */
 #pragma once
 
 #include "cnagent/probe/mounts.h"
@@ -35,3 +36,9 @@ int cgroup_locate(struct tree *t, const mount_table *mounts, const char *which, 
 void cgroup_free(struct cgroup *c);
 /* Fails if one that was located by a path has gone. */
 int cgroup_check_exists(struct tree *t, const struct cgroup *c, struct error *err);
+
+/* 1 if the process or one of its ancestors runs the program of this name, 0 if none does, and -1 if /proc
+ * does not tell. */
+int process_descends_from(struct tree *t, uint32_t pid, const char *program);
+/* Whether the process is in or below this cgroup, in any hierarchy. */
+bool process_is_in_cgroup(struct tree *t, uint32_t pid, const char *path);

@@ -1,17 +1,15 @@
 /* `cnagent probe`: one measurement, printed. */
-#include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
-#include <time.h>
 
 #include "cnagent/probe/gpu_gauge.h"
 #include "cnagent/probe/poller.h"
 #include "cnagent/probe/probe.h"
-#include "cnagent/probe/tree.h"
 #include "common/api/host/gpu_table.h"
 #include "common/api/host/gpus_json.h"
 #include "common/api/json.h"
 #include "common/os/args.h"
+#include "common/os/clock.h"
 #include "common/os/table.h"
 
 static const struct usage usage = {
@@ -110,13 +108,6 @@ static void print_table(const struct report *report, const struct probe_settings
         gpu_table_print(report->gpus, t->gpus.n, report->offered);
 }
 
-static void pause_ms(int64_t ms)
-{
-    struct timespec left = {ms / SECOND_MS, ms % SECOND_MS * 1000000};
-    while (nanosleep(&left, &left) < 0 && errno == EINTR)
-        continue;
-}
-
 static int measure(const struct probe_settings *settings, const char *then, int64_t interval_ms,
                    struct report *report, struct error *err)
 {
@@ -126,7 +117,7 @@ static int measure(const struct probe_settings *settings, const char *then, int6
     if (then)
         probe_set_root(p, then);
     else
-        pause_ms(interval_ms);
+        clock_pause(interval_ms);
     int result = probe_read(p, &report->reading, err);
     TEXT_COPY(report->interface, probe_interface(p));
     text_make_plain(report->interface);

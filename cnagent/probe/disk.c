@@ -8,20 +8,14 @@
 enum { FIRST_ANSWER_WAIT_S = 1 };
 
 struct filesystem {
-    char *path;
     statvfs_fn *ask;
+    char path[PATH_MAX];
 };
 
 struct space {
     int failure; /* The errno of the last call, or 0. */
     uint64_t total, free;
 };
-
-static void release(void *filesystem)
-{
-    free(((struct filesystem *)filesystem)->path);
-    free(filesystem);
-}
 
 static uint64_t blocks_in_bytes(uint64_t blocks, uint64_t block_bytes)
 {
@@ -45,9 +39,10 @@ static void measure(void *filesystem, void *answer)
 struct poller *disk_gauge_create(const char *path, statvfs_fn *ask, double now_s, struct error *err)
 {
     struct filesystem *f = alloc_array(1, sizeof *f);
-    *f = (struct filesystem){alloc_string(path), ask};
+    f->ask = ask;
+    TEXT_COPY(f->path, path);
     struct space first;
-    struct poller *gauge = poller_create((struct poller_task){f, measure, release, sizeof first}, now_s, err);
+    struct poller *gauge = poller_create((struct poller_task){f, measure, free, sizeof first}, now_s, err);
     if (!gauge)
         return NULL;
     poller_await(gauge, FIRST_ANSWER_WAIT_S, &first);

@@ -1,7 +1,7 @@
 /* gpus.h: the GPUs that a host has, their numbers, and which of them to offer. */
 #pragma once
 
-#include "common/model/demand.h"
+#include "cnagent/probe/tree.h"
 #include "common/model/gpu.h"
 
 enum gpu_maker { MAKER_NVIDIA, MAKER_AMD, MAKER_INTEL, MAKER_COUNT };
@@ -31,6 +31,6 @@ int gpu_list_find(const struct gpu_list *l, const char *name, struct error *err)
 /* The type of those in the mask, which passes name_check(): "nvidia-20b0", "mixed", or "" without any. */
 struct phrase gpu_list_type(const struct gpu_list *l, uint64_t mask);
 
-struct tree;
 bool gpu_has_monitor(struct tree *t, const char *address);
-struct phrase gpu_folder(const char *address);
+/* Measures one of AMD's GPUs through its driver's files in sysfs. That may block. */
+int amdgpu_read(struct tree *t, const char *address, struct gpu_reading *out, struct error *err);

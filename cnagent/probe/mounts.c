@@ -3,17 +3,8 @@
 #include <limits.h>
 #include <string.h>
 
-#include "cnagent/probe/procfs.h"
 #include "common/base/buf.h"
 #include "common/base/text.h"
-
-static char *copy_line(const char *at)
-{
-    size_t length = strcspn(at, "\n");
-    char *line = alloc_copy(at, length + 1);
-    line[length] = '\0';
-    return line;
-}
 
 /* The kernel writes a space, a tab, a newline and a backslash as \ooo. */
 static char *unescape(const char *from)
@@ -63,11 +54,10 @@ static void add_mount(mount_table *mounts, char *line)
 mount_table mounts_parse(const char *mountinfo)
 {
     mount_table mounts = {0};
-    for (const char *at = mountinfo; *at; at = procfs_next_line(at)) {
-        char *line = copy_line(at);
-        add_mount(&mounts, line);
-        free(line);
-    }
+    char *copy = alloc_string(mountinfo);
+    for (char *rest = copy; rest;)
+        add_mount(&mounts, strsep(&rest, "\n"));
+    free(copy);
     return mounts;
 }
 
@@ -81,14 +71,10 @@ void mounts_free(mount_table *mounts)
 /* Whole words only: "cpu" is not in "cpuset,cpuacct". */
 static bool lists(const char *list, const char *word)
 {
-    for (const char *at = list;; at++) {
-        size_t length = strcspn(at, ",");
-        if (length == strlen(word) && strncmp(at, word, length) == 0)
+    for (const char *at = list; (at = strstr(at, word)); at++)
+        if ((at == list || at[-1] == ',') && strchr(",", at[strlen(word)]))
             return true;
-        at += length;
-        if (!*at)
-            return false;
-    }
+    return false;
 }
 
 const struct cgroup_mount *mounts_find(const mount_table *mounts, const char *controller, const char *path)
@@ -110,15 +96,15 @@ const struct cgroup_mount *mounts_find(const mount_table *mounts, const char *co
 
 char *mounts_membership(const char *text, const char *controller)
 {
-    char *found = NULL;
-    for (const char *at = text; *at && !found; at = procfs_next_line(at)) {
-        char *line = copy_line(at), *path = line;
+    char *found = NULL, *copy = alloc_string(text);
+    for (char *rest = copy; rest && !found;) {
+        char *path = strsep(&rest, "\n");
         strsep(&path, ":");
         const char *controllers = strsep(&path, ":"); /* The path may hold more colons. */
         if (path && *path == '/' && (controller ? lists(controllers, controller) : !*controllers))
             found = alloc_string(path);
-        free(line);
     }
+    free(copy);
     return found;
 }
 

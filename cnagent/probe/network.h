@@ -1,8 +1,27 @@
-/* network.h: the bandwidth left on the physical links under one interface, in the busier direction. */
+/* network.h: the bandwidth left on the physical links under one interface, in the busier direction. A
+ * bridge, a VLAN or a tunnel has a speed and counters of its own, but they say nothing about the wire. */
 #pragma once
 
-#include "cnagent/probe/network_links.h"
+#include <net/if.h>
+
 #include "cnagent/probe/probe.h"
+#include "cnagent/probe/tree.h"
+
+enum { NETWORK_LINKS_MAX = 64 };
+
+struct network_link {
+    char name[IF_NAMESIZE];
+    uint64_t speed; /* Bits a second; 0 if it is unknown. */
+    bool half_duplex;
+    /* Links of one path share its traffic, as in a bond, and are neighbours in the list. Where there are
+     * several paths, the traffic may take any one. */
+    size_t path;
+};
+
+struct network_links {
+    size_t n;
+    struct network_link items[NETWORK_LINKS_MAX];
+};
 
 /* Routes and link speeds seldom change, and asking a driver can be slow. */
 enum { NETWORK_REFRESH_S = 30 };

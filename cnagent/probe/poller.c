@@ -58,17 +58,6 @@ static void *serve(void *poller)
     return NULL;
 }
 
-/* The thread blocks every signal, since one delivered to it while it is stuck would be lost. */
-static int start_thread(struct poller *p)
-{
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    int failure = pthread_create(&p->thread, NULL, serve, p);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return failure;
-}
-
 struct poller *poller_create(struct poller_task task, double now_s, struct error *err)
 {
     struct poller *p = alloc_array(1, sizeof *p);
@@ -79,7 +68,12 @@ struct poller *poller_create(struct poller_task task, double now_s, struct error
                          .answer = alloc_array(1, task.answer_size)};
     pthread_mutex_init(&p->lock, NULL);
     pthread_cond_init(&p->changed, NULL);
-    int failure = start_thread(p);
+    /* The thread blocks every signal, since one delivered to it while it is stuck would be lost. */
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    int failure = pthread_create(&p->thread, NULL, serve, p);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
     if (!failure)
         return p;
     release(p);

@@ -1,5 +1,7 @@
 #include "cnagent/probe/procfs.h"
 
+#include <ctype.h>
+#include <errno.h>
 #include <net/route.h>
 #include <stdio.h>
 #include <string.h>
@@ -7,11 +9,6 @@
 #include "common/base/quantity.h"
 
 enum { CPU_ID_DIGITS = 5, CPU_ID_MAX = 99999 };
-
-static bool is_digit(char c)
-{
-    return c >= '0' && c <= '9';
-}
 
 const char *procfs_next_line(const char *at)
 {
@@ -21,18 +18,13 @@ const char *procfs_next_line(const char *at)
 
 bool procfs_number(const char **at, uint64_t *out)
 {
-    const char *c = *at;
-    while (*c == ' ' || *c == '\t')
-        c++;
-    if (!is_digit(*c))
+    const char *start = *at + strspn(*at, " \t");
+    char *end;
+    errno = 0;
+    uint64_t value = strtoull(start, &end, 10);
+    if (!isdigit((unsigned char)*start) || errno || !strchr(" \t\n", *end))
         return false;
-    uint64_t value = 0;
-    for (; is_digit(*c); c++)
-        if (__builtin_mul_overflow(value, 10, &value) || __builtin_add_overflow(value, *c - '0', &value))
-            return false;
-    if (*c && *c != ' ' && *c != '\t' && *c != '\n')
-        return false;
-    *at = c;
+    *at = end;
     *out = value;
     return true;
 }
@@ -68,7 +60,7 @@ int procfs_stat(const char *text, cpu_table *out, struct error *err)
     out->n = 0;
     size_t number = 1;
     for (const char *line = text; *line; line = procfs_next_line(line), number++) {
-        if (strncmp(line, "cpu", 3) != 0 || !is_digit(line[3]))
+        if (strncmp(line, "cpu", 3) != 0 || !isdigit((unsigned char)line[3]))
             continue;
         struct cpu_ticks cpu;
         if (!parse_cpu_line(line + 3, &cpu) || (out->n && cpu.id <= out->items[out->n - 1].id))
@@ -111,15 +103,16 @@ int procfs_meminfo(const char *text, uint64_t *total, uint64_t *available, struc
 int procfs_uptime(const char *text, double *seconds, struct error *err)
 {
     *seconds = strtod(text, NULL);
-    return is_digit(*text) && *seconds < 1e12 ? 0
-                                              : error_set(err, "it does not start with a number of seconds");
+    return isdigit((unsigned char)*text) && *seconds < 1e12
+               ? 0
+               : error_set(err, "it does not start with a number of seconds");
 }
 
 /* hwloc would take an open range, or allocate for any id however large. */
 static bool is_cpu_list(const char *text, size_t length)
 {
     for (size_t i = 0, digits = 0; i <= length; i++) {
-        if (i < length && is_digit(text[i]))
+        if (i < length && isdigit((unsigned char)text[i]))
             digits++;
         else if (digits == 0 || digits > CPU_ID_DIGITS || (i < length && !strchr(",-", text[i])))
             return false;

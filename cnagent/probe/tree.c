@@ -12,6 +12,11 @@
 /* mountinfo on a host with many containers runs to megabytes. */
 #define FILE_MAX_BYTES (64 * MIB)
 
+void tree_set_root(struct tree *t, const char *root)
+{
+    TEXT_COPY(t->root, root && !text_equal(root, "/") ? root : "");
+}
+
 void tree_free(struct tree *t)
 {
     buf_free(&t->path);

@@ -1,16 +1,20 @@
 /* tree.h: a machine's /proc and /sys, or a copy of them in a folder. Paths leave the folder out. */
 #pragma once
 
+#include <limits.h>
+
 #include "common/base/buf.h"
 #include "common/base/error.h"
 #include "common/base/vec.h"
 
 struct tree {
-    const char *root; /* Borrowed. "" for this machine. */
-    struct buf path;  /* The path of the file read last. */
-    struct buf text;  /* Its contents. */
+    char root[PATH_MAX]; /* "" for this machine. */
+    struct buf path;     /* The path of the file read last. */
+    struct buf text;     /* Its contents. */
 };
 
+/* `root` may be NULL, for this machine. */
+void tree_set_root(struct tree *t, const char *root);
 void tree_free(struct tree *t);
 
 /* Returns 1 and sets `text`, or 0 if there is no such file, or -1. `err` is set for 0 too. */

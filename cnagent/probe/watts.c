@@ -9,7 +9,7 @@
 #define POWERCAP "/sys/class/powercap"
 #define LEAST_SPAN 0.4
 #define LEAST_EXPLAINED 0.7
-#define WORTH_TELLING 0.05
+#define REPORTED_CHANGE 0.05
 
 enum { PACKAGES_MAX = 64, PARTS_MAX = 8, BAND_LEAST = 3, BAND_MEMORY = 200 };
 /* After a longer gap a counter may have gone round more than once. */
@@ -21,14 +21,13 @@ struct zone {
 };
 
 struct watts_gauge {
-    char *root;
     struct tree tree;
     VEC(struct zone) zones;
     cpu_table ticks;
     double read_at_s, busy_ticks, all_ticks;
     bool whole; /* Every counter could be read the last time. */
     struct watts_fit fit;
-    struct hardware told;
+    struct hardware reported;
 };
 
 void watts_fit_add(struct watts_fit *fit, double busy, double watts)
@@ -77,7 +76,7 @@ static bool add_zone(struct watts_gauge *g, struct phrase folder, const char *ki
 struct watts_gauge *watts_gauge_create(const char *root)
 {
     struct watts_gauge *g = alloc_array(1, sizeof *g);
-    g->tree.root = g->root = alloc_string(root && !text_equal(root, "/") ? root : "");
+    tree_set_root(&g->tree, root);
     g->read_at_s = -INFINITY;
     bool readable = true;
     for (int i = 0; i < PACKAGES_MAX && tree_has(&g->tree, POWERCAP, phrase_of("intel-rapl:%d", i).text);
@@ -99,7 +98,6 @@ void watts_gauge_destroy(struct watts_gauge *g)
     VEC_FREE(&g->zones);
     VEC_FREE(&g->ticks);
     tree_free(&g->tree);
-    free(g->root);
     free(g);
 }
 
@@ -119,7 +117,7 @@ static double read_joules(struct watts_gauge *g)
     return joules;
 }
 
-/* Of the whole machine, as RAPL is, whatever cgroup the agent measures. NAN if it cannot be told. */
+/* Of the whole machine, as RAPL is, whatever cgroup the agent measures. NAN if it cannot be reported. */
 static double read_busy(struct watts_gauge *g)
 {
     struct error err;
@@ -142,9 +140,9 @@ static void refit(struct watts_gauge *g)
 {
     struct hardware fitted = {.watts_fitted = true};
     if (watts_fit_solve(&g->fit, &fitted.idle_watts, &fitted.peak_watts) &&
-        (fabs(fitted.idle_watts - g->told.idle_watts) > WORTH_TELLING * fitted.idle_watts ||
-         fabs(fitted.peak_watts - g->told.peak_watts) > WORTH_TELLING * fitted.peak_watts))
-        g->told = fitted;
+        (fabs(fitted.idle_watts - g->reported.idle_watts) > REPORTED_CHANGE * fitted.idle_watts ||
+         fabs(fitted.peak_watts - g->reported.peak_watts) > REPORTED_CHANGE * fitted.peak_watts))
+        g->reported = fitted;
 }
 
 const struct hardware *watts_gauge_read(struct watts_gauge *g)
@@ -163,5 +161,5 @@ const struct hardware *watts_gauge_read(struct watts_gauge *g)
         g->whole = !isnan(joules) && !isnan(busy);
         g->read_at_s = now_s;
     }
-    return g->told.watts_fitted ? &g->told : NULL;
+    return g->reported.watts_fitted ? &g->reported : NULL;
 }

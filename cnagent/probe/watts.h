@@ -5,7 +5,8 @@
 
 enum { WATTS_BANDS = 20 };
 
-/* Readings by how busy the CPUs were, so that days of idling do not drown an hour of work. Zero is empty. */
+/* Readings by how busy the CPUs were, so that days of idling do not outweigh an hour of work. Zero is empty.
+ */
 struct watts_fit {
     struct {
         double busy, watts, weight;

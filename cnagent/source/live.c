@@ -1,23 +1,113 @@
 /* Samples from this machine. */
+#include "cnagent/probe/cgroup.h"
+#include "cnagent/probe/gpu_gauge.h"
+#include "cnagent/probe/poller.h"
 #include "cnagent/probe/watts.h"
-#include "cnagent/source/live_gpus.h"
+#include "cnagent/runner/runfile.h"
 #include "cnagent/source/source.h"
 #include "common/daemon/shell/log.h"
 #include "common/os/clock.h"
 
+struct live_gpus {
+    struct gpu_list list;
+    struct tree tree;
+    struct gpu_gauge *gauge; /* NULL while none is offered. */
+    uint64_t offered, unmeasured;
+    struct log_limit lines;
+};
+
+enum { FIRST_ANSWER_WAIT_S = 1 };
+
+/* With `needs_uuids`, it asks the drivers for those that the kernel's files lack. */
+static void live_gpus_open(struct live_gpus *g, const struct gpu_list *found, const char *root,
+                           bool needs_uuids)
+{
+    *g = (struct live_gpus){.list = *found, .lines = {.burst = GPUS_MAX, .gap_ms = MINUTE_MS}};
+    tree_set_root(&g->tree, root);
+    gpu_list_describe(&g->list, root);
+    uint64_t nameless = 0;
+    for (size_t i = 0; needs_uuids && i < g->list.n; i++)
+        nameless |= g->list.devices[i].uuid[0] ? 0 : gpu_bit(i);
+    struct error ignored;
+    struct gpu_gauge *gauge =
+        nameless ? gpu_gauge_create(&g->list, nameless, root, POLLER_PATIENCE_S, &ignored) : NULL;
+    if (gauge)
+        gpu_gauge_read(gauge, monotonic_s(), &g->list);
+    gpu_gauge_destroy(gauge);
+}
+
+/* Only GPUs on offer are measured, so an agent that offers none does not keep their driver open. */
+static void follow_offer(struct live_gpus *g, uint64_t offered)
+{
+    if (offered == g->offered && (g->gauge || !offered))
+        return;
+    struct error err;
+    gpu_gauge_destroy(g->gauge);
+    g->offered = offered;
+    g->gauge = offered ? gpu_gauge_create(&g->list, offered, g->tree.root, FIRST_ANSWER_WAIT_S, &err) : NULL;
+    if (offered && !g->gauge)
+        log_limited(&g->lines, LOG_LEVEL_ERROR, "cannot measure GPUs: %s", err.text);
+    for (size_t i = 0; g->gauge && i < g->list.n; i++)
+        log_line(LOG_LEVEL_INFO, "GPU %zu (%s at %s) is %s", i, gpu_list_type(&g->list, gpu_bit(i)).text,
+                 g->list.addresses[i].text, offered & gpu_bit(i) ? "offered" : "not offered");
+}
+
+/* One that has ended since the reading, or is outside this PID namespace, may have been anyone's. */
+static bool is_foreign(struct tree *t, uint32_t pid, const char *const *cgroups, size_t n_cgroups)
+{
+    for (size_t i = 0; i < n_cgroups; i++)
+        if (process_is_in_cgroup(t, pid, cgroups[i]))
+            return false;
+    return process_descends_from(t, pid, SUPERVISOR_PROGRAM) == 0;
+}
+
+static void log_change(struct live_gpus *g, size_t number, const struct gpu_reading *r)
+{
+    if (r->measured == !(g->unmeasured & gpu_bit(number)))
+        return;
+    g->unmeasured ^= gpu_bit(number);
+    if (r->measured)
+        log_limited(&g->lines, LOG_LEVEL_INFO, "GPU %zu can be measured again", number);
+    else
+        log_limited(&g->lines, LOG_LEVEL_WARNING,
+                    "cannot measure GPU %zu: %s; it is not granted unless gpu_assume_idle is set", number,
+                    r->problem);
+}
+
+/* Readings by number, until the next call, or NULL. Processes of jobs and of these cgroups are not foreign.
+ */
+static const struct gpu_reading *live_gpus_read(struct live_gpus *g, uint64_t offered,
+                                                const char *const *cgroups, size_t n_cgroups)
+{
+    follow_offer(g, offered);
+    if (!g->gauge)
+        return NULL;
+    struct gpu_reading *readings = gpu_gauge_read(g->gauge, monotonic_s(), &g->list);
+    for (size_t i = 0; i < g->list.n; i++) {
+        struct gpu_reading *r = &readings[i];
+        if (offered & gpu_bit(i))
+            log_change(g, i, r);
+        for (size_t p = 0; p < LESSER(r->processes, GPU_PIDS_MAX) && !r->foreign; p++)
+            r->foreign = is_foreign(&g->tree, r->pids[p], cgroups, n_cgroups);
+    }
+    return readings;
+}
+
 /* A cgroup that a lease is tied to. */
-struct tap {
+struct metered_cgroup {
     char cgroup[CGROUP_SIZE];
     struct meter *meter; /* NULL while it cannot be read. */
-    bool wanted, complained;
+    bool complained;
 };
+
+typedef VEC(struct metered_cgroup) metered_list;
 
 struct live {
     struct probe *probe;
     struct watts_gauge *watts; /* May be NULL. */
     struct live_gpus gpus;
     bool failing;
-    VEC(struct tap) taps;
+    metered_list cgroups;
     VEC(struct cgroup_use) uses;
     struct log_limit lines;
 };
@@ -25,11 +115,12 @@ struct live {
 static void live_close(void *state)
 {
     struct live *l = state;
-    VEC_EACH (tap, &l->taps)
-        meter_destroy(tap->meter);
-    VEC_FREE(&l->taps);
+    VEC_EACH (c, &l->cgroups)
+        meter_destroy(c->meter);
+    VEC_FREE(&l->cgroups);
     VEC_FREE(&l->uses);
-    live_gpus_close(&l->gpus);
+    gpu_gauge_destroy(l->gpus.gauge);
+    tree_free(&l->gpus.tree);
     watts_gauge_destroy(l->watts);
     probe_destroy(l->probe);
     free(l);
@@ -58,64 +149,56 @@ static void *live_open(const struct setup *setup, struct source_facts *facts, st
     return l;
 }
 
-static void want(struct live *l, const char *cgroup)
-{
-    VEC_EACH (tap, &l->taps) {
-        if (text_equal(tap->cgroup, cgroup)) {
-            tap->wanted = true;
-            return;
-        }
-    }
-    struct tap tap = {.wanted = true};
-    TEXT_COPY(tap.cgroup, cgroup);
-    VEC_PUSH(&l->taps, tap);
-}
-
 static void follow_leases(struct live *l, const struct node *agent)
 {
-    VEC_EACH (tap, &l->taps)
-        tap->wanted = false;
-    const char *cgroup;
-    for (size_t i = 0; (cgroup = agent_cgroup(agent, i)); i++)
-        want(l, cgroup);
-    for (size_t i = l->taps.n; i-- > 0;) {
-        if (!l->taps.items[i].wanted) {
-            meter_destroy(l->taps.items[i].meter);
-            VEC_REMOVE(&l->taps, i);
+    metered_list before = l->cgroups;
+    l->cgroups = (metered_list){0};
+    for (const char *cgroup; (cgroup = agent_cgroup(agent, l->cgroups.n));) {
+        struct metered_cgroup c = {0};
+        VEC_EACH (old, &before) {
+            if (text_equal(old->cgroup, cgroup)) {
+                c = *old;
+                old->meter = NULL;
+            }
         }
+        TEXT_COPY(c.cgroup, cgroup);
+        VEC_PUSH(&l->cgroups, c);
     }
+    VEC_EACH (old, &before)
+        meter_destroy(old->meter);
+    VEC_FREE(&before);
 }
 
 /* A new meter has no rate until the next sample. A job's cgroup is often made after its lease. */
-static void read_tap(struct live *l, struct tap *tap)
+static void read_cgroup(struct live *l, struct metered_cgroup *c)
 {
     struct error err;
-    struct cgroup_use use = {.cgroup = tap->cgroup};
-    if (!tap->meter) {
-        if ((tap->meter = meter_create(l->probe, tap->cgroup, &err)))
+    struct cgroup_use use = {.cgroup = c->cgroup};
+    if (!c->meter) {
+        if ((c->meter = meter_create(l->probe, c->cgroup, &err)))
             return;
-    } else if (meter_read(tap->meter, &use.used, &err) == 0) {
-        use.counts_cpu = meter_counts_cpu(tap->meter);
+    } else if (meter_read(c->meter, &use.used, &err) == 0) {
+        use.counts_cpu = meter_counts_cpu(c->meter);
         VEC_PUSH(&l->uses, use);
-        tap->complained = false;
+        c->complained = false;
         return;
     }
-    meter_destroy(tap->meter);
-    tap->meter = NULL;
-    if (!tap->complained)
+    meter_destroy(c->meter);
+    c->meter = NULL;
+    if (!c->complained)
         log_limited(&l->lines, LOG_LEVEL_INFO, "cannot meter a lease's cgroup: %s; will keep trying",
                     err.text);
-    tap->complained = true;
+    c->complained = true;
 }
 
 static const struct gpu_reading *read_gpus(struct live *l, const struct node *agent)
 {
-    VEC(const char *) cgroups = {0};
-    VEC_EACH (tap, &l->taps)
-        VEC_PUSH(&cgroups, tap->meter ? meter_path(tap->meter) : tap->cgroup);
+    VEC(const char *) paths = {0};
+    VEC_EACH (c, &l->cgroups)
+        VEC_PUSH(&paths, c->meter ? meter_path(c->meter) : c->cgroup);
     const struct gpu_reading *readings =
-        live_gpus_read(&l->gpus, agent_gpus_offered(agent), cgroups.items, cgroups.n);
-    VEC_FREE(&cgroups);
+        live_gpus_read(&l->gpus, agent_gpus_offered(agent), paths.items, paths.n);
+    VEC_FREE(&paths);
     return readings;
 }
 
@@ -141,12 +224,12 @@ static void live_sample(void *state, const struct node *agent, struct sample *ou
     out->fitted = l->watts ? watts_gauge_read(l->watts) : NULL;
     follow_leases(l, agent);
     l->uses.n = 0;
-    VEC_EACH (tap, &l->taps)
-        read_tap(l, tap);
+    VEC_EACH (c, &l->cgroups)
+        read_cgroup(l, c);
     out->uses = l->uses.items;
     out->n_uses = l->uses.n;
     out->gpus = read_gpus(l, agent);
 }
 
 /* The first rate needs some ticks of the kernel's CPU counters. */
-const struct source_kind live_source = {NULL, 250, live_open, live_close, live_sample};
+const struct source_kind live_source = {250, live_open, live_close, live_sample};

@@ -87,4 +87,4 @@ static void replay_sample(void *state, const struct node *agent, struct sample *
     }
 }
 
-const struct source_kind replay_source = {"replay.trace", 0, replay_open, replay_close, replay_sample};
+const struct source_kind replay_source = {0, replay_open, replay_close, replay_sample};

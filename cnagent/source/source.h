@@ -1,4 +1,4 @@
-/* source.h: where an agent's samples come from. source.c holds the table, and every kind is one file. */
+/* source.h: where an agent's samples come from. Each kind is one file. */
 #pragma once
 
 #include "cnagent/config.h"
@@ -14,7 +14,6 @@ struct source_facts {
 };
 
 struct source_kind {
-    const char *key; /* The config key that picks it; NULL for the default. */
     int64_t first_sample_ms;
     /* Errors name their place in the config. Neither of these changes anything on the machine. */
     void *(*open)(const struct setup *setup, struct source_facts *facts, struct error *err);
@@ -24,13 +23,3 @@ struct source_kind {
 };
 
 extern const struct source_kind live_source, replay_source;
-
-/* Zero is closed. */
-struct source {
-    const struct source_kind *kind;
-    void *state;
-    struct source_facts facts;
-};
-
-int source_open(struct source *s, const struct setup *setup, struct error *err);
-void source_close(struct source *s);

@@ -1,10 +1,9 @@
 #include <math.h>
 #include <sys/stat.h>
 
-#include "cnagent/probe/amdgpu.h"
+#include "cnagent/probe/cgroup.h"
 #include "cnagent/probe/gpu_gauge.h"
 #include "cnagent/probe/poller.h"
-#include "cnagent/probe/process.h"
 #include "tests/support/scratch.h"
 
 #define ADDRESS "0000:c3:00.0"
