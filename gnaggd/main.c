@@ -93,13 +93,12 @@ static int check_quotas(const struct setup *s, const struct quota *quotas, size_
 /* They are those that another organisation's CA vouches for. */
 static void list_foreign_sites(struct setup *s, struct gateway_settings *core)
 {
-    VEC(struct name) sites = {0};
+    SCOPED(vec_free) VEC(struct name) sites = {0};
     for (size_t i = 0; i < s->config->tls.peers.n; i++)
         for (size_t k = 0; k < s->config->tls.peers.items[i].sites.n; k++)
             VEC_PUSH(&sites, s->config->tls.peers.items[i].sites.items[k]);
     core->foreign_sites = arena_copy(&s->file.arena, sites.items, sites.n * sizeof *sites.items);
     core->n_foreign_sites = sites.n;
-    VEC_FREE(&sites);
 }
 
 static int prepare(void *context, struct setup *s, struct error *err)

@@ -102,7 +102,7 @@ static struct claim claim_of(const struct auditor *audit, const struct entry *e,
 static struct amounts *needs_of(const struct auditor *audit, const struct sample *s)
 {
     size_t n = audit->ledger->live.n;
-    struct claim *claims = alloc_array(n, sizeof *claims);
+    SCOPED_FREE struct claim *claims = alloc_array(n, sizeof *claims);
     struct amounts *needs = alloc_array(n, sizeof *needs);
     struct amounts earlier = {0}, later_leases = {0}, later_jobs = {0}, excess = {0};
     for (size_t i = 0; i < n; i++) {
@@ -123,7 +123,6 @@ static struct amounts *needs_of(const struct auditor *audit, const struct sample
         else
             later_leases = amounts_add(later_leases, claims[i].used);
     }
-    free(claims);
     return needs;
 }
 

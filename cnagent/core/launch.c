@@ -36,10 +36,9 @@ static void set_variable(struct words *w, const char *text)
 
 static void set_own(struct words *w, const char *key, const char *value)
 {
-    struct buf text = {0};
+    SCOPED(buf_free) struct buf text = {0};
     buf_printf(&text, "%s=%s", key, value);
     set_variable(w, text_of(bytes_of(&text), w->arena));
-    buf_free(&text);
 }
 
 static void set_number(struct words *w, const char *key, uint64_t value)
@@ -61,7 +60,7 @@ static void set_threads(struct words *w, const struct invocation *v, uint64_t mi
 
 static void set_lists(struct words *w, const struct query *q, uint64_t gpu_mask)
 {
-    struct buf hosts = {0}, gpus = {0};
+    SCOPED(buf_free) struct buf hosts = {0}, gpus = {0};
     for (size_t i = 0; i < q->tend.n_members; i++) {
         buf_separate(&hosts, ",");
         buf_printf(&hosts, "%s", q->tend.members[i].host);
@@ -75,8 +74,6 @@ static void set_lists(struct words *w, const struct query *q, uint64_t gpu_mask)
     set_own(w, "OGIVE_HOSTS", buf_text(&hosts));
     set_own(w, "OGIVE_GPUS", buf_text(&gpus));
     set_own(w, "CUDA_VISIBLE_DEVICES", buf_text(&gpus));
-    buf_free(&hosts);
-    buf_free(&gpus);
 }
 
 static const char *const *environment_of(const struct query *q, const struct run *run,

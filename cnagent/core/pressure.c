@@ -37,7 +37,7 @@ void pressure_evict(struct agent *a, const struct sample *s)
     }
     if (room >= needed)
         return;
-    run_list runs = evictable(a);
+    SCOPED(vec_free) run_list runs = evictable(a);
     size_t n = 0;
     while (n < runs.n && room < needed)
         room += memory_of(runs.items[n++]);
@@ -54,7 +54,6 @@ void pressure_evict(struct agent *a, const struct sample *s)
                  r->record.run.ticket.owner, format_bytes(memory_of(r)).text);
         runs_stop(&a->runs, r, CAUSE_EVICTED);
     }
-    VEC_FREE(&runs);
 }
 
 /* In millicores: what all of them keep however full the host is, and the least that a cgroup can be given. */
@@ -99,8 +98,8 @@ static bool needs_limit(const struct hosted_run *r, uint64_t limit)
 void pressure_share_cpu(struct agent *a, uint64_t room)
 {
     uint64_t spare = spare_of(a, room);
-    run_list runs = {0};
-    VEC(uint64_t) wants = {0};
+    SCOPED(vec_free) run_list runs = {0};
+    SCOPED(vec_free) VEC(uint64_t) wants = {0};
     VEC_EACH (r, &a->runs.live) {
         if (leased_no_cpu(a, *r)) {
             VEC_PUSH(&runs, *r);
@@ -115,6 +114,4 @@ void pressure_share_cpu(struct agent *a, uint64_t room)
             runs_follow_lease(&a->runs, &(*r)->record.run.ticket);
         }
     }
-    VEC_FREE(&wants);
-    VEC_FREE(&runs);
 }

@@ -2,10 +2,9 @@
 
 static struct bytes encoded(struct agent *a, struct record record)
 {
-    struct buf bytes = {0};
+    SCOPED(buf_free) struct buf bytes = {0};
     wire_encode_record(&record, &bytes);
     struct bytes copy = {arena_copy(&a->host.node->effects.arena, bytes.data, bytes.size), bytes.size};
-    buf_free(&bytes);
     return copy;
 }
 
@@ -90,7 +89,7 @@ static void discard(struct agent *a, const struct run_news *news)
 void recover_run(struct agent *a, const struct run_news *news)
 {
     struct hosted_run *r = map_get(&a->runs.by_name, news->name);
-    struct arena arena = {0};
+    SCOPED(arena_free) struct arena arena = {0};
     struct backup backup;
     bool running = news->kind == NEWS_FOUND_RUNNING;
     /* Where nothing is known to be lost, a run without a lease is one whose lease was taken back. */
@@ -102,5 +101,4 @@ void recover_run(struct agent *a, const struct run_news *news)
         discard(a, news);
     else if (has_backup && running && r->record.run.state != STAGE_ENDED)
         restore_lease(a, &backup.grant);
-    arena_free(&arena);
 }

@@ -136,7 +136,7 @@ static void note_every_lease(struct reporter *rep)
 /* The rest of the report goes with the last leases, so that a host is never listed without them. */
 static void send_report(struct reporter *rep, struct report report)
 {
-    VEC(struct lease) leases = {0};
+    SCOPED(vec_free) VEC(struct lease) leases = {0};
     VEC_EACH (ticket, &rep->ledger->changed) {
         if (leases.n == ROWS_PER_PART) {
             struct report part = {
@@ -150,14 +150,13 @@ static void send_report(struct reporter *rep, struct report report)
     report.leases = leases.items;
     report.n_leases = leases.n;
     node_send(rep->host->node, rep->gateway, &(struct message){.report = &report});
-    VEC_FREE(&leases);
 }
 
 static void report_changes(struct reporter *rep)
 {
     struct reported *sent = &rep->sent;
     bool first = !sent->anything;
-    struct arena arena = {0};
+    SCOPED(arena_free) struct arena arena = {0};
     struct shape shapes[RESOURCE_COUNT];
     struct report report = {
         .leases_reset = first, .shapes = shapes, .n_shapes = shapes_due(rep, shapes, &arena)};
@@ -181,7 +180,7 @@ static void report_changes(struct reporter *rep)
         sent->headroom_at = host_now(rep->host);
         report.headroom = &headroom;
     }
-    struct error_table errors = {0};
+    SCOPED(error_table_free) struct error_table errors = {0};
     if (first || host_now(rep->host) - sent->errors_at >= HOUR_MS) {
         struct quote_host host = capacity_quote_host(rep->capacity);
         errors = quoter_errors(rep->capacity->quoter, &host);
@@ -210,8 +209,6 @@ static void report_changes(struct reporter *rep)
         report.audit || rep->ledger->changed.n)
         send_report(rep, report);
     sent->anything = true;
-    error_table_free(&errors);
-    arena_free(&arena);
 }
 
 void reporter_run(struct reporter *rep)

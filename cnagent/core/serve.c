@@ -253,7 +253,7 @@ static void serve_explain(struct agent *a, struct reply_to to, const struct quer
         e.gpus = gpus;
         e.n_gpus = gpus_describe(&a->gpus, &d, held.gpu_mask, gpus);
     }
-    VEC(struct lease) leases = {0};
+    SCOPED(vec_free) VEC(struct lease) leases = {0};
     VEC_EACH (each, &a->ledger.live)
         if ((*each)->grant.lease.state == LEASE_ACTIVE && leases.n < 10 * (size_t)ROWS_PER_PART)
             VEC_PUSH(&leases, ledger_view(&a->ledger, &(*each)->grant.lease.ticket));
@@ -262,7 +262,6 @@ static void serve_explain(struct agent *a, struct reply_to to, const struct quer
                             .explain.explanation = &e,
                             .leases.rows = leases.items,
                             .leases.n_rows = leases.n});
-    VEC_FREE(&leases);
 }
 
 static void serve_export(struct agent *a, struct reply_to to, const struct query *q)

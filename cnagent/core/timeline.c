@@ -98,7 +98,7 @@ static int64_t resume_timeline(struct timeline *t, const struct boot *boot, int6
 static void convert_slots(struct timeline *t, const struct saved *saved, const char *gpu, struct history *to,
                           uint32_t slot_s, int64_t now_at)
 {
-    struct history old = history_start(slot_s, now_at / SECOND_MS / slot_s);
+    SCOPED(history_free) struct history old = history_start(slot_s, now_at / SECOND_MS / slot_s);
     VEC_EACH (item, &saved->records) {
         const struct slots *slots = chunk_in(item, gpu);
         if (slots && slots->slot_s == slot_s) {
@@ -109,7 +109,6 @@ static void convert_slots(struct timeline *t, const struct saved *saved, const c
     struct track tracks[RESOURCE_COUNT];
     struct slots all = history_view(&old, 0, old.end, tracks);
     fill_and_save(t, gpu, to, &all);
-    history_free(&old);
 }
 
 struct history timeline_load(struct timeline *t, const struct saved *saved, const char *gpu, uint32_t slot_s,

@@ -241,12 +241,12 @@ static int store_slots(struct store *store, struct journal *journal, struct erro
 static int fill_history(struct import *im, struct error *err)
 {
     const struct agent_config *c = agent_config_of(im->setup);
-    struct saved saved = {0};
+    SCOPED(saved_free) struct saved saved = {0};
     struct store *store = store_open_intact(c->daemon.state_dir, &saved, err);
     if (!store)
         return -1;
-    struct journal journal = {0};
-    struct arena arena = {0};
+    SCOPED(journal_free) struct journal journal = {0};
+    SCOPED(arena_free) struct arena arena = {0};
     struct timeline timeline;
     struct boot boot = {.saved = &saved, .boot_id = clock_boot_id(), .wall_ms = clock_wall_ms()};
     timeline_start(&timeline, (uint32_t)(c->slot_ms / SECOND_MS), &boot, clock_boot_ms(), &journal);
@@ -258,9 +258,6 @@ static int fill_history(struct import *im, struct error *err)
     im->observed_ms = timeline.observed_ms;
     int result = store_slots(store, &journal, err);
     history_free(&timeline.history);
-    arena_free(&arena);
-    journal_free(&journal);
-    saved_free(&saved);
     store_close(store);
     return result;
 }
@@ -335,7 +332,7 @@ int command_import(int argc, char **argv)
                    "Stop the agent first, and run this as the agent's user.",
         .examples = "  cnagent import n1.json\n  cnagent import exported/ --node n7\n",
     };
-    struct import im = {0};
+    SCOPED(import_free) struct import im = {0};
     const struct option options[] = {
         {"FILE|TRACE", .parse = parse_input, .out = &im, .required = true, .repeats = true,
          .help = "Saved Prometheus range queries of node_exporter, or a trace's folder"},
@@ -350,6 +347,5 @@ int command_import(int argc, char **argv)
     int status;
     if (args_parse(&usage, options, argc, argv, &status))
         status = run(&im);
-    import_free(&im);
     return status;
 }

@@ -218,7 +218,7 @@ static void fill_cpu(const struct import *im, struct run all, struct trace_node 
 {
     size_t n_slots = im->trace->n_slots;
     double *cores = alloc_array(n_slots, sizeof *cores), size = (double)node->size.of[RESOURCE_CPU];
-    bool *covered = alloc_array(n_slots, sizeof *covered);
+    SCOPED_FREE bool *covered = alloc_array(n_slots, sizeof *covered);
     double each = all.series[0]->kind == PROMETHEUS_CPU_SUM ? size / 1000 : 1;
     while (all.n)
         add_idle(im, take_run(&all, same_cpu), each, cores, covered);
@@ -226,7 +226,6 @@ static void fill_cpu(const struct import *im, struct run all, struct trace_node 
         if (covered[slot])
             node->free[RESOURCE_CPU][slot] = slot_from_amount(cores[slot] * 1000);
     free(cores);
-    free(covered);
 }
 
 static void fill_memory(const struct trace *t, const struct prometheus_series *available,
@@ -303,7 +302,7 @@ static int build(struct import *im, struct run all, struct error *err)
 int prometheus_read(const char *const *paths, size_t n_paths, struct trace *t, struct error *err)
 {
     *t = (struct trace){0};
-    struct prometheus_answers answers = {0};
+    SCOPED(prometheus_answers_free) struct prometheus_answers answers = {0};
     struct import im = {.trace = t};
     int result = 0;
     for (size_t i = 0; i < n_paths && result == 0; i++)
@@ -314,7 +313,6 @@ int prometheus_read(const char *const *paths, size_t n_paths, struct trace *t, s
     }
     free(im.tallies);
     map_free(&im.summed);
-    prometheus_answers_free(&answers);
     if (result < 0)
         trace_free(t);
     return result;

@@ -107,14 +107,13 @@ static int identify(const struct raw_series *labels, struct prometheus_series *s
 static struct prometheus_series *find_or_add(struct prometheus_answers *a,
                                              const struct prometheus_series *like)
 {
-    char *key = alloc_printf("%s\n%d\n%s\n%s", like->node, like->kind, like->cpu, like->mode);
+    SCOPED_FREE char *key = alloc_printf("%s\n%d\n%s\n%s", like->node, like->kind, like->cpu, like->mode);
     struct prometheus_series *s = map_get(&a->by_labels, key);
     if (!s) {
         s = alloc_copy(like, sizeof *like);
         map_put(&a->by_labels, key, s);
         VEC_PUSH(&a->series, s);
     }
-    free(key);
     return s;
 }
 
@@ -369,7 +368,7 @@ int prometheus_answers_add(struct prometheus_answers *a, const char *path, struc
         .yajl_start_array = on_list,
         .yajl_end_array = on_end,
     };
-    struct buf text = {0};
+    SCOPED(buf_free) struct buf text = {0};
     struct reader r = {a, path, {OUTSIDE}, .shortest_ms = INT64_MAX};
     yajl_handle parser = yajl_alloc(&callbacks, NULL, &r);
     int result = text_file_read(path, FILE_MAX_BYTES, &text, err);
@@ -383,7 +382,6 @@ int prometheus_answers_add(struct prometheus_answers *a, const char *path, struc
     }
     yajl_free(parser);
     VEC_FREE(&r.series.samples);
-    buf_free(&text);
     return result;
 }
 

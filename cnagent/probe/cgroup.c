@@ -17,7 +17,7 @@ static const char *const names[CONTROLLER_COUNT] = {
 /* `below` is the cgroup's path from the top of the mount. */
 static void climb(struct cgroup_chain *chain, const struct cgroup_mount *m, const char *below)
 {
-    char *rest = alloc_string(below);
+    SCOPED_FREE char *rest = alloc_string(below);
     chain->v2 = !m->options;
     for (char *cut = rest; cut;) {
         const char *top = *rest && text_equal(m->root, "/") ? "" : m->root;
@@ -26,7 +26,6 @@ static void climb(struct cgroup_chain *chain, const struct cgroup_mount *m, cons
         if ((cut = strrchr(rest, '/')))
             *cut = '\0';
     }
-    free(rest);
 }
 
 static bool leaves_namespace(const char *path)
@@ -37,7 +36,7 @@ static bool leaves_namespace(const char *path)
 static int locate_self(const mount_table *mounts, const char *controller, const char *membership,
                        struct cgroup_chain *chain, struct error *err)
 {
-    char *path = mounts_membership(membership, controller);
+    SCOPED_FREE char *path = mounts_membership(membership, controller);
     const struct cgroup_mount *m = mounts_find(mounts, controller, path);
     const char *below = path ? cgroup_path_below(m->root, path) : "";
     int result = 0;
@@ -45,7 +44,6 @@ static int locate_self(const mount_table *mounts, const char *controller, const 
         result = error_set(err, "this process's cgroup %s is not visible under %s", path, m->point);
     else /* Some runtimes mount a container's own cgroup, but name it otherwise. */
         climb(chain, m, below ? below : "");
-    free(path);
     return result;
 }
 

@@ -37,11 +37,11 @@ bool gpu_has_monitor(struct tree *t, const char *address)
     if (strncmp(tree_text(t, folder.text, "class"), "0x0300", 6) != 0)
         return false;
     bool connected = false;
+    SCOPED(tree_matches_free)
     struct tree_matches outputs = tree_match(t, phrase_of("%s/drm/card*/card*-*", folder.text).text);
     VEC_EACH (output, &outputs)
         connected |= !strstr(*output, "-Virtual-") && !strstr(*output, "-Writeback-") &&
                      text_equal(tree_text(t, *output, "status"), "connected\n");
-    tree_matches_free(&outputs);
     return connected;
 }
 
@@ -58,13 +58,12 @@ static void read_uuid(struct tree *t, const char *address, struct gpu_device *gp
 
 void gpu_list_describe(struct gpu_list *l, const char *root)
 {
-    struct tree t = {0};
+    SCOPED(tree_free) struct tree t = {0};
     tree_set_root(&t, root);
     for (size_t i = 0; i < l->n; i++) {
         read_uuid(&t, l->addresses[i].text, &l->devices[i]);
         l->devices[i].has_monitor = gpu_has_monitor(&t, l->addresses[i].text);
     }
-    tree_free(&t);
 }
 
 /* A program is built for one maker's GPUs, and a card with a monitor is most likely there for the monitor. */

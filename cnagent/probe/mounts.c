@@ -54,10 +54,9 @@ static void add_mount(mount_table *mounts, char *line)
 mount_table mounts_parse(const char *mountinfo)
 {
     mount_table mounts = {0};
-    char *copy = alloc_string(mountinfo);
+    SCOPED_FREE char *copy = alloc_string(mountinfo);
     for (char *rest = copy; rest;)
         add_mount(&mounts, strsep(&rest, "\n"));
-    free(copy);
     return mounts;
 }
 
@@ -151,10 +150,6 @@ static int clean(const mount_table *mounts, const char *path, struct buf *typed,
 
 char *cgroup_path_clean(const mount_table *mounts, const char *path, struct error *err)
 {
-    struct buf typed = {0}, out = {0};
-    char *result =
-        clean(mounts, path, &typed, &out, err) < 0 ? NULL : alloc_string(out.size ? out.data : "/");
-    buf_free(&typed);
-    buf_free(&out);
-    return result;
+    SCOPED(buf_free) struct buf typed = {0}, out = {0};
+    return clean(mounts, path, &typed, &out, err) < 0 ? NULL : alloc_string(out.size ? out.data : "/");
 }

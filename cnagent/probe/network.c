@@ -87,6 +87,7 @@ static void add_link(struct tree *t, const char *name, struct network_links *out
 // NOLINTNEXTLINE(misc-no-recursion): up to DEPTH_MAX
 static bool descend(struct tree *t, const char *name, int depth, struct network_links *out)
 {
+    SCOPED(tree_matches_free)
     struct tree_matches lowers = tree_match(t, phrase_of("%s/lower_*", network_folder(name).text).text);
     bool physical = !lowers.n && !is_virtual(t, name);
     if (physical && !network_is_down(t, name))
@@ -100,7 +101,6 @@ static bool descend(struct tree *t, const char *name, int depth, struct network_
     if (lowers.n && shares_traffic(t, name))
         for (size_t i = first; i < out->n; i++)
             out->items[i].path = first;
-    tree_matches_free(&lowers);
     return physical;
 }
 
@@ -108,20 +108,18 @@ static bool descend(struct tree *t, const char *name, int depth, struct network_
  * router count, or failing that, all there are. */
 static void find_exits(struct tree *t, struct network_links *out)
 {
-    char *routes = alloc_string(tree_text(t, "/proc/net", "route"));
+    SCOPED_FREE char *routes = alloc_string(tree_text(t, "/proc/net", "route"));
     for (char *rest = routes, *line; (line = strtok_r(rest, "\n", &rest));) {
         char name[IF_NAMESIZE], router[9];
         if (sscanf(line, "%15s %*s %8s", name, router) == 2 && !text_equal(router, "00000000"))
             descend(t, name, 0, out);
     }
-    free(routes);
     if (out->n)
         return;
-    struct tree_matches all = tree_match(t, "/sys/class/net/*");
+    SCOPED(tree_matches_free) struct tree_matches all = tree_match(t, "/sys/class/net/*");
     VEC_EACH (each, &all)
         if (tree_has(t, *each, "statistics"))
             descend(t, basename(*each), 0, out);
-    tree_matches_free(&all);
 }
 
 /* Links that are down are left out. If none is in sight, as in a container, it gives the interface itself,

@@ -128,9 +128,8 @@ int procfs_cpu_list(const char *text, hwloc_bitmap_t out, struct error *err)
     hwloc_bitmap_zero(out);
     if (length == 0)
         return 0;
-    char *line = alloc_printf("%.*s", (int)length, text);
+    SCOPED_FREE char *line = alloc_printf("%.*s", (int)length, text);
     bool valid = is_cpu_list(line, length) && hwloc_bitmap_list_sscanf(out, line) == 0;
-    free(line);
     return valid ? 0 : error_set(err, "it is not a list of CPUs");
 }
 

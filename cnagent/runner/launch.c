@@ -16,7 +16,7 @@
 static int spawn(const struct rundir *d, const char *name, char *program, const char *task, int theirs,
                  int ours, struct error *err)
 {
-    char *folder = alloc_printf("%s/%s", d->path, name);
+    SCOPED_FREE char *folder = alloc_printf("%s/%s", d->path, name);
     char *arguments[] = {program, task ? (char *)task : folder, task ? folder : NULL, NULL};
     posix_spawn_file_actions_t files;
     posix_spawn_file_actions_init(&files);
@@ -37,7 +37,6 @@ static int spawn(const struct rundir *d, const char *name, char *program, const 
         close(ours);
     }
     close(theirs);
-    free(folder);
     free(program);
     return cause ? -1 : ours;
 }
@@ -98,12 +97,11 @@ static struct host_plan plan_of_host(const struct rundir *d, const struct runner
 /* Adds a word, with a replica's port in place of each placeholder. */
 static void add_word(word_list *words, const char *word, uint64_t port, struct arena *arena)
 {
-    struct buf text = {0};
+    SCOPED(buf_free) struct buf text = {0};
     for (const char *at; port && (at = strstr(word, PLACEHOLDER)); word = at + strlen(PLACEHOLDER))
         buf_printf(&text, "%.*s%u", (int)(at - word), word, (unsigned)port);
     buf_printf(&text, "%s", word);
     VEC_PUSH(words, arena_copy(arena, buf_text(&text), text.size + 1));
-    buf_free(&text);
 }
 
 static const char *hex_of(struct bytes bytes, struct arena *arena)
@@ -119,7 +117,8 @@ int launch_job(const struct rundir *d, const struct runner_settings *s, const st
     int folder = rundir_enter(d, order->name);
     if (folder < 0)
         return error_set(err, "cannot record it: %s", strerror(errno));
-    struct arena arena = {0};
+    SCOPED(arena_free) struct arena arena = {0};
+    SCOPED(runfile_free)
     struct run_plan plan = {.name = order->name,
                             .owner = order->owner,
                             .job = order->job,
@@ -156,8 +155,6 @@ int launch_job(const struct rundir *d, const struct runner_settings *s, const st
                                 .port = port};
     int result = runfile_create(folder, &status, &plan, err);
     free((char *)plan.host.unit_program);
-    runfile_free(&plan);
-    arena_free(&arena);
     close(folder);
     return result < 0 ? -1 : launch_supervisor(d, s, order->name, "run", err);
 }

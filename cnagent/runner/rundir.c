@@ -39,10 +39,9 @@ int rundir_prepare(struct rundir *d, struct error *err)
         return -1;
     if (d->boot_noted)
         return 0;
-    char *path = alloc_printf("%s/boot", d->path);
+    SCOPED_FREE char *path = alloc_printf("%s/boot", d->path);
     struct phrase text = boot_text(d);
     d->boot_noted = file_write(path, text.text, strlen(text.text), 0600, FILE_SYNCED, err) == 0;
-    free(path);
     return d->boot_noted ? 0 : -1;
 }
 

@@ -127,7 +127,7 @@ static bool read_plan(int fd, struct run_plan *plan)
 int runfile_create(int folder, const struct run_status *status, const struct run_plan *plan,
                    struct error *err)
 {
-    struct buf all = {0};
+    SCOPED(buf_free) struct buf all = {0};
     memcpy(memset(buf_extend(&all, PLAN_AT), 0, PLAN_AT), status, sizeof *status);
     put_plan(&all, plan);
     int fd = openat(folder, RUN_FILE, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
@@ -137,7 +137,6 @@ int runfile_create(int folder, const struct run_status *status, const struct run
     int result = done == all.size ? 0 : error_set(err, "cannot record it: %s", strerror(errno));
     if (fd >= 0)
         close(fd);
-    buf_free(&all);
     return result;
 }
 

@@ -40,7 +40,7 @@ static struct bytes bytes_of_hex(const char *text, struct arena *arena)
 static const struct run_backup *read_backup(const struct runner *r, const char *name, struct arena *arena)
 {
     struct run_status status;
-    struct run_plan plan = {0};
+    SCOPED(runfile_free) struct run_plan plan = {0};
     struct error ignored;
     struct run_backup *backup = NULL;
     if (rundir_read(&r->all.dir, name, &status, &plan, &ignored) == 0) {
@@ -52,7 +52,6 @@ static const struct run_backup *read_backup(const struct runner *r, const char *
                                       .cpu = status.cpu_limit,
                                       .memory = status.memory_limit};
     }
-    runfile_free(&plan);
     return backup;
 }
 
@@ -69,12 +68,11 @@ static void deliver(uv_idle_t *idle)
     uv_idle_stop(idle);
     for (size_t i = 0; i < r->all.news.n; i++) {
         struct run_news news = r->all.news.items[i];
-        struct arena arena = {0};
+        SCOPED(arena_free) struct arena arena = {0};
         if (news.kind == NEWS_FOUND || news.kind == NEWS_FOUND_RUNNING)
             news.backup = read_backup(r, news.name, &arena);
         tell_core(r, &news);
         free((void *)news.check_result);
-        arena_free(&arena);
     }
     VEC_FREE(&r->all.news);
     int64_t next_ms = waiters_serve(&r->waiters, &r->all, tell_core, r);

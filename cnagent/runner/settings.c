@@ -132,11 +132,10 @@ char *runner_program(const struct runner_settings *s, const char *name)
 
 static int check_program(const struct runner_settings *s, const char *name, struct error *err)
 {
-    char *path = runner_program(s, name);
+    SCOPED_FREE char *path = runner_program(s, name);
     int result = access(path, X_OK);
     if (result < 0)
         error_format(err, "cannot run %s: %s; install it beside cnagent", path, strerror(errno));
-    free(path);
     return result;
 }
 

@@ -37,8 +37,8 @@ void uses_sample(struct run_uses *u, struct follower *all)
     for (size_t i = 0; u->sampled_ms && i < all->ended.n; i++)
         VEC_PUSH(&u->last, all->ended.items[i]);
     VEC_FREE(&all->ended);
-    tally_list tallies = {0};
-    pid_list roots = {0};
+    SCOPED(vec_free) tally_list tallies = {0};
+    SCOPED(vec_free) pid_list roots = {0};
     size_t cursor = 0;
     for (struct followed *f; (f = map_next(&all->runs, &cursor));) {
         const char *cgroup = f->status.cgroup;
@@ -58,8 +58,6 @@ void uses_sample(struct run_uses *u, struct follower *all)
         VEC_FREE(&u->unrelated);
     VEC_EACH (t, &tallies)
         VEC_PUSH(&u->last, follow_use(t->run, t->cpu_us, corrected_memory(t)));
-    VEC_FREE(&tallies);
-    VEC_FREE(&roots);
     int64_t now_ms = clock_boot_ms();
     VEC_EACH (use, &u->last) {
         uint64_t *cpu = &use->used.of[RESOURCE_CPU];

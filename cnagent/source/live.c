@@ -193,13 +193,10 @@ static void read_cgroup(struct live *l, struct metered_cgroup *c)
 
 static const struct gpu_reading *read_gpus(struct live *l, const struct node *agent)
 {
-    VEC(const char *) paths = {0};
+    SCOPED(vec_free) VEC(const char *) paths = {0};
     VEC_EACH (c, &l->cgroups)
         VEC_PUSH(&paths, c->meter ? meter_path(c->meter) : c->cgroup);
-    const struct gpu_reading *readings =
-        live_gpus_read(&l->gpus, agent_gpus_offered(agent), paths.items, paths.n);
-    VEC_FREE(&paths);
-    return readings;
+    return live_gpus_read(&l->gpus, agent_gpus_offered(agent), paths.items, paths.n);
 }
 
 static void live_sample(void *state, const struct node *agent, struct sample *out)

@@ -42,7 +42,7 @@ static struct replay *keep_node(const struct trace *t, const struct trace_node *
 static void *replay_open(const struct setup *setup, struct source_facts *facts, struct error *err)
 {
     const struct agent_config *c = agent_config_of(setup);
-    struct trace t;
+    SCOPED(trace_free) struct trace t = {0};
     if (trace_read(c->replay.trace, &t, err) < 0) {
         config_blame(&setup->file, "replay.trace", err);
         return NULL;
@@ -66,7 +66,6 @@ static void *replay_open(const struct setup *setup, struct source_facts *facts, 
         error_format(err, "%s has no node '%s'%s", c->replay.trace, near.typed, suggestion_hint(&near).text);
         config_blame(&setup->file, "replay.node", err);
     }
-    trace_free(&t);
     return r;
 }
 

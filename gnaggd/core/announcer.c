@@ -112,7 +112,7 @@ static void announce(struct announcer *an)
         an->schedulers.items[schedulers++] = *id;
     }
     an->schedulers.n = schedulers;
-    struct buf line = {0};
+    SCOPED(buf_free) struct buf line = {0};
     buf_printf(&line, "%s site=%s gateway=%s seq=%" PRIu64, schedulers ? "sent" : "unsent",
                notice.origin.site, notice.origin.name, notice.sequence);
     announcement_describe(notice.announcement, notice.sequence > 1 ? &an->pacer.before : NULL,
@@ -120,7 +120,6 @@ static void announce(struct announcer *an)
     if (an->own_notice.delta.patch.size)
         buf_printf(&line, " delta=%zu", an->own_notice.delta.patch.size);
     node_announce(an->node, line.data);
-    buf_free(&line);
 }
 
 void announcer_connected(struct announcer *an, link_id scheduler)
@@ -138,7 +137,7 @@ int64_t announcer_run(struct announcer *an)
     if (due || an->changed.n >= CHANGED_MAX)
         count_changed(an);
     if (due) {
-        struct arena arena = {0};
+        SCOPED(arena_free) struct arena arena = {0};
         struct announcement a = {
             .hosts = an->hosts, .slot_s = an->slot_s, .loss = an->loss, .why = PACER_WHY};
         index_announce_types(an->index, cadence->max_bytes, &a, &arena);
@@ -148,7 +147,6 @@ int64_t announcer_run(struct announcer *an)
             a.n_types = 0;
         if (pacer_consider(&an->pacer, cadence, &a, an->node->now_ms))
             announce(an);
-        arena_free(&arena);
     }
     return pacer_due_at(&an->pacer, cadence);
 }
@@ -173,8 +171,8 @@ static void run_em(struct work *work)
     struct regroup_work *w = (struct regroup_work *)work;
     if (!w->n)
         return;
-    struct grouping_host *hosts = alloc_array(w->n, sizeof *hosts);
-    struct member *members = alloc_array(w->n, sizeof *members);
+    SCOPED_FREE struct grouping_host *hosts = alloc_array(w->n, sizeof *hosts);
+    SCOPED_FREE struct member *members = alloc_array(w->n, sizeof *members);
     for (size_t i = 0; i < w->n; i++) {
         contribution_unfold(&w->hosts[i], &hosts[i]);
         members[i] = w->hosts[i].member;
@@ -183,8 +181,6 @@ static void run_em(struct work *work)
     w->loss = grouping_loss(hosts, w->n);
     for (size_t i = 0; i < w->n; i++)
         w->hosts[i].group = hosts[i].group;
-    free(members);
-    free(hosts);
 }
 
 static void free_work(struct regrouper *r)
@@ -240,7 +236,7 @@ void announcer_regrouped(struct announcer *an, struct work *work)
 {
     struct regrouper *r = &an->regrouper;
     struct regroup_work *w = (struct regroup_work *)work;
-    struct map groups = {0};
+    SCOPED(map_free) struct map groups = {0};
     for (size_t i = 0; i < w->n; i++)
         map_put(&groups, w->names[i].text, &w->hosts[i]);
     VEC_EACH (each, &an->index->hosts) {
@@ -254,7 +250,6 @@ void announcer_regrouped(struct announcer *an, struct work *work)
         if (!h->group && host_serves(h) && !r->newcomers)
             note_newcomer(an);
     }
-    map_free(&groups);
     an->loss = w->loss;
     r->limit = w->how.limit;
     r->grouped = w->n;

@@ -52,13 +52,12 @@ static void take_shapes(struct host *h, const struct shape *shapes, size_t n)
 
 static void take_errors(struct host *h, const struct error_table *errors)
 {
-    struct buf encoded = {0};
+    SCOPED(buf_free) struct buf encoded = {0};
     if (errors->n_cells)
         wire_encode(&(struct message){.errors = errors}, &encoded);
     free((void *)h->errors.data);
     h->errors = (struct bytes){alloc_copy(encoded.data, encoded.size), encoded.size};
     TEXT_COPY(h->errors_method, errors->method);
-    buf_free(&encoded);
 }
 
 void host_take_report(struct host *h, const struct report *r)

@@ -75,7 +75,7 @@ void list_hosts(struct gateway *g, struct requester *to)
             VEC_PUSH(&p.hosts, host_row(g, *h));
         send_if_full(&p);
     }
-    absent_list absent = site_state_absent(&g->site);
+    SCOPED(vec_free) absent_list absent = site_state_absent(&g->site);
     VEC_EACH (a, &absent) {
         struct host_row row = {.state = a->state,
                                .age_ms = known_host_record(a->known, g->node->now_ms).age_ms};
@@ -85,7 +85,6 @@ void list_hosts(struct gateway *g, struct requester *to)
             VEC_PUSH(&p.hosts, row);
         send_if_full(&p);
     }
-    VEC_FREE(&absent);
     send_page(&p, (struct answer){.outcome = OUTCOME_DONE});
 }
 
@@ -170,7 +169,7 @@ void list_census(struct gateway *g, struct requester *to)
         count_host(*h, &census, proofs);
     census.suspect += site_state_count(&g->site, HOST_SUSPECT);
     census.lost += site_state_count(&g->site, HOST_LOST);
-    alert_list alerts = {0};
+    SCOPED(vec_free) alert_list alerts = {0};
     node_alerts(g->node, &alerts);
     alerts_fold(&alerts, ALERTS_OF_A_KIND);
     task_reply(g, to,
@@ -179,7 +178,6 @@ void list_census(struct gateway *g, struct requester *to)
                                .status.n_censuses = 1,
                                .status.alerts = alerts.items,
                                .status.n_alerts = alerts.n});
-    VEC_FREE(&alerts);
 }
 
 struct holdings {

@@ -129,11 +129,10 @@ static struct answer refuse_for_leases(const struct gateway *g, const char *host
 /* One that has been silent since before this gateway started. */
 static struct answer forget_absent(struct gateway *g, const struct query *q)
 {
-    absent_list absent = site_state_absent(&g->site);
+    SCOPED(vec_free) absent_list absent = site_state_absent(&g->site);
     const struct known_host *k = NULL;
     VEC_EACH (a, &absent)
         k = a->expected && text_equal(a->known->record.host, q->host) ? a->known : k;
-    VEC_FREE(&absent);
     if (!k)
         return answer_of(OUTCOME_INVALID, "site %s has no host %s", g->node->settings.self.site, q->host);
     int64_t left_ms = k->heard_ms + k->record.leased_ms - g->node->now_ms;

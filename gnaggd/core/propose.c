@@ -23,8 +23,8 @@ static void destroy(struct task *task)
 static void choose(struct bid_round *c)
 {
     struct gateway *g = c->task.gateway;
-    struct candidate_bid *candidate_bids = alloc_array(c->bids.n, sizeof *candidate_bids);
-    double *scores = alloc_array(c->bids.n, sizeof *scores);
+    SCOPED_FREE struct candidate_bid *candidate_bids = alloc_array(c->bids.n, sizeof *candidate_bids);
+    SCOPED_FREE double *scores = alloc_array(c->bids.n, sizeof *scores);
     for (size_t i = 0; i < c->bids.n; i++)
         candidate_bids[i] = c->bids.items[i].candidate_bid;
     struct contest contest = {ECHELON_SITE, c->q->request->timing.deadline_ms, candidate_bids, c->bids.n,
@@ -38,8 +38,6 @@ static void choose(struct bid_round *c)
         p->candidate = i == (chosen < c->bids.n ? chosen : 0);
         p->candidate_bid.host_sum = p->candidate ? site : p->candidate_bid.host_sum;
     }
-    free(candidate_bids);
-    free(scores);
 }
 
 static void finish(struct bid_round *c)
@@ -47,8 +45,8 @@ static void finish(struct bid_round *c)
     choose(c);
     reasons_add(&c->list.reasons, c->fitting ? "not_needed" : "no_time",
                 (uint32_t)(c->list.candidates.n - c->next));
-    VEC(struct proposal) told = {0};
-    VEC(struct place) places = {0};
+    SCOPED(vec_free) VEC(struct proposal) told = {0};
+    SCOPED(vec_free) VEC(struct place) places = {0};
     VEC_EACH (p, &c->bids) {
         if (p->candidate || text_equal(p->place.host, c->q->host))
             VEC_PUSH(&told, *p);
@@ -67,8 +65,6 @@ static void finish(struct bid_round *c)
                                .placement.contended = c->list.contended,
                                .placement.proposals = told.items,
                                .placement.n_proposals = told.n});
-    VEC_FREE(&told);
-    VEC_FREE(&places);
     task_end(&c->task);
 }
 

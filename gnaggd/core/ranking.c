@@ -130,7 +130,7 @@ static int by_key(const void *left, const void *right)
 
 static void rebuild(struct ranking_tree *t)
 {
-    struct keyed *order = alloc_array(t->hosts.n, sizeof *order);
+    SCOPED_FREE struct keyed *order = alloc_array(t->hosts.n, sizeof *order);
     for (size_t i = 0; i < t->hosts.n; i++)
         order[i] = (struct keyed){similarity_key(t->hosts.items[i]), t->hosts.items[i]};
     sort(order, t->hosts.n, sizeof *order, by_key);
@@ -144,7 +144,6 @@ static void rebuild(struct ranking_tree *t)
         order[i].host->rank_place = i;
         leaf->first = first_by_name(leaf->first, order[i].host);
     }
-    free(order);
     t->placed = t->hosts.n;
     t->visits = 0;
     for (size_t at = 2 * t->leaves; --at > 0;) {

@@ -134,7 +134,7 @@ static void finish(struct search *s)
 {
     struct gateway *g = s->task.gateway;
     account_for_unlisted(s);
-    VEC(struct place) places = {0};
+    SCOPED(vec_free) VEC(struct place) places = {0};
     VEC_EACH (c, &s->list.candidates) {
         if (c->state == CANDIDATE_TAKEN)
             VEC_PUSH(&places, c->place);
@@ -163,7 +163,6 @@ static void finish(struct search *s)
     };
     TEXT_COPY(a.text, s->text);
     task_reply(g, &s->task.requester, a);
-    VEC_FREE(&places);
     task_end(&s->task);
 }
 

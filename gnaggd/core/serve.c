@@ -60,12 +60,11 @@ static void hear_host(void *context, size_t index, struct packet *packet)
                             .explain.explanation = from->explain.explanation};
         TEXT_COPY(a.text, from->text);
     }
-    struct arena arena = {0};
+    SCOPED(arena_free) struct arena arena = {0};
     const struct query *q = task->requester.query->m.query;
     if (a.explain.explanation && q->op == OP_EXPLAIN && !q->request->timing.deadline_ms)
         a.explain.reasoning = shortlist_explain(&task->gateway->index, q, &arena);
     task_reply(task->gateway, &task->requester, a);
-    arena_free(&arena);
     if (!a.more)
         task_end(task);
 }

@@ -74,10 +74,9 @@ void site_state_retire(struct site_view *v, struct host_record r)
 
 void site_state_host_gone(struct site_view *v, const struct host *h)
 {
-    struct arena arena = {0};
+    SCOPED(arena_free) struct arena arena = {0};
     if (h->state != HOST_UNKNOWN && !map_get(&v->elsewhere, host_key(h->name, h->audit.id).text))
         site_state_retire(v, records_of_host(v->records, h, &arena));
-    arena_free(&arena);
 }
 
 void site_state_forget_host(struct site_view *v, struct host *h, const char *why)
@@ -192,29 +191,26 @@ void site_state_each_audit(const struct site_view *v, audit_fn *visit, void *con
     VEC_EACH (h, &v->index->hosts)
         if ((*h)->state != HOST_UNKNOWN)
             visit_one(v, (*h)->name, &(*h)->audit, (*h)->state == HOST_LOST, visit, context);
-    absent_list absent = site_state_absent(v);
+    SCOPED(vec_free) absent_list absent = site_state_absent(v);
     VEC_EACH (a, &absent)
         visit_one(v, a->known->record.host, &a->known->record.audit, a->state == HOST_LOST, visit, context);
-    VEC_FREE(&absent);
 }
 
 uint32_t site_state_count(const struct site_view *v, enum host_state state)
 {
-    absent_list absent = site_state_absent(v);
+    SCOPED(vec_free) absent_list absent = site_state_absent(v);
     uint32_t count = 0;
     VEC_EACH (a, &absent)
         count += a->expected && a->state == state;
-    VEC_FREE(&absent);
     return count;
 }
 
 static void note_absent_leases(struct site_view *v)
 {
-    absent_list absent = site_state_absent(v);
+    SCOPED(vec_free) absent_list absent = site_state_absent(v);
     v->absent_leases = false;
     VEC_EACH (a, &absent)
         v->absent_leases |= a->expected && a->known->heard_ms + a->known->record.leased_ms > v->node->now_ms;
-    VEC_FREE(&absent);
 }
 
 /* The host is back without its state. The record is dated now, so that it replaces every copy of the old one.
@@ -228,7 +224,7 @@ static void retire_old_record(struct site_view *v, const struct known_host *k)
 
 static void sweep(struct site_view *v)
 {
-    VEC(struct known_host *) all = {0};
+    SCOPED(vec_free) VEC(struct known_host *) all = {0};
     size_t cursor = 0;
     for (struct known_host *k; (k = map_next(&v->elsewhere, &cursor));)
         VEC_PUSH(&all, k);
@@ -244,7 +240,6 @@ static void sweep(struct site_view *v)
         else
             forget_if_moved(v, k);
     }
-    VEC_FREE(&all);
 }
 
 int64_t site_state_run(struct site_view *v)

@@ -5,16 +5,13 @@ enum { COARSEST_USEFUL = 4 };
 
 static size_t bytes_needed(const struct grouping_host *hosts, const struct member *members, size_t n)
 {
-    struct summary s = {0};
+    SCOPED(summary_free) struct summary s = {0};
     for (size_t i = 0; i < n; i++)
         summary_add(&s, &hosts[i], &members[i]);
-    struct arena arena = {0};
+    SCOPED(arena_free) struct arena arena = {0};
     struct announcement a = {.hosts = (uint32_t)n, .slot_s = 60, .loss = 1, .why = "ceiling-down"};
     summary_build(&s, COARSEST_USEFUL, &a, &arena);
-    size_t bytes = announcement_bytes(&a);
-    arena_free(&arena);
-    summary_free(&s);
-    return bytes;
+    return announcement_bytes(&a);
 }
 
 void summary_regroup(struct regrouping *how, struct grouping_host *hosts, const struct member *members,

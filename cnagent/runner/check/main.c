@@ -36,7 +36,7 @@ static int fetch(const struct run_plan *plan, const char *path, struct buf *body
     CURL *curl = curl_easy_init();
     if (!curl)
         return error_set(err, "libcurl cannot start");
-    char *url = alloc_printf("http://127.0.0.1:%u%s", (unsigned)plan->port, path ? path : "/");
+    SCOPED_FREE char *url = alloc_printf("http://127.0.0.1:%u%s", (unsigned)plan->port, path ? path : "/");
     curl_easy_setopt(curl, CURLOPT_URL, url);
     curl_easy_setopt(curl, CURLOPT_PROXY, "");
     curl_easy_setopt(curl, CURLOPT_USERAGENT, CHECK_PROGRAM "/" OGIVE_VERSION);
@@ -49,7 +49,6 @@ static int fetch(const struct run_plan *plan, const char *path, struct buf *body
     long status = 0;
     curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &status);
     curl_easy_cleanup(curl);
-    free(url);
     if (code == CURLE_COULDNT_CONNECT)
         return error_set(err, "nothing listens on 127.0.0.1:%u", (unsigned)plan->port);
     if (code == CURLE_OPERATION_TIMEDOUT)
@@ -77,14 +76,13 @@ static void check_health(const struct run_plan *plan, uint64_t *failures, struct
 
 static void scrape(const struct run_plan *plan, struct check_result *c)
 {
-    struct buf body = {0};
+    SCOPED(buf_free) struct buf body = {0};
     struct error err = {""};
     bool works = fetch(plan, plan->checks.metrics_path, &body, &err) == 0 &&
                  exposition_read(buf_text(&body), plan->checks.requests_metric, plan->checks.latency_metric,
                                  &c->scrape, &err) == 0;
     c->scraped_ms = works ? clock_boot_ms() : 0;
     TEXT_COPY(c->scrape_note, err.text);
-    buf_free(&body);
 }
 
 /* Returns once the agent has hung up. */

@@ -23,9 +23,8 @@ struct search {
 static glob_t paths_like(const char *root, const char *pattern)
 {
     glob_t paths = {0};
-    char *whole = alloc_printf("%s%s", root, pattern);
+    SCOPED_FREE char *whole = alloc_printf("%s%s", root, pattern);
     glob(whole, GLOB_BRACE, NULL, &paths);
-    free(whole);
     return paths;
 }
 
@@ -130,7 +129,7 @@ void gpu_choice_export(const struct gpu_choice *c)
 {
     if (c->amd.listed) {
         /* HIP counts within what ROCr leaves visible, and reads CUDA's variable if its own is empty. */
-        struct buf all = {0};
+        SCOPED(buf_free) struct buf all = {0};
         for (size_t i = 0; i < c->amd.own; i++)
             buf_printf(&all, "%s%zu", i ? "," : "", i);
         setenv("ROCR_VISIBLE_DEVICES", names_of(&c->amd), 1);
@@ -138,7 +137,6 @@ void gpu_choice_export(const struct gpu_choice *c)
             setenv("HIP_VISIBLE_DEVICES", buf_text(&all), 1);
             setenv("CUDA_VISIBLE_DEVICES", buf_text(&all), 1);
         }
-        buf_free(&all);
     }
     if (c->nvidia.listed)
         setenv("CUDA_VISIBLE_DEVICES", names_of(&c->nvidia), 1);
@@ -196,15 +194,13 @@ int gpu_choice_hide(const struct gpu_choice *c, const char *dev)
 
 static void make_if_missing(const char *root, const char *device, const char *option, uint64_t minor)
 {
-    char *path = alloc_printf("%s/dev/%s", root, device);
-    char *program = alloc_printf("%s/usr/bin/nvidia-modprobe", root);
+    SCOPED_FREE char *path = alloc_printf("%s/dev/%s", root, device);
+    SCOPED_FREE char *program = alloc_printf("%s/usr/bin/nvidia-modprobe", root);
     struct phrase number = phrase_of("%" PRIu64, minor);
     char *arguments[] = {program, "-c", number.text, (char *)option, NULL};
     pid_t pid;
     if (access(path, F_OK) < 0 && posix_spawn(&pid, program, NULL, NULL, arguments, (char *[]){NULL}) == 0)
         waitpid(pid, NULL, 0);
-    free(program);
-    free(path);
 }
 
 void nvidia_devices_make(const char *root)

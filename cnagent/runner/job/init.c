@@ -71,16 +71,14 @@ static bool signal_past_filters(const struct job_processes *job, int number)
 {
     const struct proc command = {.pid = job->command, .thread = job->command};
     const ino_t outputs[] = {pipe_at(&command, STDOUT_FILENO), pipe_at(&command, STDERR_FILENO)};
-    proc_list all = proc_descendants(NULL);
-    pid_list others = {0};
+    SCOPED(vec_free) proc_list all = proc_descendants(NULL);
+    SCOPED(vec_free) pid_list others = {0};
     VEC_EACH (process, &all)
         if (!is_filter(job, outputs, &all, process))
             VEC_PUSH(&others, process->pid);
     bool any = others.n < all.n;
     for (size_t i = 0; any && i < others.n; i++)
         kill(others.items[i], number);
-    VEC_FREE(&others);
-    VEC_FREE(&all);
     return any;
 }
 
@@ -97,8 +95,8 @@ static void signals_send(const struct job_processes *job, int number, enum signa
     }
     /* No fork slips past a signal to a group. The group's id is safe to use while its leader is unreaped. */
     pid_t group = to == TO_ALL && job->command && kill(-job->command, number) == 0 ? job->command : 0;
-    proc_list all = proc_descendants(NULL);
-    pid_list chosen = {0};
+    SCOPED(vec_free) proc_list all = proc_descendants(NULL);
+    SCOPED(vec_free) pid_list chosen = {0};
     VEC_EACH (process, &all)
         if (to == TO_ALL        ? getpgid(process->pid) != group
             : to == TO_HANDLERS ? handles(process, number)
@@ -108,8 +106,6 @@ static void signals_send(const struct job_processes *job, int number, enum signa
         VEC_PUSH(&chosen, job->command);
     VEC_EACH (pid, &chosen)
         kill(*pid, number);
-    VEC_FREE(&chosen);
-    VEC_FREE(&all);
 }
 
 #define INIT_NAME "job-init"

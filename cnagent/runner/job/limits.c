@@ -58,7 +58,7 @@ void limits_declare(struct supervisor *s)
         {gaps->temporary, "privacy of /tmp and /dev/shm"},
         {gaps->signals, "ban on signals to others"},
     };
-    struct buf list = {0};
+    SCOPED(buf_free) struct buf list = {0};
     for (size_t i = 0; i < LENGTH(all); i++) {
         if (all[i].applies) {
             buf_separate(&list, ", ");
@@ -66,7 +66,6 @@ void limits_declare(struct supervisor *s)
         }
     }
     TEXT_COPY(s->status.unenforced, buf_text(&list));
-    buf_free(&list);
 }
 
 void limits_amend(struct supervisor *s, uint64_t cpu, uint64_t memory)
@@ -75,9 +74,8 @@ void limits_amend(struct supervisor *s, uint64_t cpu, uint64_t memory)
         return;
     /* The helper needs memory in the unit too, and a job that asks for more may have left none. */
     if (s->status.cgroup[0] && s->unit.memory && memory > GREATER(s->unit.memory, UNIT_MEMORY_LEAST)) {
-        char *path = alloc_printf("%s/memory.max", s->status.cgroup);
+        SCOPED_FREE char *path = alloc_printf("%s/memory.max", s->status.cgroup);
         sandbox_write_setting(path, phrase_of("%" PRIu64, memory).text);
-        free(path);
     }
     bool shrinks = memory && (!s->unit.memory || memory < s->unit.memory);
     s->unit.cpu = s->status.cpu_limit = cpu;

@@ -223,25 +223,23 @@ static int cover_other_scratch(const char *scratch)
 
 static void add_line(const char *path, const char *copy, const char *line)
 {
-    struct buf text = {0};
+    SCOPED(buf_free) struct buf text = {0};
     struct error ignored;
     if (file_read(path, ACCOUNTS_BYTES_MAX, &text, &ignored) == 0) {
         buf_printf(&text, "%s%s", text.size && text.data[text.size - 1] != '\n' ? "\n" : "", line);
         if (put(copy, O_CREAT, text.data) == 0)
             bind_over(copy, path);
     }
-    buf_free(&text);
 }
 
 /* whoami, ssh and many others fail for a uid that has no name. */
 static void name_account(const struct sandbox *box)
 {
     const struct job_account *a = &box->account;
-    char *user = alloc_printf("%s:*:%u:%u:Ogive job:%s:/bin/sh\n", a->name, a->uid, a->gid,
-                              strpbrk(box->workspace.home, ":\n") ? "/" : box->workspace.home);
+    SCOPED_FREE char *user = alloc_printf("%s:*:%u:%u:Ogive job:%s:/bin/sh\n", a->name, a->uid, a->gid,
+                                          strpbrk(box->workspace.home, ":\n") ? "/" : box->workspace.home);
     add_line("/etc/passwd", "passwd", user);
     add_line("/etc/group", "group", phrase_of("%s:*:%u:\n", a->name, a->gid).text);
-    free(user);
 }
 
 static bool is_open_to_others(const word_list *paths)

@@ -156,10 +156,9 @@ static void kill_job(struct supervisor *s, int64_t now_ms)
         tree_signal(&s->tree, SIGKILL, TO_ALL);
         return;
     }
-    proc_list left = proc_descendants(NULL);
+    SCOPED(vec_free) proc_list left = proc_descendants(NULL);
     VEC_EACH (process, &left)
         kill(process->pid, SIGKILL);
-    VEC_FREE(&left);
 }
 
 /* Without its folder no agent can reach it, to cancel it or to read its output. */

@@ -81,9 +81,8 @@ int tree_start(struct job_tree *t, const struct run_plan *plan, const char *fold
         return -1;
     nvidia_devices_make("");
     gpu_choice_make(&box->gpus, plan->host.probe_root, &plan->host.gpus, plan->gpu_mask);
-    char *run_file = alloc_printf("%s/" RUN_FILE, folder);
+    SCOPED_FREE char *run_file = alloc_printf("%s/" RUN_FILE, folder);
     t->lock = lock_run(AT_FDCWD, run_file);
-    free(run_file);
     *input = -1;
     t->report = mmap(NULL, sizeof *t->report, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (t->report == MAP_FAILED || make_pipe(t, STDOUT_FILENO, &outputs[STREAM_OUT]) < 0 ||

@@ -184,7 +184,7 @@ static void walk(int top, struct disk_use *use, const open_file_list *open)
 struct disk_use disk_use(const struct sandbox *box, const proc_list *processes, dev_t device)
 {
     struct disk_use use = {0};
-    open_file_list open = open_files_on(processes, device);
+    SCOPED(vec_free) open_file_list open = open_files_on(processes, device);
     walk(box->workspace.home_fd, &use, &open);
     walk(box->workspace.temporary_fd, &use, &open);
     use.files = less_or_zero(use.files, box->own_files);
@@ -195,7 +195,6 @@ struct disk_use disk_use(const struct sandbox *box, const proc_list *processes, 
         else if (file->written)
             use.elsewhere += file->bytes;
     }
-    VEC_FREE(&open);
     return use;
 }
 

@@ -120,7 +120,7 @@ static struct buf escape_dollars(const char *text)
 static int start(const char *task, const char *folder, const struct run_plan *plan, struct error *err)
 {
     make_slice();
-    char *program = program_beside_this(SUPERVISOR_PROGRAM);
+    SCOPED_FREE char *program = program_beside_this(SUPERVISOR_PROGRAM);
     bool runs = text_equal(task, "run");
     struct call c;
     begin(&c, "StartTransientUnit", runs ? "job" : task, plan->name);
@@ -129,9 +129,8 @@ static int start(const char *task, const char *folder, const struct run_plan *pl
     PROPERTY(&c, "Description", "s", phrase_of("Ogive job %.63s of %.80s", plan->job, plan->owner).text);
     PROPERTY(&c, "Slice", "s", "ogive.slice");
     PROPERTY(&c, "CollectMode", "s", "inactive-or-failed");
-    struct buf argument = escape_dollars(folder);
+    SCOPED(buf_free) struct buf argument = escape_dollars(folder);
     PROPERTY(&c, "ExecStart", "a(sasb)", 1, program, 3, SUPERVISOR_PROGRAM, task, buf_text(&argument), false);
-    buf_free(&argument);
     PROPERTY(&c, "StandardInputFileDescriptor", "h", STDIN_FILENO);
     PROPERTY(&c, "StandardOutput", "s", "null");
     PROPERTY(&c, "StandardError", "s", "null");
@@ -139,7 +138,6 @@ static int start(const char *task, const char *folder, const struct run_plan *pl
         add_job_properties(&c, plan);
     TRY(&c, sd_bus_message_close_container(c.message));
     TRY(&c, sd_bus_message_append(c.message, "a(sa(sv))", 0));
-    free(program);
     return finish(&c, err);
 }
 
@@ -162,11 +160,10 @@ static int launch(const char *task, const char *path, struct error *err)
     if (folder < 0)
         return error_set(err, "cannot open %s: %s", path, strerror(errno));
     struct run_status status;
-    struct run_plan plan = {0};
+    SCOPED(runfile_free) struct run_plan plan = {0};
     int result = runfile_read(folder, &status, &plan, err) < 0 ? -1 : start(task, path, &plan, err);
     if (result < 0 && text_equal(task, "run"))
         record_failure(folder, err);
-    runfile_free(&plan);
     close(folder);
     return result;
 }
