@@ -90,17 +90,11 @@ static const struct config_key keys[] = {
 
 const struct setup_form agent_form = {ROLE_HOST, keys, sizeof(struct agent_config)};
 
-static int refuse(const struct setup *s, const char *key, const char *why, struct error *err)
-{
-    error_format(err, "%s", why);
-    return config_blame(&s->file, key, err);
-}
-
 static int check_shadows(const struct setup *s, struct error *err)
 {
     const struct agent_config *c = agent_config_of(s);
     if (c->shadow_durations_ms.n > SHADOW_DURATIONS_MAX)
-        return refuse(s, "shadow.durations", phrase_of("give at most %d", SHADOW_DURATIONS_MAX).text, err);
+        return config_refuse(&s->file, "shadow.durations", err, "give at most %d", SHADOW_DURATIONS_MAX);
     for (size_t i = 0; i < c->shadow_durations_ms.n; i++)
         if (setup_check_range(s, "shadow.durations", c->shadow_durations_ms.items[i], SECOND_MS, 7 * DAY_MS,
                               err) < 0)
@@ -116,27 +110,30 @@ int agent_config_check(const struct setup *s, struct error *err)
         setup_check_range(s, "max_lease", c->core.max_lease_ms, SECOND_MS, 365 * DAY_MS, err) < 0)
         return -1;
     if (c->slot_ms % SECOND_MS)
-        return refuse(s, "slot", "use a whole number of seconds", err);
+        return config_refuse(&s->file, "slot", err, "use a whole number of seconds");
     if (c->core.confidence < 0.5 || c->core.confidence >= 1)
-        return refuse(s, "confidence", "use at least 50%, and less than 100%", err);
+        return config_refuse(&s->file, "confidence", err, "use at least 50%%, and less than 100%%");
     if (c->jobs && c->daemon.tls.plain_tcp)
-        return refuse(s, "jobs.enabled", "jobs never run over plain_tcp, where anyone can pose as anyone",
-                      err);
+        return config_refuse(&s->file, "jobs.enabled", err,
+                             "jobs never run over plain_tcp, where anyone can pose as anyone");
     if (c->core.jobs.evict_below > 0.5)
-        return refuse(s, "jobs.evict_below", "use at most 50%", err);
+        return config_refuse(&s->file, "jobs.evict_below", err, "use at most 50%%");
     if (c->core.idle.below >= 0.5)
-        return refuse(s, "idle.below", "use less than 50%", err);
+        return config_refuse(&s->file, "idle.below", err, "use less than 50%%");
     if (c->gpus > GPUS_MAX)
-        return refuse(s, "gpus", phrase_of("a host can offer up to %d", GPUS_MAX).text, err);
+        return config_refuse(&s->file, "gpus", err, "a host can offer up to %d", GPUS_MAX);
     if (config_has(&s->file, "gpu_devices") && config_has(&s->file, "gpus"))
-        return refuse(s, "gpu_devices", "it names the GPUs to offer, so leave out 'gpus'", err);
+        return config_refuse(&s->file, "gpu_devices", err, "it names the GPUs to offer, so leave out 'gpus'");
     if (config_has(&s->file, "gpu_devices") && c->replay.trace)
-        return refuse(s, "gpu_devices", "a replay offers its trace's GPUs, not this machine's", err);
+        return config_refuse(&s->file, "gpu_devices", err,
+                             "a replay offers its trace's GPUs, not this machine's");
     if (!c->replay.trace && (c->replay.node[0] || config_has(&s->file, "replay.at")))
-        return refuse(s, c->replay.node[0] ? "replay.node" : "replay.at", "it needs replay.trace", err);
+        return config_refuse(&s->file, c->replay.node[0] ? "replay.node" : "replay.at", err,
+                             "it needs replay.trace");
     for (size_t i = 0; i < c->labels.n; i++)
         if (strncmp(c->labels.items[i].text, "host=", 5) == 0)
-            return refuse(s, "labels", "every host has the label 'host' already: its name", err);
+            return config_refuse(&s->file, "labels", err,
+                                 "every host has the label 'host' already: its name");
     const char *key;
     if (hardware_check(&c->hardware, &key, err) < 0)
         return config_blame(&s->file, key, err);

@@ -68,25 +68,13 @@ static const struct config_key keys[] = {
     {0},
 };
 
-static int check_count(const struct setup *s, const char *key, uint32_t count, uint32_t least, uint32_t most,
-                       struct error *err)
-{
-    if (count >= least && count <= most)
-        return 0;
-    error_format(err, "%u is not from %u to %u", count, least, most);
-    return config_blame(&s->file, key, err);
-}
-
 static int check_quotas(const struct setup *s, const struct quota *quotas, size_t n, struct error *err)
 {
-    for (size_t i = 0; i < n; i++) {
-        for (size_t earlier = 0; earlier < i; earlier++) {
-            if (text_equal(quotas[earlier].who, quotas[i].who)) {
-                error_format(err, "rows %zu and %zu are both for %s", earlier + 1, i + 1, quotas[i].who);
-                return config_blame(&s->file, "quotas", err);
-            }
-        }
-    }
+    for (size_t i = 0; i < n; i++)
+        for (size_t earlier = 0; earlier < i; earlier++)
+            if (text_equal(quotas[earlier].who, quotas[i].who))
+                return config_refuse(&s->file, "quotas", err, "rows %zu and %zu are both for %s", earlier + 1,
+                                     i + 1, quotas[i].who);
     return 0;
 }
 
@@ -114,9 +102,11 @@ static int prepare(void *context, struct setup *s, struct error *err)
     if (weights_read(c->weights, &s->file.arena, &c->core.weights, err) < 0)
         return config_blame(&s->file, "weights", err);
     if (setup_check_range(s, "announce.refresh", c->core.announce.refresh_ms, 100, HOUR_MS, err) < 0 ||
-        check_count(s, "announce.max_groups", c->core.max_groups, 1, GROUPS_LIMIT, err) < 0 ||
         cadence_check(s, &c->core.announce, err) < 0)
         return -1;
+    if (c->core.max_groups > GROUPS_LIMIT)
+        return config_refuse(&s->file, "announce.max_groups", err, "%u is not from 1 to %d",
+                             c->core.max_groups, GROUPS_LIMIT);
     return check_quotas(s, c->quotas.items, c->quotas.n, err);
 }
 

@@ -3,8 +3,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "cnagent/core/recover.h"
-
 /* Libraries start a thread for each of the host's cores unless they are told otherwise. */
 static const char *const thread_variables[] = {
     "OMP_NUM_THREADS",     "MKL_NUM_THREADS",   "OPENBLAS_NUM_THREADS", "BLIS_NUM_THREADS",
@@ -101,6 +99,13 @@ static const char *const *environment_of(const struct query *q, const struct run
     return all;
 }
 
+static struct bytes encoded(struct agent *a, struct record record)
+{
+    SCOPED(buf_free) struct buf bytes = {0};
+    wire_encode_record(&record, &bytes);
+    return (struct bytes){arena_copy(&a->host.node->effects.arena, bytes.data, bytes.size), bytes.size};
+}
+
 void launch_order(struct agent *a, const struct hosted_run *r, const struct entry *lease)
 {
     const struct query *q = r->launch->m.query;
@@ -124,6 +129,7 @@ void launch_order(struct agent *a, const struct hosted_run *r, const struct entr
     order.amounts = lease->grant.lease.demand.amounts;
     order.deadline_ms = lease->grant.ends_at - a->host.timeline.offset_ms;
     schedule_launch(&a->schedule, lease, &order);
-    recover_add_backup(a, r, lease, &order);
+    order.run_record = encoded(a, (struct record){.run = &r->record});
+    order.lease_record = encoded(a, (struct record){.grant = &lease->grant});
     runs_give(&a->runs, order);
 }

@@ -79,11 +79,7 @@ uint64_t ledger_save(struct ledger *l, const struct ticket *t)
 
 void ledger_remove(struct ledger *l, const struct entry *e)
 {
-    entry_list *list = lease_has_ended(e->grant.lease.state) ? &l->ended : &l->live;
-    size_t i = 0;
-    while (list->items[i] != e)
-        i++;
-    VEC_REMOVE(list, i);
+    VEC_DROP(lease_has_ended(e->grant.lease.state) ? &l->ended : &l->live, e);
     VEC_PUSH(&l->changed, e->grant.lease.ticket);
 }
 

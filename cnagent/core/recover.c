@@ -1,20 +1,5 @@
 #include "cnagent/core/recover.h"
 
-static struct bytes encoded(struct agent *a, struct record record)
-{
-    SCOPED(buf_free) struct buf bytes = {0};
-    wire_encode_record(&record, &bytes);
-    struct bytes copy = {arena_copy(&a->host.node->effects.arena, bytes.data, bytes.size), bytes.size};
-    return copy;
-}
-
-void recover_add_backup(struct agent *a, const struct hosted_run *r, const struct entry *lease,
-                        struct run_order *order)
-{
-    order->run_record = encoded(a, (struct record){.run = &r->record});
-    order->lease_record = encoded(a, (struct record){.grant = &lease->grant});
-}
-
 struct backup {
     struct run_record run;
     struct grant grant;

@@ -4,8 +4,5 @@
 
 #include "cnagent/core/state.h"
 
-/* Adds those copies to the order that launches the run. */
-void recover_add_backup(struct agent *a, const struct hosted_run *r, const struct entry *lease,
-                        struct run_order *order);
 /* For NEWS_FOUND and NEWS_FOUND_RUNNING. */
 void recover_run(struct agent *a, const struct run_news *news);

@@ -38,17 +38,9 @@ static void run_free(struct hosted_run *r)
     free(r);
 }
 
-static void unlist(run_list *list, const struct hosted_run *r)
-{
-    size_t i = 0;
-    while (list->items[i] != r)
-        i++;
-    VEC_REMOVE(list, i);
-}
-
 static void forget(struct runs *runs, struct hosted_run *r)
 {
-    unlist(r->record.run.state == STAGE_ENDED ? &runs->ended : &runs->live, r);
+    VEC_DROP(r->record.run.state == STAGE_ENDED ? &runs->ended : &runs->live, r);
     map_remove(&runs->by_name, r->record.name);
     map_remove(&runs->by_lease, key_of(&r->record.run.ticket).text);
     journal_erase(&runs->host->node->journal, phrase_of("run/%s", r->record.name).text);
@@ -137,7 +129,7 @@ void runs_follow_lease(struct runs *runs, const struct ticket *t)
 
 void runs_record_end(struct runs *runs, struct hosted_run *r, struct ending ending, uint64_t kept_bytes)
 {
-    unlist(&runs->live, r);
+    VEC_DROP(&runs->live, r);
     VEC_PUSH(&runs->ended, r);
     packet_replace(&r->launch, NULL);
     free(r->check_result);

@@ -159,10 +159,9 @@ static int measure_host(struct import *im, struct error *err)
         agent_config_check(im->setup, err) < 0)
         return -1;
     const struct agent_config *c = agent_config_of(im->setup);
-    if (c->replay.trace) {
-        error_format(err, "an agent that replays takes its history from its trace");
-        return config_blame(&im->setup->file, "replay.trace", err);
-    }
+    if (c->replay.trace)
+        return config_refuse(&im->setup->file, "replay.trace", err,
+                             "an agent that replays takes its history from its trace");
     struct probe_reading reading;
     struct probe *probe = probe_create(&c->probe, err);
     bool measured = probe && probe_read(probe, &reading, err) == 0;

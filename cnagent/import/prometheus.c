@@ -217,7 +217,8 @@ static void add_idle(const struct import *im, struct run cpu, double size, doubl
 static void fill_cpu(const struct import *im, struct run all, struct trace_node *node)
 {
     size_t n_slots = im->trace->n_slots;
-    double *cores = alloc_array(n_slots, sizeof *cores), size = (double)node->size.of[RESOURCE_CPU];
+    SCOPED_FREE double *cores = alloc_array(n_slots, sizeof *cores);
+    double size = (double)node->size.of[RESOURCE_CPU];
     SCOPED_FREE bool *covered = alloc_array(n_slots, sizeof *covered);
     double each = all.series[0]->kind == PROMETHEUS_CPU_SUM ? size / 1000 : 1;
     while (all.n)
@@ -225,7 +226,6 @@ static void fill_cpu(const struct import *im, struct run all, struct trace_node 
     for (size_t slot = 0; slot < n_slots; slot++)
         if (covered[slot])
             node->free[RESOURCE_CPU][slot] = slot_from_amount(cores[slot] * 1000);
-    free(cores);
 }
 
 static void fill_memory(const struct trace *t, const struct prometheus_series *available,

@@ -39,12 +39,11 @@ static int locate_self(const mount_table *mounts, const char *controller, const 
     SCOPED_FREE char *path = mounts_membership(membership, controller);
     const struct cgroup_mount *m = mounts_find(mounts, controller, path);
     const char *below = path ? cgroup_path_below(m->root, path) : "";
-    int result = 0;
     if (below ? leaves_namespace(below) : leaves_namespace(path) || leaves_namespace(m->root))
-        result = error_set(err, "this process's cgroup %s is not visible under %s", path, m->point);
-    else /* Some runtimes mount a container's own cgroup, but name it otherwise. */
-        climb(chain, m, below ? below : "");
-    return result;
+        return error_set(err, "this process's cgroup %s is not visible under %s", path, m->point);
+    /* Some runtimes mount a container's own cgroup, but name it otherwise. */
+    climb(chain, m, below ? below : "");
+    return 0;
 }
 
 static void locate_path(const mount_table *mounts, const char *controller, const char *path,

@@ -9,13 +9,6 @@
 #include "common/base/alloc.h"
 #include "common/base/quantity.h"
 
-/* The library of NVIDIA's driver, which is loaded on first use. Any call may block. Zero is closed. */
-struct nvml {
-    struct nvml_library *library;
-    double retry_at_s;
-    struct error failure; /* Why it did not open. */
-};
-
 /* The part of NVML's interface that is used here, so that building needs no CUDA toolkit. */
 enum { NVML_SUCCESS = 0, NVML_NOT_SUPPORTED = 3, NVML_INSUFFICIENT_SIZE = 7 };
 enum { NVML_UUID_SIZE = 96, RETRY_S = 30 };
@@ -39,8 +32,11 @@ struct nvml_process {
     unsigned gpu_instance, compute_instance;
 };
 
-struct nvml_library {
+/* The library of NVIDIA's driver, which is loaded on first use. Any call may block. Zero is closed. */
+struct nvml {
     void *handle;
+    double retry_at_s;
+    struct error failure; /* Why it did not open. */
     int (*init)(void);
     int (*shutdown)(void);
     int (*find)(const char *address, void **device);
@@ -57,7 +53,7 @@ struct nvml_library {
 
 #define LOAD(l, member, name) ((l)->member = (__typeof__((l)->member))dlsym((l)->handle, name))
 
-static int check(const struct nvml_library *l, int result, const char *action, struct error *err)
+static int check(const struct nvml *l, int result, const char *action, struct error *err)
 {
     if (result == NVML_SUCCESS)
         return 0;
@@ -65,7 +61,7 @@ static int check(const struct nvml_library *l, int result, const char *action, s
                      l->error_string ? l->error_string(result) : phrase_of("error %d", result).text);
 }
 
-static int start(struct nvml_library *l, struct error *err)
+static int start(struct nvml *l, struct error *err)
 {
     LOAD(l, error_string, "nvmlErrorString");
     LOAD(l, memory_v2, "nvmlDeviceGetMemoryInfo_v2");
@@ -83,33 +79,22 @@ static int start(struct nvml_library *l, struct error *err)
 }
 
 /* A driver may be installed or repaired while the agent runs, so a failure is tried again. */
-static int open_library(struct nvml *n, struct error *err)
+static int open_library(struct nvml *l, struct error *err)
 {
-    if (!n->library && monotonic_s() >= n->retry_at_s) {
-        struct nvml_library l = {.handle = dlopen("libnvidia-ml.so.1", RTLD_NOW | RTLD_LOCAL)};
-        if (!l.handle)
-            error_format(&n->failure, "cannot load NVML: %s", dlerror());
-        else if (start(&l, &n->failure) < 0)
-            dlclose(l.handle);
-        else
-            n->library = alloc_copy(&l, sizeof l);
-        n->retry_at_s = monotonic_s() + RETRY_S;
+    if (!l->handle && monotonic_s() >= l->retry_at_s) {
+        if (!(l->handle = dlopen("libnvidia-ml.so.1", RTLD_NOW | RTLD_LOCAL))) {
+            error_format(&l->failure, "cannot load NVML: %s", dlerror());
+        } else if (start(l, &l->failure) < 0) {
+            dlclose(l->handle);
+            l->handle = NULL;
+        }
+        l->retry_at_s = monotonic_s() + RETRY_S;
     }
-    return n->library ? 0 : error_set(err, "%s", n->failure.text);
-}
-
-static void nvml_close(struct nvml *n)
-{
-    if (n->library) {
-        n->library->shutdown();
-        dlclose(n->library->handle);
-    }
-    free(n->library);
-    n->library = NULL;
+    return l->handle ? 0 : error_set(err, "%s", l->failure.text);
 }
 
 /* Where version 2 exists, version 1 counts what the driver reserves as used: near 1 GiB on a large GPU. */
-static int read_memory(const struct nvml_library *l, void *device, struct gpu_reading *out)
+static int read_memory(const struct nvml *l, void *device, struct gpu_reading *out)
 {
     struct nvml_memory_v2 newer = {.version = sizeof newer | 2U << 24};
     struct nvml_memory older = {0};
@@ -125,7 +110,7 @@ static int read_memory(const struct nvml_library *l, void *device, struct gpu_re
     return result;
 }
 
-static int read_processes(const struct nvml_library *l, void *device, struct gpu_reading *out)
+static int read_processes(const struct nvml *l, void *device, struct gpu_reading *out)
 {
     /* Twice the room, in case the driver's entries are larger than they should be. */
     struct nvml_process found[2 * GPU_PIDS_MAX] = {0};
@@ -139,12 +124,11 @@ static int read_processes(const struct nvml_library *l, void *device, struct gpu
     return NVML_SUCCESS;
 }
 
-static int nvml_read(struct nvml *n, const char *address, struct gpu_reading *out, struct error *err)
+static int nvml_read(struct nvml *l, const char *address, struct gpu_reading *out, struct error *err)
 {
     void *device;
-    if (open_library(n, err) < 0 || check(n->library, n->library->find(address, &device), "find it", err) < 0)
+    if (open_library(l, err) < 0 || check(l, l->find(address, &device), "find it", err) < 0)
         return -1;
-    const struct nvml_library *l = n->library;
     char uuid[NVML_UUID_SIZE] = "";
     if (l->uuid && l->uuid(device, uuid, sizeof uuid - 1) == NVML_SUCCESS && name_check(uuid, err) == 0)
         TEXT_COPY(out->uuid, uuid);
@@ -209,7 +193,10 @@ static void read_all(void *drivers, void *readings)
 static void release(void *drivers)
 {
     struct drivers *d = drivers;
-    nvml_close(&d->nvml);
+    if (d->nvml.handle) {
+        d->nvml.shutdown();
+        dlclose(d->nvml.handle);
+    }
     tree_free(&d->tree);
     free(d);
 }

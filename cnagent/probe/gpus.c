@@ -150,7 +150,8 @@ static bool node_is_at(struct tree *t, const char *node, const char *address)
 static void read_processes(struct tree *t, const char *address, struct gpu_reading *out)
 {
     struct error ignored;
-    struct tree_matches queues = tree_match(t, KFD "/proc/*/queues/*");
+    SCOPED(tree_matches_free) struct tree_matches queues = tree_match(t, KFD "/proc/*/queues/*");
+    SCOPED(tree_matches_free)
     struct tree_matches nodes = queues.n ? tree_match(t, KFD "/topology/nodes/*") : (struct tree_matches){0};
     VEC_EACH (node, &nodes) {
         uint64_t id, queued_on;
@@ -160,8 +161,6 @@ static void read_processes(struct tree *t, const char *address, struct gpu_readi
             if (tree_number(t, *queue, "gpuid", &queued_on, &ignored) > 0 && queued_on == id)
                 add_process(out, (uint32_t)strtoul(*queue + strlen(KFD "/proc/"), NULL, 10));
     }
-    tree_matches_free(&nodes);
-    tree_matches_free(&queues);
 }
 
 int amdgpu_read(struct tree *t, const char *address, struct gpu_reading *out, struct error *err)

@@ -128,28 +128,26 @@ static int append_parts(struct buf *out, const char *path, struct error *err)
     return 0;
 }
 
-static int clean(const mount_table *mounts, const char *path, struct buf *typed, struct buf *out,
-                 struct error *err)
+char *cgroup_path_clean(const mount_table *mounts, const char *path, struct error *err)
 {
-    if (*path != '/' || strlen(path) >= PATH_MAX / 2 || !text_is_plain(path))
-        return error_set(err, "a cgroup's path is plain text that starts with '/', such as /batch.slice");
-    if (append_parts(typed, path, err) < 0)
-        return -1;
+    SCOPED(buf_free) struct buf typed = {0}, out = {0};
+    if (*path != '/' || strlen(path) >= PATH_MAX / 2 || !text_is_plain(path)) {
+        error_format(err, "a cgroup's path is plain text that starts with '/', such as /batch.slice");
+        return NULL;
+    }
+    if (append_parts(&typed, path, err) < 0)
+        return NULL;
     const struct cgroup_mount *under = NULL;
-    const char *rest = buf_text(typed);
+    const char *rest = buf_text(&typed);
     for (size_t i = 0; i < mounts->n; i++) {
         const struct cgroup_mount *m = &mounts->items[i];
-        const char *below = cgroup_path_below(m->point, buf_text(typed));
+        const char *below = cgroup_path_below(m->point, buf_text(&typed));
         if (below && (!under || strlen(m->point) > strlen(under->point))) {
             under = m;
             rest = below;
         }
     }
-    return under && append_parts(out, under->root, err) < 0 ? -1 : append_parts(out, rest, err);
-}
-
-char *cgroup_path_clean(const mount_table *mounts, const char *path, struct error *err)
-{
-    SCOPED(buf_free) struct buf typed = {0}, out = {0};
-    return clean(mounts, path, &typed, &out, err) < 0 ? NULL : alloc_string(out.size ? out.data : "/");
+    if ((under && append_parts(&out, under->root, err) < 0) || append_parts(&out, rest, err) < 0)
+        return NULL;
+    return alloc_string(out.size ? out.data : "/");
 }

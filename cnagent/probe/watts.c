@@ -6,12 +6,11 @@
 #include "cnagent/probe/procfs.h"
 #include "cnagent/probe/tree.h"
 
-#define POWERCAP "/sys/class/powercap"
 #define LEAST_SPAN 0.4
 #define LEAST_EXPLAINED 0.7
 #define REPORTED_CHANGE 0.05
 
-enum { PACKAGES_MAX = 64, PARTS_MAX = 8, BAND_LEAST = 3, BAND_MEMORY = 200 };
+enum { BAND_LEAST = 3, BAND_MEMORY = 200 };
 /* After a longer gap a counter may have gone round more than once. */
 enum { SHORTEST_S = 5, LONGEST_S = 120, PLAUSIBLE_WATTS = 2000 };
 
@@ -57,16 +56,17 @@ bool watts_fit_solve(const struct watts_fit *fit, double *idle_watts, double *pe
     return *idle_watts >= 1 && slope >= 1 && slope * covariance >= LEAST_EXPLAINED * (yy - y * y / n);
 }
 
-/* Returns false if the zone is of that kind but cannot be read. */
-static bool add_zone(struct watts_gauge *g, struct phrase folder, const char *kind)
+/* Returns false if the zone counts but cannot be read. */
+static bool add_zone(struct watts_gauge *g, const char *folder)
 {
     struct error err;
-    struct zone zone = {.folder = folder};
-    int named = tree_read(&g->tree, folder.text, "name", &err);
-    if (named <= 0 || strncmp(buf_text(&g->tree.text), kind, strlen(kind)) != 0)
+    struct zone zone = {.folder = phrase_of("%s", folder)};
+    int named = tree_read(&g->tree, folder, "name", &err);
+    if (named <= 0 || (strncmp(buf_text(&g->tree.text), "package", 7) != 0 &&
+                       strncmp(buf_text(&g->tree.text), "dram", 4) != 0))
         return named >= 0;
-    if (tree_number(&g->tree, folder.text, "max_energy_range_uj", &zone.range_uj, &err) <= 0 ||
-        tree_number(&g->tree, folder.text, "energy_uj", &zone.last_uj, &err) <= 0)
+    if (tree_number(&g->tree, folder, "max_energy_range_uj", &zone.range_uj, &err) <= 0 ||
+        tree_number(&g->tree, folder, "energy_uj", &zone.last_uj, &err) <= 0)
         return false;
     VEC_PUSH(&g->zones, zone);
     return true;
@@ -79,12 +79,10 @@ struct watts_gauge *watts_gauge_create(const char *root)
     tree_set_root(&g->tree, root);
     g->read_at_s = -INFINITY;
     bool readable = true;
-    for (int i = 0; i < PACKAGES_MAX && tree_has(&g->tree, POWERCAP, phrase_of("intel-rapl:%d", i).text);
-         i++) {
-        readable &= add_zone(g, phrase_of(POWERCAP "/intel-rapl:%d", i), "package");
-        for (int part = 0; part < PARTS_MAX; part++)
-            readable &= add_zone(g, phrase_of(POWERCAP "/intel-rapl:%d:%d", i, part), "dram");
-    }
+    SCOPED(tree_matches_free)
+    struct tree_matches zones = tree_match(&g->tree, "/sys/class/powercap/intel-rapl:*");
+    VEC_EACH (folder, &zones)
+        readable &= add_zone(g, *folder);
     if (readable && g->zones.n)
         return g;
     watts_gauge_destroy(g);

@@ -32,8 +32,7 @@ static void hang_up(struct channel **channel)
     if (!*channel)
         return;
     uv_close(&(*channel)->as.handle, free_channel);
-    if ((*channel)->fd >= 0)
-        close((*channel)->fd);
+    fd_close(&(*channel)->fd);
     *channel = NULL;
 }
 
@@ -48,10 +47,8 @@ static void reconnect(struct followed *f)
 static struct channel *channel_create(struct followed *f, int fd)
 {
     struct channel *channel = alloc_array(1, sizeof *channel);
-    if (fd >= 0 && uv_poll_init(f->all->soon.loop, &channel->as.poll, fd) < 0) {
-        close(fd);
-        fd = -1;
-    }
+    if (fd >= 0 && uv_poll_init(f->all->soon.loop, &channel->as.poll, fd) < 0)
+        fd_close(&fd);
     if (fd < 0)
         uv_timer_init(f->all->soon.loop, &channel->as.timer);
     channel->fd = fd;
@@ -76,11 +73,8 @@ void follow_post(struct follower *all, enum news_kind kind, const char *name, co
                                       .signal = status->signal};
         TEXT_COPY(news.ending.note, status->note);
         bool silent = status->cause == CAUSE_OWN && !status->sizes[STREAM_OUT] && !status->sizes[STREAM_ERR];
-        int folder = silent ? -1 : rundir_enter(&all->dir, name);
-        if (folder >= 0) {
-            news.kept_bytes = spool_bytes_kept(folder);
-            close(folder);
-        }
+        SCOPED_FD int folder = silent ? -1 : rundir_enter(&all->dir, name);
+        news.kept_bytes = folder < 0 ? 0 : spool_bytes_kept(folder);
     }
     add_news(all, name, news);
 }
@@ -162,12 +156,9 @@ static void fail(struct followed *f, enum cause cause, const char *note)
 {
     run_status_fail(&f->status, cause, note);
     f->status.phase = RUN_TIDY;
-    int folder = rundir_enter(&f->all->dir, f->name);
-    if (folder >= 0) {
-        if (f->status.format)
-            runfile_update(folder, &f->status);
-        close(folder);
-    }
+    SCOPED_FD int folder = rundir_enter(&f->all->dir, f->name);
+    if (f->status.format)
+        runfile_update(folder, &f->status);
     conclude(f, NEWS_ENDED);
 }
 

@@ -12,7 +12,8 @@
 
 #define PLACEHOLDER "$(PORT)"
 
-/* Runs `PROGRAM [TASK] FOLDER` with `theirs` as its stdin, and closes that. Returns `ours`, or closes it. */
+/* Runs `PROGRAM [TASK] FOLDER` with `theirs` as its stdin. Returns `ours`, or closes it. It frees `program`.
+ */
 static int spawn(const struct rundir *d, const char *name, char *program, const char *task, int theirs,
                  int ours, struct error *err)
 {
@@ -36,7 +37,6 @@ static int spawn(const struct rundir *d, const char *name, char *program, const 
             error_prepend(err, "cannot start %s", program);
         close(ours);
     }
-    close(theirs);
     free(program);
     return cause ? -1 : ours;
 }
@@ -44,14 +44,11 @@ static int spawn(const struct rundir *d, const char *name, char *program, const 
 int launch_supervisor(const struct rundir *d, const struct runner_settings *s, const char *name,
                       const char *task, struct error *err)
 {
-    int listener = rundir_listen(d, name), connection = listener < 0 ? -1 : rundir_connect(d, name);
-    if (connection >= 0)
-        return spawn(d, name, runner_program(s, runner_backend(s)->launcher), task, listener, connection,
-                     err);
-    error_format(err, "cannot make its socket: %s", strerror(errno));
-    if (listener >= 0)
-        close(listener);
-    return -1;
+    SCOPED_FD int listener = rundir_listen(d, name);
+    int connection = listener < 0 ? -1 : rundir_connect(d, name);
+    if (connection < 0)
+        return error_set(err, "cannot make its socket: %s", strerror(errno));
+    return spawn(d, name, runner_program(s, runner_backend(s)->launcher), task, listener, connection, err);
 }
 
 int launch_checker(const struct rundir *d, const struct runner_settings *s, const char *name,
@@ -60,7 +57,8 @@ int launch_checker(const struct rundir *d, const struct runner_settings *s, cons
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
         return error_set(err, "%s", strerror(errno));
-    return spawn(d, name, runner_program(s, CHECK_PROGRAM), NULL, ends[1], ends[0], err);
+    SCOPED_FD int theirs = ends[1];
+    return spawn(d, name, runner_program(s, CHECK_PROGRAM), NULL, theirs, ends[0], err);
 }
 
 /* Supervisors start in another folder. */
@@ -114,7 +112,7 @@ static const char *hex_of(struct bytes bytes, struct arena *arena)
 int launch_job(const struct rundir *d, const struct runner_settings *s, const struct run_order *order,
                uint64_t port, struct error *err)
 {
-    int folder = rundir_enter(d, order->name);
+    SCOPED_FD int folder = rundir_enter(d, order->name);
     if (folder < 0)
         return error_set(err, "cannot record it: %s", strerror(errno));
     SCOPED(arena_free) struct arena arena = {0};
@@ -155,6 +153,5 @@ int launch_job(const struct rundir *d, const struct runner_settings *s, const st
                                 .port = port};
     int result = runfile_create(folder, &status, &plan, err);
     free((char *)plan.host.unit_program);
-    close(folder);
     return result < 0 ? -1 : launch_supervisor(d, s, order->name, "run", err);
 }

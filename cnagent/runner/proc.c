@@ -8,6 +8,8 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "common/os/file.h"
+
 /* The items of both lists start with their pid, so this orders either. */
 static int compare_pids(const void *a, const void *b)
 {
@@ -92,11 +94,9 @@ const char *kernel_text(char *text, size_t size, const char *folder, const char 
 {
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%s/%s", folder, file);
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    SCOPED_FD int fd = open(path, O_RDONLY | O_CLOEXEC);
     ssize_t n = fd < 0 ? 0 : read(fd, text, size - 1);
     text[GREATER(n, 0)] = 0;
-    if (fd >= 0)
-        close(fd);
     return text;
 }
 

@@ -11,7 +11,6 @@
 #include <unistd.h>
 
 #include "cnagent/runner/proc.h"
-#include "common/os/file.h"
 
 enum { BACKLOG = 64 };
 
@@ -65,31 +64,21 @@ static struct sockaddr_un address_of(const struct rundir *d, const char *name)
     return address;
 }
 
-static int close_keeping_errno(int fd, int result)
-{
-    int cause = errno;
-    close(fd);
-    errno = cause;
-    return result;
-}
-
 int rundir_read(const struct rundir *d, const char *name, struct run_status *status, struct run_plan *plan,
                 struct error *err)
 {
-    int folder = rundir_enter(d, name);
-    return folder < 0 ? -1 : close_keeping_errno(folder, runfile_read(folder, status, plan, err));
+    SCOPED_FD int folder = rundir_enter(d, name);
+    return folder < 0 ? -1 : runfile_read(folder, status, plan, err);
 }
 
 int rundir_listen(const struct rundir *d, const char *name)
 {
     struct sockaddr_un address = address_of(d, name);
     int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
-    if (fd < 0)
-        return -1;
     unlink(address.sun_path);
-    return bind(fd, (struct sockaddr *)&address, sizeof address) < 0 || listen(fd, BACKLOG) < 0
-               ? close_keeping_errno(fd, -1)
-               : fd;
+    if (fd >= 0 && (bind(fd, (struct sockaddr *)&address, sizeof address) < 0 || listen(fd, BACKLOG) < 0))
+        fd_close(&fd);
+    return fd;
 }
 
 int rundir_connect(const struct rundir *d, const char *name)
@@ -99,7 +88,9 @@ int rundir_connect(const struct rundir *d, const char *name)
     if (fd < 0)
         return -1;
     setsockopt(fd, SOL_SOCKET, SO_SNDBUF, &(int){2 * REQUEST_MAX}, sizeof(int));
-    return connect(fd, (struct sockaddr *)&address, sizeof address) < 0 ? close_keeping_errno(fd, -1) : fd;
+    if (connect(fd, (struct sockaddr *)&address, sizeof address) < 0)
+        fd_close(&fd);
+    return fd;
 }
 
 void rundir_remove(const struct rundir *d, const char *name)

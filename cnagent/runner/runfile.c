@@ -130,25 +130,20 @@ int runfile_create(int folder, const struct run_status *status, const struct run
     SCOPED(buf_free) struct buf all = {0};
     memcpy(memset(buf_extend(&all, PLAN_AT), 0, PLAN_AT), status, sizeof *status);
     put_plan(&all, plan);
-    int fd = openat(folder, RUN_FILE, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    size_t done = 0;
-    for (ssize_t n; fd >= 0 && done < all.size && (n = write(fd, all.data + done, all.size - done)) > 0;)
-        done += (size_t)n;
-    int result = done == all.size ? 0 : error_set(err, "cannot record it: %s", strerror(errno));
-    if (fd >= 0)
-        close(fd);
-    return result;
+    if (file_write(phrase_of("/proc/self/fd/%d/" RUN_FILE, folder).text, all.data, all.size, 0600,
+                   FILE_CACHED, err) < 0)
+        return error_set(err, "cannot record it: %s", strerror(errno));
+    return 0;
 }
 
 int runfile_read(int folder, struct run_status *status, struct run_plan *plan, struct error *err)
 {
-    int fd = openat(folder, RUN_FILE, O_RDONLY | O_CLOEXEC);
+    SCOPED_FD int fd = openat(folder, RUN_FILE, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
         return error_set(err, "cannot open its record: %s", strerror(errno));
     struct run_status stored;
     bool good = read(fd, &stored, sizeof stored) == sizeof stored &&
                 run_status_decode(&stored, sizeof stored, status) && (!plan || read_plan(fd, plan));
-    close(fd);
     errno = EBADMSG;
     return good ? 0 : error_set(err, "its record is damaged, or in a later format than %d", RUN_FORMAT);
 }

@@ -6,6 +6,7 @@
 #include "cnagent/core/orders.h"
 #include "cnagent/runner/settings.h"
 #include "common/base/vec.h"
+#include "common/os/file.h"
 
 #define SUPERVISOR_PROGRAM "ogive-job"
 #define UNIT_PROGRAM "ogive-job-unit"

@@ -139,13 +139,10 @@ static bool is_taken(uint16_t port)
     struct sockaddr_in6 v6 = {.sin6_family = AF_INET6, .sin6_port = htons(port)};
     bool taken = false;
     for (int is_v6 = 0; is_v6 < 2 && !taken; is_v6++) {
-        int fd = socket(is_v6 ? AF_INET6 : AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
-        if (fd < 0)
-            continue;
+        SCOPED_FD int fd = socket(is_v6 ? AF_INET6 : AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
         int result =
             is_v6 ? bind(fd, (struct sockaddr *)&v6, sizeof v6) : bind(fd, (struct sockaddr *)&v4, sizeof v4);
         taken = result < 0 && errno == EADDRINUSE;
-        close(fd);
     }
     return taken;
 }
@@ -272,8 +269,7 @@ void runner_destroy(struct runner *r)
 {
     if (!r)
         return;
-    if (r->all.dir.fd >= 0)
-        close(r->all.dir.fd);
+    fd_close(&r->all.dir.fd);
     VEC_EACH (news, &r->all.news)
         free((void *)news->check_result);
     VEC_FREE(&r->all.news);

@@ -133,10 +133,9 @@ char *runner_program(const struct runner_settings *s, const char *name)
 static int check_program(const struct runner_settings *s, const char *name, struct error *err)
 {
     SCOPED_FREE char *path = runner_program(s, name);
-    int result = access(path, X_OK);
-    if (result < 0)
-        error_format(err, "cannot run %s: %s; install it beside cnagent", path, strerror(errno));
-    return result;
+    if (access(path, X_OK) < 0)
+        return error_set(err, "cannot run %s: %s; install it beside cnagent", path, strerror(errno));
+    return 0;
 }
 
 static int check_backend(const struct runner_settings *s, struct error *err)
@@ -197,21 +196,16 @@ static int check_scratch(const struct runner_settings *s, const char *state_dir,
 int runner_settings_check(const struct runner_settings *s, const char *state_dir, const struct config *file,
                           struct error *err)
 {
-    if (s->output_cap < OUTPUT_CAP_LEAST) {
-        error_format(err, "use at least 4Ki");
-        return config_blame(file, "jobs.output_cap", err);
-    }
-    if (s->max_tasks < TASKS_LEAST) {
-        error_format(err, "use at least %d", TASKS_LEAST);
-        return config_blame(file, "jobs.max_tasks", err);
-    }
+    if (s->output_cap < OUTPUT_CAP_LEAST)
+        return config_refuse(file, "jobs.output_cap", err, "use at least 4Ki");
+    if (s->max_tasks < TASKS_LEAST)
+        return config_refuse(file, "jobs.max_tasks", err, "use at least %d", TASKS_LEAST);
     if (check_accounts(s, err) < 0)
         return config_blame(file, "jobs.accounts", err);
-    if (geteuid() != 0 && (s->accounts.n || s->uids.first)) {
-        error_format(err,
-                     "only an agent that is root can run jobs as others; remove it, or start it as root");
-        return config_blame(file, s->accounts.n ? "jobs.accounts" : "jobs.uids", err);
-    }
+    if (geteuid() != 0 && (s->accounts.n || s->uids.first))
+        return config_refuse(
+            file, s->accounts.n ? "jobs.accounts" : "jobs.uids", err,
+            "only an agent that is root can run jobs as others; remove it, or start it as root");
     if (check_scratch(s, state_dir, err) < 0)
         return config_blame(file, "jobs.scratch", err);
     return check_backend(s, err) < 0 ? config_blame(file, "jobs.backend", err) : 0;

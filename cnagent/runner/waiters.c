@@ -1,7 +1,6 @@
 #include "cnagent/runner/waiters.h"
 
 #include <errno.h>
-#include <unistd.h>
 
 #include "cnagent/runner/spool.h"
 
@@ -10,7 +9,7 @@ static bool check_output(const struct rundir *d, struct followed *f, const struc
                          const struct run_order *order, struct run_news *news,
                          struct buf chunks[STREAM_COUNT])
 {
-    int folder = rundir_enter(d, order->name);
+    SCOPED_FD int folder = rundir_enter(d, order->name);
     news->complete = !f && (folder >= 0 || errno == ENOENT);
     bool moved = false;
     for (enum stream s = 0; s < STREAM_COUNT; s++) {
@@ -24,8 +23,6 @@ static bool check_output(const struct rundir *d, struct followed *f, const struc
         news->complete &= *offset + chunks[s].size >= GREATER(end, status->sizes[s]);
         moved |= *offset + chunks[s].size > order->offsets[s];
     }
-    if (folder >= 0)
-        close(folder);
     if (f && !moved && !f->watching) {
         f->watching = true;
         follow_send(f, (struct run_request){.kind = REQUEST_WATCH}, (struct bytes){0});

@@ -18,6 +18,14 @@ void vec_remove(void *items, size_t *n, size_t index, size_t size)
     memmove(at, at + size, (--*n - index) * size);
 }
 
+void vec_drop(void *items, size_t *n, const void *pointer)
+{
+    size_t i = *n - 1;
+    while (memcmp((char *)items + i * sizeof pointer, &pointer, sizeof pointer) != 0)
+        i--;
+    vec_remove(items, n, i, sizeof pointer);
+}
+
 void sort(void *items, size_t n, size_t size, int (*compare)(const void *, const void *))
 {
     if (n > 1)

@@ -19,6 +19,8 @@
 
 /* Keeps the order of the rest. */
 #define VEC_REMOVE(v, index) vec_remove((v)->items, &(v)->n, index, sizeof *(v)->items)
+/* Removes the last item that equals `pointer` from a list of pointers. There must be one. */
+#define VEC_DROP(v, pointer) vec_drop((v)->items, &(v)->n, 1 ? (pointer) : (v)->items[0])
 #define VEC_SORT(v, compare) sort((v)->items, (v)->n, sizeof *(v)->items, compare)
 /* The item of a sorted array that matches the key, or NULL. bsearch may not be given an empty one. */
 #define VEC_FIND(v, key, compare) \
@@ -31,6 +33,7 @@
 
 void *vec_grow(void *items, size_t n, size_t *capacity, size_t size) ALLOCATES;
 void vec_remove(void *items, size_t *n, size_t index, size_t size);
+void vec_drop(void *items, size_t *n, const void *pointer);
 /* qsort that takes an empty array. */
 void sort(void *items, size_t n, size_t size, int (*compare)(const void *, const void *));
 int compare_doubles(const void *a, const void *b);

@@ -133,3 +133,12 @@ int folder_make(const char *path, mode_t mode, struct error *err)
     }
     return report(cause ? cause : make_one(path, mode), "make the folder", path, err);
 }
+
+void fd_close(int *fd)
+{
+    int cause = errno;
+    if (*fd >= 0)
+        close(*fd);
+    *fd = -1;
+    errno = cause;
+}

@@ -24,3 +24,8 @@ bool file_exists(const char *path);
 
 /* Like `mkdir -p -m MODE`, but within the umask: missing parents get 0755, and what exists is left alone. */
 int folder_make(const char *path, mode_t mode, struct error *err);
+
+/* Closes it unless it is -1, and then sets it so. It leaves errno as it was. */
+void fd_close(int *fd);
+/* Goes before a local descriptor, which is then closed at the end of its block. */
+#define SCOPED_FD SCOPED(fd_close)

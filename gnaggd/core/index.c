@@ -20,14 +20,8 @@ static void account(struct index *x, const struct known_lease *k, int sign)
     struct usage usage = usage_of_lease(&k->lease);
     if (usage.leases)
         quota_charge(x->quotas, CHARGE_HELD, k->lease.ticket.owner, usage, sign);
-}
-
-static void unlist(lease_list *list, const struct known_lease *k)
-{
-    size_t i = list->n - 1;
-    while (list->items[i] != k)
-        i--;
-    VEC_REMOVE(list, i);
+    if (usage.leases && k->lease.idle_ms)
+        quota_charge(x->quotas, CHARGE_IDLE, k->lease.ticket.owner, usage, sign);
 }
 
 static void forget(struct index *x, struct known_lease *k)
@@ -35,8 +29,8 @@ static void forget(struct index *x, struct known_lease *k)
     struct store_key key = id_key(&k->lease.ticket);
     lease_list *same_id = map_get(&x->leases_by_id, key.text);
     account(x, k, -1);
-    unlist(&k->host->leases, k);
-    unlist(same_id, k);
+    VEC_DROP(&k->host->leases, k);
+    VEC_DROP(same_id, k);
     if (!same_id->n) {
         map_remove(&x->leases_by_id, key.text);
         VEC_FREE(same_id);
@@ -131,15 +125,6 @@ static struct hardware_type *type_for(struct index *x, const struct host *h)
     return type;
 }
 
-static void drop(struct index *x, struct hardware_type *type)
-{
-    size_t i = 0;
-    while (x->types.items[i] != type)
-        i++;
-    VEC_REMOVE(&x->types, i);
-    free(type);
-}
-
 void index_update(struct index *x, struct host *h)
 {
     struct hardware_type *was = h->type;
@@ -153,8 +138,10 @@ void index_update(struct index *x, struct host *h)
         h->type = was && is_of(was, h) ? was : type_for(x, h);
         count(h->type, &h->totals, 1);
     }
-    if (was && !was->hosts)
-        drop(x, was);
+    if (was && !was->hosts) {
+        VEC_DROP(&x->types, was);
+        free(was);
+    }
     ranking_update(&x->ranking, h);
 }
 
@@ -215,10 +202,7 @@ struct host *index_add(struct index *x, const char *name)
 
 void index_remove(struct index *x, struct host *h)
 {
-    size_t i = x->hosts.n - 1;
-    while (x->hosts.items[i] != h)
-        i--;
-    VEC_REMOVE(&x->hosts, i);
+    VEC_DROP(&x->hosts, h);
     ranking_remove_host(&x->ranking, h);
     map_remove(&x->by_name, h->name);
     index_clear_leases(x, h);

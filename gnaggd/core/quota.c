@@ -97,7 +97,7 @@ static uint64_t hosts_within(const struct quotas *q, const char *who, const stru
         return hosts;
     const struct account *account = map_get(&q->usage, who);
     struct usage used = {0};
-    for (enum charge kind = 0; account && kind < CHARGE_COUNT; kind++)
+    for (enum charge kind = 0; account && kind < CHARGE_IDLE; kind++)
         if (kind == CHARGE_HELD || with_asked)
             used = usage_add(used, account->of[kind]);
     EACH_RESOURCE (r)

@@ -9,7 +9,8 @@ struct usage {
     uint64_t gpus, leases;
 };
 
-enum charge { CHARGE_HELD, CHARGE_ASKED, CHARGE_ASKED_ELSEWHERE, CHARGE_COUNT };
+/* What is idle is a part of what is held, and is only shown. */
+enum charge { CHARGE_HELD, CHARGE_ASKED, CHARGE_ASKED_ELSEWHERE, CHARGE_IDLE, CHARGE_COUNT };
 
 struct account {
     char who[OWNER_SIZE];

@@ -53,8 +53,7 @@ void control_receive(struct supervisor *s)
     if (n < 0 && (errno == EAGAIN || errno == ECONNRESET))
         return;
     if (n <= 0) {
-        close(s->agent);
-        s->agent = -1;
+        fd_close(&s->agent);
         return;
     }
     struct run_request head = {0}, request = {0};

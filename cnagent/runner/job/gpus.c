@@ -55,7 +55,7 @@ static bool add(struct search *s, struct gpu_share *share, uint64_t bit, const c
 
 static void list_nvidia(struct search *s)
 {
-    glob_t folders = paths_like(s->root, "/proc/driver/nvidia/gpus/*");
+    SCOPED(globfree) glob_t folders = paths_like(s->root, "/proc/driver/nvidia/gpus/*");
     for (size_t i = 0; i < folders.gl_pathc; i++) {
         char text[2048], uuid[NAME_SIZE] = "";
         kernel_text(text, sizeof text, folders.gl_pathv[i], "information");
@@ -67,13 +67,12 @@ static void list_nvidia(struct search *s)
         if (!add(s, &s->choice->nvidia, bit, uuid) && strstr(text, "\nDevice Minor:"))
             VEC_PUSH(&s->choice->others, phrase_of("nvidia%" PRIu64, kernel_number(text, "Device Minor:")));
     }
-    globfree(&folders);
 }
 
 /* ROCm takes its GPUs from the nodes of the compute driver, in their order. */
 static void list_amd(struct search *s)
 {
-    glob_t nodes = paths_like(s->root, "/sys/class/kfd/kfd/topology/nodes/{?,??,???}");
+    SCOPED(globfree) glob_t nodes = paths_like(s->root, "/sys/class/kfd/kfd/topology/nodes/{?,??,???}");
     for (size_t i = 0; i < nodes.gl_pathc; i++) {
         char text[4096];
         kernel_text(text, sizeof text, nodes.gl_pathv[i], "properties");
@@ -87,13 +86,13 @@ static void list_amd(struct search *s)
             VEC_PUSH(&s->choice->others,
                      phrase_of("dri/renderD%" PRIu64, kernel_number(text, "drm_render_minor ")));
     }
-    globfree(&nodes);
 }
 
 /* Vulkan, OpenGL and Intel's runtime reach a GPU through these. */
 static void list_drm_files(struct search *s)
 {
     for (size_t gpu = 0; gpu < s->addresses->n; gpu++) {
+        SCOPED(globfree)
         glob_t files = paths_like(
             s->root, phrase_of("/sys/bus/pci/devices/%s/drm/{card,renderD}*", s->addresses->items[gpu]).text);
         for (size_t i = 0; i < files.gl_pathc; i++) {
@@ -102,7 +101,6 @@ static void list_drm_files(struct search *s)
             else
                 VEC_PUSH(&s->choice->others, phrase_of("dri/%s", basename(files.gl_pathv[i])));
         }
-        globfree(&files);
     }
 }
 
@@ -154,12 +152,11 @@ static bool is_others(const struct gpu_choice *c, const char *file)
 
 static int cover_nvidia_files(const struct gpu_choice *c, const char *dev)
 {
-    glob_t files = paths_like(dev, "/nvidia[0-9]*");
+    SCOPED(globfree) glob_t files = paths_like(dev, "/nvidia[0-9]*");
     int result = mknod("no-gpu", S_IFREG, 0);
     for (size_t i = 0; i < files.gl_pathc; i++)
         if (is_others(c, basename(files.gl_pathv[i])))
             result |= mount("no-gpu", files.gl_pathv[i], NULL, MS_BIND, NULL);
-    globfree(&files);
     return result;
 }
 
@@ -167,7 +164,7 @@ static int cover_nvidia_files(const struct gpu_choice *c, const char *dev)
  * a folder without them. */
 static int leave_out_drm_files(const struct gpu_choice *c, const char *dev)
 {
-    glob_t files = paths_like(dev, "/dri/{card,renderD}*");
+    SCOPED(globfree) glob_t files = paths_like(dev, "/dri/{card,renderD}*");
     int result = mkdir("dri", 0) < 0 ? -1 : chmod("dri", 0755);
     bool hides = false;
     for (size_t i = 0; i < files.gl_pathc; i++) {
@@ -178,7 +175,6 @@ static int leave_out_drm_files(const struct gpu_choice *c, const char *dev)
                  mount(files.gl_pathv[i], file.text, NULL, MS_BIND, NULL) < 0)
             result = -1;
     }
-    globfree(&files);
     char folder[PATH_MAX];
     snprintf(folder, sizeof folder, "%s/dri", dev);
     return result < 0 || !hides ? result : mount("dri", folder, NULL, MS_BIND | MS_REC, NULL);
@@ -206,7 +202,7 @@ static void make_if_missing(const char *root, const char *device, const char *op
 void nvidia_devices_make(const char *root)
 {
     enum { CONTROL_MINOR = 255 };
-    glob_t gpus = paths_like(root, "/proc/driver/nvidia/gpus/*");
+    SCOPED(globfree) glob_t gpus = paths_like(root, "/proc/driver/nvidia/gpus/*");
     for (size_t i = 0; i < gpus.gl_pathc; i++) {
         char text[2048];
         if (!strstr(kernel_text(text, sizeof text, gpus.gl_pathv[i], "information"), "\nDevice Minor:"))
@@ -218,5 +214,4 @@ void nvidia_devices_make(const char *root)
         make_if_missing(root, "nvidiactl", NULL, CONTROL_MINOR);
         make_if_missing(root, "nvidia-uvm", "-u", 0);
     }
-    globfree(&gpus);
 }

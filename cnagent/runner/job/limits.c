@@ -113,10 +113,8 @@ void limits_check_cgroup(struct supervisor *s)
 {
     char text[512] = "";
     /* Once its controller has been taken away the file is always ready, and the loop would spin. */
-    if (s->unit.events >= 0 && pread(s->unit.events, text, sizeof text - 1, 0) < 0 && errno == ENODEV) {
-        close(s->unit.events);
-        s->unit.events = -1;
-    }
+    if (s->unit.events >= 0 && pread(s->unit.events, text, sizeof text - 1, 0) < 0 && errno == ENODEV)
+        fd_close(&s->unit.events);
     if (!kernel_number(text, "oom_kill "))
         return;
     struct phrase note = kernel_number(text, "oom ")

@@ -23,11 +23,8 @@ static void sync_run(const struct supervisor *s)
         spool_sync(&s->spools[stream]);
     static const char *const names[] = {RUN_FILE, ".", ".."};
     for (size_t i = 0; i < LENGTH(names); i++) {
-        int fd = openat(s->folder, names[i], O_RDONLY | O_CLOEXEC);
-        if (fd >= 0) {
-            fsync(fd);
-            close(fd);
-        }
+        SCOPED_FD int fd = openat(s->folder, names[i], O_RDONLY | O_CLOEXEC);
+        fsync(fd);
     }
 }
 

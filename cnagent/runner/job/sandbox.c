@@ -14,8 +14,6 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "common/os/file.h"
-
 /* Each entry costs a mount at every launch. Past this many, only those that the job names are shown. */
 enum { SHOWN_MAX = 2000 };
 
@@ -73,13 +71,9 @@ static int show_host_entries(struct folder *f, const struct run_plan *plan, cons
         if (text_equal(e->d_name, ".") || text_equal(e->d_name, "..") ||
             (f->shown >= SHOWN_MAX && !is_named(plan, &box->workspace, path)))
             continue;
-        int entry = openat(dirfd(f->host), e->d_name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
-        if (entry < 0)
-            continue;
+        SCOPED_FD int entry = openat(dirfd(f->host), e->d_name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
         /* A folder that changes while it is listed can give a name twice. */
-        int cause = show(f, entry, path, box->account.uid) < 0 && errno != EEXIST ? errno : 0;
-        close(entry);
-        if ((errno = cause))
+        if (entry >= 0 && show(f, entry, path, box->account.uid) < 0 && errno != EEXIST)
             return -1;
     }
     return 0;
@@ -140,19 +134,10 @@ struct scoped_ruleset {
     uint64_t files, network, scopes;
 };
 
-static int put(const char *path, int flags, const char *text)
-{
-    int fd = open(path, O_WRONLY | O_CLOEXEC | flags, 0644);
-    if (fd < 0)
-        return -1;
-    bool whole = write(fd, text, strlen(text)) == (ssize_t)strlen(text);
-    close(fd);
-    return whole ? 0 : -1;
-}
-
 int sandbox_write_setting(const char *path, const char *text)
 {
-    return put(path, 0, text);
+    SCOPED_FD int fd = open(path, O_WRONLY | O_CLOEXEC);
+    return fd >= 0 && write(fd, text, strlen(text)) == (ssize_t)strlen(text) ? 0 : -1;
 }
 
 pid_t sandbox_fork(const struct sandbox *box)
@@ -168,10 +153,10 @@ pid_t sandbox_fork(const struct sandbox *box)
 /* The ids stay what they were. The job gives up the privileges that come with the namespace. */
 static int map_ids(const struct job_account *a)
 {
-    return put("/proc/self/setgroups", 0, "deny") < 0 ||
-                   put("/proc/self/uid_map", 0, phrase_of("%u %u 1", a->uid, a->uid).text) < 0
-               ? -1
-               : put("/proc/self/gid_map", 0, phrase_of("%u %u 1", a->gid, a->gid).text);
+    if (sandbox_write_setting("/proc/self/setgroups", "deny") < 0 ||
+        sandbox_write_setting("/proc/self/uid_map", phrase_of("%u %u 1", a->uid, a->uid).text) < 0)
+        return -1;
+    return sandbox_write_setting("/proc/self/gid_map", phrase_of("%u %u 1", a->gid, a->gid).text);
 }
 
 /* Its pids start at one that no other job on the host has. Programs name files and seed random numbers by
@@ -182,7 +167,8 @@ static int mount_proc(void)
     if (readlink("/proc/self", host_pid, sizeof host_pid - 1) < 0 ||
         mount("proc", "/proc", "proc", MS_NOSUID | MS_NODEV | MS_NOEXEC, NULL) < 0)
         return -1;
-    put("/proc/sys/kernel/ns_last_pid", 0, phrase_of("%ld", strtol(host_pid, NULL, 10) - 1).text);
+    sandbox_write_setting("/proc/sys/kernel/ns_last_pid",
+                          phrase_of("%ld", strtol(host_pid, NULL, 10) - 1).text);
     return 0;
 }
 
@@ -227,7 +213,7 @@ static void add_line(const char *path, const char *copy, const char *line)
     struct error ignored;
     if (file_read(path, ACCOUNTS_BYTES_MAX, &text, &ignored) == 0) {
         buf_printf(&text, "%s%s", text.size && text.data[text.size - 1] != '\n' ? "\n" : "", line);
-        if (put(copy, O_CREAT, text.data) == 0)
+        if (file_write(copy, text.data, text.size, 0644, FILE_CACHED, &ignored) == 0)
             bind_over(copy, path);
     }
 }
@@ -285,12 +271,8 @@ int sandbox_hide(struct sandbox *box, const struct run_plan *plan, struct sandbo
 static int confine_signals(void)
 {
     struct scoped_ruleset rules = {.scopes = SCOPE_SIGNAL};
-    int ruleset = (int)syscall(SYS_landlock_create_ruleset, &rules, sizeof rules, 0);
-    if (ruleset < 0)
-        return -1;
-    int result = (int)syscall(SYS_landlock_restrict_self, ruleset, 0);
-    close(ruleset);
-    return result;
+    SCOPED_FD int ruleset = (int)syscall(SYS_landlock_create_ruleset, &rules, sizeof rules, 0);
+    return ruleset < 0 ? -1 : (int)syscall(SYS_landlock_restrict_self, ruleset, 0);
 }
 
 static int drop_capabilities(void)

@@ -20,10 +20,8 @@ static size_t copy(struct supervisor *s, enum stream stream, size_t most)
         spool_append(&s->spools[stream], chunk, (size_t)n);
         return (size_t)n;
     }
-    if (n == 0 || errno != EAGAIN) {
-        close(s->outputs[stream]);
-        s->outputs[stream] = -1;
-    }
+    if (n == 0 || errno != EAGAIN)
+        fd_close(&s->outputs[stream]);
     return 0;
 }
 
@@ -103,8 +101,7 @@ void streams_finish(struct supervisor *s)
 
 void streams_close_input(struct supervisor *s)
 {
-    close(s->job_input.pipe);
-    s->job_input.pipe = -1;
+    fd_close(&s->job_input.pipe);
     buf_free(&s->job_input.waiting);
     s->owes_status |= !s->status.input_closed;
     s->status.input_closed = true;

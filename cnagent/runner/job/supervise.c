@@ -60,8 +60,7 @@ void supervisor_stop(struct supervisor *s, enum cause cause, bool at_once, const
 
 static void on_launched(struct supervisor *s)
 {
-    close(s->tree.launching);
-    s->tree.launching = -1;
+    fd_close(&s->tree.launching);
     if (s->tree.report->failure || s->tree.report->wants_retry)
         return;
     tree_launched(&s->tree);

@@ -11,13 +11,6 @@
 
 #include "cnagent/runner/job/init.h"
 
-static void close_once(int *fd)
-{
-    if (*fd >= 0)
-        close(*fd);
-    *fd = -1;
-}
-
 static int fork_init(struct job_tree *t, struct error *err)
 {
     int launching[2], channel[2];
@@ -54,18 +47,10 @@ static int make_pipe(struct job_tree *t, int fd, int *ours)
     return fchown(*ours, t->sandbox.account.uid, (gid_t)-1) < 0 ? -1 : fcntl(*ours, F_SETFL, O_NONBLOCK);
 }
 
-static int lock_run(int folder, const char *path)
-{
-    int fd = openat(folder, path, O_RDONLY | O_CLOEXEC);
-    if (fd >= 0)
-        flock(fd, LOCK_EX);
-    return fd;
-}
-
 void tree_await_end(int folder)
 {
-    int lock = lock_run(folder, RUN_FILE);
-    close_once(&lock);
+    SCOPED_FD int lock = openat(folder, RUN_FILE, O_RDONLY | O_CLOEXEC);
+    flock(lock, LOCK_EX);
 }
 
 int tree_start(struct job_tree *t, const struct run_plan *plan, const char *folder, int *input,
@@ -82,7 +67,8 @@ int tree_start(struct job_tree *t, const struct run_plan *plan, const char *fold
     nvidia_devices_make("");
     gpu_choice_make(&box->gpus, plan->host.probe_root, &plan->host.gpus, plan->gpu_mask);
     SCOPED_FREE char *run_file = alloc_printf("%s/" RUN_FILE, folder);
-    t->lock = lock_run(AT_FDCWD, run_file);
+    t->lock = open(run_file, O_RDONLY | O_CLOEXEC);
+    flock(t->lock, LOCK_EX);
     *input = -1;
     t->report = mmap(NULL, sizeof *t->report, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (t->report == MAP_FAILED || make_pipe(t, STDOUT_FILENO, &outputs[STREAM_OUT]) < 0 ||
@@ -97,8 +83,8 @@ int tree_start(struct job_tree *t, const struct run_plan *plan, const char *fold
 
 int tree_retry(struct job_tree *t, struct error *err)
 {
-    close_once(&t->launching);
-    close_once(&t->channel);
+    fd_close(&t->launching);
+    fd_close(&t->channel);
     t->sandbox.isolation++;
     return fork_init(t, err);
 }
@@ -128,5 +114,5 @@ void tree_receive(struct job_tree *t)
 {
     char byte;
     if (t->channel >= 0 && recv(t->channel, &byte, 1, 0) == 0)
-        close_once(&t->channel);
+        fd_close(&t->channel);
 }

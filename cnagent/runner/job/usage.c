@@ -226,15 +226,6 @@ static dev_t device_of(int fd)
     return fd >= 0 && fstat(fd, &facts) == 0 ? facts.st_dev : 0;
 }
 
-static dev_t unnamed_device(void)
-{
-    int fd = memfd_create("probe", MFD_CLOEXEC);
-    dev_t device = device_of(fd);
-    if (fd >= 0)
-        close(fd);
-    return device;
-}
-
 static bool is_counted(const struct counted *c, const struct mapping *m)
 {
     if (m->device == c->unnamed && strncmp(m->path, "/SYSV", 5) == 0)
@@ -292,7 +283,8 @@ static bool borrows_memory(const proc_list *processes, const struct proc *child)
 
 uint64_t memory_of_processes(const struct sandbox *box, const proc_list *processes, dev_t scratch)
 {
-    struct counted c = {unnamed_device(), device_of(box->shm), scratch,
+    SCOPED_FD int unnamed = memfd_create("probe", MFD_CLOEXEC);
+    struct counted c = {device_of(unnamed), device_of(box->shm), scratch,
                         .segments = box->isolation != ISOLATION_NONE};
     c.files = open_files_on(processes, c.unnamed);
     uint64_t bytes = 0;

@@ -41,7 +41,7 @@ int workspace_make(struct workspace *w, const struct run_plan *plan, const struc
 {
     char path[PATH_MAX];
     struct phrase home = own_name(plan, ""), temporary = own_name(plan, TEMPORARY_SUFFIX);
-    int parent = open_parent(plan, true, path, err);
+    SCOPED_FD int parent = open_parent(plan, true, path, err);
     if (parent < 0)
         return -1;
     bool made = mkdirat(parent, home.text, 0700) == 0 && mkdirat(parent, temporary.text, 0700) == 0 &&
@@ -50,7 +50,6 @@ int workspace_make(struct workspace *w, const struct run_plan *plan, const struc
                 fchown(w->home_fd, account->uid, account->gid) == 0;
     if (!made)
         error_format(err, "cannot make a scratch folder in %s: %s", path, strerror(errno));
-    close(parent);
     w->home = alloc_printf("%s/%s", path, home.text);
     w->temporary = alloc_printf("%s/%s", path, temporary.text);
     return made ? 0 : -1;
@@ -155,10 +154,9 @@ void workspace_remove(const struct run_plan *plan)
 {
     char path[PATH_MAX];
     struct error ignored;
-    int parent = open_parent(plan, false, path, &ignored);
+    SCOPED_FD int parent = open_parent(plan, false, path, &ignored);
     if (parent < 0)
         return;
     remove_folder(parent, own_name(plan, "").text);
     remove_folder(parent, own_name(plan, TEMPORARY_SUFFIX).text);
-    close(parent);
 }

@@ -156,7 +156,7 @@ static void record_failure(int folder, const struct error *why)
 
 static int launch(const char *task, const char *path, struct error *err)
 {
-    int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    SCOPED_FD int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (folder < 0)
         return error_set(err, "cannot open %s: %s", path, strerror(errno));
     struct run_status status;
@@ -164,7 +164,6 @@ static int launch(const char *task, const char *path, struct error *err)
     int result = runfile_read(folder, &status, &plan, err) < 0 ? -1 : start(task, path, &plan, err);
     if (result < 0 && text_equal(task, "run"))
         record_failure(folder, err);
-    close(folder);
     return result;
 }
 

@@ -68,6 +68,8 @@ void config_free(struct config *c);
 bool config_has(const struct config *c, const char *key);
 /* For the caller's own checks: puts "PATH:LINE: KEY: " before the error, and returns -1. */
 int config_blame(const struct config *c, const char *key, struct error *err);
+/* The same, for an error that it formats. */
+#define config_refuse(c, key, err, ...) (error_format(err, __VA_ARGS__), config_blame(c, key, err))
 
 /* Gives each fixed key in `next` the value that it has in `running`, which must outlive it. Returns those
  * that differed, joined by ", ". */
