@@ -22,8 +22,7 @@ static void recount(struct announcer *an, struct summary_entry *entry)
         free(entry);
 }
 
-/* Brings every host's summary entry up to date. */
-static void count_changed(struct announcer *an)
+void announcer_count(struct announcer *an)
 {
     VEC_EACH (entry, &an->changed)
         recount(an, *entry);
@@ -135,7 +134,7 @@ int64_t announcer_run(struct announcer *an)
     bool due = an->node->now_ms >= pacer_due_at(&an->pacer, cadence);
     /* Counting a host waits in case it changes again, but never piles up into a pause. */
     if (due || an->changed.n >= CHANGED_MAX)
-        count_changed(an);
+        announcer_count(an);
     if (due) {
         SCOPED(arena_free) struct arena arena = {0};
         struct announcement a = {
@@ -216,7 +215,7 @@ int64_t announcer_regroup(struct announcer *an)
         (struct regrouping){an->index->settings->max_groups, max_bytes, r->limit, rng_next(&an->node->rng)};
     w->names = arena_array(&w->arena, an->index->hosts.n, sizeof *w->names);
     w->hosts = arena_array(&w->arena, an->index->hosts.n, sizeof *w->hosts);
-    count_changed(an);
+    announcer_count(an);
     an->slot_s = 0;
     VEC_EACH (h, &an->index->hosts) {
         an->slot_s = GREATER(an->slot_s, (*h)->inventory.slot_s);
@@ -261,7 +260,7 @@ void announcer_free(struct announcer *an)
 {
     VEC_EACH (h, &an->index->hosts)
         announcer_host_gone(an, *h, NULL);
-    count_changed(an);
+    announcer_count(an);
     free_work(&an->regrouper);
     VEC_FREE(&an->changed);
     VEC_FREE(&an->schedulers);

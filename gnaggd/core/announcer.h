@@ -36,6 +36,8 @@ struct announcer {
 /* After any change to its state, headroom, histograms or group. `why` names one of membership, or is NULL. */
 void announcer_host_changed(struct announcer *an, struct host *h, const char *why);
 void announcer_host_gone(struct announcer *an, struct host *h, const char *why);
+/* Brings every host's summary entry up to date. */
+void announcer_count(struct announcer *an);
 void announcer_connected(struct announcer *an, link_id scheduler);
 void announcer_hear(struct announcer *an, const struct link *from, const struct message *m);
 int64_t announcer_run(struct announcer *an);

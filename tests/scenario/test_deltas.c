@@ -174,7 +174,7 @@ SCENARIO(running_sums_equal_a_fresh_scan_after_any_changes)
             if (host_serves(*h))
                 summary_add(&scan, &hists, &member);
         }
-        announcer_count(g);
+        announcer_count(&g->announcer);
         struct arena arena = {0};
         struct buf encoded[2] = {0};
         for (size_t i = 0; i < 2; i++) {
