@@ -28,7 +28,7 @@ static void send_page(struct pages *p, struct answer a)
     a.audit.n_rows = p->audits.n;
     a.usage.accounts = p->accounts.items;
     a.usage.n_accounts = p->accounts.n;
-    task_reply(p->gateway, p->to, a);
+    requester_reply(p->gateway, p->to, a);
     VEC_FREE(&p->hosts);
     VEC_FREE(&p->leases);
     VEC_FREE(&p->audits);
@@ -172,12 +172,12 @@ void list_census(struct gateway *g, struct requester *to)
     SCOPED(vec_free) alert_list alerts = {0};
     node_alerts(g->node, &alerts);
     alerts_fold(&alerts, ALERTS_OF_A_KIND);
-    task_reply(g, to,
-               (struct answer){.outcome = OUTCOME_DONE,
-                               .status.censuses = &census,
-                               .status.n_censuses = 1,
-                               .status.alerts = alerts.items,
-                               .status.n_alerts = alerts.n});
+    requester_reply(g, to,
+                    (struct answer){.outcome = OUTCOME_DONE,
+                                    .status.censuses = &census,
+                                    .status.n_censuses = 1,
+                                    .status.alerts = alerts.items,
+                                    .status.n_alerts = alerts.n});
 }
 
 static struct allowance allowance(const char *resource, uint64_t held, uint64_t idle, uint64_t limit,

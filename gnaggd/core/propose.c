@@ -54,17 +54,17 @@ static void finish(struct bid_round *c)
             VEC_PUSH(&places, p->place);
     }
     for (size_t sent = 0; sent < places.n; sent += ROWS_MAX)
-        task_reply(c->task.gateway, &c->task.requester,
-                   (struct answer){.more = true,
-                                   .placement.places = places.items + sent,
-                                   .placement.n_places = LESSER(places.n - sent, ROWS_MAX)});
-    task_reply(c->task.gateway, &c->task.requester,
-               (struct answer){.outcome = OUTCOME_DONE,
-                               .placement.reasons = c->list.reasons.items,
-                               .placement.n_reasons = c->list.reasons.n,
-                               .placement.contended = c->list.contended,
-                               .placement.proposals = told.items,
-                               .placement.n_proposals = told.n});
+        requester_reply(c->task.gateway, &c->task.requester,
+                        (struct answer){.more = true,
+                                        .placement.places = places.items + sent,
+                                        .placement.n_places = LESSER(places.n - sent, ROWS_MAX)});
+    requester_reply(c->task.gateway, &c->task.requester,
+                    (struct answer){.outcome = OUTCOME_DONE,
+                                    .placement.reasons = c->list.reasons.items,
+                                    .placement.n_reasons = c->list.reasons.n,
+                                    .placement.contended = c->list.contended,
+                                    .placement.proposals = told.items,
+                                    .placement.n_proposals = told.n});
     task_end(&c->task);
 }
 
@@ -117,7 +117,7 @@ void propose_start(struct gateway *g, struct requester *requester)
     const struct chooser *chooser;
     struct error err = {"a bid is for a request with a deadline"};
     if (!q->request->timing.deadline_ms || parse_chooser(q->request->policy, &chooser, &err) < 0) {
-        task_reply(g, requester, answer_of(OUTCOME_INVALID, "%s", err.text));
+        requester_reply(g, requester, answer_of(OUTCOME_INVALID, "%s", err.text));
         return;
     }
     struct bid_round *c = alloc_array(1, sizeof *c);

@@ -145,9 +145,10 @@ static void finish(struct search *s)
                                            : "not_needed",
                         1);
         if (places.n == ROWS_MAX) {
-            task_reply(g, &s->task.requester,
-                       (struct answer){
-                           .more = true, .placement.places = places.items, .placement.n_places = places.n});
+            requester_reply(g, &s->task.requester,
+                            (struct answer){.more = true,
+                                            .placement.places = places.items,
+                                            .placement.n_places = places.n});
             places.n = 0;
         }
     }
@@ -162,7 +163,7 @@ static void finish(struct search *s)
         .placement.n_offers = s->offers.n,
     };
     TEXT_COPY(a.text, s->text);
-    task_reply(g, &s->task.requester, a);
+    requester_reply(g, &s->task.requester, a);
     task_end(&s->task);
 }
 
@@ -229,7 +230,7 @@ void search_start(struct gateway *g, struct requester *requester)
     const struct policy *policy = g->settings.policy;
     struct error err;
     if (q->request->policy[0] && parse_policy(q->request->policy, &policy, &err) < 0) {
-        task_reply(g, requester, answer_of(OUTCOME_INVALID, "%s", err.text));
+        requester_reply(g, requester, answer_of(OUTCOME_INVALID, "%s", err.text));
         return;
     }
     struct search *s = alloc_array(1, sizeof *s);

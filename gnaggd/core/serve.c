@@ -64,7 +64,7 @@ static void hear_host(void *context, size_t index, struct packet *packet)
     const struct query *q = task->requester.query->m.query;
     if (a.explain.explanation && q->op == OP_EXPLAIN && !q->request->timing.deadline_ms)
         a.explain.reasoning = shortlist_explain(&task->gateway->index, q, &arena);
-    task_reply(task->gateway, &task->requester, a);
+    requester_reply(task->gateway, &task->requester, a);
     if (!a.more)
         task_end(task);
 }
@@ -88,11 +88,11 @@ static struct usage growth_by(const struct gateway *g, const struct host *h, con
 
 static void refuse_for_quota(struct gateway *g, struct requester *requester, bool contended)
 {
-    task_reply(g, requester,
-               (struct answer){.outcome = OUTCOME_REFUSED,
-                               .placement.contended = contended,
-                               .placement.reasons = &(struct reason){"quota", 1},
-                               .placement.n_reasons = 1});
+    requester_reply(g, requester,
+                    (struct answer){.outcome = OUTCOME_REFUSED,
+                                    .placement.contended = contended,
+                                    .placement.reasons = &(struct reason){"quota", 1},
+                                    .placement.n_reasons = 1});
 }
 
 static void forward(struct host_call *e)
@@ -127,12 +127,12 @@ static void ask_host(struct gateway *g, struct requester *requester)
     const struct host *h = map_get(&g->index.by_name, q.host);
     const char *site = g->node->settings.self.site;
     if (!h || h->state == HOST_UNKNOWN) {
-        task_reply(g, requester, answer_of(OUTCOME_INVALID, "site %s has no host %s", site, q.host));
+        requester_reply(g, requester, answer_of(OUTCOME_INVALID, "site %s has no host %s", site, q.host));
     } else if (h->state != HOST_UP) {
-        task_reply(g, requester,
-                   answer_of(OUTCOME_FAILED, "host %s/%s is %s: not heard for %s", site, h->name,
-                             host_state_name(h->state),
-                             format_duration(g->node->now_ms - host_heard_ms(g->node, h)).text));
+        requester_reply(g, requester,
+                        answer_of(OUTCOME_FAILED, "host %s/%s is %s: not heard for %s", site, h->name,
+                                  host_state_name(h->state),
+                                  format_duration(g->node->now_ms - host_heard_ms(g->node, h)).text));
     } else if (!quota_allows(&g->quotas, identity_owner(q.user).text, growth_by(g, h, &q), true)) {
         refuse_for_quota(g, requester, false);
     } else {
@@ -155,7 +155,7 @@ static void forget_host(struct gateway *g, struct requester *requester)
     if (a.outcome == OUTCOME_DONE)
         node_log(g->node, LOG_LEVEL_INFO, "host %s is forgotten, as %s asked", q->host,
                  identity_owner(q->user).text);
-    task_reply(g, requester, a);
+    requester_reply(g, requester, a);
 }
 
 static void hold(struct gateway *g, struct requester *requester)
@@ -223,34 +223,34 @@ static void dispatch(struct gateway *g, struct requester *requester)
     const char *site = g->node->settings.self.site;
     struct error err;
     if (relay->n_route > 2 && q->incarnation != g->announcer.order.incarnation) {
-        task_reply(g, requester,
-                   answer_of(OUTCOME_FAILED, "the gateway of site %s has just restarted", site));
+        requester_reply(g, requester,
+                        answer_of(OUTCOME_FAILED, "the gateway of site %s has just restarted", site));
         return;
     }
     if (authenticate(g, relay, q, &err) < 0) {
         complain_of_relay(g, err.text);
-        task_reply(g, requester,
-                   answer_of(OUTCOME_DENIED, "site %s does not trust the query: %s", site, err.text));
+        requester_reply(g, requester,
+                        answer_of(OUTCOME_DENIED, "site %s does not trust the query: %s", site, err.text));
         return;
     }
     /* A denial would be final, and a relay could pass it off as the answer to the first time. */
     if (relay->n_route > 2 && (q->call != relay->call || !is_new_call(g, &relay->route[0], q->call))) {
         complain_of_relay(g, "it was played before");
-        task_reply(g, requester, answer_of(OUTCOME_FAILED, "site %s has had this query before", site));
+        requester_reply(g, requester, answer_of(OUTCOME_FAILED, "site %s has had this query before", site));
         return;
     }
     requester->trusted = true;
     /* Hosts get the query as it is here, so whatever the sender claimed is replaced. */
     ((struct query *)q)->guest = quota_is_guest(&g->quotas, q->user);
     if (query_check(q, &err) < 0) {
-        task_reply(g, requester, answer_of(OUTCOME_INVALID, "site %s: %s", site, err.text));
+        requester_reply(g, requester, answer_of(OUTCOME_INVALID, "site %s: %s", site, err.text));
     } else if (!handlers[q->op]) {
-        task_reply(g, requester, answer_of(OUTCOME_INVALID, "that is no query for a gateway"));
+        requester_reply(g, requester, answer_of(OUTCOME_INVALID, "that is no query for a gateway"));
     } else if (access_check(&g->settings.access, q->user, site, q, &err) < 0) {
-        task_reply(g, requester, answer_of(OUTCOME_DENIED, "%s", err.text));
+        requester_reply(g, requester, answer_of(OUTCOME_DENIED, "%s", err.text));
     } else if (g->tasks.n >= TASKS_MAX) {
-        task_reply(g, requester,
-                   answer_of(OUTCOME_FAILED, "site %s has %d requests in progress", site, TASKS_MAX));
+        requester_reply(g, requester,
+                        answer_of(OUTCOME_FAILED, "site %s has %d requests in progress", site, TASKS_MAX));
     } else {
         handlers[q->op](g, requester);
     }
@@ -269,6 +269,6 @@ void serve_relay(struct gateway *g, const struct link *link, struct packet *pack
     if (requester.query && requester.query->m.query)
         dispatch(g, &requester);
     else
-        task_reply(g, &requester, answer_of(OUTCOME_INVALID, "%s", err.text));
+        requester_reply(g, &requester, answer_of(OUTCOME_INVALID, "%s", err.text));
     packet_drop(requester.query);
 }

@@ -12,7 +12,7 @@ static void note_foreign_act(struct gateway *g, struct requester *to, const stru
         node_act(g->node, &act);
 }
 
-void task_reply(struct gateway *g, struct requester *to, struct answer answer)
+void requester_reply(struct gateway *g, struct requester *to, struct answer answer)
 {
     /* Whoever acts on this answer should find the summary as new as it is. */
     if (g->announcer.pacer.urgent)

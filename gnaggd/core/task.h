@@ -21,7 +21,7 @@ struct task {
     size_t place; /* Among the gateway's. */
 };
 
-void task_reply(struct gateway *g, struct requester *to, struct answer answer);
+void requester_reply(struct gateway *g, struct requester *to, struct answer answer);
 void task_begin(struct gateway *g, struct task *task, struct requester *requester,
                 void (*destroy)(struct task *));
 void task_end(struct task *task);
