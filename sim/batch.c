@@ -84,7 +84,7 @@ static int read_or_draw(const struct settings *s, struct input *in, struct error
 static void plan_longest_first(const struct bag *bag, uint64_t seed, struct turn *plan)
 {
     (void)seed;
-    uint32_t *order = bag_longest_first(bag);
+    SCOPED_FREE uint32_t *order = bag_longest_first(bag);
     SCOPED_FREE double *queued = alloc_array(bag->n_lanes, sizeof *queued);
     for (size_t i = 0; i < bag->n_tasks; i++) {
         double work = bag->work[order[i]], soonest = INFINITY;
@@ -97,7 +97,6 @@ static void plan_longest_first(const struct bag *bag, uint64_t seed, struct turn
         }
         queued[plan[i].lane] += work;
     }
-    free(order);
 }
 
 static bool has_too_many_pairs(const struct bag *bag)
@@ -126,9 +125,9 @@ static json_t *json_method(const struct bag *bag, const struct turn *plan, struc
 
 static void compare(const struct settings *s, const struct bag *bag)
 {
-    struct turn *plan = alloc_array(bag->n_tasks, sizeof *plan);
+    SCOPED_FREE struct turn *plan = alloc_array(bag->n_tasks, sizeof *plan);
     double bound = bag_lower_bound(bag);
-    json_t *methods = json_object();
+    json_auto_t *methods = json_object();
     struct table t = s->json ? (struct table){0}
                              : table_start("METHOD >MAKESPAN >OVER-BOUND >SPEEDUP >UTILISATION >PLANNING");
     for (size_t i = 0; i <= PLANNER_COUNT; i++) {
@@ -159,8 +158,6 @@ static void compare(const struct settings *s, const struct bag *bag)
         json_print(json_pack("{s:O, s:o}", "methods", methods, "lower_bound", json_figure(bound)));
     else
         table_print(&t);
-    json_decref(methods);
-    free(plan);
 }
 
 int cmd_batch(int argc, char **argv)
@@ -185,9 +182,8 @@ int cmd_batch(int argc, char **argv)
         {"--json", .out = &s.json, .help = "Print JSON, with each plan as [task, host] in order, from 0"},
         {0},
     };
-    int status;
-    if (!args_parse(&usage, options, argc, argv, &status))
-        return status;
+    int status = STATUS_DONE;
+    args_take(&usage, options, argc, argv);
     struct input in = {0};
     struct error err;
     if (read_or_draw(&s, &in, &err) < 0)

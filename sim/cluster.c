@@ -134,9 +134,7 @@ int cmd_cluster(int argc, char **argv)
         {"--json", .out = &json, .help = "Print JSON, with each row's group, from 1"},
         {0},
     };
-    int status;
-    if (!args_parse(&usage, options, argc, argv, &status))
-        return status;
+    args_take(&usage, options, argc, argv);
     fit.max_groups = max_groups;
 
     struct error err;

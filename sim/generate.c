@@ -36,9 +36,7 @@ int cmd_generate(int argc, char **argv)
         {"--seed", "N", parse_u64, &plan.seed, .help = "Fixes the result", .fallback = "1"},
         {0},
     };
-    int status;
-    if (!args_parse(&usage, options, argc, argv, &status))
-        return status;
+    args_take(&usage, options, argc, argv);
     struct error err;
     SCOPED(trace_free) struct trace trace = {0};
     if (check_folder(folder, &err) < 0 || generator_make(&plan, &trace, &err) < 0)

@@ -68,9 +68,8 @@ int cmd_promises(int argc, char **argv)
         {"--json", .out = &json, .help = "Print JSON"},
         {0},
     };
-    int status;
-    if (!args_parse(&usage, options, argc, argv, &status))
-        return status;
+    int status = STATUS_DONE;
+    args_take(&usage, options, argc, argv);
     struct error err;
     if (survey_open(&survey, &err) < 0)
         return complain(STATUS_USAGE, "%s", err.text);

@@ -50,9 +50,8 @@ int cmd_quotes(int argc, char **argv)
         {.more = survey_options(&survey)},
         {0},
     };
-    int status;
-    if (!args_parse(&usage, options, argc, argv, &status))
-        return status;
+    int status = STATUS_DONE;
+    args_take(&usage, options, argc, argv);
     struct error err;
     if (survey_open(&survey, &err) < 0)
         return complain(STATUS_USAGE, "%s", err.text);

@@ -139,7 +139,7 @@ static void place_endpoints(struct setup *s, struct scheduler_config *c)
 
 static void list_revocations(struct setup *s, struct scheduler_config *c)
 {
-    revocations all = {0};
+    SCOPED(vec_free) revocations all = {0};
     if (s->tls)
         authorities_list_revoked(&s->tls->authorities, &all);
     for (size_t i = 0; i < c->tokens.n_revoked; i++) {
@@ -152,7 +152,6 @@ static void list_revocations(struct setup *s, struct scheduler_config *c)
     }
     c->core.revocations = arena_copy(&s->file.arena, all.items, all.n * sizeof *all.items);
     c->core.n_revocations = all.n;
-    VEC_FREE(&all);
 }
 
 static int prepare(void *context, struct setup *s, struct error *err)

@@ -40,9 +40,7 @@ int command_activity(int argc, char **argv)
          .help = "Only those with a lower number; 0 is no limit"},
         {0},
     };
-    int status;
-    if (!client_parse(&c, &usage, options, argc, argv, &status))
-        return status;
+    client_take(&c, &usage, options, argc, argv);
     q.activity.most = LESSER(q.activity.most, ACTS_KEPT);
     return client_run(&c, q, show);
 }

@@ -99,11 +99,9 @@ int command_audit(int argc, char **argv)
         {"--host", "HOST", parse_name, q.host, .help = "Only this host"},
         {0},
     };
-    int status;
-    if (!client_parse(&c, &usage, options, argc, argv, &status))
-        return status;
+    client_take(&c, &usage, options, argc, argv);
     SCOPED(reply_free) struct reply r = {0}, leases = {0};
-    status = client_ask(&c, q, &r);
+    int status = client_ask(&c, q, &r);
     q.op = OP_LEASES;
     q.leases.with_inactive = true;
     if (status == STATUS_DONE && q.host[0] && !r.audits.n && !r.last.n_unreachable)

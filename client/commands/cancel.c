@@ -51,9 +51,7 @@ int command_cancel(int argc, char **argv)
     SCOPED(client_close) struct client c = {0};
     struct job_name name;
     SCOPED(reply_free) struct reply r = {0};
-    int status;
     job_name_prepare(&name);
-    if (!client_parse(&c, &usage, name.options, argc, argv, &status))
-        return status;
+    client_take(&c, &usage, name.options, argc, argv);
     return cancel(&c, &name.ticket, &r);
 }

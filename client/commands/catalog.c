@@ -30,10 +30,8 @@ static int catalog_command_list(int argc, char **argv)
     static const struct usage usage = {"ogive catalog list", "Lists the templates of requests and services.",
                                        NULL};
     SCOPED(client_close) struct client c = {0};
-    int status;
-    return client_parse(&c, &usage, (const struct option[]){{0}}, argc, argv, &status)
-               ? client_run(&c, (struct query){.op = OP_CATALOG}, show_list)
-               : status;
+    client_take(&c, &usage, (const struct option[]){{0}}, argc, argv);
+    return client_run(&c, (struct query){.op = OP_CATALOG}, show_list);
 }
 
 /* Line by line, so that it can be edited and added again, but cannot move the cursor. */
@@ -68,10 +66,8 @@ static int catalog_command_show(int argc, char **argv)
     struct template_row row = {0};
     const struct option options[] = {{"NAME", NULL, parse_name, row.name, "The template", .required = true},
                                      {0}};
-    int status;
-    return client_parse(&c, &usage, options, argc, argv, &status)
-               ? client_run(&c, (struct query){.op = OP_CATALOG, .catalog.template = &row}, show_one)
-               : status;
+    client_take(&c, &usage, options, argc, argv);
+    return client_run(&c, (struct query){.op = OP_CATALOG, .catalog.template = &row}, show_one);
 }
 
 /* Each scheduler has its own catalog, and users may come through any of them. */
@@ -125,9 +121,7 @@ static int catalog_command_add(int argc, char **argv)
         {"--description", "TEXT", parse_note, row.description, .help = "A line for the list"},
         {0},
     };
-    int status;
-    if (!client_parse(&c, &usage, options, argc, argv, &status))
-        return status;
+    client_take(&c, &usage, options, argc, argv);
     SCOPED(buf_free) struct buf text = {0};
     struct error err;
     int result = config_read_text(path, &text, &err);
@@ -147,10 +141,8 @@ static int catalog_command_remove(int argc, char **argv)
     struct template_row row = {0};
     const struct option options[] = {{"NAME", NULL, parse_name, row.name, "The template", .required = true},
                                      {0}};
-    int status;
-    return client_parse(&c, &usage, options, argc, argv, &status)
-               ? change_all(&c, (struct query){.op = OP_TEMPLATE_REMOVE, .catalog.template = &row}, "removed")
-               : status;
+    client_take(&c, &usage, options, argc, argv);
+    return change_all(&c, (struct query){.op = OP_TEMPLATE_REMOVE, .catalog.template = &row}, "removed");
 }
 
 int command_catalog(int argc, char **argv)

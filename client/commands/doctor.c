@@ -143,9 +143,7 @@ int command_doctor(int argc, char **argv)
         {"--json", .out = &json, .help = "Print JSON"},
         {0},
     };
-    int status;
-    if (!args_parse(&usage, options, argc, argv, &status))
-        return status;
+    args_take(&usage, options, argc, argv);
     signal(SIGPIPE, SIG_IGN);
     struct findings findings = {0};
     if (only)

@@ -83,9 +83,7 @@ int command_down(int argc, char **argv)
         {"--json", .out = &json, .help = "Print JSON"},
         {0},
     };
-    int status;
-    if (!args_parse(&usage, options, argc, argv, &status))
-        return status;
+    args_take(&usage, options, argc, argv);
     struct error err;
     SCOPED(cluster_free) struct cluster c = {0};
     if (cluster_locate(&c, dir, &err) < 0)
@@ -94,10 +92,8 @@ int command_down(int argc, char **argv)
         report(c.dir, 0, 0, json);
         return STATUS_DONE;
     }
-    int lock = cluster_lock(&c, &err);
+    SCOPED_FD int lock = cluster_lock(&c, &err);
     if (lock < 0)
         return complain(STATUS_USAGE, "%s", err.text);
-    status = stop_cluster(&c, json);
-    close(lock);
-    return status;
+    return stop_cluster(&c, json);
 }

@@ -27,11 +27,10 @@ static int change(enum op op, const struct usage *usage, int argc, char **argv)
         {"--site", "SITE", parse_name, q.site, .help = "Its site, if several have such a host"},
         {0},
     };
-    int status;
-    if (!client_parse(&c, usage, options, argc, argv, &status))
-        return status;
+    client_take(&c, usage, options, argc, argv);
     SCOPED(reply_free) struct reply found = {0};
-    return (status = client_find_host(&c, host, &q, &found)) ? status : client_run(&c, q, show);
+    int status = client_find_host(&c, host, &q, &found);
+    return status ? status : client_run(&c, q, show);
 }
 
 int command_drain(int argc, char **argv)

@@ -118,7 +118,7 @@ static void print_text(const struct explained *x)
 {
     const struct explanation *e = x->e;
     const char *refusal = explained_refusal(x), *note = x->host->headroom.note;
-    struct buf asked = {0};
+    SCOPED(buf_free) struct buf asked = {0};
     demand_describe(&x->demand, &asked);
     timing_describe(x->asked, &asked);
     const char *implementation = implementation_name(x->asked, x->demand.implementation);
@@ -128,7 +128,6 @@ static void print_text(const struct explained *x)
     print_coloured(refusal ? COLOUR_BAD : COLOUR_GOOD, refusal ? "would refuse" : "would grant");
     printf(" %s%s%s%s%s.\n", asked.data, refusal ? ": " : "", refusal ? reason_meaning(refusal) : "",
            note[0] ? ": " : "", note);
-    buf_free(&asked);
     if (!e) {
         printf("It was last heard %s ago.\n", format_duration(x->host->age_ms).text);
         return;

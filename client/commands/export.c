@@ -138,14 +138,12 @@ int command_export(int argc, char **argv)
         {"--force", .out = &force, .help = "Replace a trace that is there"},
         {0},
     };
-    int status;
-    if (!client_parse(&c, &usage, options, argc, argv, &status))
-        return status;
+    client_take(&c, &usage, options, argc, argv);
     if (!force && trace_file_in(folder))
         return client_fail(&c, STATUS_USAGE,
                            "%s already holds a trace; choose another folder, or give --force", folder);
     struct export x = {.from_s = INT64_MAX};
-    status = client_ask(&c, q, &x.hosts);
+    int status = client_ask(&c, q, &x.hosts);
     if (status == STATUS_DONE && q.host[0] && !x.hosts.hosts.n && !x.hosts.last.n_unreachable)
         status = client_fail(&c, STATUS_USAGE, "no host %s is known", q.host);
     if (status == STATUS_DONE && (status = fetch(&c, &x)) == STATUS_DONE)

@@ -99,12 +99,10 @@ int command_forecast(int argc, char **argv)
         {"--svg", "FILE", parse_text, &o.svg, .help = "Save the plot"},
         {0},
     };
-    int status;
-    if (!client_parse(&c, &usage, options, argc, argv, &status))
-        return status;
+    client_take(&c, &usage, options, argc, argv);
     SCOPED(readings_free) struct readings r = {0};
     struct error err;
-    status = check_options(&c, &o);
+    int status = check_options(&c, &o);
     if (status == STATUS_DONE && o.host)
         status = read_host(&c, &o, &r);
     else if (status == STATUS_DONE && series_file_read(o.csv, o.time_column, o.value_column, &r, &err) < 0)

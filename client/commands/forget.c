@@ -42,8 +42,7 @@ int command_forget(int argc, char **argv)
         {0},
     };
     int status;
-    if (!client_parse(&c, &usage, options, argc, argv, &status))
-        return status;
+    client_take(&c, &usage, options, argc, argv);
     SCOPED(reply_free) struct reply found = {0};
     if ((status = client_find_host(&c, host, &q, &found)) || (status = forget_everywhere(&c, q)))
         return status;

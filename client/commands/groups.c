@@ -56,9 +56,9 @@ static void add_site(struct table *t, const struct site_row *site)
 static void show_rows(const struct client *c, const struct reply *r, const struct site_row *rows, size_t n,
                       const char *kind)
 {
-    json_t *groups = json_groups(rows, n);
+    json_auto_t *groups = json_groups(rows, n);
     if (c->json) {
-        json_print(json_listing("groups", groups, r));
+        json_print(json_listing("groups", json_incref(groups), r));
         return;
     }
     if (json_array_size(groups)) {
@@ -72,7 +72,6 @@ static void show_rows(const struct client *c, const struct reply *r, const struc
     } else {
         puts("No groups have been announced.");
     }
-    json_decref(groups);
     warn_unreachable(r);
 }
 
@@ -91,9 +90,9 @@ static void add_type(struct table *t, const struct site_row *site, const struct 
 static void show_types(const struct client *c, const struct query *q, const struct reply *r)
 {
     (void)q;
-    json_t *types = json_hardware_types(r->sites.items, r->sites.n);
+    json_auto_t *types = json_hardware_types(r->sites.items, r->sites.n);
     if (c->json) {
-        json_print(json_listing("types", types, r));
+        json_print(json_listing("types", json_incref(types), r));
         return;
     }
     if (json_array_size(types)) {
@@ -105,7 +104,6 @@ static void show_types(const struct client *c, const struct query *q, const stru
     } else {
         puts("No host's watts are known; set idle_watts and peak_watts in the agents' configs.");
     }
-    json_decref(types);
     warn_unreachable(r);
 }
 
@@ -142,9 +140,7 @@ int command_groups(int argc, char **argv)
          .help = "Hardware types and their Suitability Index, in place of groups"},
         {0},
     };
-    int status;
-    if (!client_parse(&c, &usage, options, argc, argv, &status))
-        return status;
+    client_take(&c, &usage, options, argc, argv);
     struct error err;
     if (groups_check_view(q.site, regions, hardware, &err) < 0)
         return client_fail(&c, STATUS_USAGE, "%s", err.text);

@@ -96,6 +96,6 @@ int command_hosts(int argc, char **argv)
         client_format_option(&c),
         {0},
     };
-    int status;
-    return client_parse(&c, &usage, options, argc, argv, &status) ? client_run(&c, q, show) : status;
+    client_take(&c, &usage, options, argc, argv);
+    return client_run(&c, q, show);
 }

@@ -61,9 +61,7 @@ int command_jobs(int argc, char **argv)
         {"--all", .out = &everyone, .help = "Everyone's; only admins see their commands"},
         {0},
     };
-    int status;
-    if (!client_parse(&c, &usage, options, argc, argv, &status))
-        return status;
+    client_take(&c, &usage, options, argc, argv);
     if (name.ticket.owner[0] && !name.ticket.id[0])
         return client_fail(&c, STATUS_USAGE, "--owner goes with an id; --all lists everyone's jobs");
     return name.ticket.id[0] ? show_one(&c, &name.ticket) : list(&c, everyone);

@@ -32,11 +32,9 @@ int command_leases(int argc, char **argv)
         client_format_option(&c),
         {0},
     };
-    int status;
-    if (!client_parse(&c, &usage, options, argc, argv, &status))
-        return status;
+    client_take(&c, &usage, options, argc, argv);
     SCOPED(reply_free) struct reply r = {0};
-    status = client_ask(&c, q, &r);
+    int status = client_ask(&c, q, &r);
     if (idle)
         reply_keep_idle(&r);
     if (status == STATUS_DONE)

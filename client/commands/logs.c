@@ -90,8 +90,7 @@ int command_logs(int argc, char **argv)
         {0},
     };
     int status, ignored;
-    if (!client_parse(&c, &usage, options, argc, argv, &status))
-        return status;
+    client_take(&c, &usage, options, argc, argv);
     SCOPED(reply_free) struct reply r = {0};
     how.ticket = name.ticket;
     if (!(status = job_find(&c, &how.ticket, &r)) &&

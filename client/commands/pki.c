@@ -38,10 +38,7 @@ static const char *state_of(const struct issued *c)
 
 static struct phrase expiry_of(const struct issued *c)
 {
-    struct phrase text;
-    struct tm utc;
-    strftime(text.text, sizeof text.text, "%FT%TZ", gmtime_r(&(time_t){c->expires_s}, &utc));
-    return text;
+    return format_stamp(c->expires_s * SECOND_MS);
 }
 
 static json_t *json_of(const struct issued *c)
@@ -97,9 +94,7 @@ static int pki_init(int argc, char **argv)
         {"--json", .out = &json, .help = "Print JSON"},
         {0},
     };
-    int status;
-    if (!args_parse(&usage, options, argc, argv, &status))
-        return status;
+    args_take(&usage, options, argc, argv);
     if (!certificate != !key)
         return complain(STATUS_USAGE, "--certificate and --key go together");
     struct error err;
@@ -165,9 +160,7 @@ static int pki_issue(int argc, char **argv)
         {"--json", .out = &json, .help = "Print JSON"},
         {0},
     };
-    int status;
-    if (!args_parse(&usage, options, argc, argv, &status))
-        return status;
+    args_take(&usage, options, argc, argv);
     order.addresses = addresses.data;
     struct phrase usual = phrase_of("%s-%s-%s", order.who.site, role_name(order.who.role), order.who.name);
     SCOPED_FREE char *certificate = alloc_printf("%s.crt", stem ? stem : usual.text);
@@ -208,9 +201,8 @@ static int pki_revoke(int argc, char **argv)
         {"--json", .out = &json, .help = "Print JSON"},
         {0},
     };
-    int status;
-    if (!args_parse(&usage, options, argc, argv, &status))
-        return status;
+    int status = STATUS_DONE;
+    args_take(&usage, options, argc, argv);
     struct error err;
     SCOPED(vec_free) issued_list list = {0};
     struct issuer *ca = authority_open(folder, true, &err);
@@ -237,9 +229,8 @@ static int pki_list(int argc, char **argv)
     bool json = false;
     const struct option options[] = {
         folder_option(&folder), {"--json", .out = &json, .help = "Print JSON"}, {0}};
-    int status;
-    if (!args_parse(&usage, options, argc, argv, &status))
-        return status;
+    int status = STATUS_DONE;
+    args_take(&usage, options, argc, argv);
     struct error err;
     SCOPED(vec_free) issued_list list = {0};
     struct issuer *ca = authority_open(folder, false, &err);

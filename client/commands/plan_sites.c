@@ -106,9 +106,7 @@ int command_plan_sites(int argc, char **argv)
         {"--json", .out = &json, .help = "Print JSON"},
         {0},
     };
-    int status;
-    if (!args_parse(&usage, options, argc, argv, &status))
-        return status;
+    args_take(&usage, options, argc, argv);
     SCOPED(topology_free) struct topology t = {0};
     struct error err;
     if (topology_load(path, &t, &err) < 0 ||

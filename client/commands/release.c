@@ -27,8 +27,6 @@ int command_release(int argc, char **argv)
         {"--owner", "USER@SITE", parse_owner, ticket.owner, .help = "For an admin: whose lease it is"},
         {0},
     };
-    int status;
-    if (!client_parse(&c, &usage, options, argc, argv, &status))
-        return status;
+    client_take(&c, &usage, options, argc, argv);
     return client_run(&c, (struct query){.op = OP_RELEASE, .ticket = &ticket}, show);
 }

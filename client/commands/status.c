@@ -112,8 +112,6 @@ int command_status(int argc, char **argv)
                                        NULL};
     SCOPED(client_close) struct client c = {0};
     const struct option options[] = {{0}};
-    int status;
-    if (!client_parse(&c, &usage, options, argc, argv, &status))
-        return status;
+    client_take(&c, &usage, options, argc, argv);
     return client_run(&c, (struct query){.op = OP_STATUS}, show);
 }

@@ -173,13 +173,11 @@ int command_up(int argc, char **argv)
         {"--json", .out = &json, .help = "Print JSON"},
         {0},
     };
-    int status;
-    if (!args_parse(&usage, options, argc, argv, &status))
-        return status;
+    args_take(&usage, options, argc, argv);
     struct error err;
     if (cluster_locate(&a.cluster, dir, &err) < 0)
         return complain(STATUS_USAGE, "%s", err.text);
-    status = bring_up(&a);
+    int status = bring_up(&a);
     if (a.lock >= 0)
         close(a.lock);
     if (status == STATUS_DONE && json)

@@ -84,6 +84,6 @@ int command_usage(int argc, char **argv)
     struct query q = {.op = OP_USAGE};
     const struct option options[] = {
         {"--site", "SITE", parse_name, q.site, .help = "Only what is held at this site"}, {0}};
-    int status;
-    return client_parse(&c, &usage, options, argc, argv, &status) ? client_run(&c, q, show) : status;
+    client_take(&c, &usage, options, argc, argv);
+    return client_run(&c, q, show);
 }

@@ -34,8 +34,7 @@ const struct config_key extender_keys[] = {
 
 static int refuse(const struct extender *x, const char *key, const char *why, struct error *err)
 {
-    error_format(err, "%s", why);
-    return config_blame(&x->file, key, err);
+    return config_refuse(&x->file, key, err, "%s", why);
 }
 
 static int load_http(struct extender *x, const struct extender *running, struct error *err)

@@ -8,7 +8,7 @@
 
 static void explain_refusal(const struct query *q, const struct answer *a, struct error *err)
 {
-    struct buf text = {0};
+    SCOPED(buf_free) struct buf text = {0};
     buf_printf(&text, "Ogive cannot promise ");
     if (q->request)
         demand_describe(&q->request->demand, &text);
@@ -23,7 +23,6 @@ static void explain_refusal(const struct query *q, const struct answer *a, struc
     if (a->n_unreachable)
         buf_printf(&text, "%s site %s cannot be reached", joint, a->unreachable[0].text);
     error_format(err, "%s", text.data);
-    buf_free(&text);
 }
 
 int extender_ask(struct extender *x, struct query q, struct reply *r, struct error *err)

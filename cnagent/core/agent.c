@@ -273,7 +273,7 @@ static int64_t on_tick(void *core)
 
 static void destroy(void *core)
 {
-    struct agent *a = core;
+    SCOPED_FREE struct agent *a = core;
     ledger_free(&a->ledger);
     runs_free(&a->runs);
     gpus_free(&a->gpus);
@@ -285,7 +285,6 @@ static void destroy(void *core)
     VEC_FREE(&a->audit.days);
     VEC_FREE(&a->shadows.pending);
     map_free_all(&a->readers);
-    free(a);
 }
 
 struct node *agent_create(const struct node_settings *node, const struct agent_settings *settings)

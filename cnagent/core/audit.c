@@ -147,7 +147,7 @@ void audit_sample(struct auditor *audit, const struct sample *s, struct amounts 
 {
     if (!audit->ledger->live.n)
         return;
-    struct amounts *needs = needs_of(audit, s);
+    SCOPED_FREE struct amounts *needs = needs_of(audit, s);
     for (size_t i = 0; i < audit->ledger->live.n; i++) {
         struct entry *e = audit->ledger->live.items[i];
         e->grant.term.cgroup_seen |= sample_cgroup(s, e->grant.cgroup) != NULL;
@@ -160,7 +160,6 @@ void audit_sample(struct auditor *audit, const struct sample *s, struct amounts 
                                 weight_ms);
         store_if_missed(audit, e);
     }
-    free(needs);
 }
 
 static void score_until(const struct auditor *audit, struct entry *e, int64_t until_at)

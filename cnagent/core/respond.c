@@ -113,7 +113,7 @@ uint64_t respond_add_reader(struct agent *a, struct reply_to to, uint32_t most)
 
 void respond_to_reader(struct agent *a, const struct run_news *news)
 {
-    struct reader *reader = map_get(&a->readers, token_key(news->token).text);
+    SCOPED_FREE struct reader *reader = map_get(&a->readers, token_key(news->token).text);
     if (!reader)
         return;
     struct flow flow = {.in.offset = news->taken, .complete = news->complete};
@@ -124,5 +124,4 @@ void respond_to_reader(struct agent *a, const struct run_news *news)
     }
     respond(a, reader->to, (struct answer){.outcome = OUTCOME_DONE, .stream.flow = &flow});
     map_remove(&a->readers, token_key(news->token).text);
-    free(reader);
 }

@@ -188,9 +188,7 @@ int command_probe(int argc, char **argv)
         {.name = "--json", .out = &json, .help = "Print cores, bytes and bits a second as JSON"},
         {0},
     };
-    int status;
-    if (!args_parse(&usage, options, argc, argv, &status))
-        return status;
+    args_take(&usage, options, argc, argv);
     if (then && !settings.root)
         return complain(STATUS_USAGE, "--then needs --root, the folder of the first sample");
     if ((settings.root && !*settings.root) || (then && !*then))

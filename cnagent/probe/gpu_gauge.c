@@ -192,13 +192,12 @@ static void read_all(void *drivers, void *readings)
 
 static void release(void *drivers)
 {
-    struct drivers *d = drivers;
+    SCOPED_FREE struct drivers *d = drivers;
     if (d->nvml.handle) {
         d->nvml.shutdown();
         dlclose(d->nvml.handle);
     }
     tree_free(&d->tree);
-    free(d);
 }
 
 struct gpu_gauge *gpu_gauge_create(const struct gpu_list *l, uint64_t mask, const char *root, int wait_s,

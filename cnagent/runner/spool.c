@@ -223,14 +223,13 @@ uint64_t spool_read(int folder, enum stream stream, uint64_t keep, uint64_t *off
     buf_truncate(out, 0);
     /* The writer may remove a file between the listing and the reading. */
     for (int i = 0; i < READ_TRIES && (i == 0 || (!out->size && *offset < end)); i++) {
-        piece_list pieces = {0};
+        SCOPED(vec_free) piece_list pieces = {0};
         if (!list_pieces(folder, stream, &pieces))
             return UINT64_MAX;
         end = pieces.n ? pieces.items[pieces.n - 1].end : 0;
         if (keep)
             *offset = GREATER(*offset, less_or_zero(end, keep));
         read_pieces(folder, stream, &pieces, offset, out);
-        VEC_FREE(&pieces);
     }
     return end;
 }
@@ -239,11 +238,10 @@ uint64_t spool_bytes_kept(int folder)
 {
     uint64_t bytes = 0;
     for (enum stream stream = 0; stream < STREAM_COUNT; stream++) {
-        piece_list pieces = {0};
+        SCOPED(vec_free) piece_list pieces = {0};
         list_pieces(folder, stream, &pieces);
         VEC_EACH (piece, &pieces)
             bytes += piece->end - piece->start;
-        VEC_FREE(&pieces);
     }
     return bytes;
 }

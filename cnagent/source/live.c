@@ -114,7 +114,7 @@ struct live {
 
 static void live_close(void *state)
 {
-    struct live *l = state;
+    SCOPED_FREE struct live *l = state;
     VEC_EACH (c, &l->cgroups)
         meter_destroy(c->meter);
     VEC_FREE(&l->cgroups);
@@ -123,7 +123,6 @@ static void live_close(void *state)
     tree_free(&l->gpus.tree);
     watts_gauge_destroy(l->watts);
     probe_destroy(l->probe);
-    free(l);
 }
 
 static void *live_open(const struct setup *setup, struct source_facts *facts, struct error *err)

@@ -19,10 +19,9 @@ struct replay {
 
 static void replay_close(void *state)
 {
-    struct replay *r = state;
+    SCOPED_FREE struct replay *r = state;
     arena_free(&r->arena);
     free(r->labels);
-    free(r);
 }
 
 static struct replay *keep_node(const struct trace *t, const struct trace_node *node)

@@ -38,6 +38,11 @@ json_t *json_time(int64_t wall_ms)
     return wall_ms ? json_string(format_stamp(wall_ms).text) : json_null();
 }
 
+json_t *json_text_or_null(const char *text)
+{
+    return text[0] ? json_string(text) : json_null();
+}
+
 json_t *json_failure(const char *text)
 {
     SCOPED_FREE char *plain = alloc_string(text);

@@ -27,6 +27,8 @@ json_t *json_seconds(int64_t ms);
 struct phrase format_stamp(int64_t wall_ms);
 /* Null for 0. */
 json_t *json_time(int64_t wall_ms);
+/* Null for "". */
+json_t *json_text_or_null(const char *text);
 json_t *json_failure(const char *text);
 json_t *json_unreachable(const struct reply *r);
 /* {KEY: rows, "unreachable": […]}. It takes over the rows. */

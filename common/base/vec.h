@@ -39,3 +39,18 @@ void sort(void *items, size_t n, size_t size, int (*compare)(const void *, const
 int compare_doubles(const void *a, const void *b);
 /* For SCOPED(): a vector starts with the pointer to its items. */
 #define vec_free alloc_free_at
+
+/* Adds a multiple of one array to another. It goes in fours, which the compiler turns into vector
+ * instructions at -O2. */
+static inline void add_scaled(double *restrict to, const double *restrict from, double factor, size_t n)
+{
+    size_t i = 0;
+    for (; i + 4 <= n; i += 4) {
+        to[i] += factor * from[i];
+        to[i + 1] += factor * from[i + 1];
+        to[i + 2] += factor * from[i + 2];
+        to[i + 3] += factor * from[i + 3];
+    }
+    for (; i < n; i++)
+        to[i] += factor * from[i];
+}

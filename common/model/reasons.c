@@ -79,7 +79,7 @@ void refusal_describe(const struct answer *a, char note[NOTE_SIZE])
     SCOPED_FREE struct reason *reasons =
         alloc_copy(a->placement.reasons, a->placement.n_reasons * sizeof *reasons);
     sort(reasons, a->placement.n_reasons, sizeof *reasons, reasons_most_first);
-    struct buf text = {0};
+    SCOPED(buf_free) struct buf text = {0};
     for (size_t i = 0; i < a->placement.n_reasons + a->n_unreachable; i++) {
         struct phrase part =
             i < a->placement.n_reasons
@@ -93,5 +93,4 @@ void refusal_describe(const struct answer *a, char note[NOTE_SIZE])
         buf_printf(&text, "%s", part.text);
     }
     text_copy(note, NOTE_SIZE, text.size ? text.data : a->text[0] ? a->text : "no hosts are known");
-    buf_free(&text);
 }

@@ -3,6 +3,7 @@
 #include <assert.h>
 #include <errno.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum { OPTIONS_MAX = 48 };
@@ -177,6 +178,18 @@ static int checked_output(int status)
         return status;
     return errno == EPIPE ? STATUS_FAILED
                           : complain(STATUS_FAILED, "cannot write the output: %s", strerror(errno));
+}
+
+void args_exit(int status)
+{
+    exit(checked_output(status));
+}
+
+void args_take(const struct usage *usage, const struct option *options, int argc, char **argv)
+{
+    int status;
+    if (!args_parse(usage, options, argc, argv, &status))
+        args_exit(status);
 }
 
 int args_dispatch(const struct usage *usage, const struct command *commands, int argc, char **argv)

@@ -29,6 +29,11 @@ struct usage {
  * `status` is what to exit with. */
 bool args_parse(const struct usage *usage, const struct option *options, int argc, char **argv, int *status);
 
+/* The same, but exits in place of returning false. */
+void args_take(const struct usage *usage, const struct option *options, int argc, char **argv);
+/* Exits as a command that had returned `status` would. */
+_Noreturn void args_exit(int status);
+
 /* A table of these ends with a zero row. `run` gets argv from its own name on. */
 struct command {
     const char *name;

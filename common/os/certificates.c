@@ -115,12 +115,7 @@ static EVP_PKEY *decode_expected(BIO *bio, const EVP_PKEY *like)
     return key;
 }
 
-EVP_PKEY *private_key_read(const char *path, struct error *err)
-{
-    return private_key_read_like(path, NULL, err);
-}
-
-EVP_PKEY *private_key_read_like(const char *path, const EVP_PKEY *like, struct error *err)
+EVP_PKEY *private_key_read(const char *path, const EVP_PKEY *like, struct error *err)
 {
     struct stat file;
     if (stat(path, &file) == 0 && S_ISREG(file.st_mode) && (file.st_mode & 077)) {
@@ -216,4 +211,9 @@ int certificate_check_dates(const X509 *certificate, struct error *err)
     if (certificate_seconds_to(from) > 0)
         return error_set(err, "it is not valid until %s; check the clocks", certificate_date(from).text);
     return certificate_seconds_to(to) > 0 ? 0 : error_set(err, "it expired on %s", certificate_date(to).text);
+}
+
+const EVP_MD *key_digest(const EVP_PKEY *key)
+{
+    return EVP_PKEY_is_a(key, "ED25519") || EVP_PKEY_is_a(key, "ED448") ? NULL : EVP_sha256();
 }

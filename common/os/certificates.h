@@ -13,10 +13,9 @@ BIO *pem_open(const char *path, struct error *err);
 /* These read at least one, or fail. Other kinds of PEM in the file are passed over. */
 certificate_list *certificates_read(const char *path, struct error *err);
 revocation_list *revocations_read(const char *path, struct error *err);
-/* Refuses a file that anyone but its owner can get at. */
-EVP_PKEY *private_key_read(const char *path, struct error *err);
-/* The same, but quicker if it is of the same kind as `like`. */
-EVP_PKEY *private_key_read_like(const char *path, const EVP_PKEY *like, struct error *err);
+/* Refuses a file that anyone but its owner can get at. `like` is NULL, or a key of its kind, which is
+ * quicker. */
+EVP_PKEY *private_key_read(const char *path, const EVP_PKEY *like, struct error *err);
 /* Takes NULL. */
 void certificates_free(certificate_list *list);
 
@@ -37,3 +36,5 @@ int certificate_check_dates(const X509 *certificate, struct error *err);
 const char *openssl_cause(void);
 /* ERR_clear_error(), but quick when there is nothing to clear. */
 void openssl_forget(void);
+/* The digest that the key signs with: NULL for the kinds that bring their own. */
+const EVP_MD *key_digest(const EVP_PKEY *key);

@@ -148,9 +148,8 @@ static int map_columns(const struct csv_scanner *header, const struct csv_column
         SCOPED(buf_free) struct buf found = {0};
         for (size_t i = 0; i < header->filled; i++)
             buf_printf(&found, "%s%s", i ? ", " : "", csv_scanner_cell(header, i));
-        error_format(err, "the header lacks the column '%s'; it has %.200s", columns[c].name,
-                     buf_text(&found));
-        return -1;
+        return error_set(err, "the header lacks the column '%s'; it has %.200s", columns[c].name,
+                         buf_text(&found));
     }
     return check_misspelt(header, columns, out->cell_of, err);
 }

@@ -83,7 +83,7 @@ static int load_certificate(struct tls *t, const char *path, struct error *err)
 
 static int load_key(struct tls *t, const struct tls_settings *s, struct error *err)
 {
-    if (!(t->key = private_key_read_like(s->key, X509_get0_pubkey(sk_X509_value(t->chain, 0)), err)))
+    if (!(t->key = private_key_read(s->key, X509_get0_pubkey(sk_X509_value(t->chain, 0)), err)))
         return -1;
     bool fits = X509_check_private_key(sk_X509_value(t->chain, 0), t->key);
     ERR_clear_error();
@@ -113,8 +113,8 @@ int tls_load(const struct tls_settings *settings, const struct config *config, s
     if (settings->plain_tcp) {
         if (!settings->certificate && !settings->key && !settings->ca && !settings->crl && !settings->peers.n)
             return 0;
-        error_format(err, "it turns TLS off, yet there are tls keys; remove one or the other");
-        return config_blame(config, "plain_tcp", err);
+        return config_refuse(config, "plain_tcp", err,
+                             "it turns TLS off, yet there are tls keys; remove one or the other");
     }
     if (!settings->certificate || !settings->key || !settings->ca) {
         error_format(err,

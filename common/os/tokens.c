@@ -148,11 +148,10 @@ int tokens_write(const char *path, const struct tokens *all, struct error *err)
     /* It must read back, or the scheduler would not start. */
     SCOPED(config_free) struct config check = {0};
     static const struct config_key any[] = {{.name = CONFIG_ANY_OTHER}, {0}};
-    int result = config_parse(&check, path, text.data, any, &(int){0}, err);
+    if (config_parse(&check, path, text.data, any, &(int){0}, err) < 0)
+        return -1;
     /* The scheduler has an account of its own, and a hash gives nothing away. */
-    if (result == 0)
-        result = file_write(path, text.data, text.size, 0644, FILE_SYNCED, err);
-    return result;
+    return file_write(path, text.data, text.size, 0644, FILE_SYNCED, err);
 }
 
 static void unlist_revoked(struct tokens *all, const struct identity *who)

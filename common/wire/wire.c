@@ -112,6 +112,11 @@ int wire_next_frame(struct bytes *stream, struct bytes *body, struct error *err)
     return 1;
 }
 
+void packet_drop_at(struct packet **p)
+{
+    packet_drop(*p);
+}
+
 void wire_prepend_part(struct answer *part, const struct answer *earlier, struct arena *arena)
 {
     schema_prepend(&schema_answer, part, earlier, arena);

@@ -24,6 +24,8 @@ struct packet *wire_decode(struct bytes body, struct error *err);
 struct packet *packet_hold(struct packet *p);
 /* Takes NULL. */
 void packet_drop(struct packet *p);
+void packet_drop_at(struct packet **p);
+#define SCOPED_PACKET SCOPED(packet_drop_at)
 /* Holds `next`, which may be NULL, in place of what `*slot` held. */
 void packet_replace(struct packet **slot, struct packet *next);
 

@@ -83,11 +83,10 @@ void announcer_hear(struct announcer *an, const struct link *from, const struct 
     if (m->delta && !m->delta->patch.size && an->order.sequence)
         node_send(an->node, from->id, &(struct message){.flood = &an->own_notice.envelope.sealed});
     struct error err;
-    struct packet *packet = m->flood ? sealed_notice(m->flood, &err) : NULL;
+    SCOPED_PACKET struct packet *packet = m->flood ? sealed_notice(m->flood, &err) : NULL;
     if (packet && sealed_verify(m->flood, an->index->settings->signer, &an->node->settings.self, &err) == 0 &&
         order_outrank(&an->order, packet->m.notice))
         pacer_send_soon(&an->pacer, "start");
-    packet_drop(packet);
 }
 
 static void announce(struct announcer *an)

@@ -220,7 +220,7 @@ static int64_t on_tick(void *core)
 
 static void destroy(void *core)
 {
-    struct gateway *g = core;
+    SCOPED_FREE struct gateway *g = core;
     while (g->tasks.n)
         task_end(g->tasks.items[0]);
     VEC_FREE(&g->tasks);
@@ -233,7 +233,6 @@ static void destroy(void *core)
     map_free(&g->quotas.usage);
     pool_free(&g->error_pool);
     map_free_all(&g->windows);
-    free(g);
 }
 
 struct node *gateway_create(const struct node_settings *node, const struct gateway_settings *settings)

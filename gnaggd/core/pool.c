@@ -7,10 +7,9 @@ enum { STEP_HOSTS = 64, STEP_GAP_MS = 10 };
 static void add_errors(const struct host *h, struct error_table *sum)
 {
     struct error ignored;
-    struct packet *packet = wire_decode(h->errors, &ignored);
+    SCOPED_PACKET struct packet *packet = wire_decode(h->errors, &ignored);
     if (packet && packet->m.errors)
         error_table_add(sum, packet->m.errors);
-    packet_drop(packet);
 }
 
 static bool has_errors(const struct host *h, const char *method)

@@ -14,10 +14,9 @@ struct bid_round {
 
 static void destroy(struct task *task)
 {
-    struct bid_round *c = (struct bid_round *)task;
+    SCOPED_FREE struct bid_round *c = (struct bid_round *)task;
     VEC_FREE(&c->list.candidates);
     VEC_FREE(&c->bids);
-    free(c);
 }
 
 static void choose(struct bid_round *c)

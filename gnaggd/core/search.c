@@ -23,12 +23,11 @@ static void advance(struct search *s);
 
 static void destroy(struct task *task)
 {
-    struct search *s = (struct search *)task;
+    SCOPED_FREE struct search *s = (struct search *)task;
     if (s->q->op == OP_HOLD)
         quota_charge(&task->gateway->quotas, CHARGE_ASKED, s->owner, s->each, -(int64_t)(s->want - s->taken));
     VEC_FREE(&s->list.candidates);
     VEC_FREE(&s->offers);
-    free(s);
 }
 
 static void note_asked(struct search *s, const struct candidate *c, bool on_its_way)

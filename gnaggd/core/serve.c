@@ -27,9 +27,8 @@ struct host_call {
 
 static void destroy_host_call(struct task *task)
 {
-    struct host_call *e = (struct host_call *)task;
+    SCOPED_FREE struct host_call *e = (struct host_call *)task;
     quota_charge(&task->gateway->quotas, CHARGE_ASKED, e->owner.text, e->growth, -1);
-    free(e);
 }
 
 /* Only what a host has to say about itself is passed on. */

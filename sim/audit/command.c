@@ -111,9 +111,7 @@ int cmd_audit(int argc, char **argv)
         {"--json", .out = &json, .help = "Print JSON"},
         {0},
     };
-    int status;
-    if (!args_parse(&usage, options, argc, argv, &status))
-        return status;
+    args_take(&usage, options, argc, argv);
 
     struct pool pools[1 + INGREDIENT_COUNT] = {0};
     for (uint32_t i = 0; i < seeds; i++) {

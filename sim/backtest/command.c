@@ -99,9 +99,7 @@ int cmd_backtest(int argc, char **argv)
         {"--json", .out = &json, .help = "Print JSON"},
         {0},
     };
-    int status;
-    if (!args_parse(&usage, options, argc, argv, &status))
-        return status;
+    args_take(&usage, options, argc, argv);
     struct error err;
     struct backtest result;
     if (run_on_folder(folder, &plan, &result, &err) < 0)

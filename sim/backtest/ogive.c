@@ -56,13 +56,12 @@ static void *create(const struct scene *s)
 
 static void destroy(void *state)
 {
-    struct broker *b = state;
+    SCOPED_FREE struct broker *b = state;
     for (size_t i = 0; i < b->n_sites; i++)
         arena_free(&b->sites[i].arena);
     VEC_FREE(&b->places);
     free(b->hosts);
     free(b->sites);
-    free(b);
 }
 
 static void take_report(struct broker_host *h, const struct scene *s, size_t node,
@@ -200,7 +199,7 @@ static bool ask_site(struct broker *b, const struct scene *s, size_t site, const
     struct request request = {.demand = t->demand, .count = 1};
     struct query q = traffic_query(s, site, &request, t->number, all);
     struct reasons reasons = {0};
-    candidates shortlist = {0};
+    SCOPED(vec_free) candidates shortlist = {0};
     VEC_EACH (node, &s->sites[site].hosts) {
         enum resource r = amounts_short(b->hosts[*node].ceiling, t->demand.amounts);
         if (r < RESOURCE_COUNT)
@@ -216,7 +215,6 @@ static bool ask_site(struct broker *b, const struct scene *s, size_t site, const
         if (++waves >= NARROW_WAVES)
             width = GREATER(WAVE_GROWTH * width, FIRST_WIDE_WAVE);
     }
-    VEC_FREE(&shortlist);
     traffic_ask_site(traffic, s, t->home, site, q,
                      (struct answer){.outcome = OUTCOME_DONE,
                                      .placement.places = b->places.items,
@@ -231,7 +229,7 @@ static void search(void *state, const struct scene *s, const struct trial *t, en
 {
     struct broker *b = state;
     struct rng order = {hash_number(s->plan->seed, t->number)};
-    candidates sites = {0};
+    SCOPED(vec_free) candidates sites = {0};
     for (size_t site = 0; site < s->n_sites; site++) {
         struct prospect p = kind == SEARCH_ONE_BLIND
                                 ? (struct prospect){.possible = true, .likely = rng_uniform(&order)}
@@ -243,7 +241,6 @@ static void search(void *state, const struct scene *s, const struct trial *t, en
     VEC_EACH (site, &sites)
         if (ask_site(b, s, site->index, t, kind == SEARCH_ALL, traffic) && kind != SEARCH_ALL)
             break;
-    VEC_FREE(&sites);
 }
 
 const struct matcher ogive_matcher = {

@@ -52,11 +52,9 @@ int command_chaos(int argc, char **argv)
         {"--json", .out = &json, .help = "Print JSON"},
         {0},
     };
-    int status;
-    if (!args_parse(&usage, options, argc, argv, &status))
-        return status;
+    args_take(&usage, options, argc, argv);
 
-    chaos_counts counts = {0};
+    SCOPED(vec_free) chaos_counts counts = {0};
     uint64_t violations = 0;
     json_auto_t *failed = json_array();
     for (uint32_t i = 0; i < seeds; i++) {
@@ -75,6 +73,5 @@ int command_chaos(int argc, char **argv)
         print_json(seeds, &counts, failed);
     else
         print_line(seeds, &counts);
-    VEC_FREE(&counts);
     return violations ? STATUS_FAILED : STATUS_DONE;
 }

@@ -142,9 +142,7 @@ int cmd_deadline(int argc, char **argv)
         {"--json", .out = &json, .help = "Print JSON"},
         {0},
     };
-    int status;
-    if (!args_parse(&usage, options, argc, argv, &status))
-        return status;
+    args_take(&usage, options, argc, argv);
     struct error err;
     SCOPED(trace_free) struct trace trace = {0};
     plan.trace = folder ? &trace : NULL;

@@ -175,18 +175,15 @@ int cmd_train(int argc, char **argv)
          .fallback = "1"},
         {0},
     };
-    int status;
-    if (!args_parse(&usage, options, argc, argv, &status))
-        return status;
+    args_take(&usage, options, argc, argv);
     if (!text_equal(model, "deadline"))
         return complain(STATUS_USAGE, "'%s' is not a model; there is deadline", model);
     SCOPED(buf_free) struct buf text = {0};
     struct error err;
-    status = STATUS_DONE;
     if (train(seed, episodes, &text, &err) < 0 ||
         (path && file_write(path, text.data, text.size, 0644, FILE_SYNCED, &err) < 0))
-        status = complain(STATUS_FAILED, "%s", err.text);
-    else if (!path)
+        return complain(STATUS_FAILED, "%s", err.text);
+    if (!path)
         fputs(text.data, stdout);
-    return status;
+    return STATUS_DONE;
 }

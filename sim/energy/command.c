@@ -168,9 +168,7 @@ int cmd_energy(int argc, char **argv)
         {"--json", .out = &c.json, .help = "Print JSON"},
         {0},
     };
-    int status;
     struct error err;
-    if (!args_parse(&usage, options, argc, argv, &status))
-        return status;
+    args_take(&usage, options, argc, argv);
     return run(&c, &err) < 0 ? complain(STATUS_USAGE, "%s", err.text) : STATUS_DONE;
 }

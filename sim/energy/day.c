@@ -84,7 +84,7 @@ static void end_stays(struct farm *f, struct agenda *ends, int64_t now_ms)
 
 struct day_result day_run(const struct data_center *e, const struct energy_method *m, struct day day)
 {
-    struct farm f = farm_create(e, !m->policy);
+    SCOPED(farm_free) struct farm f = farm_create(e, !m->policy);
     struct rng arrivals = {hash_number(day.seed, 1)}, choices = {hash_number(day.seed, 2)};
     SCOPED(agenda_free) struct agenda ends = {0};
     struct day_result result = {0};
@@ -117,7 +117,6 @@ struct day_result day_run(const struct data_center *e, const struct energy_metho
     for (size_t i = 0; i < f.n_kinds; i++)
         result.idle_kwh +=
             (f.types[i].totals.idle_watts + f.types[i].totals.gpu_idle_watts) * day.seconds / JOULES_A_KWH;
-    farm_free(&f);
     return result;
 }
 

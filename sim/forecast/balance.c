@@ -156,7 +156,7 @@ static void run(struct comparison *c, double load, int64_t for_ms)
 
 static void print_comparison(const struct comparison *c, bool json)
 {
-    json_t *methods = json_object();
+    json_auto_t *methods = json_object();
     struct table t = json ? (struct table){0} : table_start("METHOD >IMBALANCE >OVERLOADED >PLACED >REFUSED");
     for (size_t rule = 0; rule < RULES; rule++) {
         const struct outcome_of_rule *o = &c->of[rule];
@@ -178,7 +178,6 @@ static void print_comparison(const struct comparison *c, bool json)
         json_print(json_pack("{s:I, s:O}", "hosts", (json_int_t)c->x->n_hosts, "methods", methods));
     else
         table_print(&t);
-    json_decref(methods);
 }
 
 int cmd_balance(int argc, char **argv)
@@ -189,7 +188,7 @@ int cmd_balance(int argc, char **argv)
         "loaded.",
         "  ogive-sim balance TRACE --load 30% --hosts 100\n",
     };
-    struct excerpt x = {0};
+    SCOPED(excerpt_close) struct excerpt x = {0};
     struct comparison c = {.x = &x};
     double load;
     int64_t for_ms;
@@ -203,23 +202,19 @@ int cmd_balance(int argc, char **argv)
         {"--json", .out = &json, .help = "Print JSON"},
         {0},
     };
-    int status;
-    if (!args_parse(&usage, options, argc, argv, &status))
-        return status;
+    args_take(&usage, options, argc, argv);
     struct error err;
-    status = excerpt_open(&x, RESOURCE_CPU, &err) < 0 ? complain(STATUS_USAGE, "%s", err.text) : STATUS_DONE;
+    if (excerpt_open(&x, RESOURCE_CPU, &err) < 0)
+        return complain(STATUS_USAGE, "%s", err.text);
     c.hosts = alloc_array(x.n_hosts, sizeof *c.hosts);
     for (size_t i = 0; i < x.n_hosts; i++)
         c.hosts[i].node = x.hosts[i];
-    if (status == STATUS_DONE) {
-        run(&c, load, for_ms);
-        print_comparison(&c, json);
-    }
+    run(&c, load, for_ms);
+    print_comparison(&c, json);
     for (size_t i = 0; i < x.n_hosts; i++)
         foresight_free(&c.hosts[i].foresight);
     for (size_t rule = 0; rule < RULES; rule++)
         VEC_FREE(&c.of[rule].leases);
     free(c.hosts);
-    excerpt_close(&x);
-    return status;
+    return STATUS_DONE;
 }

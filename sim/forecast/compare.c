@@ -37,7 +37,7 @@ int cmd_forecast(int argc, char **argv)
         "errors.",
         "  ogive-sim forecast TRACE --resource memory --for 4h\n",
     };
-    struct excerpt x = {0};
+    SCOPED(excerpt_close) struct excerpt x = {0};
     enum resource r;
     int64_t for_ms, every_ms, refit_ms;
     bool json = false;
@@ -51,31 +51,25 @@ int cmd_forecast(int argc, char **argv)
         {"--json", .out = &json, .help = "Print JSON"},
         {0},
     };
-    int status;
-    if (!args_parse(&usage, options, argc, argv, &status))
-        return status;
+    args_take(&usage, options, argc, argv);
     struct error err;
-    if (excerpt_open(&x, r, &err) < 0) {
-        excerpt_close(&x);
+    if (excerpt_open(&x, r, &err) < 0)
         return complain(STATUS_USAGE, "%s", err.text);
-    }
     int64_t slot_ms = x.trace.slot_s * SECOND_MS;
     struct rolling_plan plan = {x.first, (size_t)((every_ms - 1) / slot_ms + 1), (size_t)(refit_ms / slot_ms),
                                 LESSER((size_t)((for_ms - 1) / slot_ms + 1), x.trace.n_slots - x.first)};
     struct misses sums[FORECASTERS] = {0};
     size_t origins = 0;
     for (size_t i = 0; i < x.n_hosts; i++) {
-        double *use = excerpt_use(&x, x.hosts[i], r);
+        SCOPED_FREE double *use = excerpt_use(&x, x.hosts[i], r);
         struct rolling backtest =
             rolling_run((struct curve){use, x.trace.n_slots, curve_day(slot_ms)}, &plan);
         for (size_t row = 0; row < FORECASTERS; row++)
             misses_add(&sums[row], &backtest, row, 1);
         origins += backtest.origins;
         rolling_free(&backtest);
-        free(use);
     }
     if (origins)
         (json ? print_json : print_table)(sums, x.n_hosts, origins);
-    excerpt_close(&x);
     return origins ? STATUS_DONE : complain(STATUS_USAGE, "those hosts have nothing after --from");
 }

@@ -48,11 +48,10 @@ int excerpt_open(struct excerpt *x, enum resource r, struct error *err)
     x->first = (size_t)first;
     SCOPED(vec_free) VEC(struct candidate) all = {0};
     for (const struct trace_node *host = t->nodes; host < t->nodes + t->n_nodes; host++) {
-        double *use = host->size.of[r] ? excerpt_use(x, host, r) : NULL;
+        SCOPED_FREE double *use = host->size.of[r] ? excerpt_use(x, host, r) : NULL;
         struct curve before = {use, use ? x->first : 0, 0};
         if (2 * curve_known(before) >= x->first)
             VEC_PUSH(&all, (struct candidate){curve_deviation(before), host});
-        free(use);
     }
     VEC_SORT(&all, by_deviation);
     x->n_hosts = LESSER(all.n, x->most);

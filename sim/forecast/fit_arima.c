@@ -59,9 +59,7 @@ int cmd_arima(int argc, char **argv)
         {"--json", .out = &json, .help = "It prints JSON in any case"},
         {0},
     };
-    int status;
-    if (!args_parse(&usage, options, argc, argv, &status))
-        return status;
+    args_take(&usage, options, argc, argv);
     if (horizon > FORECAST_HORIZON_MAX)
         return complain(STATUS_USAGE, "--horizon is at most %d", FORECAST_HORIZON_MAX);
     SCOPED(readings_free) struct readings r = {0};

@@ -60,9 +60,7 @@ int cmd_load(int argc, char **argv)
         {"--json", .out = &json, .help = "Print JSON"},
         {0},
     };
-    int status;
-    if (!args_parse(&usage, options, argc, argv, &status))
-        return status;
+    args_take(&usage, options, argc, argv);
     if (plan.hosts > HOSTS_LIMIT)
         return complain(STATUS_USAGE, "--hosts: the most is %d", HOSTS_LIMIT);
     if (plan.in_flight > IN_FLIGHT_LIMIT)

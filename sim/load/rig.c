@@ -134,9 +134,8 @@ int rig_check(struct rig *r, struct error *err)
         r->pids[d] = 0;
         SCOPED(buf_free) struct buf log = {0};
         file_read(member_file(&r->cluster, member_of(r, d), "log").text, 64 * MIB, &log, err);
-        error_format(err, "%s has ended; its log ends with:\n%s", member_program(member_of(r, d)),
-                     buf_text(&log) + less_or_zero(log.size, LAST_WORDS));
-        return -1;
+        return error_set(err, "%s has ended; its log ends with:\n%s", member_program(member_of(r, d)),
+                         buf_text(&log) + less_or_zero(log.size, LAST_WORDS));
     }
     return 0;
 }

@@ -184,9 +184,7 @@ int cmd_announce(int argc, char **argv)
         {"--json", .out = &json, .help = "Print JSON"},
         {0},
     };
-    int status;
-    if (!args_parse(&usage, options, argc, argv, &status))
-        return status;
+    args_take(&usage, options, argc, argv);
     if ((uint64_t)c.sites * c.hosts > HOSTS_MOST || c.for_ms < MINUTE_MS || c.for_ms > 7 * DAY_MS)
         return complain(STATUS_USAGE, "it takes up to %d hosts in all, for 1m to 7d", HOSTS_MOST);
     SCOPED(population_close) struct population people;

@@ -36,18 +36,15 @@ static size_t traffic_meter_whole_bytes(const struct sealed *notice)
 static size_t answer_lack(struct bytes answer)
 {
     struct error err;
-    struct packet *packet = wire_decode(answer, &err);
+    SCOPED_PACKET struct packet *packet = wire_decode(answer, &err);
     const struct signed_answer *a = packet ? packet->m.signed_answer : NULL;
-    size_t lack =
-        a ? seal_lack(&(struct sealed){.signature = a->signature, .certificates = a->certificates}) : 0;
-    packet_drop(packet);
-    return lack;
+    return a ? seal_lack(&(struct sealed){.signature = a->signature, .certificates = a->certificates}) : 0;
 }
 
 static void follow(struct trail *trail, const struct relay *relay)
 {
     struct error err;
-    struct packet *packet = wire_decode(relay->query->payload, &err);
+    SCOPED_PACKET struct packet *packet = wire_decode(relay->query->payload, &err);
     const struct query *q = packet ? packet->m.query : NULL;
     if (q && q->op == OP_GROUPS) {
         trail->parents++;
@@ -56,7 +53,6 @@ static void follow(struct trail *trail, const struct relay *relay)
         trail->gateways += relay->n_route > 2;
         trail->hops = relay->n_route - 2;
     }
-    packet_drop(packet);
 }
 
 /* For a world's `tap`, with a traffic meter as its context. */
@@ -65,7 +61,7 @@ static bool traffic_meter_tap(void *context, struct machine *from, struct machin
     (void)to;
     struct traffic_meter *t = context;
     struct error err;
-    struct packet *packet = from && frame.size ? wire_decode(frame, &err) : NULL;
+    SCOPED_PACKET struct packet *packet = from && frame.size ? wire_decode(frame, &err) : NULL;
     const struct message *m = packet ? &packet->m : &(struct message){0};
     size_t bytes = FRAME_HEADER + frame.size;
     if (m->flood || m->delta)
@@ -75,7 +71,6 @@ static bool traffic_meter_tap(void *context, struct machine *from, struct machin
             bytes + (m->relay->query ? seal_lack(m->relay->query) : answer_lack(m->relay->answer));
     if (m->relay && m->relay->query && m->relay->at == 1)
         follow(&t->trail, m->relay);
-    packet_drop(packet);
     return true;
 }
 

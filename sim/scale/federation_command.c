@@ -92,9 +92,7 @@ int cmd_federation(int argc, char **argv)
         {"--json", .out = &json, .help = "Print JSON"},
         {0},
     };
-    int status;
-    if (!args_parse(&usage, options, argc, argv, &status))
-        return status;
+    args_take(&usage, options, argc, argv);
     if (plan.fanout < FANOUT_LEAST)
         return complain(STATUS_USAGE, "--fanout must be at least %d", FANOUT_LEAST);
     if (plan.sites > SITES_MOST || (uint64_t)plan.sites * plan.hosts > ANNOUNCED_HOSTS_MAX)

@@ -129,16 +129,14 @@ int cmd_scale(int argc, char **argv)
         {"--json", .out = &s.json, .help = "Print JSON, with every point of each sweep"},
         {0},
     };
-    int status;
-    if (!args_parse(&usage, options, argc, argv, &status))
-        return status;
+    args_take(&usage, options, argc, argv);
     struct rates rates;
     struct error err;
     if (rates_read(&s.file, &rates, &err) < 0)
         return complain(STATUS_USAGE, "%s", err.text);
     for (size_t i = 0; i < rates.remarks.n; i++)
         complain(STATUS_DONE, "%s", rates.remarks.items[i].text);
-    status = compare(&s, &rates, &err) < 0 ? complain(STATUS_FAILED, "%s", err.text) : STATUS_DONE;
+    int status = compare(&s, &rates, &err) < 0 ? complain(STATUS_FAILED, "%s", err.text) : STATUS_DONE;
     free(rates.requests);
     return status;
 }

@@ -149,7 +149,7 @@ static void sweep_tuned(struct scaling_trial trial, const struct tunable *plain,
     const double asked = trial.margins.violations;
     const double shares[] = {asked, 0, 0.001, 0.002, 0.005, COMPARED_AT, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5};
     struct buf *log = trial.log;
-    tunings hull = search_from_plain(trial, plain);
+    SCOPED(vec_free) tunings hull = search_from_plain(trial, plain);
     for (size_t i = 0; i < hull.n; i++) {
         bool wanted = false;
         for (size_t k = 0; k < LENGTH(shares); k++)
@@ -162,7 +162,6 @@ static void sweep_tuned(struct scaling_trial trial, const struct tunable *plain,
         if (chosen)
             out->unswept = out->points[out->n - 1];
     }
-    VEC_FREE(&hull);
 }
 
 void sweep_margins(size_t method, const struct scaling_trial *given, struct sweep *out)

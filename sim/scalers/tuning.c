@@ -98,7 +98,7 @@ static tunings lower_hull(const struct tuning *points, size_t n)
 
 static void screen_finer(struct screening *s)
 {
-    tunings hull = lower_hull(s->cheapest, s->n + 1);
+    SCOPED(vec_free) tunings hull = lower_hull(s->cheapest, s->n + 1);
     VEC_EACH (near, &hull) {
         struct tuning t = *near;
         for (int step = 1 - FINER_STEPS; step < FINER_STEPS; step++) {
@@ -107,7 +107,6 @@ static void screen_finer(struct screening *s)
                 screen(s, t);
         }
     }
-    VEC_FREE(&hull);
 }
 
 tunings tuning_search(const struct rates *rates, const struct tuning *given, size_t n)

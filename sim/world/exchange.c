@@ -31,12 +31,11 @@ static void add_part(struct exchange *x, struct packet *part)
 void exchange_hear(struct exchange *x, struct bytes frame)
 {
     struct error err;
-    struct packet *part = wire_decode(frame, &err);
+    SCOPED_PACKET struct packet *part = wire_decode(frame, &err);
     if (part && part->m.bye)
         x->answer = answer_of(OUTCOME_FAILED, "%s", part->m.bye->reason);
     if (part && part->m.answer)
         add_part(x, part);
-    packet_drop(part);
 }
 
 void exchange_free(struct exchange *x)

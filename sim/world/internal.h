@@ -6,11 +6,9 @@
 typedef void happen_fn(struct machine *m, void *data);
 
 struct timed_event {
-    int64_t at_ms;
-    uint64_t order;
+    struct appointment due; /* First, so that it leads to its event. */
     happen_fn *happen;
-    struct machine
-        *machine; /* If not NULL, it waits while this is frozen, and is void once this has stopped. */
+    struct machine *machine; /* Unless NULL, the event waits while it is frozen, and is void once it stops. */
     uint64_t run;
     void *data;
 };

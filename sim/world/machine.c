@@ -102,11 +102,10 @@ static void wipe_disk(struct machine *m)
 
 static void erase_record(struct machine *m, const char *key)
 {
-    struct buf *value = map_get(&m->disk, key);
+    SCOPED_FREE struct buf *value = map_get(&m->disk, key);
     map_remove(&m->disk, key);
     if (value)
         buf_free(value);
-    free(value);
 }
 
 void machine_lose_record(struct machine *m, const char *key)

@@ -140,13 +140,12 @@ bool standins_take(struct machine *gateway, const struct effect *e, const char *
     struct bytes stream = {(const uint8_t *)bytes, e->size}, frame;
     struct error err;
     while (e->kind == EFFECT_SEND && wire_next_frame(&stream, &frame, &err) == 1) {
-        struct packet *packet = wire_decode(frame, &err);
+        SCOPED_PACKET struct packet *packet = wire_decode(frame, &err);
         if (packet && packet->m.query) {
             if (!gateway->for_standins.n)
                 world_after(gateway->world, 0, serve_all, gateway, NULL);
             VEC_PUSH(&gateway->for_standins, (struct standin_query){e->socket, packet_hold(packet)});
         }
-        packet_drop(packet);
     }
     return true;
 }

@@ -91,8 +91,7 @@ struct world {
     void (*published)(void *context, struct machine *m, const struct publication *order);
     void *context;
 
-    VEC(struct timed_event) agenda;
-    uint64_t timed_events;
+    struct agenda agenda; /* Of timed events. */
     VEC(struct pipe *) pipes;
     VEC(struct exchange *) exchanges;
     struct map cuts;

@@ -96,7 +96,7 @@ static void on_relay(struct scheduler *s, const struct link *from, const struct 
     if (!routes_relay(s, from, relay))
         return;
     struct error err = {"that is no query for a parent"};
-    struct packet *packet = wire_decode(relay->query->payload, &err);
+    SCOPED_PACKET struct packet *packet = wire_decode(relay->query->payload, &err);
     const struct query *q = packet ? packet->m.query : NULL;
     struct relayed_query to = {from->id, *relay, answer_context_of(relay, q)};
     if (q && q->op == OP_GROUPS && query_check(q, &err) == 0 &&
@@ -106,7 +106,6 @@ static void on_relay(struct scheduler *s, const struct link *from, const struct 
         bookings_serve(s, &to, q);
     else
         routes_reply(s, &to, answer_of(OUTCOME_INVALID, "%s", err.text));
-    packet_drop(packet);
 }
 
 static void on_receive(void *core, struct link *link, struct packet *packet)
@@ -182,7 +181,7 @@ static int64_t on_tick(void *core)
 
 static void destroy(void *core)
 {
-    struct scheduler *s = core;
+    SCOPED_FREE struct scheduler *s = core;
     while (s->tasks.n)
         task_destroy(s->tasks.items[s->tasks.n - 1]);
     VEC_FREE(&s->tasks);
@@ -202,7 +201,6 @@ static void destroy(void *core)
     VEC_FREE(&s->known_parents);
     VEC_FREE(&s->table.awaited);
     pacer_free(&s->pacer);
-    free(s);
 }
 
 struct node *scheduler_create(const struct node_settings *node, const struct scheduler_settings *settings)

@@ -35,7 +35,7 @@ void api_call_destroy(struct api_call *c)
 
 int api_call_read(struct api_call *c, struct error *err)
 {
-    if (c->route->read(c, err) == 0)
+    if ((c->route->read ? c->route->read(c, err) : api_read(c, &(struct api_key){0}, err)) == 0)
         return 0;
     api_reword(err);
     return -1;

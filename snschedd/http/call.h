@@ -17,7 +17,7 @@ typedef json_t *api_show(struct api_call *c);
 struct api_route {
     const char *method, *path;
     enum op op; /* What it comes to. It decides whether a viewer may call. */
-    /* Reads the `input` into the call, and does nothing else. A failure is a 400. */
+    /* Reads the `input` into the call, and does nothing else. A failure is a 400. NULL takes no keys. */
     int (*read)(struct api_call *c, struct error *err);
     api_show *show;
     api_step *start; /* NULL for api_ask_and_show(). */

@@ -144,11 +144,6 @@ static json_t *show_groups(struct api_call *c)
                                  : json_listing("groups", json_groups(rows, s.n), r));
 }
 
-static int read_status(struct api_call *c, struct error *err)
-{
-    return api_read(c, &(struct api_key){0}, err);
-}
-
 static json_t *show_status(struct api_call *c)
 {
     return json_status(&c->reply);
@@ -213,7 +208,7 @@ const struct api_route listing_routes[] = {
     {"GET", "/v1/hosts", OP_HOSTS, read_hosts, show_hosts, .size = sizeof(struct listing)},
     {"GET", "/v1/leases", OP_LEASES, read_leases, show_leases, .size = sizeof(struct listing)},
     {"GET", "/v1/groups", OP_GROUPS, read_groups, show_groups, .size = sizeof(struct listing)},
-    {"GET", "/v1/status", OP_STATUS, read_status, .show = show_status},
+    {"GET", "/v1/status", OP_STATUS, .show = show_status},
     {"GET", "/v1/audit", OP_AUDIT, read_audit, show_audit, start_audit, .size = sizeof(struct listing)},
     {0},
 };

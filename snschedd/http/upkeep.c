@@ -5,11 +5,6 @@
 #include "common/api/lease/options.h"
 #include "snschedd/http/routes.h"
 
-static int read_nothing(struct api_call *c, struct error *err)
-{
-    return api_read(c, &(struct api_key){0}, err);
-}
-
 static json_t *show_catalog(struct api_call *c)
 {
     return json_catalog(&c->reply);
@@ -82,7 +77,7 @@ static json_t *show_activity(struct api_call *c)
 }
 
 const struct api_route upkeep_routes[] = {
-    {"GET", "/v1/catalog", OP_CATALOG, read_nothing, .show = show_catalog},
+    {"GET", "/v1/catalog", OP_CATALOG, .show = show_catalog},
     {"GET", "/v1/catalog/show", OP_CATALOG, read_template_name, show_template,
      .size = sizeof(struct template_row)},
     {"POST", "/v1/catalog/add", OP_TEMPLATE_ADD, read_template, show_change,

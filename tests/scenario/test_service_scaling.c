@@ -1,6 +1,7 @@
 /* A service's size follows its load, from each source. */
 #include <math.h>
 
+#include "common/method/scaler/method.h"
 #include "common/method/scaler/scaler.h"
 #include "tests/support/services.h"
 
@@ -214,7 +215,7 @@ TEST(every_scaler_follows_the_load_within_the_bounds_and_keeps_what_it_has_learn
     for (size_t i = 0; scaler_method_at(i); i++) {
         struct world *w = world_create(i);
         struct site a = two_hosts(w, 16, 16);
-        const char *name = scaler_method_name(scaler_method_at(i));
+        const char *name = scaler_method_at(i)->name;
         char *spec = alloc_printf(WEB SCRAPED "replicas: {min: 2, max: 8}\nscaler: %s", name);
         assert_done(apply(a, spec));
         offer(w, 400, 6 * MINUTE_MS);

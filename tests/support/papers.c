@@ -19,7 +19,7 @@ static struct holder holder_read(const char *stem)
 {
     struct error err;
     struct holder h = {certificates_read(phrase_of("%s.crt", stem).text, &err), NULL,
-                       private_key_read(phrase_of("%s.key", stem).text, &err)};
+                       private_key_read(phrase_of("%s.key", stem).text, NULL, &err)};
     require(h.chain && h.key, "%s", err.text);
     h.certificate = sk_X509_value(h.chain, 0);
     return h;

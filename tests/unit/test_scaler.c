@@ -1,5 +1,6 @@
 #include "common/base/rng.h"
 #include "common/method/scaler/ladder.h"
+#include "common/method/scaler/method.h"
 #include "common/method/scaler/mmc.h"
 #include "tests/support/test.h"
 
@@ -141,11 +142,10 @@ TEST(every_method_follows_a_load_up_and_down)
             r.late = 0;
             play(&r, 100, 60);
             if (r.late > 3 + 3 * slack || r.last.replicas < 11 || r.last.replicas > 26)
-                fail_msg("%s, kind %d: %zu late, %u replicas", scaler_method_name(m), kind, r.late,
-                         r.last.replicas);
+                fail_msg("%s, kind %d: %zu late, %u replicas", m->name, kind, r.late, r.last.replicas);
             play(&r, 0, 60);
             if (r.last.replicas > 1 + slack)
-                fail_msg("%s, kind %d: %u idle replicas", scaler_method_name(m), kind, r.last.replicas);
+                fail_msg("%s, kind %d: %u idle replicas", m->name, kind, r.last.replicas);
             scaler_destroy(r.scaler);
         }
     }

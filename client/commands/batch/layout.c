@@ -11,7 +11,7 @@ static struct phrase time_of(double seconds)
 
 static void print_hosts(const struct layout *l, size_t most)
 {
-    struct host_share *shares = layout_shares(l);
+    SCOPED_FREE struct host_share *shares = layout_shares(l);
     struct table t = table_start("SITE HOST >SPEED >LANES >TASKS >WORK >ENDS-AFTER");
     for (size_t i = 0; i < LESSER(l->batch_hosts->hosts.n, most); i++) {
         const struct batch_host *h = &l->batch_hosts->hosts.items[i];
@@ -25,12 +25,11 @@ static void print_hosts(const struct layout *l, size_t most)
     table_print(&t);
     if (l->batch_hosts->hosts.n > most)
         printf("... and %zu more; --all lists them, and each task.\n", l->batch_hosts->hosts.n - most);
-    free(shares);
 }
 
 static void print_tasks(const struct layout *l)
 {
-    double *ends = layout_ends(l);
+    SCOPED_FREE double *ends = layout_ends(l);
     struct table t = table_start(">TASK >WORK SITE HOST >LANE >ENDS-AFTER");
     for (size_t i = 0; i < l->bag.n_tasks; i++) {
         const struct batch_host *h = layout_host(l, l->plan[i]);
@@ -41,7 +40,6 @@ static void print_tasks(const struct layout *l)
     }
     putchar('\n');
     table_print(&t);
-    free(ends);
 }
 
 void print_layout(const struct layout *l, bool each_task)

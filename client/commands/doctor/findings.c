@@ -1,6 +1,5 @@
 #include "client/commands/doctor/findings.h"
 
-#include <stdarg.h>
 #include <stdio.h>
 
 #include "common/api/json.h"
@@ -8,35 +7,16 @@
 
 static const char *const grade_names[] = {"ok", "skipped", "warning", "failed"};
 
-static void add(struct findings *f, struct finding one, const char *format, va_list args)
-    __attribute__((format(printf, 3, 0)));
-
-static void add(struct findings *f, struct finding one, const char *format, va_list args)
-{
-    char text[2048];
-    vsnprintf(text, sizeof text, format, args);
-    one.subject = f->subject;
-    text_make_plain(one.text = alloc_string(text));
-    if (one.advice)
-        text_make_plain(one.advice);
-    VEC_PUSH(&f->list, one);
-}
-
-void found_well(struct findings *f, const char *check, const char *format, ...)
-{
-    va_list args;
-    va_start(args, format);
-    add(f, (struct finding){.check = check}, format, args);
-    va_end(args);
-}
-
 void found_trouble(struct findings *f, const char *check, enum grade grade, const char *advice,
                    const char *format, ...)
 {
-    va_list args;
-    va_start(args, format);
-    add(f, (struct finding){.check = check, .grade = grade, .advice = alloc_string(advice)}, format, args);
-    va_end(args);
+    char text[2048];
+    FORMAT_ARGUMENTS(text, format);
+    text_make_plain(text);
+    struct finding one = {f->subject, check, grade, alloc_string(text), advice ? alloc_string(advice) : NULL};
+    if (one.advice)
+        text_make_plain(one.advice);
+    VEC_PUSH(&f->list, one);
 }
 
 static void print_json(const struct findings *f, bool well)

@@ -17,7 +17,7 @@ struct findings {
     const char *subject; /* Of those added next: "client", or a daemon. */
 };
 
-void found_well(struct findings *f, const char *check, const char *format, ...) PRINTF_LIKE(3);
+#define found_well(f, check, ...) found_trouble(f, check, GRADE_OK, NULL, __VA_ARGS__)
 void found_trouble(struct findings *f, const char *check, enum grade grade, const char *advice,
                    const char *format, ...) PRINTF_LIKE(5);
 

@@ -104,13 +104,12 @@ static bool has_word(const char *words, const char *word)
 
 void check_cgroups(struct findings *f, const char *root, bool runs_jobs)
 {
-    struct buf text = {0};
+    SCOPED(buf_free) struct buf text = {0};
     bool unified = file_read(path_of("%s/sys/fs/cgroup/cgroup.controllers", root).text, MIB, &text,
                              &(struct error){0}) == 0;
     const char *lacking = !has_word(buf_text(&text), "cpu")      ? "cpu"
                           : !has_word(buf_text(&text), "memory") ? "memory"
                                                                  : NULL;
-    buf_free(&text);
     if (!runs_jobs)
         found_well(f, "cgroups", "jobs are off, and measuring needs none");
     else if (!unified)

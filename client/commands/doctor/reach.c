@@ -59,14 +59,13 @@ static struct peer_probe peer_probe(const struct checked_config *p, const struct
     struct peer_probe v = {.address = address_format(to)};
     int64_t from_ms = clock_wall_ms(), deadline_ms = clock_boot_ms() + PATIENCE_MS;
     struct connection *c = connection_open(to, p->tls, deadline_ms, &v.why);
-    struct packet *packet = c ? connection_receive(c, deadline_ms, &v.why) : NULL;
+    SCOPED_PACKET struct packet *packet = c ? connection_receive(c, deadline_ms, &v.why) : NULL;
     if (!c && !takes_connections(to, deadline_ms))
         v.advice = "check the address, that the daemon runs there, and that no firewall blocks its port";
     else if (!packet)
         v.advice = "run 'ogive doctor' there too: both ends must trust each other's CA, with the same ca.crl";
     else if (take_hello(&v, packet, from_ms) < 0 || check_peer(&v, p) < 0)
         v.advice = "correct the address, the port or the site in the config";
-    packet_drop(packet);
     connection_close(c);
     return v;
 }

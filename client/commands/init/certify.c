@@ -10,8 +10,6 @@
 #include "client/commands/init/output.h"
 #include "common/os/certificates.h"
 
-#define AUTHORITY_LIFETIME_MS (3650 * DAY_MS)
-
 struct certifier {
     struct output *out;
     struct holder_table *holder_table;
@@ -20,20 +18,15 @@ struct certifier {
     struct map by_serial;
 };
 
-/* Made aside and renamed, because half an authority could neither be used nor replaced. */
 static int ensure_authority(const char *folder, struct error *err)
 {
-    struct path ca = path_of("%s/ca", folder), draft = path_of("%s/ca.XXXXXX", folder);
+    struct path ca = path_of("%s/ca", folder);
     if (file_exists(ca.text))
         return 0;
     if (file_exists(path_of("%s/machines", folder).text))
         return error_set(err, "%s is gone, and a new authority would lock every machine out; restore it",
                          ca.text);
-    if (folder_make(folder, 0700, err) < 0 ||
-        (mkdtemp(draft.text) && authority_create(draft.text, "ogive-ca", AUTHORITY_LIFETIME_MS, err) < 0))
-        return -1;
-    return rename(draft.text, ca.text) < 0 ? error_set(err, "cannot make %s: %s", ca.text, strerror(errno))
-                                           : 0;
+    return folder_make(folder, 0700, err) < 0 ? -1 : authority_create_whole(ca.text, "ogive-ca", err);
 }
 
 static int revoke_all_but(struct certifier *d, const struct identity *who, const char *spared_serial,
@@ -186,11 +179,9 @@ static int certify(struct certifier *d, struct holder *h, struct error *err)
         h->who, certificate.text, key.text, d->out->lifetime_ms, file_exists(key.text), FILE_SYNCED, NULL};
     bool had = file_exists(certificate.text);
     int due = had ? judge(d, h, &order, err) : order.renew ? check_bare_key(d, &order, err) : 1;
-    if (due < 0) {
-        struct error why = *err;
-        return error_set(err, "%s; restore it, or make a new one with --rekey %s", why.text,
+    if (due < 0)
+        return error_set(err, "%s; restore it, or make a new one with --rekey %s", err->text,
                          as_typed(&h->who).text);
-    }
     if (!due)
         return 0;
     ++*(had ? &d->out->renewed : &d->out->issued);

@@ -10,7 +10,6 @@
 #include "client/commands/local/http.h"
 #include "client/commands/local/ready.h"
 #include "client/commands/local/stop.h"
-#include "client/lib/local/cluster.h"
 #include "client/lib/local/configs.h"
 #include "client/lib/local/manifest.h"
 #include "client/lib/local/ports.h"

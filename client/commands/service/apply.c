@@ -51,8 +51,7 @@ int service_command_apply(int argc, char **argv)
         {0},
     };
     int status;
-    if (!client_parse(&c, &usage, options, argc, argv, &status))
-        return status;
+    client_take(&c, &usage, options, argc, argv);
     SCOPED(config_free) struct config file = {0};
     struct service_spec spec = {0};
     struct ticket ticket = {0};

@@ -36,9 +36,7 @@ int service_command_delete(int argc, char **argv)
     SCOPED(client_close) struct client c = {0};
     struct service_name name;
     SCOPED(reply_free) struct reply r = {0};
-    int status;
     service_name_prepare(&name);
-    if (!client_parse(&c, &usage, name.options, argc, argv, &status))
-        return status;
+    client_take(&c, &usage, name.options, argc, argv);
     return delete_service(&c, &name.ticket, &r);
 }

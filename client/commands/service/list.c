@@ -36,8 +36,6 @@ int service_command_list(int argc, char **argv)
     SCOPED(client_close) struct client c = {0};
     bool everyone = false;
     const struct option options[] = {{"--all", .out = &everyone, .help = "Everyone's"}, {0}};
-    int status;
-    if (!client_parse(&c, &usage, options, argc, argv, &status))
-        return status;
+    client_take(&c, &usage, options, argc, argv);
     return list(&c, everyone);
 }

@@ -21,9 +21,7 @@ int service_command_report(int argc, char **argv)
          .help = "Their 95th percentile: 80ms, or seconds"},
         {0},
     };
-    int status;
-    if (!client_parse(&c, &usage, options, argc, argv, &status))
-        return status;
+    client_take(&c, &usage, options, argc, argv);
     struct error err;
     if (service_load_check(load, &err) < 0)
         return client_fail(&c, STATUS_USAGE, "%s", err.text);

@@ -25,9 +25,7 @@ int service_command_scale(int argc, char **argv)
         WAIT_OPTION(&wait_ms),
         {0},
     };
-    int status;
-    if (!client_parse(&c, &usage, options, argc, argv, &status))
-        return status;
+    client_take(&c, &usage, options, argc, argv);
     struct error err;
     if (scale_wish_check(wish, &bounds, &err) < 0)
         return client_fail(&c, STATUS_USAGE, "%s", err.text);

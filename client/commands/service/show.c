@@ -19,12 +19,10 @@ int service_command_show(int argc, char **argv)
          .help = "Only HOST:PORT of each; with --json, in Prometheus' format"},
         {0},
     };
-    int status;
-    if (!client_parse(&c, &usage, options, argc, argv, &status))
-        return status;
+    client_take(&c, &usage, options, argc, argv);
     SCOPED(reply_free) struct reply r = {0};
     SCOPED(buf_free) struct buf text = {0};
-    status = service_find(&c, &name.ticket, &r);
+    int status = service_find(&c, &name.ticket, &r);
     const struct service_row *row = status == STATUS_DONE ? r.services.items : NULL;
     if (row && c.json) {
         json_print(endpoints

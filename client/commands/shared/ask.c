@@ -25,6 +25,14 @@ bool client_parse(struct client *c, const struct usage *usage, const struct opti
     return *status == STATUS_DONE;
 }
 
+void client_take(struct client *c, const struct usage *usage, const struct option *options, int argc,
+                 char **argv)
+{
+    int status;
+    if (!client_parse(c, usage, options, argc, argv, &status))
+        args_exit(status);
+}
+
 static int parse_format(const char *text, void *out, struct error *err)
 {
     struct client *c = out;

@@ -19,6 +19,9 @@ struct client {
 /* Parses `options` with --config, --json and --timeout added. Returns as args_parse() does. */
 bool client_parse(struct client *c, const struct usage *usage, const struct option *options, int argc,
                   char **argv, int *status);
+/* The same, but exits in place of returning false. */
+void client_take(struct client *c, const struct usage *usage, const struct option *options, int argc,
+                 char **argv);
 /* --format, for a command that lists hosts. */
 struct option client_format_option(struct client *c);
 /* Returns STATUS_DONE or STATUS_REFUSED with an answer to show. Anything else has been reported. */

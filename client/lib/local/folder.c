@@ -54,19 +54,6 @@ int folder_create(struct cluster *c, const struct trace *trace, struct error *er
     return manifest_save(c, err);
 }
 
-/* Made aside and renamed, because half an authority could neither be used nor replaced. */
-static int make_authority(const struct cluster *c, struct error *err)
-{
-    struct path folder = cluster_own_file(c, "ca"), draft = cluster_own_file(c, "ca.XXXXXX");
-    if (file_exists(folder.text))
-        return 0;
-    if (mkdtemp(draft.text) && authority_create(draft.text, "ogive-local", LIFETIME_MS, err) < 0)
-        return -1;
-    if (rename(draft.text, folder.text) < 0)
-        return error_set(err, "cannot make %s: %s", folder.text, strerror(errno));
-    return 0;
-}
-
 /* Opens `*ca` at the first need. */
 static int certify(const struct cluster *c, struct issuer **ca, struct identity who, const char *certificate,
                    const char *key, struct error *err)
@@ -93,7 +80,10 @@ static int certify_all(const struct cluster *c, struct issuer **ca, struct error
 int folder_complete(const struct cluster *c, struct error *err)
 {
     struct issuer *ca = NULL;
-    bool failed = make_authority(c, err) < 0 || certify_all(c, &ca, err) < 0 || configs_write(c, err) < 0;
+    struct path folder = cluster_own_file(c, "ca");
+    bool failed =
+        (!file_exists(folder.text) && authority_create_whole(folder.text, "ogive-local", err) < 0) ||
+        certify_all(c, &ca, err) < 0 || configs_write(c, err) < 0;
     authority_close(ca);
     return failed ? -1 : 0;
 }

@@ -30,12 +30,10 @@ int manifest_save(const struct cluster *c, struct error *err)
                                   (json_int_t)r->at_ms, "slot_s", (json_int_t)r->slot_s, "sites",
                                   (json_int_t)r->sites, "this_machine", r->this_machine, "members", members);
     json_object_set_new(root, "fanout", json_integer(r->fanout));
-    char *text = json_dumps(root, JSON_INDENT(1));
+    SCOPED_FREE char *text = json_dumps(root, JSON_INDENT(1));
     if (!text)
         return error_set(err, "cannot encode %s", manifest_path(c).text);
-    int result = file_write(manifest_path(c).text, text, strlen(text), 0600, FILE_SYNCED, err);
-    free(text);
-    return result;
+    return file_write(manifest_path(c).text, text, strlen(text), 0600, FILE_SYNCED, err);
 }
 
 /* Whether it may come next, in the order that cluster.h promises. */
@@ -100,10 +98,9 @@ int manifest_load(struct cluster *c, struct error *err)
     cluster_free(c);
     struct path path = manifest_path(c);
     json_error_t fault;
-    json_t *root = json_load_file(path.text, 0, &fault);
+    json_auto_t *root = json_load_file(path.text, 0, &fault);
     if (!root)
         return error_set(err, "%s:%d: %s", path.text, GREATER(fault.line, 1), fault.text);
     int result = load_root(root, c, err);
-    json_decref(root);
     return result < 0 ? error_wrap(err, "%s", path.text) : 0;
 }

@@ -2,10 +2,9 @@
 
 #include <netinet/in.h>
 #include <sys/socket.h>
-#include <time.h>
-#include <unistd.h>
 
 #include "common/base/rng.h"
+#include "common/os/clock.h"
 #include "common/os/file.h"
 
 enum { LOWEST_PORT = 10000, USUAL_EPHEMERAL = 32768, FEWEST_CHOICES = 4000, TRIES = 1000 };
@@ -14,14 +13,12 @@ bool port_is_free(uint16_t port)
 {
     struct sockaddr_in address = {
         .sin_family = AF_INET, .sin_port = htons(port), .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
-    int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    SCOPED_FD int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
     if (fd < 0)
         return false;
     /* The daemons set this too, so that their closed connections do not block the port. */
     setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int));
-    bool bound = bind(fd, (struct sockaddr *)&address, sizeof address) == 0;
-    close(fd);
-    return bound;
+    return bind(fd, (struct sockaddr *)&address, sizeof address) == 0;
 }
 
 /* Where the ephemeral range has been widened over nearly everything, there is no avoiding it. */
@@ -44,9 +41,7 @@ static bool is_assigned(const struct cluster *c, uint16_t port)
 
 int port_choose(const struct cluster *c, uint16_t *out, struct error *err)
 {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    struct rng rng = {hash_number((uint64_t)getpid(), (uint64_t)now.tv_nsec)};
+    struct rng rng = {random_seed()};
     int64_t highest = ephemeral_start() - 1;
     for (int i = 0; i < TRIES; i++) {
         uint16_t port = (uint16_t)rng_between(&rng, LOWEST_PORT, highest);

@@ -129,3 +129,11 @@ int authority_adopt(const char *folder, const char *certificate, const char *key
     authority_close(ca);
     return failed ? -1 : 0;
 }
+
+int authority_create_whole(const char *folder, const char *name, struct error *err)
+{
+    SCOPED_FREE char *draft = alloc_printf("%s.XXXXXX", folder);
+    if (mkdtemp(draft) && authority_create(draft, name, 3650 * DAY_MS, err) < 0)
+        return -1;
+    return rename(draft, folder) < 0 ? error_set(err, "cannot make %s: %s", folder, strerror(errno)) : 0;
+}

@@ -15,11 +15,6 @@ EVP_PKEY *key_generate(struct error *err)
     return key;
 }
 
-const EVP_MD *key_digest(EVP_PKEY *key)
-{
-    return EVP_PKEY_is_a(key, "ED25519") || EVP_PKEY_is_a(key, "ED448") ? NULL : EVP_sha256();
-}
-
 static bool set_serial(X509 *c)
 {
     BIGNUM *serial = BN_new();

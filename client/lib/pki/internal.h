@@ -33,8 +33,6 @@ int pem_write_crl(const char *path, X509_CRL *crl, struct error *err);
 /* certificate.c */
 
 EVP_PKEY *key_generate(struct error *err);
-/* NULL for a kind of key that does its own hashing. */
-const EVP_MD *key_digest(EVP_PKEY *key);
 X509 *certificate_for_root(const char *name, EVP_PKEY *key, int64_t lifetime_ms, struct error *err);
 X509 *certificate_for(const struct identity *who, const char *addresses, EVP_PKEY *key, int64_t lifetime_ms,
                       const struct issuer *ca, struct error *err);

@@ -14,6 +14,9 @@ parse_fn parse_identity; /* struct identity: SITE/ROLE/NAME */
  * of an existing root or intermediate, so that its key stays where it is. */
 int authority_create(const char *folder, const char *name, int64_t lifetime_ms, struct error *err);
 int authority_adopt(const char *folder, const char *certificate, const char *key, struct error *err);
+/* Makes one in a folder that does not exist yet. Half an authority could neither be used nor replaced, so it
+ * is made aside and renamed. */
+int authority_create_whole(const char *folder, const char *name, struct error *err);
 
 /* Waits until nobody else has it open. Without `to_sign` it needs no key, and can only list. */
 struct issuer *authority_open(const char *folder, bool to_sign, struct error *err);

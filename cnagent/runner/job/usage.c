@@ -158,7 +158,7 @@ static void descend(folder_stack *stack, int parent, const char *name)
 /* The job changes the tree meanwhile, so whatever has gone is passed over. */
 static void walk(int top, struct disk_use *use, const open_file_list *open)
 {
-    folder_stack stack = {0};
+    SCOPED(vec_free) folder_stack stack = {0};
     descend(&stack, top, ".");
     while (stack.n) {
         DIR *dir = stack.items[stack.n - 1];
@@ -178,7 +178,6 @@ static void walk(int top, struct disk_use *use, const open_file_list *open)
                 descend(&stack, dirfd(dir), entry->d_name);
         }
     }
-    VEC_FREE(&stack);
 }
 
 struct disk_use disk_use(const struct sandbox *box, const proc_list *processes, dev_t device)

@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#include "common/api/json.h"
-
 json_t *json_template(const struct template_row *t)
 {
     json_t *o = json_pack("{s:s, s:s, s:s, s:s, s:o}", "name", t->name, "kind", template_kind_name(t->kind),

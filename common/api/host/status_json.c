@@ -1,7 +1,6 @@
 #include "common/api/host/status_json.h"
 
 #include "common/api/host/alerts_json.h"
-#include "common/api/json.h"
 
 const struct census *site_census(const struct reply *r, const struct site_row *site)
 {

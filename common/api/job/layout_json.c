@@ -2,8 +2,8 @@
 
 json_t *json_layout(const struct layout *l)
 {
-    struct host_share *shares = layout_shares(l);
-    double *ends = layout_ends(l);
+    SCOPED_FREE struct host_share *shares = layout_shares(l);
+    SCOPED_FREE double *ends = layout_ends(l);
     json_t *hosts = json_array(), *plan = json_array();
     for (size_t i = 0; i < l->batch_hosts->hosts.n; i++) {
         const struct batch_host *h = &l->batch_hosts->hosts.items[i];
@@ -20,8 +20,6 @@ json_t *json_layout(const struct layout *l)
                             h->place.site, "host", h->place.host, "lane",
                             (json_int_t)(l->plan[i].lane - h->first_lane), "end", json_figure(ends[i])));
     }
-    free(shares);
-    free(ends);
     return json_pack("{s:b, s:s, s:o, s:o, s:o, s:o}", "ok", true, "policy", l->planner->name, "makespan",
                      json_figure(l->figures.makespan), "lower_bound", json_figure(bag_lower_bound(&l->bag)),
                      "hosts", hosts, "plan", plan);

@@ -2,7 +2,6 @@
 
 #include <math.h>
 
-#include "common/api/json.h"
 #include "common/api/lease/leases_json.h"
 
 static void add_audit(struct scope *scope, const struct audit *audit)

@@ -1,6 +1,5 @@
 #include "common/api/lease/placement_json.h"
 
-#include "common/api/json.h"
 #include "common/api/lease/request_json.h"
 
 static json_t *json_places(const struct reply *r)
@@ -15,21 +14,16 @@ static json_t *json_places(const struct reply *r)
     return hosts;
 }
 
-static json_t *json_site(const char *site)
-{
-    return site[0] ? json_string(site) : json_null();
-}
-
 static json_t *json_offer(const struct offer *offer, const struct request *asked)
 {
-    json_t *o = json_pack("{s:o}", "site", json_site(offer->site));
+    json_t *o = json_pack("{s:o}", "site", json_text_or_null(offer->site));
     json_object_update_new(o, json_demand(&offer->demand));
     if (asked->count != 1)
         json_object_set_new(o, "count", json_integer(offer->count));
     if (offer->holds > 0)
         json_object_set_new(o, "full_amounts",
-                            json_pack("{s:o, s:o}", "site", json_site(offer->holds_site), "availability",
-                                      json_figure(offer->holds)));
+                            json_pack("{s:o, s:o}", "site", json_text_or_null(offer->holds_site),
+                                      "availability", json_figure(offer->holds)));
     return o;
 }
 

@@ -3,11 +3,6 @@
 #include "common/api/job/jobs_json.h"
 #include "common/api/lease/request_json.h"
 
-static json_t *text_or_null(const char *text)
-{
-    return text[0] ? json_string(text) : json_null();
-}
-
 static json_t *json_words(const struct bytes *words, size_t n)
 {
     json_t *all = json_array();
@@ -21,7 +16,7 @@ static json_t *json_endpoint(const struct replica_row *r)
     SCOPED(buf_free) struct buf text = {0};
     if (r->port)
         replica_endpoint(r, &text);
-    return text_or_null(buf_text(&text));
+    return json_text_or_null(buf_text(&text));
 }
 
 static json_t *json_decision(const struct service_event *e)
@@ -34,9 +29,10 @@ static json_t *json_replica(const struct replica_row *r)
 {
     return json_pack("{s:s, s:s, s:I, s:o, s:o, s:o, s:o, s:b, s:o, s:o}", "job", r->job, "state",
                      replica_state_name(r->state), "revision", (json_int_t)r->revision, "site",
-                     text_or_null(r->site), "host", text_or_null(r->host), "port",
+                     json_text_or_null(r->site), "host", json_text_or_null(r->host), "port",
                      r->port ? json_integer(r->port) : json_null(), "endpoint", json_endpoint(r), "published",
-                     r->published, "cpu", json_amount(RESOURCE_CPU, r->cpu), "note", text_or_null(r->note));
+                     r->published, "cpu", json_amount(RESOURCE_CPU, r->cpu), "note",
+                     json_text_or_null(r->note));
 }
 
 static json_t *json_spec(const struct service_spec *spec)
@@ -54,19 +50,20 @@ static json_t *json_spec(const struct service_spec *spec)
         json_amount(RESOURCE_CPU, spec->max_cpu), "latency_target",
         spec->latency_ms ? json_seconds(spec->latency_ms) : json_null(), "scaler", spec->scaler, "period",
         json_seconds(spec->period_ms), "health_check", check_kind_name(spec->checks.kind), "health_path",
-        text_or_null(spec->checks.health_path), "metrics_path", text_or_null(spec->checks.metrics_path));
+        json_text_or_null(spec->checks.health_path), "metrics_path",
+        json_text_or_null(spec->checks.metrics_path));
 }
 
 json_t *json_service(const struct service_row *row)
 {
     json_t *o = json_pack("{s:s, s:s, s:s, s:o, s:I, s:I, s:I, s:o, s:o}", "name", row->spec.name, "owner",
                           row->owner, "state", service_state_name(row->state), "note",
-                          text_or_null(row->note), "revision", (json_int_t)row->revision, "wanted",
+                          json_text_or_null(row->note), "revision", (json_int_t)row->revision, "wanted",
                           (json_int_t)row->wanted, "ready", (json_int_t)row->ready, "cpu",
                           json_amount(RESOURCE_CPU, row->cpu), "created", json_time(row->created_wall_ms));
     json_object_update_new(o, json_spec(&row->spec));
     json_object_set_new(o, "load",
-                        json_pack("{s:o, s:o, s:o, s:o}", "source", text_or_null(row->source), "rate",
+                        json_pack("{s:o, s:o, s:o, s:o}", "source", json_text_or_null(row->source), "rate",
                                   json_figure(row->load.rate), "latency", json_figure(row->load.latency_s),
                                   "cpu_use", json_figure(row->cpu_use)));
     json_object_set_new(o, "last_decision", row->latest.kind[0] ? json_decision(&row->latest) : json_null());

@@ -166,10 +166,8 @@ int service_spec_parse(const char *origin, const char *text, struct config *file
         return config_blame(file, "command", err);
     if (take_replicas(c.replicas, &c.spec, err) < 0)
         return config_blame(file, "replicas", err);
-    if (c.request.labels.n > LABELS_MAX) {
-        error_format(err, "no host can have more than %d", LABELS_MAX);
-        return config_blame(file, "labels", err);
-    }
+    if (c.request.labels.n > LABELS_MAX)
+        return config_refuse(file, "labels", err, "no host can have more than %d", LABELS_MAX);
     *out = c.spec;
     out->invocation = c.job.invocation;
     out->request = c.request.request;

@@ -56,7 +56,7 @@ static int read_pem(const char *path, struct arena *arena, const char **out, str
 
 static int check_key(const struct http_config *c, const X509 *certificate, struct error *err)
 {
-    EVP_PKEY *key = private_key_read(c->key, err);
+    EVP_PKEY *key = private_key_read(c->key, NULL, err);
     if (!key)
         return -1;
     bool fits = X509_check_private_key(certificate, key) == 1;
@@ -69,10 +69,9 @@ static int check_key(const struct http_config *c, const X509 *certificate, struc
 static int load_certificate(const struct http_config *c, struct config *file, struct http_settings *out,
                             struct error *err)
 {
-    if (!c->certificate || !c->key) {
-        error_format(err, "it needs http.tls.%s as well", c->key ? "certificate" : "key");
-        return config_blame(file, c->key ? "http.tls.key" : "http.tls.certificate", err);
-    }
+    if (!c->certificate || !c->key)
+        return config_refuse(file, c->key ? "http.tls.key" : "http.tls.certificate", err,
+                             "it needs http.tls.%s as well", c->key ? "certificate" : "key");
     certificate_list *chain = NULL;
     if (read_pem(c->certificate, &file->arena, &out->certificate, err) < 0 ||
         !(chain = certificates_read(c->certificate, err)))
@@ -98,17 +97,16 @@ int http_settings_load(const struct http_config *c, enum role role, const struct
         return config_blame(file, "http.listen", err);
     if (running)
         out->listen = running->listen;
-    if (c->timeout_ms < SECOND_MS || c->timeout_ms > HOUR_MS) {
-        error_format(err, "%s is not from 1s to 1h", format_duration(c->timeout_ms).text);
-        return config_blame(file, "http.timeout", err);
-    }
+    if (c->timeout_ms < SECOND_MS || c->timeout_ms > HOUR_MS)
+        return config_refuse(file, "http.timeout", err, "%s is not from 1s to 1h",
+                             format_duration(c->timeout_ms).text);
     if (c->certificate || c->key)
         return load_certificate(c, file, out, err);
     if (role != ROLE_SCHEDULER || !out->listen.port || is_loopback(out->listen.host))
         return 0;
-    error_format(err,
-                 "tokens would reach %s in the clear; set http.tls.certificate and http.tls.key, or use "
-                 "127.0.0.1",
-                 address_format(&out->listen).text);
-    return config_blame(file, "http.listen", err);
+    return config_refuse(
+        file, "http.listen", err,
+        "tokens would reach %s in the clear; set http.tls.certificate and http.tls.key, or use "
+        "127.0.0.1",
+        address_format(&out->listen).text);
 }

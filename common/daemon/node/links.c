@@ -191,7 +191,7 @@ void links_frame(struct node *n, const struct event *ev)
     if (!ev->frame.size)
         return;
     struct error err;
-    struct packet *packet = wire_decode(ev->frame, &err);
+    SCOPED_PACKET struct packet *packet = wire_decode(ev->frame, &err);
     if (!packet)
         node_close(n, link->id, "%s", err.text);
     else if (packet->m.bye)
@@ -202,7 +202,6 @@ void links_frame(struct node *n, const struct event *ev)
         calls_deliver(n, link, packet);
     else
         n->ops->receive(n->core, link, packet);
-    packet_drop(packet);
 }
 
 static int64_t gives_up_at(const struct link *link)

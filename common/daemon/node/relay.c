@@ -123,9 +123,8 @@ struct packet *relay_open_answer(struct node *n, const struct relay *back, struc
     struct error ignored;
     struct packet *packet = wire_decode(back->answer, &ignored);
     if (packet && context->is_signed) {
-        struct packet *outer = packet;
+        SCOPED_PACKET struct packet *outer = packet;
         packet = authenticate(n, outer, &back->route[back->n_route - 1], context, signer);
-        packet_drop(outer);
     }
     if (packet && packet->m.answer)
         return packet;

@@ -20,6 +20,6 @@ int cadence_check(const struct setup *s, const struct cadence *c, struct error *
 {
     if (c->max_bytes >= BYTES_LEAST && c->max_bytes <= BYTES_LIMIT)
         return setup_check_range(s, "announce.least", c->least_ms, 10, HOUR_MS, err);
-    error_format(err, "%u is not from %d to %d", c->max_bytes, BYTES_LEAST, BYTES_LIMIT);
-    return config_blame(&s->file, "announce.max_bytes", err);
+    return config_refuse(&s->file, "announce.max_bytes", err, "%u is not from %d to %d", c->max_bytes,
+                         BYTES_LEAST, BYTES_LIMIT);
 }

@@ -26,10 +26,7 @@ void connection_counts_leave(struct counted_connection *counted_connection)
     if (!connection_owner)
         return;
     struct connection_counts *c = connection_owner->connection_counts;
-    size_t i = 0;
-    while (connection_owner->counted_connections.items[i] != counted_connection)
-        i++;
-    VEC_REMOVE(&connection_owner->counted_connections, i);
+    VEC_DROP(&connection_owner->counted_connections, counted_connection);
     *counted_connection = (struct counted_connection){0};
     if (!connection_owner->counted_connections.n) {
         map_remove(&c->parties, connection_owner->name);

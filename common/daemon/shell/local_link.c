@@ -13,7 +13,7 @@ struct local_link {
 static void deliver_frame(struct local_link *in, struct bytes body)
 {
     struct error err;
-    struct packet *packet = wire_decode(body, &err);
+    SCOPED_PACKET struct packet *packet = wire_decode(body, &err);
     if (!packet) {
         struct bye bye;
         TEXT_COPY(bye.reason, err.text);
@@ -21,7 +21,6 @@ static void deliver_frame(struct local_link *in, struct bytes body)
     } else if (packet->m.answer || packet->m.bye) {
         in->hear(in->context, packet);
     }
-    packet_drop(packet);
 }
 
 /* What its listener causes waits for the next turn of the loop, so that nobody is starved. */
@@ -71,9 +70,8 @@ struct local_link *local_link_open(struct shell *sh, const struct identity *who,
 
 static void on_closed(uv_handle_t *handle)
 {
-    struct local_link *in = handle->data;
+    SCOPED_FREE struct local_link *in = handle->data;
     buf_free(&in->waiting);
-    free(in);
 }
 
 void local_link_close(struct local_link *in)

@@ -115,7 +115,6 @@ int setup_check_range(const struct setup *s, const char *key, int64_t ms, int64_
 {
     if (ms >= least_ms && ms <= most_ms)
         return 0;
-    error_format(err, "%s is not from %s to %s", format_duration(ms).text, format_duration(least_ms).text,
-                 format_duration(most_ms).text);
-    return config_blame(&s->file, key, err);
+    return config_refuse(&s->file, key, err, "%s is not from %s to %s", format_duration(ms).text,
+                         format_duration(least_ms).text, format_duration(most_ms).text);
 }

@@ -30,11 +30,10 @@ static void run_offloaded_work(uv_work_t *request)
 static void on_offloaded_work_done(uv_work_t *request, int status)
 {
     (void)status; /* None is ever cancelled. */
-    struct offloaded_work *e = request->data;
+    SCOPED_FREE struct offloaded_work *e = request->data;
     enum event_kind kind = e->work ? EVENT_WORKED : EVENT_STORED;
     shell_step(e->shell,
                (struct event){.kind = kind, .work = e->work, .why = e->failed ? e->why.text : NULL});
-    free(e);
 }
 
 static void start_offloaded_work(struct shell *sh, const struct effect *effect)

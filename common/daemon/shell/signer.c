@@ -30,12 +30,6 @@ static struct buf signed_text(struct bytes payload)
     return text;
 }
 
-/* Edwards keys hash by themselves. */
-static const EVP_MD *digest_for(const EVP_PKEY *key)
-{
-    return EVP_PKEY_is_a(key, "ED25519") || EVP_PKEY_is_a(key, "ED448") ? NULL : EVP_sha256();
-}
-
 static struct bytes sign(void *context, struct bytes payload, struct buf *signature)
 {
     const struct keyring *k = context;
@@ -44,7 +38,7 @@ static struct bytes sign(void *context, struct bytes payload, struct buf *signat
     size_t start = signature->size, size = (size_t)EVP_PKEY_get_size(key);
     EVP_MD_CTX *work = EVP_MD_CTX_new();
     bool done =
-        work && EVP_DigestSignInit(work, NULL, digest_for(key), NULL, key) == 1 &&
+        work && EVP_DigestSignInit(work, NULL, key_digest(key), NULL, key) == 1 &&
         EVP_DigestSign(work, buf_extend(signature, size), &size, bytes_of(&text).data, text.size) == 1;
     /* Peers refuse an empty signature, and say so. */
     buf_truncate(signature, done ? start + size : start);
@@ -120,7 +114,7 @@ static int verify(void *context, const struct sealed *sealed, struct identity *w
     struct bytes signature = sealed->signature;
     EVP_MD_CTX *work = EVP_MD_CTX_new();
     bool good = work && signature.size &&
-                EVP_DigestVerifyInit(work, NULL, digest_for(known->key), NULL, known->key) == 1 &&
+                EVP_DigestVerifyInit(work, NULL, key_digest(known->key), NULL, known->key) == 1 &&
                 EVP_DigestVerify(work, signature.data, signature.size, bytes_of(&text).data, text.size) == 1;
     EVP_MD_CTX_free(work);
     buf_free(&text);
@@ -166,8 +160,7 @@ void signer_destroy(struct signer *signer)
 {
     if (!signer)
         return;
-    struct keyring *k = signer->context;
+    SCOPED_FREE struct keyring *k = signer->context;
     forget_all(k);
     buf_free(&k->certificates);
-    free(k);
 }

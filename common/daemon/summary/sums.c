@@ -111,10 +111,7 @@ void summary_discount(struct summary *s, struct contribution *c)
         return;
     account(c, -1);
     if (!c->sum->members) {
-        size_t i = 0;
-        while (s->groups.items[i] != c->sum)
-            i++;
-        VEC_REMOVE(&s->groups, i);
+        VEC_DROP(&s->groups, c->sum);
         free(c->sum);
     }
     c->sum = NULL;

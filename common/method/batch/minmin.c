@@ -73,12 +73,11 @@ static void plan_sorted(const struct bag *bag, uint64_t seed, struct turn *plan)
 {
     (void)seed;
     struct lanes l = lanes_of(bag);
-    uint32_t *order = bag_longest_first(bag);
+    SCOPED_FREE uint32_t *order = bag_longest_first(bag);
     for (size_t i = bag->n_tasks; i-- > 0; plan++) {
         *plan = earliest(&l, bag, order[i]).turn;
         take(&l, bag, *plan);
     }
-    free(order);
     free(l.ready);
     free(l.cost);
 }

@@ -131,7 +131,7 @@ static void plan_bag(const struct bag *bag, uint64_t seed, struct turn *plan)
 {
     static const double rejects[] = {0, 0.125, 0.25, 0.5, 0.75, 1}, accepts[] = {0, 0.5, 1};
     struct clusters c = clusters_of(bag, seed);
-    uint32_t *order = bag_longest_first(bag);
+    SCOPED_FREE uint32_t *order = bag_longest_first(bag);
     SCOPED_FREE struct turn *trial = alloc_array(bag->n_tasks, sizeof *trial);
     double mean = 0, best = INFINITY;
     for (size_t i = 0; i < bag->n_tasks; i++)
@@ -144,7 +144,6 @@ static void plan_bag(const struct bag *bag, uint64_t seed, struct turn *plan)
             memcpy(plan, trial, bag->n_tasks * sizeof *plan);
         best = fmin(best, makespan);
     }
-    free(order);
     free(c.members);
     free(c.ends);
     free(c.valid);

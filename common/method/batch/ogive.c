@@ -193,7 +193,7 @@ static double fill(const struct bag *bag, const uint32_t *order, double target, 
 
 static void plan_bag(const struct bag *bag, uint64_t seed, struct turn *plan)
 {
-    uint32_t *order = bag_longest_first(bag);
+    SCOPED_FREE uint32_t *order = bag_longest_first(bag);
     SCOPED_FREE struct turn *trial = alloc_array(bag->n_tasks, sizeof *trial);
     double bound = bag_lower_bound(bag), low = bound, best = fill(bag, order, low, plan), high = best;
     /* The bounds may be far apart where lanes differ by orders of magnitude. */
@@ -206,7 +206,6 @@ static void plan_bag(const struct bag *bag, uint64_t seed, struct turn *plan)
         best = fmin(best, makespan);
     }
     refine_plan(bag, bound, seed, plan);
-    free(order);
 }
 
 const struct planner planner_ogive = {"ogive", plan_bag, NULL};

@@ -59,7 +59,7 @@ static void train(struct network *net, const double *x, size_t n, struct rng *rn
 static void *fit(struct curve past, size_t horizon)
 {
     size_t n;
-    double *x = curve_bridge(past, VALUES_MAX, &n);
+    SCOPED_FREE double *x = curve_bridge(past, VALUES_MAX, &n);
     struct curve bridged = {x, n, 0};
     struct network net = {.model = {.name = "forecast", .version = 1},
                           .window = LESSER(n / 4, WINDOW),
@@ -77,7 +77,6 @@ static void *fit(struct curve past, size_t horizon)
         lstm_randomise(&net.model, net.layer, &rng);
         train(&net, x, n, &rng);
     }
-    free(x);
     return able ? alloc_copy(&net, sizeof net) : NULL;
 }
 

@@ -2,25 +2,13 @@
 
 #include <math.h>
 
-/* In fours, which the compiler turns into vector instructions at -O2. */
-static void add_row(double *restrict to, const double *restrict x, double factor, size_t n)
-{
-    size_t j = 0;
-    for (; j + 4 <= n; j += 4) {
-        to[j] += factor * x[j];
-        to[j + 1] += factor * x[j + 1];
-        to[j + 2] += factor * x[j + 2];
-        to[j + 3] += factor * x[j + 3];
-    }
-    for (; j < n; j++)
-        to[j] += factor * x[j];
-}
+#include "common/base/vec.h"
 
 void regression_add(struct regression *r, const double *x, double y, double weight)
 {
     for (size_t i = 0; i < r->columns; i++)
-        add_row(r->xx[i], x, weight * x[i], i + 1);
-    add_row(r->xy, x, weight * y, r->columns);
+        add_scaled(r->xx[i], x, weight * x[i], i + 1);
+    add_scaled(r->xy, x, weight * y, r->columns);
     r->yy += weight * y * y;
 }
 

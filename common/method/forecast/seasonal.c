@@ -229,7 +229,7 @@ void *seasonal_fit(struct curve past, size_t horizon)
     find_periods(m, past);
     m->jitter = 3 * mean_step(curve_last(past, ROWS_MAX));
     size_t n, furthest = LESSER(horizon, past.n / 3);
-    struct example *examples = choose_examples(m, past, &n);
+    SCOPED_FREE struct example *examples = choose_examples(m, past, &n);
     for (size_t lead = 1; m->n_knots < KNOTS_MAX; lead = LESSER(3 * lead, furthest)) {
         for (struct example *e = examples; e < examples + n; e++) {
             /* Leads around the knot's, so that nothing is learnt that holds at that very lead alone. */
@@ -243,7 +243,6 @@ void *seasonal_fit(struct curve past, size_t horizon)
         if (lead >= furthest)
             break;
     }
-    free(examples);
     return m;
 }
 

@@ -88,7 +88,7 @@ struct em_model em_split(const struct em_rows *rows, const struct em_model *mode
     SCOPED_FREE uint32_t *labels = alloc_array(rows->n, sizeof *labels);
     em_draw(rows, model, rng, labels);
     SCOPED_FREE size_t *ends = alloc_array(model->groups, sizeof *ends);
-    size_t *order = sort_by_label(labels, rows->n, model->groups, ends);
+    SCOPED_FREE size_t *order = sort_by_label(labels, rows->n, model->groups, ends);
     struct em_model best = {0}, grown = {0};
     for (size_t g = 0, start = 0; g < model->groups; start = ends[g++]) {
         em_rows_pick(scratch, rows, order + start, ends[g] - start);
@@ -104,7 +104,6 @@ struct em_model em_split(const struct em_rows *rows, const struct em_model *mode
         memcpy(em_group(rows, &grown, model->groups), em_group(rows, &best, 1), bytes);
     }
     em_model_free(&best);
-    free(order);
     return grown;
 }
 

@@ -56,7 +56,7 @@ struct em_rows em_rows_of(const struct counts *counts, const struct em_kernel *k
     struct count_logs small[SMALL_COUNTS];
     for (int x = 0; x < SMALL_COUNTS; x++)
         small[x] = compute_logs(x);
-    size_t *columns = alloc_array(counts->columns, sizeof *columns);
+    SCOPED_FREE size_t *columns = alloc_array(counts->columns, sizeof *columns);
     struct em_rows rows = with_room(kernel, counts->rows, find_levels(counts, columns));
     *constant = 0;
     for (size_t i = 0; i < counts->rows; i++) {
@@ -78,7 +78,6 @@ struct em_rows em_rows_of(const struct counts *counts, const struct em_kernel *k
         rows.alone[rows.n] = parts.x_log_x - whole.x_log_x;
         source[rows.n++] = i;
     }
-    free(columns);
     return rows;
 }
 

@@ -159,7 +159,7 @@ static void label(const struct part *part, size_t first_label, const struct grou
 
 size_t grouping_run(struct grouping_host *hosts, size_t n, size_t max_groups, uint64_t seed)
 {
-    host_ref *order = sorted(hosts, n, by_kind_and_group);
+    SCOPED_FREE host_ref *order = sorted(hosts, n, by_kind_and_group);
     SCOPED(vec_free) VEC(struct part) parts = {0};
     for (size_t i = 0; i < n; i++) {
         if (i == 0 || order[i]->kind != order[i - 1]->kind)
@@ -181,9 +181,7 @@ size_t grouping_run(struct grouping_host *hosts, size_t n, size_t max_groups, ui
         n_labels += part->groups;
         mixture_destroy(part->mixture);
     }
-    size_t groups = group_numbers_assign(hosts, n, labels, n_labels);
-    free(order);
-    return groups;
+    return group_numbers_assign(hosts, n, labels, n_labels);
 }
 
 /* The share of slots at each level or above. All 0 for an empty histogram, as in hist_distance(). */
@@ -228,7 +226,7 @@ static bool any_has(const struct grouping_host *hosts, size_t n, enum resource r
 
 double grouping_loss(const struct grouping_host *hosts, size_t n)
 {
-    host_ref *order = sorted(hosts, n, by_group);
+    SCOPED_FREE host_ref *order = sorted(hosts, n, by_group);
     double loss = 0;
     size_t terms = 0;
     EACH_RESOURCE (r) {
@@ -241,6 +239,5 @@ double grouping_loss(const struct grouping_host *hosts, size_t n)
             loss += group_loss(order + first, end - first, r);
         }
     }
-    free(order);
     return terms ? loss / (double)terms : 0;
 }

@@ -109,7 +109,7 @@ static bool repair(struct mixture *m, size_t groups, size_t just_split)
 static void grow(struct mixture *m, size_t max_groups, const struct mixture_options *options)
 {
     struct rng rng = {options->seed};
-    struct em_rows scratch = em_rows_like(&m->rows);
+    SCOPED(em_rows_free) struct em_rows scratch = em_rows_like(&m->rows);
     size_t repairs_left = REPAIRS_PER_GROUP * max_groups;
     for (size_t groups = m->least; groups <= max_groups;) {
         /* Past the limit, a split is only worth making to repair the model that will be chosen. */
@@ -129,7 +129,6 @@ static void grow(struct mixture *m, size_t max_groups, const struct mixture_opti
             groups++;
         }
     }
-    em_rows_free(&scratch);
 }
 
 struct mixture *mixture_create(const struct counts *counts, const struct mixture_options *options)

@@ -56,20 +56,6 @@ tensor_ref tape_parameter(struct tape *t, size_t index)
     return y;
 }
 
-/* In fours, which the compiler turns into vector instructions at -O2. */
-static void add_scaled(double *restrict to, const double *restrict from, double factor, size_t n)
-{
-    size_t i = 0;
-    for (; i + 4 <= n; i += 4) {
-        to[i] += factor * from[i];
-        to[i + 1] += factor * from[i + 1];
-        to[i + 2] += factor * from[i + 2];
-        to[i + 3] += factor * from[i + 3];
-    }
-    for (; i < n; i++)
-        to[i] += factor * from[i];
-}
-
 static void back_affine(tensor_ref y)
 {
     tensor_ref x = y->from[0], w = y->from[1], bias = y->from[2];

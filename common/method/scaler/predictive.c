@@ -126,11 +126,10 @@ static void study_take(void *state, void *study)
 
 static void study_free(void *study)
 {
-    struct fitting *f = study;
+    SCOPED_FREE struct fitting *f = study;
     if (f->fit)
         forecast_fit_free(f->fit);
     free(f->roots);
-    free(f);
 }
 
 static void keep(void *state, struct serializer *k)

@@ -49,7 +49,6 @@ struct scaler_method;
 const struct scaler_method *scaler_named(const char *name);
 /* The table in order, then NULL. */
 const struct scaler_method *scaler_method_at(size_t index);
-const char *scaler_method_name(const struct scaler_method *method);
 parse_fn parse_scaler; /* const struct scaler_method * */
 
 /* The other calls assume a goal that passes. */

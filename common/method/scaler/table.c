@@ -20,11 +20,6 @@ const struct scaler_method *scaler_named(const char *name)
     return NULL;
 }
 
-const char *scaler_method_name(const struct scaler_method *method)
-{
-    return method->name;
-}
-
 int parse_scaler(const char *text, void *out, struct error *err)
 {
     if (scaler_named(text)) {

@@ -15,7 +15,8 @@ static struct graph graph_of(const struct topology *t)
     SCOPED(paths_free) struct paths p = paths_create(t->nodes.n, t->edges.items, t->edges.n);
     struct graph g = {alloc_array(t->nodes.n + 1, sizeof(idx_t)), alloc_array(2 * t->edges.n, sizeof(idx_t)),
                       alloc_array(2 * t->edges.n, sizeof(idx_t))};
-    idx_t *after = alloc_array(t->nodes.n, sizeof *after); /* Just past where each was last listed. */
+    SCOPED_FREE idx_t *after =
+        alloc_array(t->nodes.n, sizeof *after); /* Just past where each was last listed. */
     idx_t n = 0;
     for (uint32_t node = 0; node < t->nodes.n; node++) {
         for (uint32_t i = p.first[node]; i < p.first[node + 1]; i++) {
@@ -29,7 +30,6 @@ static struct graph graph_of(const struct topology *t)
         }
         g.first[node + 1] = n;
     }
-    free(after);
     return g;
 }
 
@@ -64,7 +64,7 @@ int topology_split(struct topology *t, uint32_t sites, double imbalance, struct 
     if (sites > t->nodes.n)
         return error_set(err, "%zu nodes cannot make %u sites", t->nodes.n, sites);
     struct graph g = graph_of(t);
-    idx_t *parts = alloc_array(t->nodes.n, sizeof *parts);
+    SCOPED_FREE idx_t *parts = alloc_array(t->nodes.n, sizeof *parts);
     idx_t n = (idx_t)t->nodes.n, constraints = 1, n_parts = (idx_t)sites, cut, options[METIS_NOPTIONS];
     METIS_SetDefaultOptions(options);
     options[METIS_OPTION_UFACTOR] = (idx_t)GREATER(lround(1000 * imbalance), 1);
@@ -75,7 +75,6 @@ int topology_split(struct topology *t, uint32_t sites, double imbalance, struct 
                                                        g.links, &n_parts, NULL, NULL, options, &cut, parts);
     if (status == METIS_OK)
         take_parts(t, &g, parts, sites);
-    free(parts);
     free(g.first);
     free(g.neighbours);
     free(g.links);

@@ -76,7 +76,7 @@ static bool same_value(const struct config_key *key, const void *a, const void *
 
 struct phrase config_keep_fixed(const struct config_key *keys, const void *running, void *next)
 {
-    struct keys *all = keys_flatten(keys);
+    SCOPED_FREE struct keys *all = keys_flatten(keys);
     SCOPED(buf_free) struct buf changed = {0};
     for (const struct config_key *key = all->row; key < all->row + all->n; key++) {
         const void *from = (const char *)running + key->offset;
@@ -87,14 +87,12 @@ struct phrase config_keep_fixed(const struct config_key *keys, const void *runni
         buf_printf(&changed, "%s", key->name);
         memcpy(to, from, key->size);
     }
-    struct phrase names = phrase_of("%s", buf_text(&changed));
-    free(all);
-    return names;
+    return phrase_of("%s", buf_text(&changed));
 }
 
 void config_print_help(const struct config_key *keys)
 {
-    struct keys *all = keys_flatten(keys);
+    SCOPED_FREE struct keys *all = keys_flatten(keys);
     int width = 0;
     for (size_t i = 0; i < all->n; i++)
         width = GREATER(width, (int)strlen(all->row[i].name));
@@ -104,5 +102,4 @@ void config_print_help(const struct config_key *keys)
             printf(key->shape == CONFIG_ONE ? " (default %s)" : " (default [%s])", key->fallback);
         puts(key->fixed ? " *" : "");
     }
-    free(all);
 }

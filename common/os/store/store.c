@@ -138,7 +138,7 @@ static int keep_as(const struct store *s, const char *name, struct error *err)
 /* Its sound records take its place. `err` comes in with what is wrong. */
 static int set_aside(struct store *s, struct saved *saved, struct error *err)
 {
-    char *file = NULL, *log = NULL;
+    SCOPED_FREE char *file = NULL, *log = NULL;
     unsigned number = 0;
     do {
         free(file);
@@ -153,8 +153,6 @@ static int set_aside(struct store *s, struct saved *saved, struct error *err)
                 file_write(s->marker, note, strlen(note), 0600, FILE_SYNCED, err) == 0 &&
                 (unlink(s->tally) == 0 || errno == ENOENT) && keep_as(s, file, err) == 0 &&
                 move(s, s->log, log, err) == 0 && adopt_draft(s, err) == 0;
-    free(file);
-    free(log);
     return done ? 0 : error_wrap(err, "it is damaged, and cannot be set aside");
 }
 

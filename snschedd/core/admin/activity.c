@@ -178,7 +178,7 @@ void activity_list(struct task *t)
 {
     const struct activity *a = t->scheduler->activity;
     const struct query *q = t->q;
-    struct act *rows = alloc_array(ROWS_PER_PART, sizeof *rows);
+    SCOPED_FREE struct act *rows = alloc_array(ROWS_PER_PART, sizeof *rows);
     struct answer part = {.more = true, .activity.acts = rows};
     uint32_t left = q->activity.most ? q->activity.most : LISTED_BY_DEFAULT;
     for (size_t i = q->activity.below ? count_below(a, q->activity.below) : a->acts.n; left && i-- > 0;) {
@@ -195,7 +195,6 @@ void activity_list(struct task *t)
     task_finish(t, (struct answer){.outcome = OUTCOME_DONE,
                                    .activity.acts = rows,
                                    .activity.n_acts = part.activity.n_acts});
-    free(rows);
 }
 
 void activity_destroy(struct activity *a)

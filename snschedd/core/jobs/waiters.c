@@ -30,7 +30,7 @@ void finish_with_job(struct task *t, const struct job_entry *j)
     size_t from = t->q->op != OP_JOBS                      ? j->changes.n
                   : t->q->jobs.seen >> 32 == version >> 32 ? (uint32_t)t->q->jobs.seen
                                                            : 0;
-    VEC(struct run) runs = {0};
+    SCOPED(vec_free) VEC(struct run) runs = {0};
     for (size_t i = from; i < j->changes.n; i++) {
         const struct tracked_run *r = j->changes.items[i];
         if (!r || r->change != i)
@@ -51,7 +51,6 @@ void finish_with_job(struct task *t, const struct job_entry *j)
                                    .jobs.runs = runs.items,
                                    .jobs.n_runs = runs.n,
                                    .jobs.version = version});
-    VEC_FREE(&runs);
 }
 
 void job_waiters_add(struct task *t, struct job_entry *j, int64_t for_ms)

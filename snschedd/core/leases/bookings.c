@@ -67,10 +67,7 @@ static void booking_free(struct link_booking *b)
 
 static void drop(struct scheduler *s, struct link_booking *b)
 {
-    size_t i = 0;
-    while (s->bookings.items[i] != b)
-        i++;
-    VEC_REMOVE(&s->bookings, i);
+    VEC_DROP(&s->bookings, b);
     if (b->transaction)
         answer_commit(s, b, answer_of(OUTCOME_REFUSED, "the links were given back"));
     if (b->committed)

@@ -61,7 +61,7 @@ static void accept_notice(struct scheduler *s, const struct link *from, struct p
         map_put(&t->by_origin, identity_uri(&notice->origin).text, e);
         VEC_PUSH(&t->entries, e);
     }
-    struct packet *before = e->content;
+    SCOPED_PACKET struct packet *before = e->content;
     const struct notice *was = e->notice;
     bool neighbours_have_it = e->spread && !e->expired;
     t->routes_stale |= !was || e->expired || !same_links(was, notice);
@@ -79,7 +79,6 @@ static void accept_notice(struct scheduler *s, const struct link *from, struct p
         entry_count_hosts(s, e, was);
     if (notice->announcement)
         events_received(s, e, was ? was->announcement : NULL, from);
-    packet_drop(before);
     pass_on(s, from, e, neighbours_have_it ? delta : NULL);
     region_note(s, e);
 }
@@ -153,11 +152,10 @@ static void hear(struct scheduler *s, const struct link *from, struct packet *fl
                  const struct delta *delta)
 {
     struct error err;
-    struct packet *content = sealed_notice(flood->m.flood, &err);
+    SCOPED_PACKET struct packet *content = sealed_notice(flood->m.flood, &err);
     if (!content ||
         consider(s, from, flood, content, is_as_told(content->m.notice, delta) ? delta : NULL, &err) < 0)
         complain_of(s, from, &err);
-    packet_drop(content);
 }
 
 void flood_hear(struct scheduler *s, const struct link *from, struct packet *flood)
@@ -187,12 +185,11 @@ void flood_hear_delta(struct scheduler *s, const struct link *from, const struct
             hear_again(s, from, e);
     } else if (same_run && e->notice->sequence == delta->earlier) {
         struct error err;
-        struct packet *flood = delta_apply(e->flood->m.flood, delta, &err);
+        SCOPED_PACKET struct packet *flood = delta_apply(e->flood->m.flood, delta, &err);
         if (flood)
             hear(s, from, flood, delta);
         else
             complain_of(s, from, &err);
-        packet_drop(flood);
     } else if (!identity_equal(&delta->origin, &s->node->settings.self) ||
                delta->incarnation != s->table.order.incarnation) {
         node_send(s->node, from->id, &(struct message){.delta = &(struct delta){.origin = delta->origin}});

@@ -43,7 +43,7 @@ static void explore(struct scheduler *s, bool only_down)
     struct table *t = &s->table;
     VEC_EACH (e, &t->entries)
         (*e)->first_link = 0;
-    entry_queue queue = {0};
+    SCOPED(vec_free) entry_queue queue = {0};
     /* The newest first, as in routes_link_to(). */
     for (size_t i = s->node->links.n; i-- > 0;) {
         const struct link *link = s->node->links.items[i];
@@ -62,7 +62,6 @@ static void explore(struct scheduler *s, bool only_down)
                 reach(&queue, far, near, near->first_link);
         }
     }
-    VEC_FREE(&queue);
 }
 
 void routes_update(struct scheduler *s)

@@ -73,10 +73,7 @@ static void entry_free(struct services *services, struct service_entry *e)
 
 static void forget(struct scheduler *s, struct service_entry *e)
 {
-    size_t i = 0;
-    while (s->services->all.items[i] != e)
-        i++;
-    VEC_REMOVE(&s->services->all, i);
+    VEC_DROP(&s->services->all, e);
     map_remove(&s->services->by_name, directory_key("service", e).text);
     journal_erase(&s->node->journal, directory_key("service", e).text);
     scaling_forget(s, e);
