@@ -16,7 +16,8 @@ forbid() {
 
 daemons='cnagent/|gnaggd/|snschedd/'
 forbid "$daemons|client/|sim/|tests/" common
-forbid 'common/(method|os|daemon|api)/' common/base common/model common/wire
+forbid 'common/(tree|method|os|daemon|api)/' common/base common/model common/wire
+forbid 'common/(method|os|daemon|api)/' common/tree
 forbid 'common/(os|daemon|api)/' common/method
 forbid 'common/(method|daemon|api)/' common/os
 forbid 'common/api/' common/daemon

@@ -7,7 +7,7 @@ declare -A packages=(
              libssl-dev libsqlite3-dev libjansson-dev libcsv-dev zlib1g-dev libcmocka-dev python3-pytest openssl
              iproute2 dpkg-dev groff-base libsystemd-dev python3-pytest-xdist libmetis-dev libnlopt-dev
              libmicrohttpd-dev libcurl4-openssl-dev libgnutls28-dev libyajl-dev libunistring-dev
-             python3-yaml python3-jsonschema"
+             libzstd-dev libarchive-dev python3-yaml python3-jsonschema"
     [lint]="clang-format clang-tidy shellcheck flake8 mypy eslint node-typescript"
     [check-vm]="mmdebstrap qemu-system-x86 e2fsprogs ansible-core openssh-client jq"
     [check-distros]="mmdebstrap rsync"

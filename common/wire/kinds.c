@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "common/model/blob.h"
 #include "common/model/message.h"
 #include "common/wire/schema.h"
 #include "ogive.pb-c.h"
@@ -94,6 +95,21 @@ DECODER(rough)
 DECODER(real)
 {
     *(double *)ours = *(const double *)theirs;
+    return 0;
+}
+
+ENCODER(hash)
+{
+    *(ProtobufCBinaryData *)theirs =
+        (ProtobufCBinaryData){hash_is_zero(ours) ? 0 : HASH_SIZE, (uint8_t *)ours};
+}
+
+DECODER(hash)
+{
+    const ProtobufCBinaryData *hash = theirs;
+    if (hash->len && hash->len != HASH_SIZE)
+        return error_set(err, "a hash has %d bytes, not %zu", HASH_SIZE, hash->len);
+    *(struct hash *)ours = hash->len ? *(const struct hash *)hash->data : (struct hash){0};
     return 0;
 }
 
@@ -279,6 +295,7 @@ const struct kind kind_label = {encode_string, decode_label, false};
 const struct kind kind_text = {encode_string, decode_text, false};
 const struct kind kind_resource = {encode_resource, decode_resource, false};
 const struct kind kind_bytes = {encode_bytes, decode_bytes, false};
+const struct kind kind_hash = {encode_hash, decode_hash, false};
 const struct kind kind_amounts = {encode_amounts, decode_amounts, true};
 const struct kind kind_needs = {encode_needs, decode_needs, true};
 const struct kind kind_requirements = {encode_requirements, decode_requirements, true};

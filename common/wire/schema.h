@@ -5,6 +5,7 @@
 #include <protobuf-c/protobuf-c.h>
 
 #include "common/base/arena.h"
+#include "common/base/buf.h"
 #include "common/base/error.h"
 
 struct field;
@@ -56,6 +57,10 @@ const char *schema_missing(const struct schema *s, const void *ours);
 void *schema_encode(const struct schema *s, const void *ours, struct arena *arena);
 int schema_decode(const struct schema *s, const void *theirs, void *ours, struct arena *arena,
                   struct error *err);
+/* The same to and from bytes. Packing appends to `out`. */
+void schema_pack(const struct schema *schema, const void *ours, struct buf *out);
+int schema_unpack(const struct schema *schema, struct bytes body, void *ours, struct arena *arena,
+                  struct error *err);
 /* Makes `ours` point only into `arena`, by copying what it points at. For tables without a variant. */
 void schema_own(const struct schema *s, void *ours, struct arena *arena);
 /* Puts the lists of `earlier` before those of `ours`, and takes the messages that only it has. */
@@ -68,6 +73,8 @@ extern const struct kind kind_flag, kind_u32, kind_u64, kind_enum, kind_share, k
 /* Doubles: one that travels as a float, and one that may be anything. */
 extern const struct kind kind_rough, kind_real;
 extern const struct kind kind_requirements;
+/* A struct hash, which travels as no bytes when it is zero. */
+extern const struct kind kind_hash;
 
 #define TIME_MAX (UINT64_C(1) << 46) /* Two thousand years of milliseconds. */
 #define HOSTS_MAX ANNOUNCED_HOSTS_MAX
@@ -122,6 +129,7 @@ extern const struct kind kind_requirements;
                                          .check = (checker)}
 
 extern const struct schema schema_template, schema_account, schema_act, schema_act_page;
+extern const struct schema schema_blob_ref, schema_tree_entry, schema_tree_page;
 extern const struct schema schema_vitals, schema_alert, schema_host_record;
 extern const struct schema schema_hardware_type, schema_reasoning, schema_choice;
 extern const struct schema schema_frame, schema_answer, schema_record, schema_identity, schema_demand,

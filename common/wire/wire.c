@@ -5,7 +5,7 @@
 
 enum { SCRATCH_BYTES = 8 << 10 }; /* On the stack. Most messages need no more. */
 
-static void pack(const struct schema *schema, const void *ours, struct buf *out)
+void schema_pack(const struct schema *schema, const void *ours, struct buf *out)
 {
     max_align_t room[SCRATCH_BYTES / sizeof(max_align_t)];
     SCOPED(arena_free) struct arena scratch = {0};
@@ -16,7 +16,7 @@ static void pack(const struct schema *schema, const void *ours, struct buf *out)
 
 void wire_encode(const struct message *m, struct buf *out)
 {
-    pack(&schema_frame, m, out);
+    schema_pack(&schema_frame, m, out);
 }
 
 void wire_encode_frame(const struct message *m, struct buf *out)
@@ -31,7 +31,7 @@ void wire_encode_frame(const struct message *m, struct buf *out)
 
 void wire_encode_record(const struct record *r, struct buf *out)
 {
-    pack(&schema_record, r, out);
+    schema_pack(&schema_record, r, out);
 }
 
 static void *scratch_take(void *arena, size_t bytes)
@@ -45,7 +45,7 @@ static void scratch_leave(void *arena, void *memory)
     (void)memory;
 }
 
-static int unpack(const struct schema *schema, struct bytes body, void *ours, struct arena *arena,
+int schema_unpack(const struct schema *schema, struct bytes body, void *ours, struct arena *arena,
                   struct error *err)
 {
     max_align_t room[SCRATCH_BYTES / sizeof(max_align_t)];
@@ -62,7 +62,7 @@ struct packet *wire_decode(struct bytes body, struct error *err)
 {
     struct packet *p = alloc_array(1, sizeof *p);
     *p = (struct packet){.arena.limit = UNPACK_MAX, .holders = 1};
-    if (unpack(&schema_frame, body, &p->m, &p->arena, err) == 0)
+    if (schema_unpack(&schema_frame, body, &p->m, &p->arena, err) == 0)
         return p;
     packet_drop(p);
     error_prepend(err, "bad frame");
@@ -93,7 +93,7 @@ void packet_replace(struct packet **slot, struct packet *next)
 int wire_decode_record(struct bytes body, struct arena *arena, struct record *r, struct error *err)
 {
     *r = (struct record){0};
-    return unpack(&schema_record, body, r, arena, err);
+    return schema_unpack(&schema_record, body, r, arena, err);
 }
 
 int wire_next_frame(struct bytes *stream, struct bytes *body, struct error *err)

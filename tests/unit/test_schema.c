@@ -1,4 +1,5 @@
 /* The tables of common/wire against the .proto files, and the samples against both. */
+#include "common/model/tree.h"
 #include "ogive.pb-c.h"
 #include "state.pb-c.h"
 #include "tests/support/fields.h"
@@ -28,6 +29,7 @@ static const struct {
     {&kind_text, TYPE(STRING), 0, NULL},
     {&kind_resource, TYPE(STRING), sizeof(enum resource), NULL},
     {&kind_bytes, TYPE(BYTES), sizeof(struct bytes), NULL},
+    {&kind_hash, TYPE(BYTES), sizeof(struct hash), NULL},
     {&kind_amounts, TYPE(MESSAGE), sizeof(struct amounts), &pb__amount__descriptor},
     {&kind_needs, TYPE(MESSAGE), 0, &pb__need__descriptor},
     {&kind_requirements, TYPE(STRING), sizeof(struct requirements), NULL},
@@ -41,6 +43,7 @@ static schema_list all_schemas(void)
     schema_list all = {0};
     VEC_PUSH(&all, &schema_frame);
     VEC_PUSH(&all, &schema_record);
+    VEC_PUSH(&all, &schema_tree_page);
     for (enum op op = 0; op < OP_COUNT; op++)
         if (op_row(op)->fields)
             VEC_PUSH(&all, op_row(op)->fields);
@@ -143,10 +146,14 @@ static bool sets(const struct schema *schema, const void *ours, const struct fie
 
 TEST(the_samples_set_every_field)
 {
+    const struct blob_ref ref = {{{1}}, 1};
+    const struct bytes text = {(const uint8_t *)"a", 1};
+    const struct tree_entry entry = {text, 1, ENTRY_LINK, 0644, 1, 1, text, {{1}}};
+    const struct tree_page page = {&entry, 1, &ref, &ref, &ref, 1, 1, 1, text, {1, 1, 1}};
     schema_list all = all_schemas();
     VEC_EACH (each, &all) {
         for (const struct field *f = (*each)->fields; f < (*each)->fields + (*each)->n_fields; f++) {
-            bool set = false;
+            bool set = sets(&schema_tree_page, &page, f);
             for (const struct sample_message *s = sample_messages; s->name; s++)
                 set |= sets(&schema_frame, &s->m, f);
             for (const struct sample_record *s = sample_records; s->name; s++)

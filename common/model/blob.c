@@ -1,0 +1,29 @@
+#include "common/model/blob.h"
+
+static const char digits[] = "0123456789abcdef";
+
+bool hash_is_zero(const struct hash *h)
+{
+    return hash_equal(h, &(struct hash){0});
+}
+
+struct hash_text hash_format(const struct hash *h)
+{
+    struct hash_text out = {0};
+    for (size_t i = 0; i < HASH_SIZE; i++) {
+        out.text[2 * i] = digits[h->bytes[i] >> 4];
+        out.text[2 * i + 1] = digits[h->bytes[i] & 15];
+    }
+    return out;
+}
+
+bool hash_parse(const char *text, struct hash *out)
+{
+    size_t length = strspn(text, digits);
+    if (length != sizeof(struct hash_text) - 1 || text[length])
+        return false;
+    for (size_t i = 0; i < HASH_SIZE; i++)
+        out->bytes[i] = (uint8_t)((strchr(digits, text[2 * i]) - digits) << 4 |
+                                  (strchr(digits, text[2 * i + 1]) - digits));
+    return true;
+}
