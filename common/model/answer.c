@@ -14,8 +14,8 @@ struct answer answer_of(enum outcome outcome, const char *format, ...)
 
 struct answer answer_blocked(enum obstacle obstacle, const char *format, ...)
 {
-    struct answer a = {.outcome = obstacle == OBSTACLE_LIMIT ? OUTCOME_FAILED : OUTCOME_INVALID,
-                       .obstacle = obstacle};
+    bool may_pass = obstacle == OBSTACLE_LIMIT || obstacle == OBSTACLE_STORAGE;
+    struct answer a = {.outcome = may_pass ? OUTCOME_FAILED : OUTCOME_INVALID, .obstacle = obstacle};
     FORMAT_ARGUMENTS(a.text, format);
     return a;
 }

@@ -95,7 +95,15 @@ enum outcome {
     OUTCOME_COUNT
 };
 
-enum obstacle { OBSTACLE_UNSTATED, OBSTACLE_UNKNOWN_NAME, OBSTACLE_ID_TAKEN, OBSTACLE_LIMIT, OBSTACLE_COUNT };
+enum obstacle {
+    OBSTACLE_UNSTATED,
+    OBSTACLE_UNKNOWN_NAME,
+    OBSTACLE_ID_TAKEN,
+    OBSTACLE_LIMIT,
+    OBSTACLE_STORAGE = 200,
+    OBSTACLE_MISSING,
+    OBSTACLE_COUNT
+};
 
 /* MATCH, LEASE and the other operations that find hosts or change a lease. */
 struct placement_answer {
@@ -210,6 +218,13 @@ struct activity_answer {
     size_t n_acts;
 };
 
+struct blobs_answer {
+    const struct blob_ref *missing;
+    size_t n_missing;
+    const struct blob_piece *piece;
+    const struct identity *gateway;
+};
+
 /* The wire does not say which operation it answers, so its members cannot share their memory. */
 struct answer {
     uint64_t call;
@@ -237,6 +252,7 @@ struct answer {
     struct catalog_answer catalog;
     struct usage_answer usage;
     struct activity_answer activity;
+    struct blobs_answer blobs;
 };
 
 const char *host_state_name(enum host_state state);

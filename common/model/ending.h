@@ -21,6 +21,7 @@ enum cause {
     CAUSE_WAIT_OVER, /* This and the next are a scheduler's. */
     CAUSE_ABANDONED, /* The client that followed it, or was sending it, went away. */
     CAUSE_OUT_OF_DISK,
+    CAUSE_UNSTORED = 200, /* Its results or its stdin could not be stored. */
     CAUSE_COUNT,
 };
 

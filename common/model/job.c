@@ -7,6 +7,30 @@ static bool has_byte(struct bytes word, char byte)
     return word.size && memchr(word.data, byte, word.size);
 }
 
+static int check_files(const struct invocation *v, struct error *err)
+{
+    const struct job_files *f = &v->files;
+    size_t bytes = 0;
+    bool any_nul = has_byte(f->checkpoint, '\0');
+    for (size_t i = 0; i < f->n_outputs; i++) {
+        bytes += f->outputs[i].size;
+        any_nul |= has_byte(f->outputs[i], '\0');
+    }
+    if (any_nul)
+        return error_set(err, "a path cannot hold a NUL byte");
+    if (f->n_outputs > OUTPUTS_MAX || bytes > FILES_PATH_MAX || f->checkpoint.size > FILES_PATH_MAX)
+        return error_set(
+            err, "a job can have %d patterns of outputs, with %d bytes together, and as long a checkpoint",
+            OUTPUTS_MAX, FILES_PATH_MAX);
+    if (v->workdir.size && (f->inputs.size || f->has_step_inputs || f->n_outputs))
+        return error_set(err, "nothing is copied for a job with --workdir, so it can have no --in or --out");
+    if (f->checkpoint_ms && !f->checkpoint.size)
+        return error_set(err, "--checkpoint-every needs --checkpoint");
+    if (f->checkpoint_ms && f->checkpoint_ms < CHECKPOINT_PERIOD_LEAST_MS)
+        return error_set(err, "a checkpoint can be saved at most once a second");
+    return 0;
+}
+
 int invocation_check(const struct invocation *v, struct error *err)
 {
     size_t bytes = v->workdir.size;
@@ -32,7 +56,7 @@ int invocation_check(const struct invocation *v, struct error *err)
     if (bytes > COMMAND_BYTES_MAX)
         return error_set(err, "the command and its variables take %zu bytes, and the limit is %d", bytes,
                          COMMAND_BYTES_MAX);
-    return 0;
+    return check_files(v, err);
 }
 
 struct job job_implemented(const struct job *j, size_t which)
@@ -134,8 +158,9 @@ const char *cause_name(enum cause cause)
         [CAUSE_WAIT_OVER] = "wait_over",
         [CAUSE_ABANDONED] = "abandoned",
         [CAUSE_OUT_OF_DISK] = "out_of_disk",
+        [CAUSE_UNSTORED] = "not_stored",
     };
-    return names[cause];
+    return names[names[cause] ? cause : CAUSE_NONE];
 }
 
 bool ending_is_success(const struct ending *e)

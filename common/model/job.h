@@ -4,6 +4,7 @@
 #include "common/base/arena.h"
 #include "common/model/checks.h"
 #include "common/model/ending.h"
+#include "common/model/files.h"
 
 /* A lease for a job ends by itself if its command has not come by then. */
 #define START_WITHIN_MS MINUTE_MS
@@ -37,6 +38,7 @@ struct invocation {
     bool attached, has_input;
     const struct command_line *commands;
     size_t n_commands;
+    struct job_files files;
 };
 
 enum job_state { JOB_QUEUED, JOB_RUNNING, JOB_DONE, JOB_FAILED, JOB_CANCELLED, JOB_STATE_COUNT };
@@ -60,6 +62,7 @@ struct job {
     uint64_t steps_digest;
     const struct checks *checks;
     bool silent; /* One of `places` does not answer, so the state is only the last that was heard. */
+    struct job_storage stored;
 };
 
 enum { STEPS_PER_PAGE_MAX = 4096 };
@@ -70,6 +73,7 @@ struct step {
     struct place place;
     uint32_t lane, position;
     double work, ms_per_work;
+    struct blob_ref inputs;
 };
 
 struct step_page {
@@ -99,6 +103,7 @@ struct run {
     bool silent;
     uint32_t implementation;
     struct run_source source;
+    struct run_files files;
 };
 
 struct chunk {

@@ -19,6 +19,7 @@ static const char *const cause_words[CAUSE_COUNT] = {
     [CAUSE_WAIT_OVER] = "found no room before its wait ran out",
     [CAUSE_ABANDONED] = "was cancelled as its client went away",
     [CAUSE_OUT_OF_DISK] = "ran out of disk",
+    [CAUSE_UNSTORED] = "could not be stored",
 };
 
 struct sentence tell_ending(const struct ending *e, const struct place *place)
@@ -27,8 +28,9 @@ struct sentence tell_ending(const struct ending *e, const struct place *place)
     struct phrase own = !e->signal ? phrase_of("exited with %u", e->status)
                         : signal   ? phrase_of("was killed by SIG%s", signal)
                                    : phrase_of("was killed by signal %u", e->signal);
+    const char *words = cause_words[cause_words[e->cause] ? e->cause : CAUSE_NONE];
     struct sentence s;
-    snprintf(s.text, sizeof s.text, "%.80s%s%s%s", e->cause == CAUSE_OWN ? own.text : cause_words[e->cause],
+    snprintf(s.text, sizeof s.text, "%.80s%s%s%s", e->cause == CAUSE_OWN ? own.text : words,
              place ? phrase_of(" on %s/%s", place->site, place->host).text : "",
              !e->note[0]                       ? ""
              : strncmp(e->note, "by ", 3) == 0 ? " "

@@ -50,11 +50,15 @@ enum op {
     OP_TEMPLATE_REMOVE,
     OP_USAGE,
     OP_ACTIVITY,
+    OP_BLOB_FIND = 200,
+    OP_BLOB_PUT,
+    OP_BLOB_GET,
+    OP_PURGE,
     OP_COUNT,
 };
 
 /* What a receiver must be able to do, or else turn the query down. */
-enum requirement { REQUIRES_DEADLINE = 1, REQUIRES_SERVICES = 2 };
+enum requirement { REQUIRES_DEADLINE = 1, REQUIRES_SERVICES = 2, REQUIRES_FILES = 4 };
 
 struct requirements {
     unsigned known;          /* Of enum requirement. */
@@ -121,6 +125,19 @@ struct tend_query {
     enum cause stop;
     int64_t until_age_ms, wait_ms;
     uint64_t seen;
+    struct tend_files files;
+};
+
+/* BLOB_FIND, BLOB_PUT and BLOB_GET. */
+struct blobs_query {
+    const struct blob_ref *refs;
+    size_t n_refs;
+    bool are_trees;
+    const struct blob_piece *piece;
+};
+
+struct purge_query {
+    bool uploads;
 };
 
 struct link_hold_query {
@@ -197,5 +214,7 @@ struct query {
         struct report_query report;
         struct catalog_query catalog;
         struct activity_query activity;
+        struct blobs_query blobs;
+        struct purge_query purge;
     };
 };

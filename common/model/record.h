@@ -99,6 +99,20 @@ struct run_record {
     int64_t started_at, ended_at;
     uint64_t kept_bytes;
     bool cleared;
+    struct bytes out, err;
+    int64_t term_ms;
+};
+
+enum { STREAM_IN = STREAM_COUNT };
+
+struct stream_record {
+    char owner[OWNER_SIZE], job[NAME_SIZE];
+    uint32_t index, round, rank;
+    uint32_t kind; /* An enum stream, or STREAM_IN. */
+    uint64_t size, lost;
+    struct bytes content;
+    uint64_t name;
+    bool cut, complete;
 };
 
 struct person {
@@ -137,4 +151,5 @@ struct record {
     const struct learnt_record *learnt;
     const struct template_row *template;
     const struct act_page *acts;
+    const struct stream_record *stream;
 };

@@ -532,7 +532,10 @@ SCHEMA(answer, answer, NULL,
        NUMBER(obstacle, enum, OBSTACLE_COUNT),
        ROWS_IN(templates, catalog, templates, template, ROWS_MAX),
        ROWS_IN(accounts, usage, accounts, account, ROWS_MAX),
-       ROWS_IN(acts, activity, acts, act, ROWS_MAX));
+       ROWS_IN(acts, activity, acts, act, ROWS_MAX),
+       ROWS_IN(missing, blobs, missing, blob_ref, BLOB_REFS_MAX),
+       MAYBE_IN(blobs, piece, piece, .required = false),
+       MAYBE_IN(blobs, gateway, identity, .required = false));
 #undef T
 
 #define T struct message

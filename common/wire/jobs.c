@@ -9,6 +9,56 @@ SCHEMA(command_line, command, NULL,
        MANY(arguments, bytes, WORDS_MAX, .limit = COMMAND_BYTES_MAX));
 #undef T
 
+#define T struct job_files
+SCHEMA(job_files, job_files, NULL,
+       SPARSE(inputs, blob_ref),
+       PLAIN(has_step_inputs, flag),
+       MANY(outputs, bytes, WORDS_MAX, .limit = COMMAND_BYTES_MAX),
+       NUMBER(checkpoint, bytes, COMMAND_BYTES_MAX),
+       TIME(checkpoint_ms));
+#undef T
+
+#define T struct job_storage
+SCHEMA(job_storage, job_storage, NULL,
+       NUMBER(files, u64, UINT64_MAX),
+       NUMBER(bytes, u64, UINT64_MAX),
+       NUMBER(output_lost, u64, UINT64_MAX),
+       NUMBER(input_bytes, u64, QUANTITY_MAX),
+       PLAIN(input_complete, flag),
+       PLAIN(purged, flag));
+#undef T
+
+#define T struct run_files
+SCHEMA(run_files, run_files, NULL,
+       PLAIN(collected, flag),
+       PLAIN(output_stored, flag),
+       SPARSE(results, blob_ref),
+       SPARSE(checkpoint, blob_ref),
+       AS(files, totals.files, u64, .limit = TREE_ENTRIES_MAX),
+       AS(bytes, totals.bytes, u64, .limit = TREE_BYTES_MAX),
+       NUMBER(out_bytes, u64, QUANTITY_MAX),
+       NUMBER(err_bytes, u64, QUANTITY_MAX),
+       NUMBER(output_lost, u64, QUANTITY_MAX));
+#undef T
+
+#define T struct tend_files
+SCHEMA(tend_files, tend_files, NULL,
+       SPARSE(step_inputs, blob_ref),
+       SPARSE(checkpoint, blob_ref),
+       PLAIN(collects, flag),
+       PLAIN(staging, flag),
+       PLAIN(stored, flag));
+#undef T
+
+#define T struct blob_piece
+SCHEMA(piece, piece, NULL,
+       INNER(ref, blob_ref),
+       NUMBER(packed_size, u32, BLOB_PACKED_MAX),
+       NUMBER(offset, u32, BLOB_PACKED_MAX),
+       NUMBER(most, u32, BLOB_PACKED_MAX),
+       NUMBER(data, bytes, BLOB_PACKED_MAX));
+#undef T
+
 #define T struct invocation
 SCHEMA(invocation, invocation, NULL,
        MANY(arguments, bytes, WORDS_MAX, .limit = COMMAND_BYTES_MAX),
@@ -16,7 +66,8 @@ SCHEMA(invocation, invocation, NULL,
        NUMBER(workdir, bytes, COMMAND_BYTES_MAX),
        PLAIN(attached, flag),
        PLAIN(has_input, flag),
-       ROWS(commands, command_line, IMPLEMENTATIONS_MAX));
+       ROWS(commands, command_line, IMPLEMENTATIONS_MAX),
+       SPARSE(files, job_files));
 #undef T
 
 #define T struct ending
@@ -47,7 +98,8 @@ SCHEMA(job, job, NULL,
        ROWS(places, place, COUNT_MAX),
        NUMBER(steps_digest, u64, UINT64_MAX),
        MAYBE(checks, checks),
-       PLAIN(silent, flag));
+       PLAIN(silent, flag),
+       SPARSE(stored, job_storage));
 #undef T
 
 #define T struct step
@@ -57,7 +109,8 @@ SCHEMA(step, step, NULL,
        NUMBER(lane, u32, ARRAY_MAX),
        NUMBER(position, u32, UINT32_MAX),
        PLAIN(work, sum),
-       PLAIN(ms_per_work, sum));
+       PLAIN(ms_per_work, sum),
+       SPARSE(inputs, blob_ref));
 #undef T
 
 #define T struct step_page
@@ -92,7 +145,8 @@ SCHEMA(run, run, NULL,
        TIME(ended_wall_ms),
        PLAIN(silent, flag),
        SPARSE(source, run_source),
-       NUMBER(implementation, u32, IMPLEMENTATIONS_MAX - 1));
+       NUMBER(implementation, u32, IMPLEMENTATIONS_MAX - 1),
+       SPARSE(files, run_files));
 #undef T
 
 #define T struct chunk

@@ -58,7 +58,15 @@ FIELDS(tend, check_tend,
        AS(stop, tend.stop, enum, .limit = CAUSE_COUNT),
        AS(until_age_ms, tend.until_age_ms, u64, .limit = TIME_MAX),
        AS(wait_ms, tend.wait_ms, u64, .limit = LONGEST_POLL_MS),
-       AS(seen, tend.seen, u64, .limit = UINT64_MAX));
+       AS(seen, tend.seen, u64, .limit = UINT64_MAX),
+       AS(files, tend.files, message, .schema = &schema_tend_files, .sparse = true));
+FIELDS(blob_find, NULL,
+       NAMED(all, blobs.are_trees, flag),
+       ROWS_IN(refs, blobs, refs, blob_ref, BLOB_REFS_MAX));
+FIELDS(piece, NULL,
+       MAYBE_IN(blobs, piece, piece, .required = true));
+FIELDS(purge, NULL,
+       NAMED(all, purge.uploads, flag));
 FIELDS(link_hold, NULL,
        ROWS_IN(members, link_hold, members, place, COUNT_MAX),
        ROWS_IN(site_links, link_hold, site_links, site_link, SITE_LINKS_MAX));
@@ -121,6 +129,10 @@ static const struct op_row rows[OP_COUNT] = {
     [OP_READ] = {"read", ACCESS_OWNER_OR_ADMIN, SUBJECT_JOB, NEEDS_TICKET, &fields_stream, NULL},
     [OP_FEED] = {"feed", ACCESS_OWNER, SUBJECT_JOB, NEEDS_TICKET, &fields_stream, NULL},
     [OP_TEND] = {"tend", ACCESS_OWNER, SUBJECT_JOB, NEEDS_TICKET | NEEDS_HOST, &fields_tend, NULL},
+    [OP_BLOB_FIND] = {"blob_find", ACCESS_OWNER, SUBJECT_JOB, NEEDS_TICKET, &fields_blob_find, NULL},
+    [OP_BLOB_PUT] = {"blob_put", ACCESS_OWNER, SUBJECT_JOB, NEEDS_TICKET, &fields_piece, NULL},
+    [OP_BLOB_GET] = {"blob_get", ACCESS_OWNER_OR_ADMIN, SUBJECT_JOB, NEEDS_TICKET, &fields_piece, NULL},
+    [OP_PURGE] = {"purge", ACCESS_OWNER_OR_ADMIN, SUBJECT_JOB, NEEDS_TICKET, &fields_purge, "purge"},
 
     [OP_LINKS] = {"links", ACCESS_ANYONE, SUBJECT_LINK, 0, NULL, NULL},
     [OP_LINK_HOLD] = {"link_hold", ACCESS_OWNER, SUBJECT_LINK, NEEDS_REQUEST | NEEDS_TICKET,
@@ -181,6 +193,10 @@ void query_require(struct query *q)
     const struct request *r = job ? &job->request : q->request;
     if (r && r->timing.deadline_ms)
     q->requires.known |= REQUIRES_DEADLINE;
+    /* The first release takes stdin only from an attached client. */
+    if (job && (job_files_are_named(&job->invocation.files) ||
+                (job->invocation.has_input && !job->invocation.attached)))
+    q->requires.known |= REQUIRES_FILES;
 }
 
 int64_t query_wait_ms(const struct query *q)

@@ -114,7 +114,26 @@ SCHEMA(run_record, run_record, NULL,
        TIME(started_at),
        TIME(ended_at),
        NUMBER(kept_bytes, u64, QUANTITY_MAX),
-       PLAIN(cleared, flag));
+       PLAIN(cleared, flag),
+       NUMBER(out, bytes, SHORT_STREAM_MAX),
+       NUMBER(err, bytes, SHORT_STREAM_MAX),
+       TIME(term_ms));
+#undef T
+
+#define T struct stream_record
+SCHEMA(stream_record, stream_record, NULL,
+       PLAIN(owner, owner),
+       NAME(job),
+       NUMBER(index, u32, UINT32_MAX),
+       NUMBER(round, u32, INT32_MAX),
+       NUMBER(rank, u32, COUNT_MAX),
+       NUMBER(kind, u32, STREAM_IN),
+       NUMBER(size, u64, QUANTITY_MAX),
+       NUMBER(lost, u64, QUANTITY_MAX),
+       NUMBER(content, bytes, SHORT_STREAM_MAX),
+       NUMBER(name, u64, UINT64_MAX),
+       PLAIN(cut, flag),
+       PLAIN(complete, flag));
 #undef T
 
 #define T struct person
@@ -155,7 +174,8 @@ SCHEMA(record, record, NULL,
        MAYBE(service, service_record),
        MAYBE(learnt, learnt),
        MAYBE(template, template),
-       MAYBE(acts, act_page));
+       MAYBE(acts, act_page),
+       MAYBE(stream, stream_record));
 #undef T
 
 // clang-format on

@@ -42,6 +42,7 @@ uint64_t job_digest(const struct job *j)
     asked.ending = (struct ending){0};
     asked.n_places = 0;
     asked.silent = false;
+    asked.stored = (struct job_storage){0};
     return schema_digest(&schema_job, &asked, request_digest(&j->request, j->site));
 }
 

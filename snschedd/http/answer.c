@@ -105,15 +105,18 @@ void api_fail(struct api_call *c, unsigned status, const char *format, ...)
 
 void api_fail_as_replied(struct api_call *c)
 {
-    static const unsigned by_obstacle[OBSTACLE_COUNT] = {
-        [OBSTACLE_UNKNOWN_NAME] = 404, [OBSTACLE_ID_TAKEN] = 409, [OBSTACLE_LIMIT] = 429};
+    static const unsigned by_obstacle[OBSTACLE_COUNT] = {[OBSTACLE_UNKNOWN_NAME] = 404,
+                                                         [OBSTACLE_ID_TAKEN] = 409,
+                                                         [OBSTACLE_LIMIT] = 429,
+                                                         [OBSTACLE_STORAGE] = 507,
+                                                         [OBSTACLE_MISSING] = 404};
     static const unsigned by_outcome[OUTCOME_COUNT] = {[OUTCOME_FAILED] = 503,
                                                        [OUTCOME_DONE] = 500,
                                                        [OUTCOME_REFUSED] = 409,
                                                        [OUTCOME_INVALID] = 400,
                                                        [OUTCOME_DENIED] = 403};
     const struct answer *a = &c->reply.last;
-    api_fail(c, a->obstacle ? by_obstacle[a->obstacle] : by_outcome[a->outcome], "%s", a->text);
+    api_fail(c, by_obstacle[a->obstacle] ? by_obstacle[a->obstacle] : by_outcome[a->outcome], "%s", a->text);
 }
 
 static void on_gone(void *context)

@@ -236,7 +236,27 @@ static const struct run sourced_run = {.job = "j",
                                        .place = {"a", "n1"},
                                        .source = {0xfeedface12345678, .first_index = 5, .array = 10}};
 
+#define BLOB                  \
+    {                         \
+        {{0xfe, 0xed}}, 70000 \
+    }
+static const struct blob_ref blob = BLOB;
+static const struct blob_piece piece = {BLOB, 900, 100, 400, {BYTES("zstd")}};
+static const struct job job_with_files = {
+    "j", .invocation.files = {BLOB, true, arguments, 2, {BYTES("state")}, HOUR_MS},
+    .stored = {3, 70000, 9, 12, true, true}};
+static const struct run run_with_files = {
+    "j", .ticket = {"j", "ada@a"}, .place = {"a", "n1"},
+    .files = {true, true, BLOB, BLOB, {.files = 3, .bytes = 70000}, 5, 6, 7}};
+static const struct step step_with_inputs = {.place = {"a", "n1"}, .inputs = BLOB};
+
 const struct sample_message sample_messages[] = {
+    {"tend_files", QUERY(.op = OP_TEND, .requires = {REQUIRES_FILES}, .tend.job = &job_with_files,
+                         .tend.run = &run_with_files, .tend.files = {BLOB, BLOB, true, true, true})},
+    {"blob_find", QUERY(.op = OP_BLOB_FIND, .blobs = {&blob, 1, true})},
+    {"blob_put", QUERY(.op = OP_BLOB_PUT, .blobs.piece = &piece)},
+    {"purge", QUERY(.op = OP_PURGE, .purge.uploads = true)},
+    {"blobs", {.answer = &(const struct answer){.blobs = {&blob, 1, &piece, &gateway}}}},
     {"site_state", {.site_state = &(const struct site_state){&host_record, 1, &host_record}}},
     {"signed_answer",
      {.signed_answer = &(const struct signed_answer){{(const uint8_t *)"answer", 6},
@@ -349,6 +369,14 @@ static const struct learnt_record learnt = {"ann@org", "web", {BYTES("\x01\x00\x
 static const struct act_page act_page = {&act, 1};
 
 const struct sample_record sample_records[] = {
+    {"step_inputs", {.steps = &(const struct step_page){{TICKET}, 0, &step_with_inputs, 1}}},
+    {"short_output",
+     {.run =
+          &(const struct run_record){{RUN}, .out = {BYTES("42")}, .err = {BYTES("!")}, .term_ms = HOUR_MS}}},
+    {"stream",
+     {.stream =
+          &(const struct stream_record){
+              "ada@a", "j", 7, 2, 1, STREAM_IN, 2, 9, {BYTES("42")}, 77, true, true}}},
     {"template", {.template = &template}},
     {"acts", {.acts = &act_page}},
     {"timed_grant", {.grant = &timed_grant}},

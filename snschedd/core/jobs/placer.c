@@ -44,7 +44,8 @@ static void take_lease(struct scheduler *s, const struct task *t, const struct a
                       .ticket = t->ticket,
                       .implementation = t->request.demand.implementation,
                       .source = {job_table_own_source(s), j->record.job.first_index, j->record.job.array},
-                      .started_wall_ms = scheduler_wall_ms(s)};
+                      .started_wall_ms = scheduler_wall_ms(s),
+                      .files.output_stored = true};
     TEXT_COPY(run.job, j->record.job.id);
     if (!j->transaction)
         job_table_save(s, j);
@@ -165,6 +166,7 @@ static void place(struct scheduler *s, struct job_entry *j, uint32_t index, stru
     const struct job *job = &j->record.job;
     struct lease_order order = {.user = j->record.user,
                                 .request = job->request,
+                                .requires = job_files_are_named(&job->invocation.files) ? REQUIRES_FILES : 0,
                                 .terse = qc != NULL,
                                 .aged_ms = GREATER(scheduler_wall_ms(s) - job->submitted_wall_ms, 0)};
     TEXT_COPY(order.site, job->site);
