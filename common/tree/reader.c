@@ -262,3 +262,23 @@ int tree_each_blob(const struct blob_ref *root, struct blob_source source,
     tree_reader_close(r);
     return result;
 }
+
+static int visit_nothing(void *context, const struct blob_ref *ref, struct error *err)
+{
+    (void)context;
+    (void)ref;
+    (void)err;
+    return 0;
+}
+
+int tree_reader_check(struct tree_reader *r, struct error *err)
+{
+    struct tree_reader *ahead = alloc_array(1, sizeof *ahead);
+    *ahead = (struct tree_reader){.source = r->source, .root = r->root};
+    struct visitor v = {.visit = visit_nothing, .stated_bytes = r->root.totals.bytes};
+    int next = visit_below_root(ahead, &v, err) < 0 ? -1 : 1;
+    for (struct tree_item item; next > 0;)
+        next = tree_reader_next(ahead, &item, err);
+    tree_reader_close(ahead);
+    return next;
+}

@@ -17,6 +17,9 @@ struct tree_reader *tree_reader_open(const struct blob_ref *root, struct blob_so
 void tree_reader_close(struct tree_reader *r);
 struct tree_totals tree_reader_totals(const struct tree_reader *r);
 
+/* Validates both lists to their ends, without fetching any contents. Call it before anything is read. */
+int tree_reader_check(struct tree_reader *r, struct error *err);
+
 /* Returns 1, 0 at the end, or -1. `item` lasts until the next. Contents that were not read are not fetched.
  */
 int tree_reader_next(struct tree_reader *r, struct tree_item *item, struct error *err);

@@ -4,6 +4,7 @@
 
 #include "common/base/arena.h"
 #include "common/model/tree.h"
+#include "common/os/tree/remarks.h"
 #include "common/tree/path.h"
 
 /* Zero is empty. It can be freed after a failure too. */
@@ -13,12 +14,6 @@ struct scan {
     struct arena arena;
     int folder;     /* Borrowed. */
     bool own_files; /* They are a job's, so what it made unreadable is opened anyway. */
-};
-
-/* Hears of what is left out, such as a socket, in a sentence that is safe to show. `say` may be NULL. */
-struct remarks {
-    void (*say)(void *context, const char *sentence);
-    void *context;
 };
 
 struct input {
@@ -46,7 +41,7 @@ int scan_folder(struct scan *s, int folder, const struct scan_rules *rules, stru
  * Changing an owner or a mode afterwards counts as a change. */
 int scan_stamp(int folder, struct buf *stamps, struct error *err);
 
-/* What the scan has at a normalized path, or ENTRY_KIND_COUNT. */
+/* What the scan has at a normalized path, or ENTRY_KIND_COUNT. A path through a link counts as that link. */
 enum entry_kind scan_find(const struct scan *s, const char *path);
 /* Fails if both would put different things under one name. */
 int scan_check_apart(const struct scan *a, const struct scan *b, struct error *err);
