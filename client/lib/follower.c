@@ -129,6 +129,9 @@ static void tell_change(struct follower *f, const struct run *run, bool first)
     const struct reader_run *known = reader_find(&f->reader, run);
     if (f->reader.options.attached && first && run->unenforced[0] && !(known && known->run.unenforced[0]))
         say(f, "not enforced on %s: %s", run->place.host, run->unenforced);
+    if (f->reader.options.attached && run->cpu_asked && !(known && known->run.cpu == run->cpu))
+        say(f, "%s %s on %s", name_of_run(f->job, run).text, tell_less_cpu(run->cpu, run->cpu_asked).text,
+            run->place.host);
     if (run->silent && !(known && known->run.silent) && run->state != STAGE_ENDED)
         say(f, "host %s/%s does not answer; the job may be going on", run->place.site, run->place.host);
 }
@@ -141,7 +144,7 @@ static void take_job(struct follower *f)
     f->arriving = (struct reply){0};
     reply_settle(&f->latest);
     f->job = f->latest.jobs.items;
-    if (has_queue_to_tell(f) && f->job->ending.note[0]) {
+    if (has_queue_to_tell(f) && tell_job(f->job).text[0]) {
         say(f, "job %s %s", f->job->id, tell_job(f->job).text);
         f->told_queued = true;
     }

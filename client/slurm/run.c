@@ -213,6 +213,9 @@ static const char *unsupported(const struct job *job)
 {
     return job->array                        ? "--array"
            : job->retries                    ? "--retries"
+           : job->queue.n_after              ? "--after"
+           : job->queue.priority             ? "--priority"
+           : job->queue.idempotent           ? "--idempotent"
            : job->request.timing.deadline_ms ? "--deadline"
                                              : NULL;
 }

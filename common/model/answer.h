@@ -188,6 +188,14 @@ struct jobs_answer {
     const struct pulse *pulse;
 };
 
+/* WHEN, SURVEY, REQUEUE and CANCEL_ALL, and a part of HOLD. */
+struct queue_answer {
+    const struct opening *openings;
+    size_t n_openings;
+    const struct share_terms *share_terms;
+    uint32_t count;
+};
+
 /* READ and FEED. */
 struct stream_answer {
     const struct flow *flow;
@@ -246,6 +254,7 @@ struct answer {
     struct status_answer status;
     struct watch_answer watch;
     struct jobs_answer jobs;
+    struct queue_answer queue;
     struct stream_answer stream;
     struct links_answer links;
     struct services_answer services;

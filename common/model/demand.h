@@ -15,12 +15,26 @@ struct demand {
     bool foreign; /* It also named a resource that this version does not know. */
     double rho;   /* 0 when it is not stated: read it with demand_rho(). */
     uint32_t implementation;
+    uint64_t cpu_asked; /* In a job's lease that has less CPU than was asked for; otherwise 0. */
 };
 
 /* The share of the work that its accelerators do. */
 static inline double demand_rho(const struct demand *d)
 {
     return d->rho > 0 ? d->rho : 1;
+}
+
+/* The least CPU with which a task starts. */
+static inline uint64_t demand_least_cpu(const struct demand *d)
+{
+    return d->amounts.of[RESOURCE_CPU] - less_or_zero(d->amounts.of[RESOURCE_CPU], 1) / 10;
+}
+
+/* What a job's lease counts as against quotas and shares: what was asked for, and without that a core. */
+static inline uint64_t demand_counted_cpu(const struct demand *d)
+{
+    uint64_t cpu = GREATER(d->amounts.of[RESOURCE_CPU], d->cpu_asked);
+    return cpu ? cpu : 1000;
 }
 
 int demand_check(const struct demand *d, struct error *err);

@@ -22,6 +22,9 @@ enum cause {
     CAUSE_ABANDONED, /* The client that followed it, or was sending it, went away. */
     CAUSE_OUT_OF_DISK,
     CAUSE_UNSTORED = 200, /* Its results or its stdin could not be stored. */
+    CAUSE_MOVED = 260,    /* Its host stopped it for the owner's sake, with time to save its work. */
+    CAUSE_REQUEUED,
+    CAUSE_DEPENDENCY,
     CAUSE_COUNT,
 };
 

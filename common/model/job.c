@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "common/model/indexes.h"
+
 static bool has_byte(struct bytes word, char byte)
 {
     return word.size && memchr(word.data, byte, word.size);
@@ -92,6 +94,21 @@ static int check_commands(const struct job *j, struct error *err)
     return 0;
 }
 
+static int check_queue_options(const struct job *j, struct error *err)
+{
+    const struct queue_options *o = &j->queue;
+    if (o->priority < -PRIORITY_MAX || o->priority > PRIORITY_MAX)
+        return error_set(err, "a priority is from -%d to %d", PRIORITY_MAX, PRIORITY_MAX);
+    if (o->n_after > DEPENDENCIES_MAX)
+        return error_set(err, "a job can wait for at most %d others", DEPENDENCIES_MAX);
+    for (size_t i = 0; i < o->n_after; i++)
+        if (text_equal(o->after[i].id, j->id))
+            return error_set(err, "job %s cannot wait for itself", j->id);
+    if (j->steps_digest && o->n_ranges)
+        return error_set(err, "a batch's tasks count from 0");
+    return job_check_indexes(j, err);
+}
+
 int job_check(const struct job *j, struct error *err)
 {
     if (strlen(j->id) > JOB_ID_MAX)
@@ -104,7 +121,8 @@ int job_check(const struct job *j, struct error *err)
         return error_set(err, "a job can have at most %d retries", RETRIES_MAX);
     if (j->request.purpose == PURPOSE_LEASE)
         return error_set(err, "its request is not for a job");
-    if (check_commands(j, err) < 0 || (j->checks && checks_check(j->checks, err) < 0))
+    if (check_queue_options(j, err) < 0 || check_commands(j, err) < 0 ||
+        (j->checks && checks_check(j->checks, err) < 0))
         return -1;
     return request_check(&j->request, err) < 0 ? -1 : invocation_check(&j->invocation, err);
 }
@@ -159,8 +177,16 @@ const char *cause_name(enum cause cause)
         [CAUSE_ABANDONED] = "abandoned",
         [CAUSE_OUT_OF_DISK] = "out_of_disk",
         [CAUSE_UNSTORED] = "not_stored",
+        [CAUSE_MOVED] = "moved",
+        [CAUSE_REQUEUED] = "requeued",
+        [CAUSE_DEPENDENCY] = "dependency_failed",
     };
     return names[names[cause] ? cause : CAUSE_NONE];
+}
+
+bool cause_is_eviction(enum cause cause)
+{
+    return cause == CAUSE_EVICTED || cause == CAUSE_MOVED;
 }
 
 bool ending_is_success(const struct ending *e)

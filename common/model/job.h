@@ -5,6 +5,7 @@
 #include "common/model/checks.h"
 #include "common/model/ending.h"
 #include "common/model/files.h"
+#include "common/model/queueing.h"
 
 /* A lease for a job ends by itself if its command has not come by then. */
 #define START_WITHIN_MS MINUTE_MS
@@ -63,6 +64,8 @@ struct job {
     const struct checks *checks;
     bool silent; /* One of `places` does not answer, so the state is only the last that was heard. */
     struct job_storage stored;
+    struct queue_options queue;
+    struct queue_status queue_status;
 };
 
 enum { STEPS_PER_PAGE_MAX = 4096 };
@@ -104,6 +107,9 @@ struct run {
     uint32_t implementation;
     struct run_source source;
     struct run_files files;
+    uint64_t cpu, cpu_asked;
+    enum rerun rerun;
+    double weight;
 };
 
 struct chunk {
@@ -131,6 +137,8 @@ bool job_has_ended(enum job_state state);
 const char *job_state_name(enum job_state state);
 const char *stage_name(enum stage state);
 const char *cause_name(enum cause cause);
+/* Whether its host stopped it for reasons that are not the job's. */
+bool cause_is_eviction(enum cause cause);
 bool ending_is_success(const struct ending *e);
 /* One for which the command has no status of its own. */
 struct ending ending_of(enum cause cause, const char *format, ...) PRINTF_LIKE(2);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "common/base/alloc.h"
+#include "common/model/indexes.h"
 
 static const char *const cause_words[CAUSE_COUNT] = {
     [CAUSE_NONE] = "ended",
@@ -20,6 +21,9 @@ static const char *const cause_words[CAUSE_COUNT] = {
     [CAUSE_ABANDONED] = "was cancelled as its client went away",
     [CAUSE_OUT_OF_DISK] = "ran out of disk",
     [CAUSE_UNSTORED] = "could not be stored",
+    [CAUSE_MOVED] = "was stopped to make way for the host's owner",
+    [CAUSE_REQUEUED] = "was stopped to be queued again",
+    [CAUSE_DEPENDENCY] = "did not start as a dependency failed",
 };
 
 struct sentence tell_ending(const struct ending *e, const struct place *place)
@@ -39,24 +43,89 @@ struct sentence tell_ending(const struct ending *e, const struct place *place)
     return s;
 }
 
+struct phrase tell_less_cpu(uint64_t cpu, uint64_t asked)
+{
+    return phrase_of("has a smaller lease, of %s cores in place of %s", format_cpu(cpu).text,
+                     format_cpu(asked).text);
+}
+
+static struct phrase tell_ahead(const struct queue_status *q)
+{
+    if (q->reserved_hosts)
+        return phrase_of("; room is being kept for it on %u host%s", q->reserved_hosts,
+                         plural(q->reserved_hosts));
+    if (!q->ahead)
+        return phrase_of("%s", "");
+    if (q->ahead == 1)
+        return phrase_of("; job %s of %s is ahead of it", q->first, q->first_owner);
+    return phrase_of("; %u jobs are ahead of it, first %s of %s", q->ahead, q->first, q->first_owner);
+}
+
+static struct sentence tell_wait(const struct job *job)
+{
+    const struct queue_status *q = &job->queue_status;
+    struct sentence s = {""};
+    if (q->reason == WAIT_DEPENDENCY)
+        snprintf(s.text, sizeof s.text, "waits for its dependency %s to end", q->first);
+    else if (q->reason == WAIT_LIMIT)
+        snprintf(s.text, sizeof s.text, "waits at its limit of %u task%s at once", job->queue.most_running,
+                 plural(job->queue.most_running));
+    else if (q->reason == WAIT_RETRY)
+        TEXT_COPY(s.text, "waits a moment before it starts again");
+    else if (q->reason == WAIT_TURN)
+        snprintf(s.text, sizeof s.text, "waits for its turn%s", tell_ahead(q).text);
+    else if (job->ending.note[0])
+        snprintf(s.text, sizeof s.text, "waits for room: %s%s", job->ending.note, tell_ahead(q).text);
+    return s;
+}
+
+static struct sentence joined(const char *first, const char *second)
+{
+    struct sentence s;
+    snprintf(s.text, sizeof s.text, "%.350s%s%.150s", first, first[0] && second[0] ? "; " : "", second);
+    return s;
+}
+
+static struct sentence tell_end(const struct job *job)
+{
+    return tell_ending(&job->ending,
+                       job->n_places == 1 && (!job->array || job->state != JOB_DONE) ? job->places : NULL);
+}
+
+/* "failed: 1,3" */
+static struct phrase tell_failed(const struct job *job)
+{
+    const struct queue_status *q = &job->queue_status;
+    struct phrase list = indexes_text(q->failed, q->n_failed);
+    bool cut = q->n_failed < job->tasks[JOB_FAILED] && !strchr(list.text, '.');
+    return q->n_failed ? phrase_of("failed task%s: %s%s", plural(job->tasks[JOB_FAILED]), list.text,
+                                   cut ? ",..." : "")
+                       : phrase_of("%s", "");
+}
+
 struct sentence tell_job(const struct job *job)
 {
-    struct sentence s = {""};
     if (job_has_ended(job->state))
-        return tell_ending(
-            &job->ending, job->n_places == 1 && (!job->array || job->state != JOB_DONE) ? job->places : NULL);
-    if (job->silent && !job->ending.note[0])
-        return (struct sentence){"its host is silent"};
-    if (job->ending.note[0])
-        snprintf(s.text, sizeof s.text, "waits for room: %s", job->ending.note);
-    return s;
+        return joined(tell_end(job).text, tell_failed(job).text);
+    struct sentence s = tell_wait(job);
+    if (job->silent && !s.text[0])
+        s = (struct sentence){"its host is silent"};
+    uint64_t least = job->queue_status.least_cpu;
+    if (least && job->state == JOB_RUNNING)
+        s = joined(s.text, phrase_of("%s%s", job->array ? "a task " : "",
+                                     tell_less_cpu(least, job->request.demand.amounts.of[RESOURCE_CPU]).text)
+                               .text);
+    return joined(s.text, tell_failed(job).text);
 }
 
 struct sentence tell_run(const struct run *run)
 {
+    struct sentence s = {""};
     if (run->state == STAGE_ENDED)
-        return tell_ending(&run->ending, NULL);
-    return run->silent ? (struct sentence){"its host is silent"} : (struct sentence){""};
+        s = joined(tell_ending(&run->ending, NULL).text, run->rerun ? "queued again" : "");
+    else if (run->silent)
+        s = (struct sentence){"its host is silent"};
+    return joined(s.text, run->cpu_asked ? tell_less_cpu(run->cpu, run->cpu_asked).text : "");
 }
 
 char *plain_word(struct bytes word)

@@ -54,11 +54,17 @@ enum op {
     OP_BLOB_PUT,
     OP_BLOB_GET,
     OP_PURGE,
+    OP_REQUEUE = 260,
+    OP_CANCEL_ALL,
+    OP_SURVEY,
+    OP_WHEN,
+    OP_RESERVE,
+    OP_AWAIT,
     OP_COUNT,
 };
 
 /* What a receiver must be able to do, or else turn the query down. */
-enum requirement { REQUIRES_DEADLINE = 1, REQUIRES_SERVICES = 2, REQUIRES_FILES = 4 };
+enum requirement { REQUIRES_DEADLINE = 1, REQUIRES_SERVICES = 2, REQUIRES_FILES = 4, REQUIRES_QUEUE = 8 };
 
 struct requirements {
     unsigned known;          /* Of enum requirement. */
@@ -69,6 +75,8 @@ struct requirements {
 struct search_query {
     uint32_t want;
     bool every_host;
+    bool queued, trims;
+    uint64_t reserved;
 };
 
 struct leases_query {
@@ -107,6 +115,19 @@ struct jobs_query {
 
 struct cancel_query {
     uint32_t signal;
+};
+
+struct requeue_query {
+    bool failed;
+};
+
+/* WHEN and RESERVE. */
+struct reserve_query {
+    const struct reservation_terms *reservation;
+};
+
+struct await_query {
+    int64_t wait_ms;
 };
 
 /* READ and FEED. */
@@ -205,6 +226,9 @@ struct query {
         struct submit_query submit;
         struct jobs_query jobs;
         struct cancel_query cancel;
+        struct requeue_query requeue;
+        struct reserve_query reserve;
+        struct await_query await;
         struct stream_query stream;
         struct tend_query tend;
         struct link_hold_query link_hold;

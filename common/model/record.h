@@ -90,6 +90,7 @@ struct job_record {
     int64_t closed_wall_ms;
     bool stopping;
     uint64_t order;
+    bool stand_in, released;
 };
 
 struct run_record {
@@ -152,4 +153,5 @@ struct record {
     const struct template_row *template;
     const struct act_page *acts;
     const struct stream_record *stream;
+    const struct share_use *use;
 };

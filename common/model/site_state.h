@@ -3,6 +3,7 @@
 
 #include "common/base/map.h"
 #include "common/model/lease.h"
+#include "common/model/queueing.h"
 #include "common/model/report.h"
 
 enum { HOLDINGS_MAX = 2048 };
@@ -30,6 +31,8 @@ struct site_state {
     const struct host_record *hosts;
     size_t n_hosts;
     const struct host_record *asked;
+    const struct share_use *uses;
+    size_t n_uses;
 };
 
 /* A record as a gateway or a scheduler keeps it. It owns the lists. */

@@ -72,7 +72,8 @@ SCHEMA(demand, demand, NULL,
        NUMBER(gpus, u32, INT32_MAX),
        TIME(duration_ms),
        PLAIN(rho, share),
-       NUMBER(implementation, u32, IMPLEMENTATIONS_MAX - 1));
+       NUMBER(implementation, u32, IMPLEMENTATIONS_MAX - 1),
+       NUMBER(cpu_asked, u64, QUANTITY_MAX));
 #undef T
 
 #define T struct implementation
@@ -157,7 +158,8 @@ SCHEMA(inventory, inventory, check_inventory,
        NAMED(peak_watts, hardware.peak_watts, sum),
        NAMED(gpu_idle_watts, hardware.gpu_idle_watts, sum),
        NAMED(gpu_peak_watts, hardware.gpu_peak_watts, sum),
-       NAMED(watts_fitted, hardware.watts_fitted, flag));
+       NAMED(watts_fitted, hardware.watts_fitted, flag),
+       TIME(max_lease_ms));
 #undef T
 
 #define T struct headroom
@@ -336,7 +338,8 @@ SCHEMA(host_record, host_record, NULL,
 #define T struct site_state
 SCHEMA(site_state, site_state, NULL,
        ROWS(hosts, host_record, ROWS_MAX),
-       MAYBE(asked, host_record));
+       MAYBE(asked, host_record),
+       ROWS(uses, share_use, ROWS_MAX));
 #undef T
 
 #define T struct relay
@@ -535,7 +538,10 @@ SCHEMA(answer, answer, NULL,
        ROWS_IN(acts, activity, acts, act, ROWS_MAX),
        ROWS_IN(missing, blobs, missing, blob_ref, BLOB_REFS_MAX),
        MAYBE_IN(blobs, piece, piece, .required = false),
-       MAYBE_IN(blobs, gateway, identity, .required = false));
+       MAYBE_IN(blobs, gateway, identity, .required = false),
+       ROWS_IN(openings, queue, openings, opening, ROWS_MAX),
+       MAYBE_IN(queue, share_terms, share_terms, .required = false),
+       AS(count, queue.count, u32, .limit = UINT32_MAX));
 #undef T
 
 #define T struct message

@@ -99,7 +99,9 @@ SCHEMA(job, job, NULL,
        NUMBER(steps_digest, u64, UINT64_MAX),
        MAYBE(checks, checks),
        PLAIN(silent, flag),
-       SPARSE(stored, job_storage));
+       SPARSE(stored, job_storage),
+       SPARSE(queue, queue_options),
+       SPARSE(queue_status, queue_status));
 #undef T
 
 #define T struct step
@@ -146,7 +148,11 @@ SCHEMA(run, run, NULL,
        PLAIN(silent, flag),
        SPARSE(source, run_source),
        NUMBER(implementation, u32, IMPLEMENTATIONS_MAX - 1),
-       SPARSE(files, run_files));
+       SPARSE(files, run_files),
+       NUMBER(cpu, u64, QUANTITY_MAX),
+       NUMBER(cpu_asked, u64, QUANTITY_MAX),
+       NUMBER(rerun, enum, RERUN_COUNT),
+       PLAIN(weight, sum));
 #undef T
 
 #define T struct chunk

@@ -24,7 +24,10 @@ static int check_tend(const void *query, struct error *err)
 
 FIELDS(search, NULL,
        AS(want, search.want, u32, .limit = COUNT_MAX),
-       NAMED(all, search.every_host, flag));
+       NAMED(all, search.every_host, flag),
+       NAMED(queued, search.queued, flag),
+       NAMED(trims, search.trims, flag),
+       AS(reserved, search.reserved, u64, .limit = UINT64_MAX));
 FIELDS(leases, NULL,
        NAMED(all, leases.with_inactive, flag));
 FIELDS(commit, NULL,
@@ -46,6 +49,12 @@ FIELDS(jobs, NULL,
        AS(seen, jobs.seen, u64, .limit = UINT64_MAX));
 FIELDS(cancel, NULL,
        AS(signal, cancel.signal, u32, .limit = SIGNAL_MAX));
+FIELDS(requeue, NULL,
+       NAMED(all, requeue.failed, flag));
+FIELDS(reserve, NULL,
+       MAYBE_IN(reserve, reservation, reservation, .required = true));
+FIELDS(await, NULL,
+       AS(wait_ms, await.wait_ms, u64, .limit = LONGEST_POLL_MS));
 FIELDS(stream, NULL,
        MAYBE_IN(stream, run, run, .required = true),
        MAYBE_IN(stream, flow, flow, .required = true),
@@ -134,6 +143,14 @@ static const struct op_row rows[OP_COUNT] = {
     [OP_BLOB_GET] = {"blob_get", ACCESS_OWNER_OR_ADMIN, SUBJECT_JOB, NEEDS_TICKET, &fields_piece, NULL},
     [OP_PURGE] = {"purge", ACCESS_OWNER_OR_ADMIN, SUBJECT_JOB, NEEDS_TICKET, &fields_purge, "purge"},
 
+    [OP_REQUEUE] = {"requeue", ACCESS_OWNER_OR_ADMIN, SUBJECT_JOB, NEEDS_TICKET, &fields_requeue, "requeue"},
+    [OP_CANCEL_ALL] = {"cancel_all", ACCESS_OWNER_OR_ADMIN, SUBJECT_JOB, NEEDS_TICKET, NULL, "cancel-all"},
+    [OP_SURVEY] = {"survey", ACCESS_ANYONE, SUBJECT_JOB, NEEDS_REQUEST, NULL, NULL},
+    [OP_WHEN] = {"when", ACCESS_ANYONE, SUBJECT_JOB, NEEDS_REQUEST, &fields_reserve, NULL},
+    [OP_RESERVE] = {"reserve", ACCESS_OWNER, SUBJECT_JOB, NEEDS_REQUEST | NEEDS_TICKET | NEEDS_HOST,
+                    &fields_reserve, NULL},
+    [OP_AWAIT] = {"await", ACCESS_OWNER, SUBJECT_JOB, NEEDS_REQUEST | NEEDS_TICKET, &fields_await, NULL},
+
     [OP_LINKS] = {"links", ACCESS_ANYONE, SUBJECT_LINK, 0, NULL, NULL},
     [OP_LINK_HOLD] = {"link_hold", ACCESS_OWNER, SUBJECT_LINK, NEEDS_REQUEST | NEEDS_TICKET,
                       &fields_link_hold, NULL},
@@ -193,6 +210,8 @@ void query_require(struct query *q)
     const struct request *r = job ? &job->request : q->request;
     if (r && r->timing.deadline_ms)
     q->requires.known |= REQUIRES_DEADLINE;
+    if (job && (job->queue.n_ranges || job->queue.n_after || job->queue.most_running))
+    q->requires.known |= REQUIRES_QUEUE;
     /* The first release takes stdin only from an attached client. */
     if (job && (job_files_are_named(&job->invocation.files) ||
                 (job->invocation.has_input && !job->invocation.attached)))
@@ -203,6 +222,8 @@ int64_t query_wait_ms(const struct query *q)
 {
     if (q->op == OP_READ || q->op == OP_FEED)
         return q->stream.wait_ms;
+    if (q->op == OP_AWAIT)
+        return q->await.wait_ms;
     if (q->op == OP_TEND)
         return q->tend.wait_ms;
     return q->op == OP_JOBS ? q->jobs.wait_ms : 0;

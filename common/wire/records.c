@@ -103,7 +103,9 @@ SCHEMA(job_record, job_record, check_job_record,
        INNER(closed, ending),
        TIME(closed_wall_ms),
        PLAIN(stopping, flag),
-       NUMBER(order, u64, INT64_MAX));
+       NUMBER(order, u64, INT64_MAX),
+       PLAIN(stand_in, flag),
+       PLAIN(released, flag));
 #undef T
 
 #define T struct run_record
@@ -175,7 +177,8 @@ SCHEMA(record, record, NULL,
        MAYBE(learnt, learnt),
        MAYBE(template, template),
        MAYBE(acts, act_page),
-       MAYBE(stream, stream_record));
+       MAYBE(stream, stream_record),
+       MAYBE(use, share_use));
 #undef T
 
 // clang-format on

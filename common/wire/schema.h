@@ -140,3 +140,5 @@ extern const struct schema schema_timing, schema_proposal, schema_site_link, sch
     schema_booking;
 extern const struct schema schema_invocation, schema_checks, schema_pulse, schema_service_spec,
     schema_rescaling, schema_service_load, schema_service, schema_service_record, schema_learnt;
+extern const struct schema schema_queue_options, schema_queue_status, schema_reservation, schema_opening,
+    schema_share_terms, schema_share_use;

@@ -31,6 +31,7 @@ uint64_t job_digest(const struct job *j)
     struct job asked = *j;
     asked.id[0] = asked.owner[0] = '\0';
     asked.wait_ms = 0;
+    asked.queue.must_be_possible = false;
     asked.invocation.has_input = false;
     asked.checks = NULL;
     /* The request's own digest ignores the order of labels. */
@@ -42,7 +43,11 @@ uint64_t job_digest(const struct job *j)
     asked.ending = (struct ending){0};
     asked.n_places = 0;
     asked.silent = false;
+    asked.queue_status = (struct queue_status){0};
     asked.stored = (struct job_storage){0};
+    /* Options that are all unset must leave no trace, whatever the pointers of empty lists are. */
+    asked.queue.ranges = asked.queue.n_ranges ? asked.queue.ranges : NULL;
+    asked.queue.after = asked.queue.n_after ? asked.queue.after : NULL;
     return schema_digest(&schema_job, &asked, request_digest(&j->request, j->site));
 }
 

@@ -117,7 +117,7 @@ static void send_state(struct records *rec, struct site_state state)
 void records_send(struct records *rec, struct host_record *r)
 {
     stamp(rec, r);
-    send_state(rec, (struct site_state){r, 1, NULL});
+    send_state(rec, (struct site_state){.hosts = r, .n_hosts = 1});
 }
 
 void records_note(struct records *rec, struct host *h, bool urgent)
@@ -144,7 +144,7 @@ void records_resend(struct records *rec)
 
 static void post(struct records *rec, struct outbox *out, const struct host_record *asked)
 {
-    send_state(rec, (struct site_state){out->records.items, out->records.n, asked});
+    send_state(rec, (struct site_state){out->records.items, out->records.n, .asked = asked});
     VEC_FREE(&out->records);
     arena_free(&out->arena);
     out->holdings = 0;

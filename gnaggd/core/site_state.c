@@ -169,7 +169,7 @@ void site_state_share(struct site_view *v, link_id scheduler)
     for (const struct known_host *k; (k = map_next(&v->elsewhere, &cursor));) {
         struct host_record r = known_host_record(k, v->node->now_ms);
         if (r.host[0])
-            records_pass_on(v->records, scheduler, (struct site_state){&r, 1, NULL});
+            records_pass_on(v->records, scheduler, (struct site_state){.hosts = &r, .n_hosts = 1});
     }
 }
 

@@ -108,7 +108,7 @@ static bool check_task(struct trial *t, const struct submission *s, uint32_t ind
     bool succeeded = false;
     uint32_t rounds = 0;
     VEC_EACH (p, &all) {
-        uint32_t good = 0, earlier = 0;
+        uint32_t good = 0, earlier = 0, evicted = 0;
         VEC_EACH (other, &all) {
             bool same = process_number(*p, "OGIVE_ROUND") == process_number(*other, "OGIVE_ROUND");
             if (other < p)
@@ -116,8 +116,9 @@ static bool check_task(struct trial *t, const struct submission *s, uint32_t ind
             earlier += same && other < p;
             struct ending ending = process_ending(*other);
             good += same && ending_is_success(&ending);
+            evicted += same && cause_is_eviction(ending.cause);
         }
-        rounds += !earlier;
+        rounds += !earlier && !evicted;
         succeeded |= good == s->job.request.count;
         if (process_end_ms(*p) > t->world->now_ms)
             trial_violation(t, "%s still has a process", s->ticket.id);

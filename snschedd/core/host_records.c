@@ -66,7 +66,7 @@ void host_records_share(struct scheduler *s, const struct link *with)
          takes_site_state(with) && (k = map_next(&s->site_state.hosts, &cursor));) {
         struct host_record r = known_host_record(k, s->node->now_ms);
         struct site_state one =
-            r.host[0] ? (struct site_state){&r, 1, NULL} : (struct site_state){.asked = &r};
+            r.host[0] ? (struct site_state){.hosts = &r, .n_hosts = 1} : (struct site_state){.asked = &r};
         node_send(s->node, with->id, &(struct message){.site_state = &one});
     }
 }

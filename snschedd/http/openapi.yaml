@@ -687,10 +687,15 @@ components:
         workdir: {type: string}
         retries: {type: integer}
         wait: {$ref: "#/components/schemas/Time", description: How long it may be queued}
+        name: {type: string}
+        priority: {type: integer, description: "Of your own waiting jobs, the higher starts first"}
+        after: {type: array, items: {type: string}, description: Jobs of yours that must succeed first}
+        after_any: {type: array, items: {type: string}, description: Jobs of yours that must end first}
+        idempotent: {type: boolean, description: It starts again soon after its host goes silent}
     JobOrder:
       allOf: [{$ref: "#/components/schemas/Request"}, {$ref: "#/components/schemas/Handling"}]
       properties:
-        array: {type: [integer, string], examples: [10, 5-9]}
+        array: {type: [integer, string], examples: [10, 5-9, "1,3,5-9:2%4"]}
     Failure:
       type: object
       required: [ok, error]

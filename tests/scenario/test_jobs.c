@@ -177,7 +177,7 @@ static struct phrase evicted_of(struct world *w, const uint64_t *held, size_t n,
     world_run(w, 2 * MINUTE_MS);
     struct phrase ids = {""};
     for (size_t i = 0; i < n; i++)
-        if (job_seen(a, phrase_of("%zu", i).text)->jobs.rows->ending.cause == CAUSE_EVICTED)
+        if (job_seen(a, phrase_of("%zu", i).text)->jobs.runs->ending.cause == CAUSE_EVICTED)
             ids = phrase_of("%.100s%zu", ids.text, i);
     return ids;
 }
@@ -222,7 +222,9 @@ SCENARIO(memory_pressure_evicts_the_newest_jobs_only_and_the_audit_has_it)
         world_run(*state, SECOND_MS);
     }
     world_run(*state, 2 * MINUTE_MS);
-    assert_job(a, "new", JOB_FAILED, CAUSE_EVICTED, 137);
+    assert_queued(a, "new");
+    assert_int_equal(job_seen(a, "new")->jobs.runs->ending.cause, CAUSE_EVICTED);
+    assert_int_equal(job_seen(a, "new")->jobs.runs->ending.status, 137);
     assert_running(a, "middle");
     assert_running(a, "old");
     assert_int_equal(leases_audited(a).evicted, 1);

@@ -250,7 +250,32 @@ static const struct run run_with_files = {
     .files = {true, true, BLOB, BLOB, {.files = 3, .bytes = 70000}, 5, 6, 7}};
 static const struct step step_with_inputs = {.place = {"a", "n1"}, .inputs = BLOB};
 
+static const struct index_range index_ranges[] = {{1, 3, 2}, {5, 9, 4}};
+static const struct dependency dependency = {"job-0", true};
+static const uint32_t failed_tasks[] = {3, 9};
+static const struct job queued_job = {
+    "job-1", .queue = {"sweep", -7, true, 2, index_ranges, 2, &dependency, 1, true},
+    .queue_status = {WAIT_TURN, 12, "job-2", "bob@org", 3, failed_tasks, 2, 960}};
+static const struct run trimmed_run = {
+    "job-1", .ticket = {TICKET}, .place = {PLACE}, .cpu = 960, 1000, RERUN_ASKED, 1.5};
+static const struct lease trimmed_lease = {{TICKET}, {PLACE}, .demand.cpu_asked = 1000};
+static const struct opening opening = {{PLACE}, 90000, true, true};
+static const struct share_terms share_terms = {1.5, 2, 0.5};
+static const struct answer queueing = {ITEM_IN(jobs, rows, queued_job), ITEM_IN(jobs, runs, trimmed_run),
+                                       ITEM_IN(leases, rows, trimmed_lease),
+                                       .queue = {&opening, 1, &share_terms, 4}};
+static const struct reservation_terms reservation = {0xfeedface12345678, 1728000000000, 90000, 15000, true};
+static const struct share_use share_use = {"ann@org", 12.5, 2, 0.5, 1728000000000};
+
 const struct sample_message sample_messages[] = {
+    {"queueing", {.answer = &queueing}},
+    {"queued_hold", QUERY(.op = OP_HOLD, .requires = {REQUIRES_QUEUE}, .search = {.queued = true, true, 77})},
+    {"requeue", QUERY(.op = OP_REQUEUE, .ticket = &ticket, .requeue.failed = true)},
+    {"reserve", QUERY(.op = OP_RESERVE, .reserve.reservation = &reservation)},
+    {"await", QUERY(.op = OP_AWAIT, .await.wait_ms = 5000)},
+    {"max_lease",
+     {.report = &(const struct report){.inventory = &(const struct inventory){.max_lease_ms = DAY_MS}}}},
+    {"site_use", {.site_state = &(const struct site_state){ITEM(uses, share_use)}}},
     {"tend_files", QUERY(.op = OP_TEND, .requires = {REQUIRES_FILES}, .tend.job = &job_with_files,
                          .tend.run = &run_with_files, .tend.files = {BLOB, BLOB, true, true, true})},
     {"blob_find", QUERY(.op = OP_BLOB_FIND, .blobs = {&blob, 1, true})},
@@ -369,6 +394,10 @@ static const struct learnt_record learnt = {"ann@org", "web", {BYTES("\x01\x00\x
 static const struct act_page act_page = {&act, 1};
 
 const struct sample_record sample_records[] = {
+    {"use", {.use = &share_use}},
+    {"stand_in",
+     {.job =
+          &(const struct job_record){{ROLE_USER, "org", "ann"}, {JOB}, .stand_in = true, .released = true}}},
     {"step_inputs", {.steps = &(const struct step_page){{TICKET}, 0, &step_with_inputs, 1}}},
     {"short_output",
      {.run =

@@ -1,5 +1,7 @@
 #include "client/commands/job/options.h"
 
+#include <stdio.h>
+
 #include "common/os/clock.h"
 
 int job_options_finish(struct job_options *o, struct client *c)
@@ -17,7 +19,11 @@ void job_options_prepare(struct job_options *o, const char *wait)
     *o = (struct job_options){0};
     fields_as_options(job_fields, JOB_COMMAND, HELP_JOB, o, o->command);
     fields_as_options(job_fields, JOB_HANDLING, HELP_JOB, o, o->handling);
-    option_named(o->handling, "--wait")->fallback = wait;
+    struct error ignored;
+    parse_duration(wait, &o->job.wait_ms, &ignored);
+    snprintf(o->wait_help, sizeof o->wait_help, "%s (default %s)", option_named(o->handling, "--wait")->help,
+             wait);
+    option_named(o->handling, "--wait")->help = o->wait_help;
     request_options_prepare(&o->request, OP_SUBMIT);
 }
 

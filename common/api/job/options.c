@@ -7,21 +7,59 @@
 #include <unistd.h>
 
 #include "common/base/alloc.h"
+#include "common/model/indexes.h"
 
 static int parse_array(const char *text, void *out, struct error *err)
 {
-    struct job *job = out;
-    const char *dash = text[0] ? strchr(text + 1, '-') : NULL;
-    uint32_t last;
-    if (!dash)
-        return parse_count(text, &job->array, err) < 0 ? error_wrap(err, "write N or FIRST-LAST") : 0;
-    if (parse_whole(phrase_of("%.*s", (int)(dash - text), text).text, &job->first_index, err) < 0 ||
-        parse_whole(dash + 1, &last, err) < 0)
-        return error_wrap(err, "write N or FIRST-LAST");
-    if (last < job->first_index || last > INT32_MAX)
-        return error_set(err, "in '%s', the last index must be from the first to %d", text, INT32_MAX);
-    job->array = last - job->first_index + 1;
+    struct job_options *o = out;
+    return job_parse_indexes(text, &o->job, &o->arena, err);
+}
+
+static int parse_priority(const char *text, void *out, struct error *err)
+{
+    uint32_t size;
+    if (parse_whole(text + (text[0] == '-' || text[0] == '+'), &size, err) < 0 || size > PRIORITY_MAX)
+        return error_set(err, "'%s' is not a whole number from -%d to %d", text, PRIORITY_MAX, PRIORITY_MAX);
+    *(int32_t *)out = text[0] == '-' ? -(int32_t)size : (int32_t)size;
     return 0;
+}
+
+static int parse_job_name(const char *text, void *out, struct error *err)
+{
+    if (!text[0] || strlen(text) >= JOB_NAME_SIZE || !text_is_plain(text))
+        return error_set(err, "write one line of 1 to %d bytes", JOB_NAME_SIZE - 1);
+    text_copy(out, JOB_NAME_SIZE, text);
+    return 0;
+}
+
+/* Takes one id, or several with commas between them. */
+static int add_dependencies(const char *text, struct job_options *o, bool any_ending, struct error *err)
+{
+    for (const char *at = text;; at += strcspn(at, ",") + 1) {
+        struct dependency d = {.any_ending = any_ending};
+        if (parse_name(phrase_of("%.*s", (int)strcspn(at, ","), at).text, d.id, err) < 0)
+            return -1;
+        VEC_PUSH(&o->after, d);
+        if (!strchr(at, ','))
+            return 0;
+    }
+}
+
+static int add_after(const char *text, void *out, struct error *err)
+{
+    return add_dependencies(text, out, false, err);
+}
+
+static int add_after_any(const char *text, void *out, struct error *err)
+{
+    return add_dependencies(text, out, true, err);
+}
+
+static int parse_wait(const char *text, void *out, struct error *err)
+{
+    struct job_options *o = out;
+    o->wait_given = true;
+    return parse_duration(text, &o->job.wait_ms, err);
 }
 
 /* The word points into `text`. */
@@ -102,8 +140,9 @@ static int parse_own_workdir(const char *text, void *out, struct error *err)
 const struct user_field job_fields[] = {
     {JOB_COMMAND, "command", "COMMAND", NULL, add_word, OPTION(arguments), .shape = FIELD_WORDS,
      .help = "After --, with its arguments. No shell reads them"},
-    {JOB_ARRAY, "array", "--array", "N|A-B", parse_array, OPTION(job),
-     .help = "As many tasks, told apart by $OGIVE_ARRAY_INDEX"},
+    {JOB_ARRAY, "array", "--array", "N|LIST", parse_array,
+     .help = "N tasks, or those in a list like 1,3,5-9:2, each with its $OGIVE_ARRAY_INDEX. "
+             "%4 at the end runs four at once"},
     {JOB_HANDLING, "env", "--env", "KEY[=VALUE]", add_variable, .flag_parse = add_own_variable,
      .shape = FIELD_PAIRS, SERVICE(environment), .file_size = sizeof(struct bytes), .file_parse = parse_word,
      .help = "Sets a variable, or passes yours on. May be repeated"},
@@ -112,8 +151,18 @@ const struct user_field job_fields[] = {
      .help = "A folder on the host, in place of a scratch one"},
     {JOB_HANDLING, "retries", "--retries", "N", parse_whole, OPTION(job.retries), .fallback = "0",
      .help = "Times to start a task again that failed"},
-    {JOB_HANDLING, "wait", "--wait", "TIME", parse_duration, OPTION(job.wait_ms), .unit = "s",
+    {JOB_HANDLING, "wait", "--wait", "TIME", parse_wait, .unit = "s",
      .help = "How long it may wait for room"},
+    {JOB_HANDLING, "name", "--name", "TEXT", parse_job_name, OPTION(job.queue.name),
+     .help = "Shown beside its id"},
+    {JOB_HANDLING, "priority", "--priority", "N", parse_priority, OPTION(job.queue.priority), .fallback = "0",
+     .help = "Of your own waiting jobs, the higher starts first"},
+    {JOB_HANDLING, "after", "--after", "ID", add_after, .shape = FIELD_WORDS,
+     .help = "Starts once that job of yours has succeeded. May be repeated"},
+    {JOB_HANDLING, "after_any", "--after-any", "ID", add_after_any, .shape = FIELD_WORDS,
+     .help = "Starts once that job has ended, however it did. May be repeated"},
+    {JOB_HANDLING, "idempotent", "--idempotent", NULL, parse_bool, OPTION(job.queue.idempotent),
+     .help = "It may run twice at once, so it starts again soon after its host goes silent"},
     {JOB_HANDLING, "id", "--id", "KEY", parse_name, OPTION(job.id),
      .help = "Names it, so that asking again makes no second job"},
     {0},
@@ -165,6 +214,9 @@ int job_options_check(struct job_options *o, uint64_t random, struct error *err)
     TEXT_COPY(o->ticket.id, o->job.id);
     TEXT_COPY(o->query.site, o->request.query.site);
     o->job.request = *r;
+    o->job.queue.after = o->after.items;
+    o->job.queue.n_after = o->after.n;
+    o->job.queue.must_be_possible = !o->wait_given;
     if (r->timing.deadline_ms)
         o->job.wait_ms = LESSER(o->job.wait_ms, r->timing.deadline_ms);
     struct invocation *v = &o->job.invocation;
@@ -178,5 +230,6 @@ void job_options_free(struct job_options *o)
     request_options_free(&o->request);
     VEC_FREE(&o->arguments);
     VEC_FREE(&o->environment);
+    VEC_FREE(&o->after);
     arena_free(&o->arena);
 }

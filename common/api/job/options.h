@@ -13,8 +13,11 @@ struct job_options {
     struct ticket ticket;
     struct query query;
     word_list arguments, environment;
-    bool keyed; /* It is read from a body, so errors speak of the key `command` and not of "--". */
+    VEC(struct dependency) after;
+    bool wait_given; /* Otherwise `job.wait_ms` is the default of the command or the route. */
+    bool keyed;      /* It is read from a body, so errors speak of the key `command` and not of "--". */
     struct arena arena;
+    char wait_help[NOTE_SIZE];
     struct option command[FIELDS_MAX], handling[FIELDS_MAX]; /* The command line's rows. */
 };
 

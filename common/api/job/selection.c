@@ -1,5 +1,7 @@
 #include "common/api/job/selection.h"
 
+#include "common/model/indexes.h"
+
 int parse_selected(const char *text, void *out, struct error *err)
 {
     uint32_t number;
@@ -11,7 +13,10 @@ int parse_selected(const char *text, void *out, struct error *err)
 
 int selection_check(struct selection s, const struct job *job, struct error *err)
 {
-    if (s.index != EVERY && (s.index < job->first_index || s.index - job->first_index >= job_size(job)))
+    bool missing = s.index != EVERY && job_position(job, (uint32_t)s.index) == NO_POSITION;
+    if (missing && job->queue.n_ranges)
+        return error_set(err, "job %s has no task %u", job->id, (uint32_t)s.index);
+    if (missing)
         return error_set(err, "job %s has the tasks %u to %u", job->id, job->first_index,
                          job->first_index + job_size(job) - 1);
     if (s.rank >= job->request.count)

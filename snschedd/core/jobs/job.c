@@ -2,9 +2,14 @@
 
 #include <assert.h>
 
+#include "common/model/indexes.h"
+
+/* Past this, a task that Ogive keeps stopping spends its retries, so that it ends at last. */
+enum { FREE_ROUNDS_MAX = 1000 };
+
 uint32_t progress_index(const struct tracked_run *r)
 {
-    return r->run.index - r->job->record.job.first_index;
+    return job_position(&r->job->record.job, r->run.index);
 }
 
 static struct round round_before(const struct job_task *e, size_t end)
@@ -50,15 +55,52 @@ static bool anything_ran(struct round round)
     return false;
 }
 
+enum rerun round_rerun(struct round round)
+{
+    enum rerun rerun = RERUN_NONE;
+    for (size_t i = 0; i < round.n; i++)
+        rerun = GREATER(rerun, round.runs[i]->run.rerun);
+    return rerun;
+}
+
+/* An attached job has a person waiting at it, and a service replaces its own replicas. */
+enum rerun progress_rerun_for(const struct tracked_run *r, enum cause cause)
+{
+    const struct job *job = &r->job->record.job;
+    if (r->run.rerun == RERUN_ASKED)
+        return RERUN_ASKED;
+    bool excused = (cause_is_eviction(cause) && !job->invocation.attached) ||
+                   (cause == CAUSE_LOST && job->queue.idempotent);
+    return excused && !job->checks && r->run.round < FREE_ROUNDS_MAX ? RERUN_FREE : RERUN_NONE;
+}
+
+static bool is_in_last_round(const struct tracked_run *r)
+{
+    const struct job_task *e = &r->job->tasks[progress_index(r)];
+    return e->runs.items[e->runs.n - 1]->run.round == r->run.round;
+}
+
+bool progress_is_superseded(const struct tracked_run *r)
+{
+    return r->run.rerun == RERUN_ASKED || (r->run.rerun && !is_in_last_round(r));
+}
+
+bool progress_may_resume(const struct tracked_run *r)
+{
+    return r->run.silent && r->run.rerun == RERUN_FREE && r->run.ticket.count == 1 && is_in_last_round(r) &&
+           r->job->tasks[progress_index(r)].state == JOB_QUEUED;
+}
+
 /* A round in which nothing ran costs no retry. One that ran out of time would only do so again. */
 static bool wants_another(const struct job *job, const struct job_task *e)
 {
     struct round last = progress_round(e);
-    if (!anything_ran(last))
+    if (!anything_ran(last) || round_rerun(last))
         return true;
     uint32_t spent = 0;
-    for (size_t end = e->runs.n; end > 0; end -= round_before(e, end).n)
-        spent += anything_ran(round_before(e, end));
+    for (size_t end = e->runs.n; end > 0 && round_rerun(round_before(e, end)) != RERUN_ASKED;
+         end -= round_before(e, end).n)
+        spent += anything_ran(round_before(e, end)) && !round_rerun(round_before(e, end));
     enum cause cause = decider(last)->ending.cause;
     return spent <= job->retries && cause != CAUSE_LEASE_ENDED && cause != CAUSE_RELEASED;
 }
@@ -75,14 +117,16 @@ static enum job_state state_of(const struct job_record *record, const struct job
     for (size_t i = 0; i < last.n; i++)
         if (last.runs[i]->run.state != STAGE_ENDED)
             return JOB_RUNNING;
-    if (success_is_unproven(&record->job, last))
+    bool counts = round_rerun(last) != RERUN_ASKED;
+    if (counts && success_is_unproven(&record->job, last))
         return JOB_FAILED;
-    if (last.n && ending_is_success(&decider(last)->ending))
+    if (counts && last.n && ending_is_success(&decider(last)->ending))
         return JOB_DONE;
     bool another = wants_another(&record->job, e);
     if (!record->closed.cause)
         return another ? JOB_QUEUED : JOB_FAILED;
-    if (record->closed.cause == CAUSE_WAIT_OVER || (record->closed.cause == CAUSE_LOST && !record->stopping))
+    if (record->closed.cause == CAUSE_WAIT_OVER || record->closed.cause == CAUSE_DEPENDENCY ||
+        (record->closed.cause == CAUSE_LOST && !record->stopping))
         return JOB_FAILED;
     return another || decider(last)->ended_wall_ms >= record->closed_wall_ms ? JOB_CANCELLED : JOB_FAILED;
 }
@@ -134,7 +178,7 @@ static void show_task(const struct job_entry *j, const struct job_task *e, struc
 {
     struct round last = progress_round(e);
     bool ended = job_has_ended(e->state);
-    if (ended && (!anything_ran(last) ||
+    if (ended && (!anything_ran(last) || round_rerun(last) == RERUN_ASKED ||
                   (e->state == JOB_CANCELLED && decider(last)->ended_wall_ms < j->record.closed_wall_ms))) {
         row->ending = j->record.closed;
     } else if (ended && success_is_unproven(&j->record.job, last)) {

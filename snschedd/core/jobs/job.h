@@ -98,6 +98,13 @@ uint32_t progress_index(const struct tracked_run *r);
 struct round progress_round(const struct job_task *e);
 /* Whether anything ran in an earlier round of the run's task. */
 bool progress_has_run_before(const struct tracked_run *r);
+enum rerun round_rerun(struct round round);
+/* Whether a run that ends for this cause is followed by another round for free. */
+enum rerun progress_rerun_for(const struct tracked_run *r, enum cause cause);
+/* Whether another round takes its place whatever its host may yet say, so that its results do not count. */
+bool progress_is_superseded(const struct tracked_run *r);
+/* Whether a run that was given up may go on after all, as nothing has taken its place. */
+bool progress_may_resume(const struct tracked_run *r);
 /* Brings a task's state up to date, and returns whether that changed it. */
 bool progress_judge(struct job_entry *j, uint32_t index);
 /* Whether the job would have ended even if it had not been closed. */

@@ -1,5 +1,6 @@
 #include "snschedd/core/jobs/jobs.h"
 
+#include "common/model/indexes.h"
 #include "snschedd/core/jobs/placer.h"
 #include "snschedd/core/jobs/recovery.h"
 #include "snschedd/core/jobs/retention.h"
@@ -98,7 +99,7 @@ static int in_order(const void *left, const void *right)
 static void restore_run(struct scheduler *s, const struct run *run)
 {
     struct job_entry *j = job_table_find(s, run->ticket.owner, run->job);
-    if (!j || run->index - j->record.job.first_index >= job_size(&j->record.job)) {
+    if (!j || job_position(&j->record.job, run->index) == NO_POSITION) {
         journal_erase(&s->node->journal, job_table_run_key(run).text);
         return;
     }
@@ -106,7 +107,9 @@ static void restore_run(struct scheduler *s, const struct run *run)
     r->heard_ms = s->node->now_ms;
     r->ends_ms =
         s->node->now_ms + request_implemented(&j->record.job.request, run->implementation).demand.duration_ms;
-    r->stop = j->record.stopping ? j->record.closed.cause : CAUSE_NONE;
+    r->stop = j->record.stopping          ? j->record.closed.cause
+              : run->rerun == RERUN_ASKED ? CAUSE_REQUEUED
+                                          : CAUSE_NONE;
     job_table_note_change(s, j, r);
 }
 

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "common/model/indexes.h"
 #include "common/model/reasons.h"
 #include "snschedd/core/jobs/order.h"
 #include "snschedd/core/jobs/queue.h"
@@ -39,7 +40,7 @@ static void take_lease(struct scheduler *s, const struct task *t, const struct a
     const struct attempt *attempt = t->context;
     struct job_entry *j = attempt->job;
     struct round last = progress_round(&j->tasks[attempt->index]);
-    struct run run = {.index = j->record.job.first_index + attempt->index,
+    struct run run = {.index = job_index(&j->record.job, attempt->index),
                       .round = last.n ? last.runs[0]->run.round + 1 : 0,
                       .ticket = t->ticket,
                       .implementation = t->request.demand.implementation,

@@ -2,6 +2,7 @@
 
 #include <signal.h>
 
+#include "common/model/indexes.h"
 #include "snschedd/core/jobs/placer.h"
 #include "snschedd/core/jobs/queue.h"
 #include "snschedd/core/jobs/steps.h"
@@ -66,7 +67,8 @@ static struct job job_asked(const struct task *t)
                       .array = sent->array,
                       .retries = sent->retries,
                       .wait_ms = sent->wait_ms,
-                      .steps_digest = sent->steps_digest};
+                      .steps_digest = sent->steps_digest,
+                      .queue = sent->queue};
     TEXT_COPY(job.id, t->ticket.id);
     TEXT_COPY(job.owner, t->ticket.owner);
     TEXT_COPY(job.site, t->q->site);
@@ -220,7 +222,7 @@ static void conclude_flow(struct task *t)
 
 static const struct tracked_run *run_named(const struct job_entry *j, const struct run *named)
 {
-    uint32_t index = named->index - j->record.job.first_index;
+    uint32_t index = job_position(&j->record.job, named->index);
     if (index < job_size(&j->record.job))
         VEC_EACH (r, &j->tasks[index].runs)
             if ((*r)->run.round == named->round && (*r)->run.rank == named->rank)

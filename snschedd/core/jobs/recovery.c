@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "common/model/indexes.h"
 #include "snschedd/core/jobs/steps.h"
 #include "snschedd/core/jobs/table.h"
 #include "snschedd/core/jobs/tracker.h"
@@ -51,7 +52,8 @@ struct job_entry *recovery_stand_in(struct scheduler *s, const struct run *run)
                 .submitted_wall_ms = run->started_wall_ms ? run->started_wall_ms : scheduler_wall_ms(s)},
         .closed = damage(),
         .closed_wall_ms = scheduler_wall_ms(s),
-        .order = s->jobs->last_order + 1};
+        .order = s->jobs->last_order + 1,
+        .stand_in = true};
     TEXT_COPY(record.job.id, run->job);
     TEXT_COPY(record.job.owner, run->ticket.owner);
     struct error ignored;
@@ -69,13 +71,6 @@ struct job_entry *recovery_stand_in(struct scheduler *s, const struct run *run)
         progress_judge(j, i);
     job_table_note_change(s, j, NULL);
     return j;
-}
-
-static bool is_bare_stand_in(const struct job_entry *j)
-{
-    const struct invocation *v = &j->record.job.invocation;
-    return !j->n_runs && j->record.closed.cause == CAUSE_LOST && v->n_arguments == 1 &&
-           v->arguments->size == unknown_command.size && v->arguments->data[0] == unknown_command.data[0];
 }
 
 void recovery_check_steps(struct scheduler *s, struct job_entry *j)
@@ -147,7 +142,7 @@ static int by_round(const void *left, const void *right)
 /* Returns whether the run has a place in its job. */
 static bool take_over(struct scheduler *s, struct job_entry *j, struct run run)
 {
-    uint32_t index = run.index - j->record.job.first_index;
+    uint32_t index = job_position(&j->record.job, run.index);
     if (index >= job_size(&j->record.job))
         return false;
     struct job_task *e = &j->tasks[index];
@@ -200,7 +195,7 @@ static void hear_host(struct task *t, size_t index, const struct answer *a)
     if (!is_own && (run.source.scheduler || !j))
         return;
     /* A stand-in that was made from a key alone does not know how many tasks and ranks its job had. */
-    if (j && is_own && is_bare_stand_in(j)) {
+    if (j && is_own && j->record.stand_in && !j->n_runs) {
         job_table_forget(s, j);
         j = NULL;
     }

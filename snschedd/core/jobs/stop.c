@@ -5,10 +5,11 @@
 struct query run_query(const struct tracked_run *r)
 {
     /* A run that was given up must not go on, whatever its host's clock has done. */
+    bool given_up = r->run.state == STAGE_ENDED && !progress_may_resume(r);
     return (struct query){.op = OP_TEND,
                           .ticket = &r->run.ticket,
                           .tend.run = &r->run,
-                          .tend.stop = r->run.state == STAGE_ENDED ? CAUSE_LEASE_ENDED : r->stop};
+                          .tend.stop = given_up ? CAUSE_LEASE_ENDED : r->stop};
 }
 
 void run_signal(struct scheduler *s, const struct tracked_run *r, uint32_t signal)

@@ -11,6 +11,7 @@
 #define RETRY_MS (2 * SECOND_MS)
 #define LATE_RETRY_MS MINUTE_MS /* For a host that has long been silent. */
 #define LATE_MS (10 * MINUTE_MS)
+#define REQUEUED_SILENCE_MS (10 * SECOND_MS)
 
 struct poll {
     struct tracked_run *run;
@@ -23,6 +24,11 @@ static void take_ending(struct scheduler *s, struct tracked_run *r, struct endin
 {
     struct job_entry *j = r->job;
     uint32_t index = progress_index(r);
+    /* A run that was given up for free stays so, unless it turns out to have ended by itself in time. */
+    if (r->run.state == STAGE_ENDED && r->run.rerun &&
+        (progress_is_superseded(r) || ending.cause != CAUSE_OWN))
+        ending = r->run.ending;
+    r->run.rerun = progress_rerun_for(r, ending.cause);
     if (r->run.state != STAGE_ENDED) {
         r->run.ended_wall_ms = j->active_wall_ms = scheduler_wall_ms(s);
         j->waits_from_ms = s->node->now_ms;
@@ -42,6 +48,18 @@ static void take_ending(struct scheduler *s, struct tracked_run *r, struct endin
     queue_wake(s);
 }
 
+static void resume(struct scheduler *s, struct tracked_run *r)
+{
+    r->run.state = STAGE_RUNNING;
+    r->run.silent = false;
+    r->run.rerun = RERUN_NONE;
+    r->run.ending = (struct ending){0};
+    r->run.ended_wall_ms = 0;
+    job_table_save_run(s, r);
+    progress_judge(r->job, progress_index(r));
+    job_table_note_change(s, r->job, r);
+}
+
 static void hear(struct task *t, size_t index, const struct answer *a)
 {
     (void)index;
@@ -51,7 +69,13 @@ static void hear(struct task *t, size_t index, const struct answer *a)
     if (!a || a->outcome != OUTCOME_DONE || !a->jobs.n_runs || r->answered)
         return;
     const struct run *told = a->jobs.runs;
-    bool news = r->run.silent || told->state > r->run.state;
+    /* A host says what CPU the lease has only while it lasts, and an older host never. */
+    bool resized = (told->cpu || told->cpu_asked) && told->cpu != r->run.cpu;
+    bool news = r->run.silent || told->state > r->run.state || resized;
+    if (resized) {
+        r->run.cpu = told->cpu;
+        r->run.cpu_asked = told->cpu_asked;
+    }
     if (r->job->hooks)
         r->job->hooks->heard(s, r->job->controller, a);
     else if (a->jobs.pulse && progress_is_damaged(r->job))
@@ -69,8 +93,13 @@ static void hear(struct task *t, size_t index, const struct answer *a)
          * followed. */
         if (ending.cause == CAUSE_LAPSED && r->run.state != STAGE_STARTING)
             ending = ending_of(CAUSE_LOST, "its host has no trace of it");
+        if (ending.cause == CAUSE_LEASE_ENDED && !ending.note[0] && !told->longest_ms &&
+            r->job->record.job.request.purpose == PURPOSE_OPEN_JOB)
+            TEXT_COPY(ending.note, "no job may run for longer than its host's max_lease");
         r->run.silent = false;
         take_ending(s, r, ending);
+    } else if (r->run.state == STAGE_ENDED && progress_may_resume(r)) {
+        resume(s, r);
     } else if (r->run.state != STAGE_ENDED && news) {
         r->run.silent = false;
         r->run.state = GREATER(r->run.state, told->state);
@@ -98,13 +127,16 @@ static void take_silence(struct scheduler *s, struct tracked_run *r)
         r->run.silent = true;
         job_table_note_change(s, r->job, r);
     }
-    if (r->run.silent && now_ms >= dead_by_ms(r) &&
-        now_ms - r->failing_ms >= s->settings.jobs_lost_after_ms) {
+    bool dead = now_ms >= dead_by_ms(r);
+    int64_t patience_ms = r->run.rerun == RERUN_ASKED ? REQUEUED_SILENCE_MS : s->settings.jobs_lost_after_ms;
+    if (r->run.silent && (dead || progress_rerun_for(r, CAUSE_LOST)) &&
+        now_ms - r->failing_ms >= patience_ms) {
         node_log(s->node, LOG_LEVEL_WARNING, "job %s of %s is lost with host %s/%s", r->run.job,
                  r->run.ticket.owner, r->run.place.site, r->run.place.host);
         take_ending(s, r,
-                    ending_of(CAUSE_LOST, "the host has been silent for %s, and the lease has ended",
-                              format_duration(now_ms - r->failing_ms).text));
+                    ending_of(CAUSE_LOST, "the host has been silent for %s%s",
+                              format_duration(now_ms - r->failing_ms).text,
+                              dead ? ", and the lease has ended" : ""));
     }
 }
 
