@@ -12,6 +12,7 @@ int main(int argc, char **argv)
         {"quotes", cmd_quotes, "Print what each host of a trace would have quoted"},
         {"promises", cmd_promises, "Fill the hosts of a trace with leases, and count those kept"},
         {"generate", cmd_generate, "Write a trace of made-up hosts"},
+        {"queue", cmd_queue, "Print when the jobs of a log would start"},
         {"batch", cmd_batch, "Compare planners on a bag of tasks"},
         {"deadline", cmd_deadline, "Compare three ways of placing tasks with deadlines on a network"},
         {"train", cmd_train, "Rebuild the weights of a learned policy"},
