@@ -10,6 +10,7 @@
 #   VM_CACHE     where the image is kept (build/vm); checkouts can share one
 #   VM_SECONDS   the time limit (1800)
 #   VM_CPUS      (1)
+#   VM_PACKAGES  more Debian packages for the image
 #   VM_SSH_PORT  to look around: this port of 127.0.0.1 leads to the guest's sshd, which lets root in
 #                with the keys in FOLDER/authorized_keys
 #   VM_PORTS     with that, more ports of 127.0.0.1 that lead to the same ports of the guest
@@ -24,6 +25,8 @@ packages=(systemd systemd-sysv udev dbus linux-image-cloud-amd64 procps iproute2
     libzstd1 libarchive13
     libyajl2 libunistring2
     libmetis5 libcurl4 libnlopt0 python3 openssh-server openssh-client sudo logrotate sqlite3 jq openssl)
+read -ra more <<<"${VM_PACKAGES:-}"
+packages+=("${more[@]}")
 
 fail() {
     echo "vm: $*" >&2
