@@ -41,6 +41,28 @@ static int cancel(struct client *c, const struct ticket *ticket, struct reply *r
     return STATUS_DONE;
 }
 
+static void add_count(struct reply *sum, const struct reply *r, struct map *known)
+{
+    (void)known;
+    sum->count += r->count;
+}
+
+static int cancel_all(struct client *c, struct ticket ticket)
+{
+    SCOPED(reply_free) struct reply sum = {0};
+    bool complete = false;
+    TEXT_COPY(ticket.id, "all");
+    struct query q = {.op = OP_CANCEL_ALL, .ticket = &ticket};
+    int status = client_gather(c, q, "jobs", add_count, &sum, &complete);
+    if (status != STATUS_DONE)
+        return status;
+    if (c->json)
+        json_print(json_cancelled_all(sum.count, complete));
+    else
+        printf("Cancelled %u job%s.\n", sum.count, plural(sum.count));
+    return complete ? STATUS_DONE : STATUS_FAILED;
+}
+
 int command_cancel(int argc, char **argv)
 {
     static const struct usage usage = {
@@ -51,7 +73,17 @@ int command_cancel(int argc, char **argv)
     SCOPED(client_close) struct client c = {0};
     struct job_name name;
     SCOPED(reply_free) struct reply r = {0};
+    bool all = false;
     job_name_prepare(&name);
-    client_take(&c, &usage, name.options, argc, argv);
-    return cancel(&c, &name.ticket, &r);
+    name.options[0].required = false;
+    const struct option options[] = {
+        {.more = name.options},
+        {"--all", .out = &all, .help = "All of your jobs that have not ended, or all of that owner's"},
+        {0},
+    };
+    client_take(&c, &usage, options, argc, argv);
+    if (all == (name.ticket.id[0] != '\0'))
+        return client_fail(&c, STATUS_USAGE,
+                           all ? "give an ID or --all, not both" : "ID is missing; give one, or --all");
+    return all ? cancel_all(&c, name.ticket) : cancel(&c, &name.ticket, &r);
 }

@@ -18,6 +18,7 @@ int command_usage(int argc, char **argv);
 int command_activity(int argc, char **argv);
 int command_run(int argc, char **argv);
 int command_submit(int argc, char **argv);
+int command_requeue(int argc, char **argv);
 int command_batch(int argc, char **argv);
 int command_wait(int argc, char **argv);
 int command_logs(int argc, char **argv);

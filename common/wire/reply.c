@@ -54,6 +54,7 @@ void reply_join(struct reply *r, struct packet *part)
     JOIN(children, status, children);
     JOIN(parents, status, parents);
     r->explanation = a->explain.explanation ? a->explain.explanation : r->explanation;
+    r->count += a->queue.count;
     r->last = *a;
 }
 

@@ -1,4 +1,4 @@
-/* The routes that submit, list, await and cancel jobs. */
+/* The routes that submit, list, await, cancel and requeue jobs. */
 #include <inttypes.h>
 
 #include "common/api/job/jobs_json.h"
@@ -128,11 +128,38 @@ static json_t *show_cancel(struct api_call *c)
     return json_cancelled(c->reply.jobs.items);
 }
 
+static int read_cancel_all(struct api_call *c, struct error *err)
+{
+    const struct api_key keys[] = {{"owner", parse_owner, .out = c->ticket.owner}, {0}};
+    TEXT_COPY(c->ticket.id, "all");
+    c->query.ticket = &c->ticket;
+    return api_keys_read(keys, c->input, err);
+}
+
+static json_t *show_cancel_all(struct api_call *c)
+{
+    return json_cancelled_all(c->reply.count, true);
+}
+
+static int read_requeue(struct api_call *c, struct error *err)
+{
+    const struct api_key keys[] = {{"failed", parse_bool, .out = &c->query.requeue.failed}, {0}};
+    return read_job_name(c, keys, err);
+}
+
+static json_t *show_requeue(struct api_call *c)
+{
+    return c->reply.last.outcome == OUTCOME_REFUSED ? json_failure(c->reply.last.text)
+                                                    : json_requeued(c->ticket.id, c->reply.count);
+}
+
 const struct api_route job_routes[] = {
     {"POST", "/v1/submit", OP_SUBMIT, read_submit, show_submit, .size = sizeof(struct job_options),
      free_submit},
     {"GET", "/v1/jobs", OP_JOBS, read_jobs, .show = show_jobs},
     {"GET", "/v1/wait", OP_JOBS, read_wait, show_wait, start_wait, .size = sizeof(struct job_wait)},
     {"POST", "/v1/cancel", OP_CANCEL, read_cancel, show_cancel, start_wait, .size = sizeof(struct job_wait)},
+    {"POST", "/v1/cancel/all", OP_CANCEL_ALL, read_cancel_all, .show = show_cancel_all},
+    {"POST", "/v1/requeue", OP_REQUEUE, read_requeue, .show = show_requeue},
     {0},
 };

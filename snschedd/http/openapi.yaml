@@ -296,6 +296,53 @@ paths:
       responses:
         "200": {description: Done, content: {application/json: {schema: {$ref: "#/components/schemas/Cancelled"}}}}
         default: {$ref: "#/components/responses/Failure"}
+  /v1/cancel/all:
+    post:
+      operationId: cancelAll
+      summary: Ends all of one owner's jobs at this scheduler, but for the replicas of services
+      security: [{token: [user]}]
+      requestBody:
+        content:
+          application/json:
+            example: {}
+            schema:
+              type: object
+              properties:
+                owner: {type: string, description: "For an admin: USER@SITE"}
+      responses:
+        "200":
+          description: Done
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [ok, cancelled]
+                properties: {ok: {const: true}, cancelled: {type: integer, description: How many jobs had not ended}}
+        default: {$ref: "#/components/responses/Failure"}
+  /v1/requeue:
+    post:
+      operationId: requeue
+      summary: Queues a job's running tasks again, or all the tasks of a job that has ended
+      security: [{token: [user]}]
+      requestBody:
+        content:
+          application/json:
+            example: {id: greeting, failed: true}
+            schema:
+              allOf: [{$ref: "#/components/schemas/Named"}]
+              properties:
+                failed: {type: boolean, description: Only the tasks that failed or were cancelled}
+      responses:
+        "200":
+          description: Done
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [ok, id, requeued]
+                properties: {ok: {const: true}, id: {type: string}, requeued: {type: integer, description: How many tasks}}
+        "409": {$ref: "#/components/responses/Failure"}
+        default: {$ref: "#/components/responses/Failure"}
   /v1/drain:
     post:
       operationId: drain
@@ -900,6 +947,20 @@ components:
         cause: {$ref: "#/components/schemas/Text"}
         reason: {$ref: "#/components/schemas/Text"}
         host_silent: {type: boolean, description: "One of its hosts does not answer, so the state is the last that was heard"}
+        name: {$ref: "#/components/schemas/Text"}
+        priority: {type: integer}
+        idempotent: {type: boolean}
+        after: {type: array, items: {required: [id, any_ending]}}
+        most_running: {$ref: "#/components/schemas/Figure"}
+        waiting:
+          type: [object, "null"]
+          description: Null unless some of its tasks are queued
+          properties:
+            for: {enum: [room, turn, dependency, limit, retry]}
+            ahead: {type: integer, description: The waiting jobs that come before it}
+            first: {type: [object, "null"], description: "The id and owner of the first of those, or of its dependency"}
+            reserved_hosts: {type: integer}
+        failed_tasks: {type: array, items: {type: integer}, description: The lowest 1000 indexes of an array's failed tasks}
         runs: {type: array, items: {required: [index, round, rank, site, host, lease, state]}}
     Jobs:
       allOf: [{$ref: "#/components/schemas/Listing"}]

@@ -31,6 +31,12 @@ int job_choose_scheduler(struct client *c, const struct job_options *o)
     int status = client_open(c);
     if (status != STATUS_DONE)
         return status;
+    if (o->job.queue.n_after && session_servers(c->session) > 1) {
+        SCOPED(reply_free) struct reply r = {0};
+        struct ticket first = {0};
+        TEXT_COPY(first.id, o->job.queue.after->id);
+        return job_find(c, &first, &r);
+    }
     if (!o->query.fresh && session_servers(c->session) > 1) {
         SCOPED(reply_free) struct reply r = {0};
         struct scheduler_search s = client_search(c, (struct query){.op = OP_JOBS, .ticket = &o->ticket}, &r);
@@ -61,5 +67,7 @@ int job_submit(struct client *c, const struct job_options *o)
     int status = client_judge(c, &r);
     if (status == STATUS_REFUSED)
         show_placement(c, &o->request.query, &r);
+    if (status == STATUS_REFUSED && !c->json && !o->job.wait_ms && !o->job.queue.n_after)
+        fputs("To wait for room, add --wait with the longest time, such as --wait 1h.\n", stderr);
     return status;
 }

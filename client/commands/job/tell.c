@@ -39,12 +39,23 @@ void print_jobs(const struct reply *r, bool with_owner)
                                                          [JOB_DONE] = COLOUR_GOOD,
                                                          [JOB_FAILED] = COLOUR_BAD,
                                                          [JOB_CANCELLED] = COLOUR_FAINT};
-    struct table t = table_start(
-        phrase_of("ID %sSTATE >DONE SUBMITTED HOSTS COMMAND NOTE", with_owner ? "OWNER " : "").text);
+    bool named = false, ranked = false;
+    VEC_EACH (job, &r->jobs) {
+        named |= job->queue.name[0] != '\0';
+        ranked |= job->queue.priority != 0;
+    }
+    struct table t =
+        table_start(phrase_of("ID %s%s%sSTATE >DONE SUBMITTED HOSTS COMMAND NOTE", named ? "NAME " : "",
+                              with_owner ? "OWNER " : "", ranked ? ">PRIORITY " : "")
+                        .text);
     VEC_EACH (job, &r->jobs) {
         table_add(&t, "%s", job->id);
+        if (named)
+            table_add(&t, "%s", job->queue.name[0] ? job->queue.name : "-");
         if (with_owner)
             table_add(&t, "%s", job->owner);
+        if (ranked)
+            table_add(&t, "%d", job->queue.priority);
         table_add(&t, "%s", job_state_name(job->state));
         table_colour(&t, colours[job->state]);
         table_add(&t, "%u/%u", job->tasks[JOB_DONE], job_size(job));

@@ -20,6 +20,41 @@ static void set_ending(json_t *o, const struct ending *e, bool ended, const char
     json_object_set_new(o, "reason", why[0] ? json_string(why) : json_null());
 }
 
+static json_t *json_index(const uint32_t *index)
+{
+    return json_integer(*index);
+}
+
+static json_t *json_dependency(const struct dependency *d)
+{
+    return json_pack("{s:s, s:b}", "id", d->id, "any_ending", d->any_ending);
+}
+
+static json_t *json_waiting(const struct job *job)
+{
+    static const char *const reasons[WAIT_REASON_COUNT] = {"room", "turn", "dependency", "limit", "retry"};
+    const struct queue_status *q = &job->queue_status;
+    if (!job->tasks[JOB_QUEUED])
+        return json_null();
+    json_t *first = q->first[0] ? json_pack("{s:s, s:s}", "id", q->first, "owner", q->first_owner) : NULL;
+    return json_pack("{s:s, s:I, s:o?, s:I}", "for", reasons[q->reason], "ahead", (json_int_t)q->ahead,
+                     "first", first, "reserved_hosts", (json_int_t)q->reserved_hosts);
+}
+
+static void set_queueing(json_t *o, const struct job *job)
+{
+    const struct queue_options *asked = &job->queue;
+    json_object_set_new(o, "name", json_text_or_null(asked->name));
+    json_object_set_new(o, "priority", json_integer(asked->priority));
+    json_object_set_new(o, "idempotent", json_boolean(asked->idempotent));
+    json_object_set_new(o, "after", JSON_ARRAY(asked->after, asked->n_after, json_dependency));
+    json_object_set_new(o, "most_running",
+                        asked->most_running ? json_integer(asked->most_running) : json_null());
+    json_object_set_new(o, "waiting", json_waiting(job));
+    json_object_set_new(o, "failed_tasks",
+                        JSON_ARRAY(job->queue_status.failed, job->queue_status.n_failed, json_index));
+}
+
 json_t *json_job(const struct job *job)
 {
     json_t *command = json_array(), *hosts = json_array(), *tasks = json_object();
@@ -41,6 +76,7 @@ json_t *json_job(const struct job *job)
     if (implementation)
         json_object_set_new(o, "implementation", json_string(implementation));
     json_object_set_new(o, "host_silent", json_boolean(job->silent));
+    set_queueing(o, job);
     set_ending(o, &job->ending, job_has_ended(job->state), tell_job(job).text);
     return o;
 }
@@ -55,6 +91,9 @@ json_t *json_job_in_full(const struct reply *r)
             run->place.host, "lease", run->ticket.id, "state", stage_name(run->state), "silent", run->silent,
             "started", json_time(run->started_wall_ms), "ended", json_time(run->ended_wall_ms),
             "not_enforced", run->unenforced[0] ? run->unenforced : NULL);
+        json_object_set_new(row, "smaller_cpu",
+                            run->cpu_asked ? json_amount(RESOURCE_CPU, run->cpu) : json_null());
+        json_object_set_new(row, "requeued", json_boolean(run->rerun));
         set_ending(row, &run->ending, run->state == STAGE_ENDED, tell_run(run).text);
         json_array_append_new(runs, row);
     }
@@ -87,4 +126,14 @@ json_t *json_submitted(const char *id, const struct query *asked)
 json_t *json_cancelled(const struct job *job)
 {
     return json_pack("{s:b, s:s, s:s}", "ok", true, "id", job->id, "state", job_state_name(job->state));
+}
+
+json_t *json_cancelled_all(uint32_t jobs, bool complete)
+{
+    return json_pack("{s:b, s:I, s:b}", "ok", true, "cancelled", (json_int_t)jobs, "complete", complete);
+}
+
+json_t *json_requeued(const char *id, uint32_t tasks)
+{
+    return json_pack("{s:b, s:s, s:I}", "ok", true, "id", id, "requeued", (json_int_t)tasks);
 }

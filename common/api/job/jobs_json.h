@@ -17,3 +17,5 @@ json_t *json_jobs(const struct job *jobs, size_t n, bool complete);
 json_t *json_one_job(const struct reply *r);
 json_t *json_submitted(const char *id, const struct query *asked);
 json_t *json_cancelled(const struct job *job);
+json_t *json_cancelled_all(uint32_t jobs, bool complete);
+json_t *json_requeued(const char *id, uint32_t tasks);
