@@ -4,6 +4,8 @@
 #include "client/commands/commands.h"
 #include "client/commands/job/find.h"
 #include "client/commands/job/follow.h"
+#include "client/commands/job/receive.h"
+#include "client/commands/job/send.h"
 #include "client/commands/job/tell.h"
 #include "common/os/clock.h"
 
@@ -17,6 +19,7 @@ struct batch_run {
     uint64_t bytes_per_work;
     bool dry_run, detach, all;
     struct tasks tasks;
+    struct sending sending;
     struct batch_hosts batch_hosts;
     int64_t started_ms;
     uint32_t shown_step;
@@ -66,10 +69,11 @@ static int follow_to_end(struct batch_run *b, json_t *shown, const char *news)
     fflush(stdout);
     if (!b->detach)
         status = follow_job(c, &how, &status) ? job_fetch(c, &how.ticket, &r) : STATUS_FAILED;
+    bool fetched = !r.jobs.n || receive_after_job(c, &b->job, &r.jobs.items->stored) == STATUS_DONE;
     if (shown && status == STATUS_DONE) {
         json_object_set_new(shown, "id", json_string(how.ticket.id));
         if (r.jobs.n) {
-            json_object_set_new(shown, "ok", json_boolean(r.jobs.items->state == JOB_DONE));
+            json_object_set_new(shown, "ok", json_boolean(r.jobs.items->state == JOB_DONE && fetched));
             json_object_set_new(shown, "job", json_job(r.jobs.items));
         }
         json_print(json_incref(shown));
@@ -77,7 +81,7 @@ static int follow_to_end(struct batch_run *b, json_t *shown, const char *news)
     if (r.jobs.n && r.jobs.items->state != JOB_DONE)
         status = complain(STATUS_FAILED, "%s", tell_outcome(r.jobs.items).text);
     json_decref(shown);
-    return status;
+    return fetched ? status : STATUS_FAILED;
 }
 
 /* A batch that has started keeps its plan. Its own tasks may leave no room for a new one. */
@@ -105,6 +109,8 @@ static int plan_and_run(struct batch_run *b)
 {
     struct client *c = &b->client;
     int status = b->dry_run ? STATUS_DONE : job_choose_scheduler(c, &b->job);
+    if (!status && !b->dry_run)
+        status = sending_send(&b->sending, c, &b->job, &b->tasks);
     if (!status && !b->dry_run && is_under_way(b))
         return rejoin(b);
     if (status || (status = batch_hosts_survey(c, &b->job.request.query, b->tasks.steps.n, b->bytes_per_work,
@@ -140,7 +146,8 @@ static int prepare(struct batch_run *b)
                            "%s has no column 'command', so give one for all tasks after --", b->path);
     if (tasks_shape_job(&b->tasks, o, &err) < 0)
         return client_fail(&b->client, STATUS_USAGE, "%s", err.text);
-    return job_options_finish(o, &b->client);
+    int status = job_options_finish(o, &b->client);
+    return status == STATUS_DONE ? sending_prepare(&b->sending, &b->client, o, &b->tasks) : status;
 }
 
 int command_batch(int argc, char **argv)
@@ -150,14 +157,16 @@ int command_batch(int argc, char **argv)
         "Spreads a bag of tasks over the hosts so that the last ends soonest, runs them as one job, and "
         "shows\n"
         "progress. The request is for each task, with one core by default. It exits with 1 if a task failed.",
-        "  ogive batch tasks.csv --dry-run\n  ogive batch frames.csv --cpu 4 --memory 8Gi --retries 1 -- "
-        "/shared/me/render\n",
+        "  ogive batch tasks.csv --dry-run\n  ogive batch frames.csv --cpu 4 --memory 8Gi --in scene --out "
+        "'*.png' -- "
+        "./render\n",
     };
     struct batch_run b = {0};
     job_options_prepare(&b.job, "1d");
     const struct option options[] = {
         {"TASKS.csv", NULL, parse_text, &b.path,
-         "Columns: work, in core-seconds at speed 1 or like 5m; and command, for sh, or argument",
+         "Columns: work, in core-seconds at speed 1 or like 5m; command, for sh, or argument; and in, for "
+         "its own files",
          .required = true},
         {.more = b.job.command},
         {.more = b.job.request.demand},
@@ -178,6 +187,7 @@ int command_batch(int argc, char **argv)
     if (client_parse(&b.client, &usage, options, argc, argv, &status) &&
         (status = prepare(&b)) == STATUS_DONE)
         status = plan_and_run(&b);
+    sending_free(&b.sending);
     tasks_free(&b.tasks);
     batch_hosts_free(&b.batch_hosts);
     job_options_free(&b.job);

@@ -43,6 +43,7 @@ static int show_one(struct client *c, const struct ticket *ticket)
             putchar('\n');
             print_runs(&r);
         }
+        print_stored(&r);
     }
     return status;
 }

@@ -1,9 +1,12 @@
+#include <signal.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "client/commands/commands.h"
 #include "client/commands/job/find.h"
 #include "client/commands/job/follow.h"
+#include "client/commands/job/receive.h"
+#include "client/commands/job/send.h"
 #include "client/slurm/run.h"
 
 static bool has_input(void)
@@ -13,24 +16,51 @@ static bool has_input(void)
            !(S_ISCHR(input.st_mode) && stat("/dev/null", &null) == 0 && input.st_rdev == null.st_rdev);
 }
 
+struct job_end {
+    bool ended;
+    struct job_storage stored;
+};
+
+static void note_end(void *end, const struct job *job)
+{
+    *(struct job_end *)end = (struct job_end){job_has_ended(job->state), job->stored};
+}
+
+static int send_inputs(struct client *c, struct job_options *o)
+{
+    SCOPED(sending_free) struct sending sending = {0};
+    int status = sending_prepare(&sending, c, o, NULL);
+    return status || (status = job_choose_scheduler(c, o)) ? status : sending_send(&sending, c, o, NULL);
+}
+
 static int run(struct client *c, struct job_options *o)
 {
+    struct job_end end = {0};
     struct following how = {.ticket = o->ticket,
                             .output = true,
                             .selection = {EVERY, EVERY},
                             .attached = true,
                             .has_input = has_input(),
-                            .until_ms = NEVER};
+                            .until_ms = NEVER,
+                            .progress = note_end,
+                            .context = &end};
     o->job.invocation.attached = true;
     o->job.invocation.has_input = how.has_input;
-    if (job_choose_scheduler(c, o) != STATUS_DONE)
+    if (send_inputs(c, o) != STATUS_DONE)
         return STATUS_OWN_FAILURE;
+    sigset_t held_before;
+    sigprocmask(SIG_BLOCK, NULL, &held_before);
     follow_hold_signals();
     if (job_submit(c, o) != STATUS_DONE)
         return STATUS_OWN_FAILURE;
     c->json = false; /* From here on, stdout is the job's. */
     int status;
-    return follow_job(c, &how, &status) ? status : STATUS_OWN_FAILURE;
+    if (!follow_job(c, &how, &status))
+        status = STATUS_OWN_FAILURE;
+    if (!end.ended || (!end.stored.files && !o->outputs.n))
+        return status;
+    sigprocmask(SIG_SETMASK, &held_before, NULL); /* Ctrl-C may end a long fetch. */
+    return receive_after_job(c, o, &end.stored) == STATUS_DONE || status ? status : STATUS_OWN_FAILURE;
 }
 
 static int parse_engine(const char *text, void *out, struct error *err)
@@ -56,10 +86,11 @@ int command_run(int argc, char **argv)
         "ogive run",
         "Leases, runs a command there with your stdin, stdout and stderr, and exits with its status; with "
         "125 if\n"
-        "Ogive failed or refused. Ctrl-C is passed on, and a second one cancels the job. No files are "
-        "copied.",
-        "  ogive run -- hostname\n  ogive run --cpu 8 --memory 16Gi --for 4h --workdir /shared/me -- ./train "
-        "--fast\n  ogive run --via slurm --cpu 16 --count 4 --for 2h -- ./solver\n",
+        "Ogive failed or refused. Ctrl-C is passed on, and a second one cancels the job. A command such as\n"
+        "./sim.py is sent along, and what the job creates or changes in its folder is kept.",
+        "  ogive run -- hostname\n  ogive run --cpu 8 --memory 16Gi --for 4h --in data --out model.bin -- "
+        "./train "
+        "data\n  ogive run --via slurm --cpu 16 --count 4 --for 2h -- ./solver\n",
     };
     SCOPED(client_close) struct client c = {0};
     SCOPED(job_options_free) struct job_options o;

@@ -1,14 +1,17 @@
 #include "client/commands/commands.h"
 #include "client/commands/job/find.h"
+#include "client/commands/job/send.h"
 #include "common/api/job/jobs_json.h"
 
-static int submit(struct client *c, const struct job_options *o)
+static int submit(struct client *c, struct job_options *o)
 {
-    int status = job_choose_scheduler(c, o);
-    if (status != STATUS_DONE || (status = job_submit(c, o)) != STATUS_DONE)
+    SCOPED(sending_free) struct sending sending = {0};
+    int status;
+    if ((status = sending_prepare(&sending, c, o, NULL)) || (status = job_choose_scheduler(c, o)) ||
+        (status = sending_send(&sending, c, o, NULL)) || (status = job_submit(c, o)))
         return status;
     if (c->json)
-        json_print(json_submitted(o->job.id, &o->request.query));
+        json_print(sending_add_to_json(&sending, json_submitted(o->job.id, &o->request.query)));
     else
         puts(o->job.id);
     return STATUS_DONE;
@@ -20,9 +23,10 @@ int command_submit(int argc, char **argv)
         "ogive submit",
         "Stores a job and prints its id. It is queued until it fits. With --wait 0 it starts now, or is "
         "refused\n"
-        "with status 3. No files are copied.",
-        "  ogive submit --cpu 4 --for 2h -- /shared/me/backup\n  ogive submit --cpu 1 --array 100 --retries "
-        "2 -- /shared/me/shard\n",
+        "with status 3. 'ogive fetch' gets the files that it creates or changes.",
+        "  ogive submit --cpu 4 --for 2h --in data -- ./train.py data\n  ogive submit --cpu 1 --array 100 "
+        "--retries "
+        "2 -- ./shard.sh\n",
     };
     SCOPED(client_close) struct client c = {0};
     SCOPED(job_options_free) struct job_options o;

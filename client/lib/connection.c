@@ -11,12 +11,13 @@
 
 #include "common/os/clock.h"
 
-enum { READ_BYTES = 16 << 10 };
+enum { READ_BYTES = 16 << 10, WRITE_BYTES = 64 << 10, STALL_MS = 30000 };
 
 struct connection {
     int fd;
     struct tls_session *tls;
     struct buf received;
+    uint64_t bytes_heard;
     bool late; /* The last failure was only that of the deadline. */
 };
 
@@ -137,13 +138,14 @@ int connection_send(struct connection *c, struct bytes frames, int64_t deadline_
 {
     for (size_t done = 0; done < frames.size;) {
         const uint8_t *data = frames.data + done;
-        size_t size = frames.size - done;
+        size_t size = LESSER(frames.size - done, (size_t)WRITE_BYTES);
         ERR_clear_error();
         int put = c->tls ? SSL_write(c->tls->ssl, data, (int)size) : (int)write(c->fd, data, size);
-        if (put > 0)
-            done += (size_t)put;
-        else if (await_retry(c, put, POLLOUT, deadline_ms, err) < 0)
+        if (put <= 0 && await_retry(c, put, POLLOUT, deadline_ms, err) < 0)
             return -1;
+        done += (size_t)GREATER(put, 0);
+        if (put > 0 && frames.size > WRITE_BYTES)
+            deadline_ms = GREATER(deadline_ms, clock_boot_ms() + STALL_MS);
     }
     return 0;
 }
@@ -155,6 +157,7 @@ static int read_more(struct connection *c, int64_t deadline_ms, struct error *er
         int got = c->tls ? SSL_read(c->tls->ssl, data, READ_BYTES) : (int)read(c->fd, data, READ_BYTES);
         if (got > 0) {
             buf_append(&c->received, data, (size_t)got);
+            c->bytes_heard += (uint64_t)got;
             return 0;
         }
         if (await_retry(c, got, POLLIN, deadline_ms, err) < 0)
@@ -187,4 +190,9 @@ int connection_take(struct connection *c, struct packet **frame, struct error *e
 int connection_descriptor(const struct connection *c)
 {
     return c->fd;
+}
+
+uint64_t connection_bytes_heard(const struct connection *c)
+{
+    return c->bytes_heard;
 }

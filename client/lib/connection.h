@@ -15,9 +15,11 @@ void connection_close(struct connection *c);
 
 /* What the server's certificate proves; NULL over plain TCP. */
 const struct identity *connection_peer(const struct connection *c);
+/* A long write outlasts the deadline for as long as it moves, since the line may be slow. */
 int connection_send(struct connection *c, struct bytes frames, int64_t deadline_ms, struct error *err);
 /* The next frame, which the caller drops; or NULL. */
 struct packet *connection_receive(struct connection *c, int64_t deadline_ms, struct error *err);
 /* Never waits. Returns 1 with the next frame, or 0 when the descriptor must be polled for more. */
 int connection_take(struct connection *c, struct packet **frame, struct error *err);
 int connection_descriptor(const struct connection *c);
+uint64_t connection_bytes_heard(const struct connection *c);

@@ -286,12 +286,16 @@ uint64_t session_post(struct session *s, struct query q, struct error *err)
 int session_take(struct session *s, struct packet **part, struct error *err)
 {
     int got;
+    uint64_t heard_before = connection_bytes_heard(s->connection);
     while ((got = connection_take(s->connection, part, err)) > 0) {
         s->heard_ms = clock_boot_ms();
         if ((*part)->m.answer)
             return 1;
         packet_drop(*part);
     }
+    /* On a slow line, one frame can take longer than the heartbeats that wait behind it. */
+    if (connection_bytes_heard(s->connection) != heard_before)
+        s->heard_ms = clock_boot_ms();
     bool silent = s->heartbeat_ms && clock_boot_ms() - s->heard_ms > MISSED_HEARTBEATS * s->heartbeat_ms;
     return got == 0 && silent ? error_set(err, "the scheduler has fallen silent") : got;
 }

@@ -209,8 +209,13 @@ static int lease(struct slurm_run *r, struct client *c, struct job_options *o)
     }
 }
 
-static const char *unsupported(const struct job *job)
+static const char *unsupported(const struct job_options *o)
 {
+    const struct job *job = &o->job;
+    if (o->inputs.n || o->exclude.n || o->outputs.n)
+        return o->inputs.n ? "--in" : o->exclude.n ? "--exclude" : "--out";
+    if (job->invocation.files.checkpoint.size)
+        return "--checkpoint";
     return job->array                        ? "--array"
            : job->retries                    ? "--retries"
            : job->queue.n_after              ? "--after"
@@ -222,10 +227,9 @@ static const char *unsupported(const struct job *job)
 
 int slurm_run(struct client *c, struct job_options *o, const argument_list *options)
 {
-    if (unsupported(&o->job))
+    if (unsupported(o))
         return client_fail(c, STATUS_OWN_FAILURE,
-                           "%s is for jobs that Ogive runs itself, and not for --via slurm",
-                           unsupported(&o->job));
+                           "%s is for jobs that Ogive runs itself, and not for --via slurm", unsupported(o));
     struct slurm_run r = {0};
     hold_signals(&r.signals);
     int status = lease(&r, c, o);

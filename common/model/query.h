@@ -159,6 +159,8 @@ struct blobs_query {
 
 struct purge_query {
     bool uploads;
+    const struct blob_ref *refs; /* With `uploads`: only these. */
+    size_t n_refs;
 };
 
 struct link_hold_query {

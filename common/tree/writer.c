@@ -1,7 +1,6 @@
 #include "common/tree/writer.h"
 
 #include "common/base/rng.h"
-#include "common/base/vec.h"
 #include "common/wire/trees.h"
 
 enum {
@@ -13,8 +12,6 @@ enum {
     REF_BYTES = 40,
     ROOT_PART_BYTES = 16 << 10, /* The most of its own entries, blobs or content that a root holds. */
 };
-
-typedef VEC(struct blob_ref) ref_list;
 
 struct tree_writer {
     struct blob_sink sink;
@@ -90,7 +87,14 @@ static int end_entry_page(struct tree_writer *w, struct error *err)
     return 0;
 }
 
-static int end_blob(struct tree_writer *w, struct error *err)
+static int list_blob(struct tree_writer *w, const struct blob_ref *ref, struct error *err)
+{
+    VEC_PUSH(&w->blobs, *ref);
+    bool ends = page_ends(w->blobs.n, w->blobs.n * REF_BYTES, hash_bytes(0, &ref->hash, HASH_SIZE));
+    return ends ? end_blob_page(w, err) : 0;
+}
+
+static int end_blob(struct tree_writer *w, ref_list *copy, struct error *err)
 {
     struct blob_ref ref;
     if (!w->content.size)
@@ -98,9 +102,9 @@ static int end_blob(struct tree_writer *w, struct error *err)
     if (put(w, bytes_of(&w->content), &ref, err) < 0)
         return -1;
     buf_truncate(&w->content, 0);
-    VEC_PUSH(&w->blobs, ref);
-    bool ends = page_ends(w->blobs.n, w->blobs.n * REF_BYTES, hash_bytes(0, &ref.hash, HASH_SIZE));
-    return ends ? end_blob_page(w, err) : 0;
+    if (copy)
+        VEC_PUSH(copy, ref);
+    return list_blob(w, &ref, err);
 }
 
 /* The larger the file, the likelier. */
@@ -112,12 +116,16 @@ static bool ends_shared_blob(const struct tree_entry *e, struct bytes content)
 }
 
 static int add_content(struct tree_writer *w, const struct tree_entry *e, content_fn *read, void *context,
-                       struct hasher *whole, struct error *err)
+                       struct hasher *whole, ref_list *blobs, struct error *err)
 {
     bool large = e->size >= SHARED_BYTES;
-    if ((large || w->content.size + e->size > BLOB_MAX) && end_blob(w, err) < 0)
+    if ((large || w->content.size + e->size > BLOB_MAX) && end_blob(w, NULL, err) < 0)
         return -1;
-    for (uint64_t left = e->size; left;) {
+    size_t known = blobs ? blobs->n : 0;
+    for (size_t i = 0; i < known; i++)
+        if (list_blob(w, &blobs->items[i], err) < 0)
+            return -1;
+    for (uint64_t left = known ? 0 : e->size; left;) {
         size_t size = (size_t)LESSER(left, (uint64_t)BLOB_MAX);
         uint8_t *into = buf_extend(&w->content, size);
         struct bytes piece = {into, size};
@@ -125,7 +133,7 @@ static int add_content(struct tree_writer *w, const struct tree_entry *e, conten
             return -1;
         if (w->hash_files)
             hasher_add(whole, piece);
-        if ((large || ends_shared_blob(e, piece)) && end_blob(w, err) < 0)
+        if ((large || ends_shared_blob(e, piece)) && end_blob(w, blobs, err) < 0)
             return -1;
         left -= size;
     }
@@ -140,11 +148,17 @@ static struct bytes keep(struct tree_writer *w, struct bytes b)
 int tree_writer_add(struct tree_writer *w, const struct tree_entry *e, content_fn *read, void *context,
                     struct error *err)
 {
+    return tree_writer_add_large(w, e, read, context, NULL, err);
+}
+
+int tree_writer_add_large(struct tree_writer *w, const struct tree_entry *e, content_fn *read, void *context,
+                          ref_list *blobs, struct error *err)
+{
     struct tree_entry kept = *e;
     struct hasher whole = {0};
     if (tree_totals_add(&w->totals, e->kind, e->size, err) < 0)
         return -1;
-    int result = add_content(w, e, read, context, &whole, err);
+    int result = add_content(w, e, read, context, &whole, blobs, err);
     if (w->hash_files && e->kind == ENTRY_FILE)
         kept.sha256 = hasher_finish(&whole);
     if (result < 0)
@@ -165,7 +179,7 @@ int tree_writer_finish(struct tree_writer *w, struct blob_ref *root, struct tree
         *totals = w->totals;
     if (!w->totals.files && !w->totals.folders)
         return 0;
-    if ((w->content.size > ROOT_PART_BYTES && end_blob(w, err) < 0) ||
+    if ((w->content.size > ROOT_PART_BYTES && end_blob(w, NULL, err) < 0) ||
         (w->blobs.n * REF_BYTES > ROOT_PART_BYTES && end_blob_page(w, err) < 0) ||
         (w->entry_bytes > ROOT_PART_BYTES && end_entry_page(w, err) < 0))
         return -1;

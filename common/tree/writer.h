@@ -4,6 +4,7 @@
  * it. */
 #pragma once
 
+#include "common/base/vec.h"
 #include "common/model/tree.h"
 #include "common/tree/blob.h"
 
@@ -17,6 +18,11 @@ typedef int content_fn(void *context, void *into, size_t size, struct error *err
 /* Entries come in the order of proto/tree.proto. `read` is used for files only. */
 int tree_writer_add(struct tree_writer *w, const struct tree_entry *e, content_fn *read, void *context,
                     struct error *err);
+typedef VEC(struct blob_ref) ref_list;
+/* The same for a file of at least BLOB_MAX bytes, without `hash_files`. If `blobs` is empty it gets the
+ * file's. Otherwise they are the file's and have been put, so nothing is read. */
+int tree_writer_add_large(struct tree_writer *w, const struct tree_entry *e, content_fn *read, void *context,
+                          ref_list *blobs, struct error *err);
 /* Without entries, the root has the size 0 and nothing is put. `totals` may be NULL. */
 int tree_writer_finish(struct tree_writer *w, struct blob_ref *root, struct tree_totals *totals,
                        struct error *err);

@@ -75,7 +75,8 @@ FIELDS(blob_find, NULL,
 FIELDS(piece, NULL,
        MAYBE_IN(blobs, piece, piece, .required = true));
 FIELDS(purge, NULL,
-       NAMED(all, purge.uploads, flag));
+       NAMED(all, purge.uploads, flag),
+       ROWS_IN(refs, purge, refs, blob_ref, BLOB_REFS_MAX));
 FIELDS(link_hold, NULL,
        ROWS_IN(members, link_hold, members, place, COUNT_MAX),
        ROWS_IN(site_links, link_hold, site_links, site_link, SITE_LINKS_MAX));

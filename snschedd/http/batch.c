@@ -20,10 +20,12 @@ static int read_task(json_t *row, struct tasks *t, struct error *err)
 {
     const char *command = NULL, *argument = NULL;
     int64_t work_ms = 0;
+    struct blob_ref inputs = {0};
     const struct api_key keys[] = {
         {"work", parse_duration, &work_ms, .unit = "s", .required = true},
         {"command", parse_text, .out = &command},
         {"argument", parse_text, .out = &argument},
+        {"inputs", parse_tree_name, .out = &inputs},
         {0},
     };
     if (api_keys_read(keys, row, err) < 0)
@@ -33,7 +35,10 @@ static int read_task(json_t *row, struct tasks *t, struct error *err)
     if (t->steps.n && t->has_commands != (command != NULL))
         return error_set(err, "give a command to every task, or to none");
     t->has_commands = command;
-    return tasks_add(t, (double)work_ms / SECOND_MS, command ? command : argument, err);
+    if (tasks_add(t, (double)work_ms / SECOND_MS, command ? command : argument, err) < 0)
+        return -1;
+    t->steps.items[t->steps.n - 1].inputs = inputs;
+    return 0;
 }
 
 static int read_batch(struct api_call *c, struct error *err)

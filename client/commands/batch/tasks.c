@@ -3,12 +3,14 @@
 #include <ctype.h>
 #include <math.h>
 #include <string.h>
+#include <wordexp.h>
 
 #include "common/os/csv.h"
+#include "common/os/file.h"
 
 #define FILE_MAX_BYTES (128 * MIB)
 
-enum { WORK, COMMAND, ARGUMENT };
+enum { WORK, COMMAND, ARGUMENT, IN };
 
 static int read_work(struct csv_row *row, double *work, struct error *err)
 {
@@ -46,7 +48,7 @@ static int check_columns(const struct csv_row *row, struct error *err)
         if (csv_heading_is_one_of(heading, words) || (!has_words && !csv_heading_is_one_of(heading, notes)))
             return error_set(err,
                              "the column '%.60s' would not reach the tasks; a task has one 'command' or one "
-                             "'argument', and 'note' names a column to pass over",
+                             "'argument', 'in' names its files, and 'note' names a column to pass over",
                              heading);
     }
     return 0;
@@ -63,6 +65,31 @@ static bool is_total(const struct tasks *t, const char *word, double work)
     return fabs(sum - work) <= 1e-6 * work;
 }
 
+static void keep_paths(struct tasks *t, char *const *paths, size_t n)
+{
+    struct task_paths kept = {n ? arena_array(&t->arena, n, sizeof *kept.items) : NULL, n};
+    for (size_t i = 0; i < n; i++)
+        kept.items[i] = arena_copy(&t->arena, paths[i], strlen(paths[i]) + 1);
+    VEC_PUSH(&t->paths, kept);
+}
+
+/* One path as it is, or several as a shell would read them. */
+static int read_paths(struct tasks *t, const char *cell, struct error *err)
+{
+    wordexp_t words;
+    if (!cell[0] || file_exists(cell)) {
+        keep_paths(t, (char *[]){(char *)cell}, cell[0] != '\0');
+        return 0;
+    }
+    if (wordexp(cell, &words, WRDE_NOCMD | WRDE_UNDEF) != 0)
+        return error_set(
+            err, "in: there is no file '%.200s'; separate paths with spaces, and quote one as in a shell",
+            cell);
+    keep_paths(t, words.we_wordv, words.we_wordc);
+    wordfree(&words);
+    return 0;
+}
+
 static int take_row(struct csv_row *row, void *context, struct error *err)
 {
     struct tasks *t = context;
@@ -77,6 +104,8 @@ static int take_row(struct csv_row *row, void *context, struct error *err)
                                                 : NULL;
     if (is_total(t, word, work))
         return error_set(err, "'%.40s' is the sum of the rows above, not a task; remove it", word);
+    if (csv_has(row, IN) && read_paths(t, csv_text(row, IN), err) < 0)
+        return -1;
     return tasks_add(t, work, word, err);
 }
 
@@ -85,6 +114,7 @@ int tasks_read(const char *path, struct tasks *out, struct error *err)
     static const struct csv_column columns[] = {[WORK] = {"work", true},
                                                 [COMMAND] = {"command", .kind = CSV_COMMANDS},
                                                 [ARGUMENT] = {"argument", .kind = CSV_ARGUMENTS},
+                                                [IN] = {"in", .kind = CSV_ARGUMENTS},
                                                 {0}};
     if (csv_read_up_to(path, FILE_MAX_BYTES, columns, take_row, out, err) < 0)
         return -1;

@@ -1,5 +1,6 @@
 #include "client/commands/job/tell.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 enum { SHOWN_HOSTS = 3, SHOWN_COMMAND = 48 };
@@ -86,4 +87,38 @@ void print_runs(const struct reply *r)
     table_print(&t);
     if (unenforced)
         printf("\nNot enforced: %s\n", unenforced);
+}
+
+void print_stored(const struct reply *r)
+{
+    const struct job *job = r->jobs.items;
+    const struct job_storage *s = &job->stored;
+    uint64_t output = 0, checkpoints = 0;
+    VEC_EACH (run, &r->runs) {
+        output += run->files.out_bytes + run->files.err_bytes;
+        checkpoints += run->files.checkpoint.size > 0;
+    }
+    SCOPED(buf_free) struct buf kept = {0};
+    const struct {
+        bool has;
+        struct phrase words;
+    } parts[] = {
+        {job->invocation.files.inputs.size || job->invocation.files.has_step_inputs, {"its inputs"}},
+        {s->input_bytes, phrase_of("%s of stdin", format_bytes(s->input_bytes).text)},
+        {output, phrase_of("%s of output", format_bytes(less_or_zero(output, s->output_lost)).text)},
+        {checkpoints, {"a checkpoint"}},
+        {s->files, phrase_of("%" PRIu64 " file%s of results (%s)", s->files, plural(s->files),
+                             format_bytes(s->bytes).text)},
+    };
+    for (size_t i = 0; i < LENGTH(parts); i++)
+        if (parts[i].has) {
+            buf_separate(&kept, ", ");
+            buf_printf(&kept, "%s", parts[i].words.text);
+        }
+    if (s->purged)
+        puts("\nIts files and output have been purged.");
+    else if (kept.size)
+        printf("\nStored: %s\n", kept.data);
+    if (s->output_lost)
+        printf("Not stored: %s of output\n", format_bytes(s->output_lost).text);
 }

@@ -10,3 +10,5 @@ int job_exit_status(const struct job *job);
 
 void print_jobs(const struct reply *r, bool with_owner);
 void print_runs(const struct reply *r);
+/* What the scheduler keeps for the reply's job, if anything. */
+void print_stored(const struct reply *r);

@@ -55,6 +55,12 @@ static void set_queueing(json_t *o, const struct job *job)
                         JSON_ARRAY(job->queue_status.failed, job->queue_status.n_failed, json_index));
 }
 
+static json_t *json_stored(const struct job_storage *s)
+{
+    return json_pack("{s:I, s:I, s:I, s:b}", "files", (json_int_t)s->files, "bytes", (json_int_t)s->bytes,
+                     "output_lost", (json_int_t)s->output_lost, "purged", s->purged);
+}
+
 json_t *json_job(const struct job *job)
 {
     json_t *command = json_array(), *hosts = json_array(), *tasks = json_object();
@@ -77,6 +83,7 @@ json_t *json_job(const struct job *job)
         json_object_set_new(o, "implementation", json_string(implementation));
     json_object_set_new(o, "host_silent", json_boolean(job->silent));
     set_queueing(o, job);
+    json_object_set_new(o, "stored", json_stored(&job->stored));
     set_ending(o, &job->ending, job_has_ended(job->state), tell_job(job).text);
     return o;
 }
@@ -136,4 +143,9 @@ json_t *json_cancelled_all(uint32_t jobs, bool complete)
 json_t *json_requeued(const char *id, uint32_t tasks)
 {
     return json_pack("{s:b, s:s, s:I}", "ok", true, "id", id, "requeued", (json_int_t)tasks);
+}
+
+json_t *json_purged(const char *id)
+{
+    return json_pack("{s:b, s:s*}", "ok", true, "id", id);
 }

@@ -19,3 +19,5 @@ json_t *json_submitted(const char *id, const struct query *asked);
 json_t *json_cancelled(const struct job *job);
 json_t *json_cancelled_all(uint32_t jobs, bool complete);
 json_t *json_requeued(const char *id, uint32_t tasks);
+/* `id` is NULL for uploads. */
+json_t *json_purged(const char *id);

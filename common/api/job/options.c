@@ -132,6 +132,50 @@ static int parse_own_workdir(const char *text, void *out, struct error *err)
     return 0;
 }
 
+struct phrase format_tree_name(const struct blob_ref *root)
+{
+    return phrase_of("%s-%" PRIu32, hash_format(&root->hash).text, root->size);
+}
+
+int parse_tree_name(const char *text, void *out, struct error *err)
+{
+    struct blob_ref *root = out;
+    const char *dash = strchr(text, '-');
+    if (!dash || !hash_parse(phrase_of("%.*s", (int)(dash - text), text).text, &root->hash) ||
+        parse_whole(dash + 1, &root->size, err) < 0 || root->size > BLOB_MAX)
+        return error_set(err, "write what /v1/upload answered");
+    return 0;
+}
+
+static int add_pattern(const char *text, void *out, struct error *err)
+{
+    return text[0] ? add_word(text, out, err) : error_set(err, "the pattern is empty");
+}
+
+static int check_inside(const char *text, const char *example, struct error *err)
+{
+    SCOPED_FREE char *between = alloc_printf("/%s/", text);
+    if (text[0] && text[0] != '/' && text[0] != '~' && !strstr(between, "/../"))
+        return 0;
+    return error_set(err, "'%s' is not in the job's folder, and only what is there is kept; write it like %s",
+                     text, example);
+}
+
+/* One that could match nothing would have all results thrown away. */
+static int add_output(const char *text, void *out, struct error *err)
+{
+    return check_inside(text, "out/*.csv", err) < 0 ? -1 : add_word(text, out, err);
+}
+
+static int parse_checkpoint(const char *text, void *out, struct error *err)
+{
+    struct job_options *o = out;
+    if (check_inside(text, "state.bin", err) < 0)
+        return -1;
+    o->job.invocation.files.checkpoint = keep(o, alloc_string(text));
+    return 0;
+}
+
 /* A row without an offset gives its parser the whole of the options. */
 #define OPTION(member) .offset = offsetof(struct job_options, member)
 #define SERVICE(member) .files = IN_SERVICE, .file_offset = offsetof(struct written_job, member)
@@ -143,12 +187,23 @@ const struct user_field job_fields[] = {
     {JOB_ARRAY, "array", "--array", "N|LIST", parse_array,
      .help = "N tasks, or those in a list like 1,3,5-9:2, each with its $OGIVE_ARRAY_INDEX. "
              "%4 at the end runs four at once"},
+    {JOB_HANDLING, NULL, "--in", "PATH", add_word, OPTION(inputs), .shape = FIELD_WORDS,
+     .help = "Sends a file or a folder to the job's folder. May be repeated"},
+    {JOB_HANDLING, NULL, "--exclude", "PATTERN", add_pattern, OPTION(exclude), .shape = FIELD_WORDS,
+     .help = "Leaves what it matches out of --in. May be repeated"},
+    {JOB_HANDLING, "inputs", NULL, NULL, parse_tree_name, OPTION(job.invocation.files.inputs)},
+    {JOB_HANDLING, "out", "--out", "PATTERN", add_output, OPTION(outputs), .shape = FIELD_WORDS,
+     .help = "Keeps only these results, and run and batch fetch them. May be repeated"},
+    {JOB_HANDLING, "checkpoint", "--checkpoint", "PATH", parse_checkpoint,
+     .help = "A file or folder that is saved when Ogive stops the job, and that its next round finds"},
+    {JOB_HANDLING, "checkpoint_every", "--checkpoint-every", "TIME", parse_period,
+     OPTION(job.invocation.files.checkpoint_ms), .unit = "s", .help = "Also saves it this often while the job runs"},
     {JOB_HANDLING, "env", "--env", "KEY[=VALUE]", add_variable, .flag_parse = add_own_variable,
      .shape = FIELD_PAIRS, SERVICE(environment), .file_size = sizeof(struct bytes), .file_parse = parse_word,
      .help = "Sets a variable, or passes yours on. May be repeated"},
     {JOB_HANDLING, "workdir", "--workdir", "PATH", parse_workdir, .flag_parse = parse_own_workdir,
      SERVICE(invocation.workdir), .file_parse = parse_word,
-     .help = "A folder on the host, in place of a scratch one"},
+     .help = "A folder on the host, in place of a scratch one. Nothing is then copied"},
     {JOB_HANDLING, "retries", "--retries", "N", parse_whole, OPTION(job.retries), .fallback = "0",
      .help = "Times to start a task again that failed"},
     {JOB_HANDLING, "wait", "--wait", "TIME", parse_wait, .unit = "s",
@@ -222,6 +277,8 @@ int job_options_check(struct job_options *o, uint64_t random, struct error *err)
     struct invocation *v = &o->job.invocation;
     v->environment = o->environment.items;
     v->n_environment = o->environment.n;
+    v->files.outputs = o->outputs.items;
+    v->files.n_outputs = o->outputs.n;
     return take_commands(o, err) < 0 ? -1 : job_check(&o->job, err);
 }
 
@@ -230,6 +287,9 @@ void job_options_free(struct job_options *o)
     request_options_free(&o->request);
     VEC_FREE(&o->arguments);
     VEC_FREE(&o->environment);
+    VEC_FREE(&o->inputs);
+    VEC_FREE(&o->exclude);
+    VEC_FREE(&o->outputs);
     VEC_FREE(&o->after);
     arena_free(&o->arena);
 }

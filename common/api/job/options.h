@@ -15,7 +15,8 @@ struct job_options {
     word_list arguments, environment;
     VEC(struct dependency) after;
     bool wait_given; /* Otherwise `job.wait_ms` is the default of the command or the route. */
-    bool keyed;      /* It is read from a body, so errors speak of the key `command` and not of "--". */
+    word_list inputs, exclude, outputs;
+    bool keyed; /* It is read from a body, so errors speak of the key `command` and not of "--". */
     struct arena arena;
     char wait_help[NOTE_SIZE];
     struct option command[FIELDS_MAX], handling[FIELDS_MAX]; /* The command line's rows. */
@@ -35,3 +36,10 @@ int job_options_check(struct job_options *o, uint64_t random, struct error *err)
 void job_options_free(struct job_options *o);
 
 parse_fn add_word; /* word_list. It borrows the text. */
+
+/* What HTTP calls a tree that has been uploaded. */
+struct phrase format_tree_name(const struct blob_ref *root);
+parse_fn parse_tree_name; /* struct blob_ref */
+
+/* The id in the ticket of a query about blobs that belong to no job yet. */
+#define UPLOADS_ID "uploads"

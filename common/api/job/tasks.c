@@ -4,7 +4,7 @@
 
 #include "common/base/rng.h"
 
-enum { PAGE_BYTES = 256 << 10, STEP_BYTES = 200 };
+enum { PAGE_BYTES = 256 << 10, STEP_BYTES = 250 };
 
 int tasks_add(struct tasks *t, double work, const char *word, struct error *err)
 {
@@ -25,13 +25,15 @@ int tasks_add(struct tasks *t, double work, const char *word, struct error *err)
     return 0;
 }
 
-/* Never 0. */
-static uint64_t tasks_digest(const struct tasks *t)
+uint64_t tasks_digest(const struct tasks *t)
 {
     uint64_t hash = 0;
-    VEC_EACH (step, &t->steps)
+    VEC_EACH (step, &t->steps) {
         hash = hash_bytes(hash_number(hash, step->arguments->size), step->arguments->data,
                           step->arguments->size);
+        if (step->inputs.size)
+            hash = hash_bytes(hash, &step->inputs.hash, HASH_SIZE);
+    }
     return hash | 1;
 }
 
@@ -47,6 +49,8 @@ int tasks_shape_job(const struct tasks *t, struct job_options *o, struct error *
     *cpu = *cpu ? *cpu : 1000;
     o->job.array = (uint32_t)t->steps.n;
     o->job.steps_digest = tasks_digest(t);
+    VEC_EACH (step, &t->steps)
+        o->job.invocation.files.has_step_inputs |= step->inputs.size > 0;
     return 0;
 }
 
@@ -65,5 +69,6 @@ void tasks_free(struct tasks *t)
 {
     VEC_FREE(&t->steps);
     VEC_FREE(&t->work);
+    VEC_FREE(&t->paths);
     arena_free(&t->arena);
 }

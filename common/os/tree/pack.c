@@ -2,13 +2,16 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <unistd.h>
 
+#include "common/base/text.h"
 #include "common/os/tree/node.h"
 #include "common/tree/writer.h"
 
 struct packing {
     struct tree_writer *writer;
+    struct pack_memo *memo; /* It may be NULL. */
     struct walk walk;
     const struct scan_node *file; /* The one being read. */
     int fd;
@@ -76,6 +79,28 @@ static int check_empty(const struct packing *p, struct error *err)
     return read(p->fd, &byte, 1) > 0 ? changed(p, err) : 0;
 }
 
+static ref_list *remembered_blobs(struct pack_memo *memo, const struct scan_node *n)
+{
+    if (!memo || n->size < BLOB_MAX)
+        return NULL;
+    struct phrase key = phrase_of("%ju %ju %" PRIu64 " %" PRId64 " %" PRId64, (uintmax_t)n->device,
+                                  (uintmax_t)n->inode, n->size, n->mtime_ns, n->ctime_ns);
+    ref_list *blobs = map_get(&memo->blobs, key.text);
+    if (blobs)
+        memo->spared_bytes += n->size;
+    else
+        map_put(&memo->blobs, key.text, blobs = alloc_array(1, sizeof *blobs));
+    return blobs;
+}
+
+void pack_memo_free(struct pack_memo *memo)
+{
+    ref_list *blobs;
+    for (size_t cursor = 0; (blobs = map_next(&memo->blobs, &cursor));)
+        VEC_FREE(blobs);
+    map_free_all(&memo->blobs);
+}
+
 static int pack_file(struct packing *p, const struct scan_node *n, const struct tree_entry *e,
                      struct error *err)
 {
@@ -83,7 +108,9 @@ static int pack_file(struct packing *p, const struct scan_node *n, const struct 
     p->fd = open_file(p);
     if (p->fd < 0)
         return errno == ENOENT || errno == ELOOP ? changed(p, err) : walk_cannot_read(&p->walk, err);
-    int result = !n->size && check_empty(p, err) < 0 ? -1 : tree_writer_add(p->writer, e, read_piece, p, err);
+    int result = !n->size && check_empty(p, err) < 0
+                     ? -1
+                     : tree_writer_add_large(p->writer, e, read_piece, p, remembered_blobs(p->memo, n), err);
     close(p->fd);
     return result;
 }
@@ -121,10 +148,11 @@ static int pack_folder(struct packing *p, const struct scan_node *folder, uint32
     return enters && descent_leave(&p->walk.descent) < 0 ? walk_cannot_read(&p->walk, err) : 0;
 }
 
-int tree_pack(const struct scan *s, struct blob_sink sink, struct blob_ref *root, struct tree_totals *totals,
-              struct error *err)
+static int pack_scan(const struct scan *s, struct pack_memo *memo, struct blob_sink sink,
+                     struct blob_ref *root, struct tree_totals *totals, struct error *err)
 {
     struct packing p = {.writer = tree_writer_create(sink, s->own_files),
+                        .memo = memo,
                         .walk = {.descent.fd = s->folder, .own_files = s->own_files}};
     int result = 0;
     if (s->top) {
@@ -136,4 +164,16 @@ int tree_pack(const struct scan *s, struct blob_sink sink, struct blob_ref *root
     walk_end(&p.walk);
     tree_writer_destroy(p.writer);
     return result;
+}
+
+int tree_pack(const struct scan *s, struct blob_sink sink, struct blob_ref *root, struct tree_totals *totals,
+              struct error *err)
+{
+    return pack_scan(s, NULL, sink, root, totals, err);
+}
+
+int tree_pack_again(const struct scan *s, struct pack_memo *memo, struct blob_sink sink,
+                    struct blob_ref *root, struct error *err)
+{
+    return pack_scan(s, memo, sink, root, NULL, err);
 }

@@ -234,14 +234,26 @@ static int scan_top(struct scan *scan, const struct scan_rules *rules, struct bu
     return result;
 }
 
-enum entry_kind scan_find(const struct scan *s, const char *path)
+static const struct scan_node *node_at(const struct scan *s, const char *path)
 {
     const struct scan_node *at = s->top;
     char *copy = alloc_string(path);
     for (char *rest = *path ? copy : NULL; at && at->kind != ENTRY_LINK && rest;)
         at = child_named(at, strsep(&rest, "/"));
     free(copy);
-    return at ? at->kind : ENTRY_KIND_COUNT;
+    return at;
+}
+
+enum entry_kind scan_find(const struct scan *s, const char *path)
+{
+    const struct scan_node *n = node_at(s, path);
+    return n ? n->kind : ENTRY_KIND_COUNT;
+}
+
+bool scan_has(const struct scan *s, const char *path, const struct stat *facts)
+{
+    const struct scan_node *n = node_at(s, path);
+    return n && n->device == facts->st_dev && n->inode == facts->st_ino;
 }
 
 static bool leads_to_what_is_sent(const struct scan *s, const struct walk *w, const struct scan_node *link)

@@ -2,6 +2,8 @@
  * kept as links and never followed, but for a path that the user named. Hard links become separate files. */
 #pragma once
 
+#include <sys/stat.h>
+
 #include "common/base/arena.h"
 #include "common/model/tree.h"
 #include "common/os/tree/remarks.h"
@@ -43,6 +45,8 @@ int scan_stamp(int folder, struct buf *stamps, struct error *err);
 
 /* What the scan has at a normalized path, or ENTRY_KIND_COUNT. A path through a link counts as that link. */
 enum entry_kind scan_find(const struct scan *s, const char *path);
+/* Whether that is this very file or folder. */
+bool scan_has(const struct scan *s, const char *path, const struct stat *facts);
 /* Fails if both would put different things under one name. */
 int scan_check_apart(const struct scan *a, const struct scan *b, struct error *err);
 void scan_free(struct scan *s);
