@@ -206,7 +206,7 @@ static void stop(void *context)
 static void configured(void *context, const struct setup *s, struct shell *sh)
 {
     api_configure(&((struct outside *)context)->api, sh,
-                  &((const struct scheduler_config *)s->config)->tokens);
+                  &((const struct scheduler_config *)s->config)->tokens, s->config->state_dir);
 }
 
 static void serve_api(void *context, struct http_request *r)

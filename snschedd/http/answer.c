@@ -93,7 +93,10 @@ void api_fail(struct api_call *c, unsigned status, const char *format, ...)
         api_answer(c, status, json_failure(text));
         return;
     }
-    if (c->stream == STREAM_EVENTS) {
+    if (c->stream == STREAM_FILE && !api_is_over(c)) {
+        http_abort(c->http);
+        api_call_close(c);
+    } else if (c->stream == STREAM_EVENTS) {
         api_event(c, "failure", json_failure(text));
     } else {
         api_write(c, bytes_in("ogive: "));
@@ -103,7 +106,7 @@ void api_fail(struct api_call *c, unsigned status, const char *format, ...)
     api_end(c);
 }
 
-void api_fail_as_replied(struct api_call *c)
+unsigned api_status_of(const struct answer *a)
 {
     static const unsigned by_obstacle[OBSTACLE_COUNT] = {[OBSTACLE_UNKNOWN_NAME] = 404,
                                                          [OBSTACLE_ID_TAKEN] = 409,
@@ -115,8 +118,12 @@ void api_fail_as_replied(struct api_call *c)
                                                        [OUTCOME_REFUSED] = 409,
                                                        [OUTCOME_INVALID] = 400,
                                                        [OUTCOME_DENIED] = 403};
-    const struct answer *a = &c->reply.last;
-    api_fail(c, by_obstacle[a->obstacle] ? by_obstacle[a->obstacle] : by_outcome[a->outcome], "%s", a->text);
+    return by_obstacle[a->obstacle] ? by_obstacle[a->obstacle] : by_outcome[a->outcome];
+}
+
+void api_fail_as_replied(struct api_call *c)
+{
+    api_fail(c, api_status_of(&c->reply.last), "%s", c->reply.last.text);
 }
 
 static void on_gone(void *context)
@@ -148,6 +155,13 @@ void api_stream(struct api_call *c, bool events, api_step *drained)
                 (struct http_reader){on_gone, on_drained, c});
     if (events)
         keep_alive(c);
+}
+
+void api_stream_file(struct api_call *c, const char *type, uint64_t size, api_step *drained)
+{
+    c->stream = STREAM_FILE;
+    c->drained = drained;
+    http_stream_sized(c->http, type, size, (struct http_reader){on_gone, on_drained, c});
 }
 
 void api_write(struct api_call *c, struct bytes data)

@@ -19,12 +19,13 @@ static bool user_is_revoked(const struct api *api, const struct token *t)
     return revoked_s && t->issued_s <= revoked_s;
 }
 
-void api_configure(struct api *api, struct shell *sh, const struct tokens *tokens)
+void api_configure(struct api *api, struct shell *sh, const struct tokens *tokens, const char *state_dir)
 {
     if (!api->shell)
         api->strangers = (struct log_limit){.burst = 10, .gap_ms = MINUTE_MS};
     api->shell = sh;
     api->tokens = tokens;
+    api->state_dir = state_dir;
     for (struct api_call *c = LIST_FIRST(&api->calls), *next; c; c = next) {
         next = LIST_NEXT(c, among_all);
         const struct token *t = tokens_find(tokens, &c->token.hash);
@@ -78,7 +79,7 @@ static int read_parameters(const struct http_request *r, json_t *input, struct e
 static int read_input(struct api_call *c, struct error *err)
 {
     const char *name, *value;
-    if (text_equal(c->route->method, "GET"))
+    if (!text_equal(c->route->method, "POST"))
         return read_parameters(c->http, c->input = json_object(), err);
     if (http_query_at(c->http, 0, &name, &value))
         return error_set(err, "a POST takes '%s' in its body, a JSON object", name);

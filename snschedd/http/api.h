@@ -17,11 +17,12 @@ struct api_queue {
 struct api {
     struct shell *shell;
     const struct tokens *tokens;
+    const char *state_dir; /* Uploads wait there. */
     LIST_HEAD(, api_call) calls;
     struct api_queue lanes[LANE_COUNT];
     struct log_limit strangers;
 };
 
-/* Borrows the tokens until the next time, and ends the calls of those that are gone. */
-void api_configure(struct api *api, struct shell *sh, const struct tokens *tokens);
+/* Borrows its arguments until the next time, and ends the calls of tokens that are gone. */
+void api_configure(struct api *api, struct shell *sh, const struct tokens *tokens, const char *state_dir);
 void api_handle(struct api *api, struct http_request *r);

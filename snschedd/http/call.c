@@ -3,6 +3,7 @@
 
 #include "common/daemon/shell/local_link.h"
 #include "common/os/clock.h"
+#include "snschedd/http/thread.h"
 
 #define BUDGET_MS (10 * SECOND_MS)
 /* The core keeps to a query's budget, so this is only for an answer that it could not send. */
@@ -81,7 +82,8 @@ void api_call_close(struct api_call *c)
     uv_timer_stop(&c->alarm);
     local_link_close(c->local_link);
     api_work_cancel(c);
-    if (!c->work.running)
+    api_thread_resume(c);
+    if (!c->work.running && !c->thread)
         api_call_release(c);
 }
 

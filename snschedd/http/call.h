@@ -39,7 +39,7 @@ struct api_call {
     const struct api_route *route;
     struct identity user;
     uint64_t random;
-    json_t *input;                       /* An object: a POST's body, or a GET's parameters as strings. */
+    json_t *input;                       /* An object: a POST's body, or else the parameters as strings. */
     const struct template_row *template; /* The one that the input names, which is fetched before `read`. */
     void *own;
     struct arena arena;
@@ -57,7 +57,7 @@ struct api_call {
     unsigned status;
     bool is_long; /* Its JSON is, though its replies are not. */
 
-    /* The rest is for call.c, work.c and api.c. */
+    /* The rest is for call.c, work.c, thread.c and api.c. */
     struct api *api;
     struct http_request *http; /* NULL once the call is over. */
     struct token token;
@@ -67,7 +67,7 @@ struct api_call {
     VEC(struct reply *) kept;
     uint64_t last_number;
     uv_timer_t alarm;
-    enum { STREAM_NONE, STREAM_TEXT, STREAM_EVENTS } stream;
+    enum { STREAM_NONE, STREAM_TEXT, STREAM_EVENTS, STREAM_FILE } stream;
     api_step *drained;
     struct api_work {
         uv_work_t request;
@@ -75,6 +75,7 @@ struct api_call {
         api_step *run, *then;
         bool running;
     } work;
+    struct api_thread *thread;
     char *rendered;
 };
 
@@ -107,10 +108,15 @@ api_step api_end;
 
 /* Begins a stream, unless it has begun. `drained` runs whenever the reader has caught up; it may be NULL. */
 void api_stream(struct api_call *c, bool events, api_step *drained);
+/* The same for bytes in which no failure can be told, so that one cuts the connection. */
+void api_stream_file(struct api_call *c, const char *type, uint64_t size, api_step *drained);
 /* A server-sent event, whose name may be NULL. Releases the data. */
 void api_event(struct api_call *c, const char *name, json_t *data);
 void api_write(struct api_call *c, struct bytes data);
 size_t api_backlog(const struct api_call *c);
+
+/* For an answer that is no success. */
+unsigned api_status_of(const struct answer *a);
 
 static inline bool api_is_over(const struct api_call *c)
 {

@@ -343,6 +343,75 @@ paths:
                 properties: {ok: {const: true}, id: {type: string}, requeued: {type: integer, description: How many tasks}}
         "409": {$ref: "#/components/responses/Failure"}
         default: {$ref: "#/components/responses/Failure"}
+  /v1/upload:
+    put:
+      operationId: upload
+      summary: Stores one file, or the files of an archive, for the `inputs` of jobs
+      security: [{token: [user]}]
+      parameters:
+        - {name: name, in: query, schema: {type: string}, example: data.csv, description: "The file's path in the job's folder. Without it, the body is an archive."}
+        - {name: executable, in: query, schema: {type: boolean}}
+        - $ref: "#/components/parameters/timeout"
+      requestBody:
+        description: Of any length. An archive is a zip, or a tar that may be compressed with gzip, bzip2, xz or zstd.
+        content: {application/octet-stream: {}}
+      responses:
+        "200": {description: Stored, content: {application/json: {schema: {$ref: "#/components/schemas/Uploaded"}}}}
+        default: {$ref: "#/components/responses/Failure"}
+  /v1/files:
+    get:
+      operationId: files
+      summary: The files that a job created or changed, by task and path
+      security: [{token: [user]}]
+      parameters:
+        - $ref: "#/components/parameters/job"
+        - $ref: "#/components/parameters/owner"
+        - {name: task, in: query, schema: {type: integer}}
+        - {name: rank, in: query, schema: {type: integer}}
+        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/timeout"
+      responses:
+        "200": {description: Done, content: {application/json: {schema: {$ref: "#/components/schemas/Files"}}}}
+        default: {$ref: "#/components/responses/Failure"}
+  /v1/fetch:
+    get:
+      operationId: fetch
+      summary: One of a job's files, or an archive of them all
+      security: [{token: [user]}]
+      parameters:
+        - $ref: "#/components/parameters/job"
+        - $ref: "#/components/parameters/owner"
+        - {name: task, in: query, schema: {type: integer}}
+        - {name: rank, in: query, schema: {type: integer}}
+        - {name: path, in: query, schema: {type: string}, description: "One file, as /v1/files lists it. An array's needs `task`."}
+        - {name: format, in: query, schema: {enum: [tar, tar.gz, zip], default: tar}}
+        - {name: flat, in: query, schema: {type: boolean}, description: Make no folder for each task}
+        - $ref: "#/components/parameters/timeout"
+      responses:
+        "200":
+          description: A failure on the way closes the connection before the body has ended.
+          headers:
+            Ogive-Complete: {schema: {type: boolean}, description: "As `complete` in /v1/files"}
+          content: {application/octet-stream: {}, application/x-tar: {}, application/gzip: {}, application/zip: {}}
+        default: {$ref: "#/components/responses/Failure"}
+  /v1/purge:
+    post:
+      operationId: purge
+      summary: Deletes the files and output of a job that has ended
+      security: [{token: [user]}]
+      requestBody:
+        content:
+          application/json:
+            example: {id: greeting}
+            schema:
+              allOf: [{$ref: "#/components/schemas/Timeout"}]
+              properties:
+                id: {type: string}
+                owner: {type: string}
+                uploads: {type: boolean, description: "In place of a job: inputs that were sent, and that no job uses"}
+      responses:
+        "200": {description: Done, content: {application/json: {schema: {required: [ok]}}}}
+        default: {$ref: "#/components/responses/Failure"}
   /v1/drain:
     post:
       operationId: drain
@@ -399,6 +468,7 @@ paths:
                       work: {$ref: "#/components/schemas/Time"}
                       command: {type: string, description: For sh}
                       argument: {type: string, description: Added to the batch's command}
+                      inputs: {type: string, description: "What /v1/upload answered, besides the batch's inputs"}
                 site: {type: string}
                 proven: {type: boolean}
                 policy: {enum: [ogive, morc, minmin, minmin_sorted]}
@@ -631,7 +701,7 @@ components:
     Failure:
       description: >-
         400 bad input, 401 no good token, 403 not allowed, 404 no such host, site, lease or job, 409 a reused id,
-        429 a limit, 503 a host or site did not answer, 504 the scheduler did not
+        410 purged, 429 a limit, 507 no room in the store, 503 a host or site did not answer, 504 the scheduler did not
       content: {application/json: {schema: {$ref: "#/components/schemas/Failure"}}}
     Refused:
       description: Refused, or the id is that of another request
@@ -731,6 +801,10 @@ components:
         id: {type: string, description: Submitting again under it makes no second job}
         command: {$ref: "#/components/schemas/Words"}
         env: {$ref: "#/components/schemas/Pairs"}
+        inputs: {type: string, description: "What /v1/upload answered: files for the job's folder"}
+        out: {$ref: "#/components/schemas/Words", description: Patterns of the only results to keep}
+        checkpoint: {type: string, description: "A path in the job's folder, which is saved for its next round"}
+        checkpoint_every: {$ref: "#/components/schemas/Time"}
         workdir: {type: string}
         retries: {type: integer}
         wait: {$ref: "#/components/schemas/Time", description: How long it may be queued}
@@ -961,12 +1035,28 @@ components:
             first: {type: [object, "null"], description: "The id and owner of the first of those, or of its dependency"}
             reserved_hosts: {type: integer}
         failed_tasks: {type: array, items: {type: integer}, description: The lowest 1000 indexes of an array's failed tasks}
+        stored: {required: [files, bytes, output_lost, purged], description: "Its results, and the bytes of output that were not kept"}
         runs: {type: array, items: {required: [index, round, rank, site, host, lease, state]}}
     Jobs:
       allOf: [{$ref: "#/components/schemas/Listing"}]
       required: [jobs, complete]
       properties:
         jobs: {type: array, items: {$ref: "#/components/schemas/Job"}}
+    Uploaded:
+      type: object
+      required: [ok, inputs, files, bytes]
+      properties:
+        ok: {const: true}
+        inputs: {type: string, description: For the key of that name in a job}
+    Files:
+      type: object
+      required: [files, links, more, complete, purged]
+      properties:
+        files: {type: array, items: {required: [task, path, bytes, sha256]}}
+        links: {type: array, items: {required: [task, path, target]}}
+        more: {type: boolean, description: Rows past the limit are left out}
+        complete: {type: boolean, description: "Every task has ended, and its results are stored"}
+        purged: {type: boolean}
     Cancelled:
       type: object
       required: [ok, id, state]

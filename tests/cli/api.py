@@ -100,8 +100,8 @@ class Api:
             return self.open(method, f"/v1/{name}", json.dumps(keys), **options)
         return self.open(method, f"/v1/{name}?{urlencode(keys)}", **options)
 
-    def call(self, method, name, keys, status):
-        with self.send(method, name, keys) as response:
+    def call(self, method, name, keys, status, **options):
+        with self.send(method, name, keys, **options) as response:
             text = response.read().decode()
         assert response.status == status, text
         assert response.headers["Content-Type"] == "application/json"
@@ -118,6 +118,9 @@ class Api:
 
     def post(self, name, body, status=200):
         return self.call("POST", name, body, status)
+
+    def upload(self, body, status=200, **parameters):
+        return self.call("PUT", "upload", parameters, status, body=body)
 
     def text(self, name, **parameters):
         with self.send("GET", name, parameters) as response:

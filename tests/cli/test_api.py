@@ -100,7 +100,8 @@ def test_a_viewer_may_look_and_can_change_nothing(shared, api):
             assert response.status == 403 and b"may only look" in text, route.name
     tried = {act["action"] for act in api.get("activity")["activity"] if act["outcome"] == "denied"}
     assert tried == {"lease", "renew", "release", "submit", "cancel", "drain", "undrain", "forget", "catalog-add",
-                     "cancel-all", "requeue", "catalog-remove", "service-apply", "service-scale", "service-delete"}
+                     "cancel-all", "requeue", "catalog-remove", "service-apply", "service-scale", "service-delete",
+                     "purge"}
     for name, body in ("lease", {"cpu": "x"}), ("lease", {"template": "x"}), ("service/apply", {"template": "x"}):
         viewer.post(name, body, 403)
     assert "id" not in viewer.post("batch", {"tasks": [{"work": 5}], "dry_run": True})

@@ -5,7 +5,7 @@
 
 #include "common/daemon/http/internal.h"
 
-enum { STREAM_BLOCK = 16 << 10 };
+enum { STREAM_BLOCK = 16 << 10, FILE_BLOCK = 256 << 10 };
 
 void http_add_header(struct http_request *r, const char *name, const char *value)
 {
@@ -97,6 +97,13 @@ void http_stream(struct http_request *r, unsigned status, const char *type, stru
            mhd.create_response_from_callback(MHD_SIZE_UNKNOWN, STREAM_BLOCK, read_stream, x, NULL));
 }
 
+void http_stream_sized(struct http_request *r, const char *type, uint64_t size, struct http_reader reader)
+{
+    struct exchange *x = (struct exchange *)r;
+    x->reader = reader;
+    answer(x, MHD_HTTP_OK, type, mhd.create_response_from_callback(size, FILE_BLOCK, read_stream, x, NULL));
+}
+
 void http_write(struct http_request *r, struct bytes data)
 {
     struct exchange *x = (struct exchange *)r;
@@ -118,4 +125,11 @@ void http_end(struct http_request *r)
     x->reader = (struct http_reader){0};
     x->ended = true;
     connection_resume(x->connection);
+}
+
+void http_abort(struct http_request *r)
+{
+    struct exchange *x = (struct exchange *)r;
+    x->reader = (struct http_reader){0};
+    connection_cut(x->connection);
 }

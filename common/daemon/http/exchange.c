@@ -129,6 +129,35 @@ static enum MHD_Result send_or_wait(struct exchange *x)
     return queued;
 }
 
+void http_receive(struct http_request *r, bool (*take)(void *context, struct bytes piece))
+{
+    ((struct exchange *)r)->take = take;
+}
+
+void http_receive_more(struct http_request *r)
+{
+    connection_resume(((struct exchange *)r)->connection);
+}
+
+/* The body of one that is refused at once must end in the time that any other has. */
+static enum MHD_Result begin_put(struct exchange *x)
+{
+    handle(x);
+    if (x->response && http_header(&x->request, "Expect"))
+        return send_or_wait(x);
+    connection_set_waiting(x->connection, x->response);
+    return MHD_YES;
+}
+
+static void pass_on(struct exchange *x, struct bytes piece)
+{
+    bool goes_on = !x->take || x->status || x->take(x->reader.context, piece);
+    if (!piece.size)
+        x->take = NULL;
+    else if (!goes_on && !x->connection->suspended)
+        connection_suspend(x->connection);
+}
+
 enum MHD_Result exchange_advance(void *unused, struct MHD_Connection *inner, const char *path,
                                  const char *method, const char *version, const char *data, size_t *size,
                                  void **slot)
@@ -140,6 +169,8 @@ enum MHD_Result exchange_advance(void *unused, struct MHD_Connection *inner, con
     if (!x->request.method) {
         x->request.method = text_equal(method, "HEAD") ? "GET" : method;
         x->request.path = path;
+        if (text_equal(method, "PUT"))
+            return begin_put(x);
         const char *length = http_header(&x->request, "Content-Length");
         if (!length || strtoull(length, NULL, 10) <= HTTP_BODY_MAX)
             return MHD_YES;
@@ -147,8 +178,12 @@ enum MHD_Result exchange_advance(void *unused, struct MHD_Connection *inner, con
         /* A client that is sending already would see a reset in place of an early answer. */
         if (!http_header(&x->request, "Expect"))
             return MHD_YES;
+    } else if (x->handled) {
+        pass_on(x, (struct bytes){(const uint8_t *)data, *size});
     } else if (*size) {
         take_body(x, data, *size);
+    }
+    if (*size) {
         *size = 0;
         return MHD_YES;
     }

@@ -82,6 +82,7 @@ struct exchange {
     bool has_nul, handled;
     struct buf body;
     unsigned refusal; /* The status for a body that was not taken. */
+    bool (*take)(void *context, struct bytes piece);
 
     VEC(struct header) headers;
     unsigned status;
