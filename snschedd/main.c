@@ -5,6 +5,7 @@
 #include "common/daemon/shell/cadence.h"
 #include "common/daemon/shell/daemon.h"
 #include "common/daemon/shell/weights.h"
+#include "common/os/volume.h"
 #include "snschedd/core/scheduler.h"
 #include "snschedd/dashboard/dashboard.h"
 #include "snschedd/http/api.h"
@@ -16,6 +17,8 @@ struct scheduler_config {
     LIST(struct address) parents;
     LIST(struct site_link) links;
     const char *weights;
+    const char *files_dir;
+    LIST(struct storage_quota) quotas;
     const char *tokens_file;
     struct tokens tokens;
 };
@@ -24,6 +27,7 @@ struct scheduler_config {
 struct outside {
     struct publisher *publisher;
     struct api api;
+    struct volume *files;
 };
 
 static int parse_link(const char *text, void *out, struct error *err)
@@ -36,6 +40,17 @@ static int parse_link(const char *text, void *out, struct error *err)
         parse_bitrate(text + length + 1, &t->bandwidth, err) < 0)
         return -1;
     return t->bandwidth ? 0 : error_set(err, "the link to %s has no bandwidth; leave it out", t->site);
+}
+
+static int parse_quota(const char *text, void *out, struct error *err)
+{
+    struct storage_quota *quota = out;
+    size_t length = strcspn(text, "=");
+    if (!text[length])
+        return error_set(err, "write each as USER@SITE: SIZE");
+    if (parse_owner(phrase_of("%.*s", (int)length, text).text, quota->owner, err) < 0)
+        return -1;
+    return parse_bytes(text + length + 1, &quota->bytes, err);
 }
 
 #define AT(field) CONFIG_FIELD(struct scheduler_config, field)
@@ -66,7 +81,13 @@ static const struct config_key keys[] = {
     {"jobs.lost_after", AT(core.jobs_lost_after_ms), parse_period, "45s",
      .help = "The least silence before a job whose lease has ended counts as lost"},
     {"jobs.keep", AT(core.jobs_keep_ms), parse_period, "7d",
-     .help = "How long a job that has ended is remembered"},
+     .help = "How long a job that has ended is kept, with its files and output"},
+    {"files.dir", AT(files_dir), parse_path,
+     .help = "Where jobs' files and output are kept; by default `files` in `state_dir`", .fixed = true},
+    {"files.quota", AT(core.files.quota), parse_bytes,
+     .help = "The most that each user may keep; by default half of that disk"},
+    {"files.quotas", CONFIG_ITEMS(CONFIG_MAP, struct scheduler_config, quotas), parse_quota,
+     .help = "Map from USER@SITE to a quota of their own"},
     {"services.dir", AT(core.endpoints_dir), parse_path,
      .help = "Where services' endpoints are written; by default `endpoints` beside `state_dir`"},
     {"links", CONFIG_ITEMS(CONFIG_MAP, struct scheduler_config, links), parse_link,
@@ -154,14 +175,24 @@ static void list_revocations(struct setup *s, struct scheduler_config *c)
     c->core.n_revocations = all.n;
 }
 
+static void place_files(struct outside *o, struct scheduler_config *c)
+{
+    SCOPED_FREE char *usual = alloc_printf("%s/files", c->daemon.state_dir);
+    if (!o->files)
+        o->files = local_volume_create(c->files_dir ? c->files_dir : usual);
+    c->core.files.blobs = c->core.files.streams = o->files;
+    c->core.files.quotas = c->quotas.items;
+    c->core.files.n_quotas = c->quotas.n;
+}
+
 static int prepare(void *context, struct setup *s, struct error *err)
 {
-    (void)context;
     struct scheduler_config *c = (struct scheduler_config *)s->config;
     c->core.signer = s->signer;
     c->core.access = s->access;
     s->core = &c->core;
     place_endpoints(s, c);
+    place_files(context, c);
     if (weights_read(c->weights, &s->file.arena, &c->core.weights, err) < 0)
         return config_blame(&s->file, "weights", err);
     if (setup_check_range(s, "jobs.lease", c->core.jobs_lease_ms, SECOND_MS, 7 * DAY_MS, err) < 0)
@@ -237,5 +268,6 @@ int main(int argc, char **argv)
     };
     int status = daemon_main(&scheduler, argc, argv);
     publisher_destroy(outside.publisher);
+    free(outside.files);
     return status;
 }

@@ -40,7 +40,7 @@ struct run_files {
 
 struct tend_files {
     struct blob_ref step_inputs, checkpoint;
-    bool collects, staging, stored;
+    bool collects, stored;
 };
 
 struct blob_piece {

@@ -120,7 +120,7 @@ struct chunk {
 struct flow {
     struct chunk in, out, err;
     uint32_t most;
-    bool consumes, complete;
+    bool consumes, complete, behind;
 };
 
 int invocation_check(const struct invocation *v, struct error *err);

@@ -101,7 +101,8 @@ struct run_record {
     uint64_t kept_bytes;
     bool cleared;
     struct bytes out, err;
-    int64_t term_ms;
+    int64_t term_ms, checkpoint_ms;
+    bool stored, has_checkpoint;
 };
 
 enum { STREAM_IN = STREAM_COUNT };
@@ -110,7 +111,7 @@ struct stream_record {
     char owner[OWNER_SIZE], job[NAME_SIZE];
     uint32_t index, round, rank;
     uint32_t kind; /* An enum stream, or STREAM_IN. */
-    uint64_t size, lost;
+    uint64_t size, lost, gap;
     struct bytes content;
     uint64_t name;
     bool cut, complete;

@@ -61,6 +61,16 @@ uint64_t volume_reserve(struct volume_room room);
 struct volume_path blob_folder(const char *owner);
 struct volume_path blob_path(const char *owner, const struct blob_ref *ref);
 /* Replaces what `content` holds with the blob's verified content. Returns 1, 0 if it is missing or damaged,
- * or -1. Both of those set `err`. */
+ * or -1. Both of those set `err`. A damaged one is removed, so that it will be sent again. */
 int blob_load(const struct volume *v, const char *owner, const struct blob_ref *ref, struct buf *content,
               struct error *err);
+
+struct volume_blobs {
+    const struct volume *volume;
+    const char *owner;
+    bool failed; /* The volume could not be read, which says nothing about the blob. */
+};
+struct blob_source volume_source(struct volume_blobs *from);
+/* Touches each blob of a tree. Returns 1 if all are there, and otherwise as blob_load() does. */
+int volume_touch_tree(const struct volume *v, const char *owner, const struct blob_ref *root,
+                      struct error *err);

@@ -46,7 +46,6 @@ SCHEMA(tend_files, tend_files, NULL,
        SPARSE(step_inputs, blob_ref),
        SPARSE(checkpoint, blob_ref),
        PLAIN(collects, flag),
-       PLAIN(staging, flag),
        PLAIN(stored, flag));
 #undef T
 
@@ -168,7 +167,8 @@ SCHEMA(flow, flow, NULL,
        INNER(err, chunk),
        NUMBER(most, u32, CHUNK_MAX),
        PLAIN(consumes, flag),
-       PLAIN(complete, flag));
+       PLAIN(complete, flag),
+       PLAIN(behind, flag));
 #undef T
 
 // clang-format on

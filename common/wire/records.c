@@ -119,7 +119,10 @@ SCHEMA(run_record, run_record, NULL,
        PLAIN(cleared, flag),
        NUMBER(out, bytes, SHORT_STREAM_MAX),
        NUMBER(err, bytes, SHORT_STREAM_MAX),
-       TIME(term_ms));
+       TIME(term_ms),
+       TIME(checkpoint_ms),
+       PLAIN(stored, flag),
+       PLAIN(has_checkpoint, flag));
 #undef T
 
 #define T struct stream_record
@@ -135,7 +138,8 @@ SCHEMA(stream_record, stream_record, NULL,
        NUMBER(content, bytes, SHORT_STREAM_MAX),
        NUMBER(name, u64, UINT64_MAX),
        PLAIN(cut, flag),
-       PLAIN(complete, flag));
+       PLAIN(complete, flag),
+       NUMBER(gap, u64, QUANTITY_MAX));
 #undef T
 
 #define T struct person

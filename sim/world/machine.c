@@ -74,6 +74,8 @@ struct machine *world_add(struct world *w, enum role role, const char *site, con
         .signer = {sign, verify, m},
         .disk_delay_ms = 5,
     };
+    sim_volume_init(&m->files, &w->now_ms, &m->disk_full);
+    m->scheduler.files.blobs = m->scheduler.files.streams = &m->files.volume;
     snprintf(m->address, sizeof m->address, "%s/%s", site, name);
     VEC_PUSH(&w->machines, m);
     return m;
@@ -131,6 +133,7 @@ void machine_free(struct machine *m)
     wipe_disk(m);
     forget_damage(m);
     processes_free(m);
+    sim_volume_free(&m->files);
     map_free_all(&m->endpoints);
     standins_free(m);
     VEC_FREE(&m->dials);
@@ -224,7 +227,9 @@ static void apply(struct machine *m, const struct effect *e, const char *bytes)
         world_after(w, rng_between(&w->rng, 0, m->disk_delay_ms), store, m, (void *)e->transaction);
         break;
     case EFFECT_WORK:
-        world_after(w, rng_between(&w->rng, 1, 50), do_work, m, e->work);
+        world_after(w,
+                    e->work->done ? rng_between(&w->rng, 0, m->disk_delay_ms) : rng_between(&w->rng, 1, 50),
+                    do_work, m, e->work);
         break;
     }
 }
@@ -384,6 +389,7 @@ void machine_power_off(struct machine *m)
 {
     stop(m, false);
     processes_power_off(m);
+    sim_volume_power_off(&m->files);
     m->boot_id = rng_next(&m->world->rng);
     m->booted_ms = m->world->now_ms;
 }

@@ -5,6 +5,7 @@
 #include "cnagent/core/agent.h"
 #include "gnaggd/core/gateway.h"
 #include "sim/world/runner.h"
+#include "sim/world/volume.h"
 #include "snschedd/core/scheduler.h"
 
 /* People of this site are at home at every site. */
@@ -53,6 +54,7 @@ struct machine {
     struct signer signer;
 
     struct map disk; /* Of struct buf. */
+    struct sim_volume files;
     bool disk_full, disk_damaged;
     VEC(char *) lost_keys; /* Each start is told of them, until something has been stored. */
     int64_t disk_delay_ms; /* The longest. */

@@ -2,7 +2,9 @@
 
 #include "snschedd/core/admin/activity.h"
 #include "snschedd/core/admin/catalog.h"
+#include "snschedd/core/files/queries.h"
 #include "snschedd/core/gather.h"
+#include "snschedd/core/jobs/file_queries.h"
 #include "snschedd/core/jobs/queries.h"
 #include "snschedd/core/leases/change.h"
 #include "snschedd/core/leases/lease.h"
@@ -28,7 +30,9 @@ static int check_load(struct scheduler *s, const struct identity *user, const st
     if (!rate)
         map_put(&s->rates, owner.text, rate = alloc_array(1, sizeof *rate));
     double per_s = s->settings.requests_per_s;
-    if (!bucket_take(rate, s->node->now_ms, SECOND_MS / per_s, per_s))
+    /* The file store has limits of its own, and a transfer must not keep its user from other work. */
+    bool is_blob = q->op == OP_BLOB_PUT || q->op == OP_BLOB_GET;
+    if (!is_blob && !bucket_take(rate, s->node->now_ms, SECOND_MS / per_s, per_s))
         return error_set(err, "%s is over the limit of %u requests a second; slow down", owner.text,
                          s->settings.requests_per_s);
     if (task_counter(s, q) == &s->polls)
@@ -50,21 +54,23 @@ static void watch_start(struct task *t)
 }
 
 static step_fn *const starts[OP_COUNT] = {
-    [OP_MATCH] = match_start,        [OP_LEASE] = lease_start,
-    [OP_RENEW] = renew_start,        [OP_RELEASE] = release_start,
-    [OP_GROUPS] = gather_groups,     [OP_WATCH] = watch_start,
-    [OP_HOSTS] = gather_start,       [OP_STATUS] = gather_start,
-    [OP_LEASES] = gather_start,      [OP_AUDIT] = gather_start,
-    [OP_EXPLAIN] = gather_start,     [OP_EXPORT] = gather_start,
-    [OP_DRAIN] = gather_start,       [OP_UNDRAIN] = gather_start,
-    [OP_SUBMIT] = submit_start,      [OP_JOBS] = jobs_list_start,
-    [OP_CANCEL] = cancel_start,      [OP_READ] = flow_start,
-    [OP_FEED] = flow_start,          [OP_FORGET] = gather_start,
-    [OP_USAGE] = gather_start,       [OP_CATALOG] = catalog_list,
-    [OP_TEMPLATE_ADD] = catalog_add, [OP_TEMPLATE_REMOVE] = catalog_remove,
-    [OP_ACTIVITY] = activity_list,   [OP_SERVICES] = services_list_start,
-    [OP_APPLY] = apply_start,        [OP_SCALE] = scale_start,
-    [OP_DELETE] = delete_start,      [OP_REPORT] = report_start,
+    [OP_MATCH] = match_start,         [OP_LEASE] = lease_start,
+    [OP_RENEW] = renew_start,         [OP_RELEASE] = release_start,
+    [OP_GROUPS] = gather_groups,      [OP_WATCH] = watch_start,
+    [OP_HOSTS] = gather_start,        [OP_STATUS] = gather_start,
+    [OP_LEASES] = gather_start,       [OP_AUDIT] = gather_start,
+    [OP_EXPLAIN] = gather_start,      [OP_EXPORT] = gather_start,
+    [OP_DRAIN] = gather_start,        [OP_UNDRAIN] = gather_start,
+    [OP_SUBMIT] = submit_start,       [OP_JOBS] = jobs_list_start,
+    [OP_CANCEL] = cancel_start,       [OP_READ] = flow_start,
+    [OP_FEED] = flow_start,           [OP_FORGET] = gather_start,
+    [OP_USAGE] = gather_start,        [OP_CATALOG] = catalog_list,
+    [OP_TEMPLATE_ADD] = catalog_add,  [OP_TEMPLATE_REMOVE] = catalog_remove,
+    [OP_ACTIVITY] = activity_list,    [OP_SERVICES] = services_list_start,
+    [OP_APPLY] = apply_start,         [OP_SCALE] = scale_start,
+    [OP_DELETE] = delete_start,       [OP_REPORT] = report_start,
+    [OP_BLOB_FIND] = blob_find_start, [OP_BLOB_PUT] = blob_put_start,
+    [OP_BLOB_GET] = blob_get_start,   [OP_PURGE] = purge_start,
 };
 
 static bool table_knows(const struct scheduler *s, const char *site)

@@ -1,5 +1,6 @@
 #include "snschedd/core/health.h"
 
+#include "snschedd/core/files/space.h"
 #include "snschedd/core/jobs/jobs.h"
 #include "snschedd/core/routing/neighbours.h"
 
@@ -64,4 +65,5 @@ void health_measure_scheduler(const void *core, struct metrics *m)
     metrics_one(m, "requests_in_progress_limit", s->settings.max_requests, "limits.requests in its config.");
     metrics_one(m, "link_bookings", (double)s->bookings.n, "Transfers booked on the links that it owns.");
     jobs_measure(s, m);
+    file_store_measure(s, m);
 }

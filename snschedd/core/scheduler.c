@@ -5,10 +5,12 @@
 #include "snschedd/core/admin/catalog.h"
 #include "snschedd/core/admin/people.h"
 #include "snschedd/core/clients.h"
+#include "snschedd/core/files/sweep.h"
 #include "snschedd/core/health.h"
 #include "snschedd/core/host_records.h"
 #include "snschedd/core/jobs/jobs.h"
 #include "snschedd/core/jobs/queue.h"
+#include "snschedd/core/jobs/storage.h"
 #include "snschedd/core/leases/bookings.h"
 #include "snschedd/core/leases/settle.h"
 #include "snschedd/core/routing/events.h"
@@ -32,6 +34,7 @@ static void on_start(void *core, const struct boot *boot)
     VEC_EACH (item, &boot->saved->records)
         if (item->record.booking)
             bookings_restore(s, item->record.booking);
+    sweep_start(s);
     jobs_restore(s, boot);
     services_restore(s, boot->saved);
     region_members_restore(s, boot->saved);
@@ -169,13 +172,14 @@ static int64_t routing_run(struct scheduler *s)
 
 static int64_t on_tick(void *core)
 {
-    static int64_t (*const parts[])(struct scheduler *) = {routing_run, services_run, jobs_run, activity_run,
-                                                           host_records_run};
+    static int64_t (*const parts[])(struct scheduler *) = {routing_run,  services_run,     jobs_run,
+                                                           activity_run, host_records_run, sweep_run};
     int64_t next_ms = NEVER;
     for (size_t i = 0; i < LENGTH(parts); i++) {
         int64_t due_ms = parts[i](core);
         next_ms = LESSER(next_ms, due_ms);
     }
+    file_store_run(core);
     return next_ms;
 }
 
@@ -188,6 +192,7 @@ static void destroy(void *core)
     VEC_FREE(&s->storing);
     services_destroy(s->services);
     jobs_destroy(s->jobs);
+    file_store_destroy(s->files);
     queue_destroy(s->queue);
     catalog_destroy(s->catalog);
     activity_destroy(s->activity);
@@ -222,6 +227,8 @@ struct node *scheduler_create(const struct node_settings *node, const struct sch
     };
     struct scheduler *s = alloc_array(1, sizeof *s);
     s->settings = *settings;
+    s->files = file_store_create();
+    s->files->list_holdings = storage_list_holdings;
     s->jobs = jobs_create();
     s->queue = queue_create();
     s->services = services_create();

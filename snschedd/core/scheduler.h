@@ -6,6 +6,18 @@
 #include "common/daemon/node/trust.h"
 #include "common/daemon/summary/pacer.h"
 
+struct storage_quota {
+    char owner[OWNER_SIZE];
+    uint64_t bytes;
+};
+
+struct file_settings {
+    const struct volume *blobs, *streams; /* They may be the same, and last as long as the node. */
+    uint64_t quota;                       /* For each user without one of their own; 0 for half the disk. */
+    const struct storage_quota *quotas;
+    size_t n_quotas;
+};
+
 /* Pointers are borrowed until the next EVENT_RELOAD, whose input is one of these, has been taken. */
 struct scheduler_settings {
     const struct signer *signer;
@@ -20,6 +32,7 @@ struct scheduler_settings {
     int64_t jobs_lease_ms;      /* The term of a job that runs until it exits. */
     int64_t jobs_lost_after_ms; /* The least silence after which a run whose lease has ended is given up. */
     int64_t jobs_keep_ms;
+    struct file_settings files;
     const struct site_link *site_links; /* The links to other sites that it owns. */
     size_t n_site_links;
     const char *weights;       /* The checked text of a weight file; NULL for those that are built in. */

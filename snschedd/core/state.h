@@ -27,6 +27,7 @@ struct scheduler {
     size_t choosers;         /* leases/deadline: the tasks that are between their bids and their hold. */
     struct learned *learned; /* leases/deadline: NULL until it is needed. */
 
+    struct file_store *files;  /* files/space */
     struct jobs *jobs;         /* jobs/table */
     struct queue *queue;       /* jobs/queue */
     struct services *services; /* services/directory */

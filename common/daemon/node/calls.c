@@ -50,9 +50,16 @@ void node_call(struct node *n, link_id link, struct query q, int64_t timeout_ms,
     node_send(n, link, &(struct message){.query = &q});
 }
 
-void node_after(struct node *n, int64_t delay_ms, call_fn *done, void *context)
+uint64_t node_after(struct node *n, int64_t delay_ms, call_fn *done, void *context)
 {
-    add_call(n, (struct call){.done = done, .context = context}, delay_ms);
+    return add_call(n, (struct call){.done = done, .context = context}, delay_ms);
+}
+
+void node_hasten(struct node *n, uint64_t wait)
+{
+    struct call *call = idmap_get(&n->calls, wait);
+    if (call)
+        agenda_set(&n->deadlines, &call->deadline, n->now_ms);
 }
 
 void node_expect_along(struct node *n, const struct relay *sent, struct answer_context context)

@@ -118,7 +118,10 @@ static void handle(struct node *n, const struct event *ev)
         on_stored(n, ev->why);
         break;
     case EVENT_WORKED:
-        n->ops->worked(n->core, ev->work);
+        if (ev->work->done)
+            ev->work->done(ev->work);
+        else
+            n->ops->worked(n->core, ev->work);
         break;
     case EVENT_RELOAD:
         n->settings.heartbeat_ms =

@@ -18,9 +18,11 @@ typedef uint64_t link_id;
 
 enum log_level { LOG_LEVEL_INFO, LOG_LEVEL_WARNING, LOG_LEVEL_ERROR };
 
-/* Slow and pure. It is embedded in whatever it works on, which the core leaves alone until it is done. */
+/* Slow, and pure but for a volume. It is embedded in whatever it works on, which the core leaves alone until
+ * it is done. */
 struct work {
     void (*run)(struct work *work);
+    void (*done)(struct work *work); /* If it is set, it takes the place of the core's `worked`. */
 };
 
 struct boot {
@@ -216,5 +218,7 @@ uint64_t node_expect(struct node *n, link_id link, int64_t timeout_ms, call_fn *
 /* Sends a query and waits for its answer. */
 void node_call(struct node *n, link_id link, struct query q, int64_t timeout_ms, call_fn *done, void *context,
                size_t index);
-/* Runs `done` with NULL after a while. */
-void node_after(struct node *n, int64_t delay_ms, call_fn *done, void *context);
+/* Runs `done` with NULL after a while. Returns a number for node_hasten(). */
+uint64_t node_after(struct node *n, int64_t delay_ms, call_fn *done, void *context);
+/* Ends that wait before this step is over, unless it has ended. */
+void node_hasten(struct node *n, uint64_t wait);

@@ -293,8 +293,13 @@ static void prepare_process(const struct daemon *d)
     getrlimit(RLIMIT_NOFILE, &files);
     files.rlim_cur = LESSER(files.rlim_max, 1 << 20);
     setrlimit(RLIMIT_NOFILE, &files);
-    /* An agent needs one thread for its store and one for the resolver, and should leave its host alone. */
-    setenv("UV_THREADPOOL_SIZE", d->form.role == ROLE_HOST ? "2" : "4", 0);
+    /* Files must leave a thread for the store and one for the resolver. An agent should leave its host alone.
+     */
+    setenv("UV_THREADPOOL_SIZE",
+           d->form.role == ROLE_HOST      ? "3"
+           : d->form.role == ROLE_GATEWAY ? "4"
+                                          : "9",
+           0);
     mallopt(M_ARENA_MAX, d->form.role == ROLE_HOST ? 1 : 2);
     /* Fixed, so that what a regrouping or a long listing needed goes back to the system. */
     mallopt(M_MMAP_THRESHOLD, 1 << 20);

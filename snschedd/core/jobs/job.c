@@ -12,6 +12,17 @@ uint32_t progress_index(const struct tracked_run *r)
     return job_position(&r->job->record.job, r->run.index);
 }
 
+struct tracked_run *progress_find_run(const struct job_entry *j, uint32_t index, uint32_t round,
+                                      uint32_t rank)
+{
+    uint32_t position = job_position(&j->record.job, index);
+    if (position < job_size(&j->record.job))
+        VEC_EACH (r, &j->tasks[position].runs)
+            if ((*r)->run.round == round && (*r)->run.rank == rank)
+                return *r;
+    return NULL;
+}
+
 static struct round round_before(const struct job_task *e, size_t end)
 {
     size_t start = end;
@@ -227,6 +238,11 @@ struct job progress_row(const struct job_entry *j, struct arena *arena)
     row.invocation.n_environment = 0;
     row.checks = NULL;
     row.silent = false;
+    row.stored.files = row.stored.purged ? 0 : j->kept.files;
+    row.stored.bytes = row.stored.purged ? 0 : j->kept.bytes;
+    row.stored.output_lost = j->kept.output_lost;
+    row.stored.input_bytes = j->input ? j->input->size : 0;
+    row.stored.input_complete = j->input && j->input->complete;
     if (shown != UINT32_MAX)
         show_task(j, &j->tasks[shown], &row, arena);
     if (!job_has_ended(row.state))

@@ -15,7 +15,8 @@ struct tracked_run {
     int64_t ends_ms;     /* Its lease ends by this time, unless it is extended. */
     int64_t extended_ms; /* When it ends if an extension that was sent arrives. */
     unsigned failures;
-    bool answered; /* Its host has answered the present poll. */
+    bool answered;                              /* Its host has answered the present poll. */
+    struct stream_record *output[STREAM_COUNT]; /* Each is NULL while it is empty. */
 };
 
 struct job_task {
@@ -56,6 +57,12 @@ struct job_hooks {
     void (*refused)(struct scheduler *s, void *controller, const char *why);
 };
 
+/* What a job has in the file store, over all its runs. */
+struct kept_totals {
+    uint64_t files, bytes; /* Of results. */
+    uint64_t streams, output_lost;
+};
+
 struct job_entry {
     struct job_record record;
     struct arena arena;
@@ -67,6 +74,8 @@ struct job_entry {
     uint32_t first_bad, latest; /* The first task that ended badly, and the last to start; or UINT32_MAX. */
     VEC(struct tracked_run *) changes; /* NULL stands for the job itself. */
     size_t n_runs;
+    struct kept_totals kept;
+    struct stream_record *input; /* Its stdin, or NULL. */
     int64_t started_wall_ms, active_wall_ms;
     int64_t waits_from_ms; /* A restart resets it, as the wall clock may have been stepped. */
 
@@ -94,6 +103,9 @@ struct round {
 
 /* The index of the run's task in `tasks`. */
 uint32_t progress_index(const struct tracked_run *r);
+/* NULL if the job has no such run. */
+struct tracked_run *progress_find_run(const struct job_entry *j, uint32_t index, uint32_t round,
+                                      uint32_t rank);
 /* The task's last round. */
 struct round progress_round(const struct job_task *e);
 /* Whether anything ran in an earlier round of the run's task. */

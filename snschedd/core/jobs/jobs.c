@@ -6,6 +6,7 @@
 #include "snschedd/core/jobs/retention.h"
 #include "snschedd/core/jobs/steps.h"
 #include "snschedd/core/jobs/stop.h"
+#include "snschedd/core/jobs/storage.h"
 #include "snschedd/core/jobs/tracker.h"
 #include "snschedd/core/jobs/waiters.h"
 
@@ -15,6 +16,7 @@
 
 static void job_free(struct job_entry *j)
 {
+    storage_free(j);
     for (uint32_t i = 0; i < job_size(&j->record.job); i++) {
         VEC_EACH (r, &j->tasks[i].runs)
             free(*r);
@@ -171,6 +173,11 @@ void jobs_restore(struct scheduler *s, const struct boot *boot)
         else if (!job_table_find(s, job->job.owner, job->job.id))
             job_table_add(s, job);
     }
+    VEC_EACH (item, &boot->saved->records) {
+        const struct stream_record *stream = item->record.stream;
+        if (stream)
+            storage_restore(s, job_table_find(s, stream->owner, stream->job), stream);
+    }
     VEC_EACH (j, &s->jobs->all)
         resume(s, *j, recovering);
     if (recovering)
@@ -200,6 +207,7 @@ void jobs_destroy(struct jobs *jobs)
         job_free(*j);
     map_free_all(&jobs->backlogs);
     map_free(&jobs->by_id);
+    map_free(&jobs->crowded);
     recovery_destroy(jobs->recovery);
     VEC_FREE(&jobs->all);
     VEC_FREE(&jobs->unstarted);

@@ -3,6 +3,7 @@
 #include <signal.h>
 
 #include "common/model/indexes.h"
+#include "snschedd/core/jobs/file_queries.h"
 #include "snschedd/core/jobs/placer.h"
 #include "snschedd/core/jobs/queue.h"
 #include "snschedd/core/jobs/steps.h"
@@ -77,7 +78,7 @@ static struct job job_asked(const struct task *t)
     return job;
 }
 
-void submit_start(struct task *t)
+static void take_submission(struct task *t)
 {
     struct scheduler *s = t->scheduler;
     struct job job = job_asked(t);
@@ -104,6 +105,11 @@ void submit_start(struct task *t)
         j->client = t->client;
         job_waiters_add(t, j, task_time_left(t) + 2 * SECOND_MS);
     }
+}
+
+void submit_start(struct task *t)
+{
+    submit_check_files(t, take_submission);
 }
 
 /* Finishes the task if there is none. */
@@ -220,20 +226,11 @@ static void conclude_flow(struct task *t)
                              t->trouble.text[0] ? t->trouble.text : "its host cannot be reached"));
 }
 
-static const struct tracked_run *run_named(const struct job_entry *j, const struct run *named)
-{
-    uint32_t index = job_position(&j->record.job, named->index);
-    if (index < job_size(&j->record.job))
-        VEC_EACH (r, &j->tasks[index].runs)
-            if ((*r)->run.round == named->round && (*r)->run.rank == named->rank)
-                return *r;
-    return NULL;
-}
-
 void flow_start(struct task *t)
 {
     const struct job_entry *j = job_table_find(t->scheduler, t->ticket.owner, t->ticket.id);
-    const struct tracked_run *r = j ? run_named(j, t->q->stream.run) : NULL;
+    const struct run *named = t->q->stream.run;
+    const struct tracked_run *r = j ? progress_find_run(j, named->index, named->round, named->rank) : NULL;
     if (!r) {
         task_finish(t, answer_blocked(OBSTACLE_UNKNOWN_NAME, "job %s has no such run", t->ticket.id));
         return;

@@ -3,10 +3,11 @@
 #include <string.h>
 
 #include "common/base/fair.h"
+#include "snschedd/core/jobs/storage.h"
 #include "snschedd/core/jobs/table.h"
 
 /* So many tasks that never ran, or bytes of a command, take about the memory of one run. */
-enum { KEPT_RUNS_MAX = 100000, TASKS_PER_RUN = 16, BYTES_PER_RUN = 1024 };
+enum { KEPT_RUNS_MAX = 100000, OWN_RUNS_MAX = 500000, TASKS_PER_RUN = 16, BYTES_PER_RUN = 1024 };
 
 struct ended_job {
     struct job_entry *job;
@@ -36,7 +37,7 @@ static bool starts_an_owner(const ended_list *all, const struct ended_job *e)
 static void forget_excess(struct scheduler *s, ended_list *all)
 {
     VEC_SORT(all, by_owner_then_latest);
-    uint64_t *sizes = alloc_array(all->n, sizeof *sizes), newer_runs = 0;
+    uint64_t *sizes = alloc_array(all->n, sizeof *sizes), newer_runs = 0, stored_runs = 0;
     size_t owners = 0;
     VEC_EACH (e, all) {
         owners += starts_an_owner(all, e);
@@ -45,9 +46,12 @@ static void forget_excess(struct scheduler *s, ended_list *all)
     uint64_t limit = fair_limit(sizes, owners, KEPT_RUNS_MAX);
     VEC_EACH (e, all) {
         if (starts_an_owner(all, e))
-            newer_runs = 0;
-        if (newer_runs >= limit && e->since_ms >= MINUTE_MS)
+            newer_runs = stored_runs = 0;
+        if (newer_runs >= limit && e->since_ms >= MINUTE_MS && !storage_has_any(e->job))
             job_table_forget(s, e->job);
+        stored_runs += storage_has_any(e->job) ? e->runs : 0;
+        if (stored_runs >= OWN_RUNS_MAX)
+            map_put(&s->jobs->crowded, e->job->record.job.owner, s);
         newer_runs += e->runs;
     }
     free(sizes);
@@ -71,6 +75,15 @@ void retention_run(struct scheduler *s)
         VEC_PUSH(&ended, (struct ended_job){j, since_ms, runs});
         all_runs += runs;
     }
+    map_free(&s->jobs->crowded);
     if (all_runs > KEPT_RUNS_MAX)
         forget_excess(s, &ended);
+}
+
+int retention_check_room(const struct scheduler *s, const char *owner, struct error *err)
+{
+    if (map_get(&s->jobs->crowded, owner))
+        return error_set(err, "%s keeps the files or output of over %d runs; 'ogive purge' frees some", owner,
+                         OWN_RUNS_MAX);
+    return 0;
 }

@@ -222,6 +222,11 @@ struct invocation steps_invocation(const struct job_entry *j, const struct invoc
                : *common;
 }
 
+struct blob_ref steps_inputs(const struct job_entry *j, uint32_t index)
+{
+    return j->steps && index < j->steps->all.n ? j->steps->all.items[index].inputs : (struct blob_ref){0};
+}
+
 size_t steps_bytes(const struct job_entry *j)
 {
     return j->steps ? j->steps->bytes : 0;

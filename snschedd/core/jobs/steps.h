@@ -20,6 +20,8 @@ const struct place *steps_place(const struct job_entry *j, uint32_t index);
 /* The command of a task. The job need not be a batch. */
 struct invocation steps_invocation(const struct job_entry *j, const struct invocation *common, uint32_t index,
                                    struct arena *arena);
+/* The task's own inputs, if it has any. */
+struct blob_ref steps_inputs(const struct job_entry *j, uint32_t index);
 size_t steps_bytes(const struct job_entry *j);
 /* Drops them from memory and from the store, once no task will start again. */
 void steps_drop(struct scheduler *s, struct job_entry *j);

@@ -5,6 +5,7 @@
 #include "snschedd/core/jobs/queue.h"
 #include "snschedd/core/jobs/steps.h"
 #include "snschedd/core/jobs/stop.h"
+#include "snschedd/core/jobs/storage.h"
 
 static struct store_key job_key(const char *owner, const char *id)
 {
@@ -52,6 +53,7 @@ struct tracked_run *job_table_add_run(struct job_entry *j, const struct run *run
     j->latest = progress_index(r);
     VEC_PUSH(&j->tasks[j->latest].runs, r);
     j->n_runs++;
+    storage_count(r);
     j->started_wall_ms =
         j->started_wall_ms ? LESSER(j->started_wall_ms, run->started_wall_ms) : run->started_wall_ms;
     j->active_wall_ms = GREATER(j->active_wall_ms, run->ended_wall_ms);
@@ -82,7 +84,8 @@ void job_table_note_change(struct scheduler *s, struct job_entry *j, struct trac
         r->change = j->changes.n;
     VEC_PUSH(&j->changes, r);
     bool ended = job_has_ended(progress_state(j));
-    if (ended)
+    /* Steps name their inputs, which are kept for as long as the job is. */
+    if (ended && !j->record.job.invocation.files.has_step_inputs)
         steps_drop(s, j);
     count_backlog(s, j, !j->forgotten && !ended);
     if (j->hooks)
@@ -132,6 +135,7 @@ void job_table_forget(struct scheduler *s, struct job_entry *j)
         job_table_close(s, j, ending_of(CAUSE_CANCELLED, "%s", ""), true);
     map_remove(&s->jobs->by_id, job_key(job->owner, job->id).text);
     journal_erase(&s->node->journal, job_key(job->owner, job->id).text);
+    storage_drop(s, j);
     steps_drop(s, j);
     for (uint32_t i = 0; i < job_size(job); i++)
         VEC_EACH (r, &j->tasks[i].runs)

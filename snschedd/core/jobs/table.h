@@ -15,6 +15,7 @@ struct unstarted {
 struct jobs {
     struct map by_id;
     VEC(struct job_entry *) all; /* Oldest first. */
+    struct map crowded;          /* The owners who keep too many runs. */
     struct map backlogs;         /* By owner. */
     uint64_t last_order;
     int64_t sweep_ms;

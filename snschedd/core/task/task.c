@@ -112,7 +112,13 @@ void task_pause(struct task *t, int64_t delay_ms, step_fn *then)
     t->has_leads &= !delay_ms; /* The pause may be for a route that failed, so leads are fetched anew. */
     task_round(t, NULL, then);
     t->waiting = 1;
-    node_after(t->scheduler->node, delay_ms, task_take_answer, t);
+    t->pause = node_after(t->scheduler->node, delay_ms, task_take_answer, t);
+}
+
+void task_wake(struct task *t)
+{
+    if (t->pause)
+        node_hasten(t->scheduler->node, t->pause);
 }
 
 void task_wait(struct task *t)

@@ -36,6 +36,7 @@ struct task {
     size_t waiting;
     hear_fn *hear;
     step_fn *then;
+    uint64_t pause; /* The node's number for its last one. */
     VEC(struct target) targets;
     bool has_leads; /* What is in `discovery` is recent enough to route by. */
 
@@ -76,6 +77,8 @@ int64_t task_patience(const struct task *t);
 void task_round(struct task *t, hear_fn *hear, step_fn *then);
 void task_wait(struct task *t);
 void task_pause(struct task *t, int64_t delay_ms, step_fn *then);
+/* Cuts its pause short, if it is in one. */
+void task_wake(struct task *t);
 /* The callback of a query that is counted in `waiting`. Its context is the task. */
 call_fn task_take_answer;
 void task_note_unreachable(struct task *t, const char *site);
