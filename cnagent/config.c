@@ -15,7 +15,7 @@ static const struct config_key keys[] = {
     {.more = daemon_keys},
     {"gateways", CONFIG_ITEMS(CONFIG_LIST, struct agent_config, daemon.dial), parse_gateway_address,
      .help = "This site's gateways, as HOST[:PORT]; it uses one at a time", .required = true},
-    {"state_dir", AT(daemon.state_dir), parse_path, "/var/lib/ogive/cnagent",
+    {"state_dir", AT(daemon.state_dir), parse_path, AGENT_STATE_DIR,
      "Its own folder for history and leases, on a local disk", .fixed = true},
     {"labels", CONFIG_ITEMS(CONFIG_MAP, struct agent_config, labels), parse_label,
      .help = "Map of labels that requests can select"},
@@ -69,6 +69,7 @@ static const struct config_key keys[] = {
     {"jobs.address", AT(core.jobs.address), parse_host_address,
      .help = "The address at which load balancers reach its replicas; by default `name`"},
     {.more = runner_keys, .offset = offsetof(struct agent_config, runner)},
+    {.more = owner_keys, .offset = offsetof(struct agent_config, owner)},
     {"idle.below", AT(core.idle.below), parse_share, "10%",
      .help = "A lease is quiet while its holder uses less than this share of its CPU"},
     {"idle.after", AT(core.idle.after_ms), parse_duration, "1h",
@@ -236,6 +237,13 @@ int agent_config_complete(struct setup *s, const struct source_facts *facts, str
     c->core.jobs.allowed = (struct access){c->allowed_sites.items, c->allowed_sites.n};
     if (geteuid() != 0 && !c->core.jobs.only_for[0])
         serve_only_own_user(c, s->node.self.site);
+    c->owner.probe_root = c->probe.root;
+    owner_config_complete(
+        &c->owner, &s->file,
+        (struct owner_facts){.runs_jobs = c->jobs,
+                             .has_units = c->jobs && runner_backend(&c->runner)->unit_program,
+                             .serves_others = !c->replay.trace && !c->core.jobs.only_for[0]});
+    c->core.owner = c->owner.rules;
     s->core = &c->core;
     return gather_labels(s, facts, err) < 0 ? config_blame(&s->file, "labels", err) : 0;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cnagent/core/agent.h"
+#include "cnagent/owner/settings.h"
 #include "cnagent/probe/probe.h"
 #include "cnagent/runner/settings.h"
 #include "common/daemon/shell/setup.h"
@@ -14,6 +15,7 @@ struct agent_config {
     LIST(int64_t) shadow_durations_ms;
     bool jobs;
     struct runner_settings runner;
+    struct owner_config owner;
     LIST(struct name) allowed_sites;
     uint32_t gpus;
     LIST(const char *) gpu_devices;

@@ -1,4 +1,7 @@
 #include "cnagent/import/import.h"
+#include "cnagent/owner/commands.h"
+#include "cnagent/owner/gauge.h"
+#include "cnagent/owner/server.h"
 #include "cnagent/runner/runner.h"
 #include "cnagent/source/source.h"
 #include "common/daemon/shell/daemon.h"
@@ -9,6 +12,8 @@ struct sampler {
     void *source; /* NULL until it is open. */
     struct source_facts facts;
     struct runner *runner;
+    struct owner_gauge owner_gauge;
+    struct owner_server *owner_server; /* NULL if its socket could not be made. */
     struct shell *shell;
     uv_timer_t timer;
 };
@@ -68,19 +73,27 @@ static void take_sample(uv_timer_t *timer)
     struct sample sample = {0};
     s->kind->sample(s->source, s->shell->node, &sample);
     sample.runs = runner_uses(s->runner, &sample.n_runs);
+    sample.owner = owner_gauge_read(&s->owner_gauge);
     shell_step(s->shell, (struct event){.kind = EVENT_INPUT, .input = &sample});
 }
 
 static void configured(void *context, const struct setup *setup, struct shell *sh)
 {
     struct sampler *s = context;
+    const struct owner_config *owner = &agent_config_of(setup)->owner;
     uint64_t period_ms = (uint64_t)agent_config_of(setup)->core.sample_ms;
     uint64_t first_ms = s->shell ? uv_timer_get_due_in(&s->timer) : (uint64_t)s->kind->first_sample_ms;
     if (!s->shell) {
         s->shell = sh;
         uv_timer_init(&sh->loop, &s->timer);
         s->timer.data = s;
+        struct error err;
+        if (!(s->owner_server = owner_server_start(sh, owner, setup->config->state_dir, &err)))
+            log_line(LOG_LEVEL_ERROR, "%s; nobody can pause this host until owner.socket names another",
+                     err.text);
     }
+    owner_server_configure(s->owner_server, owner);
+    owner_gauge_configure(&s->owner_gauge, owner);
     runner_configure(s->runner, &agent_config_of(setup)->runner);
     uv_update_time(&sh->loop);
     uv_timer_start(&s->timer, take_sample, LESSER(first_ms, period_ms), period_ms);
@@ -90,12 +103,17 @@ static void stop(void *context)
 {
     struct sampler *s = context;
     uv_close((uv_handle_t *)&s->timer, NULL);
+    owner_server_stop(s->owner_server);
+    owner_gauge_free(&s->owner_gauge);
     runner_stop(s->runner);
 }
 
 int main(int argc, char **argv)
 {
     static const struct command commands[] = {
+        {"pause", command_pause, "Take this machine back: freeze its jobs, and take no more"},
+        {"resume", command_resume, "End a pause"},
+        {"jobs", command_jobs_here, "Show the jobs on this machine"},
         {"probe", command_probe, "Show what this machine has, and has free"},
         {"import", command_import, "Fill this host's history from Prometheus or a trace"},
         {0},
@@ -104,6 +122,7 @@ int main(int argc, char **argv)
     const struct daemon agent = {
         .usage = {"cnagent", "A host's agent: measures the host, keeps its history, and grants its leases.",
                   "  cnagent --config cnagent.yaml   Run it\n"
+                  "  cnagent pause --for 2h          Take this machine back; see also resume and jobs\n"
                   "  cnagent probe                   Show what this machine has, and has free\n"
                   "  cnagent import n1.json          Fill its history from Prometheus or a trace\n"},
         .form = agent_form,

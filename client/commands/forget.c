@@ -47,7 +47,7 @@ int command_forget(int argc, char **argv)
     if ((status = client_find_host(&c, host, &q, &found)) || (status = forget_everywhere(&c, q)))
         return status;
     if (c.json)
-        json_print(json_host_changed(&q));
+        json_print(json_host_forgotten(&q));
     else
         printf("%s/%s is forgotten. Revoke its certificate to keep it out.\n", q.site, q.host);
     return status;

@@ -1,6 +1,8 @@
 #include "client/commands/commands.h"
 #include "client/commands/shared/nodelist.h"
 #include "client/commands/shared/show.h"
+#include "common/os/clock.h"
+#include "common/os/times.h"
 
 static void add_free(struct table *t, const struct host_row *h, enum resource r)
 {
@@ -9,6 +11,14 @@ static void add_free(struct table *t, const struct host_row *h, enum resource r)
                   resources[r].format(h->inventory.total.of[r]).text);
     else
         table_add(t, "-");
+}
+
+static void add_time(struct buf *notes, const char *what, int64_t wall_ms)
+{
+    if (wall_ms) {
+        buf_separate(notes, " ");
+        buf_printf(notes, "(%s %s)", what, format_time(wall_ms, clock_wall_ms()).text);
+    }
 }
 
 static void add_notes(struct table *t, const struct host_row *h)
@@ -23,6 +33,11 @@ static void add_notes(struct table *t, const struct host_row *h)
         buf_printf(&notes, "(%s)",
                    h->state == HOST_UP ? h->headroom.note
                                        : phrase_of("not heard for %s", format_duration(h->age_ms).text).text);
+    }
+    if (h->state == HOST_UP) {
+        add_time(&notes, "closes", h->headroom.closes_wall_ms);
+        add_time(&notes, "opens", h->headroom.opens_wall_ms);
+        add_time(&notes, "empty by", h->headroom.empty_wall_ms);
     }
     table_add(t, "%s", buf_text(&notes));
 }

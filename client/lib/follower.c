@@ -134,6 +134,9 @@ static void tell_change(struct follower *f, const struct run *run, bool first)
             run->place.host);
     if (run->silent && !(known && known->run.silent) && run->state != STAGE_ENDED)
         say(f, "host %s/%s does not answer; the job may be going on", run->place.site, run->place.host);
+    if (run->state != STAGE_ENDED && run->frozen != (known ? known->run.frozen : YIELD_NONE))
+        say(f, "%s on %s %s", name_of_run(f->job, run).text, run->place.host,
+            run->frozen ? tell_frozen(run->frozen).text : "is no longer frozen");
 }
 
 static void take_job(struct follower *f)

@@ -6,9 +6,11 @@
 #include "cnagent/core/grants.h"
 #include "cnagent/core/idle.h"
 #include "cnagent/core/lifecycle.h"
+#include "cnagent/core/owner.h"
 #include "cnagent/core/pressure.h"
 #include "cnagent/core/respond.h"
 #include "cnagent/core/serve.h"
+#include "cnagent/core/yielding.h"
 
 static int health_of_host(const void *core, struct error *err)
 {
@@ -16,8 +18,9 @@ static int health_of_host(const void *core, struct error *err)
     const char *closed = capacity_closed(&a->capacity);
     if (!a->reporter.gateway)
         return error_set(err, "it is connected to no gateway");
-    /* A drain was asked for, so it is no fault. */
-    return closed && !text_equal(closed, "drained") ? error_set(err, "it grants nothing: %s", closed) : 0;
+    /* A drain was asked for, and so was giving way to the owner, so neither is a fault. */
+    bool meant = !closed || text_equal(closed, "drained") || closed == yield_name(a->host.owner.yields);
+    return meant ? 0 : error_set(err, "it grants nothing: %s", closed);
 }
 
 static void measure_each_gpu(const struct agent *a, struct metrics *m)
@@ -75,7 +78,7 @@ static void set_quarantine(struct agent *a, int64_t ends_at, const char *note)
 /* The loss of any other record costs only history or output. */
 static bool may_have_lost_promises(const struct saved *saved)
 {
-    static const char *const keys[] = {"lease/", "clock", "drain", "quarantine", "gpus"};
+    static const char *const keys[] = {"lease/", "clock", "drain", "pause", "quarantine", "gpus"};
     VEC_EACH (lost, &saved->lost_keys)
         for (size_t i = 0; i < LENGTH(keys); i++)
             if (strncmp(*lost, keys[i], strlen(keys[i])) == 0)
@@ -99,9 +102,11 @@ static void on_start(void *core, const struct boot *boot)
         if (record->shadows)
             shadows_restore(&a->shadows, record->shadows);
         if (record->drain) {
-            a->host.drained = true;
+            a->host.drained = agent_now(a) >= record->drain->starts_at;
             a->host.drain = *record->drain;
         }
+        if (record->pause)
+            a->host.owner.pause = *record->pause;
         if (record->quarantine)
             set_quarantine(a, record->quarantine->ends_at + a->host.timeline.skipped_ms,
                            record->quarantine->note);
@@ -154,8 +159,9 @@ static int64_t catch_up(struct agent *a)
         gpus_close_slot(&a->gpus);
         shadows_close_slot(&a->shadows);
     }
-    int64_t expiry_at = grants_expire(a);
-    return LESSER(expiry_at, timeline_boundary_at(&a->host.timeline));
+    int64_t expiry_at = grants_expire(a), change_at = owner_catch_up(&a->host);
+    a->shadows.yielded |= a->host.owner.yields != YIELD_NONE;
+    return LESSER(LESSER(expiry_at, change_at), timeline_boundary_at(&a->host.timeline));
 }
 
 static void on_receive(void *core, struct link *link, struct packet *packet)
@@ -203,6 +209,7 @@ static void on_sample(void *core, const void *input)
     weight_ms = GREATER(LESSER(weight_ms, 3 * a->host.settings.sample_ms), 1);
     a->host.sampled_at = agent_now(a);
     a->host.timeline.skew_ms = s->wall_ms - agent_now(a);
+    owner_sample(&a->host, &s->owner);
 
     /* History leaves out all that jobs use, as none of it will be there once they have ended. */
     struct amounts by_jobs = runs_sample(&a->runs, s, weight_ms);
@@ -227,6 +234,7 @@ static void on_sample(void *core, const void *input)
     audit_sample(&a->audit, s, lasting, weight_ms);
     if (s->known[RESOURCE_MEMORY])
         pressure_evict(a, s);
+    yielding_sample(a, weight_ms);
     idle_release_unused(a);
     runs_clean_up(&a->runs);
     if (s->known[RESOURCE_CPU])
@@ -238,6 +246,12 @@ static void on_news(void *core, const void *news)
 {
     catch_up(core);
     lifecycle_news(core, news);
+}
+
+static void on_command(void *core, const void *command)
+{
+    catch_up(core);
+    yielding_command(core, command);
 }
 
 static void on_reload(void *core, const void *settings)
@@ -261,7 +275,8 @@ static void on_stored(void *core, uint64_t transaction, const char *failure)
 static int64_t on_tick(void *core)
 {
     struct agent *a = core;
-    int64_t next_at = catch_up(a);
+    int64_t next_at = catch_up(a), move_at = yielding_run(a);
+    next_at = LESSER(next_at, move_at);
     VEC_EACH (r, &a->runs.live) {
         int64_t due_at = respond_to_polls(a, *r);
         next_at = LESSER(next_at, due_at);
@@ -298,6 +313,7 @@ struct node *agent_create(const struct node_settings *node, const struct agent_s
         .stored = on_stored,
         .input = on_sample,
         .news = on_news,
+        .command = on_command,
         .reload = on_reload,
         .tick = on_tick,
         .destroy = destroy,

@@ -34,6 +34,33 @@ struct gpu_settings {
     bool assume_idle;
 };
 
+/* What the owner's processes wait for, in the kernel's pressure stall information. */
+enum stall { STALL_MEMORY, STALL_IO, STALL_COUNT };
+
+/* When the host gives way to its owner. Zeroes are never. */
+struct owner_settings {
+    bool console, battery, gpu;
+    double pressure[STALL_COUNT]; /* Shares of the time. */
+    int64_t pressure_ms;          /* How long pressure must last. */
+    int64_t move_after_ms;
+};
+
+/* What a sample says of the owner. Zeroes are a machine that nobody wants back. */
+struct owner_signs {
+    bool off_hours;
+    int64_t hours_change_in_ms; /* Until the opening hours end or begin; 0 for never. */
+    bool at_console, on_battery;
+    double pressure[STALL_COUNT];
+};
+
+/* The input of EVENT_COMMAND. */
+struct owner_command {
+    char by[NAME_SIZE];
+    bool pauses;    /* Otherwise it resumes. */
+    int64_t for_ms; /* 0 until it is resumed. */
+    bool moves;     /* Jobs are moved now. */
+};
+
 /* Pointers are borrowed until the next EVENT_RELOAD has been taken. */
 struct agent_settings {
     struct inventory inventory; /* Its totals come from the samples. */
@@ -48,6 +75,7 @@ struct agent_settings {
     const struct slots *earlier; /* Fills the gaps of the stored history at the start; may be NULL. */
     struct job_settings jobs;
     struct idle_settings idle;
+    struct owner_settings owner;
     struct gpu_settings gpus;
 };
 
@@ -70,6 +98,7 @@ struct sample {
     size_t n_uses;
     const struct run_use *runs;
     size_t n_runs;
+    struct owner_signs owner;
     bool recorded;                  /* It is from a trace, so no holder's use is in it. */
     const struct hardware *fitted;  /* Watts that were measured, or NULL. */
     const struct gpu_reading *gpus; /* One for each that was found, or NULL. */

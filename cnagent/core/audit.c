@@ -143,6 +143,14 @@ static void store_if_missed(struct auditor *audit, struct entry *e)
     ledger_save(audit->ledger, &e->grant.lease.ticket);
 }
 
+void audit_note_frozen(struct auditor *audit, struct entry *e)
+{
+    if (host_now(audit->host) < e->grant.judged_at)
+        return;
+    e->slot.frozen = true;
+    store_if_missed(audit, e);
+}
+
 void audit_sample(struct auditor *audit, const struct sample *s, struct amounts background, int64_t weight_ms)
 {
     if (!audit->ledger->live.n)

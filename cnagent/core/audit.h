@@ -26,6 +26,8 @@ bool audit_can_judge(const struct auditor *audit, const struct grant *grant);
 /* Adds the sample to each lease's open slot. `background` is what would be free without any holder. */
 void audit_sample(struct auditor *audit, const struct sample *s, struct amounts background,
                   int64_t weight_ms);
+/* A job cannot make up for time in which it is frozen, so the lease's open slot is a miss. */
+void audit_note_frozen(struct auditor *audit, struct entry *e);
 /* Scores and stores each lease's open slot. Call it before the timeline's slot closes. */
 void audit_close_slot(struct auditor *audit);
 /* Call it as a hold is committed. */

@@ -2,6 +2,10 @@
 
 #include <math.h>
 
+#include "cnagent/core/owner.h"
+
+#define LEAST_OPEN_MS (45 * SECOND_MS)
+
 enum { STALE_SAMPLES = 5, STALE_MS = 5000, LOWEST_PERCENT = 50 };
 
 /* What live entries take. */
@@ -74,11 +78,26 @@ const char *capacity_closed(const struct capacity *cap)
         return "damaged_state";
     if (cap->host->drained)
         return "drained";
+    if (cap->host->owner.yields)
+        return yield_name(cap->host->owner.yields);
     if (cap->host->node->store_failure.text[0])
         return "storage";
     bool stale = host_now(cap->host) - cap->host->sampled_at >
                  STALE_SAMPLES * cap->host->settings.sample_ms + STALE_MS;
     return !cap->host->measured || stale ? "no_data" : NULL;
+}
+
+void capacity_describe_closure(const struct capacity *cap, struct headroom *out)
+{
+    const struct local_host *h = cap->host;
+    const char *closed = capacity_closed(cap);
+    TEXT_COPY(out->closed, closed ? closed : "");
+    if (host_in_quarantine(h))
+        TEXT_COPY(out->note, h->quarantine.note);
+    else
+        TEXT_COPY(out->note, h->drained || !h->node->store_failure.text[0] ? h->drain.note
+                                                                           : h->node->store_failure.text);
+    owner_describe(h, out);
 }
 
 struct quote_host capacity_quote_host(const struct capacity *cap)
@@ -133,13 +152,20 @@ static const char *barred(const struct capacity *cap, const struct request *r)
     return capacity_closed(cap);
 }
 
+/* A job without a time of its own takes what is left, unless it would be moved before it had begun. */
+static bool closes_too_soon(const struct local_host *h, const struct request *r)
+{
+    return host_closes_at(h) - host_now(h) <
+           (r->purpose == PURPOSE_OPEN_JOB ? LEAST_OPEN_MS : r->demand.duration_ms);
+}
+
 struct assessment capacity_assess(const struct capacity *cap, const struct request *r,
                                   const struct ticket *except, bool with_holds)
 {
     bool timed = r->timing.deadline_ms;
     struct claims claims = claims_of(cap, except, with_holds, timed);
     struct demand d = r->demand;
-    d.duration_ms = LESSER(d.duration_ms, cap->host->settings.max_lease_ms);
+    d.duration_ms = LESSER(d.duration_ms, host_longest_lease_ms(cap->host));
     struct demand quoted = timed ? schedule_demand(cap->schedule, d) : d;
     const struct entry *renewed = except ? ledger_find(cap->ledger, except, LEASE_ACTIVE) : NULL;
     struct gpu_pick gpus =
@@ -164,8 +190,10 @@ struct assessment capacity_assess(const struct capacity *cap, const struct reque
         result.refusal = "gpu";
     else if (lacking < RESOURCE_COUNT)
         result.refusal = resources[lacking].name;
-    else if (d.duration_ms < r->demand.duration_ms && r->purpose != PURPOSE_OPEN_JOB)
+    else if (r->demand.duration_ms > cap->host->settings.max_lease_ms && r->purpose != PURPOSE_OPEN_JOB)
         result.refusal = "duration";
+    else if (closes_too_soon(cap->host, r))
+        result.refusal = "closing";
     else if (timed && !result.bid.fits)
         result.refusal = "deadline";
     return result;
@@ -180,6 +208,12 @@ static uint64_t round_offer(enum resource r, uint64_t room)
             unit *= 1024;
     double step = unit * pow(10, floor(log10(fmax(amount / unit, 1))) - 1);
     return amount < 10 ? 0 : (uint64_t)(floor(amount / step) * step);
+}
+
+/* Whole minutes, and one less, so that it still fits when it has been typed. */
+static int64_t round_time_left(const struct local_host *h)
+{
+    return GREATER((host_closes_at(h) - host_now(h)) / MINUTE_MS - 1, 0) * MINUTE_MS;
 }
 
 /* The highest whole percentage below the one asked at which the full amounts fit, or 0. */
@@ -205,6 +239,10 @@ bool capacity_offer(const struct capacity *cap, const struct request *r, struct 
     *out = (struct offer){.demand = r->demand, .count = 1};
     TEXT_COPY(out->site, cap->host->node->settings.self.site);
     out->demand.duration_ms = LESSER(r->demand.duration_ms, cap->host->settings.max_lease_ms);
+    if (closes_too_soon(cap->host, r))
+        out->demand.duration_ms = LESSER(out->demand.duration_ms, round_time_left(cap->host));
+    if (!out->demand.duration_ms)
+        return false;
     out->demand.gpus = LESSER(r->demand.gpus, now.gpus);
     EACH_RESOURCE (each)
         if (now.room.left.of[each] < r->demand.amounts.of[each])

@@ -33,6 +33,8 @@ struct holdings capacity_held(const struct capacity *cap, const struct ticket *e
 struct supply capacity_supply(const struct capacity *cap);
 /* Why the host grants nothing at all, or NULL. */
 const char *capacity_closed(const struct capacity *cap);
+/* Sets that in the headroom, with its note and its times. */
+void capacity_describe_closure(const struct capacity *cap, struct headroom *out);
 /* Why the host does not serve the query's user for that purpose, or NULL. */
 const char *capacity_denied(const struct capacity *cap, const struct query *q, enum purpose purpose);
 struct quote_host capacity_quote_host(const struct capacity *cap);

@@ -138,6 +138,7 @@ void gpus_sample(struct gpu_set *gpus, const struct gpu_reading *readings, int64
         gpus->found.items[i].reading = readings ? readings[i] : (struct gpu_reading){.busy = NAN};
         used |= take_reading(gpus, &gpus->found.items[i], weight_ms) ? gpu_bit(i) : 0;
     }
+    gpus->used_by_others = used;
     VEC_EACH (e, &gpus->ledger->live)
         (*e)->slot.gpu_taken |= (used & (*e)->grant.lease.place.gpu_mask) != 0;
 }

@@ -21,7 +21,8 @@ struct gpu {
 struct gpu_set {
     struct local_host *host;
     struct ledger *ledger;
-    VEC(struct gpu) found; /* By number. */
+    VEC(struct gpu) found;   /* By number. */
+    uint64_t used_by_others; /* In the last sample, as a mask. */
 };
 
 /* Call it once the leases have been restored. */

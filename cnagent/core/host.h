@@ -4,6 +4,22 @@
 #include "cnagent/core/agent.h"
 #include "cnagent/core/timeline.h"
 
+struct pressure_watch {
+    bool over;         /* It is at its limit, or above. */
+    bool sustained;    /* It has been for long enough, and has not yet been calm for long enough. */
+    int64_t steady_at; /* The last sample that agreed with `sustained`. */
+};
+
+/* owner.h keeps it. */
+struct owner_state {
+    enum yield yields;
+    struct pause pause; /* Zeroes without one. */
+    bool sampled;
+    struct owner_signs signs;
+    int64_t hours_change_at; /* 0 for never. */
+    struct pressure_watch pressure[STALL_COUNT];
+};
+
 struct local_host {
     struct node *node;
     struct agent_settings settings;
@@ -16,8 +32,9 @@ struct local_host {
     bool measured;             /* The last sample had CPU or memory. */
     bool recorded;             /* The last sample came from a trace. */
 
-    bool drained;
-    struct drain drain;
+    struct owner_state owner;
+    bool drained;       /* The drain has begun. */
+    struct drain drain; /* Zeroes without one. */
     struct quarantine quarantine;
 };
 
@@ -32,6 +49,38 @@ struct reply_to {
 static inline int64_t host_now(const struct local_host *h)
 {
     return h->node->now_ms + h->timeline.offset_ms;
+}
+
+/* For showing: to the second, and 0 for 0 and NEVER. */
+static inline int64_t host_wall_ms(const struct local_host *h, int64_t at)
+{
+    return at && at != NEVER ? GREATER(at + h->timeline.skew_ms + 500, 0) / SECOND_MS * SECOND_MS : 0;
+}
+
+/* Outside the opening hours, that is now. */
+static inline int64_t host_hours_end_at(const struct local_host *h)
+{
+    if (h->owner.signs.off_hours)
+        return host_now(h);
+    return h->owner.hours_change_at ? h->owner.hours_change_at : NEVER;
+}
+
+/* Nothing is granted that would end after this. It may be NEVER. */
+static inline int64_t host_closes_at(const struct local_host *h)
+{
+    return LESSER(host_hours_end_at(h), h->drain.starts_at ? h->drain.starts_at : NEVER);
+}
+
+/* The same for the renewals of running jobs, which a drain's deadline lets go on until then. */
+static inline int64_t host_renews_until(const struct local_host *h)
+{
+    return h->drain.deadline_at ? LESSER(host_hours_end_at(h), h->drain.deadline_at) : host_closes_at(h);
+}
+
+/* The longest lease that could start now. */
+static inline int64_t host_longest_lease_ms(const struct local_host *h)
+{
+    return GREATER(LESSER(h->settings.max_lease_ms, host_closes_at(h) - host_now(h)), 1);
 }
 
 static inline void host_fill_place(const struct local_host *h, struct place *place)

@@ -6,6 +6,7 @@
 #include "cnagent/core/launch.h"
 #include "cnagent/core/recover.h"
 #include "cnagent/core/respond.h"
+#include "cnagent/core/yielding.h"
 
 struct hosted_run *lifecycle_begin(struct agent *a, struct packet *launch)
 {
@@ -19,6 +20,7 @@ struct hosted_run *lifecycle_begin(struct agent *a, struct packet *launch)
     TEXT_COPY(record.run.job, q->tend.run->job);
     record.run.implementation = q->tend.run->implementation;
     record.run.source = q->tend.run->source;
+    record.has_checkpoint = q->tend.job->invocation.files.checkpoint.size;
     record.run.place = ledger_view(&a->ledger, q->ticket).place;
     TEXT_COPY(record.name, phrase_of("%016" PRIx64, rng_next(&a->host.node->rng)).text);
     struct hosted_run *r = runs_add(&a->runs, &record);
@@ -27,13 +29,36 @@ struct hosted_run *lifecycle_begin(struct agent *a, struct packet *launch)
     return r;
 }
 
+/* The supervisor knows only that it stopped the run, and not why. A lease that ran out for the host's reasons
+ * while the agent was down counts as a move too. */
+static void explain_move(const struct agent *a, const struct hosted_run *r, struct ending *ending)
+{
+    const struct entry *lease = ledger_find_granted(&a->ledger, &r->record.run.ticket);
+    const char *why = ending->cause == CAUSE_MOVED                  ? r->moved_for
+                      : ending->cause == CAUSE_LEASE_ENDED && lease ? yielding_excuse(a, r, &lease->grant)
+                                                                    : NULL;
+    if (why) {
+        ending->cause = CAUSE_MOVED;
+        TEXT_COPY(ending->note, why);
+    }
+}
+
+/* A move in the last moments of a lease takes nothing from it. */
+static bool breaks_promise(const struct agent *a, const struct hosted_run *r, const struct entry *lease)
+{
+    enum cause cause = r->record.run.ending.cause;
+    return cause == CAUSE_EVICTED || (cause == CAUSE_MOVED && lease->grant.ends_at - agent_now(a) >
+                                                                  runs_move_ms(&a->runs, r) + SECOND_MS);
+}
+
 static void end(struct agent *a, struct hosted_run *r, struct ending ending, uint64_t kept_bytes)
 {
     const struct run *run = &r->record.run;
+    explain_move(a, r, &ending);
     runs_record_end(&a->runs, r, ending, kept_bytes);
     struct entry *lease = ledger_find(&a->ledger, &run->ticket, LEASE_ACTIVE);
     if (lease)
-        lease->evicted = ending.cause == CAUSE_EVICTED;
+        lease->evicted = breaks_promise(a, r, lease);
     grants_release(a, &run->ticket);
     node_log(a->host.node, LOG_LEVEL_INFO, "job %s of %s ended: cause=%s status=%u run=%s", run->job,
              run->ticket.owner, cause_name(ending.cause), ending.status, r->record.name);

@@ -16,7 +16,7 @@ enum order_kind {
     ORDER_READ,   /* Brings one NEWS_OUTPUT. */
     ORDER_FEED,   /* Brings one NEWS_FED. */
     ORDER_REMOVE, /* All that is left of a run that has ended. */
-    ORDER_TIMETABLE,
+    ORDER_TIMETABLE, /* A single switch in the past freezes it, and none lets it run. */
 };
 
 /* Pointers are valid until the core's next step. */
@@ -112,4 +112,5 @@ struct run_news {
 struct run_use {
     char name[NAME_SIZE];
     struct amounts used; /* CPU, also of a run that has ended since; and the memory that it holds now. */
+    bool runnable;       /* One of its processes is on a CPU, or waits for one. */
 };

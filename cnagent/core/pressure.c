@@ -2,8 +2,6 @@
 
 #include "common/base/fair.h"
 
-#define SMALL_JOB_BYTES (16 * MIB)
-
 static uint64_t memory_of(const struct hosted_run *r)
 {
     return r->used.of[RESOURCE_MEMORY];

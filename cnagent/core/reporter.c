@@ -18,7 +18,6 @@ static uint64_t share_of_total(const struct reporter *rep, enum resource r, doub
 static struct headroom headroom_now(const struct reporter *rep)
 {
     struct supply supply = capacity_supply(rep->capacity);
-    const char *closed = capacity_closed(rep->capacity);
     struct headroom h = {
         .free = supply.free,
         .held = supply.held,
@@ -27,13 +26,17 @@ static struct headroom headroom_now(const struct reporter *rep)
         .gpus_unmeasured = (uint32_t)supply.gpus_unmeasured,
         .observed_ms = rep->host->timeline.observed_ms,
     };
-    TEXT_COPY(h.closed, closed ? closed : "");
-    if (host_in_quarantine(rep->host))
-        TEXT_COPY(h.note, rep->host->quarantine.note);
-    else
-        TEXT_COPY(h.note, rep->host->drained ? rep->host->drain.note : rep->host->node->store_failure.text);
+    capacity_describe_closure(rep->capacity, &h);
     h.ceiling = ceiling_of(rep->host->total, h.free, h.held);
     return h;
+}
+
+/* They are rounded, and the wall clock drifts. */
+static bool times_moved(const struct headroom *sent, const struct headroom *now)
+{
+    return llabs(sent->closes_wall_ms - now->closes_wall_ms) > SECOND_MS ||
+           llabs(sent->opens_wall_ms - now->opens_wall_ms) > SECOND_MS ||
+           llabs(sent->empty_wall_ms - now->empty_wall_ms) > SECOND_MS;
 }
 
 static bool headroom_due(const struct reporter *rep, const struct headroom *now)
@@ -43,7 +46,7 @@ static bool headroom_due(const struct reporter *rep, const struct headroom *now)
     if (!amounts_cover(sent->ceiling, now->free) || !amounts_equal(sent->held, now->held) ||
         sent->gpus_free != now->gpus_free || sent->gpus_used != now->gpus_used ||
         sent->gpus_unmeasured != now->gpus_unmeasured || !text_equal(sent->closed, now->closed) ||
-        !text_equal(sent->note, now->note))
+        !text_equal(sent->note, now->note) || times_moved(sent, now))
         return true;
     EACH_RESOURCE (r) {
         uint64_t fall = less_or_zero(sent->free.of[r], now->free.of[r]);

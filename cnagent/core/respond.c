@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#define REPLICA_NOTICE_MS (5 * MINUTE_MS)
+
 /* A READ or FEED that the runner is working on. */
 struct reader {
     struct reply_to to;
@@ -35,12 +37,19 @@ static uint64_t leased_cpu(const struct agent *a, const struct hosted_run *r)
     return lease ? lease->grant.lease.demand.amounts.of[RESOURCE_CPU] : 0;
 }
 
+/* Its scheduler then starts another, and stops this one once that serves. */
+static bool is_leaving(const struct agent *a, const struct hosted_run *r)
+{
+    return a->host.drained || r->record.run.frozen ||
+           host_renews_until(&a->host) - agent_now(a) < REPLICA_NOTICE_MS;
+}
+
 /* It changes with all that the scheduler should hear of at once. 0 for a run without a check result. */
 static uint64_t replica_version(const struct agent *a, const struct hosted_run *r)
 {
     if (!r->check_result)
         return 0;
-    uint64_t hash = hash_number(hash_number(0, r->check_result->fitness), a->host.drained);
+    uint64_t hash = hash_number(hash_number(0, r->check_result->fitness), is_leaving(a, r));
     return hash_number(hash, leased_cpu(a, r)) | 1;
 }
 
@@ -51,7 +60,7 @@ static struct pulse replica_pulse(const struct agent *a, const struct hosted_run
     const char *address = a->host.settings.jobs.address;
     struct pulse v = {.port = c->port,
                       .fitness = c->fitness,
-                      .drained = a->host.drained,
+                      .drained = is_leaving(a, r),
                       .cpu = leased_cpu(a, r),
                       .cpu_spent = r->cpu_spent,
                       .cpu_span_ms = r->cpu_span_ms,
@@ -85,15 +94,17 @@ static void respond_with_run(struct agent *a, struct reply_to to, const struct h
 int64_t respond_to_polls(struct agent *a, struct hosted_run *r)
 {
     int64_t next_at = NEVER;
+    bool has_news = r->has_news;
     for (size_t i = r->polls.n; i-- > 0;) {
         struct pending_poll t = r->polls.items[i];
         enum stage state = r->record.run.state;
-        if (state <= t.known && state != STAGE_ENDED && t.until_at > agent_now(a) &&
+        if (state <= t.known && state != STAGE_ENDED && t.until_at > agent_now(a) && !has_news &&
             t.seen == replica_version(a, r)) {
             next_at = LESSER(next_at, t.until_at);
             continue;
         }
         VEC_REMOVE(&r->polls, i);
+        r->has_news = false;
         respond_with_run(a, t.to, r);
     }
     return next_at;

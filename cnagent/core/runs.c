@@ -60,8 +60,11 @@ void runs_free(struct runs *runs)
 
 void runs_restore(struct runs *runs, const struct run_record *record)
 {
-    if (!map_get(&runs->by_name, record->name) && !runs_find(runs, &record->run.ticket))
-        runs_add(runs, record);
+    if (!map_get(&runs->by_name, record->name) && !runs_find(runs, &record->run.ticket)) {
+        struct hosted_run *r = runs_add(runs, record);
+        r->needs_timetable = true;
+        r->starved_ms = record->run.frozen ? GREATER(host_now(runs->host) - record->frozen_at, 0) : 0;
+    }
 }
 
 struct run_order runs_order(const struct hosted_run *r, enum order_kind kind)
@@ -96,16 +99,53 @@ void runs_adopt(struct runs *runs)
     }
 }
 
+int64_t runs_frozen_ms(const struct runs *runs, const struct hosted_run *r)
+{
+    return r->record.frozen_ms +
+           (r->record.run.frozen ? GREATER(host_now(runs->host) - r->record.frozen_at, 0) : 0);
+}
+
+void runs_freeze(struct runs *runs, struct hosted_run *r, enum yield why)
+{
+    if (why == r->record.run.frozen)
+        return;
+    if (!why || !r->record.run.frozen) {
+        r->record.frozen_ms = runs_frozen_ms(runs, r);
+        r->record.frozen_at = why ? host_now(runs->host) : 0;
+        r->needs_timetable = true;
+    }
+    r->record.run.frozen = why;
+    r->has_news = true;
+    runs_save(runs, r);
+}
+
 void runs_stop(struct runs *runs, struct hosted_run *r, enum cause cause)
 {
     if (r->record.run.state == STAGE_ENDED || (r->stop && cause != CAUSE_EVICTED))
         return;
     r->stop = cause;
+    runs_freeze(runs, r, YIELD_NONE); /* A stop lets it run again, to save its work. */
     struct run_order order = runs_order(r, ORDER_STOP);
     order.cause = cause;
     order.at_once = cause == CAUSE_EVICTED;
     if (!r->launch)
         runs_give(runs, order);
+}
+
+void runs_move(struct runs *runs, struct hosted_run *r, const char *why)
+{
+    if (r->stop)
+        return;
+    node_log(runs->host->node, LOG_LEVEL_INFO, "moving job %s of %s: %s", r->record.run.job,
+             r->record.run.ticket.owner, why);
+    r->moved_for = why;
+    runs_stop(runs, r, CAUSE_MOVED);
+}
+
+int64_t runs_move_ms(const struct runs *runs, const struct hosted_run *r)
+{
+    (void)runs, (void)r;
+    return STOP_GRACE_MS + 2 * SECOND_MS;
 }
 
 void runs_follow_lease(struct runs *runs, const struct ticket *t)
@@ -129,6 +169,7 @@ void runs_follow_lease(struct runs *runs, const struct ticket *t)
 
 void runs_record_end(struct runs *runs, struct hosted_run *r, struct ending ending, uint64_t kept_bytes)
 {
+    runs_freeze(runs, r, YIELD_NONE);
     VEC_DROP(&runs->live, r);
     VEC_PUSH(&runs->ended, r);
     packet_replace(&r->launch, NULL);
@@ -151,6 +192,7 @@ struct amounts runs_sample(struct runs *runs, const struct sample *s, int64_t we
         struct hosted_run *r = map_get(&runs->by_name, use->name);
         if (r) {
             r->used = use->used;
+            r->runnable = use->runnable;
             r->cpu_spent += use->used.of[RESOURCE_CPU] * (uint64_t)weight_ms;
             r->cpu_span_ms += weight_ms;
         }

@@ -4,6 +4,9 @@
 
 #include "cnagent/core/ledger.h"
 
+/* Stopping a smaller job frees next to nothing. */
+#define SMALL_JOB_BYTES (16 * MIB)
+
 /* An OP_TEND whose answer waits until the run changes. */
 struct pending_poll {
     struct reply_to to;
@@ -23,6 +26,13 @@ struct hosted_run {
     uint64_t cpu_spent;                /* Millicores times milliseconds, since this agent started. */
     int64_t cpu_span_ms;
     uint64_t spare_cpu; /* Its limit if it leased no CPU, or 0. */
+
+    bool runnable;         /* At the last sample, one of its processes had work for a CPU. */
+    int64_t starved_ms;    /* Frozen or without CPU, less what it has made up for since. */
+    int64_t in_the_way_ms; /* For how long freezing has not kept it from the owner's CPU or GPU. */
+    bool needs_timetable;  /* Its supervisor may not know whether it is frozen. */
+    bool has_news;         /* Its scheduler has yet to be told that. */
+    const char *moved_for;
 };
 
 typedef VEC(struct hosted_run *) run_list;
@@ -54,5 +64,13 @@ void runs_clean_up(struct runs *runs);
 struct run_order runs_order(const struct hosted_run *r, enum order_kind kind);
 void runs_give(struct runs *runs, struct run_order order);
 void runs_stop(struct runs *runs, struct hosted_run *r, enum cause cause);
+/* Stops it so that it goes on elsewhere. `why` lasts for ever, and becomes the note of its ending. */
+void runs_move(struct runs *runs, struct hosted_run *r, const char *why);
+/* How long a move may take, until the run has left the host. */
+int64_t runs_move_ms(const struct runs *runs, const struct hosted_run *r);
+/* YIELD_NONE thaws it. schedule_flush() tells its supervisor. */
+void runs_freeze(struct runs *runs, struct hosted_run *r, enum yield why);
+/* All the time for which it has been frozen. */
+int64_t runs_frozen_ms(const struct runs *runs, const struct hosted_run *r);
 /* Holds the lease's run, if it has one, to what the ledger now says. */
 void runs_follow_lease(struct runs *runs, const struct ticket *t);

@@ -197,21 +197,36 @@ void schedule_launch(struct schedule *schedule, const struct entry *lease, struc
             add_timetable(schedule, &s, i, order);
 }
 
+static void give_timetable(struct schedule *schedule, struct hosted_run *r)
+{
+    static const int64_t since_boot_ms = 0;
+    const struct entry *lease = ledger_find(schedule->ledger, &r->record.run.ticket, LEASE_ACTIVE);
+    if (!lease || r->launch || r->stop)
+        return;
+    r->needs_timetable = false;
+    struct run_order order = runs_order(r, ORDER_TIMETABLE);
+    if (r->record.run.frozen) {
+        order.switches_ms = &since_boot_ms;
+        order.n_switches = 1;
+    } else {
+        schedule_launch(schedule, lease, &order);
+    }
+    runs_give(schedule->runs, order);
+}
+
 void schedule_flush(struct schedule *schedule)
 {
-    if (!schedule->changed)
-        return;
-    schedule->changed = false;
-    struct edf s;
-    edf_now(schedule, &s);
-    for (size_t i = 0; i < s.n; i++) {
-        const struct ticket *t = &schedule->ledger->live.items[s.tasks[i].tag]->grant.lease.ticket;
-        const struct hosted_run *r = runs_find(schedule->runs, t);
-        ledger_save(schedule->ledger, t);
-        if (!r || r->launch || r->record.run.state == STAGE_ENDED)
+    for (size_t i = 0; schedule->changed && i < schedule->ledger->live.n; i++) {
+        const struct entry *e = schedule->ledger->live.items[i];
+        if (!is_timed(e) || !is_committed(e))
             continue;
-        struct run_order order = runs_order(r, ORDER_TIMETABLE);
-        add_timetable(schedule, &s, i, &order);
-        runs_give(schedule->runs, order);
+        struct hosted_run *r = runs_find(schedule->runs, &e->grant.lease.ticket);
+        ledger_save(schedule->ledger, &e->grant.lease.ticket);
+        if (r)
+            r->needs_timetable = true;
     }
+    schedule->changed = false;
+    VEC_EACH (r, &schedule->runs->live)
+        if ((*r)->needs_timetable)
+            give_timetable(schedule, *r);
 }

@@ -39,7 +39,7 @@ bool open_slot_is_missed(const struct open_slot *slot, const struct demand *d)
     bool missed = slot->gpu_taken;
     EACH_RESOURCE (r)
         missed |= !resources[r].averaged && d->amounts.of[r] && accumulator_value(&slot->margin, r) < 0;
-    return missed && slot->sampled;
+    return slot->frozen || (missed && slot->sampled);
 }
 
 void open_slot_score(const struct open_slot *slot, struct grant *g, int64_t until_at, int64_t slot_ms,
@@ -50,8 +50,8 @@ void open_slot_score(const struct open_slot *slot, struct grant *g, int64_t unti
         return;
     g->judged_at = until_at;
     uint32_t slots = (uint32_t)((until_at - 1) / slot_ms - from_at / slot_ms + 1);
-    if (slot->rebooted || !slot->sampled) {
-        if (slot->rebooted || until_at - from_at > grace_ms)
+    if (slot->rebooted || slot->frozen || !slot->sampled) {
+        if (slot->rebooted || slot->frozen || until_at - from_at > grace_ms)
             score_absence(&g->score, slots);
         return;
     }

@@ -16,6 +16,7 @@ struct open_slot {
     bool sampled;              /* At least one sample is in `margin`. */
     bool rebooted;             /* The host was rebooted during this slot. */
     bool gpu_taken;            /* Others used one of the lease's GPUs. */
+    bool frozen;               /* Its job was frozen, if only for a moment. */
     bool miss_stored;          /* The slot is sure to be a miss, and has been stored as one. */
 };
 

@@ -65,7 +65,7 @@ static void hold(struct agent *a, struct reply_to to, const struct query *q, con
     struct demand d = q->request->demand;
     enum purpose purpose = q->ticket->term ? PURPOSE_LEASE : q->request->purpose;
     if (purpose == PURPOSE_OPEN_JOB)
-        d.duration_ms = LESSER(d.duration_ms, a->host.settings.max_lease_ms);
+        d.duration_ms = LESSER(d.duration_ms, host_longest_lease_ms(&a->host));
     struct entry *e = grants_hold(a, q->ticket, &d, purpose ? "" : q->cgroup, purpose, now->room.proven);
     if (q->request->timing.deadline_ms)
         schedule_hold(&a->schedule, e, q->request, now->room.left.of[RESOURCE_CPU], &now->bid);
@@ -213,21 +213,32 @@ static void serve_transfer(struct agent *a, struct reply_to to, const struct que
                                                 : OUTCOME_REFUSED});
 }
 
+/* A deadline without a start is a drain that begins now. */
+static struct drain drain_of(const struct agent *a, const struct drain_query *q)
+{
+    struct drain d = {.starts_at = q->starts_in_ms || q->deadline_in_ms ? agent_now(a) + q->starts_in_ms : 0,
+                      .deadline_at = q->deadline_in_ms ? agent_now(a) + q->deadline_in_ms : 0};
+    d.starts_at = d.deadline_at ? LESSER(d.starts_at, d.deadline_at) : d.starts_at;
+    TEXT_COPY(d.note, q->note);
+    return d;
+}
+
 static void serve_drain(struct agent *a, struct reply_to to, const struct query *q)
 {
     struct journal *j = &a->host.node->journal;
-    a->host.drained = q->op == OP_DRAIN;
-    TEXT_COPY(a->host.drain.note, q->drain.note);
-    if (!a->host.drained && a->host.quarantine.ends_at) {
+    bool drains = q->op == OP_DRAIN;
+    a->host.drain = drains ? drain_of(a, &q->drain) : (struct drain){0};
+    a->host.drained = drains && agent_now(a) >= a->host.drain.starts_at;
+    if (!drains && a->host.quarantine.ends_at) {
         a->host.quarantine.ends_at = 0;
         journal_erase(j, "quarantine");
     }
-    node_log(a->host.node, LOG_LEVEL_INFO, "%s by %s%s%s", a->host.drained ? "drained" : "undrained",
-             q->user ? identity_owner(q->user).text : "the gateway", q->drain.note[0] ? ": " : "",
-             q->drain.note);
+    node_log(a->host.node, LOG_LEVEL_INFO, "%s by %s%s%s%s", drains ? "drained" : "undrained",
+             q->user ? identity_owner(q->user).text : "the gateway", drain_times_text(&q->drain).text,
+             q->drain.note[0] ? ": " : "", q->drain.note);
     conclude_when_stored(a, to, q,
-                         a->host.drained ? journal_put(j, "drain", &(struct record){.drain = &a->host.drain})
-                                         : journal_erase(j, "drain"));
+                         drains ? journal_put(j, "drain", &(struct record){.drain = &a->host.drain})
+                                : journal_erase(j, "drain"));
 }
 
 static void serve_explain(struct agent *a, struct reply_to to, const struct query *q)
@@ -239,7 +250,7 @@ static void serve_explain(struct agent *a, struct reply_to to, const struct quer
         .held = now.room.held,
         .room = now.room.left,
         .proven = now.room.proven,
-        .proof_ms = quote_proof_ms(LESSER(q->request->demand.duration_ms, a->host.settings.max_lease_ms)),
+        .proof_ms = quote_proof_ms(LESSER(q->request->demand.duration_ms, host_longest_lease_ms(&a->host))),
         .sample_age_ms = agent_now(a) - a->host.sampled_at,
         .confidence = a->host.settings.confidence,
     };
@@ -248,7 +259,7 @@ static void serve_explain(struct agent *a, struct reply_to to, const struct quer
     struct gpu_status gpus[GPUS_MAX];
     if (q->request->demand.gpus) {
         struct demand d = q->request->demand;
-        d.duration_ms = LESSER(d.duration_ms, a->host.settings.max_lease_ms);
+        d.duration_ms = LESSER(d.duration_ms, host_longest_lease_ms(&a->host));
         struct holdings held = capacity_held(&a->capacity, NULL);
         e.gpus = gpus;
         e.n_gpus = gpus_describe(&a->gpus, &d, held.gpu_mask, gpus);

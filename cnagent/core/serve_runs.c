@@ -6,7 +6,8 @@
 
 enum { POLLS_MAX = 4, READERS_MAX = 4096 };
 
-/* A running job's lease is extended whatever the quote, so that a worse quote does not end it. */
+/* A running job's lease is extended whatever the quote, so that a worse quote does not end it. Only the
+ * end of the opening hours and a drain with a time do. */
 static void extend(struct agent *a, const struct hosted_run *r, int64_t until_age_ms)
 {
     const struct entry *lease = ledger_find(&a->ledger, &r->record.run.ticket, LEASE_ACTIVE);
@@ -18,6 +19,7 @@ static void extend(struct agent *a, const struct hosted_run *r, int64_t until_ag
     struct request wanted = {.demand = lease->grant.lease.demand, .count = 1};
     wanted.demand.duration_ms =
         LESSER(r->record.started_at + until_age_ms - agent_now(a), a->host.settings.max_lease_ms);
+    wanted.demand.duration_ms = LESSER(wanted.demand.duration_ms, host_renews_until(&a->host) - agent_now(a));
     if (agent_now(a) + wanted.demand.duration_ms <= lease->grant.ends_at)
         return;
     next.term++;
@@ -54,7 +56,8 @@ static struct hosted_run *start(struct agent *a, struct reply_to to, struct pack
                           q->tend.run->job));
         return NULL;
     }
-    if (lease && !q->tend.stop && !capacity_denied(&a->capacity, q, lease->grant.purpose))
+    if (lease && !q->tend.stop && !a->host.owner.yields &&
+        !capacity_denied(&a->capacity, q, lease->grant.purpose))
         return lifecycle_begin(a, packet);
     answer_ended(a, to, q, ending_of(CAUSE_LAPSED, "%s", ""));
     return NULL;

@@ -33,6 +33,10 @@ static bool judge_shadow(struct shadow_quotes *shadows, const struct shadow *sha
         else
             score_slot(&score, &shadow->demand, margin, true);
     }
+    /* The history has what was free, whether or not a job could have had it. */
+    uint32_t frozen = LESSER(shadow->yielded_slots, score.covered[0]);
+    score.covered[0] -= frozen;
+    score.missed[0] += frozen;
     audit_count(shadows->audit,
                 judgement_tally(score_judge(&score, &shadow->demand), true, shadow->demand.duration_ms, 1));
     return true;
@@ -45,14 +49,19 @@ static void add_shadow(struct shadow_quotes *shadows, int64_t duration_ms)
     d.amounts.of[RESOURCE_CPU] = shadows->host->total.of[RESOURCE_CPU];
     d.amounts.of[RESOURCE_MEMORY] = shadows->host->total.of[RESOURCE_MEMORY];
     d.amounts = capacity_if_empty(shadows->capacity, &d);
-    if (!amounts_equal(d.amounts, (struct amounts){0}) && shadows->pending.n < SHADOWS_MAX)
+    bool open = duration_ms <= host_closes_at(shadows->host) - host_now(shadows->host);
+    if (open && !amounts_equal(d.amounts, (struct amounts){0}) && shadows->pending.n < SHADOWS_MAX)
         VEC_PUSH(&shadows->pending, (struct shadow){shadows->host->timeline.history.end,
-                                                    shadows->host->timeline.history.slot_s, d});
+                                                    shadows->host->timeline.history.slot_s, d, 0});
 }
 
 void shadows_close_slot(struct shadow_quotes *shadows)
 {
     size_t before = shadows->pending.n;
+    bool yielded = shadows->yielded && before;
+    shadows->yielded = false;
+    VEC_EACH (shadow, &shadows->pending)
+        shadow->yielded_slots += yielded;
     /* Until its first sample, a host does not know what a gap means. */
     if (shadows->host->sampled_at < 0)
         return;
@@ -61,14 +70,14 @@ void shadows_close_slot(struct shadow_quotes *shadows)
             VEC_REMOVE(&shadows->pending, i);
     int64_t every_ms = shadows->host->settings.shadow_every_ms;
     bool due = every_ms && shadows->host->measured && !shadows->host->drained &&
-               host_now(shadows->host) >= shadows->next_at;
+               !shadows->host->owner.yields && host_now(shadows->host) >= shadows->next_at;
     for (size_t i = 0; due && i < shadows->host->settings.n_shadow_durations; i++)
         add_shadow(shadows, shadows->host->settings.shadow_durations_ms[i]);
     shadows->audit->changed |= due;
     if (due)
         shadows->next_at = (host_now(shadows->host) / every_ms + 1) * every_ms;
     struct shadows stored = {shadows->pending.items, shadows->pending.n};
-    if (due || before != shadows->pending.n)
+    if (due || yielded || before != shadows->pending.n)
         journal_put(&shadows->host->node->journal, "shadows", &(struct record){.shadows = &stored});
 }
 

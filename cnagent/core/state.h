@@ -1,6 +1,6 @@
 /* state.h: the agent's core as a whole. Each member has a module of its own, which knows only the members
  * above it. The modules that include this header handle events, and call one another only in this order:
- * agent, serve, serve_runs, lifecycle, launch, recover, respond, pressure, idle, grants. */
+ * agent, serve, serve_runs, lifecycle, launch, recover, respond, yielding, pressure, idle, grants. */
 #pragma once
 
 #include "cnagent/core/reporter.h"
@@ -26,6 +26,7 @@ struct agent {
     VEC(struct pending_answer) pending;
     struct map readers; /* Each READ and FEED that the runner is working on, by its token. */
     uint64_t last_token;
+    int64_t memory_relieved_at; /* When memory was last not under pressure, or a job was moved for that. */
 };
 
 static inline int64_t agent_now(const struct agent *a)

@@ -162,3 +162,9 @@ bool procfs_default_route(const char *text, bool ipv6, char name[IF_NAMESIZE])
     }
     return best != UINT64_MAX;
 }
+
+double procfs_pressure(const char *text)
+{
+    static const char key[] = "some avg10=";
+    return strncmp(text, key, strlen(key)) == 0 ? strtod(text + strlen(key), NULL) / 100 : 0;
+}

@@ -36,3 +36,6 @@ bool procfs_default_route(const char *text, bool ipv6, char name[IF_NAMESIZE]);
 
 /* The start of the next line, or the end of the text. */
 const char *procfs_next_line(const char *at);
+/* From a file of pressure stall information: the share of the last ten seconds in which some process waited.
+ * 0 for any other text. */
+double procfs_pressure(const char *text);

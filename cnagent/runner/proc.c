@@ -8,6 +8,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "cnagent/probe/procfs.h"
 #include "common/os/file.h"
 
 /* The items of both lists start with their pid, so this orders either. */
@@ -130,6 +131,7 @@ static bool read_process(pid_t pid, struct proc *out)
     for (int field = STAT_STATE; field <= STAT_CHILD_SYSTEM_TIME; field++) {
         if (!at || !(at = strchr(at + 1, ' ')))
             return false;
+        out->runnable |= field == STAT_STATE && at[1] == 'R';
         if (field == STAT_STATE && at[1] == 'Z')
             out->thread = last_thread(pid);
         if (field == STAT_PARENT)
@@ -196,6 +198,12 @@ uint64_t cgroup_cpu_used_us(const char *folder)
 {
     char text[512];
     return kernel_number(kernel_text(text, sizeof text, folder, "cpu.stat"), "usage_usec ");
+}
+
+bool cgroup_waits_for_cpu(const char *folder)
+{
+    char text[256];
+    return procfs_pressure(kernel_text(text, sizeof text, folder, "cpu.pressure")) > 0.5;
 }
 
 /* The host counts the page cache as free, so a job's part of it is no use. */

@@ -12,6 +12,7 @@ struct proc {
     pid_t thread;    /* A thread that is alive. The main thread may have exited before the others. */
     pid_t root;      /* The root that it descends from or is, or 0. */
     uint64_t cpu_us; /* It includes the time of the children that it has reaped. */
+    bool runnable;   /* Its main thread is on a CPU, or waits for one. */
 };
 
 /* A process that descends from none of the roots. */
@@ -65,6 +66,8 @@ uint64_t proc_own_cpu_us(int who);
 
 uint64_t cgroup_cpu_used_us(const char *folder);
 uint64_t cgroup_memory_used(const char *folder);
+/* Whether its processes have lately waited for a CPU most of the time. */
+bool cgroup_waits_for_cpu(const char *folder);
 
 /* The path of a program in the folder of the running one. The caller frees it. */
 char *program_beside_this(const char *name);

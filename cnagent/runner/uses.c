@@ -6,6 +6,7 @@ struct use_tally {
     struct followed *run;
     uint64_t cpu_us, memory;
     uint64_t largest; /* The anonymous memory of one process. */
+    bool runnable;
 };
 
 typedef VEC(struct use_tally) tally_list;
@@ -15,6 +16,7 @@ static void add_process(void *context, const struct proc *process)
     VEC_EACH (t, (tally_list *)context) {
         if ((pid_t)t->run->status.supervisor == process->root) {
             t->cpu_us += process->cpu_us;
+            t->runnable |= process->runnable && process->pid != process->root;
             uint64_t memory = process->pid == process->root ? 0 : proc_anonymous_memory(process);
             t->memory += memory;
             t->largest = GREATER(t->largest, memory);
@@ -46,6 +48,7 @@ void uses_sample(struct run_uses *u, struct follower *all)
             continue;
         if (cgroup[0]) {
             VEC_PUSH(&u->last, follow_use(f, cgroup_cpu_used_us(cgroup), cgroup_memory_used(cgroup)));
+            u->last.items[u->last.n - 1].runnable = cgroup_waits_for_cpu(cgroup);
         } else {
             VEC_PUSH(&tallies, (struct use_tally){.run = f});
             VEC_PUSH(&roots, (pid_t)f->status.supervisor);
@@ -56,8 +59,10 @@ void uses_sample(struct run_uses *u, struct follower *all)
         proc_visit(&roots, &u->unrelated, add_process, &tallies);
     else
         VEC_FREE(&u->unrelated);
-    VEC_EACH (t, &tallies)
+    VEC_EACH (t, &tallies) {
         VEC_PUSH(&u->last, follow_use(t->run, t->cpu_us, corrected_memory(t)));
+        u->last.items[u->last.n - 1].runnable = t->runnable;
+    }
     int64_t now_ms = clock_boot_ms();
     VEC_EACH (use, &u->last) {
         uint64_t *cpu = &use->used.of[RESOURCE_CPU];

@@ -6,6 +6,7 @@
 #include "common/model/ending.h"
 #include "common/model/files.h"
 #include "common/model/queueing.h"
+#include "common/model/yield.h"
 
 /* A lease for a job ends by itself if its command has not come by then. */
 #define START_WITHIN_MS MINUTE_MS
@@ -66,6 +67,7 @@ struct job {
     struct job_storage stored;
     struct queue_options queue;
     struct queue_status queue_status;
+    enum yield frozen;
 };
 
 enum { STEPS_PER_PAGE_MAX = 4096 };
@@ -110,6 +112,7 @@ struct run {
     uint64_t cpu, cpu_asked;
     enum rerun rerun;
     double weight;
+    enum yield frozen;
 };
 
 struct chunk {

@@ -103,6 +103,11 @@ static struct phrase tell_failed(const struct job *job)
                        : phrase_of("%s", "");
 }
 
+struct phrase tell_frozen(enum yield why)
+{
+    return phrase_of("is frozen, as %s", yield_meaning(why));
+}
+
 struct sentence tell_job(const struct job *job)
 {
     if (job_has_ended(job->state))
@@ -110,6 +115,9 @@ struct sentence tell_job(const struct job *job)
     struct sentence s = tell_wait(job);
     if (job->silent && !s.text[0])
         s = (struct sentence){"its host is silent"};
+    else if (job->frozen)
+        s = joined(s.text,
+                   phrase_of("%s%s", job->array ? "a task " : "", tell_frozen(job->frozen).text).text);
     uint64_t least = job->queue_status.least_cpu;
     if (least && job->state == JOB_RUNNING)
         s = joined(s.text, phrase_of("%s%s", job->array ? "a task " : "",
@@ -125,6 +133,8 @@ struct sentence tell_run(const struct run *run)
         s = joined(tell_ending(&run->ending, NULL).text, run->rerun ? "queued again" : "");
     else if (run->silent)
         s = (struct sentence){"its host is silent"};
+    else if (run->frozen)
+        TEXT_COPY(s.text, tell_frozen(run->frozen).text);
     return joined(s.text, run->cpu_asked ? tell_less_cpu(run->cpu, run->cpu_asked).text : "");
 }
 

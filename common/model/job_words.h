@@ -20,3 +20,5 @@ struct phrase tell_line_cut(void);
 char *plain_word(struct bytes word);
 /* Of a job that has ended: "job 5f1c exited with 3 on a/n1". */
 struct sentence tell_outcome(const struct job *job);
+/* "is frozen, as its host is on battery" */
+struct phrase tell_frozen(enum yield why);

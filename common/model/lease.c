@@ -16,7 +16,10 @@ const char *verdict_name(enum verdict verdict)
 
 const char *cut_name(enum cut cut)
 {
-    return (const char *[]){NULL, "shrunk", "reclaimed"}[cut];
+    return cut == CUT_SHRUNK      ? "shrunk"
+           : cut == CUT_RECLAIMED ? "reclaimed"
+           : cut == CUT_DRAINED   ? "drained"
+                                  : NULL;
 }
 
 bool lease_has_ended(enum lease_state state)

@@ -64,7 +64,13 @@ enum op {
 };
 
 /* What a receiver must be able to do, or else turn the query down. */
-enum requirement { REQUIRES_DEADLINE = 1, REQUIRES_SERVICES = 2, REQUIRES_FILES = 4, REQUIRES_QUEUE = 8 };
+enum requirement {
+    REQUIRES_DEADLINE = 1,
+    REQUIRES_SERVICES = 2,
+    REQUIRES_FILES = 4,
+    REQUIRES_QUEUE = 8,
+    REQUIRES_DRAIN_TIMES = 16
+};
 
 struct requirements {
     unsigned known;          /* Of enum requirement. */
@@ -99,7 +105,20 @@ struct groups_query {
 
 struct drain_query {
     char note[NOTE_SIZE];
+    int64_t starts_in_ms, deadline_in_ms;
 };
+
+/* "", or such as " (begins in 6h, empty in 8h)". */
+static inline struct phrase drain_times_text(const struct drain_query *q)
+{
+    struct phrase start = phrase_of("begins in %s", format_duration(q->starts_in_ms).text);
+    struct phrase end = phrase_of("empty in %s", format_duration(q->deadline_in_ms).text);
+    if (q->starts_in_ms && q->deadline_in_ms)
+        return phrase_of(" (%.70s, %.70s)", start.text, end.text);
+    return q->starts_in_ms || q->deadline_in_ms
+               ? phrase_of(" (%.70s)", q->starts_in_ms ? start.text : end.text)
+               : phrase_of("%s", "");
+}
 
 struct submit_query {
     const struct job *job;

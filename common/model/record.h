@@ -47,6 +47,12 @@ struct gpu_order {
 
 struct drain {
     char note[NOTE_SIZE];
+    int64_t starts_at, deadline_at;
+};
+
+struct pause {
+    int64_t since_at, until_at;
+    char by[NAME_SIZE];
 };
 
 struct quarantine {
@@ -64,6 +70,7 @@ struct shadow {
     int64_t first_slot;
     uint32_t slot_s;
     struct demand demand;
+    uint32_t yielded_slots;
 };
 
 struct shadows {
@@ -103,6 +110,7 @@ struct run_record {
     struct bytes out, err;
     int64_t term_ms, checkpoint_ms;
     bool stored, has_checkpoint;
+    int64_t frozen_at, frozen_ms;
 };
 
 enum { STREAM_IN = STREAM_COUNT };
@@ -155,4 +163,5 @@ struct record {
     const struct act_page *acts;
     const struct stream_record *stream;
     const struct share_use *use;
+    const struct pause *pause;
 };

@@ -38,6 +38,7 @@ struct headroom {
     char note[NOTE_SIZE];
     int64_t observed_ms;
     uint32_t gpus_used, gpus_unmeasured;
+    int64_t closes_wall_ms, opens_wall_ms, empty_wall_ms;
 };
 
 /* CPU and memory, which are the first two resources. */

@@ -1,6 +1,7 @@
 #include "common/os/login.h"
 
 #include <ctype.h>
+#include <grp.h>
 #include <limits.h>
 #include <pwd.h>
 #include <stdlib.h>
@@ -29,4 +30,13 @@ struct name login_machine(void)
     gethostname(name, sizeof name - 1);
     name[strcspn(name, ".")] = '\0';
     return made_valid(name, "localhost");
+}
+
+int parse_local_group(const char *text, void *out, struct error *err)
+{
+    const struct group *group = getgrnam(text);
+    if (group)
+        *(gid_t *)out = group->gr_gid;
+    return group || parse_whole(text, out, err) == 0 ? 0
+                                                     : error_set(err, "this machine has no group '%s'", text);
 }

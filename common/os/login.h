@@ -1,7 +1,9 @@
 /* login.h: this person and this machine, as names that Ogive accepts. */
 #pragma once
 
+#include "common/base/quantity.h"
 #include "common/model/identity.h"
 
 struct name login_name(void);
 struct name login_machine(void);
+parse_fn parse_local_group; /* gid_t, from its name or its number */

@@ -172,7 +172,10 @@ SCHEMA(headroom, headroom, NULL,
        PLAIN(note, text),
        TIME(observed_ms),
        NUMBER(gpus_used, u32, GPUS_MAX),
-       NUMBER(gpus_unmeasured, u32, GPUS_MAX));
+       NUMBER(gpus_unmeasured, u32, GPUS_MAX),
+       TIME(closes_wall_ms),
+       TIME(opens_wall_ms),
+       TIME(empty_wall_ms));
 #undef T
 
 #define T struct expected

@@ -100,7 +100,8 @@ SCHEMA(job, job, NULL,
        PLAIN(silent, flag),
        SPARSE(stored, job_storage),
        SPARSE(queue, queue_options),
-       SPARSE(queue_status, queue_status));
+       SPARSE(queue_status, queue_status),
+       NUMBER(frozen, enum, YIELD_COUNT));
 #undef T
 
 #define T struct step
@@ -151,7 +152,8 @@ SCHEMA(run, run, NULL,
        NUMBER(cpu, u64, QUANTITY_MAX),
        NUMBER(cpu_asked, u64, QUANTITY_MAX),
        NUMBER(rerun, enum, RERUN_COUNT),
-       PLAIN(weight, sum));
+       PLAIN(weight, sum),
+       NUMBER(frozen, enum, YIELD_COUNT));
 #undef T
 
 #define T struct chunk

@@ -246,7 +246,7 @@ DECODER(needs)
 }
 
 /* In the order of their bits. */
-static const char *const requirement_names[] = {"deadline", "services", "files", "queue"};
+static const char *const requirement_names[] = {"deadline", "services", "files", "queue", "drain_times"};
 
 ENCODER(requirements)
 {

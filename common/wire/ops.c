@@ -38,7 +38,9 @@ FIELDS(groups, NULL,
        NAMED(all, groups.with_groups, flag),
        NAMED(climbing, groups.climbing, flag));
 FIELDS(drain, NULL,
-       NAMED(note, drain.note, text));
+       NAMED(note, drain.note, text),
+       AS(starts_in_ms, drain.starts_in_ms, u64, .limit = TIME_MAX / 2),
+       AS(deadline_in_ms, drain.deadline_in_ms, u64, .limit = TIME_MAX / 2));
 FIELDS(submit, check_submit,
        MAYBE_IN(submit, job, job, .required = true),
        MAYBE_IN(submit, steps, step_page, .required = false));
@@ -213,6 +215,8 @@ void query_require(struct query *q)
     q->requires.known |= REQUIRES_DEADLINE;
     if (job && (job->queue.n_ranges || job->queue.n_after || job->queue.most_running))
     q->requires.known |= REQUIRES_QUEUE;
+    if (q->op == OP_DRAIN && (q->drain.starts_in_ms || q->drain.deadline_in_ms))
+    q->requires.known |= REQUIRES_DRAIN_TIMES;
     /* The first release takes stdin only from an attached client. */
     if (job && (job_files_are_named(&job->invocation.files) ||
                 (job->invocation.has_input && !job->invocation.attached)))

@@ -59,7 +59,16 @@ SCHEMA(gpu_order, gpu_order, NULL,
 
 #define T struct drain
 SCHEMA(drain, drain, NULL,
-       PLAIN(note, text));
+       PLAIN(note, text),
+       TIME(starts_at),
+       TIME(deadline_at));
+#undef T
+
+#define T struct pause
+SCHEMA(pause, pause, NULL,
+       TIME(since_at),
+       TIME(until_at),
+       PLAIN(by, text));
 #undef T
 
 #define T struct quarantine
@@ -78,7 +87,8 @@ SCHEMA(day, day, NULL,
 SCHEMA(shadow, shadow, NULL,
        TIME(first_slot),
        NUMBER(slot_s, u32, SLOT_S_MAX),
-       INNER(demand, demand));
+       INNER(demand, demand),
+       NUMBER(yielded_slots, u32, UINT32_MAX));
 #undef T
 
 #define T struct shadows
@@ -122,7 +132,9 @@ SCHEMA(run_record, run_record, NULL,
        TIME(term_ms),
        TIME(checkpoint_ms),
        PLAIN(stored, flag),
-       PLAIN(has_checkpoint, flag));
+       PLAIN(has_checkpoint, flag),
+       TIME(frozen_at),
+       TIME(frozen_ms));
 #undef T
 
 #define T struct stream_record
@@ -182,7 +194,8 @@ SCHEMA(record, record, NULL,
        MAYBE(template, template),
        MAYBE(acts, act_page),
        MAYBE(stream, stream_record),
-       MAYBE(use, share_use));
+       MAYBE(use, share_use),
+       MAYBE(pause, pause));
 #undef T
 
 // clang-format on

@@ -43,6 +43,7 @@ uint64_t job_digest(const struct job *j)
     asked.ending = (struct ending){0};
     asked.n_places = 0;
     asked.silent = false;
+    asked.frozen = YIELD_NONE;
     asked.queue_status = (struct queue_status){0};
     asked.stored = (struct job_storage){0};
     /* Options that are all unset must leave no trace, whatever the pointers of empty lists are. */

@@ -51,6 +51,7 @@ struct machine *world_add(struct world *w, enum role role, const char *site, con
                   .shadow_every_ms = HOUR_MS,
                   .shadow_durations_ms = shadows,
                   .n_shadow_durations = LENGTH(shadows),
+                  .owner = {true, true, true, {0.1, 0.3}, 15 * SECOND_MS, 10 * MINUTE_MS},
                   .jobs = {{&people, 1}, .evict_below = 0.03, 7 * DAY_MS, GIB}},
         .gateway = {.signer = &m->signer,
                     .access = {&people, 1},
@@ -275,6 +276,18 @@ static struct amounts measure_holder(const struct machine *m, const struct cgrou
     return use.used;
 }
 
+static struct owner_signs signs_of(const struct machine *m)
+{
+    struct owner_signs signs = m->plan.owner;
+    if (m->plan.opens_ms == m->plan.closes_ms)
+        return signs;
+    int64_t opens_in_ms = DAY_MS - (wall_ms(m) - m->plan.opens_ms) % DAY_MS;
+    int64_t closes_in_ms = DAY_MS - (wall_ms(m) - m->plan.closes_ms) % DAY_MS;
+    signs.off_hours = opens_in_ms < closes_in_ms;
+    signs.hours_change_in_ms = LESSER(opens_in_ms, closes_in_ms);
+    return signs;
+}
+
 static void take_sample(struct machine *m, void *data)
 {
     const struct host_plan *plan = &m->plan;
@@ -286,6 +299,7 @@ static void take_sample(struct machine *m, void *data)
                        .total = plan->size,
                        .recorded = !plan->live,
                        .gpus = plan->gpus,
+                       .owner = signs_of(m),
                        .uses = uses.items,
                        .n_uses = uses.n};
     struct run_use *runs = m->processes.n ? alloc_array(m->processes.n, sizeof *runs) : NULL;
@@ -397,6 +411,11 @@ void machine_power_off(struct machine *m)
 void machine_freeze(struct machine *m, int64_t for_ms)
 {
     m->frozen_until_ms = m->world->now_ms + for_ms;
+}
+
+void machine_command(struct machine *m, struct owner_command command)
+{
+    machine_step(m, (struct event){.kind = EVENT_COMMAND, .input = &command});
 }
 
 void machine_reload(struct machine *m)

@@ -146,12 +146,14 @@ static void take_timetable(struct machine *m, struct process *p, const struct ru
 {
     if (order->kind != ORDER_LAUNCH && (!is_running(m, p) || p->stopped))
         return;
-    if (order->kind != ORDER_LAUNCH)
+    if (order->kind != ORDER_LAUNCH && p->work_ms)
         do_work(p, &p->work_ms, m->world->now_ms);
     p->timed_ms = m->world->now_ms;
     p->switches_ms.n = 0;
     for (size_t i = 0; i < order->n_switches; i++)
         VEC_PUSH(&p->switches_ms, order->switches_ms[i] + m->booted_ms);
+    if (!p->work_ms)
+        return;
     p->ends_ms = do_work(p, &(int64_t){p->work_ms}, NEVER);
     if (order->kind != ORDER_LAUNCH)
         watch(m, p);
@@ -219,7 +221,7 @@ void processes_obey(struct machine *m, const struct run_order *order)
         send_news(m, NULL, (struct run_news){.kind = NEWS_FED, .token = order->token, .complete = true});
     if (!p)
         return;
-    if (p->work_ms && (order->kind == ORDER_LAUNCH || order->kind == ORDER_TIMETABLE))
+    if (order->kind == ORDER_LAUNCH || order->kind == ORDER_TIMETABLE)
         take_timetable(m, p, order);
     if (order->kind == ORDER_LAUNCH || (order->kind == ORDER_AMEND && p->deadline_ms > m->world->now_ms)) {
         p->deadline_ms = order->deadline_ms + m->booted_ms;
@@ -251,6 +253,9 @@ size_t processes_use(const struct machine *m, struct run_use *uses)
         if (is_running(m, *p)) {
             TEXT_COPY(uses[n].name, (*p)->name);
             uses[n].used = (*p)->uses;
+            uses[n].runnable = (*p)->uses.of[RESOURCE_CPU] && !process_is_paused(*p, m->world->now_ms);
+            if (!uses[n].runnable && !(*p)->stubborn)
+                uses[n].used.of[RESOURCE_CPU] = 0;
             if (m->plan.live && (*p)->uses.of[RESOURCE_CPU])
                 uses[n].used.of[RESOURCE_CPU] = cpu_used_by(m, *p);
             n++;

@@ -28,6 +28,8 @@ struct host_plan {
     size_t n_more_holders;
     bool jobs_have_cgroups;         /* With `live`: they hold each job to its CPU. See cpu.h. */
     const struct gpu_reading *gpus; /* What each sample says of those in its agent's settings. */
+    struct owner_signs owner;       /* But for the opening hours, */
+    int64_t opens_ms, closes_ms;    /* which are these times of each day, unless they are the same. */
 };
 
 struct standin_query {
@@ -120,6 +122,8 @@ void machine_kill(struct machine *m);
 void machine_power_off(struct machine *m);
 /* Like SIGSTOP, for a while. */
 void machine_freeze(struct machine *m, int64_t for_ms);
+/* As from the person at a host whose agent is up. */
+void machine_command(struct machine *m, struct owner_command command);
 /* Damages one record of a machine that is down. */
 void machine_lose_record(struct machine *m, const char *key);
 /* Takes up changes to its settings and dials, as on SIGHUP. */

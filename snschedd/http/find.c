@@ -8,13 +8,18 @@ int api_name_host(struct api_call *c, struct error *err)
     return host_name_read(s->typed, &c->query, err) < 0 ? error_wrap(err, "host") : 0;
 }
 
+unsigned host_missing_status(const struct reply *r)
+{
+    return r->hosts.n ? 400 : r->last.n_unreachable ? 503 : 404;
+}
+
 static void hear_hosts(struct api_call *c)
 {
     struct host_search *s = c->own;
     struct error err;
     const struct reply *r = api_keep(c);
     if (host_name_resolve(r, &c->query, &err) < 0) {
-        api_fail(c, r->hosts.n ? 400 : r->last.n_unreachable ? 503 : 404, "%s", err.text);
+        api_fail(c, host_missing_status(r), "%s", err.text);
         return;
     }
     s->row = r->hosts.items;

@@ -16,3 +16,5 @@ int api_read_host(struct api_call *c, const struct api_key *more, struct error *
 int api_name_host(struct api_call *c, struct error *err);
 /* `then` finds the row, and the query's site set. An unknown host is a 404, and an ambiguous one a 400. */
 void api_find_host(struct api_call *c, api_step *then);
+/* For a listing in which host_name_resolve() did not find exactly one host. */
+unsigned host_missing_status(const struct reply *r);

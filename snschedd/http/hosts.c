@@ -105,15 +105,9 @@ static void free_explain(struct api_call *c)
     request_options_free(&((struct explain_call *)c->own)->options);
 }
 
-static int read_drain(struct api_call *c, struct error *err)
+static json_t *show_forgotten(struct api_call *c)
 {
-    const struct api_key keys[] = {{"reason", parse_note, .out = c->query.drain.note}, {0}};
-    return api_read_host(c, keys, err);
-}
-
-static json_t *show_change(struct api_call *c)
-{
-    return json_host_changed(&c->query);
+    return json_host_forgotten(&c->query);
 }
 
 static int read_forget(struct api_call *c, struct error *err)
@@ -176,8 +170,6 @@ const struct api_route host_routes[] = {
     {"POST", "/v1/explain", OP_EXPLAIN, read_explain, show_explain, start_explain,
      .size = sizeof(struct explain_call), free_explain},
     {"GET", "/v1/history", OP_EXPORT, read_history, show_history, find_and_ask, HOST_CALL},
-    {"POST", "/v1/drain", OP_DRAIN, read_drain, show_change, find_and_ask, HOST_CALL},
-    {"POST", "/v1/undrain", OP_UNDRAIN, read_drain, show_change, find_and_ask, HOST_CALL},
-    {"POST", "/v1/forget", OP_FORGET, read_forget, show_change, start_forget, HOST_CALL},
+    {"POST", "/v1/forget", OP_FORGET, read_forget, show_forgotten, start_forget, HOST_CALL},
     {0},
 };

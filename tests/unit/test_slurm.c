@@ -1,6 +1,6 @@
-#include "client/commands/init/hostlist.h"
 #include "client/commands/shared/nodelist.h"
 #include "client/slurm/words.h"
+#include "common/api/host/hostlist.h"
 #include "common/base/rng.h"
 #include "tests/support/test.h"
 

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "client/commands/init/hostlist.h"
+#include "common/api/host/hostlist.h"
 
 static int parse_choice(const char *text, void *out, struct error *err)
 {

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "client/commands/init/compose.h"
-#include "client/commands/init/hostlist.h"
+#include "common/api/host/hostlist.h"
 
 const char *holder_stem(enum role role)
 {

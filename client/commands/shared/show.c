@@ -14,7 +14,7 @@ static void add_lease(struct table *t, const struct lease *l, bool with_idle, bo
                   l->idle_ms ? format_duration(l->idle_ms).text
                   : l->cut   ? ""
                              : "-",
-                  l->idle_ms && l->cut ? ", " : "", l->cut ? cut_name(l->cut) : "");
+                  l->idle_ms && l->cut ? ", " : "", cut_name(l->cut) ? cut_name(l->cut) : "");
         table_colour(t, l->idle_ms ? COLOUR_WARN : COLOUR_NONE);
     }
     if (!with_state)

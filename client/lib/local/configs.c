@@ -93,8 +93,10 @@ static json_t *host_settings(const struct cluster *c, const struct member *m)
         json_object_update_new(o,
                                json_pack("{ss s{ss ss}}", "sample", exact_duration(sample_ms).text, "replay",
                                          "trace", "trace", "at", exact_duration(c->recipe.at_ms).text));
-    else
-        json_object_set_new(o, "probe", json_pack("{ss}", "disk", "../.."));
+    else /* Whoever starts a local cluster owns the machine, and wants their jobs to run. */
+        json_object_update_new(o, json_pack("{s{ss} s{ss ss ss ss ss}}", "probe", "disk", "../..", "owner",
+                                            "console", "false", "battery", "false", "gpu", "false",
+                                            "memory_pressure", "off", "io_pressure", "off"));
     return o;
 }
 

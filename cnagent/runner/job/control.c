@@ -23,6 +23,7 @@ static void take_request(struct supervisor *s, const struct run_request *r, stru
         break;
     case REQUEST_SIGNAL:
         tree_signal(&s->tree, (int)r->signal, signal_scope_of((int)r->signal));
+        s->pauses.repeat_ms = 0; /* A user's CONT must not end a pause. */
         break;
     case REQUEST_STOP:
         supervisor_stop(s, r->cause, r->at_once, "");

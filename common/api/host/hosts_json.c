@@ -50,6 +50,9 @@ json_t *json_host(const struct host_row *h)
                                         json_seconds(h->age_ms)));
     json_object_update_new(o, json_pack("{s:i, s:i}", "gpus_used", (int)h->headroom.gpus_used,
                                         "gpus_unmeasured", (int)h->headroom.gpus_unmeasured));
+    json_object_update_new(o, json_pack("{s:o, s:o, s:o}", "closes", json_time(h->headroom.closes_wall_ms),
+                                        "opens", json_time(h->headroom.opens_wall_ms), "empty_by",
+                                        json_time(h->headroom.empty_wall_ms)));
     json_object_update_new(o, json_hardware(has));
     return o;
 }
@@ -59,10 +62,7 @@ json_t *json_hosts(const struct reply *r)
     return JSON_OF_VEC(&r->hosts, json_host);
 }
 
-json_t *json_host_changed(const struct query *q)
+json_t *json_host_forgotten(const struct query *q)
 {
-    json_t *o = json_pack("{s:b, s:s, s:s}", "ok", true, "site", q->site, "host", q->host);
-    if (q->op != OP_FORGET)
-        json_object_set_new(o, "drained", json_boolean(q->op == OP_DRAIN));
-    return o;
+    return json_pack("{s:b, s:s, s:s}", "ok", true, "site", q->site, "host", q->host);
 }

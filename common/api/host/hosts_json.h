@@ -12,5 +12,4 @@ const char *resource_stem(enum resource r);
 json_t *json_host(const struct host_row *h);
 /* An array. */
 json_t *json_hosts(const struct reply *r);
-/* After a drain, an undrain or a forget. */
-json_t *json_host_changed(const struct query *q);
+json_t *json_host_forgotten(const struct query *q);

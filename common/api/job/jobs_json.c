@@ -82,6 +82,7 @@ json_t *json_job(const struct job *job)
     if (implementation)
         json_object_set_new(o, "implementation", json_string(implementation));
     json_object_set_new(o, "host_silent", json_boolean(job->silent));
+    json_object_set_new(o, "frozen", json_pack("s?", yield_name(job->frozen)));
     set_queueing(o, job);
     json_object_set_new(o, "stored", json_stored(&job->stored));
     set_ending(o, &job->ending, job_has_ended(job->state), tell_job(job).text);
@@ -101,6 +102,7 @@ json_t *json_job_in_full(const struct reply *r)
         json_object_set_new(row, "smaller_cpu",
                             run->cpu_asked ? json_amount(RESOURCE_CPU, run->cpu) : json_null());
         json_object_set_new(row, "requeued", json_boolean(run->rerun));
+        json_object_set_new(row, "frozen", json_pack("s?", yield_name(run->frozen)));
         set_ending(row, &run->ending, run->state == STAGE_ENDED, tell_run(run).text);
         json_array_append_new(runs, row);
     }

@@ -138,6 +138,9 @@ static void handle(struct node *n, const struct event *ev)
     case EVENT_NEWS:
         n->ops->news(n->core, ev->input);
         break;
+    case EVENT_COMMAND:
+        n->ops->command(n->core, ev->input);
+        break;
     case EVENT_INPUT:
         n->ops->input(n->core, ev->input);
         break;

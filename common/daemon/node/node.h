@@ -41,10 +41,11 @@ enum event_kind {
     EVENT_DIAL_FAILED,
     EVENT_STORED,
     EVENT_WORKED,
-    EVENT_INPUT,  /* Of a kind that only one core knows. */
-    EVENT_NEWS,   /* The `input` is what came of an EFFECT_ORDER. */
-    EVENT_VITALS, /* The `input` is a struct vitals. */
-    EVENT_RELOAD, /* New `settings`, and the core's own as `input`. The identity stays as it was. */
+    EVENT_INPUT,   /* Of a kind that only one core knows. */
+    EVENT_NEWS,    /* The `input` is what came of an EFFECT_ORDER. */
+    EVENT_VITALS,  /* The `input` is a struct vitals. */
+    EVENT_RELOAD,  /* New `settings`, and the core's own as `input`. The identity stays as it was. */
+    EVENT_COMMAND, /* The `input` is what someone at the machine asks for, of a kind that one core knows. */
 };
 
 enum { ACCEPTED = 0 };
@@ -123,6 +124,7 @@ struct core_ops {
     void (*worked)(void *core, struct work *work);
     void (*input)(void *core, const void *input);
     void (*news)(void *core, const void *news);
+    void (*command)(void *core, const void *command);
     void (*reload)(void *core, const void *settings);
     /* Runs after every event, and returns when it next has something to do. */
     int64_t (*tick)(void *core);

@@ -3,7 +3,7 @@
 
 #include "common/os/config/config.h"
 
-enum { KEYS_MAX = 96 };
+enum { KEYS_MAX = 128 };
 
 struct keys {
     struct config_key row[KEYS_MAX];

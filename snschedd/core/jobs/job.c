@@ -203,6 +203,7 @@ static void show_task(const struct job_entry *j, const struct job_task *e, struc
         for (size_t i = 0; i < last.n; i++) {
             places[i] = last.runs[i]->run.place;
             row->silent |= !ended && last.runs[i]->run.silent;
+            row->frozen = row->frozen ? row->frozen : last.runs[i]->run.frozen;
         }
         row->places = places;
         row->n_places = LESSER(last.n, COUNT_MAX);
@@ -243,6 +244,7 @@ struct job progress_row(const struct job_entry *j, struct arena *arena)
     row.stored.output_lost = j->kept.output_lost;
     row.stored.input_bytes = j->input ? j->input->size : 0;
     row.stored.input_complete = j->input && j->input->complete;
+    row.frozen = YIELD_NONE;
     if (shown != UINT32_MAX)
         show_task(j, &j->tasks[shown], &row, arena);
     if (!job_has_ended(row.state))

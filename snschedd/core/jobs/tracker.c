@@ -35,6 +35,7 @@ static void take_ending(struct scheduler *s, struct tracked_run *r, struct endin
     }
     r->run.state = STAGE_ENDED;
     r->run.ending = ending;
+    r->run.frozen = YIELD_NONE;
     job_table_save_run(s, r);
     /* A signal from the user reaches every rank, and each may take its time over it. */
     if (!j->record.closed.cause || j->record.closed.cause == CAUSE_WAIT_OVER || progress_is_damaged(j) ||
@@ -71,7 +72,8 @@ static void hear(struct task *t, size_t index, const struct answer *a)
     const struct run *told = a->jobs.runs;
     /* A host says what CPU the lease has only while it lasts, and an older host never. */
     bool resized = (told->cpu || told->cpu_asked) && told->cpu != r->run.cpu;
-    bool news = r->run.silent || told->state > r->run.state || resized;
+    bool news = r->run.silent || told->state > r->run.state || resized || told->frozen != r->run.frozen;
+    r->run.frozen = told->frozen;
     if (resized) {
         r->run.cpu = told->cpu;
         r->run.cpu_asked = told->cpu_asked;

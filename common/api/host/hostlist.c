@@ -1,4 +1,4 @@
-#include "client/commands/init/hostlist.h"
+#include "common/api/host/hostlist.h"
 
 #include <string.h>
 
@@ -33,8 +33,9 @@ static int take_range(const char **at, struct range *r, struct error *err)
     return r->from <= r->to ? 0 : error_set(err, "the range %lu-%lu runs backwards", r->from, r->to);
 }
 
-static int add_machine(const char *name, address_list *out, struct error *err)
+static int add_machine(void *context, const char *name, struct error *err)
 {
+    address_list *out = context;
     struct address machine;
     if (out->n >= HOSTLIST_MAX)
         return error_set(err, "that is more than %d machines", HOSTLIST_MAX);
@@ -48,11 +49,11 @@ static int add_machine(const char *name, address_list *out, struct error *err)
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): once for each range
-static int expand(const char *head, const char *rest, address_list *out, struct error *err)
+static int expand(const char *head, const char *rest, hostlist_fn *visit, void *context, struct error *err)
 {
     const char *at = strchr(rest, '[');
     if (!at)
-        return add_machine(phrase_of("%s%s", head, rest).text, out, err);
+        return visit(context, phrase_of("%s%s", head, rest).text, err);
     int before = (int)(at - rest);
     const char *end = strchr(at, ']');
     if (!end)
@@ -62,7 +63,8 @@ static int expand(const char *head, const char *rest, address_list *out, struct 
         if (take_range(&at, &r, err) < 0)
             return -1;
         for (unsigned long i = r.from; i <= r.to; i++)
-            if (expand(phrase_of("%s%.*s%0*lu", head, before, rest, r.width, i).text, end + 1, out, err) < 0)
+            if (expand(phrase_of("%s%.*s%0*lu", head, before, rest, r.width, i).text, end + 1, visit, context,
+                       err) < 0)
                 return -1;
     }
     return 0;
@@ -79,22 +81,28 @@ static size_t pattern_length(const char *text)
     return length;
 }
 
-int hostlist_expand(const char *text, address_list *out, struct error *err)
+int hostlist_visit(const char *text, hostlist_fn *visit, void *context, struct error *err)
 {
     enum { BRACKETS_MAX = 8 };
-    size_t had = out->n;
+    if (!text[strspn(text, ", ")])
+        return error_set(err, "it names no machine");
     for (const char *at = text; *(at += strspn(at, ", "));) {
         size_t length = pattern_length(at), brackets = 0;
         for (size_t i = 0; i < length; i++)
             brackets += at[i] == '[';
         SCOPED_FREE char *pattern = alloc_printf("%.*s", (int)length, at);
         int result = brackets > BRACKETS_MAX ? error_set(err, "it has over %d ranges", BRACKETS_MAX)
-                                             : expand("", pattern, out, err);
+                                             : expand("", pattern, visit, context, err);
         if (result < 0 && brackets)
             error_prepend(err, "%.100s", pattern);
         if (result < 0)
             return -1;
         at += length;
     }
-    return out->n > had ? 0 : error_set(err, "it names no machine");
+    return 0;
+}
+
+int hostlist_expand(const char *text, address_list *out, struct error *err)
+{
+    return hostlist_visit(text, add_machine, out, err);
 }
