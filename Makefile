@@ -42,7 +42,7 @@ SCRIPTS      := .ci/run $(call files,scripts bench deploy tests/vm tests/k8s tes
 AFTER_DEPS := $(filter deps,$(MAKECMDGOALS))
 
 .PHONY: all deps demo check check-c check-cli fuzz lint format bench install uninstall deb check-vm clean
-.PHONY: check-distros check-slurm check-prometheus check-k8s check-web lint-web
+.PHONY: check-images check-distros check-slurm check-prometheus check-k8s check-web lint-web
 .SECONDARY:
 .DELETE_ON_ERROR:
 
@@ -160,6 +160,13 @@ check-slurm: all
 
 check-prometheus: all
 	@OGIVE_BIN="$(abspath $(BUILD)/bin)" pytest-3 -q -p no:cacheprovider tests/cli/check_prometheus.py
+
+# Jobs run under other accounts, which must be able to reach APPTAINER.
+APPTAINER ?= /var/tmp/ogive-check-apptainer/bin/apptainer
+check-images: all
+	@test -x $(APPTAINER) || micromamba create -q -y --always-copy -p $(APPTAINER:/bin/apptainer=) -c conda-forge apptainer
+	@OGIVE_BIN="$(abspath $(BUILD)/bin)" APPTAINER=$(APPTAINER) \
+	  pytest-3 -q -p no:cacheprovider tests/cli/check_images.py $(PYTEST_FLAGS)
 
 check-k8s: all
 	@OGIVE_BIN="$(abspath $(BUILD)/bin)" tests/k8s/check.sh $(BUILD)/k8s

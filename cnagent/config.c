@@ -234,6 +234,7 @@ int agent_config_complete(struct setup *s, const struct source_facts *facts, str
     c->core.n_shadow_durations = c->shadow_durations_ms.n;
     c->core.earlier = facts->earlier;
     inventory->jobs = c->jobs;
+    inventory->runtime = c->runner.runtime.kind;
     c->core.jobs.allowed = (struct access){c->allowed_sites.items, c->allowed_sites.n};
     if (geteuid() != 0 && !c->core.jobs.only_for[0])
         serve_only_own_user(c, s->node.self.site);

@@ -35,6 +35,8 @@ static int prepare(void *context, struct setup *setup, struct error *err)
     }
     if (c->jobs && runner_settings_check(&c->runner, c->daemon.state_dir, &setup->file, err) < 0)
         return -1;
+    if (c->jobs && runtime_find(c->runner.runtime_name, &c->runner.runtime, err) < 0)
+        return config_blame(&setup->file, "jobs.runtime", err);
     return agent_config_complete(setup, &s->facts, err);
 }
 

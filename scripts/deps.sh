@@ -12,6 +12,7 @@ declare -A packages=(
     [check-vm]="mmdebstrap qemu-system-x86 e2fsprogs ansible-core openssh-client jq"
     [check-distros]="mmdebstrap rsync"
     [check-prometheus]="prometheus"
+    [check-images]="podman crun busybox-static docker-registry"
     [check-k8s]="python3-yaml"
     [check-slurm]="slurmctld slurmd slurm-client munge iproute2"
     [check-web]="chromium chromium-driver python3-selenium fonts-dejavu-core"
@@ -21,7 +22,8 @@ declare -A packages=(
 )
 # The benchmarks and checks start these peers themselves. Installed here, they start neither now nor at the next boot.
 declare -A services=([slurmctld]=slurmctld [slurmd]=slurmd [munge]=munge [collectd-core]=collectd
-    [prometheus-node-exporter]=prometheus-node-exporter [prometheus]=prometheus)
+    [prometheus-node-exporter]=prometheus-node-exporter [prometheus]=prometheus
+    [docker-registry]=docker-registry)
 policy=/usr/sbin/policy-rc.d
 
 missing=()

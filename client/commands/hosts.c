@@ -56,16 +56,17 @@ static void add_gpus(struct table *t, const struct host_row *h)
 static void print_hosts(const struct reply *r)
 {
     struct amounts any = {0};
-    bool gpus = false;
+    bool gpus = false, runtimes = false;
     VEC_EACH (h, &r->hosts) {
         any = amounts_max(any, h->inventory.total);
         gpus |= h->inventory.gpus > 0;
+        runtimes |= h->inventory.runtime != RUNTIME_NONE;
     }
-    struct table t =
-        table_start(phrase_of("SITE HOST STATE >FREE-CPU >FREE-MEMORY%s%s%s >HISTORY LABELS",
-                              any.of[RESOURCE_DISK] ? " >FREE-DISK" : "",
-                              any.of[RESOURCE_NETWORK] ? " >FREE-NETWORK" : "", gpus ? " >FREE-GPUS" : "")
-                        .text);
+    struct table t = table_start(phrase_of("SITE HOST STATE >FREE-CPU >FREE-MEMORY%s%s%s%s >HISTORY LABELS",
+                                           any.of[RESOURCE_DISK] ? " >FREE-DISK" : "",
+                                           any.of[RESOURCE_NETWORK] ? " >FREE-NETWORK" : "",
+                                           gpus ? " >FREE-GPUS" : "", runtimes ? " RUNTIME" : "")
+                                     .text);
     VEC_EACH (h, &r->hosts) {
         bool closed = h->state == HOST_UP && h->headroom.closed[0];
         TABLE_ADD_TEXTS(&t, h->site, h->name, closed ? h->headroom.closed : host_state_name(h->state));
@@ -77,6 +78,8 @@ static void print_hosts(const struct reply *r)
                 add_free(&t, h, each);
         if (gpus)
             add_gpus(&t, h);
+        if (runtimes)
+            table_add(&t, "%s", h->inventory.runtime ? runtime_name(h->inventory.runtime) : "-");
         table_add(&t, "%s", format_duration(h->headroom.observed_ms).text);
         add_notes(&t, h);
     }

@@ -1,4 +1,5 @@
 #include <signal.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -7,6 +8,7 @@
 #include "client/commands/job/follow.h"
 #include "client/commands/job/receive.h"
 #include "client/commands/job/send.h"
+#include "client/commands/job/terminal.h"
 #include "client/slurm/run.h"
 
 static bool has_input(void)
@@ -40,10 +42,11 @@ static int run(struct client *c, struct job_options *o)
                             .output = true,
                             .selection = {EVERY, EVERY},
                             .attached = true,
-                            .has_input = has_input(),
                             .until_ms = NEVER,
                             .progress = note_end,
-                            .context = &end};
+                            .context = &end,
+                            .has_input = has_input() || o->job.invocation.terminal.rows,
+                            .has_terminal = o->job.invocation.terminal.rows};
     o->job.invocation.attached = true;
     o->job.invocation.has_input = how.has_input;
     if (send_inputs(c, o) != STATUS_DONE)
@@ -61,6 +64,24 @@ static int run(struct client *c, struct job_options *o)
         return status;
     sigprocmask(SIG_SETMASK, &held_before, NULL); /* Ctrl-C may end a long fetch. */
     return receive_after_job(c, o, &end.stored) == STATUS_DONE || status ? status : STATUS_OWN_FAILURE;
+}
+
+/* The job learns what kind of terminal it has, unless --env says otherwise. */
+static int add_terminal(struct job_options *o, struct error *err)
+{
+    const char *kind = getenv("TERM");
+    SCOPED_FREE char *variable = alloc_printf("TERM=%s", kind ? kind : "dumb");
+    bool given = false;
+    VEC_EACH (each, &o->environment)
+        given |= each->size >= strlen("TERM=") && memcmp(each->data, variable, strlen("TERM=")) == 0;
+    if (!given)
+        add_word(arena_copy(&o->arena, variable, strlen(variable) + 1), &o->environment, err);
+    struct invocation *v = &o->job.invocation;
+    v->environment = o->environment.items;
+    v->n_environment = o->environment.n;
+    v->terminal = terminal_size();
+    v->attached = true;
+    return job_check(&o->job, err);
 }
 
 static int parse_engine(const char *text, void *out, struct error *err)
@@ -95,9 +116,12 @@ int command_run(int argc, char **argv)
     SCOPED(client_close) struct client c = {0};
     SCOPED(job_options_free) struct job_options o;
     int status;
-    bool via_slurm = false;
+    bool via_slurm = false, pty = false;
+    struct error err;
     argument_list for_srun = {0};
     const struct option more[] = {
+        {"--pty", .out = &pty,
+         .help = "Gives it a terminal, for a shell or an editor. Ctrl-] three times cancels it"},
         {"--via", "ENGINE", parse_engine, &via_slurm, "What runs it on the leased hosts: ogive or slurm",
          .fallback = "ogive"},
         {"--srun", "OPTION", add_for_srun, &for_srun,
@@ -106,6 +130,8 @@ int command_run(int argc, char **argv)
     };
     if (!job_options_parse(&o, &c, &usage, "0", more, argc, argv, &status))
         status = status == STATUS_DONE ? status : STATUS_OWN_FAILURE;
+    else if (pty && add_terminal(&o, &err) < 0)
+        status = client_fail(&c, STATUS_OWN_FAILURE, "%s", err.text);
     else if (for_srun.n && !via_slurm)
         status = client_fail(&c, STATUS_OWN_FAILURE, "--srun needs --via slurm");
     else

@@ -218,6 +218,8 @@ static const char *unsupported(const struct job_options *o)
         return "--checkpoint";
     return job->array                        ? "--array"
            : job->retries                    ? "--retries"
+           : job->invocation.image.size      ? "--image"
+           : job->invocation.terminal.rows   ? "--pty"
            : job->queue.n_after              ? "--after"
            : job->queue.priority             ? "--priority"
            : job->queue.idempotent           ? "--idempotent"

@@ -149,7 +149,8 @@ static const char *barred(const struct capacity *cap, const struct request *r)
     const struct inventory *inventory = &cap->host->settings.inventory;
     if (!request_selects(r, cap->host->node->settings.self.name, inventory->labels, inventory->n_labels))
         return "label";
-    return capacity_closed(cap);
+    const char *no_runtime = runtime_refusal(inventory->runtime, r->image);
+    return no_runtime ? no_runtime : capacity_closed(cap);
 }
 
 /* A job without a time of its own takes what is left, unless it would be moved before it had begun. */

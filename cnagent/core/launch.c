@@ -123,6 +123,8 @@ void launch_order(struct agent *a, const struct hosted_run *r, const struct entr
     order.environment = environment_of(q, run, &lease->grant.lease, arena);
     order.workdir = v->workdir.size ? text_of(v->workdir, arena) : NULL;
     order.gpu_mask = lease->grant.lease.place.gpu_mask;
+    order.image = v->image.size ? text_of(v->image, arena) : NULL;
+    order.window = v->terminal;
     order.attached = v->attached;
     order.has_input = v->has_input;
     order.checks = q->tend.job->checks ? arena_copy(arena, q->tend.job->checks, sizeof *order.checks) : NULL;

@@ -34,7 +34,10 @@ struct run_order {
                        lost. */
     bool has_input; /* Otherwise its stdin is /dev/null. */
     const struct checks *checks; /* Unless NULL, it gets a port, and brings NEWS_CHECKED while it runs. */
+    const char *image;           /* As in struct invocation, or NULL. */
     struct bytes run_record, lease_record; /* Kept with the run, in case the store loses its own. */
+
+    struct window_size window; /* LAUNCH: unless zero, it has a terminal. FEED: unless zero, its new size. */
 
     /* LAUNCH and AMEND */
     struct amounts amounts; /* 0 for no limit. */

@@ -97,6 +97,7 @@ static void order_flow(struct agent *a, struct reply_to to, const struct query *
     order.input_offset = flow->in.offset;
     order.input = (struct bytes){
         arena_copy(&a->host.node->effects.arena, flow->in.data.data, flow->in.data.size), flow->in.data.size};
+    order.window = flow->window;
     order.input_ends = flow->complete;
     runs_give(&a->runs, order);
 }

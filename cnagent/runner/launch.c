@@ -73,6 +73,7 @@ static struct host_plan plan_of_host(const struct rundir *d, const struct runner
 {
     struct host_plan plan = {.scratch = absolute(arena, s->scratch),
                              .probe_root = s->probe_root ? absolute(arena, s->probe_root) : NULL,
+                             .runtime = s->runtime.kind ? s->runtime.path : NULL,
                              .uids = s->uids,
                              .max_tasks = s->max_tasks,
                              .output_cap = s->output_cap,
@@ -121,6 +122,8 @@ int launch_job(const struct rundir *d, const struct runner_settings *s, const st
                             .owner = order->owner,
                             .job = order->job,
                             .workdir = order->workdir,
+                            .image = order->image,
+                            .terminal = order->window,
                             .mark = random_seed(),
                             .amounts = order->amounts,
                             .gpu_mask = order->gpu_mask,

@@ -66,6 +66,7 @@ struct run_request {
     uint64_t cpu, memory;
     uint64_t offsets[STREAM_COUNT];
     uint64_t input_offset;
+    struct window_size window; /* FEED: unless zero, the new size of its terminal. */
 };
 
 enum { REQUEST_MAX = CHUNK_MAX + 1024 };
@@ -78,6 +79,7 @@ struct host_plan {
     const char *account;      /* NULL unless the owner has a local one. */
     const char *unit_program; /* NULL unless it runs in a unit. */
     const char *probe_root;   /* The folder of the host's proc/ and sys/, or NULL. */
+    const char *runtime;      /* The path of Apptainer or Podman, or NULL. */
     struct uid_range uids;
     uint64_t max_tasks, output_cap;
     uint64_t default_disk; /* The limit of a job that leased none; 0 for a share of what is free. */
@@ -87,8 +89,9 @@ struct host_plan {
 
 struct run_plan {
     const char *name, *owner, *job;
-    const char *workdir; /* May be NULL. */
-    uint64_t mark;       /* A random part of the name of its scratch folder. */
+    const char *workdir, *image; /* May be NULL. */
+    struct window_size terminal;
+    uint64_t mark; /* A random part of the name of its scratch folder. */
     struct amounts amounts;
     uint64_t gpu_mask, deadline_ms, attached, has_input;
     word_list arguments, environment, switches;

@@ -212,6 +212,7 @@ static struct run_request request_for(const struct run_order *o)
     case ORDER_FEED:
         return (struct run_request){.kind = REQUEST_FEED,
                                     .input_offset = o->input_offset,
+                                    .window = o->window,
                                     .input_ends = o->input_ends && o->input.size <= CHUNK_MAX};
     default:
         return (struct run_request){0};

@@ -105,6 +105,8 @@ const struct config_key runner_keys[] = {
      .help = "The most scratch disk for a job that leases none; by default half of what is free"},
     {"jobs.private_folders", CONFIG_ITEMS(CONFIG_LIST, struct runner_settings, private_folders), parse_path,
      "/tmp, /var/tmp", .help = "Folders in which what a job makes is its own, and is removed with it"},
+    {"jobs.runtime", AT(runtime_name), parse_text, "auto",
+     .help = "What runs images: auto, none, apptainer, podman, or the path of one of those"},
     {"jobs.uids", AT(uids), parse_uids, .help = "FIRST-LAST: unused uids, of which each user gets one"},
     {"jobs.ports", AT(ports), parse_ports, "20000-29999",
      .help = "FIRST-LAST: the ports of services' replicas"},

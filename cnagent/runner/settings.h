@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <pwd.h>
 
+#include "cnagent/runner/runtime.h"
 #include "common/model/gpu.h"
 #include "common/model/identity.h"
 #include "common/os/config/config.h"
@@ -36,7 +37,7 @@ struct runner_settings {
     enum backend backend;
     uint64_t output_cap, default_disk;
     uint32_t max_tasks;
-    const char *scratch;
+    const char *scratch, *runtime_name;
     struct uid_range uids;
     struct port_range ports;
     LIST(struct local_account) accounts;
@@ -48,6 +49,7 @@ struct runner_settings {
     const char *programs;          /* The folder of ogive-job; NULL for that of this program. */
     const char *probe_root;        /* The folder of the host's proc/ and sys/, or NULL. */
     LIST(struct pci_address) gpus; /* All that the host has, by number. */
+    struct runtime_program runtime;
 };
 
 /* For a row {.more = runner_keys, .offset = offsetof(..., the settings)}. */

@@ -109,6 +109,27 @@ static int check_queue_options(const struct job *j, struct error *err)
     return job_check_indexes(j, err);
 }
 
+static int check_environment(const struct job *j, struct error *err)
+{
+    const struct invocation *v = &j->invocation;
+    enum image_format format;
+    if (image_check(v->image, &format, err) < 0)
+        return -1;
+    if (format != j->request.image)
+        return error_set(err, "its request is for another format of image than it names");
+    if (!v->terminal.rows)
+        return 0;
+    if (!v->attached)
+        return error_set(err, "a job with a terminal needs a client that follows it");
+    if (j->array || j->request.count != 1)
+        return error_set(err, "--pty is for one command on one host, so it cannot go with %s",
+                         j->array ? "--array" : "--count");
+    if (j->retries || v->files.checkpoint.size)
+        return error_set(err, "what is typed is not kept for another round, so --pty cannot go with %s",
+                         j->retries ? "--retries" : "--checkpoint");
+    return 0;
+}
+
 int job_check(const struct job *j, struct error *err)
 {
     if (strlen(j->id) > JOB_ID_MAX)
@@ -121,7 +142,7 @@ int job_check(const struct job *j, struct error *err)
         return error_set(err, "a job can have at most %d retries", RETRIES_MAX);
     if (j->request.purpose == PURPOSE_LEASE)
         return error_set(err, "its request is not for a job");
-    if (check_queue_options(j, err) < 0 || check_commands(j, err) < 0 ||
+    if (check_queue_options(j, err) < 0 || check_commands(j, err) < 0 || check_environment(j, err) < 0 ||
         (j->checks && checks_check(j->checks, err) < 0))
         return -1;
     return request_check(&j->request, err) < 0 ? -1 : invocation_check(&j->invocation, err);

@@ -31,6 +31,11 @@ struct command_line {
     size_t n_arguments;
 };
 
+/* The size of a terminal. Zero is none. */
+struct window_size {
+    uint32_t rows, columns;
+};
+
 struct invocation {
     const struct bytes *arguments;
     size_t n_arguments;
@@ -41,6 +46,8 @@ struct invocation {
     const struct command_line *commands;
     size_t n_commands;
     struct job_files files;
+    struct bytes image;
+    struct window_size terminal;
 };
 
 enum job_state { JOB_QUEUED, JOB_RUNNING, JOB_DONE, JOB_FAILED, JOB_CANCELLED, JOB_STATE_COUNT };
@@ -124,6 +131,7 @@ struct flow {
     struct chunk in, out, err;
     uint32_t most;
     bool consumes, complete, behind;
+    struct window_size window;
 };
 
 int invocation_check(const struct invocation *v, struct error *err);

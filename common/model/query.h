@@ -69,7 +69,9 @@ enum requirement {
     REQUIRES_SERVICES = 2,
     REQUIRES_FILES = 4,
     REQUIRES_QUEUE = 8,
-    REQUIRES_DRAIN_TIMES = 16
+    REQUIRES_DRAIN_TIMES = 16,
+    REQUIRES_IMAGES = 32,
+    REQUIRES_TERMINAL = 64,
 };
 
 struct requirements {

@@ -23,6 +23,7 @@ struct inventory {
     double speed; /* 0 when it is not stated: read it with inventory_speed(). */
     struct hardware hardware;
     int64_t max_lease_ms; /* 0 when it is not stated. */
+    enum runtime runtime;
 };
 
 /* Work units a second of one core. */

@@ -131,5 +131,5 @@ uint64_t request_digest(const struct request *r, const char *site)
         struct request each = request_implemented(r, i);
         hash = hash_number(hash, plain_digest(&each, site));
     }
-    return hash;
+    return r->image ? hash_number(hash, r->image) : hash;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/model/bid.h"
+#include "common/model/image.h"
 #include "common/model/lease.h"
 
 enum { LABELS_MAX = 64, COUNT_MAX = 1000, IMPLEMENTATIONS_MAX = 8 };
@@ -32,6 +33,7 @@ struct request {
     struct timing timing;
     const struct place *avoid;
     size_t n_avoid;
+    enum image_format image;
 };
 
 int label_check(const char *text, struct error *err);

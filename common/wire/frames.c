@@ -93,7 +93,8 @@ SCHEMA(request, request, NULL,
        NUMBER(purpose, enum, PURPOSE_COUNT),
        ROWS(implementations, implementation, IMPLEMENTATIONS_MAX),
        SPARSE(timing, timing),
-       ROWS(avoid, place, REPLICA_ROWS_MAX));
+       ROWS(avoid, place, REPLICA_ROWS_MAX),
+       NUMBER(image, enum, IMAGE_FORMAT_COUNT));
 #undef T
 
 #define T struct place
@@ -159,7 +160,8 @@ SCHEMA(inventory, inventory, check_inventory,
        NAMED(gpu_idle_watts, hardware.gpu_idle_watts, sum),
        NAMED(gpu_peak_watts, hardware.gpu_peak_watts, sum),
        NAMED(watts_fitted, hardware.watts_fitted, flag),
-       TIME(max_lease_ms));
+       TIME(max_lease_ms),
+       NUMBER(runtime, enum, RUNTIME_COUNT));
 #undef T
 
 #define T struct headroom

@@ -58,6 +58,12 @@ SCHEMA(piece, piece, NULL,
        NUMBER(data, bytes, BLOB_PACKED_MAX));
 #undef T
 
+#define T struct window_size
+SCHEMA(window, window, NULL,
+       NUMBER(rows, u32, UINT16_MAX),
+       NUMBER(columns, u32, UINT16_MAX));
+#undef T
+
 #define T struct invocation
 SCHEMA(invocation, invocation, NULL,
        MANY(arguments, bytes, WORDS_MAX, .limit = COMMAND_BYTES_MAX),
@@ -66,7 +72,9 @@ SCHEMA(invocation, invocation, NULL,
        PLAIN(attached, flag),
        PLAIN(has_input, flag),
        ROWS(commands, command_line, IMPLEMENTATIONS_MAX),
-       SPARSE(files, job_files));
+       SPARSE(files, job_files),
+       NUMBER(image, bytes, IMAGE_BYTES_MAX),
+       SPARSE(terminal, window));
 #undef T
 
 #define T struct ending
@@ -170,7 +178,8 @@ SCHEMA(flow, flow, NULL,
        NUMBER(most, u32, CHUNK_MAX),
        PLAIN(consumes, flag),
        PLAIN(complete, flag),
-       PLAIN(behind, flag));
+       PLAIN(behind, flag),
+       SPARSE(window, window));
 #undef T
 
 // clang-format on

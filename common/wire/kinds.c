@@ -246,7 +246,8 @@ DECODER(needs)
 }
 
 /* In the order of their bits. */
-static const char *const requirement_names[] = {"deadline", "services", "files", "queue", "drain_times"};
+static const char *const requirement_names[] = {"deadline",    "services", "files",   "queue",
+                                                "drain_times", "images",   "terminal"};
 
 ENCODER(requirements)
 {

@@ -207,6 +207,12 @@ int query_check(const struct query *q, struct error *err)
     return 0;
 }
 
+unsigned invocation_requirements(const struct invocation *v)
+{
+    return (job_files_are_named(&v->files) ? REQUIRES_FILES : 0U) | (v->image.size ? REQUIRES_IMAGES : 0U) |
+           (v->terminal.rows ? REQUIRES_TERMINAL : 0U);
+}
+
 void query_require(struct query *q)
 {
     const struct job *job = q->op == OP_SUBMIT ? q->submit.job : NULL;
@@ -218,9 +224,12 @@ void query_require(struct query *q)
     if (q->op == OP_DRAIN && (q->drain.starts_in_ms || q->drain.deadline_in_ms))
     q->requires.known |= REQUIRES_DRAIN_TIMES;
     /* The first release takes stdin only from an attached client. */
-    if (job && (job_files_are_named(&job->invocation.files) ||
-                (job->invocation.has_input && !job->invocation.attached)))
+    if (job && job->invocation.has_input && !job->invocation.attached)
     q->requires.known |= REQUIRES_FILES;
+    if (r && r->image)
+    q->requires.known |= REQUIRES_IMAGES;
+    if (job || (q->op == OP_APPLY && q->apply.spec))
+    q->requires.known |= invocation_requirements(job ? &job->invocation : &q->apply.spec->invocation);
 }
 
 int64_t query_wait_ms(const struct query *q)

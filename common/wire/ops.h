@@ -32,5 +32,7 @@ const struct op_row *op_row(enum op op);
 int query_check(const struct query *q, struct error *err);
 /* Adds what its request requires, so that a daemon that lacks it refuses the query. */
 void query_require(struct query *q);
+/* What a host must be able to do to run it as it was meant, of enum requirement. */
+unsigned invocation_requirements(const struct invocation *v);
 /* How long its receiver may hold the answer back until there is news. */
 int64_t query_wait_ms(const struct query *q);

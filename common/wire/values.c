@@ -33,6 +33,7 @@ uint64_t job_digest(const struct job *j)
     asked.wait_ms = 0;
     asked.queue.must_be_possible = false;
     asked.invocation.has_input = false;
+    asked.invocation.terminal = (struct window_size){.rows = j->invocation.terminal.rows != 0};
     asked.checks = NULL;
     /* The request's own digest ignores the order of labels. */
     asked.request = (struct request){.purpose = j->request.purpose};

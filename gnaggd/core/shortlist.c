@@ -12,6 +12,8 @@ static const char *barred(const struct host *h, const struct request *r)
         return "label";
     if (r->purpose && !h->inventory.jobs)
         return "no_jobs";
+    if (h->state == HOST_UP && runtime_refusal(h->inventory.runtime, r->image))
+        return runtime_refusal(h->inventory.runtime, r->image);
     if (h->state != HOST_UP)
         return host_state_name(h->state);
     return h->headroom.closed[0] ? h->headroom.closed : NULL;

@@ -806,6 +806,7 @@ components:
         checkpoint: {type: string, description: "A path in the job's folder, which is saved for its next round"}
         checkpoint_every: {$ref: "#/components/schemas/Time"}
         workdir: {type: string}
+        image: {type: string, description: "A reference such as python:3.12, or an image file among the inputs or on the host"}
         retries: {type: integer}
         wait: {$ref: "#/components/schemas/Time", description: How long it may be queued}
         name: {type: string}
@@ -869,6 +870,7 @@ components:
               gpus_free: {type: integer, description: Neither leased nor in use}
               gpus_used: {type: integer, description: "Not leased, but in use by others or driving a display"}
               gpus_unmeasured: {type: integer, description: Not granted because their use is unknown}
+              runtime: {type: [string, "null"], description: "What runs images: apptainer or podman"}
               labels: {type: object}
               group: {$ref: "#/components/schemas/Figure"}
               closed: {$ref: "#/components/schemas/Text", description: Why it grants nothing}

@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Callable, Optional, Union
 
+import yaml
+
 from programs import run, until
 
 DAY_S = 86400
@@ -131,6 +133,14 @@ class Cluster:
         pid = self.pids()[daemon]
         os.kill(pid, number)
         until(lambda: not is_alive(pid), f"the end of {daemon}")
+
+    def configure(self, daemon, section, **keys):
+        """Changes keys in one section of a daemon's config, and has it read that again."""
+        path = self.dir / f"{daemon}.yaml"
+        config = yaml.safe_load(path.read_text())
+        config.setdefault(section, {}).update(keys)
+        path.write_text(yaml.safe_dump(config))
+        self.send(daemon, signal.SIGHUP)
 
     def log(self, daemon):
         return (self.dir / f"{daemon}.log").read_text(errors="replace")

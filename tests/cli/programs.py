@@ -7,7 +7,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 BIN = Path(os.environ.get("OGIVE_BIN", ROOT / "build/bin"))
-PATIENCE_S = 90
+PATIENCE_S = int(os.environ.get("PATIENCE_S", 90))  # Lower it to see a failure sooner.
 
 
 def run(program, *args, status=0, within=(), **options):

@@ -9,6 +9,7 @@
 
 #include "client/commands/job/printer.h"
 #include "client/commands/job/tell.h"
+#include "client/commands/job/terminal.h"
 #include "client/lib/follower.h"
 #include "common/os/clock.h"
 
@@ -31,6 +32,7 @@ static sigset_t forwarded_signals(void)
     sigemptyset(&set);
     sigaddset(&set, SIGINT);
     sigaddset(&set, SIGTERM);
+    sigaddset(&set, SIGWINCH);
     for (size_t i = 0; i < LENGTH(numbers); i++)
         add_unless_ignored(&set, numbers[i]);
     for (int number = SIGRTMIN; number <= LESSER(SIGRTMAX, SIGNAL_MAX); number++)
@@ -57,7 +59,10 @@ static void take_signal(struct follower *f, int fd)
     struct signalfd_siginfo info;
     if (read(fd, &info, sizeof info) != sizeof info)
         return;
-    if (info.ssi_signo != SIGINT && info.ssi_signo != SIGTERM && info.ssi_signo != SIGHUP)
+    struct window_size *window = &f->reader.input.window;
+    if (info.ssi_signo == SIGWINCH)
+        *window = window->rows ? terminal_size() : *window;
+    else if (info.ssi_signo != SIGINT && info.ssi_signo != SIGTERM && info.ssi_signo != SIGHUP)
         VEC_PUSH(&f->signals, info.ssi_signo);
     else if (f->cancel_wanted == CANCEL_STOP || f->reader.ended)
         f->until_ms = 0;
@@ -74,15 +79,24 @@ static bool may_read_input(void)
     return foreground < 0 || foreground == getpgrp();
 }
 
-static void read_input(struct reader_input *in)
+static void read_input(struct follower *f, struct terminal *terminal)
 {
+    struct reader_input *in = &f->reader.input;
+    size_t before = in->data.size;
     ssize_t got = read(STDIN_FILENO, buf_extend(&in->data, CHUNK_MAX), CHUNK_MAX);
     in->at_end = got == 0 || (got < 0 && errno != EINTR && errno != EAGAIN);
     buf_truncate(&in->data, got > 0 ? (size_t)got : 0);
+    if (got > 0 && terminal_escapes(terminal, (struct bytes){bytes_of(&in->data).data + before, (size_t)got}))
+        stop_and_leave_soon(f);
 }
 
-static void await(struct follower *f, struct printers *o, int signals, int64_t until_ms)
+static void await(struct follower *f, struct printers *o, struct terminal *terminal, int signals,
+                  int64_t until_ms)
 {
+    /* Until the job runs, Ctrl-C is ours. */
+    if (f->reader.input.window.rows && f->job && f->job->state == JOB_RUNNING && may_read_input())
+        terminal_hand_over(terminal);
+    o->for_stderr->raw = terminal->raw;
     enum { LINK, SIGNALS, INPUT, OUT, ERR };
     struct pollfd fds[] = {
         [LINK] = {follower_descriptor(f), POLLIN, 0},
@@ -96,7 +110,7 @@ static void await(struct follower *f, struct printers *o, int signals, int64_t u
     if (fds[SIGNALS].revents)
         take_signal(f, signals);
     if (fds[INPUT].revents)
-        read_input(&f->reader.input);
+        read_input(f, terminal);
     follower_receive(f);
     for (enum stream s = 0; s < STREAM_COUNT; s++)
         printer_flush(&o->own[s]);
@@ -157,6 +171,9 @@ bool follow_job(struct client *c, const struct following *how, int *status)
                                             .follow = true,
                                             .attached = how->attached,
                                             .has_input = how->has_input}};
+    if (how->has_terminal)
+        f.reader.input.window = terminal_size();
+    struct terminal terminal = {0};
     struct printers printers;
     printers_open(&printers, &f.reader.options);
     sigset_t set = forwarded_signals();
@@ -165,8 +182,9 @@ bool follow_job(struct client *c, const struct following *how, int *status)
         int64_t next_ms = follower_post(&f, printers_backlog(&printers) < BACKLOG_BYTES);
         if (is_finished(&f, &printers))
             break;
-        await(&f, &printers, signals, next_ms);
+        await(&f, &printers, &terminal, signals, next_ms);
     }
+    terminal_restore(&terminal);
     bool followed_to_end = conclude(c, how, &f, printers.own[STREAM_OUT].failure, status);
     if (signals >= 0)
         close(signals);

@@ -9,7 +9,7 @@ struct following {
     bool output;
     struct selection selection;
     bool attached; /* The job waits for our reading, and gets our signals and stdin. */
-    bool has_input;
+    bool has_input, has_terminal;
     int64_t until_ms;                                       /* On the boot clock. */
     void (*progress)(void *context, const struct job *job); /* After each change. It may be NULL. */
     void *context;

@@ -114,6 +114,8 @@ static int scan_all(struct sending *s, struct job_options *o, const struct tasks
                          "--exclude leaves files out of --in, and there is no --in; --out chooses results");
     VEC_EACH (path, &o->inputs)
         sending_add(s, (struct input){.path = text_of(o, *path)});
+    if (o->image_file)
+        sending_add(s, (struct input){.path = o->image_file, .as = SENT_IMAGE, .always = true});
     if (copies)
         add_programs(s, o, tasks);
     if (scan_inputs(&s->common, s->inputs.items, s->inputs.n, excluded(o), remarks, err) < 0)

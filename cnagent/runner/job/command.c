@@ -5,11 +5,14 @@
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+
+#include "cnagent/runner/job/container.h"
 
 enum { NICEST = 19, IOPRIO_OF_PROCESS = 1, IOPRIO_LOWEST_BEST_EFFORT = 2 << 13 | 7 };
 
@@ -53,18 +56,34 @@ static void reset_signals(void)
     sigprocmask(SIG_SETMASK, &none, NULL);
 }
 
-static void set_environment(const struct sandbox *box, const struct run_plan *plan)
+static void set_defaults(const struct sandbox *box)
 {
     clearenv();
-    setenv("PATH", "/usr/local/bin:/usr/bin:/bin", 1);
+    setenv("PATH", JOB_PATH, 1);
     setenv("HOME", box->workspace.home, 1);
     setenv("TMPDIR", box->workspace.home, 1);
     setenv("LANG", "C.UTF-8", 1);
     setenv("USER", box->account.name, 1);
     setenv("LOGNAME", box->account.name, 1);
+}
+
+/* The runtime gets the defaults. The image gets the job's variables, and keeps its own PATH unless that is
+ * one. */
+static int set_environment(const struct sandbox *box, struct run_plan *plan, struct error *why)
+{
+    set_defaults(box);
+    if (plan->image)
+        unsetenv("PATH");
     VEC_EACH (entry, &plan->environment)
         putenv((char *)*entry);
     gpu_choice_export(&box->gpus);
+    if (!plan->image)
+        return 0;
+    word_list variables = {0};
+    for (char **entry = environ; *entry; entry++)
+        VEC_PUSH(&variables, alloc_string(*entry));
+    set_defaults(box);
+    return container_wrap(plan, box, &variables, why);
 }
 
 /* execvp() says EACCES for a folder on PATH that it cannot search, and ENOENT for a missing interpreter. */
@@ -105,6 +124,8 @@ uint32_t command_become(const struct sandbox *box, const struct run_plan *plan, 
     setsid();
     for (int fd = 0; fd < 3; fd++)
         dup2(stdio[fd], fd);
+    if (plan->terminal.rows)
+        ioctl(STDIN_FILENO, TIOCSCTTY, 0);
     sandbox_write_setting("/proc/self/oom_score_adj", "1000");
     set_limits(box, plan);
     if (sandbox_lock(box, gaps, why) < 0)
@@ -116,8 +137,10 @@ uint32_t command_become(const struct sandbox *box, const struct run_plan *plan, 
         error_format(why, "cannot enter '%.100s' as %s: %s", workdir, box->account.name, strerror(errno));
         return STATUS_OWN_FAILURE;
     }
-    set_environment(box, plan);
+    struct run_plan final = *plan;
+    if (set_environment(box, &final, why) < 0)
+        return STATUS_OWN_FAILURE;
     reset_signals();
     lower_priority();
-    return execute(*plan, why);
+    return execute(final, why);
 }

@@ -17,7 +17,7 @@
 
 struct job_processes {
     pid_t command; /* 0 once it has been reaped. */
-    bool has_namespace;
+    bool has_namespace, has_image;
     ino_t input; /* The job's own stdin, which makes no filter of a process. */
 };
 
@@ -82,9 +82,30 @@ static bool signal_past_filters(const struct job_processes *job, int number)
     return any;
 }
 
+/* A runtime passes on the signals that it gets, so its own processes are spared, or the job would get each
+ * several times. They are those that still have the host's root. Returns false if there are no others. */
+static bool signal_in_image(int number, enum signal_scope to)
+{
+    struct stat host, root;
+    SCOPED(vec_free) proc_list all = proc_descendants(NULL);
+    SCOPED(vec_free) pid_list chosen = {0};
+    VEC_EACH (process, &all)
+        if (stat("/", &host) == 0 &&
+            stat(phrase_of("%.100s/root", proc_folder(process).text).text, &root) == 0 &&
+            (root.st_dev != host.st_dev || root.st_ino != host.st_ino) &&
+            (to == TO_ALL || handles(process, number)))
+            VEC_PUSH(&chosen, process->pid);
+    VEC_EACH (pid, &chosen)
+        kill(*pid, number);
+    return chosen.n;
+}
+
 static void signals_send(const struct job_processes *job, int number, enum signal_scope to)
 {
     if (number < 1 || number >= NSIG)
+        return;
+    bool is_for_all = number == SIGKILL || number == SIGSTOP || number == SIGCONT;
+    if (job->has_image && job->command && !is_for_all && signal_in_image(number, to))
         return;
     bool asks_to_end = number == SIGTERM || number == SIGINT || number == SIGHUP;
     if (to == TO_ALL && asks_to_end && job->command && signal_past_filters(job, number))
@@ -249,6 +270,7 @@ void init_run(struct job_tree *t)
         fail_to(t, "supervise it");
     struct job_processes job = {.command = start_command(t),
                                 .has_namespace = t->sandbox.isolation == ISOLATION_FULL,
+                                .has_image = t->plan->image,
                                 .input = input.st_ino};
     close_other_descriptors(t, children);
     /* A job that cannot be measured does not run. */

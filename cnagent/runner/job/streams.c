@@ -1,15 +1,16 @@
-/* The job's stdout, stderr and stdin, which are pipes. */
+/* The job's stdout, stderr and stdin, which are pipes or one terminal. */
 #include <errno.h>
 #include <poll.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/ttydefaults.h>
 #include <unistd.h>
 
 #include "cnagent/runner/job/supervisor.h"
 #include "common/os/clock.h"
 
-enum { INPUT_HELD_MAX = 3 * CHUNK_MAX, READER_PATIENCE_MS = 3000 };
+enum { TERMINAL_HELD_MAX = 1 << 20, INPUT_HELD_MAX = 3 * CHUNK_MAX, READER_PATIENCE_MS = 3000 };
 enum { ROOM_PATIENCE_MS = 15000, ROOM_RETRY_MS = 50, ROOM_CALM_MS = 60000 };
 
 static size_t copy(struct supervisor *s, enum stream stream, size_t most)
@@ -78,7 +79,9 @@ void streams_finish(struct supervisor *s)
     for (enum stream i = 0; i < STREAM_COUNT; i++) {
         /* Not until the end of the file: the job may have passed its pipe to some other process. */
         int held = 0;
-        if (s->outputs[i] >= 0)
+        if (s->outputs[i] >= 0 && s->plan.terminal.rows)
+            held = TERMINAL_HELD_MAX; /* A terminal tells of only a part of what it holds. */
+        else if (s->outputs[i] >= 0)
             ioctl(s->outputs[i], FIONREAD, &held);
         for (size_t left = (size_t)held, n = 1; left && n; left -= n)
             n = copy(s, i, left);
@@ -126,6 +129,8 @@ void streams_push_input(struct supervisor *s)
 void streams_feed(struct supervisor *s, const struct run_request *request, struct bytes input)
 {
     struct job_input *in = &s->job_input;
+    if (request->window.rows && s->plan.terminal.rows)
+        tree_resize_terminal(s->outputs[STREAM_OUT], request->window);
     if (in->pipe < 0 || in->ends || request->input_offset > in->received)
         return;
     uint64_t end = request->input_offset + input.size;
@@ -136,5 +141,8 @@ void streams_feed(struct supervisor *s, const struct run_request *request, struc
         buf_append(&in->waiting, input.data + (input.size - fresh), fresh);
     in->received += fresh;
     in->ends = request->input_ends;
+    /* A terminal has no end to close. The first of these passes on a line that was begun. */
+    if (in->ends && s->plan.terminal.rows)
+        buf_append(&in->waiting, (char[]){CEOF, CEOF}, 2);
     streams_push_input(s);
 }

@@ -230,7 +230,7 @@ static bool poll_once(struct supervisor *s, int signals, int timer)
         if (at[AT_OUTPUTS + i].revents)
             streams_collect(s, i);
     if (at[AT_INPUT].revents)
-        (at[AT_INPUT].revents & POLLERR ? streams_close_input : streams_push_input)(s);
+        (at[AT_INPUT].revents & (POLLERR | POLLHUP) ? streams_close_input : streams_push_input)(s);
     if (at[AT_INIT].revents)
         on_news_of_init(s);
     if (at[AT_MEMORY].revents)

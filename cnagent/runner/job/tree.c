@@ -5,8 +5,11 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
+#include <termios.h>
 #include <unistd.h>
 
 #include "cnagent/runner/job/init.h"
@@ -47,6 +50,41 @@ static int make_pipe(struct job_tree *t, int fd, int *ours)
     return fchown(*ours, t->sandbox.account.uid, (gid_t)-1) < 0 ? -1 : fcntl(*ours, F_SETFL, O_NONBLOCK);
 }
 
+static int make_pipes(struct job_tree *t, int *input, int outputs[STREAM_COUNT])
+{
+    if (make_pipe(t, STDOUT_FILENO, &outputs[STREAM_OUT]) < 0 ||
+        make_pipe(t, STDERR_FILENO, &outputs[STREAM_ERR]) < 0)
+        return -1;
+    return t->plan->has_input ? make_pipe(t, STDIN_FILENO, input)
+                              : (t->stdio[STDIN_FILENO] = open("/dev/null", O_RDONLY | O_CLOEXEC));
+}
+
+/* All that the job writes comes as its stdout. */
+static int make_terminal(struct job_tree *t, int *input, int outputs[STREAM_COUNT])
+{
+    int ours = posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC | O_NONBLOCK);
+    if (ours < 0 || unlockpt(ours) < 0)
+        return -1;
+    for (size_t fd = 0; fd < LENGTH(t->stdio); fd++)
+        if ((t->stdio[fd] = ioctl(ours, TIOCGPTPEER, O_RDWR | O_NOCTTY | O_CLOEXEC)) < 0)
+            return -1;
+    struct termios modes;
+    if (fchown(t->stdio[0], t->sandbox.account.uid, (gid_t)-1) < 0 || fchmod(t->stdio[0], 0600) < 0 ||
+        tcgetattr(ours, &modes) < 0)
+        return -1;
+    modes.c_iflag |= IUTF8;
+    tcsetattr(ours, TCSANOW, &modes);
+    tree_resize_terminal(ours, t->plan->terminal);
+    outputs[STREAM_OUT] = ours;
+    outputs[STREAM_ERR] = -1;
+    return *input = fcntl(ours, F_DUPFD_CLOEXEC, 0);
+}
+
+void tree_resize_terminal(int terminal, struct window_size size)
+{
+    ioctl(terminal, TIOCSWINSZ, &(struct winsize){(uint16_t)size.rows, (uint16_t)size.columns, 0, 0});
+}
+
 void tree_await_end(int folder)
 {
     SCOPED_FD int lock = openat(folder, RUN_FILE, O_RDONLY | O_CLOEXEC);
@@ -71,11 +109,9 @@ int tree_start(struct job_tree *t, const struct run_plan *plan, const char *fold
     flock(t->lock, LOCK_EX);
     *input = -1;
     t->report = mmap(NULL, sizeof *t->report, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    if (t->report == MAP_FAILED || make_pipe(t, STDOUT_FILENO, &outputs[STREAM_OUT]) < 0 ||
-        make_pipe(t, STDERR_FILENO, &outputs[STREAM_ERR]) < 0 ||
-        (plan->has_input ? make_pipe(t, STDIN_FILENO, input)
-                         : (t->stdio[STDIN_FILENO] = open("/dev/null", O_RDONLY | O_CLOEXEC))) < 0)
-        return error_set(err, "cannot make its pipes: %s", strerror(errno));
+    if (t->report == MAP_FAILED || (plan->terminal.rows ? make_terminal : make_pipes)(t, input, outputs) < 0)
+        return error_set(err, "cannot make its %s: %s", plan->terminal.rows ? "terminal" : "pipes",
+                         strerror(errno));
     t->report->meter.cpu_limit = plan->amounts.of[RESOURCE_CPU];
     t->report->meter.memory_limit = plan->amounts.of[RESOURCE_MEMORY];
     return fork_init(t, err);

@@ -48,11 +48,12 @@ json_t *json_host(const struct host_row *h)
                                         h->headroom.note[0] ? h->headroom.note : NULL, "history_seconds",
                                         json_seconds(h->headroom.observed_ms), "age_seconds",
                                         json_seconds(h->age_ms)));
-    json_object_update_new(o, json_pack("{s:i, s:i}", "gpus_used", (int)h->headroom.gpus_used,
-                                        "gpus_unmeasured", (int)h->headroom.gpus_unmeasured));
     json_object_update_new(o, json_pack("{s:o, s:o, s:o}", "closes", json_time(h->headroom.closes_wall_ms),
                                         "opens", json_time(h->headroom.opens_wall_ms), "empty_by",
                                         json_time(h->headroom.empty_wall_ms)));
+    json_object_update_new(o, json_pack("{s:i, s:i, s:s?}", "gpus_used", (int)h->headroom.gpus_used,
+                                        "gpus_unmeasured", (int)h->headroom.gpus_unmeasured, "runtime",
+                                        runtime_name(has->runtime)));
     json_object_update_new(o, json_hardware(has));
     return o;
 }

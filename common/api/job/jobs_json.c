@@ -81,6 +81,8 @@ json_t *json_job(const struct job *job)
     const char *implementation = implementation_name(&job->request, job->request.demand.implementation);
     if (implementation)
         json_object_set_new(o, "implementation", json_string(implementation));
+    if (job->invocation.image.size)
+        json_object_set_new(o, "image", json_word(job->invocation.image));
     json_object_set_new(o, "host_silent", json_boolean(job->silent));
     json_object_set_new(o, "frozen", json_pack("s?", yield_name(job->frozen)));
     set_queueing(o, job);

@@ -47,6 +47,7 @@ void mixer_pass(struct mixer *m, struct bytes data)
 
 void mixer_say(struct mixer *m, const char *text)
 {
-    buf_printf(&m->out, "%sogive: %s\n", m->mid_line ? "\n" : "", text);
+    const char *end = m->raw ? "\r\n" : "\n";
+    buf_printf(&m->out, "%sogive: %s%s", m->mid_line ? end : "", text, end);
     m->mid_line = false;
 }

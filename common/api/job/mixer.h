@@ -7,6 +7,7 @@ struct mixer {
     struct buf out;  /* What is ready. Its owner takes from the front. */
     size_t held_max; /* The most that its inputs may hold between them. */
     size_t held;
+    bool raw;      /* It goes to a terminal that adds no carriage returns. */
     bool mid_line; /* Only after mixer_pass(). */
 };
 

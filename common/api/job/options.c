@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <limits.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "common/base/alloc.h"
@@ -176,6 +177,45 @@ static int parse_checkpoint(const char *text, void *out, struct error *err)
     return 0;
 }
 
+int job_set_image(struct invocation *v, struct request *r, struct image image, struct arena *arena,
+                  struct error *err)
+{
+    SCOPED_FREE char *name = alloc_printf("%s%s", image.prefix, image.place);
+    v->image = (struct bytes){arena_copy(arena, name, strlen(name) + 1), strlen(name)};
+    return image_check(v->image, &r->image, err);
+}
+
+static int parse_image(const char *text, void *out, struct error *err)
+{
+    struct job_options *o = out;
+    return job_set_image(&o->job.invocation, &o->job.request, image_of(text, false), &o->arena, err);
+}
+
+/* On the command line, a name that is a file here means that file. */
+static int parse_own_image(const char *text, void *out, struct error *err)
+{
+    struct job_options *o = out;
+    struct stat facts;
+    struct image image = image_of(text, stat(text, &facts) == 0 && S_ISREG(facts.st_mode));
+    o->image_file = image.is_file ? image.place : NULL;
+    if (image.is_file)
+        image.place = SENT_IMAGE;
+    return job_set_image(&o->job.invocation, &o->job.request, image, &o->arena, err);
+}
+
+/* With a folder of the host's, nothing is sent, so an image's path is one on the host too. */
+static int keep_image_on_host(struct job_options *o, struct error *err)
+{
+    struct image image = image_of((const char *)o->job.invocation.image.data, true);
+    char here[PATH_MAX] = "";
+    if (o->image_file[0] != '/' && !getcwd(here, sizeof here))
+        return error_set(err, "cannot tell which folder this is: %s", strerror(errno));
+    SCOPED_FREE char *path = alloc_printf("%s%s%s", here, here[0] ? "/" : "", o->image_file);
+    image.place = path;
+    o->image_file = NULL;
+    return job_set_image(&o->job.invocation, &o->job.request, image, &o->arena, err);
+}
+
 /* A row without an offset gives its parser the whole of the options. */
 #define OPTION(member) .offset = offsetof(struct job_options, member)
 #define SERVICE(member) .files = IN_SERVICE, .file_offset = offsetof(struct written_job, member)
@@ -204,6 +244,9 @@ const struct user_field job_fields[] = {
     {JOB_HANDLING, "workdir", "--workdir", "PATH", parse_workdir, .flag_parse = parse_own_workdir,
      SERVICE(invocation.workdir), .file_parse = parse_word,
      .help = "A folder on the host, in place of a scratch one. Nothing is then copied"},
+    {JOB_HANDLING, "image", "--image", "REF|FILE", parse_image, .flag_parse = parse_own_image,
+     SERVICE(invocation.image), .file_parse = parse_word,
+     .help = "Runs it in a container: python:3.12, or a file from 'docker save' or 'apptainer build'"},
     {JOB_HANDLING, "retries", "--retries", "N", parse_whole, OPTION(job.retries), .fallback = "0",
      .help = "Times to start a task again that failed"},
     {JOB_HANDLING, "wait", "--wait", "TIME", parse_wait, .unit = "s",
@@ -268,6 +311,9 @@ int job_options_check(struct job_options *o, uint64_t random, struct error *err)
         TEXT_COPY(o->job.id, phrase_of("%016" PRIx64, random).text);
     TEXT_COPY(o->ticket.id, o->job.id);
     TEXT_COPY(o->query.site, o->request.query.site);
+    if (o->image_file && o->job.invocation.workdir.size && keep_image_on_host(o, err) < 0)
+        return -1;
+    r->image = o->job.request.image;
     o->job.request = *r;
     o->job.queue.after = o->after.items;
     o->job.queue.n_after = o->after.n;

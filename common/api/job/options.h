@@ -4,6 +4,8 @@
 #include "common/api/lease/options.h"
 #include "common/base/vec.h"
 
+#define SENT_IMAGE ".ogive-image"
+
 typedef VEC(struct bytes) word_list;
 
 /* It points into itself, so it stays where it was parsed. */
@@ -16,6 +18,7 @@ struct job_options {
     VEC(struct dependency) after;
     bool wait_given; /* Otherwise `job.wait_ms` is the default of the command or the route. */
     word_list inputs, exclude, outputs;
+    const char *image_file; /* A file here that is to be sent as SENT_IMAGE, or NULL. */
     bool keyed; /* It is read from a body, so errors speak of the key `command` and not of "--". */
     struct arena arena;
     char wait_help[NOTE_SIZE];
@@ -33,6 +36,9 @@ extern const struct user_field job_fields[];
 
 /* Checks what was parsed, and makes the query. A job without an id is named after `random`. */
 int job_options_check(struct job_options *o, uint64_t random, struct error *err);
+/* Names the image in a command, and asks for hosts that can run it. */
+int job_set_image(struct invocation *v, struct request *r, struct image image, struct arena *arena,
+                  struct error *err);
 void job_options_free(struct job_options *o);
 
 parse_fn add_word; /* word_list. It borrows the text. */

@@ -1,5 +1,7 @@
 #include "common/api/job/reader.h"
 
+#include <string.h>
+
 #include "common/model/job_words.h"
 
 #define POLL_MS (10 * SECOND_MS)
@@ -212,17 +214,22 @@ enum read_result reader_hear_read(struct reader *r, struct reader_run *run, cons
 bool reader_next_feed(struct reader *r, int64_t now_ms, struct reader_query *out)
 {
     struct reader_input *in = &r->input;
-    if (!in->to || in->closed || in->feed.call || now_ms < in->feed.due_ms || (!in->data.size && !in->at_end))
+    bool resized = memcmp(&in->window, &in->window_confirmed, sizeof in->window) != 0;
+    bool has_input = in->data.size || in->at_end;
+    if (!in->to || in->closed || in->feed.call || now_ms < in->feed.due_ms || (!has_input && !resized))
         return false;
+    in->window_sent = in->window;
     struct bytes data = bytes_of(&in->data);
     data.size = LESSER(data.size, CHUNK_MAX);
     *out = (struct reader_query){
         .run = in->to,
         .repeated = &in->feed,
-        .flow = {.in = {in->offset, data}, .complete = in->at_end && data.size == in->data.size},
+        .flow = {.in = {in->offset, data},
+                 .complete = in->at_end && data.size == in->data.size,
+                 .window = in->window},
         .query = {.op = OP_FEED,
                   .ticket = &r->options.ticket,
-                  .stream = {.run = &in->to->run, .flow = &out->flow, .wait_ms = POLL_MS}}};
+                  .stream = {.run = &in->to->run, .flow = &out->flow, .wait_ms = has_input ? POLL_MS : 0}}};
     return true;
 }
 
@@ -231,6 +238,8 @@ void reader_hear_feed(struct reader *r, const struct answer *a, int64_t now_ms)
     struct reader_input *in = &r->input;
     const struct flow *flow = a->stream.flow;
     in->feed = (struct repeated_query){.due_ms = flow ? 0 : now_ms + RETRY_MS};
+    if (flow)
+        in->window_confirmed = in->window_sent;
     in->closed |= a->outcome > OUTCOME_DONE || (flow && flow->complete);
     uint64_t taken = flow ? LESSER(less_or_zero(flow->in.offset, in->offset), in->data.size) : 0;
     buf_drop_front(&in->data, taken);

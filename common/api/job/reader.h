@@ -53,7 +53,9 @@ struct reader {
     struct reader_input {
         struct buf data; /* The user appends to it, and sets `at_end` after the last byte. */
         bool at_end, closed;
-        uint64_t offset; /* Of `data`. */
+        struct window_size window, window_sent,
+            window_confirmed; /* Of a terminal. The user sets the first. */
+        uint64_t offset;      /* Of `data`. */
         struct reader_run *to;
         struct repeated_query feed;
     } input;

@@ -178,6 +178,10 @@ int service_spec_parse(const char *origin, const char *text, struct config *file
     out->invocation.n_environment = c.job.environment.n;
     out->request.labels = c.request.labels.items;
     out->request.n_labels = c.request.labels.n;
+    if (out->invocation.image.size &&
+        job_set_image(&out->invocation, &out->request,
+                      image_of((const char *)out->invocation.image.data, false), &file->arena, err) < 0)
+        return config_blame(file, "image", err);
     fill_defaults(file, out);
     return service_spec_vet(out, err) < 0 ? error_wrap(err, "%s", origin) : 0;
 }

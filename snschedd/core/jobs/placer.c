@@ -167,7 +167,7 @@ static void place(struct scheduler *s, struct job_entry *j, uint32_t index, stru
     const struct job *job = &j->record.job;
     struct lease_order order = {.user = j->record.user,
                                 .request = job->request,
-                                .requires = job_files_are_named(&job->invocation.files) ? REQUIRES_FILES : 0,
+                                .requires = invocation_requirements(&job->invocation),
                                 .terse = qc != NULL,
                                 .aged_ms = GREATER(scheduler_wall_ms(s) - job->submitted_wall_ms, 0)};
     TEXT_COPY(order.site, job->site);

@@ -203,6 +203,7 @@ static void ask(struct task *t)
             VEC_PUSH(&members, round.runs[i]->run.place);
         job.invocation = steps_invocation(r->job, &job.invocation, progress_index(r), &arena);
         job.invocation.has_input &= !progress_index(r) && !r->run.rank && !progress_has_run_before(r);
+        q.requires.known |= invocation_requirements(&job.invocation);
         q.tend.job = &job;
         q.tend.members = members.items;
         q.tend.n_members = members.n;

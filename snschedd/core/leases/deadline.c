@@ -218,7 +218,7 @@ static const char *fit_request(struct task *t, struct proposal *p)
 
 static struct query query_for(const struct task *t, enum op op)
 {
-    struct query q = {.op = op, .request = &t->deadline->request};
+    struct query q = {.op = op, .requires = t->q->requires, .request = &t->deadline->request};
     TEXT_COPY(q.cgroup, t->q->cgroup);
     query_require(&q);
     return q;
