@@ -97,7 +97,7 @@ static bool is_barred(const struct api_call *c, struct error *why)
 static void reject(struct api_call *c, struct error *err)
 {
     unsigned status = is_barred(c, err) ? 403 : 400;
-    api_fail(c, status, "%s", err->text);
+    api_fail(c, status, "%s%s", err->text, status == 400 ? buf_text(&c->advice) : "");
 }
 
 static void deny(struct api_call *c)

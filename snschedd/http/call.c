@@ -30,6 +30,7 @@ void api_call_destroy(struct api_call *c)
     reply_free(&c->reply);
     json_decref(c->input);
     arena_free(&c->arena);
+    buf_free(&c->advice);
     free(c->rendered);
     free(c);
 }

@@ -49,6 +49,7 @@ struct api_call {
     struct ticket ticket;
     struct page page;
     int64_t timeout_ms; /* The budget of each query. */
+    struct buf advice;  /* It follows the error of a `read` that fails. */
     bool only_looks;    /* This time it does not come to the route's op, so a viewer may call. */
 
     /* For a step. The reply lasts until the next one comes. */

@@ -141,7 +141,7 @@ static int take(const struct api_key *key, const json_t *input, struct error *er
     return 0;
 }
 
-static int check_known(const struct rows *rows, const char *name, struct error *err)
+static int check_known(const struct rows *rows, const char *name, struct buf *advice, struct error *err)
 {
     for (size_t i = 0; i < rows->n; i++)
         if (text_equal(rows->row[i]->name, name) ||
@@ -158,21 +158,20 @@ static int check_known(const struct rows *rows, const char *name, struct error *
         buf_printf(&known, "%s", each);
     }
     struct phrase hint = suggestion_hint(&near);
-    return error_set(err, "unknown key '%.40s'%s%s", name,
-                     hint.text[0] ? hint.text
-                     : known.size ? "; it takes "
-                                  : "",
-                     hint.text[0] ? "" : buf_text(&known));
+    if (!hint.text[0] && known.size)
+        buf_printf(advice, "; it takes %s", known.data);
+    return error_set(err, "unknown key '%.40s'%s", name, hint.text);
 }
 
-int api_keys_read(const struct api_key *keys, json_t *input, struct error *err)
+/* The keys of a job are more than an error holds, so `advice` gets them. */
+static int read_keys(const struct api_key *keys, json_t *input, struct buf *advice, struct error *err)
 {
     struct rows rows = {0};
     flatten(keys, &rows);
     if (!json_is_object(input))
         return error_set(err, "write an object");
     for (void *at = json_object_iter(input); at; at = json_object_iter_next(input, at))
-        if (check_known(&rows, json_object_iter_key(at), err) < 0)
+        if (check_known(&rows, json_object_iter_key(at), advice, err) < 0)
             return -1;
     for (size_t i = 0; i < rows.n; i++)
         if (take(rows.row[i], input, err) < 0)
@@ -180,11 +179,19 @@ int api_keys_read(const struct api_key *keys, json_t *input, struct error *err)
     return 0;
 }
 
+int api_keys_read(const struct api_key *keys, json_t *input, struct error *err)
+{
+    SCOPED(buf_free) struct buf advice = {0};
+    struct error cause;
+    return read_keys(keys, input, &advice, &cause) < 0 ? error_set(err, "%s%s", cause.text, buf_text(&advice))
+                                                       : 0;
+}
+
 int api_read(struct api_call *c, const struct api_key *keys, struct error *err)
 {
     const struct api_key all[] = {
         {.more = keys}, {"timeout", parse_period, &c->timeout_ms, .unit = "s"}, {0}};
-    return api_keys_read(all, c->input, err);
+    return read_keys(all, c->input, &c->advice, err);
 }
 
 void api_reword(struct error *err)
