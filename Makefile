@@ -16,7 +16,7 @@ LANGUAGE  := -std=c11 -D_GNU_SOURCE -DOGIVE_VERSION='"$(VERSION)"' -I. -isystem 
 COMPILE    = $(CC) $(LANGUAGE) $(CPPFLAGS) $(CFLAGS) $(SANITIZER) -fstack-protector-strong -pthread -MMD -MP
 # --as-needed leaves each program with only the libraries that it calls.
 LINK       = $(CC) $(CFLAGS) $(SANITIZER) $(LDFLAGS) -pthread -Wl,--as-needed -Wl,-z,relro,-z,now
-LIBS      := -luv -lprotobuf-c -lyaml -lhwloc -lssl -lcrypto -lsqlite3 -ljansson -lyajl -lunistring -lcsv -lz -lzstd -larchive -lsystemd -lmetis -lnlopt -lcurl -lgnutls -lm
+LIBS      := -luv -lprotobuf-c -lyaml -lhwloc -lssl -lcrypto -lsqlite3 -ljansson -lyajl -lunistring -lcsv -lz -lzstd -larchive -lexpat -lsystemd -lmetis -lnlopt -lcurl -lgnutls -lm
 
 files   = $(sort $(shell find $(wildcard $(1)) /dev/null -name '$(2)'))
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
@@ -43,6 +43,7 @@ AFTER_DEPS := $(filter deps,$(MAKECMDGOALS))
 
 .PHONY: all deps demo check check-c check-cli fuzz lint format bench install uninstall deb check-vm clean
 .PHONY: check-images check-distros check-slurm check-prometheus check-k8s check-web lint-web
+.PHONY: check-sweep check-recipes check-s3
 .SECONDARY:
 .DELETE_ON_ERROR:
 
@@ -167,6 +168,20 @@ check-images: all
 	@test -x $(APPTAINER) || micromamba create -q -y --always-copy -p $(APPTAINER:/bin/apptainer=) -c conda-forge apptainer
 	@OGIVE_BIN="$(abspath $(BUILD)/bin)" APPTAINER=$(APPTAINER) \
 	  pytest-3 -q -p no:cacheprovider tests/cli/check_images.py $(PYTEST_FLAGS)
+
+check-sweep: all
+	@OGIVE_BIN="$(abspath $(BUILD)/bin)" pytest-3 -q -s -p no:cacheprovider tests/cli/check_sweep.py
+
+check-recipes: all
+	@OGIVE_BIN="$(abspath $(BUILD)/bin)" pytest-3 -q -p no:cacheprovider tests/cli/check_recipes.py
+
+# Debian has no S3 server. WEED names a SeaweedFS that is installed already.
+WEED ?= $(abspath build/seaweedfs/bin/weed)
+check-s3: all | $(WEED)
+	@OGIVE_BIN="$(abspath $(BUILD)/bin)" WEED="$(WEED)" pytest-3 -q -p no:cacheprovider tests/cli/check_s3.py
+
+$(abspath build/seaweedfs/bin/weed):
+	micromamba create -q -y -p $(abspath build/seaweedfs) -c conda-forge seaweedfs
 
 check-k8s: all
 	@OGIVE_BIN="$(abspath $(BUILD)/bin)" tests/k8s/check.sh $(BUILD)/k8s

@@ -7,7 +7,7 @@ declare -A packages=(
              libssl-dev libsqlite3-dev libjansson-dev libcsv-dev zlib1g-dev libcmocka-dev python3-pytest openssl
              iproute2 dpkg-dev groff-base libsystemd-dev python3-pytest-xdist libmetis-dev libnlopt-dev
              libmicrohttpd-dev libcurl4-openssl-dev libgnutls28-dev libyajl-dev libunistring-dev
-             libzstd-dev libarchive-dev python3-yaml python3-jsonschema"
+             libzstd-dev libarchive-dev libexpat1-dev python3-yaml python3-jsonschema"
     [lint]="clang-format clang-tidy shellcheck flake8 mypy eslint node-typescript"
     [check-vm]="mmdebstrap qemu-system-x86 e2fsprogs ansible-core openssh-client jq"
     [check-distros]="mmdebstrap rsync"
@@ -15,15 +15,17 @@ declare -A packages=(
     [check-images]="podman crun busybox-static docker-registry"
     [check-k8s]="python3-yaml"
     [check-slurm]="slurmctld slurmd slurm-client munge iproute2"
+    [check-recipes]="snakemake parallel python3-distributed jq"
+    [check-s3]="curl"
     [check-web]="chromium chromium-driver python3-selenium fonts-dejavu-core"
     [fuzz]="clang libclang-rt-dev"
     [bench]="jq python3 r-cran-mixtools r-cran-flexmix hyperfine slurmctld slurmd slurm-client munge
-             collectd-core prometheus-node-exporter python3-statsmodels"
+             collectd-core prometheus-node-exporter python3-statsmodels curl rsync openssh-client openssh-server"
 )
 # The benchmarks and checks start these peers themselves. Installed here, they start neither now nor at the next boot.
 declare -A services=([slurmctld]=slurmctld [slurmd]=slurmd [munge]=munge [collectd-core]=collectd
     [prometheus-node-exporter]=prometheus-node-exporter [prometheus]=prometheus
-    [docker-registry]=docker-registry)
+    [docker-registry]=docker-registry [openssh-server]=ssh)
 policy=/usr/sbin/policy-rc.d
 
 missing=()

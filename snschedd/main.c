@@ -10,6 +10,7 @@
 #include "snschedd/dashboard/dashboard.h"
 #include "snschedd/http/api.h"
 #include "snschedd/publisher.h"
+#include "snschedd/s3/config.h"
 
 struct scheduler_config {
     struct daemon_config daemon;
@@ -18,6 +19,7 @@ struct scheduler_config {
     LIST(struct site_link) links;
     const char *weights;
     const char *files_dir;
+    struct s3_config s3;
     LIST(struct storage_quota) quotas;
     const char *tokens_file;
     struct tokens tokens;
@@ -27,7 +29,7 @@ struct scheduler_config {
 struct outside {
     struct publisher *publisher;
     struct api api;
-    struct volume *files;
+    struct volume *files, *bucket;
 };
 
 static int parse_link(const char *text, void *out, struct error *err)
@@ -84,6 +86,7 @@ static const struct config_key keys[] = {
      .help = "How long a job that has ended is kept, with its files and output"},
     {"files.dir", AT(files_dir), parse_path,
      .help = "Where jobs' files and output are kept; by default `files` in `state_dir`", .fixed = true},
+    {.more = s3_keys, .offset = offsetof(struct scheduler_config, s3)},
     {"files.quota", AT(core.files.quota), parse_bytes,
      .help = "The most that each user may keep; by default half of that disk"},
     {"files.quotas", CONFIG_ITEMS(CONFIG_MAP, struct scheduler_config, quotas), parse_quota,
@@ -180,7 +183,8 @@ static void place_files(struct outside *o, struct scheduler_config *c)
     SCOPED_FREE char *usual = alloc_printf("%s/files", c->daemon.state_dir);
     if (!o->files)
         o->files = local_volume_create(c->files_dir ? c->files_dir : usual);
-    c->core.files.blobs = c->core.files.streams = o->files;
+    c->core.files.streams = o->files;
+    c->core.files.blobs = o->bucket ? o->bucket : o->files;
     c->core.files.quotas = c->quotas.items;
     c->core.files.n_quotas = c->quotas.n;
 }
@@ -192,6 +196,8 @@ static int prepare(void *context, struct setup *s, struct error *err)
     c->core.access = s->access;
     s->core = &c->core;
     place_endpoints(s, c);
+    if (s3_config_load(&c->s3, s, &((struct outside *)context)->bucket, err) < 0)
+        return -1;
     place_files(context, c);
     if (weights_read(c->weights, &s->file.arena, &c->core.weights, err) < 0)
         return config_blame(&s->file, "weights", err);
@@ -269,5 +275,6 @@ int main(int argc, char **argv)
     int status = daemon_main(&scheduler, argc, argv);
     publisher_destroy(outside.publisher);
     free(outside.files);
+    s3_volume_destroy(outside.bucket);
     return status;
 }

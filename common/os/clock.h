@@ -10,7 +10,7 @@ int64_t clock_boot_ms(void);
 int64_t clock_wall_ms(void);
 /* For measuring, by any of clock_gettime()'s clocks. 0 if it cannot be read. */
 double clock_seconds(clockid_t clock);
-/* Blocks, so it is for the client only. A signal cuts it short. */
+/* Blocks, so it is not for a daemon's loop. A signal cuts it short. */
 void clock_pause(int64_t ms);
 /* The wall clock as logs show it: 2026-01-02T03:04:05.678Z. */
 struct phrase clock_stamp(void);
