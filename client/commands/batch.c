@@ -157,9 +157,8 @@ int command_batch(int argc, char **argv)
         "Spreads a bag of tasks over the hosts so that the last ends soonest, runs them as one job, and "
         "shows\n"
         "progress. The request is for each task, with one core by default. It exits with 1 if a task failed.",
-        "  ogive batch tasks.csv --dry-run\n  ogive batch frames.csv --cpu 4 --memory 8Gi --in scene --out "
-        "'*.png' -- "
-        "./render\n",
+        "  ogive batch tasks.csv --dry-run\n  ogive batch frames.csv --cpu 4 --memory 8Gi --in scene "
+        "--out '*.png' -- ./render\n",
     };
     struct batch_run b = {0};
     job_options_prepare(&b.job, "1d");

@@ -6,9 +6,8 @@ int command_fetch(int argc, char **argv)
 {
     static const struct usage usage = {
         "ogive fetch",
-        "Copies the files that a job created or changed to DIR/PATH, or to DIR/INDEX/PATH for an array. A "
-        "file\n"
-        "here that differs is kept, and the status is 1, unless the job's --out names it.",
+        "Copies the files that a job created or changed to DIR/PATH, or to DIR/INDEX/PATH for an array. A\n"
+        "file here that differs is kept, and the status is 1, unless the job's --out names it.",
         "  ogive fetch ID --to results\n  ogive fetch ID --task 17 --flat\n",
     };
     SCOPED(client_close) struct client c = {0};

@@ -28,11 +28,11 @@ static int purge_job(struct client *c, const struct ticket *ticket)
 
 int command_purge(int argc, char **argv)
 {
-    static const struct usage usage = {"ogive purge",
-                                       "Deletes the inputs, results, checkpoints and output of a job that "
-                                       "has ended, and keeps its record. What\n"
-                                       "another of your jobs uses stays. Doing so twice does no harm.",
-                                       NULL};
+    static const struct usage usage = {
+        "ogive purge",
+        "Deletes the inputs, results, checkpoints and output of a job that has ended, and keeps its record.\n"
+        "What another of your jobs uses stays. Doing so twice does no harm.",
+        NULL};
     SCOPED(client_close) struct client c = {0};
     struct job_name name;
     bool uploads = false;

@@ -110,8 +110,7 @@ int command_run(int argc, char **argv)
         "Ogive failed or refused. Ctrl-C is passed on, and a second one cancels the job. A command such as\n"
         "./sim.py is sent along, and what the job creates or changes in its folder is kept.",
         "  ogive run -- hostname\n  ogive run --cpu 8 --memory 16Gi --for 4h --in data --out model.bin -- "
-        "./train "
-        "data\n  ogive run --via slurm --cpu 16 --count 4 --for 2h -- ./solver\n",
+        "./train data\n  ogive run --via slurm --cpu 16 --count 4 --for 2h -- ./solver\n",
     };
     SCOPED(client_close) struct client c = {0};
     SCOPED(job_options_free) struct job_options o;

@@ -25,8 +25,7 @@ int command_submit(int argc, char **argv)
         "refused\n"
         "with status 3. 'ogive fetch' gets the files that it creates or changes.",
         "  ogive submit --cpu 4 --for 2h --in data -- ./train.py data\n  ogive submit --cpu 1 --array 100 "
-        "--retries "
-        "2 -- ./shard.sh\n",
+        "--retries 2 -- ./shard.sh\n",
     };
     SCOPED(client_close) struct client c = {0};
     SCOPED(job_options_free) struct job_options o;

@@ -60,6 +60,19 @@ static void print_accounts(const struct reply *r)
     table_print(&t);
 }
 
+static void print_storage(const struct reply *r)
+{
+    static const struct column stored = {.format = format_bytes};
+    struct table t = table_start("SCHEDULER WHO >STORED");
+    VEC_EACH (row, &r->storage) {
+        table_add(&t, "%s/%s", row->scheduler.site, row->scheduler.name);
+        table_add(&t, "%s", row->owner);
+        add_cell(&t, &stored, (struct allowance){.held = row->bytes, .limit = row->quota, .limited = true});
+    }
+    putchar('\n');
+    table_print(&t);
+}
+
 static void show(const struct client *c, const struct query *q, const struct reply *r)
 {
     (void)q;
@@ -71,6 +84,8 @@ static void show(const struct client *c, const struct query *q, const struct rep
         print_accounts(r);
     else
         puts("Nobody holds anything.");
+    if (r->storage.n)
+        print_storage(r);
     warn_unreachable(r);
 }
 
@@ -78,7 +93,8 @@ int command_usage(int argc, char **argv)
 {
     static const struct usage usage = {
         "ogive usage",
-        "Shows what each user, and each site's users together, hold at each site, beside their quotas.",
+        "Shows what each user, and each site's users together, hold at each site, beside their quotas;\n"
+        "and how much of your storage quota your jobs' files and output take.",
         NULL};
     SCOPED(client_close) struct client c = {0};
     struct query q = {.op = OP_USAGE};

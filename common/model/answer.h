@@ -219,6 +219,8 @@ struct catalog_answer {
 struct usage_answer {
     const struct account_row *accounts;
     size_t n_accounts;
+    const struct storage_row *storage;
+    size_t n_storage;
 };
 
 struct activity_answer {

@@ -29,6 +29,12 @@ struct account_row {
     size_t n_allowances;
 };
 
+struct storage_row {
+    struct identity scheduler;
+    char owner[OWNER_SIZE];
+    uint64_t bytes, quota;
+};
+
 struct act {
     uint64_t number;
     int64_t wall_ms;

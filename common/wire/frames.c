@@ -544,6 +544,7 @@ SCHEMA(answer, answer, NULL,
        ROWS_IN(missing, blobs, missing, blob_ref, BLOB_REFS_MAX),
        MAYBE_IN(blobs, piece, piece, .required = false),
        MAYBE_IN(blobs, gateway, identity, .required = false),
+       ROWS_IN(storage, usage, storage, storage_use, ROWS_MAX),
        ROWS_IN(openings, queue, openings, opening, ROWS_MAX),
        MAYBE_IN(queue, share_terms, share_terms, .required = false),
        AS(count, queue.count, u32, .limit = UINT32_MAX));

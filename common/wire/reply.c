@@ -11,6 +11,7 @@ void reply_free(struct reply *r)
     VEC_FREE(&r->choices);
     VEC_FREE(&r->templates);
     VEC_FREE(&r->accounts);
+    VEC_FREE(&r->storage);
     VEC_FREE(&r->acts);
     VEC_FREE(&r->proposals);
     VEC_FREE(&r->services);
@@ -46,6 +47,7 @@ void reply_join(struct reply *r, struct packet *part)
     JOIN(choices, explain, choices);
     JOIN(templates, catalog, templates);
     JOIN(accounts, usage, accounts);
+    JOIN(storage, usage, storage);
     JOIN(acts, activity, acts);
     JOIN(proposals, placement, proposals);
     JOIN(services, services, rows);

@@ -128,7 +128,7 @@ extern const struct kind kind_hash;
     const struct schema schema_##ours = {&pb__##theirs##__descriptor, ours##_fields, LENGTH(ours##_fields), \
                                          .check = (checker)}
 
-extern const struct schema schema_template, schema_account, schema_act, schema_act_page;
+extern const struct schema schema_template, schema_account, schema_storage_use, schema_act, schema_act_page;
 extern const struct schema schema_piece, schema_tend_files;
 extern const struct schema schema_blob_ref, schema_tree_entry, schema_tree_page;
 extern const struct schema schema_vitals, schema_alert, schema_host_record;

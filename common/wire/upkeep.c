@@ -30,6 +30,14 @@ SCHEMA(account, account, NULL,
        ROWS(allowances, allowance, 32));
 #undef T
 
+#define T struct storage_row
+SCHEMA(storage_use, storage_use, NULL,
+       INNER(scheduler, identity),
+       PLAIN(owner, text),
+       NUMBER(bytes, u64, INT64_MAX),
+       NUMBER(quota, u64, INT64_MAX));
+#undef T
+
 #define T struct act
 SCHEMA(act, act, NULL,
        NUMBER(number, u64, INT64_MAX),

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "common/daemon/node/health.h"
+#include "snschedd/core/files/space.h"
 #include "snschedd/core/leases/deadline.h"
 #include "snschedd/core/leases/implementations.h"
 #include "snschedd/core/leases/search.h"
@@ -112,6 +113,23 @@ static void send_alerts(struct task *t)
                    (struct answer){.more = true, .status.alerts = alerts.items, .status.n_alerts = alerts.n});
 }
 
+static void send_storage_of(struct task *t, const char *owner)
+{
+    struct storage_use use = space_use(t->scheduler, owner);
+    struct storage_row row = {t->scheduler->node->settings.self, .bytes = use.bytes, .quota = use.quota};
+    TEXT_COPY(row.owner, owner);
+    task_reply(t, (struct answer){.more = true, .usage.storage = &row, .usage.n_storage = 1});
+}
+
+static void send_storage(struct task *t)
+{
+    send_storage_of(t, identity_owner(&t->user).text);
+    VEC_EACH (space, &t->scheduler->files->spaces)
+        if ((*space)->used && !text_equal((*space)->owner, identity_owner(&t->user).text) &&
+            task_may_see(t, (*space)->owner))
+            send_storage_of(t, (*space)->owner);
+}
+
 static void conclude_groups(struct task *t)
 {
     task_target_discovered(t, t->q->site);
@@ -165,6 +183,8 @@ static void ask_all(struct task *t)
         send_edges(t);
         send_sites(t);
     }
+    if (t->q->op == OP_USAGE)
+        send_storage(t);
     struct query q = *t->q;
     q.ticket = q.ticket ? &t->ticket : NULL;
     if (q.op == OP_EXPLAIN) {

@@ -1132,6 +1132,10 @@ components:
               held: {$ref: "#/components/schemas/Holdings"}
               idle: {$ref: "#/components/schemas/Holdings"}
               quota: {$ref: "#/components/schemas/Holdings"}
+        storage:
+          type: array
+          description: What you have in this scheduler's file store; for an admin, everyone
+          items: {required: [site, scheduler, who, bytes, quota]}
     Activity:
       type: object
       required: [activity]

@@ -213,6 +213,8 @@ static const struct act act = {7, 1728000000000, {ROLE_USER, "org", "ann"}, "dra
 static const struct lease idle_lease = {{TICKET}, {PLACE}, .idle_ms = HOUR_MS, .cut = CUT_SHRUNK};
 static const struct answer upkeep = {ITEM_IN(leases, rows, idle_lease), ITEM_IN(catalog, templates, template),
                                      ITEM_IN(usage, accounts, account), ITEM_IN(activity, acts, act)};
+static const struct storage_row storage_row = {{ROLE_SCHEDULER, "a", "s1"}, "ann@org", 5 * GIB, 100 * GIB};
+static const struct answer storage_use = {ITEM_IN(usage, storage, storage_row)};
 static const struct lease job_lease = {{TICKET}, {PLACE}, .for_job = true};
 static const struct job silent_job = {"job-1", .silent = true};
 static const struct answer job_flags = {ITEM_IN(leases, rows, job_lease), ITEM_IN(jobs, rows, silent_job)};
@@ -305,6 +307,7 @@ const struct sample_message sample_messages[] = {
      {.report =
           &(const struct report){.vitals = &(const struct vitals){.damaged_file = "state.db.damaged-1"}}}},
     {"upkeep", {.answer = &upkeep}},
+    {"storage_use", {.answer = &storage_use}},
     {"gpu_report",
      {.report =
           &(const struct report){

@@ -51,6 +51,13 @@ static void add_allowance(json_t *row, const struct account_row *account, const 
     }
 }
 
+static json_t *json_storage(const struct storage_row *row)
+{
+    return json_pack("{s:s, s:s, s:s, s:I, s:I}", "site", row->scheduler.site, "scheduler",
+                     row->scheduler.name, "who", row->owner, "bytes", (json_int_t)row->bytes, "quota",
+                     (json_int_t)row->quota);
+}
+
 json_t *json_usage(const struct reply *r)
 {
     json_t *rows = json_array();
@@ -64,7 +71,9 @@ json_t *json_usage(const struct reply *r)
         add_allowance(row, a, "leases", RESOURCE_COUNT);
         json_array_append_new(rows, row);
     }
-    return json_listing("usage", rows, r);
+    json_t *listing = json_listing("usage", rows, r);
+    json_object_set_new(listing, "storage", JSON_OF_VEC(&r->storage, json_storage));
+    return listing;
 }
 
 json_t *json_activity(const struct reply *r)
