@@ -21,8 +21,10 @@ def test_each_command_begins_its_answer_as_the_tutorial_shows(tmp_path, new_clus
     new_cluster("home/.local/state/ogive/local")
     new_cluster("lab")
     env = {**os.environ, "PATH": f"{BIN}:{os.environ['PATH']}"}
-    assert {"run", "submit", "lease", "audit"} <= {command.split()[1] for command, *_ in steps()}
+    assert {"run", "submit", "fetch", "lease", "audit"} <= {command.split()[1] for command, *_ in steps()}
     for command, *shown in steps():
+        if command.startswith("cat "):  # The reader is told to save what it shows.
+            (tmp_path / command.split()[1]).write_text("\n".join(shown) + "\n")
         done = subprocess.run(command, shell=True, cwd=tmp_path, env=env, capture_output=True, text=True,
                               timeout=PATIENCE_S)
         refused = bool(shown) and shown[0].startswith("ogive: refused")
@@ -31,3 +33,4 @@ def test_each_command_begins_its_answer_as_the_tutorial_shows(tmp_path, new_clus
         # Later lines hold this machine's name and load.
         answer = (done.stderr if refused else done.stdout).splitlines()
         assert list(map(without_paths, answer[:1])) == list(map(without_paths, shown[:1])), command
+        assert command.startswith("ogive") or answer == shown, command
