@@ -104,6 +104,17 @@ static int unpack_all(struct download *d, struct error *err)
     return result;
 }
 
+static void tell_unstored(const struct job *job, const struct run *run)
+{
+    struct phrase who = job->array ? phrase_of("task %u", run->index) : phrase_of("the job");
+    if (run->ending.cause == CAUSE_UNSTORED)
+        complain(STATUS_DONE, "results are missing: %s %s", who.text,
+                 tell_ending(&run->ending, &run->place).text);
+    else
+        complain(STATUS_DONE, "results are missing: %s ran on %s/%s under a version of Ogive that keeps none",
+                 who.text, run->place.site, run->place.host);
+}
+
 bool receive_tell_gaps(const struct results *all)
 {
     const struct job *job = all->job;
@@ -113,9 +124,9 @@ bool receive_tell_gaps(const struct results *all)
     else if (all->unended)
         complain(STATUS_DONE, "job %s has not ended yet; 'ogive wait %s' waits for it", job->id, job->id);
     if (all->unstored)
-        complain(STATUS_DONE, "results are missing: %s %s",
-                 job->array ? phrase_of("task %u", all->unstored->index).text : "the job",
-                 tell_ending(&all->unstored->ending, &all->unstored->place).text);
+        tell_unstored(job, all->unstored);
+    if (job->invocation.workdir.size)
+        complain(STATUS_DONE, "job %s has a --workdir, so what it wrote is there, on its host", job->id);
     return results_are_complete(all);
 }
 

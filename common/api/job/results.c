@@ -5,6 +5,12 @@
 #include "common/base/rng.h"
 #include "common/tree/path.h"
 
+static bool was_never_collected(const struct job *job, const struct run *run)
+{
+    return run->state == STAGE_ENDED && run->ending.cause == CAUSE_OWN && !run->files.collected &&
+           !job->invocation.workdir.size;
+}
+
 static void take_round(struct results *out, const struct run *runs, size_t n, struct selection s)
 {
     size_t last = n;
@@ -13,7 +19,7 @@ static void take_round(struct results *out, const struct run *runs, size_t n, st
     for (const struct run *run = runs; last && run != runs + n; run++) {
         if (run->round != runs[last - 1].round || !selection_has(s, run))
             continue;
-        if (run->ending.cause == CAUSE_UNSTORED && !out->unstored)
+        if (!out->unstored && (run->ending.cause == CAUSE_UNSTORED || was_never_collected(out->job, run)))
             out->unstored = run;
         if (!run->files.results.size)
             continue;
