@@ -51,10 +51,13 @@ static inline int64_t host_now(const struct local_host *h)
     return h->node->now_ms + h->timeline.offset_ms;
 }
 
-/* For showing: to the second, and 0 for 0 and NEVER. */
+/* For showing: to the second, and 0 for 0 and NEVER. A replay's samples have the trace's wall clock, so the
+ * machine's own is used once the shell has told it. */
 static inline int64_t host_wall_ms(const struct local_host *h, int64_t at)
 {
-    return at && at != NEVER ? GREATER(at + h->timeline.skew_ms + 500, 0) / SECOND_MS * SECOND_MS : 0;
+    int64_t skew_ms =
+        h->node->wall_offset_ms ? h->node->wall_offset_ms - h->timeline.offset_ms : h->timeline.skew_ms;
+    return at && at != NEVER ? GREATER(at + skew_ms + 500, 0) / SECOND_MS * SECOND_MS : 0;
 }
 
 /* Outside the opening hours, that is now. */

@@ -233,9 +233,11 @@ static void serve_drain(struct agent *a, struct reply_to to, const struct query 
         a->host.quarantine.ends_at = 0;
         journal_erase(j, "quarantine");
     }
-    node_log(a->host.node, LOG_LEVEL_INFO, "%s by %s%s%s%s", drains ? "drained" : "undrained",
-             q->user ? identity_owner(q->user).text : "the gateway", drain_times_text(&q->drain).text,
-             q->drain.note[0] ? ": " : "", q->drain.note);
+    SCOPED(buf_free) struct buf terms = {0};
+    drain_describe(&q->drain, &terms);
+    node_log(a->host.node, LOG_LEVEL_INFO, "%s by %s%s%s", drains ? "drained" : "undrained",
+             q->user ? identity_owner(q->user).text : "the gateway", terms.size ? ": " : "",
+             buf_text(&terms));
     conclude_when_stored(a, to, q,
                          drains ? journal_put(j, "drain", &(struct record){.drain = &a->host.drain})
                                 : journal_erase(j, "drain"));

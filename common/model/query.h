@@ -3,6 +3,7 @@
 #pragma once
 
 #include "common/model/answer.h"
+#include "common/model/drain.h"
 
 enum op {
     OP_UNKNOWN,
@@ -104,23 +105,6 @@ struct groups_query {
     bool with_groups; /* From a parent, which otherwise gives only the number of hosts. */
     bool climbing;
 };
-
-struct drain_query {
-    char note[NOTE_SIZE];
-    int64_t starts_in_ms, deadline_in_ms;
-};
-
-/* "", or such as " (begins in 6h, empty in 8h)". */
-static inline struct phrase drain_times_text(const struct drain_query *q)
-{
-    struct phrase start = phrase_of("begins in %s", format_duration(q->starts_in_ms).text);
-    struct phrase end = phrase_of("empty in %s", format_duration(q->deadline_in_ms).text);
-    if (q->starts_in_ms && q->deadline_in_ms)
-        return phrase_of(" (%.70s, %.70s)", start.text, end.text);
-    return q->starts_in_ms || q->deadline_in_ms
-               ? phrase_of(" (%.70s)", q->starts_in_ms ? start.text : end.text)
-               : phrase_of("%s", "");
-}
 
 struct submit_query {
     const struct job *job;

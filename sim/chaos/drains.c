@@ -1,4 +1,5 @@
-/* Admins drain and undrain hosts. A drained host grants nothing more, whatever restarts. */
+/* Admins drain and undrain hosts. A drained host grants nothing more, whatever restarts. One with
+ * a start grants nothing past it, and one with a deadline is empty soon after. */
 #include "sim/chaos/drains.h"
 
 #include "sim/chaos/grants.h"
@@ -6,7 +7,8 @@
 struct host_drain {
     struct exchange *exchange; /* Of the last query. */
     enum op op;
-    bool reopened;
+    bool reopened, emptied;
+    bool starts_later;
 };
 
 struct drains {
@@ -26,12 +28,19 @@ static struct host_drain *drain_of(const struct trial *t, const struct trial_hos
 
 bool drains_hold(const struct trial *t, const struct trial_host *h)
 {
-    return is_acknowledged(drain_of(t, h), OP_DRAIN);
+    return is_acknowledged(drain_of(t, h), OP_DRAIN) && !drain_of(t, h)->starts_later;
 }
 
 bool drains_may_have_reopened(const struct trial *t, const struct trial_host *h)
 {
     return drain_of(t, h)->reopened;
+}
+
+bool drains_may_have_emptied(const struct trial *t, const struct trial_host *h)
+{
+    const struct agent *a = agent_of(h);
+    return drain_of(t, h)->emptied ||
+           (a && a->host.drain.deadline_at && agent_now(a) >= a->host.drain.deadline_at);
 }
 
 static void send(struct trial *t, const struct trial_host *h, enum op op)
@@ -43,6 +52,10 @@ static void send(struct trial *t, const struct trial_host *h, enum op op)
     trial_say(t, "%s %s", op == OP_DRAIN ? "draining" : "undraining", h->machine->address);
     struct host_drain *d = drain_of(t, h);
     d->op = op;
+    d->starts_later = op == OP_DRAIN && one_in(t, 3);
+    q.drain.starts_in_ms = d->starts_later ? rng_between(&t->rng, 1, 20 * SECOND_MS) : 0;
+    q.drain.deadline_in_ms =
+        op == OP_DRAIN && one_in(t, 3) ? q.drain.starts_in_ms + rng_between(&t->rng, 1, 20 * SECOND_MS) : 0;
     d->exchange = world_send(PICK(t, &t->schedulers), identity_of(ROLE_ADMIN, WORLD_PEOPLE, "root"), q);
 }
 
@@ -61,8 +74,10 @@ static void request(struct trial *t, void *state)
 static void after_step(struct trial *t, void *state, struct machine *m)
 {
     (void)state;
-    const struct trial_host *h = t->losses.n ? trial_host_of(t, m) : NULL;
+    const struct trial_host *h = trial_host_of(t, m);
     struct host_drain *d = h ? drain_of(t, h) : NULL;
+    if (d)
+        d->emptied = drains_may_have_emptied(t, h);
     if (d && d->op == OP_UNDRAIN && !is_acknowledged(d, OP_UNDRAIN) && trial_lost(t, m, ""))
         d->reopened = true;
 }
@@ -73,6 +88,24 @@ static void held(struct trial *t, void *state, struct trial_host *h, const struc
     if (drains_hold(t, h) && hold_asks_for_more(agent_of(h), hold))
         trial_violation(t, "%s granted %s while it was drained", h->machine->address,
                         hold->grant.lease.ticket.id);
+    const struct agent *a = agent_of(h);
+    const struct entry *renewed = hold_renews(a, hold);
+    int64_t ends_at = agent_now(a) + hold->grant.lease.demand.duration_ms;
+    int64_t limit_at =
+        renewed && a->host.drain.deadline_at ? a->host.drain.deadline_at : a->host.drain.starts_at;
+    if (limit_at && ends_at > GREATER(limit_at, renewed ? renewed->grant.ends_at : 0))
+        trial_violation(t, "%s granted %s past the time of its drain", h->machine->address,
+                        hold->grant.lease.ticket.id);
+}
+
+static void check_empty(struct trial *t, const struct trial_host *h)
+{
+    const struct agent *a = agent_of(h);
+    if (!a->host.drain.deadline_at || agent_now(a) < a->host.drain.deadline_at + MINUTE_MS)
+        return;
+    trial_count(t, "emptied");
+    if (a->ledger.live.n || a->runs.live.n)
+        trial_violation(t, "%s is not empty after its drain's deadline", h->machine->address);
 }
 
 static void finish(struct trial *t, void *state)
@@ -80,7 +113,8 @@ static void finish(struct trial *t, void *state)
     (void)state;
     VEC_EACH (h, &t->hosts) {
         const struct host_drain *d = drain_of(t, *h);
-        bool drained = agent_of(*h)->host.drained;
+        bool drained = agent_of(*h)->host.drained || agent_of(*h)->host.drain.starts_at;
+        check_empty(t, *h);
         if (is_acknowledged(d, OP_DRAIN) || is_acknowledged(d, OP_UNDRAIN))
             trial_count(t, "drains");
         if (is_acknowledged(d, OP_DRAIN) && !drained && !trial_lost(t, (*h)->machine, "drain"))

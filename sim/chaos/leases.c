@@ -155,7 +155,7 @@ static void check_promises(struct trial *t, void *state, struct trial_host *h)
             ((!a || ledger_find(&a->ledger, &p->ticket, LEASE_ACTIVE)) && is_on_disk(h->machine, &p->ticket)))
             continue;
         p->waived = true;
-        if (!lost_to_twin(t, &p->ticket))
+        if (!lost_to_twin(t, &p->ticket) && !drains_may_have_emptied(t, h))
             trial_violation(t, "%s lost the acknowledged lease %s", h->machine->address, p->ticket.id);
     }
 }
@@ -222,7 +222,8 @@ static bool is_in_doubt(const struct trial *t, const struct grant *grant)
 {
     for (size_t i = 0; i < grant->n_members; i++) {
         const struct trial_host *h = trial_host_named(t, grant->members[i].host);
-        if (agent_of(h)->host.quarantine.ends_at || host_lost_lease(t, h, &grant->lease.ticket))
+        if (agent_of(h)->host.quarantine.ends_at || host_lost_lease(t, h, &grant->lease.ticket) ||
+            drains_may_have_emptied(t, h))
             return true;
     }
     return false;

@@ -12,6 +12,7 @@ struct watched_lease {
     bool renewed, disturbed; /* The second if its agent stopped, froze or got no samples. */
     bool crowded;            /* At some time the host had less free than all its leases together. */
     bool starved;            /* It had less memory free than this one alone, and for long enough. */
+    bool frozen;             /* Its job was. */
     int64_t fed_ms;
 };
 
@@ -43,6 +44,8 @@ static void watch(const struct trial *t, struct watched_lease *l)
     const struct machine *m = l->host->machine;
     int64_t now_ms = t->world->now_ms;
     l->disturbed |= m->run != l->host_run || m->frozen_until_ms > now_ms;
+    const struct hosted_run *run = m->node ? runs_find(&agent_of(l->host)->runs, &l->ticket) : NULL;
+    l->frozen |= run && runs_frozen_ms(&agent_of(l->host)->runs, run) > 0;
     /* When a short freeze follows a long one, the host runs again but its next sample waits for the long one.
      */
     if (!l->disturbed)
@@ -60,7 +63,6 @@ static void watch(const struct trial *t, struct watched_lease *l)
     /* What an agent cannot store, a crash may make it forget. */
     bool can_store = !m->disk_full && m->disk_delay_ms < NOTICED_MS / 10;
     /* A job that holds its memory has it, however much more its host wants. */
-    const struct hosted_run *run = runs_find(&agent_of(l->host)->runs, &l->ticket);
     uint64_t has = GREATER(free.of[RESOURCE_MEMORY], run ? run->used.of[RESOURCE_MEMORY] : 0);
     if (!can_store || has >= own->grant.lease.demand.amounts.of[RESOURCE_MEMORY])
         l->fed_ms = now_ms;
@@ -76,8 +78,10 @@ static enum cause cause_of(const struct watched_lease *l)
     return CAUSE_NONE;
 }
 
-static void check_verdict(struct trial *t, const struct watched_lease *l, enum verdict verdict)
+static void check_verdict(struct trial *t, const struct watched_lease *l, const struct lease *ended)
 {
+    enum verdict verdict = ended->verdict;
+    bool gave_way = l->frozen || cause_of(l) == CAUSE_MOVED || ended->cut == CUT_DRAINED;
     const struct machine *m = l->host->machine;
     bool evicted = cause_of(l) == CAUSE_EVICTED,
          one_slot = m->agent.inventory.slot_s * SECOND_MS > t->world->now_ms;
@@ -88,7 +92,9 @@ static void check_verdict(struct trial *t, const struct watched_lease *l, enum v
         flaw = "its job was evicted";
     else if (verdict == VERDICT_KEPT && l->starved && one_slot && !l->renewed)
         flaw = "its memory was not there";
-    else if (verdict == VERDICT_BROKEN && !evicted && cause_of(l) != CAUSE_LOST && !l->crowded &&
+    else if (verdict == VERDICT_KEPT && l->frozen && one_slot && !l->renewed && !l->disturbed)
+        flaw = "its job was frozen";
+    else if (verdict == VERDICT_BROKEN && !evicted && !gave_way && cause_of(l) != CAUSE_LOST && !l->crowded &&
              !l->disturbed)
         flaw = "there was always room";
     if (flaw)
@@ -110,7 +116,7 @@ static void changed(struct trial *t, void *state, struct trial_host *h)
             continue;
         const struct entry *ended = ledger_find_ended(&agent_of(h)->ledger, &l->ticket);
         if (ended && !trial_lost(t, h->machine, ""))
-            check_verdict(t, l, ended->grant.lease.verdict);
+            check_verdict(t, l, &ended->grant.lease);
         VEC_REMOVE(&v->leases, i);
     }
 }

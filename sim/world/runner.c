@@ -253,11 +253,12 @@ size_t processes_use(const struct machine *m, struct run_use *uses)
         if (is_running(m, *p)) {
             TEXT_COPY(uses[n].name, (*p)->name);
             uses[n].used = (*p)->uses;
-            uses[n].runnable = (*p)->uses.of[RESOURCE_CPU] && !process_is_paused(*p, m->world->now_ms);
-            if (!uses[n].runnable && !(*p)->stubborn)
+            bool paused = process_is_paused(*p, m->world->now_ms);
+            if (paused && !(*p)->stubborn)
                 uses[n].used.of[RESOURCE_CPU] = 0;
             if (m->plan.live && (*p)->uses.of[RESOURCE_CPU])
                 uses[n].used.of[RESOURCE_CPU] = cpu_used_by(m, *p);
+            uses[n].runnable = !paused && uses[n].used.of[RESOURCE_CPU] < (*p)->uses.of[RESOURCE_CPU];
             n++;
         }
     }

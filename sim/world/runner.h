@@ -1,8 +1,8 @@
 /* runner.h: a host's processes, in the simulator. They outlive the agent but not the machine, and their
  * command is a script: "sleep MS", "exit STATUS", "hold BYTES" of memory and "burn MILLICORES", in any order,
- * "work MS" for time that counts only while it is not paused, or "stubborn" to ignore TERM. Each writes its
- * environment to stdout, and copies stdin after it. A replica passes its checks, after "warm MS" if it has
- * that. */
+ * "work MS" for time that counts only while it is not paused, or "stubborn" to ignore TERM and burn through
+ * pauses. Each writes its environment to stdout, and copies stdin after it. A replica passes its checks,
+ * after "warm MS" if it has that. */
 #pragma once
 
 #include "cnagent/core/orders.h"

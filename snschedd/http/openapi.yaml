@@ -415,20 +415,32 @@ paths:
   /v1/drain:
     post:
       operationId: drain
-      summary: Has a host grant nothing more
+      summary: Has hosts grant nothing more, from now or from a time
       security: [{token: [admin]}]
-      requestBody: {$ref: "#/components/requestBodies/Drain"}
+      requestBody:
+        content:
+          application/json:
+            example: {host: n1, reason: new disks, at: +6h, deadline: +8h}
+            schema:
+              allOf: [{$ref: "#/components/schemas/DrainedHosts"}]
+              properties:
+                at: {$ref: "#/components/schemas/Moment", description: Until then they grant what ends in time}
+                deadline: {$ref: "#/components/schemas/Moment", description: What is left then is moved or ended}
       responses:
-        "200": {$ref: "#/components/responses/HostChanged"}
+        "200": {$ref: "#/components/responses/Drained"}
         default: {$ref: "#/components/responses/Failure"}
   /v1/undrain:
     post:
       operationId: undrain
-      summary: Has it take leases again
+      summary: Has them take leases again
       security: [{token: [admin]}]
-      requestBody: {$ref: "#/components/requestBodies/Drain"}
+      requestBody:
+        content:
+          application/json:
+            example: {host: n1}
+            schema: {$ref: "#/components/schemas/DrainedHosts"}
       responses:
-        "200": {$ref: "#/components/responses/HostChanged"}
+        "200": {$ref: "#/components/responses/Drained"}
         default: {$ref: "#/components/responses/Failure"}
   /v1/forget:
     post:
@@ -689,14 +701,6 @@ components:
     after: {name: after, in: query, schema: {type: string}, description: The `next` of the page before}
     timeout: {name: timeout, in: query, schema: {type: string, default: 10s}, description: How long the scheduler may take}
   requestBodies:
-    Drain:
-      content:
-        application/json:
-          example: {host: n1, reason: new disks}
-          schema:
-            allOf: [{$ref: "#/components/schemas/OneHost"}]
-            properties:
-              reason: {type: string}
   responses:
     Failure:
       description: >-
@@ -714,7 +718,21 @@ components:
         application/json:
           schema:
             required: [ok, site, host]
-            properties: {ok: {const: true}, site: {type: string}, host: {type: string}, drained: {type: boolean}}
+            properties: {ok: {const: true}, site: {type: string}, host: {type: string}}
+    Drained:
+      description: Done. If only some of the hosts answered, the status is 503, and `hosts` has each one's `error`.
+      content:
+        application/json:
+          schema:
+            required: [ok, drained, at, deadline, hosts]
+            properties:
+              ok: {const: true}
+              site: {type: string, description: "With `host`, if there is only one"}
+              host: {type: string}
+              drained: {type: boolean}
+              at: {$ref: "#/components/schemas/Text"}
+              deadline: {$ref: "#/components/schemas/Text"}
+              hosts: {type: array, items: {required: [site, host, error]}}
     Output:
       description: >-
         As text, the bytes that the job wrote. As events, `output` (index, round, rank, stream, offset, and text or
@@ -725,6 +743,7 @@ components:
     Bytes: {type: [number, string], examples: [17179869184, 16Gi, 16Gi@100%]}
     Share: {type: [number, string], examples: [0.95, 95%]}
     Time: {type: [number, string], examples: [14400, 4h]}
+    Moment: {type: string, examples: [+6h, "21:00Z", "2027-01-04T22:00+01:00"]}
     Pairs: {type: [object, array, string], examples: [{zone: east}, [zone=east]]}
     Words: {type: array, items: {type: string}}
     Figure: {type: [number, "null"]}
@@ -751,6 +770,14 @@ components:
       properties:
         host: {type: string, description: HOST or SITE/HOST}
         site: {type: string}
+    DrainedHosts:
+      allOf: [{$ref: "#/components/schemas/Timeout"}]
+      anyOf: [{required: [host]}, {required: [hosts]}]
+      properties:
+        host: {type: string, description: "HOST, SITE/HOST or a range such as node[01-20]"}
+        hosts: {$ref: "#/components/schemas/Words", description: More of the same}
+        site: {type: string}
+        reason: {type: string}
     Demand:
       type: object
       properties:
@@ -874,6 +901,9 @@ components:
               labels: {type: object}
               group: {$ref: "#/components/schemas/Figure"}
               closed: {$ref: "#/components/schemas/Text", description: Why it grants nothing}
+              closes: {$ref: "#/components/schemas/Text", description: "When its opening hours end, or its drain begins"}
+              opens: {$ref: "#/components/schemas/Text", description: "When its opening hours begin, or its pause ends"}
+              empty_by: {$ref: "#/components/schemas/Text", description: The deadline of its drain}
               history_seconds: {type: number}
               age_seconds: {type: number}
     LeaseRows:
@@ -1023,6 +1053,9 @@ components:
         cause: {$ref: "#/components/schemas/Text"}
         reason: {$ref: "#/components/schemas/Text"}
         host_silent: {type: boolean, description: "One of its hosts does not answer, so the state is the last that was heard"}
+        frozen:
+          enum: [null, paused, off_hours, console, battery, memory_pressure, io_pressure, gpu_in_use]
+          description: Why its host has frozen it for the owner's sake
         name: {$ref: "#/components/schemas/Text"}
         priority: {type: integer}
         idempotent: {type: boolean}

@@ -20,7 +20,8 @@ def test_two_hundred_seeds_break_no_guarantee():
         assert (half.returncode, report["runs"], report["violations"]) == (0, seeds, 0)
         for common in "faults", "leases", "jobs", "verdicts":
             assert report[common] > 10 * seeds, common
-        for rare in "batches", "damages", "deadlines", "drains", "evictions", "quotas", "services", "transfers":
+        for rare in ("batches", "damages", "deadlines", "drains", "evictions", "pauses", "quotas", "services",
+                     "transfers"):
             assert report[rare] > seeds / 10, rare
 
 

@@ -54,8 +54,10 @@ static bool is_frozen(const struct machine *m, size_t process)
 
 static const struct answer *drain(const struct office *o, int64_t starts_in_ms, int64_t deadline_in_ms)
 {
-    return ask_as(o->site, person(ROLE_ADMIN, "root"),
-                  (struct query){.op = OP_DRAIN, .site = "a", .host = "desk", .drain = {"fan", starts_in_ms, deadline_in_ms}});
+    return ask_as(
+        o->site, person(ROLE_ADMIN, "root"),
+        (struct query){
+            .op = OP_DRAIN, .site = "a", .host = "desk", .drain = {"fan", starts_in_ms, deadline_in_ms}});
 }
 
 static struct request core_for(int64_t duration_ms)
@@ -107,7 +109,8 @@ SCENARIO(a_pause_freezes_at_once_outlives_restarts_and_tells_why)
     assert_true(is_frozen(o.desk, 0));
     assert_string_equal(host_seen(o.site, "desk").headroom.closed, "paused");
     assert_outcome(lease(o.site, "l", cores(1)), OUTCOME_REFUSED);
-    assert_done(ask_as(o.site, person(ROLE_ADMIN, "root"), (struct query){.op = OP_UNDRAIN, .site = "a", .host = "desk"}));
+    assert_done(ask_as(o.site, person(ROLE_ADMIN, "root"),
+                       (struct query){.op = OP_UNDRAIN, .site = "a", .host = "desk"}));
     assert_true(is_frozen(o.desk, 0));
     resume(o.desk);
     world_run(o.world, 500);

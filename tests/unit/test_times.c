@@ -41,7 +41,8 @@ TEST(a_time_is_read_in_the_local_zone_unless_it_has_its_own)
         struct error err;
         int64_t wall_ms;
         assert_works(time_read(cases[i][1], utc(cases[i][0]) * SECOND_MS, &wall_ms, &err));
-        require(wall_ms == utc(cases[i][2]) * SECOND_MS, "%s is %s", cases[i][1], format_time(wall_ms, 0).text);
+        require(wall_ms == utc(cases[i][2]) * SECOND_MS, "%s is %s", cases[i][1],
+                format_time(wall_ms, 0).text);
     }
 }
 
@@ -64,7 +65,8 @@ TEST(a_time_that_is_none_or_has_passed_is_refused)
     struct error err;
     int64_t wall_ms;
     for (size_t i = 0; i < LENGTH(cases); i++)
-        assert_fails(time_read(cases[i][0], utc("2027-01-04 12:00") * SECOND_MS, &wall_ms, &err), cases[i][1]);
+        assert_fails(time_read(cases[i][0], utc("2027-01-04 12:00") * SECOND_MS, &wall_ms, &err),
+                     cases[i][1]);
     assert_fails(parse_zoned_time("22:00", &wall_ms, &err), "no time zone");
     assert_works(parse_zoned_time("22:00Z", &wall_ms, &err));
     assert_works(parse_zoned_time("+1h", &wall_ms, &err));
@@ -105,16 +107,17 @@ TEST(opening_hours_follow_the_clock_on_the_wall)
         for (; n < LENGTH(hours) && cases[i].hours[n]; n++)
             assert_works(parse_opening_hours(cases[i].hours[n], &hours[n], &err));
         struct hours_outlook look = hours_look(hours, n, utc(cases[i].now) + 7);
-        require(look.open == cases[i].open && look.changes_s == (cases[i].changes ? utc(cases[i].changes) : 0),
+        require(look.open == cases[i].open &&
+                    look.changes_s == (cases[i].changes ? utc(cases[i].changes) : 0),
                 "case %zu changes at %s", i, format_time(look.changes_s * SECOND_MS, 0).text);
     }
 }
 
 TEST(hours_that_are_unclear_are_refused)
 {
-    static const char *const bad[] = {"",          "Mo",          "Mon-",        "Mon,",        "18:00",
-                                      "18-8",      "18:00-25:00", "24:00-08:00", "18:00-08:0",  "Mon 9:00-",
-                                      "weekdays", "9:00-5:00pm"};
+    static const char *const bad[] = {"",           "Mo",        "Mon-",        "Mon,",
+                                      "18:00",      "18-8",      "18:00-25:00", "24:00-08:00",
+                                      "18:00-08:0", "Mon 9:00-", "weekdays",    "9:00-5:00pm"};
     struct opening_hours hours;
     struct error err;
     for (size_t i = 0; i < LENGTH(bad); i++)

@@ -64,7 +64,7 @@ static void give_detail(const struct query *q, const struct answer *a, struct bu
     else if (q->op == OP_SCALE && q->scale.rescaling)
         describe_rescaling(q->scale.rescaling, out);
     else if (q->op == OP_DRAIN || q->op == OP_UNDRAIN)
-        buf_printf(out, "%s%s", q->drain.note, drain_times_text(&q->drain).text);
+        drain_describe(&q->drain, out);
     if (a->outcome == OUTCOME_DONE && a->placement.n_places)
         buf_printf(out, "%son %s/%s%s", out->size ? ", " : "", a->placement.places[0].site,
                    a->placement.places[0].host,
