@@ -19,6 +19,14 @@ tls:                            # ogive pki issue a/host/n1 --out cnagent
 #  cpu: 500m
 #  memory: 1Gi
 
+#owner:                         # When the machine is its owner's. `cnagent pause` takes it back at any time.
+#  hours: ["Mon-Fri 18:00-08:00", "Sat-Sun"]   # In local time. By default it is always open.
+#  users: [ann]                 # They may pause it, besides root and whoever is at the console.
+#  console: true                # With jobs enabled, these four are the defaults.
+#  battery: true
+#  memory_pressure: 10%
+#  move_after: 10m
+
 #probe:
 #  disk: /var/tmp               # Disk is offered only under a path that is named here.
 #  network_speed: 10Gbit        # For drivers that do not tell it, such as virtio.
