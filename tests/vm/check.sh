@@ -2,6 +2,7 @@
 # check.sh FOLDER VERSION: follows the deployment guide and the runbook against a virtual machine.
 # This machine is the admin's, in namespaces of its own where every name leads to loopback, and so to the guest.
 # With VM_KEEP=1 a failure leaves the guest running until you interrupt it.
+# VM_STEPS names the files of steps/ to follow the installation with, such as "owner"; by default all.
 set -euo pipefail
 
 here=$(cd "$(dirname "$0")" && pwd)
@@ -137,7 +138,7 @@ exec 3>&1 >"$logs/commands.log" 2>&1 </dev/null
 trap finish EXIT
 furnish_admin
 start_guest
-for part in guide units jobs runbook local; do
+for part in guide ${VM_STEPS:-units owner jobs runbook local}; do
     # shellcheck source=/dev/null
     . "$here/steps/$part.sh"
 done

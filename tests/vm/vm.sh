@@ -20,7 +20,7 @@ here=$(cd "$(dirname "$0")" && pwd)
 cache=${VM_CACHE:-$here/../../build/vm}
 
 # The system, every library that Ogive links (the guest can fetch none), and what an operator has at hand.
-packages=(systemd systemd-sysv udev dbus linux-image-cloud-amd64 procps iproute2 util-linux
+packages=(systemd systemd-sysv udev dbus libpam-systemd linux-image-cloud-amd64 procps iproute2 util-linux
     libuv1 libprotobuf-c1 libyaml-0-2 libhwloc15 libssl3 libsqlite3-0 libjansson4 libcsv3 zlib1g libmicrohttpd12
     libzstd1 libarchive13
     libyajl2 libunistring2
