@@ -27,9 +27,9 @@ spec:
             limits: {memory: 128Mi}
           volumeMounts:
             - {name: config, mountPath: /etc/ogive, readOnly: true}
-            - {name: state, mountPath: /var/lib/ogive/cnagent}
+            - {name: state, mountPath: /var/lib/ogive}
             - {name: cgroups, mountPath: /sys/fs/cgroup, readOnly: true}
       volumes:
         - {name: config, hostPath: {path: /etc/ogive, type: Directory}}
-        - {name: state, hostPath: {path: /var/lib/ogive/cnagent, type: DirectoryOrCreate}}
+        - {name: state, hostPath: {path: /var/lib/ogive, type: DirectoryOrCreate}}
         - {name: cgroups, hostPath: {path: /sys/fs/cgroup, type: Directory}}

@@ -26,10 +26,13 @@ static int read_drain(struct api_call *c, struct error *err)
                                    {0}};
     if (api_read(c, keys, err) < 0)
         return -1;
-    if (drain_plan_complete(plan, c->query.site, err) == 0)
-        return 0;
-    api_reword(err);
-    return -1;
+    if (drain_plan_complete(plan, c->query.site, err) < 0) {
+        api_reword(err);
+        return -1;
+    }
+    /* A viewer's attempt is logged by this query. */
+    c->query = drain_query_for(plan, plan->targets.items, c->query);
+    return 0;
 }
 
 static json_t *show_drain(struct api_call *c)

@@ -700,7 +700,6 @@ components:
     offset: {name: offset, in: query, schema: {type: integer, minimum: 0}, description: Rows to skip}
     after: {name: after, in: query, schema: {type: string}, description: The `next` of the page before}
     timeout: {name: timeout, in: query, schema: {type: string, default: 10s}, description: How long the scheduler may take}
-  requestBodies:
   responses:
     Failure:
       description: >-

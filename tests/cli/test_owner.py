@@ -32,6 +32,10 @@ def host(cluster, name):
     return next(row for row in cluster.json("hosts")["hosts"] if row["host"] == name)
 
 
+def job_seen(cluster, job):
+    return cluster.json("jobs", job)["jobs"][0]
+
+
 def state_of(pid):
     return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0]
 
@@ -57,7 +61,7 @@ def test_a_pause_freezes_every_process_and_outlives_the_agent(office):
     assert here["paused"] and 7000 < here["resumes_in"] <= 7200
     assert [(row["id"], row["state"]) for row in here["jobs"]] == [(job, "frozen")]
     assert "sleep" not in json.dumps(here) and job in owner(office, "jobs")
-    until(lambda: office.json("jobs", job)["frozen"] == "paused", "the scheduler to hear")
+    until(lambda: job_seen(office, job)["frozen"] == "paused", "the scheduler to hear")
     assert "frozen, as its host's owner has paused jobs" in office.ogive("jobs", job).stdout
     assert host(office, "n1")["opens"] and "paused" in office.ogive("hosts").stdout
     assert office.json("match", "--cpu", "1", "--count", "4", status=3)["reasons"]["paused"] == 1
@@ -65,6 +69,7 @@ def test_a_pause_freezes_every_process_and_outlives_the_agent(office):
     assert owner(office, "resume") == "n1 takes work.\n"
     until(lambda: all(state_of(pid) != "T" for pid in pids), "the thaw")
     office.ogive("cancel", job)
+    office.ogive("wait", job, status=None)
 
 
 def test_a_paused_hosts_job_finishes_elsewhere_from_its_checkpoint(office):
@@ -79,7 +84,7 @@ def test_a_paused_hosts_job_finishes_elsewhere_from_its_checkpoint(office):
     owner(office, "pause")
     office.ogive("wait", job)
     owner(office, "resume")
-    first, second = office.json("jobs", job)["runs"]
+    first, second = job_seen(office, job)["runs"]
     assert (first["host"], first["cause"]) == ("n1", "moved") and second["host"] != "n1"
     assert "saved on n1 and went on" in office.ogive("logs", job).stdout
 
@@ -199,7 +204,7 @@ def test_a_drain_takes_ranges_and_times_and_its_deadline_empties_the_host(office
     api.post("drain", {"hosts": ["n1", "n[03-05]"]}, 404)
     assert len(api.post("drain", {"hosts": ["n1", "n[03-04]"], "deadline": "+1s"})["hosts"]) == 3
     office.ogive("wait", job)
-    assert [(each["host"], each["cause"]) for each in office.json("jobs", job)["runs"]][0] == ("n1", "moved")
+    assert [(each["host"], each["cause"]) for each in job_seen(office, job)["runs"]][0] == ("n1", "moved")
     until(lambda: not office.json("leases")["leases"], "the hosts to be empty")
     office.kill("local/n04/cnagent")
     partly = office.json("undrain", "n1", "n[03-04]", status=1)

@@ -269,6 +269,11 @@ static const struct answer queueing = {ITEM_IN(jobs, rows, queued_job), ITEM_IN(
 static const struct reservation_terms reservation = {0xfeedface12345678, 1728000000000, 90000, 15000, true};
 static const struct share_use share_use = {"ann@org", 12.5, 2, 0.5, 1728000000000};
 
+static const struct headroom closing = {.closes_wall_ms = 1728000001000, 1728000002000, 1728000003000};
+static const struct job frozen_job = {"job-1", .frozen = YIELD_PAUSED};
+static const struct run frozen_run = {"job-1", .ticket = {TICKET}, .place = {PLACE}, .frozen = YIELD_IO};
+static const struct answer frozen = {ITEM_IN(jobs, rows, frozen_job), ITEM_IN(jobs, runs, frozen_run)};
+
 const struct sample_message sample_messages[] = {
     {"queueing", {.answer = &queueing}},
     {"queued_hold", QUERY(.op = OP_HOLD, .requires = {REQUIRES_QUEUE}, .search = {.queued = true, true, 77})},
@@ -333,6 +338,10 @@ const struct sample_message sample_messages[] = {
     {"commit", QUERY(.op = OP_COMMIT, .ticket = &ticket, .host = "n2", ITEMS_IN(commit, members, places))},
     {"abort", QUERY(.op = OP_ABORT, .ticket = &ticket, .host = "n2", .abort.lease_too = true)},
     {"groups", QUERY(.op = OP_GROUPS, .groups.with_groups = true)},
+    {"timed_drain",
+     QUERY(.op = OP_DRAIN, .requires = {REQUIRES_DRAIN_TIMES}, .drain = {"", HOUR_MS, DAY_MS})},
+    {"closing", {.report = &(const struct report){.headroom = &closing}}},
+    {"frozen", {.answer = &frozen}},
     {"drain", QUERY(.op = OP_DRAIN, .site = "b", .host = "n2", .drain.note = "new fan")},
     {"jobs", QUERY(.op = OP_JOBS, .jobs.everyones = true, .jobs.flow = &flow, .jobs.wait_ms = 15000,
                    .jobs.seen = 12)},
@@ -404,6 +413,9 @@ static const struct service_record service_record = {
 static const struct learnt_record learnt = {"ann@org", "web", {BYTES("\x01\x00\x02")}};
 static const struct act_page act_page = {&act, 1};
 
+static const struct shadow yielded_shadow = {28799990, 60, {DEMAND}, 7};
+static const struct run_record frozen_record = {{RUN}, "0123456789abcdef", .frozen_at = 1728000001001, 90000};
+
 const struct sample_record sample_records[] = {
     {"use", {.use = &share_use}},
     {"stand_in",
@@ -428,6 +440,10 @@ const struct sample_record sample_records[] = {
     {"gpu_slots", {.gpu_slots = &slots}},
     {"gpu_order", {.gpu_order = &(const struct gpu_order){&(const struct pci_address){"0000:3b:00.0"}, 1}}},
     {"grant", {.grant = &grant}},
+    {"timed_drain", {.drain = &(const struct drain){"", 1728000001000, 1728000002000}}},
+    {"pause", {.pause = &(const struct pause){1728000001000, 1728000002000, "ann"}}},
+    {"yielded_shadow", {.shadows = &(const struct shadows){&yielded_shadow, 1}}},
+    {"frozen_run", {.run = &frozen_record}},
     {"drain", {.drain = &drain}},
     {"day", {.day = &day}},
     {"shadows", {.shadows = &shadows}},
