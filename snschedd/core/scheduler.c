@@ -10,6 +10,7 @@
 #include "snschedd/core/host_records.h"
 #include "snschedd/core/jobs/jobs.h"
 #include "snschedd/core/jobs/queue.h"
+#include "snschedd/core/jobs/reservation.h"
 #include "snschedd/core/jobs/storage.h"
 #include "snschedd/core/leases/bookings.h"
 #include "snschedd/core/leases/settle.h"
@@ -22,6 +23,7 @@
 #include "snschedd/core/services/queries.h"
 #include "snschedd/core/services/scaling.h"
 #include "snschedd/core/services/services.h"
+#include "snschedd/core/site_use.h"
 
 static void on_start(void *core, const struct boot *boot)
 {
@@ -39,6 +41,7 @@ static void on_start(void *core, const struct boot *boot)
     services_restore(s, boot->saved);
     region_members_restore(s, boot->saved);
     host_records_restore(s, boot->saved);
+    site_use_restore(s, boot->saved);
     catalog_restore(s, boot->saved);
     activity_restore(s, boot->saved);
     people_restore(s, boot);
@@ -75,6 +78,7 @@ static void on_link_up(void *core, struct link *link)
     s->table.links_changed |= relation != RELATION_CHILD;
     neighbours_link_up(s, link);
     host_records_share(s, link);
+    site_use_share(s, link);
     if (relation_takes_notices(relation)) {
         s->table.own.whole = true;
         flood_share(s, link->id);
@@ -121,6 +125,8 @@ static void on_receive(void *core, struct link *link, struct packet *packet)
             flood_hear_delta(s, link, packet->m.delta);
         else if (packet->m.relay)
             on_relay(s, link, packet->m.relay);
+        else if (packet->m.site_state && packet->m.site_state->n_uses)
+            site_use_hear(s, link, packet->m.site_state);
         else if (packet->m.site_state)
             host_records_hear(s, link, packet->m.site_state);
         else if (packet->m.query && packet->m.query->op == OP_SYNC)
@@ -191,9 +197,10 @@ static void destroy(void *core)
     VEC_FREE(&s->tasks);
     VEC_FREE(&s->storing);
     services_destroy(s->services);
+    reservation_destroy(s->queue->reservation);
+    queue_destroy(s->queue);
     jobs_destroy(s->jobs);
     file_store_destroy(s->files);
-    queue_destroy(s->queue);
     catalog_destroy(s->catalog);
     activity_destroy(s->activity);
     bookings_free(s);
@@ -202,6 +209,7 @@ static void destroy(void *core)
     map_free_all(&s->rates);
     map_free_all(&s->people);
     known_hosts_free(&s->site_state.hosts);
+    map_free_all(&s->site_uses);
     table_free(&s->table);
     VEC_FREE(&s->known_parents);
     VEC_FREE(&s->table.awaited);
@@ -231,6 +239,7 @@ struct node *scheduler_create(const struct node_settings *node, const struct sch
     s->files->list_holdings = storage_list_holdings;
     s->jobs = jobs_create();
     s->queue = queue_create();
+    s->queue->reservation = reservation_create();
     s->services = services_create();
     s->catalog = catalog_create();
     s->activity = activity_create();

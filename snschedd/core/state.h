@@ -16,7 +16,8 @@ struct scheduler {
     struct {
         struct map hosts; /* Of struct known_host. */
         int64_t sweep_at_ms;
-    } site_state; /* host_records */
+    } site_state;         /* host_records */
+    struct map site_uses; /* site_use */
 
     VEC(struct task *) tasks; /* task/task */
     size_t requests, polls;   /* clients: the queries in progress, and those that wait for news of a job. */

@@ -109,7 +109,8 @@ size_t count_records(const struct machine *m)
     size_t cursor = 0;
     /* A value on the disk starts with its key. */
     for (const struct buf *value; (value = map_next(&m->disk, &cursor));)
-        n -= strncmp(value->data, "acts/", 5) == 0 || strncmp(value->data, "host/", 5) == 0;
+        n -= strncmp(value->data, "acts/", 5) == 0 || strncmp(value->data, "host/", 5) == 0 ||
+             strncmp(value->data, "use/", 4) == 0 || strncmp(value->data, "site-use/", 9) == 0;
     return n;
 }
 

@@ -38,7 +38,7 @@ struct exchange *send_lease(struct site via, const char *id, struct request r);
 
 struct ticket ticket_named(const char *id);
 size_t count_leases(struct site via);
-/* On a scheduler's disk, but for its memory of who did what and its records of hosts. */
+/* On a scheduler's disk, but for its memory of who did and used what, and its records of hosts. */
 size_t count_records(const struct machine *m);
 struct host_row host_seen(struct site via, const char *name);
 uint32_t reason_count(const struct answer *a, const char *name);

@@ -36,8 +36,10 @@ struct backfill backfill_plan(struct capacity_part capacity, struct capacity_par
     }
     struct backfill plan = {GREATER(staying < n ? occupants[staying].left_ms : 0, earliest_ms),
                             part_less(capacity, wanted)};
+    /* One that alone keeps the request from starting will be gone by then, however long it runs. */
     for (size_t i = 0; i < n; i++)
-        if (outlasts(&occupants[i], plan.starts_in_ms))
+        if (outlasts(&occupants[i], plan.starts_in_ms) &&
+            part_covers(part_less(capacity, occupants[i].takes), wanted))
             plan.spare = part_less(plan.spare, occupants[i].takes);
     /* What the request does not ask for is in nobody's way. */
     EACH_RESOURCE (r)

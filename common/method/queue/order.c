@@ -172,9 +172,8 @@ static void drop_user(struct queue_order *o, struct order_user *u)
 
 void order_close(struct queue_order *o, struct order_class *c)
 {
-    for (size_t i = o->refused.n; i-- > 0;)
-        if (o->refused.items[i] == c)
-            VEC_REMOVE(&o->refused, i);
+    if (c->wakes)
+        VEC_DROP(&o->refused, c);
     if (o->blocked == c)
         o->blocked = NULL;
     agenda_cancel(&o->timers, &c->timer);
@@ -274,6 +273,15 @@ void order_started(struct queue_order *o, const struct order_choice *choice, int
     place_user(o, choice->class->user, now_ms);
 }
 
+/* The rest wait for their time, so that a wake has a bounded cost. */
+static void list_for_wake(struct queue_order *o, struct order_class *c)
+{
+    if (c->wakes || o->refused.n >= WOKEN_MAX)
+        return;
+    c->wakes = true;
+    VEC_PUSH(&o->refused, c);
+}
+
 void order_refused(struct queue_order *o, const struct order_choice *choice, int64_t until_ms, int64_t now_ms)
 {
     struct order_class *c = choice->class;
@@ -281,9 +289,7 @@ void order_refused(struct queue_order *o, const struct order_choice *choice, int
         o->blocked = c;
         o->blocked_after = o->arrivals;
     }
-    /* The rest wait for their time, so that a wake has a bounded cost. */
-    if (o->refused.n < WOKEN_MAX && now_ms >= c->refused_until_ms)
-        VEC_PUSH(&o->refused, c);
+    list_for_wake(o, c);
     c->refused_until_ms = until_ms;
     c->aside_until_ms = 0;
     place_class(o, c, now_ms);
@@ -291,19 +297,26 @@ void order_refused(struct queue_order *o, const struct order_choice *choice, int
 
 void order_set_aside(struct queue_order *o, struct order_class *c, int64_t until_ms, int64_t now_ms)
 {
-    if (o->blocked == c && until_ms)
+    if (o->blocked == c)
         o->blocked = NULL;
+    list_for_wake(o, c);
     c->aside_until_ms = until_ms;
+    place_class(o, c, now_ms);
+}
+
+void order_retry(struct queue_order *o, struct order_class *c, int64_t now_ms)
+{
+    c->refused_until_ms = c->aside_until_ms = 0;
     place_class(o, c, now_ms);
 }
 
 void order_wake(struct queue_order *o, int64_t now_ms)
 {
     if (o->blocked)
-        VEC_PUSH(&o->refused, o->blocked);
+        order_retry(o, o->blocked, now_ms);
     VEC_EACH (c, &o->refused) {
-        (*c)->refused_until_ms = 0;
-        place_class(o, *c, now_ms);
+        (*c)->wakes = false;
+        order_retry(o, *c, now_ms);
     }
     o->refused.n = 0;
 }
@@ -321,11 +334,6 @@ void order_ended(struct queue_order *o, const char *owner, double core_ms, int64
     o->last_core_ms = core_ms;
     place_user(o, before, now_ms);
     place_user(o, map_get(&o->users, owner), now_ms);
-}
-
-bool order_has_user(const struct queue_order *o, const char *owner)
-{
-    return map_get(&o->users, owner);
 }
 
 struct listed {

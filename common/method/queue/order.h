@@ -26,6 +26,7 @@ struct order_class {
     struct order_user *user;
     struct agenda jobs;
     int64_t refused_until_ms, aside_until_ms;
+    bool wakes; /* It is among those that order_wake() lets try again. */
     struct appointment places[ORDER_ROLE_COUNT], timer;
 };
 
@@ -64,8 +65,10 @@ void order_started(struct queue_order *o, const struct order_choice *choice, int
 /* There is no room for the class. It is tried again at `until_ms`, or after order_wake(). */
 void order_refused(struct queue_order *o, const struct order_choice *choice, int64_t until_ms,
                    int64_t now_ms);
-/* Room would not help the class, so it holds nothing up. An `until_ms` of 0 brings it back at once. */
+/* The same for a class that no ending of others' jobs would help, so that it holds nothing up meanwhile. */
 void order_set_aside(struct queue_order *o, struct order_class *c, int64_t until_ms, int64_t now_ms);
+/* The class may be tried again at once. */
+void order_retry(struct queue_order *o, struct order_class *c, int64_t now_ms);
 /* Room may have come free. */
 void order_wake(struct queue_order *o, int64_t now_ms);
 
@@ -73,7 +76,6 @@ void order_wake(struct queue_order *o, int64_t now_ms);
 void order_hold(struct queue_order *o, const char *owner, double cores, int64_t now_ms);
 /* A task of the user's has ended after so much use. */
 void order_ended(struct queue_order *o, const char *owner, double core_ms, int64_t now_ms);
-bool order_has_user(const struct queue_order *o, const char *owner);
 /* Every waiting job, in the order in which they would start if users took turns. The caller frees the list.
  */
 struct order_job **order_list(struct queue_order *o, int64_t now_ms, size_t *n);

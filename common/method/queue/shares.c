@@ -2,8 +2,6 @@
 
 #include <math.h>
 
-#include "common/base/alloc.h"
-
 #define HALF_LIFE_MS (7 * DAY_MS)
 #define AHEAD_MS HOUR_MS
 
@@ -60,35 +58,47 @@ int share_compare(const struct share_account *a, const struct share_account *b, 
     return COMPARE(first, second);
 }
 
-bool share_is_spent(const struct share_account *user, int64_t now_ms)
+struct share_use share_use_aged(struct share_use use, int64_t age_ms)
 {
-    return user->cores == 0 && used_by(user, now_ms) < 1;
-}
-
-struct share_use share_use_of(const struct share_account *user, int64_t now_ms)
-{
-    struct share_use use = {.core_hours = fmin(used_by(user, now_ms) / HOUR_MS, UINT32_MAX),
-                            .user_share = user->share,
-                            .site_share = user->site->share};
-    TEXT_COPY(use.owner, user->who);
+    use.core_hours *= kept_after(age_ms);
+    use.wall_ms = 0;
     return use;
 }
 
-void shares_restore(struct shares *s, const struct share_use *use, int64_t age_ms, int64_t now_ms)
+void shares_restore(struct shares *s, const struct share_use *use, int64_t now_ms)
 {
     struct share_account *user = shares_account(s, use->owner, now_ms);
     share_hold(user, 0, now_ms);
-    double missing = fmax(use->core_hours * HOUR_MS * kept_after(age_ms) - user->used_core_ms, 0);
+    double missing = fmax(use->core_hours * HOUR_MS - user->used_core_ms, 0);
     user->used_core_ms += missing;
     user->site->used_core_ms += missing;
     user->share = use->user_share > 0 ? use->user_share : 1;
     user->site->share = use->site_share > 0 ? use->site_share : 1;
 }
 
-void shares_forget(struct shares *s, struct share_account *user)
+share_use_list shares_collect(struct shares *s, const struct map *waiting, int64_t since_ms, int64_t now_ms)
 {
-    map_remove(&s->accounts, user->who);
-    free(user);
+    share_use_list uses = {0};
+    size_t cursor = 0;
+    for (const struct share_account *a; (a = map_next(&s->accounts, &cursor));) {
+        if (!a->site)
+            continue;
+        double used = used_by(a, now_ms);
+        bool spent = a->cores == 0 && used < 1 && !(waiting && map_get(waiting, a->who));
+        struct share_use use = {.core_hours = spent ? 0 : fmin(used / HOUR_MS, UINT32_MAX),
+                                .user_share = a->share,
+                                .site_share = a->site->share};
+        TEXT_COPY(use.owner, a->who);
+        if (spent || (used >= 1 && (a->cores > 0 || a->at_ms >= since_ms)))
+            VEC_PUSH(&uses, use);
+    }
+    VEC_EACH (use, &uses) {
+        if (use->core_hours > 0)
+            continue;
+        free(map_get(&s->accounts, use->owner));
+        map_remove(&s->accounts, use->owner);
+    }
+    return uses;
 }
 
 void shares_free(struct shares *s)

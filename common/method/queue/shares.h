@@ -3,6 +3,7 @@
 #pragma once
 
 #include "common/base/map.h"
+#include "common/base/vec.h"
 #include "common/model/queueing.h"
 
 struct share_account {
@@ -18,7 +19,7 @@ struct shares {
     struct map accounts;
 };
 
-/* It is opened with a share of 1 if need be, and lasts until shares_forget(). */
+/* It is opened with a share of 1 if need be, and lasts until shares_collect() forgets it. */
 struct share_account *shares_account(struct shares *s, const char *owner, int64_t now_ms);
 /* The user holds so many cores more from now on, or fewer. */
 void share_hold(struct share_account *user, double cores, int64_t now_ms);
@@ -27,12 +28,14 @@ void share_hold(struct share_account *user, double cores, int64_t now_ms);
 double share_standing(const struct share_account *a, int64_t now_ms);
 /* Negative if `a` goes before `b`: sites are compared first, and then users of one site. */
 int share_compare(const struct share_account *a, const struct share_account *b, int64_t now_ms);
-/* Whether the user holds nothing, and has next to no use left. */
-bool share_is_spent(const struct share_account *user, int64_t now_ms);
-struct share_use share_use_of(const struct share_account *user, int64_t now_ms);
-/* Takes a use that was true `age_ms` ago, unless the account has more already. */
-void shares_restore(struct shares *s, const struct share_use *use, int64_t age_ms, int64_t now_ms);
-void shares_forget(struct shares *s, struct share_account *user);
+/* The use as it counts `age_ms` later. */
+struct share_use share_use_aged(struct share_use use, int64_t age_ms);
+/* Takes a use, unless the account has more already. */
+void shares_restore(struct shares *s, const struct share_use *use, int64_t now_ms);
+typedef VEC(struct share_use) share_use_list;
+/* The uses that have grown since `since_ms`. A user who has next to no use left, and no `waiting` entry, is
+ * forgotten, and listed with a use of 0. `waiting` may be NULL. The caller frees the list. */
+share_use_list shares_collect(struct shares *s, const struct map *waiting, int64_t since_ms, int64_t now_ms);
 void shares_free(struct shares *s);
 
 /* What a demand counts as on a host of that size: the host's cores, times the largest part that it takes of

@@ -78,7 +78,7 @@ enum rerun round_rerun(struct round round)
 enum rerun progress_rerun_for(const struct tracked_run *r, enum cause cause)
 {
     const struct job *job = &r->job->record.job;
-    if (r->run.rerun == RERUN_ASKED)
+    if (r->run.rerun == RERUN_ASKED || cause == CAUSE_REQUEUED)
         return RERUN_ASKED;
     bool excused = (cause_is_eviction(cause) && !job->invocation.attached) ||
                    (cause == CAUSE_LOST && job->queue.idempotent);
@@ -249,8 +249,6 @@ struct job progress_row(const struct job_entry *j, struct arena *arena)
         show_task(j, &j->tasks[shown], &row, arena);
     if (!job_has_ended(row.state))
         row.ending = (struct ending){0};
-    if (j->queue_class && row.tasks[JOB_QUEUED])
-        TEXT_COPY(row.ending.note, j->queue_class->why);
     if (j->paused && row.tasks[JOB_QUEUED])
         TEXT_COPY(row.ending.note, "its scheduler lost some of its state, and is asking hosts what has run");
     return row;

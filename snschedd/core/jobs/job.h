@@ -2,6 +2,7 @@
  * follows from them, in the same way before and after a restart. */
 #pragma once
 
+#include "common/method/queue/order.h"
 #include "snschedd/core/state.h"
 
 struct lease_order;
@@ -15,6 +16,7 @@ struct tracked_run {
     int64_t ends_ms;     /* Its lease ends by this time, unless it is extended. */
     int64_t extended_ms; /* When it ends if an extension that was sent arrives. */
     unsigned failures;
+    double charged;                             /* The cores that it holds against its owner's share. */
     bool answered;                              /* Its host has answered the present poll. */
     struct stream_record *output[STREAM_COUNT]; /* Each is NULL while it is empty. */
 };
@@ -32,14 +34,16 @@ struct backlog {
     size_t bytes;
 };
 
-/* Waiting jobs of one user that ask the same of hosts, so that a refusal of one holds for them all. */
-struct queue_class {
-    struct store_key key;
-    VEC(struct job_entry *) jobs; /* Oldest first. */
-    int64_t due_ms;               /* None of them is tried before this time. */
-    unsigned window, placing;     /* How many searches it may have in progress, and how many it has. */
-    unsigned refusals;
-    char why[NOTE_SIZE]; /* The reasons of the last refusal. */
+/* A job's place among those that wait. */
+struct job_turn {
+    struct order_job order;
+    struct appointment deadline; /* When its wait runs out. */
+    uint32_t ahead;              /* The jobs before it in the queue's listing of that number. */
+    uint64_t listing;
+    bool any_smaller; /* Some run has had less CPU than it asked for. */
+
+    VEC(struct job_entry *) dependents; /* The jobs to tell of its end. Each counts as a holder. */
+    uint32_t awaited;                   /* How many jobs have it on that list. */
 };
 
 /* How a controller, such as a service, follows and directs a job of its own. All must be set. */
@@ -81,8 +85,9 @@ struct job_entry {
 
     VEC(uint32_t) waiting; /* The tasks that are in the queue, the next one last. */
     uint32_t placing;
-    struct queue_class *queue_class; /* NULL unless some are waiting. */
-    bool id_is_unused;               /* Its first lease can have the job's own id. */
+    struct queue_class *queue_class; /* NULL unless some are waiting or being placed. */
+    struct job_turn turn;
+    bool id_is_unused; /* Its first lease can have the job's own id. */
 
     uint64_t transaction; /* The last write with its record, or 0. */
     bool restored;        /* It was read from the store. */

@@ -1,9 +1,11 @@
 #include "snschedd/core/jobs/jobs.h"
 
 #include "common/model/indexes.h"
+#include "snschedd/core/jobs/dependencies.h"
 #include "snschedd/core/jobs/placer.h"
 #include "snschedd/core/jobs/recovery.h"
 #include "snschedd/core/jobs/retention.h"
+#include "snschedd/core/jobs/standings.h"
 #include "snschedd/core/jobs/steps.h"
 #include "snschedd/core/jobs/stop.h"
 #include "snschedd/core/jobs/storage.h"
@@ -26,6 +28,7 @@ static void job_free(struct job_entry *j)
     steps_free(j->steps);
     VEC_FREE(&j->changes);
     VEC_FREE(&j->waiting);
+    VEC_FREE(&j->turn.dependents);
     arena_free(&j->arena);
     free(j);
 }
@@ -46,6 +49,7 @@ static void sweep(struct scheduler *s)
             ((*j)->record.job.invocation.attached || (steps_are_missing(*j) && !progress_is_damaged(*j))))
             check_client(s, *j);
     retention_run(s);
+    standings_save(s);
     size_t kept = 0;
     VEC_EACH (j, &jobs->all) {
         if ((*j)->forgotten && !(*j)->holders)
@@ -63,7 +67,10 @@ int64_t jobs_run(struct scheduler *s)
         return NEVER;
     if (s->node->now_ms >= s->jobs->sweep_ms)
         sweep(s);
+    dependencies_run(s);
     int64_t queue_ms = placer_run(s), desk_ms = job_waiters_run(s);
+    if (s->jobs->ended.n)
+        return s->node->now_ms;
     return LESSER(s->jobs->sweep_ms, LESSER(queue_ms, desk_ms));
 }
 
@@ -134,6 +141,7 @@ static void resume(struct scheduler *s, struct job_entry *j, bool recovering)
     if (!j->paused)
         job_table_queue_all(s, j);
     job_table_note_change(s, j, NULL);
+    dependencies_watch(s, j);
 }
 
 /* A run of the first release does not say how large its job is. Only a plain job's lease has the job's own
@@ -153,6 +161,7 @@ static struct run with_source(const struct saved *saved, struct run run)
 void jobs_restore(struct scheduler *s, const struct boot *boot)
 {
     bool recovering = recovery_is_due(boot);
+    standings_restore(s, boot->saved);
     SCOPED(vec_free) VEC(const struct record *) records = {0};
     VEC_EACH (item, &boot->saved->records)
         if (item->record.job || item->record.run || item->record.steps)
@@ -210,6 +219,8 @@ void jobs_destroy(struct jobs *jobs)
     map_free(&jobs->crowded);
     recovery_destroy(jobs->recovery);
     VEC_FREE(&jobs->all);
+    VEC_FREE(&jobs->ended);
+    map_free(&jobs->possible);
     VEC_FREE(&jobs->unstarted);
     VEC_FREE(&jobs->waiters);
     free(jobs);

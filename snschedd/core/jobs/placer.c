@@ -4,25 +4,27 @@
 
 #include "common/model/indexes.h"
 #include "common/model/reasons.h"
-#include "snschedd/core/jobs/order.h"
 #include "snschedd/core/jobs/queue.h"
+#include "snschedd/core/jobs/refusals.h"
+#include "snschedd/core/jobs/reservation.h"
+#include "snschedd/core/jobs/standings.h"
 #include "snschedd/core/jobs/steps.h"
 #include "snschedd/core/jobs/table.h"
 #include "snschedd/core/jobs/waiters.h"
 #include "snschedd/core/leases/lease.h"
 #include "snschedd/core/task/ask.h"
 
-#define FIRST_PAUSE_MS 250
-#define LONGEST_PAUSE_MS (5 * SECOND_MS)
-
-enum { WINDOW_MAX = 16, REFUSAL_GAP_MS = 4, REFUSAL_BURST = 64 };
+enum { PLACING_MAX = 64, WINDOW_MAX = 16, REFUSAL_GAP_MS = 4, REFUSAL_BURST = 64 };
 
 /* One search for a lease, for one task of a job. */
 struct attempt {
     struct job_entry *job;
     uint32_t index;
-    struct queue_class *queue_class; /* NULL for a job that does not wait. */
-    uint64_t endings;                /* The queue's count when the search began. */
+    struct order_choice choice; /* It has no class for a job that does not wait. */
+    bool leads;                 /* Later jobs wait for its answer. */
+    double reckoned;            /* The cores that its owner is taken to hold until that comes. */
+    double weight;              /* What the lease counts as on one host, as a site has said; or 0. */
+    uint64_t wakes;             /* The queue's count when the search began. */
 };
 
 static void give_back(struct scheduler *s, const struct task *granted, const struct answer *a)
@@ -46,16 +48,19 @@ static void take_lease(struct scheduler *s, const struct task *t, const struct a
                       .implementation = t->request.demand.implementation,
                       .source = {job_table_own_source(s), j->record.job.first_index, j->record.job.array},
                       .started_wall_ms = scheduler_wall_ms(s),
+                      .weight = attempt->weight,
                       .files.output_stored = true};
     TEXT_COPY(run.job, j->record.job.id);
     if (!j->transaction)
         job_table_save(s, j);
     for (; run.rank < a->placement.n_places; run.rank++) {
+        const struct demand *granted = &a->leases.rows[run.rank].demand;
         run.place = a->placement.places[run.rank];
+        run.cpu = granted->amounts.of[RESOURCE_CPU];
+        run.cpu_asked = granted->cpu_asked;
         struct tracked_run *r = job_table_add_run(j, &run);
         r->heard_ms = s->node->now_ms;
-        r->ends_ms = s->node->now_ms +
-                     LESSER(t->request.demand.duration_ms, a->leases.rows[run.rank].demand.duration_ms);
+        r->ends_ms = s->node->now_ms + LESSER(t->request.demand.duration_ms, granted->duration_ms);
         VEC_PUSH(&s->jobs->unstarted, (struct unstarted){r, job_table_save_run(s, r)});
         j->holders++;
         job_table_note_change(s, j, r);
@@ -63,42 +68,45 @@ static void take_lease(struct scheduler *s, const struct task *t, const struct a
     progress_judge(j, attempt->index);
 }
 
-/* Closes the jobs that have waited too long, and returns when the next will have. A job's wait counts only
- * while none of its tasks runs. */
-static int64_t end_waits(struct scheduler *s, struct queue_class *qc)
+static void take_refusal(struct scheduler *s, const struct attempt *attempt, const struct answer *a)
 {
-    int64_t next_ms = NEVER;
-    for (size_t i = qc->jobs.n; i-- > 0;) {
-        struct job_entry *j = qc->jobs.items[i];
-        int64_t left_ms = j->waits_from_ms + j->record.job.wait_ms - s->node->now_ms;
-        /* A scheduler that has just restarted has yet to hear of the sites. */
-        bool blind = j->restored && !table_is_warm(s);
-        if (j->tally[JOB_RUNNING] || j->placing || blind)
-            continue;
-        if (left_ms > 0)
-            next_ms = LESSER(next_ms, s->node->now_ms + left_ms);
-        else
-            job_table_close(s, j, ending_of(CAUSE_WAIT_OVER, "%s", qc->why), false);
-    }
-    return next_ms;
-}
-
-static void take_refusal(struct scheduler *s, const struct task *t, const struct answer *a)
-{
-    const struct attempt *attempt = t->context;
+    struct queue *q = s->queue;
     struct job_entry *j = attempt->job;
-    struct queue_class *qc = attempt->queue_class;
-    int64_t pause_ms = LESSER((int64_t)FIRST_PAUSE_MS << LESSER(qc->refusals, 8), LONGEST_PAUSE_MS);
-    bool woken = attempt->endings != s->queue->endings;
-    refusal_describe(a, qc->why);
+    struct queue_class *qc = j->queue_class;
+    bool woken = attempt->wakes != q->wakes;
+    refusals_hear(qc, a);
     if (j->hooks)
         j->hooks->refused(s, j->controller, qc->why);
     qc->window = 1;
     qc->refusals += !woken;
-    bucket_take(&s->queue->refusals, s->node->now_ms, REFUSAL_GAP_MS, REFUSAL_BURST);
-    queue_add(s, j, attempt->index);
-    int64_t wait_over_ms = woken ? 0 : end_waits(s, qc);
-    qc->due_ms = LESSER(s->node->now_ms + pause_ms, wait_over_ms);
+    bucket_take(&q->refusals, s->node->now_ms, REFUSAL_GAP_MS, REFUSAL_BURST);
+    refusals_hold_back(s, &attempt->choice);
+    if (q->order.blocked == &qc->order && attempt->choice.role == ORDER_FIRST) {
+        q->window = 1;
+        reservation_want(s, j, attempt->choice.out_of_turn);
+    }
+    if (woken)
+        refusals_outdate(s);
+}
+
+static void take_grant(struct scheduler *s, const struct attempt *attempt)
+{
+    struct queue *q = s->queue;
+    struct job_entry *j = attempt->job;
+    struct queue_class *qc = j->queue_class;
+    if (attempt->leads)
+        q->window = LESSER(q->window + 1, PLACING_MAX);
+    order_started(&q->order, &attempt->choice, s->node->now_ms);
+    order_retry(&q->order, &qc->order, s->node->now_ms);
+    /* What came free for it may do for others too. */
+    if (qc->why[0])
+        refusals_outdate(s);
+    qc->window = j->record.job.checks ? 1 : LESSER(qc->window + 1, WINDOW_MAX);
+    qc->refusals = 0;
+    qc->why[0] = '\0';
+    /* Its next task has not waited long. */
+    order_remove(&q->order, &j->turn.order, s->node->now_ms);
+    j->turn.order.since_ms = s->node->now_ms;
 }
 
 /* A job that its user may know of is closed rather than forgotten. */
@@ -112,39 +120,62 @@ static void turn_down(struct scheduler *s, struct job_entry *j, const struct ans
         job_waiters_refuse(s, j, *a);
 }
 
+/* Returns whether the class was refused, and not only one host of the task's. */
+static bool put_back(struct scheduler *s, const struct attempt *attempt, const struct answer *a)
+{
+    struct job_entry *j = attempt->job;
+    bool narrow = steps_place(j, attempt->index) || (j->hooks && j->hooks->widen_search(j->controller));
+    j->tasks[attempt->index].left_lane |= narrow;
+    queue_add(s, j, attempt->index);
+    if (narrow)
+        order_retry(&s->queue->order, attempt->choice.class, s->node->now_ms);
+    else
+        take_refusal(s, attempt, a);
+    return !narrow;
+}
+
+/* The search counts as the job's until the end, which keeps the job's class. */
 static void placed(struct task *t, const struct answer *a)
 {
     struct scheduler *s = t->scheduler;
+    struct queue *q = s->queue;
     const struct attempt *attempt = t->context;
     struct job_entry *j = attempt->job;
-    struct queue_class *qc = attempt->queue_class;
+    struct queue_class *qc = (struct queue_class *)attempt->choice.class;
     bool granted =
         a->outcome == OUTCOME_DONE && a->placement.n_places && a->leases.n_rows == a->placement.n_places;
-    j->holders--;
-    j->placing--;
-    s->queue->placing--;
-    s->queue->due_ms = 0;
+    q->placing--;
+    q->leading -= attempt->leads;
+    q->due_ms = 0;
+    if (attempt->reckoned > 0)
+        order_hold(&q->order, j->record.job.owner, -attempt->reckoned, s->node->now_ms);
     if (granted && j->tasks[attempt->index].state == JOB_QUEUED)
         take_lease(s, t, a);
     else if (granted)
         give_back(s, t, a);
-    if (qc)
-        qc->placing--;
-    if (qc && granted) {
-        qc->window = j->record.job.checks ? 1 : LESSER(qc->window + 1, WINDOW_MAX);
-        qc->refusals = 0;
-    } else if (qc && steps_place(j, attempt->index)) {
-        j->tasks[attempt->index].left_lane = true;
-        queue_add(s, j, attempt->index);
-    } else if (qc && j->hooks && j->hooks->widen_search(j->controller)) {
-        queue_add(s, j, attempt->index);
-    } else if (qc) {
-        take_refusal(s, t, a);
-    } else if (!granted && !j->record.closed.cause) {
+    bool refused = qc && !granted && put_back(s, attempt, a);
+    if (qc && granted)
+        take_grant(s, attempt);
+    if (!qc && !granted && !j->record.closed.cause)
         turn_down(s, j, a);
-    }
     for (uint32_t i = job_size(&j->record.job); !qc && granted && i-- > 1;)
         queue_add(s, j, i);
+    if (qc)
+        qc->placing--;
+    j->holders--;
+    j->placing--;
+    if (refused && attempt->wakes == q->wakes && j->waiting.n)
+        refusals_end_waits(s, j);
+    else
+        queue_update(s, j);
+}
+
+static void hear_terms(struct task *t, const char *site, const struct share_terms *terms, bool granted)
+{
+    struct attempt *attempt = t->context;
+    standings_hear(t->scheduler, t->ticket.owner, site, terms);
+    if (granted)
+        attempt->weight = terms->cores;
 }
 
 static void keep_to_host(struct lease_order *order, const struct place *place)
@@ -162,13 +193,20 @@ static void keep_to_host(struct lease_order *order, const struct place *place)
 }
 
 /* Every search is under an id that nobody has used, so none has to look for an earlier one. */
-static void place(struct scheduler *s, struct job_entry *j, uint32_t index, struct queue_class *qc)
+static void place(struct scheduler *s, struct attempt attempt)
 {
+    struct job_entry *j = attempt.job;
     const struct job *job = &j->record.job;
+    uint32_t index = attempt.index;
+    bool waits = attempt.choice.class, is_first = waits && attempt.choice.role == ORDER_FIRST;
     struct lease_order order = {.user = j->record.user,
                                 .request = job->request,
                                 .requires = invocation_requirements(&job->invocation),
-                                .terse = qc != NULL,
+                                .terse = waits,
+                                .terms = {.queued = waits && !job->checks,
+                                          .trims = !job->checks && !job->request.timing.deadline_ms,
+                                          .reserved = is_first ? reservation_id(s) : 0},
+                                .hear_terms = hear_terms,
                                 .aged_ms = GREATER(scheduler_wall_ms(s) - job->submitted_wall_ms, 0)};
     TEXT_COPY(order.site, job->site);
     TEXT_COPY(order.ticket.owner, job->owner);
@@ -183,37 +221,85 @@ static void place(struct scheduler *s, struct job_entry *j, uint32_t index, stru
     j->holders++;
     j->placing++;
     s->queue->placing++;
-    if (qc)
-        qc->placing++;
-    struct attempt attempt = {j, index, qc, s->queue->endings};
+    attempt.wakes = s->queue->wakes;
     lease_obtain(s, &order, placed, alloc_copy(&attempt, sizeof attempt));
 }
 
 void placer_place_now(struct scheduler *s, struct job_entry *j)
 {
-    place(s, j, 0, NULL);
+    place(s, (struct attempt){.job = j});
+}
+
+/* A class that was blocked is likely to be so still, and has its reservation, so others need not wait for its
+ * answer. Any other that has not been refused is likely to start, so its owner is charged meanwhile. */
+static void try_choice(struct scheduler *s, const struct order_choice *choice)
+{
+    struct queue *q = s->queue;
+    struct job_entry *j = queue_job_of(choice->job);
+    struct queue_class *qc = j->queue_class;
+    struct attempt attempt = {.job = j, .index = j->waiting.items[--j->waiting.n], .choice = *choice};
+    if (j->tasks[attempt.index].state == JOB_QUEUED) {
+        bool again = q->order.blocked == choice->class;
+        attempt.leads = choice->role == ORDER_FIRST && !again;
+        attempt.reckoned = qc->refusals ? 0 : qc->order.cores;
+        q->leading += attempt.leads;
+        q->led_ms = attempt.leads ? s->node->now_ms : q->led_ms;
+        qc->placing++;
+        qc->asked_ms = s->node->now_ms;
+        if (again)
+            refusals_hold_back(s, choice);
+        if (attempt.reckoned > 0)
+            order_hold(&q->order, qc->owner, attempt.reckoned, s->node->now_ms);
+        place(s, attempt);
+    }
+    queue_update(s, j);
+}
+
+/* Searches that ran side by side would race for the same room, so a job waits for the answers to those before
+ * it, unless they have lately been granted. */
+static int64_t held_until_ms(const struct scheduler *s, const struct order_choice *choice)
+{
+    const struct queue *q = s->queue;
+    const struct queue_class *qc = (const struct queue_class *)choice->class;
+    bool first = choice->role == ORDER_FIRST;
+    int64_t until_ms = first ? 0 : reservation_settles_ms(s);
+    if (q->leading >= (first ? q->window : 1))
+        until_ms = GREATER(until_ms, q->led_ms + QUEUE_PATIENCE_MS);
+    return qc->placing >= qc->window ? GREATER(until_ms, qc->asked_ms + QUEUE_PATIENCE_MS) : until_ms;
+}
+
+static int64_t take_turns(struct scheduler *s)
+{
+    struct queue *q = s->queue;
+    int64_t now_ms = s->node->now_ms;
+    for (struct order_choice choice; q->placing < PLACING_MAX;) {
+        if (!(choice = order_next(&q->order, now_ms)).job)
+            return order_due_ms(&q->order);
+        const struct queue_class *qc = (const struct queue_class *)choice.class;
+        int64_t until_ms = held_until_ms(s, &choice);
+        if (now_ms < until_ms)
+            return until_ms;
+        if (qc->placing >= qc->window && q->order.blocked == choice.class)
+            order_refused(&q->order, &choice, now_ms + QUEUE_RETRY_MS, now_ms);
+        else if (qc->placing >= qc->window)
+            order_set_aside(&q->order, choice.class, now_ms + QUEUE_RETRY_MS, now_ms);
+        else if (!refusals_skip(s, &choice))
+            try_choice(s, &choice);
+    }
+    return NEVER;
 }
 
 int64_t placer_run(struct scheduler *s)
 {
     struct queue *q = s->queue;
     int64_t now_ms = s->node->now_ms;
+    if (now_ms >= q->wake_ms)
+        queue_wake(s);
     int64_t due_ms = GREATER(q->due_ms, bucket_ready_at(&q->refusals, REFUSAL_GAP_MS, REFUSAL_BURST));
-    if (now_ms < due_ms)
-        return due_ms;
-    queue_drop_empty_classes(q);
-    if (s->node->store_failure.text[0])
-        return q->due_ms = now_ms + SECOND_MS;
-    struct queue_order order = queue_order(q, now_ms);
-    q->turn = order.turn;
-    q->due_ms = order.due_ms;
-    VEC_EACH (each, &order.jobs) {
-        struct job_entry *j = *each;
-        struct queue_class *qc = j->queue_class;
-        uint32_t index = queue_take(j);
-        if (j->tasks[index].state == JOB_QUEUED)
-            place(s, j, index, qc);
+    if (now_ms >= due_ms) {
+        q->due_ms = due_ms = s->node->store_failure.text[0] ? now_ms + SECOND_MS : take_turns(s);
+        if (!q->order.blocked && !q->leading)
+            reservation_give_up(s);
     }
-    VEC_FREE(&order.jobs);
-    return q->due_ms;
+    return LESSER(due_ms, q->wake_ms);
 }

@@ -3,11 +3,14 @@
 #include <signal.h>
 
 #include "common/model/indexes.h"
+#include "snschedd/core/jobs/dependencies.h"
 #include "snschedd/core/jobs/file_queries.h"
 #include "snschedd/core/jobs/placer.h"
 #include "snschedd/core/jobs/queue.h"
+#include "snschedd/core/jobs/requeue.h"
 #include "snschedd/core/jobs/steps.h"
 #include "snschedd/core/jobs/stop.h"
+#include "snschedd/core/jobs/survey.h"
 #include "snschedd/core/jobs/table.h"
 #include "snschedd/core/jobs/waiters.h"
 #include "snschedd/core/task/ask.h"
@@ -48,13 +51,14 @@ static struct job_entry *take_job(struct task *t, const struct job *job)
     record.job.submitted_wall_ms = scheduler_wall_ms(s);
     struct job_entry *j = job_table_add(s, &record);
     j->id_is_unused = t->q->fresh && !job->array;
-    if (!job->wait_ms && !job->steps_digest) {
+    if (!job->wait_ms && !job->steps_digest && !job->queue.n_after) {
         placer_place_now(s, j);
         return j;
     }
     job_table_save(s, j);
     for (uint32_t i = job_size(job); !job->steps_digest && i-- > 0;)
         queue_add(s, j, i);
+    dependencies_watch(s, j);
     return j;
 }
 
@@ -93,6 +97,8 @@ static void take_submission(struct task *t)
     } else if (j && job_digest(&job) != job_digest(&j->record.job)) {
         task_finish(
             t, answer_blocked(OBSTACLE_ID_TAKEN, "the id %s is that of another job; choose another", job.id));
+    } else if (!j && dependencies_check(s, &job, &err) < 0) {
+        task_finish(t, answer_blocked(OBSTACLE_UNKNOWN_NAME, "%s", err.text));
     } else if ((!j && check_backlog(s, &job, &err) < 0) ||
                ((!j || (steps && steps_are_missing(j))) && check_backlog_bytes(s, job.owner, &err) < 0)) {
         task_finish(t, answer_blocked(OBSTACLE_LIMIT, "%s", err.text));
@@ -107,9 +113,14 @@ static void take_submission(struct task *t)
     }
 }
 
-void submit_start(struct task *t)
+static void check_files(struct task *t)
 {
     submit_check_files(t, take_submission);
+}
+
+void submit_start(struct task *t)
+{
+    survey_job(t, check_files);
 }
 
 /* Finishes the task if there is none. */
@@ -207,6 +218,49 @@ void cancel_start(struct task *t)
         job_waiters_add(t, j, task_time_left(t));
     else
         finish_with_job(t, j);
+}
+
+/* The answer waits until the change to the job, which may be NULL, is stored. */
+static void finish_with_count(struct task *t, struct job_entry *j, uint32_t count)
+{
+    if (!count) {
+        task_finish(t, (struct answer){.outcome = OUTCOME_DONE});
+        return;
+    }
+    task_reply(t, (struct answer){.more = true, .queue.count = count});
+    job_waiters_add(t, j, task_time_left(t));
+}
+
+void cancel_all_start(struct task *t)
+{
+    struct job_entry *last = NULL;
+    uint32_t count = 0;
+    VEC_EACH (j, &t->scheduler->jobs->all) {
+        if (job_has_ended(progress_state(*j)) || (*j)->hooks ||
+            !text_equal((*j)->record.job.owner, t->ticket.owner))
+            continue;
+        last = *j;
+        job_table_close(t->scheduler, last,
+                        ending_of(CAUSE_CANCELLED, "by %s", identity_owner(&t->user).text), true);
+        count++;
+    }
+    finish_with_count(t, last, count);
+}
+
+void requeue_start(struct task *t)
+{
+    struct job_entry *j = job_named(t);
+    struct error err;
+    if (!j)
+        return;
+    if (t->q->requeue.failed && !j->tally[JOB_FAILED] && !j->tally[JOB_CANCELLED])
+        finish_with_count(t, j, 0);
+    else if (requeue_check(j, &err) < 0)
+        task_finish(t, answer_of(OUTCOME_REFUSED, "%s", err.text));
+    else if (t->scheduler->node->store_failure.text[0])
+        task_finish(t, answer_unstorable(t->scheduler));
+    else
+        finish_with_count(t, j, requeue_tasks(t->scheduler, j, t->q->requeue.failed));
 }
 
 static void hear_flow(struct task *t, size_t index, const struct answer *a)

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "common/base/fair.h"
+#include "snschedd/core/jobs/steps.h"
 #include "snschedd/core/jobs/storage.h"
 #include "snschedd/core/jobs/table.h"
 
@@ -66,8 +67,8 @@ void retention_run(struct scheduler *s)
         if (j->forgotten || !job_has_ended(progress_state(j)))
             continue;
         int64_t since_ms = scheduler_wall_ms(s) - progress_ended_wall_ms(j);
-        size_t runs =
-            GREATER(j->n_runs, job_size(&j->record.job) / TASKS_PER_RUN + 1) + j->arena.used / BYTES_PER_RUN;
+        size_t runs = GREATER(j->n_runs, job_size(&j->record.job) / TASKS_PER_RUN + 1) +
+                      (j->arena.used + steps_bytes(j)) / BYTES_PER_RUN;
         if (since_ms >= s->settings.jobs_keep_ms) {
             job_table_forget(s, j);
             continue;

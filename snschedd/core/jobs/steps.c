@@ -168,6 +168,7 @@ static void add_to_lane(struct scheduler *s, struct job_entry *j, const struct s
     struct lane_state *lane = &steps->lanes.items[step->lane];
     lane->place = &step->place;
     lane->ms_per_work = step->ms_per_work;
+    e->lane = 0;
     if (job_has_ended(e->state))
         return;
     if (e->runs.n) {
@@ -180,10 +181,19 @@ static void add_to_lane(struct scheduler *s, struct job_entry *j, const struct s
     }
 }
 
+static void free_lanes(struct steps *steps)
+{
+    VEC_EACH (lane, &steps->lanes)
+        VEC_FREE(&lane->left);
+    VEC_FREE(&steps->lanes);
+    steps->behind = NULL;
+}
+
 void steps_start(struct scheduler *s, struct job_entry *j)
 {
     if (steps_are_missing(j) || j->paused)
         return;
+    free_lanes(j->steps);
     SCOPED(vec_free) VEC(const struct step *) order = {0};
     VEC_EACH (step, &j->steps->all)
         VEC_PUSH(&order, step);
@@ -244,9 +254,7 @@ void steps_free(struct steps *steps)
 {
     if (!steps)
         return;
-    VEC_EACH (lane, &steps->lanes)
-        VEC_FREE(&lane->left);
-    VEC_FREE(&steps->lanes);
+    free_lanes(steps);
     VEC_FREE(&steps->all);
     arena_free(&steps->arena);
     VEC_FREE(&steps->page_starts);

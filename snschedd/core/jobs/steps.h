@@ -12,7 +12,8 @@ int steps_check(const struct job *job, const struct job_entry *j, const struct s
 bool steps_add(struct scheduler *s, struct job_entry *j, const struct step_page *page);
 /* `j` is NULL if the page's job is gone. */
 void steps_restore(struct scheduler *s, struct job_entry *j, const struct step_page *page);
-/* Queues the first task of each lane, once all steps have come. */
+/* Queues the first task of each lane, once all steps have come, or when a batch that has ended is requeued.
+ */
 void steps_start(struct scheduler *s, struct job_entry *j);
 void steps_note_end(struct scheduler *s, struct job_entry *j, uint32_t index);
 /* The host to try first, or NULL. */
@@ -23,6 +24,6 @@ struct invocation steps_invocation(const struct job_entry *j, const struct invoc
 /* The task's own inputs, if it has any. */
 struct blob_ref steps_inputs(const struct job_entry *j, uint32_t index);
 size_t steps_bytes(const struct job_entry *j);
-/* Drops them from memory and from the store, once no task will start again. */
+/* Drops them from memory and from the store, once no task can start again. */
 void steps_drop(struct scheduler *s, struct job_entry *j);
 void steps_free(struct steps *steps);

@@ -84,9 +84,15 @@ void job_table_note_change(struct scheduler *s, struct job_entry *j, struct trac
         r->change = j->changes.n;
     VEC_PUSH(&j->changes, r);
     bool ended = job_has_ended(progress_state(j));
-    /* Steps name their inputs, which are kept for as long as the job is. */
-    if (ended && !j->record.job.invocation.files.has_step_inputs)
+    /* Steps are kept while they name inputs, or tasks that did not succeed and can be requeued. */
+    if (ended && !j->record.job.invocation.files.has_step_inputs &&
+        (progress_state(j) == JOB_DONE || steps_are_missing(j)))
         steps_drop(s, j);
+    if (ended && j->turn.dependents.n) {
+        VEC_PUSH(&s->jobs->ended, j);
+        j->holders++;
+    }
+    queue_note_change(s, j, r);
     count_backlog(s, j, !j->forgotten && !ended);
     if (j->hooks)
         j->hooks->changed(s, j->controller);
@@ -117,7 +123,7 @@ void job_table_close(struct scheduler *s, struct job_entry *j, struct ending why
     }
     j->record.stopping |= stopping;
     job_table_save(s, j);
-    queue_remove(j);
+    queue_remove(s, j);
     for (uint32_t i = 0; i < job_size(&j->record.job); i++) {
         VEC_EACH (r, &j->tasks[i].runs)
             if (stopping)

@@ -22,6 +22,9 @@ struct jobs {
     VEC(struct unstarted) unstarted;
     VEC(struct waiter) waiters;
     int64_t waiters_due_ms;
+    VEC(struct job_entry *) ended; /* Those whose dependents have yet to be told. Each counts as a holder. */
+    struct map possible;           /* The requests that surveys have found hosts for since `possible_ms`. */
+    int64_t possible_ms;
     struct recovery *recovery; /* NULL unless it is recovering from damage. */
 };
 

@@ -1,5 +1,6 @@
 #include "snschedd/core/jobs/waiters.h"
 
+#include "snschedd/core/jobs/status.h"
 #include "snschedd/core/jobs/table.h"
 
 struct waiter {
@@ -17,7 +18,9 @@ static uint64_t version_of(const struct scheduler *s, const struct job_entry *j)
 struct job job_row_for(const struct task *t, const struct job_entry *j, struct arena *arena)
 {
     struct job row = progress_row(j, arena);
+    status_describe(t->scheduler, j, t->q->op == OP_JOBS, &row, arena);
     if (!task_may_see(t, row.owner)) {
+        row.queue.name[0] = '\0';
         row.invocation = (struct invocation){0};
         row.ending.note[0] = '\0';
     }

@@ -260,6 +260,7 @@ void lease_obtain(struct scheduler *s, const struct lease_order *order, reply_fn
     search_attach(t);
     t->search->terse = order->terse;
     t->search->aged_ms = order->aged_ms;
+    t->search->hear_terms = order->hear_terms;
     t->search->arena = order->arena;
     t->ticket = order->ticket;
     t->request = order->request;
@@ -269,7 +270,8 @@ void lease_obtain(struct scheduler *s, const struct lease_order *order, reply_fn
     struct query q = {.op = OP_LEASE,
                       .requires.known = order->requires,
                       .request = arena_copy(arena, &order->request, sizeof order->request),
-                      .fresh = true};
+                      .fresh = true,
+                      .search = order->terms};
     TEXT_COPY(q.site, order->site);
     task_set_query(t, arena_copy(arena, &q, sizeof q), done);
     task_pause(t, 0, lease_start);

@@ -13,6 +13,10 @@ struct lease_order {
     unsigned requires;    /* Of enum requirement. */
     bool terse;      /* The caller will try again, so a refusal comes at once and without a counter-offer. */
     int64_t aged_ms; /* How much of the request's deadline has passed already. */
+    struct search_query terms; /* How hosts are to take it, but for how many are wanted. */
+    /* Hears what each site says that the lease counts as. `granted` is whether the site holds a host for it.
+     */
+    void (*hear_terms)(struct task *t, const char *site, const struct share_terms *terms, bool granted);
     struct arena arena; /* It holds what was added to the request. lease_obtain() takes it over. */
 };
 

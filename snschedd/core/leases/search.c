@@ -51,10 +51,13 @@ static bool is_worth_asking(const struct target *target)
 
 void search_rank(struct task *t)
 {
+    struct request least = t->request;
+    if (t->q->search.trims)
+        least.demand.amounts.of[RESOURCE_CPU] = demand_least_cpu(&least.demand);
     task_target(t, t->q->site);
     VEC_EACH (target, &t->targets) {
         const struct entry *e = table_find(&t->scheduler->table, &target->gateway);
-        target->prospect = types_prospect(e, &t->request);
+        target->prospect = types_prospect(e, &least);
         target->sequence = e->notice->sequence;
     }
     VEC_SORT(&t->targets, best_first);
@@ -99,6 +102,8 @@ static void hear(struct task *t, size_t index, const struct answer *a)
     }
     if (t->q->op != OP_MATCH)
         types_pass(t->scheduler, &target->gateway, target->sequence, &t->request, a->placement.n_places);
+    if (a->queue.share_terms && t->search->hear_terms)
+        t->search->hear_terms(t, target->gateway.site, a->queue.share_terms, a->placement.n_places > 0);
     reasons_add_from(&t->reasons, a);
     t->contended |= a->placement.contended;
 }

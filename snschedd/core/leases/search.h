@@ -16,6 +16,7 @@ struct host_search {
     /* These come from a struct lease_order, and are zero for a client's request. */
     bool terse;
     int64_t aged_ms;
+    void (*hear_terms)(struct task *t, const char *site, const struct share_terms *terms, bool granted);
     struct arena arena;
 };
 
