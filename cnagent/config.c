@@ -24,7 +24,7 @@ static const struct config_key keys[] = {
     {"slot", AT(slot_ms), parse_period, "1m", "The unit of history; a replay uses its trace's",
      .fixed = true},
     {"confidence", AT(core.confidence), parse_share, "95%", .help = "The share of leases that must be kept"},
-    {"max_lease", AT(core.max_lease_ms), parse_period, "7d", .help = "The longest lease or renewal"},
+    {"max_lease", AT(core.max_lease_ms), parse_period, "7d", .help = "The longest lease, renewal or job"},
     {"quote_method", AT(core.method), parse_quote_method, "calibrated", .help = "How quotes are made"},
     {"reserve.cpu", RESERVE(RESOURCE_CPU), parse_cpu, "0", .help = "Cores never to offer"},
     {"reserve.memory", RESERVE(RESOURCE_MEMORY), parse_bytes, "0", .help = "Memory never to offer"},

@@ -3,6 +3,7 @@
 #include "common/daemon/shell/cadence.h"
 #include "common/daemon/shell/daemon.h"
 #include "common/daemon/shell/weights.h"
+#include "common/os/decimal.h"
 #include "gnaggd/core/gateway.h"
 
 enum { GROUPS_LIMIT = 200 };
@@ -11,6 +12,7 @@ struct gateway_config {
     struct daemon_config daemon;
     struct gateway_settings core;
     LIST(struct quota) quotas;
+    LIST(struct share_row) shares;
     const char *weights;
 };
 
@@ -20,6 +22,22 @@ static int parse_who(const char *text, void *out, struct error *err)
     if (!everyone && (strchr(text, '@') ? owner_check : name_check)(text, err) < 0)
         return error_wrap(err, "write USER@SITE, SITE, \"*@*\" or \"*\"");
     text_copy(out, OWNER_SIZE, text);
+    return 0;
+}
+
+static int parse_share_row(const char *text, void *out, struct error *err)
+{
+    struct share_row *row = out;
+    size_t length = strcspn(text, "=");
+    struct phrase who = phrase_of("%.*s", (int)length, text);
+    if (!text[length] || (strchr(who.text, '@') ? owner_check : name_check)(who.text, err) < 0)
+        return error_set(err, "write each as USER@SITE: NUMBER or SITE: NUMBER");
+    struct decimal number;
+    const char *end = decimal_scan(text + length + 1, &number);
+    if (!end || *end || number.mark == ',' || number.value < 0.001 || number.value > 1e6)
+        return error_set(err, "the share of %s must be a number from 0.001 to 1000000", who.text);
+    TEXT_COPY(row->who, who.text);
+    row->share = number.value;
     return 0;
 }
 
@@ -65,6 +83,8 @@ static const struct config_key keys[] = {
     {"quotas", CONFIG_ITEMS(CONFIG_ROWS, struct gateway_config, quotas), .more = quota_keys,
      .blank = &unlimited,
      .help = "List of {who, cpu, memory, disk, network, gpus, leases}: the most to hold here"},
+    {"shares", CONFIG_ITEMS(CONFIG_MAP, struct gateway_config, shares), parse_share_row,
+     .help = "Map from USER@SITE or SITE to its share of the queue; the others have 1"},
     {0},
 };
 
@@ -97,6 +117,8 @@ static int prepare(void *context, struct setup *s, struct error *err)
     c->core.access = s->access;
     c->core.quotas = c->quotas.items;
     c->core.n_quotas = c->quotas.n;
+    c->core.shares = c->shares.items;
+    c->core.n_shares = c->shares.n;
     list_foreign_sites(s, &c->core);
     s->core = &c->core;
     if (weights_read(c->weights, &s->file.arena, &c->core.weights, err) < 0)

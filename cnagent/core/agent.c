@@ -8,6 +8,7 @@
 #include "cnagent/core/lifecycle.h"
 #include "cnagent/core/owner.h"
 #include "cnagent/core/pressure.h"
+#include "cnagent/core/queueing.h"
 #include "cnagent/core/respond.h"
 #include "cnagent/core/serve.h"
 #include "cnagent/core/yielding.h"
@@ -216,6 +217,7 @@ static void on_sample(void *core, const void *input)
     struct amounts lasting = free_without(
         a, s, amounts_add(holders_use(a, s, false), s->recorded ? (struct amounts){0} : by_jobs));
     a->host.background = free_without(a, s, holders_use(a, s, true));
+    queueing_sample(&a->host, lasting, s->total, weight_ms);
     a->host.measured = false;
     a->host.recorded = s->recorded;
     if (s->fitted)

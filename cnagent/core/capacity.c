@@ -12,7 +12,9 @@ enum { STALE_SAMPLES = 5, STALE_MS = 5000, LOWEST_PERCENT = 50 };
 struct claims {
     VEC(struct demand) demands;
     struct holdings held;
-    uint64_t tokens; /* Millicores that only stand in for leases with deadlines. */
+    uint64_t owed;     /* Millicores that jobs asked for, and do not have. */
+    bool without_jobs; /* The quote is that of the host as it would be if no job ran. */
+    uint64_t tokens;   /* Millicores that only stand in for leases with deadlines. */
 };
 
 /* A lease and its renewal take the larger of each amount, not the sum. */
@@ -33,6 +35,7 @@ static void add_claim(const struct capacity *cap, const struct entry *e, bool fo
         d.amounts = amounts_less(d.amounts, renewed->grant.lease.demand.amounts);
     if (lease->state == LEASE_ACTIVE)
         d.duration_ms = GREATER(e->grant.ends_at - host_now(cap->host), 1);
+    claims->owed += renewed ? 0 : less_or_zero(d.cpu_asked, d.amounts.of[RESOURCE_CPU]);
     VEC_PUSH(&claims->demands, d);
     claims->held.amounts = amounts_add(claims->held.amounts, d.amounts);
     claims->held.gpu_mask |= lease->place.gpu_mask;
@@ -113,6 +116,8 @@ static struct room room_for(const struct capacity *cap, const struct claims *cla
 {
     static const struct error_table none;
     struct quote_host host = capacity_quote_host(cap);
+    if (claims->without_jobs)
+        host.now = cap->host->without_jobs;
     struct admission admission = {
         .quoter = cap->quoter,
         .host = &host,
@@ -127,6 +132,14 @@ static struct room room_for(const struct capacity *cap, const struct claims *cla
 struct amounts capacity_if_empty(const struct capacity *cap, const struct demand *d)
 {
     return room_for(cap, &(struct claims){0}, d).left;
+}
+
+struct amounts capacity_without_jobs(const struct capacity *cap, const struct demand *d)
+{
+    struct amounts room = room_for(cap, &(struct claims){.without_jobs = true}, d).left;
+    uint64_t safe = less_or_zero(cap->host->without_jobs.of[RESOURCE_MEMORY], host_memory_floor(cap->host));
+    room.of[RESOURCE_MEMORY] = LESSER(room.of[RESOURCE_MEMORY], safe);
+    return room;
 }
 
 const char *capacity_denied(const struct capacity *cap, const struct query *q, enum purpose purpose)
@@ -175,6 +188,9 @@ struct assessment capacity_assess(const struct capacity *cap, const struct reque
     result.room.proven &= gpus.proven;
     VEC_FREE(&claims.demands);
     result.room.held.of[RESOURCE_CPU] = less_or_zero(result.room.held.of[RESOURCE_CPU], claims.tokens);
+    /* Jobs that have less CPU than they asked for get it back before anyone else gets any. */
+    if (!renewed)
+        result.room.left.of[RESOURCE_CPU] = less_or_zero(result.room.left.of[RESOURCE_CPU], claims.owed);
     if (timed)
         result.bid = schedule_bid(cap->schedule, r, result.room.left.of[RESOURCE_CPU], with_holds);
     /* Memory that would get a job evicted is of no use to it. */

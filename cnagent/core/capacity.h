@@ -40,6 +40,8 @@ const char *capacity_denied(const struct capacity *cap, const struct query *q, e
 struct quote_host capacity_quote_host(const struct capacity *cap);
 /* What the host could grant of `d` if it had no leases. */
 struct amounts capacity_if_empty(const struct capacity *cap, const struct demand *d);
+/* What it could grant of `d` to a job if it had no leases, and their jobs had stopped. */
+struct amounts capacity_without_jobs(const struct capacity *cap, const struct demand *d);
 struct assessment capacity_assess(const struct capacity *cap, const struct request *r,
                                   const struct ticket *except, bool with_holds);
 /* Returns whether there is anything to offer. */

@@ -28,9 +28,11 @@ struct local_host {
     int64_t sampled_at; /* -1 before the first sample. */
     struct amounts total;
     struct amounts background; /* What is free now, with holders' use put back as far as their leases go. */
-    struct hardware fitted;    /* The watts that were last measured. */
-    bool measured;             /* The last sample had CPU or memory. */
-    bool recorded;             /* The last sample came from a trace. */
+    struct amounts
+        without_jobs; /* What would be free if no job ran. Its CPU falls slowly, as samples are noisy. */
+    struct hardware fitted; /* The watts that were last measured. */
+    bool measured;          /* The last sample had CPU or memory. */
+    bool recorded;          /* The last sample came from a trace. */
 
     struct owner_state owner;
     bool drained;       /* The drain has begun. */

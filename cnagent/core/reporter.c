@@ -168,6 +168,7 @@ static void report_changes(struct reporter *rep)
 
     struct inventory inventory = rep->host->settings.inventory;
     struct hardware *hardware = &inventory.hardware;
+    inventory.max_lease_ms = rep->host->settings.max_lease_ms;
     if (rep->host->fitted.watts_fitted)
         hardware_complete(hardware, &rep->host->fitted);
     if (first || !amounts_equal(sent->total, rep->host->total) || sent->idle_watts != hardware->idle_watts ||

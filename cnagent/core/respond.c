@@ -81,7 +81,9 @@ static void respond_with_run(struct agent *a, struct reply_to to, const struct h
     const struct entry *lease = ledger_find(&a->ledger, &run.ticket, LEASE_ACTIVE);
     run.age_ms = GREATER(agent_now(a) - r->record.started_at, 0);
     run.left_ms = lease ? GREATER(lease->grant.ends_at - agent_now(a), 0) : 0;
-    run.longest_ms = a->host.settings.max_lease_ms;
+    run.longest_ms = runs_longest_ms(&a->runs, r);
+    run.cpu = leased_cpu(a, r);
+    run.cpu_asked = lease ? lease->grant.lease.demand.cpu_asked : 0;
     struct pulse pulse = r->check_result ? replica_pulse(a, r) : (struct pulse){.port = 0};
     respond(a, to,
             (struct answer){.outcome = OUTCOME_DONE,

@@ -161,10 +161,18 @@ void runs_follow_lease(struct runs *runs, const struct ticket *t)
     }
     struct run_order order = runs_order(r, ORDER_AMEND);
     order.amounts = lease->grant.lease.demand.amounts;
+    uint64_t asked = lease->grant.lease.demand.cpu_asked;
     if (!order.amounts.of[RESOURCE_CPU])
-        order.amounts.of[RESOURCE_CPU] = r->spare_cpu;
+        order.amounts.of[RESOURCE_CPU] =
+            asked && (!r->spare_cpu || asked < r->spare_cpu) ? asked : r->spare_cpu;
     order.deadline_ms = lease->grant.ends_at - runs->host->timeline.offset_ms;
     runs_give(runs, order);
+}
+
+int64_t runs_longest_ms(const struct runs *runs, const struct hosted_run *r)
+{
+    int64_t age_ms = r->check_result ? 0 : GREATER(host_now(runs->host) - r->record.started_at, 0);
+    return GREATER(runs->host->settings.max_lease_ms - age_ms, 0);
 }
 
 void runs_record_end(struct runs *runs, struct hosted_run *r, struct ending ending, uint64_t kept_bytes)

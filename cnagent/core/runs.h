@@ -55,6 +55,9 @@ struct hosted_run *runs_find(const struct runs *runs, const struct ticket *t);
 /* Returns the transaction. */
 uint64_t runs_save(struct runs *runs, const struct hosted_run *r);
 void runs_record_end(struct runs *runs, struct hosted_run *r, struct ending ending, uint64_t kept_bytes);
+/* The longest term that it can get now. `max_lease` bounds the whole of a job, but only each term of a
+ * replica. */
+int64_t runs_longest_ms(const struct runs *runs, const struct hosted_run *r);
 /* Notes what each run uses, and returns the sum. */
 struct amounts runs_sample(struct runs *runs, const struct sample *s, int64_t weight_ms);
 /* Removes the output, and later the records, of runs that ended too long ago. */

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "cnagent/core/grants.h"
+#include "cnagent/core/queueing.h"
 #include "cnagent/core/respond.h"
 #include "cnagent/core/serve_runs.h"
 
@@ -15,11 +16,17 @@ static void accept_at(struct agent *a, struct reply_to to, struct place place)
             (struct answer){.outcome = OUTCOME_DONE, .placement.places = &place, .placement.n_places = 1});
 }
 
+/* Whether only holds are in the way of a new lease. */
+static bool is_contended(const struct agent *a, const struct query *q)
+{
+    return !queueing_assess(a, q->request, &q->search, false, NULL).refusal;
+}
+
 static void serve_match(struct agent *a, struct reply_to to, const struct query *q)
 {
-    struct assessment now = capacity_assess(&a->capacity, q->request, NULL, true);
+    struct assessment now = queueing_assess(a, q->request, &q->search, true, NULL);
     if (now.refusal)
-        respond_refusal(a, to, now.refusal, !capacity_assess(&a->capacity, q->request, NULL, false).refusal);
+        respond_refusal(a, to, now.refusal, is_contended(a, q));
     else
         accept_at(a, to, (struct place){.proven = now.room.proven});
 }
@@ -43,11 +50,19 @@ static bool cgroup_taken(const struct agent *a, const struct query *q)
     return false;
 }
 
+static bool is_reserved(const struct agent *a, const struct query *q, const struct offer *offer)
+{
+    struct request offered = *q->request;
+    offered.demand = offer->demand;
+    const char *refusal = queueing_assess(a, &offered, &q->search, true, NULL).refusal;
+    return refusal && text_equal(refusal, "reserved");
+}
+
 static void serve_offer(struct agent *a, struct reply_to to, const struct query *q)
 {
     struct offer offer;
     bool any = !cgroup_taken(a, q) && !capacity_denied(&a->capacity, q, q->request->purpose) &&
-               capacity_offer(&a->capacity, q->request, &offer);
+               capacity_offer(&a->capacity, q->request, &offer) && !is_reserved(a, q, &offer);
     respond(a, to,
             (struct answer){.outcome = OUTCOME_DONE, .placement.offers = &offer, .placement.n_offers = any});
 }
@@ -60,9 +75,9 @@ static bool only_shrinks(const struct agent *a, const struct entry *lease, const
     return demand_within(d, &promised);
 }
 
-static void hold(struct agent *a, struct reply_to to, const struct query *q, const struct assessment *now)
+static void hold(struct agent *a, struct reply_to to, const struct query *q, struct demand d,
+                 const struct assessment *now)
 {
-    struct demand d = q->request->demand;
     enum purpose purpose = q->ticket->term ? PURPOSE_LEASE : q->request->purpose;
     if (purpose == PURPOSE_OPEN_JOB)
         d.duration_ms = LESSER(d.duration_ms, host_longest_lease_ms(&a->host));
@@ -88,12 +103,21 @@ static void serve_hold(struct agent *a, struct reply_to to, const struct query *
         respond_refusal(a, to, "timed", false);
     } else if (cgroup_taken(a, q)) {
         respond_refusal(a, to, "cgroup", false);
+    } else if (!renewed) {
+        struct demand granted;
+        struct assessment now = queueing_assess(a, q->request, &q->search, true, &granted);
+        if (now.refusal)
+            respond_refusal(a, to, now.refusal, is_contended(a, q));
+        else
+            hold(a, to, q, granted, &now);
     } else {
+        struct demand d = q->request->demand;
         struct assessment now = capacity_assess(&a->capacity, q->request, t, true);
-        if (now.refusal && !(renewed && only_shrinks(a, renewed, &q->request->demand)))
+        d.cpu_asked = 0;
+        if (now.refusal && !only_shrinks(a, renewed, &d))
             respond_refusal(a, to, now.refusal, !capacity_assess(&a->capacity, q->request, t, false).refusal);
         else
-            hold(a, to, q, &now);
+            hold(a, to, q, d, &now);
     }
 }
 
@@ -186,14 +210,14 @@ static void serve_recall(struct agent *a, struct reply_to to, const struct query
 
 static void serve_bid(struct agent *a, struct reply_to to, const struct query *q)
 {
-    struct assessment now = capacity_assess(&a->capacity, q->request, NULL, true);
+    struct assessment now = queueing_assess(a, q->request, &q->search, true, NULL);
     const char *barred = capacity_denied(&a->capacity, q, q->request->purpose),
                *refusal = barred ? barred : now.refusal;
     struct proposal p = {.place.proven = now.room.proven, .candidate_bid.bid = now.bid};
     p.candidate_bid.bid.fits = !refusal;
     TEXT_COPY(p.refusal, refusal ? refusal : "");
     host_fill_place(&a->host, &p.place);
-    bool contended = refusal && !barred && !capacity_assess(&a->capacity, q->request, NULL, false).refusal;
+    bool contended = refusal && !barred && is_contended(a, q);
     respond(a, to,
             (struct answer){.outcome = OUTCOME_DONE,
                             .placement.contended = contended,
@@ -245,7 +269,7 @@ static void serve_drain(struct agent *a, struct reply_to to, const struct query 
 
 static void serve_explain(struct agent *a, struct reply_to to, const struct query *q)
 {
-    struct assessment now = capacity_assess(&a->capacity, q->request, NULL, true);
+    struct assessment now = queueing_assess(a, q->request, &(struct search_query){0}, true, NULL);
     struct explanation e = {
         .background = a->host.background,
         .quote = now.room.quote,
@@ -299,7 +323,7 @@ void serve_query(struct agent *a, link_id link, struct packet *packet)
         [OP_RECALL] = serve_recall,   [OP_DRAIN] = serve_drain,   [OP_UNDRAIN] = serve_drain,
         [OP_EXPLAIN] = serve_explain, [OP_EXPORT] = serve_export, [OP_READ] = serve_flow,
         [OP_FEED] = serve_flow,       [OP_BID] = serve_bid,       [OP_TRANSFER] = serve_transfer,
-        [OP_RESIZE] = serve_resize,
+        [OP_RESIZE] = serve_resize,   [OP_WHEN] = serve_when,     [OP_RESERVE] = serve_reserve,
     };
     const struct query *q = packet->m.query;
     struct reply_to to = {link, q->call, q->op, a->host.node->now_ms};

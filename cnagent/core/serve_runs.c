@@ -6,8 +6,9 @@
 
 enum { POLLS_MAX = 4, READERS_MAX = 4096 };
 
-/* A running job's lease is extended whatever the quote, so that a worse quote does not end it. Only the
- * end of the opening hours and a drain with a time do. */
+/* A worse quote does not end a job: only the end of the opening hours, a drain with a time, and max_lease do.
+ * But CPU that the host would refuse a new job is not promised to this one, which goes on with idle CPU until
+ * a later quote has room. A replica keeps its CPU. */
 static void extend(struct agent *a, const struct hosted_run *r, int64_t until_age_ms)
 {
     const struct entry *lease = ledger_find(&a->ledger, &r->record.run.ticket, LEASE_ACTIVE);
@@ -18,12 +19,18 @@ static void extend(struct agent *a, const struct hosted_run *r, int64_t until_ag
     struct ticket next = lease->grant.lease.ticket;
     struct request wanted = {.demand = lease->grant.lease.demand, .count = 1};
     wanted.demand.duration_ms =
-        LESSER(r->record.started_at + until_age_ms - agent_now(a), a->host.settings.max_lease_ms);
+        LESSER(r->record.started_at + until_age_ms - agent_now(a), runs_longest_ms(&a->runs, r));
     wanted.demand.duration_ms = LESSER(wanted.demand.duration_ms, host_renews_until(&a->host) - agent_now(a));
     if (agent_now(a) + wanted.demand.duration_ms <= lease->grant.ends_at)
         return;
     next.term++;
+    uint64_t *cpu = &wanted.demand.amounts.of[RESOURCE_CPU], asked = GREATER(*cpu, wanted.demand.cpu_asked);
+    *cpu = asked;
     struct assessment now = capacity_assess(&a->capacity, &wanted, &next, true);
+    uint64_t left = now.room.left.of[RESOURCE_CPU];
+    if (left < asked && !r->check_result)
+        *cpu = left >= demand_least_cpu(&wanted.demand) ? left : 0;
+    wanted.demand.cpu_asked = *cpu < asked ? asked : 0;
     struct entry *hold = grants_hold(a, &next, &wanted.demand, "", PURPOSE_OPEN_JOB, now.room.proven);
     grants_commit(a, hold, lease->grant.members, lease->grant.n_members);
 }

@@ -1,6 +1,7 @@
 /* state.h: the agent's core as a whole. Each member has a module of its own, which knows only the members
  * above it. The modules that include this header handle events, and call one another only in this order:
- * agent, serve, serve_runs, lifecycle, launch, recover, respond, yielding, pressure, idle, grants. */
+ * agent, serve, serve_runs, lifecycle, launch, recover, queueing, respond, yielding, pressure, idle, grants.
+ */
 #pragma once
 
 #include "cnagent/core/reporter.h"
@@ -10,6 +11,14 @@ struct pending_answer {
     uint64_t transaction;
     struct reply_to to;
     struct ticket ticket;
+};
+
+/* Room that is kept for a scheduler's first job. */
+struct kept_room {
+    struct reservation_terms terms;
+    struct demand demand;
+    uint32_t count;
+    int64_t starts_at, until_at;
 };
 
 struct agent {
@@ -23,6 +32,7 @@ struct agent {
     struct shadow_quotes shadows;
     struct reporter reporter;
 
+    struct kept_room reservation; /* queueing */
     VEC(struct pending_answer) pending;
     struct map readers; /* Each READ and FEED that the runner is working on, by its token. */
     uint64_t last_token;

@@ -24,6 +24,9 @@ static inline double demand_rho(const struct demand *d)
     return d->rho > 0 ? d->rho : 1;
 }
 
+/* A queued job without CPU starts only where this many millicores are idle. */
+enum { IDLE_CPU_LEAST = 100 };
+
 /* The least CPU with which a task starts. */
 static inline uint64_t demand_least_cpu(const struct demand *d)
 {

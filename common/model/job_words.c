@@ -45,6 +45,9 @@ struct sentence tell_ending(const struct ending *e, const struct place *place)
 
 struct phrase tell_less_cpu(uint64_t cpu, uint64_t asked)
 {
+    if (cpu <= 1)
+        return phrase_of("runs on idle CPU, as its host no longer promises the %s core%s asked for",
+                         format_cpu(asked).text, asked == 1000 ? "" : "s");
     return phrase_of("has a smaller lease, of %s cores in place of %s", format_cpu(cpu).text,
                      format_cpu(asked).text);
 }

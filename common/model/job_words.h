@@ -12,7 +12,7 @@ struct sentence tell_ending(const struct ending *e, const struct place *place);
 /* How it ended, or why it waits; otherwise "". */
 struct sentence tell_job(const struct job *job);
 struct sentence tell_run(const struct run *run);
-/* "has a lease of 0.96 cores, not 1" */
+/* "has a smaller lease, of 0.96 cores in place of 1" */
 struct phrase tell_less_cpu(uint64_t cpu, uint64_t asked);
 struct phrase tell_dropped(enum stream s, uint64_t bytes);
 struct phrase tell_line_cut(void);

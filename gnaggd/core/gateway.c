@@ -6,7 +6,7 @@
 #include "common/daemon/node/health.h"
 #include "gnaggd/core/members.h"
 #include "gnaggd/core/serve.h"
-#include "gnaggd/core/task.h"
+#include "gnaggd/core/turns.h"
 
 /* The site's promises: leases, and shadows. */
 struct promises {
@@ -185,6 +185,8 @@ static void on_receive(void *core, struct link *link, struct packet *packet)
         members_report(g, link->data, packet->m.report);
     else if (link->peer.role == ROLE_SCHEDULER && packet->m.relay)
         serve_relay(g, link, packet);
+    else if (link->peer.role == ROLE_SCHEDULER && packet->m.site_state && packet->m.site_state->n_uses)
+        turns_restore(g, packet->m.site_state);
     else if (link->peer.role == ROLE_SCHEDULER && packet->m.site_state)
         site_state_hear(&g->site, packet->m.site_state);
     else if (link->peer.role == ROLE_SCHEDULER)
@@ -215,7 +217,9 @@ static int64_t on_tick(void *core)
     int64_t sweep_ms = members_sweep(g), regroup_ms = announcer_regroup(&g->announcer);
     int64_t announce_ms = announcer_run(&g->announcer), pool_ms = pool_run(&g->error_pool),
             site_ms = site_state_run(&g->site);
-    return LESSER(LESSER(LESSER(sweep_ms, site_ms), pool_ms), LESSER(regroup_ms, announce_ms));
+    int64_t turns_ms = turns_run(g);
+    return LESSER(LESSER(LESSER(sweep_ms, site_ms), LESSER(pool_ms, turns_ms)),
+                  LESSER(regroup_ms, announce_ms));
 }
 
 static void destroy(void *core)
@@ -224,6 +228,7 @@ static void destroy(void *core)
     while (g->tasks.n)
         task_end(g->tasks.items[0]);
     VEC_FREE(&g->tasks);
+    turns_free(&g->turns);
     learned_destroy(g->learned);
     announcer_free(&g->announcer);
     site_state_free(&g->site);

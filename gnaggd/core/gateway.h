@@ -16,6 +16,12 @@ struct quota {
     uint32_t gpus, leases;  /* UINT32_MAX where there is no limit. */
 };
 
+/* How much of a contended site a user or a site is to get, against the others. One without a row has 1. */
+struct share_row {
+    char who[OWNER_SIZE]; /* USER@SITE or SITE. */
+    double share;
+};
+
 /* Pointers are borrowed until the next EVENT_RELOAD, whose input is one of these, has been taken. */
 struct gateway_settings {
     const struct signer *signer;
@@ -27,6 +33,8 @@ struct gateway_settings {
     int64_t forget_after_ms; /* From lost to unlisted. */
     const struct quota *quotas;
     size_t n_quotas;
+    const struct share_row *shares;
+    size_t n_shares;
     const struct name *foreign_sites; /* Those of other organisations. */
     size_t n_foreign_sites;
     const char *weights; /* The checked text of a weight file; NULL for those that are built in. */

@@ -7,6 +7,22 @@ bool host_serves(const struct host *h)
     return h->state == HOST_UP && !h->headroom.closed[0];
 }
 
+const char *host_unfit(const struct host *h, const struct request *r)
+{
+    const struct inventory *inventory = &h->inventory;
+    struct amounts least = r->demand.amounts;
+    least.of[RESOURCE_CPU] = demand_least_cpu(&r->demand);
+    if (!request_selects(r, h->name, inventory->labels, inventory->n_labels))
+        return "label";
+    if (!inventory->jobs)
+        return "no_jobs";
+    if (!amounts_cover(inventory->total, least) || inventory->gpus < r->demand.gpus)
+        return "too_small";
+    bool too_long = inventory->max_lease_ms && r->purpose == PURPOSE_JOB &&
+                    r->demand.duration_ms > inventory->max_lease_ms;
+    return too_long ? "duration" : NULL;
+}
+
 struct policy_host host_view(const struct host *h)
 {
     struct policy_host view = {.total = h->inventory.total,

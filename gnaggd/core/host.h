@@ -9,6 +9,7 @@ struct known_lease {
     int64_t until_ms;
     struct host *host;
     int64_t heard_ms;
+    double weight; /* The cores that it counts as against its owner's share. */
 };
 
 typedef VEC(struct known_lease *) lease_list;
@@ -20,6 +21,16 @@ struct sustained {
 };
 
 enum { SUSTAINED_KEPT = 7 }; /* By whole percent, so that 90, 95, 99 and 100 each have their own. */
+
+/* What queues have asked of a host. Schedulers are known by a digest of their identity. */
+struct host_turn {
+    uint64_t counted_cpu; /* What its leases take, with a core for each job that has none. */
+    uint64_t called;      /* The scheduler that has been called to take room that came free. */
+    char called_for[OWNER_SIZE];
+    int64_t freed_ms, called_until_ms;
+    uint64_t reservation; /* The last that was passed on. */
+    int64_t reserved_since_wall_ms;
+};
 
 struct host {
     char name[NAME_SIZE];
@@ -47,6 +58,7 @@ struct host {
     struct vitals vitals;
     lease_list leases;
     uint32_t holds;
+    struct host_turn turn;
     bool has_holdings; /* In its last record. */
     uint32_t group;
     struct summary_entry *summary_entry; /* NULL until its first report. */
@@ -59,6 +71,8 @@ bool host_take_audit(struct host *h, const struct audit *audit);
 void host_destroy(struct host *h);
 
 bool host_serves(const struct host *h);
+/* Why the host could not hold the request even if it were empty and open, or NULL. */
+const char *host_unfit(const struct host *h, const struct request *r);
 struct hist host_hist(const struct host *h, enum resource r);
 /* As a policy sees it: net of the holds that are on their way. */
 struct policy_host host_view(const struct host *h);

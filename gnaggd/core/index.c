@@ -18,6 +18,11 @@ static void account(struct index *x, const struct known_lease *k, int sign)
     if (k->lease.state == LEASE_HELD)
         k->host->holds += (uint32_t)sign;
     struct usage usage = usage_of_lease(&k->lease);
+    if (!lease_has_ended(k->lease.state))
+        k->host->turn.counted_cpu += usage.amounts.of[RESOURCE_CPU] * (uint64_t)sign;
+    if (k->lease.state == LEASE_ACTIVE)
+        share_hold(shares_account(&x->shares, k->lease.ticket.owner, x->node->now_ms), sign * k->weight,
+                   x->node->now_ms);
     if (usage.leases)
         quota_charge(x->quotas, CHARGE_HELD, k->lease.ticket.owner, usage, sign);
     if (usage.leases && k->lease.idle_ms)
@@ -63,7 +68,8 @@ void index_update_lease(struct index *x, struct host *h, const struct lease *lea
     if (lease->state == LEASE_GONE || h->leases.n >= PER_HOST_MAX)
         return;
     k = alloc_array(1, sizeof *k);
-    *k = (struct known_lease){*lease, x->node->now_ms + lease->left_ms, h, x->node->now_ms};
+    *k = (struct known_lease){*lease, x->node->now_ms + lease->left_ms, h, x->node->now_ms,
+                              share_dominant_cores(&lease->demand, h->inventory.total, h->inventory.gpus)};
     /* A host speaks only for itself. */
     TEXT_COPY(k->lease.place.site, x->node->settings.self.site);
     TEXT_COPY(k->lease.place.host, h->name);
@@ -220,4 +226,5 @@ void index_free(struct index *x)
     ranking_free(&x->ranking);
     map_free(&x->by_name);
     map_free(&x->leases_by_id);
+    shares_free(&x->shares);
 }

@@ -2,6 +2,7 @@
  * leases. Only a host changes a lease. */
 #pragma once
 
+#include "common/method/queue/shares.h"
 #include "gnaggd/core/host.h"
 #include "gnaggd/core/quota.h"
 #include "gnaggd/core/ranking.h"
@@ -9,7 +10,8 @@
 struct index {
     struct node *node;
     const struct gateway_settings *settings;
-    struct quotas *quotas; /* Leases are charged to it. */
+    struct quotas *quotas; /* Leases are charged to it, */
+    struct shares shares;  /* and to their owners' shares. */
     struct map by_name;
     VEC(struct host *) hosts;
     struct ranking_tree ranking;

@@ -1,5 +1,7 @@
 #include "gnaggd/core/members.h"
 
+#include "gnaggd/core/turns.h"
+
 enum { SWEEP_MS = 1000 };
 
 static void mark_silent(struct gateway *g, struct host *h)
@@ -62,9 +64,12 @@ void members_report(struct gateway *g, struct host *h, const struct report *r)
     bool more_broken = r->audit && host_take_audit(h, r->audit);
     if (r->leases_reset)
         index_clear_leases(&g->index, h);
-    for (size_t i = 0; i < r->n_leases; i++)
-        index_update_lease(&g->index, h, &r->leases[i]);
     host_take_report(h, r);
+    bool freed = !served;
+    for (size_t i = 0; i < r->n_leases; i++) {
+        index_update_lease(&g->index, h, &r->leases[i]);
+        freed |= lease_has_ended(r->leases[i].state) && r->leases[i].state != LEASE_GONE;
+    }
     g->announcer.regrouper.wanted |= r->n_shapes || r->errors || r->n_leases;
 
     const char *why = NULL;
@@ -85,6 +90,8 @@ void members_report(struct gateway *g, struct host *h, const struct report *r)
     if (r->audit || r->leases_reset || r->n_leases)
         records_note(&g->records, h, more_broken);
     announcer_host_changed(&g->announcer, h, why);
+    if (freed && host_serves(h))
+        turns_note_room(g, h);
 }
 
 /* Returns whether to forget it. */

@@ -131,7 +131,8 @@ void propose_start(struct gateway *g, struct requester *requester)
     if (g->index.hosts.n <= WAVE)
         open.demand =
             (struct demand){.availability = open.demand.availability, .duration_ms = open.demand.duration_ms};
-    if (quota_allows(&g->quotas, identity_owner(q->user).text, usage_of(&q->request->demand), true))
+    if (quota_allows(&g->quotas, identity_owner(q->user).text,
+                     usage_of(&q->request->demand, q->request->purpose), true))
         shortlist_complete(&g->index, &open, &policy_spread, &c->list);
     else
         reasons_add(&c->list.reasons, "quota", g->announcer.hosts);

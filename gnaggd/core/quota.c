@@ -26,16 +26,19 @@ static void charge(struct quotas *q, const char *who, enum charge kind, struct u
     }
 }
 
-struct usage usage_of(const struct demand *d)
+struct usage usage_of(const struct demand *d, bool for_job)
 {
-    return (struct usage){d->amounts, d->gpus, 1};
+    struct usage u = {d->amounts, d->gpus, 1};
+    if (for_job)
+        u.amounts.of[RESOURCE_CPU] = demand_counted_cpu(d);
+    return u;
 }
 
 struct usage usage_of_lease(const struct lease *lease)
 {
     struct usage growth = {lease->growth, lease->gpu_growth, 0};
     if (!lease_has_ended(lease->state))
-        return usage_add(usage_of(&lease->demand), growth);
+        return usage_add(usage_of(&lease->demand, lease->for_job), growth);
     growth.leases = !usage_is_zero(&growth);
     return growth;
 }

@@ -24,7 +24,8 @@ struct quotas {
     bool asked_changed; /* The schedulers have yet to hear of a change to what is asked for. */
 };
 
-struct usage usage_of(const struct demand *d);
+/* A job counts with the CPU that it asked for, and without any as a core. */
+struct usage usage_of(const struct demand *d, bool for_job);
 struct usage usage_add(struct usage a, struct usage b);
 bool usage_is_zero(const struct usage *u);
 /* With what a renewal that is being held would add. Without one, a lease that has ended takes nothing. */

@@ -104,7 +104,7 @@ static void stamp(struct records *rec, struct host_record *r)
 
 void records_pass_on(struct records *rec, link_id scheduler, struct site_state state)
 {
-    if ((state.n_hosts || state.asked) && keeps_site_state(node_link(rec->node, scheduler)))
+    if ((state.n_hosts || state.asked || state.n_uses) && keeps_site_state(node_link(rec->node, scheduler)))
         node_send(rec->node, scheduler, &(struct message){.site_state = &state});
 }
 

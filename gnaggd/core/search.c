@@ -1,5 +1,7 @@
 #include "gnaggd/core/search.h"
 
+#include "gnaggd/core/turns.h"
+
 /* The first waves ask only as many hosts as are still wanted, which is nearly always enough. */
 enum { NARROW_WAVES = 2, FIRST_WIDE_WAVE = 8, WIDEST_WAVE = 1024, SHORTEST_WAIT_MS = 20 };
 
@@ -79,8 +81,8 @@ static void take_yes(struct search *s, struct candidate *c, const struct answer 
         quota_charge(&s->task.gateway->quotas, CHARGE_ASKED, s->owner, s->each, -1);
     }
     if (a->placement.n_offers &&
-        quota_allows(&s->task.gateway->quotas, s->owner, usage_of(&a->placement.offers[0].demand), false) >
-            s->offers.n) {
+        quota_allows(&s->task.gateway->quotas, s->owner,
+                     usage_of(&a->placement.offers[0].demand, s->q->request->purpose), false) > s->offers.n) {
         VEC_PUSH(&s->offers, a->placement.offers[0]);
         TEXT_COPY(s->offers.items[s->offers.n - 1].site, c->place.site);
         if (!quota_allows(&s->task.gateway->quotas, s->owner, s->each, false))
@@ -134,7 +136,10 @@ static void finish(struct search *s)
     struct gateway *g = s->task.gateway;
     account_for_unlisted(s);
     SCOPED(vec_free) VEC(struct place) places = {0};
+    const struct host *taken = NULL;
     VEC_EACH (c, &s->list.candidates) {
+        if (c->state == CANDIDATE_TAKEN && !taken)
+            taken = map_get(&g->index.by_name, c->place.host);
         if (c->state == CANDIDATE_TAKEN)
             VEC_PUSH(&places, c->place);
         else if (c->state != CANDIDATE_REFUSED)
@@ -151,8 +156,10 @@ static void finish(struct search *s)
             places.n = 0;
         }
     }
+    struct share_terms terms = turns_terms(g, s->q, taken);
     struct answer a = {
         .outcome = OUTCOME_DONE,
+        .queue.share_terms = s->q->op == OP_HOLD && s->q->request->purpose ? &terms : NULL,
         .placement.places = places.items,
         .placement.n_places = places.n,
         .placement.reasons = s->list.reasons.items,
@@ -163,6 +170,8 @@ static void finish(struct search *s)
     };
     TEXT_COPY(a.text, s->text);
     requester_reply(g, &s->task.requester, a);
+    if (s->q->search.reserved)
+        turns_note_search(g, &s->task.requester);
     task_end(&s->task);
 }
 
@@ -223,6 +232,12 @@ static void synced(void *context, size_t index, struct packet *packet)
     advance(s);
 }
 
+static const char *out_of_turn(const void *context, const struct host *h)
+{
+    const struct search *s = context;
+    return turns_is_anothers(s->task.gateway, h, &s->task.requester) ? "turn" : NULL;
+}
+
 void search_start(struct gateway *g, struct requester *requester)
 {
     const struct query *q = requester->query->m.query;
@@ -235,7 +250,10 @@ void search_start(struct gateway *g, struct requester *requester)
     struct search *s = alloc_array(1, sizeof *s);
     task_begin(g, &s->task, requester, destroy);
     s->q = q;
-    s->each = usage_of(&q->request->demand);
+    s->each = usage_of(&q->request->demand, q->request->purpose);
+    s->list.terms = q->search;
+    s->list.objection = q->search.queued ? out_of_turn : NULL;
+    s->list.context = s;
     s->policy = policy;
     s->deadline_ms = g->node->now_ms + q->budget_ms;
     TEXT_COPY(s->owner, identity_owner(q->user).text);

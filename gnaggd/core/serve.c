@@ -5,8 +5,10 @@
 
 #include "gnaggd/core/listings.h"
 #include "gnaggd/core/members.h"
+#include "gnaggd/core/openings.h"
 #include "gnaggd/core/propose.h"
 #include "gnaggd/core/search.h"
+#include "gnaggd/core/turns.h"
 
 enum { WINDOW_CALLS = 1 << 15, WINDOWS_MAX = 1 << 16, TASKS_MAX = 1 << 17 };
 
@@ -82,7 +84,7 @@ static struct usage growth_by(const struct gateway *g, const struct host *h, con
             return (struct usage){amounts_less(d->amounts, renewed->demand.amounts),
                                   less_or_zero(d->gpus, renewed->demand.gpus), 0};
     }
-    return usage_of(d);
+    return usage_of(d, q->request->purpose);
 }
 
 static void refuse_for_quota(struct gateway *g, struct requester *requester, bool contended)
@@ -162,6 +164,16 @@ static void hold(struct gateway *g, struct requester *requester)
     (requester->query->m.query->host[0] ? ask_host : search_start)(g, requester);
 }
 
+/* One that is denied goes on as one that takes back its scheduler's last. */
+static void reserve(struct gateway *g, struct requester *requester)
+{
+    const struct query *q = requester->query->m.query;
+    struct host *h = map_get(&g->index.by_name, q->host);
+    if (h && turns_deny_reservation(g, h, requester))
+        ((struct reservation_terms *)q->reserve.reservation)->lasts_ms = 0;
+    ask_host(g, requester);
+}
+
 static bool is_new_call(struct gateway *g, const struct identity *origin, uint64_t call)
 {
     struct phrase key = phrase_of("%s/%s/%" PRIx64, origin->site, origin->name, call >> 32);
@@ -215,7 +227,8 @@ static void dispatch(struct gateway *g, struct requester *requester)
         [OP_ABORT] = ask_host,     [OP_RELEASE] = ask_host,    [OP_RECALL] = ask_host,
         [OP_TEND] = ask_host,      [OP_READ] = ask_host,       [OP_FEED] = ask_host,
         [OP_FORGET] = forget_host, [OP_BID] = propose_start,   [OP_TRANSFER] = ask_host,
-        [OP_RESIZE] = ask_host,    [OP_USAGE] = list_accounts,
+        [OP_RESIZE] = ask_host,    [OP_USAGE] = list_accounts, [OP_SURVEY] = openings_survey,
+        [OP_WHEN] = openings_find, [OP_RESERVE] = reserve,     [OP_AWAIT] = turns_await,
     };
     const struct relay *relay = requester->relay->m.relay;
     const struct query *q = requester->query->m.query;

@@ -19,12 +19,28 @@ static const char *barred(const struct host *h, const struct request *r)
     return h->headroom.closed[0] ? h->headroom.closed : NULL;
 }
 
-static const char *lacking(const struct host *h, const struct demand *d)
+static const char *lacking(const struct host *h, const struct demand *d, const struct search_query *terms)
 {
+    struct amounts least = d->amounts;
+    if (terms->trims)
+        least.of[RESOURCE_CPU] = demand_least_cpu(d);
     if (h->headroom.gpus_free < d->gpus)
         return "gpu";
-    enum resource r = amounts_short(h->headroom.ceiling, d->amounts);
-    return r < RESOURCE_COUNT ? resources[r].name : NULL;
+    enum resource r = amounts_short(h->headroom.ceiling, least);
+    if (r < RESOURCE_COUNT)
+        return resources[r].name;
+    bool full = h->turn.counted_cpu + IDLE_CPU_LEAST > h->inventory.total.of[RESOURCE_CPU];
+    return terms->queued && !least.of[RESOURCE_CPU] && full ? "not_idle" : NULL;
+}
+
+bool shortlist_may_fit(const struct host *h, const struct request *r, const struct search_query *terms)
+{
+    return !barred(h, r) && !lacking(h, &r->demand, terms);
+}
+
+static const char *objection(const struct shortlist *list, const struct host *h)
+{
+    return list->objection ? list->objection(list->context, h) : NULL;
 }
 
 static uint64_t sustained(struct host *h, enum resource r, double availability)
@@ -104,8 +120,9 @@ void shortlist_complete(struct index *x, const struct request *r, const struct p
         if (h->state == HOST_UNKNOWN || h->mark == listed)
             continue;
         const char *why = barred(h, r);
-        if (!why && (why = lacking(h, &r->demand)))
+        if (!why && (why = lacking(h, &r->demand, &out->terms)))
             out->contended |= h->holds > 0;
+        why = why ? why : objection(out, h);
         if (why)
             reasons_add(&out->reasons, why, 1);
         else
@@ -121,15 +138,16 @@ struct fitting {
     struct ranking_search search;
     const struct request *request;
     uint64_t listed;
+    const struct shortlist *list;
 };
 
 static void consider(struct ranking_search *s, struct host *h)
 {
     const struct fitting *f = (struct fitting *)s;
-    if (h->mark == f->listed || lacking(h, s->demand))
+    if (h->mark == f->listed || lacking(h, s->demand, &f->list->terms))
         return;
     struct pick pick = pick_if_likely(h, s->demand, s->policy);
-    if (picks_want(&s->picks, pick) && !barred(h, f->request))
+    if (picks_want(&s->picks, pick) && !barred(h, f->request) && !objection(f->list, h))
         picks_offer(&s->picks, with_likelihood(pick, s->demand));
 }
 
@@ -138,7 +156,7 @@ void shortlist_extend(struct index *x, const struct request *r, const struct pol
 {
     if (out->complete)
         return;
-    struct fitting f = {{&r->demand, policy, consider, {.most = more}}, r, mark_listed(x, out)};
+    struct fitting f = {{&r->demand, policy, consider, {.most = more}}, r, mark_listed(x, out), out};
     if (more <= EXTENSION_MAX)
         ranking_search(&x->ranking, &f.search);
     if (f.search.picks.best.n == more)

@@ -13,10 +13,16 @@ struct candidate {
 struct shortlist {
     VEC(struct candidate) candidates; /* Best first. */
     struct reasons reasons;           /* For the hosts that are left out. */
+    struct search_query terms;
+    /* May give a reason to leave out a host that has room. NULL if none. */
+    const char *(*objection)(const void *context, const struct host *h);
+    const void *context;
     bool contended;
     bool complete; /* Until then, the hosts that are not listed have no reason yet. */
 };
 
+/* Whether the host may have room for the request now, on those terms. */
+bool shortlist_may_fit(const struct host *h, const struct request *r, const struct search_query *terms);
 /* Adds the best `more` hosts that may fit and are not listed yet, or else completes the list. */
 void shortlist_extend(struct index *x, const struct request *r, const struct policy *policy, size_t more,
                       struct shortlist *out);

@@ -2,7 +2,7 @@
 
 #include "common/base/vec.h"
 
-static struct capacity_part part_less(struct capacity_part a, struct capacity_part b)
+struct capacity_part capacity_part_less(struct capacity_part a, struct capacity_part b)
 {
     return (struct capacity_part){amounts_less(a.amounts, b.amounts), less_or_zero(a.gpus, b.gpus)};
 }
@@ -30,17 +30,17 @@ struct backfill backfill_plan(struct capacity_part capacity, struct capacity_par
     sort(occupants, n, sizeof *occupants, last_to_end_first);
     size_t staying = 0;
     for (struct capacity_part room = capacity; staying < n; staying++) {
-        room = part_less(room, occupants[staying].takes);
+        room = capacity_part_less(room, occupants[staying].takes);
         if (!part_covers(room, wanted))
             break;
     }
     struct backfill plan = {GREATER(staying < n ? occupants[staying].left_ms : 0, earliest_ms),
-                            part_less(capacity, wanted)};
+                            capacity_part_less(capacity, wanted)};
     /* One that alone keeps the request from starting will be gone by then, however long it runs. */
     for (size_t i = 0; i < n; i++)
         if (outlasts(&occupants[i], plan.starts_in_ms) &&
-            part_covers(part_less(capacity, occupants[i].takes), wanted))
-            plan.spare = part_less(plan.spare, occupants[i].takes);
+            part_covers(capacity_part_less(capacity, occupants[i].takes), wanted))
+            plan.spare = capacity_part_less(plan.spare, occupants[i].takes);
     /* What the request does not ask for is in nobody's way. */
     EACH_RESOURCE (r)
         if (!wanted.amounts.of[r])
@@ -55,6 +55,6 @@ bool backfill_admit(struct backfill *plan, const struct occupant *newcomer)
         return true;
     if (!part_covers(plan->spare, newcomer->takes))
         return false;
-    plan->spare = part_less(plan->spare, newcomer->takes);
+    plan->spare = capacity_part_less(plan->spare, newcomer->takes);
     return true;
 }

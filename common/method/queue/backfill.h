@@ -8,6 +8,9 @@ struct capacity_part {
     uint64_t gpus;
 };
 
+/* Stops at zero. */
+struct capacity_part capacity_part_less(struct capacity_part a, struct capacity_part b);
+
 /* A lease, or a request for one. */
 struct occupant {
     struct capacity_part takes;

@@ -95,7 +95,7 @@ static void hear(struct task *t, size_t index, const struct answer *a)
          * followed. */
         if (ending.cause == CAUSE_LAPSED && r->run.state != STAGE_STARTING)
             ending = ending_of(CAUSE_LOST, "its host has no trace of it");
-        if (ending.cause == CAUSE_LEASE_ENDED && !ending.note[0] && !told->longest_ms &&
+        if (ending.cause == CAUSE_LEASE_ENDED && !ending.note[0] && told->longest_ms < SECOND_MS &&
             r->job->record.job.request.purpose == PURPOSE_OPEN_JOB)
             TEXT_COPY(ending.note, "no job may run for longer than its host's max_lease");
         r->run.silent = false;

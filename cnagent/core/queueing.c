@@ -1,0 +1,160 @@
+#include "cnagent/core/queueing.h"
+
+#include "cnagent/core/respond.h"
+#include "common/method/queue/backfill.h"
+
+/* A host that was idle counts as full after this long, so that a burst does not stall a queue. */
+#define FILLS_MS (10 * SECOND_MS)
+
+void queueing_sample(struct local_host *h, struct amounts without_jobs, struct amounts total,
+                     int64_t weight_ms)
+{
+    uint64_t fall = total.of[RESOURCE_CPU] * (uint64_t)weight_ms / FILLS_MS;
+    uint64_t least = less_or_zero(h->without_jobs.of[RESOURCE_CPU], fall);
+    h->without_jobs = without_jobs;
+    h->without_jobs.of[RESOURCE_CPU] = GREATER(without_jobs.of[RESOURCE_CPU], least);
+}
+
+static struct capacity_part part_of(const struct demand *d, bool counts_as_job)
+{
+    struct capacity_part part = {d->amounts, d->gpus};
+    if (counts_as_job)
+        part.amounts.of[RESOURCE_CPU] = demand_counted_cpu(d);
+    return part;
+}
+
+static bool is_renewal(const struct entry *e)
+{
+    return e->grant.lease.state == LEASE_HELD && e->grant.lease.ticket.term;
+}
+
+static bool has_idle_core(const struct agent *a, bool with_holds)
+{
+    uint64_t taken = 0;
+    VEC_EACH (e, &a->ledger.live)
+        if (!is_renewal(*e) && (with_holds || (*e)->grant.lease.state == LEASE_ACTIVE))
+            taken += part_of(&(*e)->grant.lease.demand, (*e)->grant.purpose).amounts.of[RESOURCE_CPU];
+    return a->host.without_jobs.of[RESOURCE_CPU] >= taken + IDLE_CPU_LEAST;
+}
+
+/* A job without an end is taken to be half done, and a replica to stay for good. */
+static struct backfill plan_for(const struct agent *a, struct demand d, int64_t earliest_ms)
+{
+    d.duration_ms = LESSER(d.duration_ms, host_longest_lease_ms(&a->host));
+    struct supply supply = capacity_supply(&a->capacity);
+    struct capacity_part capacity = {capacity_without_jobs(&a->capacity, &d),
+                                     less_or_zero(supply.gpus, supply.gpus_used + supply.gpus_unmeasured)};
+    struct capacity_part wanted = part_of(&d, false);
+    wanted.amounts.of[RESOURCE_CPU] = d.amounts.of[RESOURCE_CPU] ? demand_least_cpu(&d) : IDLE_CPU_LEAST;
+    if (!d.amounts.of[RESOURCE_CPU])
+        capacity.amounts.of[RESOURCE_CPU] = a->host.without_jobs.of[RESOURCE_CPU];
+    SCOPED(vec_free) VEC(struct occupant) occupants = {0};
+    VEC_EACH (each, &a->ledger.live) {
+        const struct grant *g = &(*each)->grant;
+        const struct hosted_run *r =
+            g->purpose == PURPOSE_OPEN_JOB ? runs_find(&a->runs, &g->lease.ticket) : NULL;
+        struct occupant o = {part_of(&g->lease.demand, g->purpose),
+                             g->lease.state == LEASE_HELD ? g->lease.demand.duration_ms
+                                                          : g->ends_at - agent_now(a),
+                             g->purpose == PURPOSE_OPEN_JOB};
+        if (r)
+            o.left_ms = GREATER(o.left_ms, agent_now(a) - r->record.started_at);
+        if (is_renewal(*each))
+            continue;
+        if (r && r->check_result)
+            capacity = capacity_part_less(capacity, o.takes);
+        else
+            VEC_PUSH(&occupants, o);
+    }
+    return backfill_plan(capacity, wanted, earliest_ms, occupants.items, occupants.n);
+}
+
+static bool is_kept(const struct agent *a)
+{
+    return agent_now(a) < a->reservation.until_at;
+}
+
+/* A job that is first in another scheduler's queue, and is no smaller, cannot starve the one that room is
+ * kept for. The gateway's shares decide between those two. */
+static bool delays_reservation(const struct agent *a, const struct request *r, const struct demand *d,
+                               const struct search_query *terms)
+{
+    const struct kept_room *kept = &a->reservation;
+    struct capacity_part theirs = part_of(&kept->demand, true);
+    struct occupant newcomer = {part_of(d, terms->queued), d->duration_ms, r->purpose == PURPOSE_OPEN_JOB};
+    bool no_smaller = r->count >= kept->count && d->gpus >= theirs.gpus &&
+                      amounts_cover(newcomer.takes.amounts, theirs.amounts);
+    if (!is_kept(a) || terms->reserved == kept->terms.id ||
+        (terms->reserved && no_smaller && !kept->terms.insists))
+        return false;
+    struct backfill plan = plan_for(a, kept->demand, kept->starts_at - agent_now(a));
+    return !backfill_admit(&plan, &newcomer);
+}
+
+struct assessment queueing_assess(const struct agent *a, const struct request *r,
+                                  const struct search_query *terms, bool with_holds, struct demand *granted)
+{
+    struct request asked = *r;
+    uint64_t *cpu = &asked.demand.amounts.of[RESOURCE_CPU];
+    asked.demand.cpu_asked = 0;
+    struct assessment now = capacity_assess(&a->capacity, &asked, NULL, with_holds);
+    uint64_t left = now.room.left.of[RESOURCE_CPU];
+    if (now.refusal && terms->trims && r->purpose && left < *cpu && left >= demand_least_cpu(&r->demand)) {
+        asked.demand.cpu_asked = *cpu;
+        *cpu = left;
+        now = capacity_assess(&a->capacity, &asked, NULL, with_holds);
+    }
+    if (!now.refusal && terms->queued && !*cpu && !has_idle_core(a, with_holds))
+        now.refusal = "not_idle";
+    if (!now.refusal && delays_reservation(a, r, &asked.demand, terms))
+        now.refusal = "reserved";
+    if (granted)
+        *granted = asked.demand;
+    return now;
+}
+
+/* NEVER if no ending of a lease would let the host take it. */
+static int64_t starts_in_ms(const struct agent *a, const struct query *q)
+{
+    const char *refusal = capacity_assess(&a->capacity, q->request, NULL, true).refusal;
+    bool for_room = !refusal || text_equal(refusal, "gpu") || resource_named(refusal) < RESOURCE_COUNT;
+    if (!for_room || capacity_denied(&a->capacity, q, q->request->purpose))
+        return NEVER;
+    int64_t in_ms = plan_for(a, q->request->demand, 0).starts_in_ms;
+    int64_t needs_ms = q->request->purpose == PURPOSE_OPEN_JOB ? 0 : q->request->demand.duration_ms;
+    return in_ms < host_closes_at(&a->host) - agent_now(a) - needs_ms ? in_ms : NEVER;
+}
+
+static bool is_taken(const struct agent *a, const struct reservation_terms *terms)
+{
+    const struct reservation_terms *kept = &a->reservation.terms;
+    return is_kept(a) && kept->id != terms->id &&
+           (kept->since_wall_ms != terms->since_wall_ms ? kept->since_wall_ms < terms->since_wall_ms
+                                                        : kept->id < terms->id);
+}
+
+void serve_when(struct agent *a, struct reply_to to, const struct query *q)
+{
+    const struct reservation_terms *terms = q->reserve.reservation;
+    struct opening opening = {.starts_in_ms = starts_in_ms(a, q),
+                              .ours = is_kept(a) && a->reservation.terms.id == terms->id,
+                              .taken = is_taken(a, terms)};
+    host_fill_place(&a->host, &opening.place);
+    respond(a, to,
+            (struct answer){.outcome = OUTCOME_DONE,
+                            .queue.openings = &opening,
+                            .queue.n_openings = opening.starts_in_ms != NEVER});
+}
+
+void serve_reserve(struct agent *a, struct reply_to to, const struct query *q)
+{
+    const struct reservation_terms *terms = q->reserve.reservation;
+    bool keeps = terms->lasts_ms && terms->id && !is_taken(a, terms) && starts_in_ms(a, q) != NEVER;
+    if (keeps)
+        a->reservation =
+            (struct kept_room){*terms, q->request->demand, q->request->count,
+                               agent_now(a) + terms->starts_in_ms, agent_now(a) + terms->lasts_ms};
+    else if (a->reservation.terms.id == terms->id)
+        a->reservation.until_at = 0;
+    respond(a, to, (struct answer){.outcome = keeps ? OUTCOME_DONE : OUTCOME_REFUSED});
+}
