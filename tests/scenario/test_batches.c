@@ -120,8 +120,8 @@ SCENARIO(the_largest_has_a_lane_for_each_task)
     free(steps);
     world_run(*state, 15 * SECOND_MS);
     const struct job *job = job_seen(s.site, "b")->jobs.rows;
-    assert_int_equal(job->tasks[JOB_DONE], 16);
-    assert_int_equal(job->tasks[JOB_RUNNING], 16);
+    assert_int_equal(job->tasks[JOB_DONE], 18); /* One for each core of the two hosts. */
+    assert_int_equal(job->tasks[JOB_RUNNING], 18);
 }
 
 static size_t bytes_on_disk(const struct machine *m)

@@ -1,6 +1,7 @@
 /* Jobs while all is well: the queue, leases, ranks, arrays, and who may do what. */
 #include <signal.h>
 
+#include "common/model/job_words.h"
 #include "tests/support/jobs.h"
 
 static struct site one_worker(struct world *w, double cores, struct machine **host)
@@ -93,7 +94,7 @@ SCENARIO(a_job_with_a_time_ends_with_it_and_one_without_is_renewed)
 {
     struct machine *n1;
     struct site a = one_worker(*state, 4, &n1);
-    n1->agent.max_lease_ms = MINUTE_MS;
+    a.scheduler->scheduler.jobs_lease_ms = MINUTE_MS;
     settle_world(*state);
     struct job timed = job_for(job_of("timed", "stubborn sleep 999999"), 20 * SECOND_MS);
     timed.retries = 3;
@@ -127,7 +128,7 @@ static struct tally leases_audited(struct site via)
     return sum;
 }
 
-SCENARIO(a_renewal_past_the_quote_keeps_the_job_and_counts_as_broken)
+SCENARIO(a_renewal_past_the_quote_keeps_the_job_and_promises_it_no_cpu)
 {
     struct machine *n1;
     struct site a = one_worker(*state, 4, &n1);
@@ -137,11 +138,13 @@ SCENARIO(a_renewal_past_the_quote_keeps_the_job_and_counts_as_broken)
     n1->plan.context = &(enum resource){RESOURCE_CPU};
     settle_world(*state);
     assert_done(submit(a, job_of("j", "sleep 290000")));
-    world_run(*state, 5 * MINUTE_MS);
+    world_run(*state, 3 * MINUTE_MS);
+    assert_int_equal(ask(a, (struct query){.op = OP_LEASES})->leases.rows[0].demand.amounts.of[RESOURCE_CPU],
+                     0);
+    assert_contains(tell_job(job_seen(a, "j")->jobs.rows).text, "runs on idle CPU");
+    world_run(*state, 2 * MINUTE_MS);
     assert_succeeded(a, "j");
-    struct tally audited = leases_audited(a);
-    assert_int_equal(audited.kept + audited.unknown, 0);
-    assert_int_equal(audited.broken, 2); /* A whole term, and the rest. */
+    assert_int_equal(leases_audited(a).broken, 1); /* The term in which the host became busy. */
 }
 
 SCENARIO(a_jobs_own_use_is_left_out_of_history_but_not_offered_twice)
@@ -296,7 +299,7 @@ SCENARIO(a_failure_is_retried_as_often_as_was_asked)
 SCENARIO(a_cancel_a_signal_or_a_release_ends_it_for_good)
 {
     struct machine *n1;
-    struct site a = one_worker(*state, 4, &n1);
+    struct site a = one_worker(*state, 3.5, &n1);
     settle_world(*state);
     const char *ids[] = {"cancelled", "signalled", "released", "queued"};
     for (size_t i = 0; i < LENGTH(ids); i++) {
@@ -412,7 +415,7 @@ int main(void)
         scenario(like_jobs_start_in_order_as_room_comes_free_and_a_big_one_holds_none_up),
         scenario(a_queued_job_starts_when_a_lease_of_someone_else_ends),
         scenario(a_job_with_a_time_ends_with_it_and_one_without_is_renewed),
-        scenario(a_renewal_past_the_quote_keeps_the_job_and_counts_as_broken),
+        scenario(a_renewal_past_the_quote_keeps_the_job_and_promises_it_no_cpu),
         scenario(a_jobs_own_use_is_left_out_of_history_but_not_offered_twice),
         scenario(eviction_spares_a_newer_job_whose_memory_is_not_needed),
         scenario(eviction_spares_a_job_that_frees_nothing_even_when_nothing_is_enough),

@@ -43,10 +43,15 @@ const struct answer *cancel(struct site via, const char *id, uint32_t signal)
     return ask(via, (struct query){.op = OP_CANCEL, .ticket = &t, .cancel.signal = signal});
 }
 
-const struct answer *job_seen(struct site via, const char *id)
+const struct answer *job_seen_by(struct site via, const char *user, const char *id)
 {
     struct ticket t = ticket_named(id);
-    return ask(via, (struct query){.op = OP_JOBS, .ticket = &t});
+    return ask_as(via, person(ROLE_USER, user), (struct query){.op = OP_JOBS, .ticket = &t});
+}
+
+const struct answer *job_seen(struct site via, const char *id)
+{
+    return job_seen_by(via, "u", id);
 }
 
 const char *output_of(struct site via, const char *id)

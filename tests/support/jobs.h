@@ -14,6 +14,7 @@ const struct answer *submit(struct site via, struct job job);
 const struct answer *cancel(struct site via, const char *id, uint32_t signal);
 /* The job and all its runs. */
 const struct answer *job_seen(struct site via, const char *id);
+const struct answer *job_seen_by(struct site via, const char *user, const char *id);
 /* All that the job's first run wrote, or NULL if that cannot be read. It lasts until the next call. */
 const char *output_of(struct site via, const char *id);
 

@@ -20,7 +20,7 @@ int requeue_check(const struct job_entry *j, struct error *err)
     else if (job->invocation.attached && ended)
         why = "its client has gone; run it again";
     else if (steps_are_missing(j))
-        why = "the commands of a batch are kept only while some of its tasks have not succeeded";
+        why = "the commands of a batch that has ended are kept only if some task failed";
     else if (job->stored.purged)
         why = "its files have been purged";
     return why ? error_set(err, "job %s cannot be requeued: %s", job->id, why) : 0;

@@ -84,9 +84,9 @@ void job_table_note_change(struct scheduler *s, struct job_entry *j, struct trac
         r->change = j->changes.n;
     VEC_PUSH(&j->changes, r);
     bool ended = job_has_ended(progress_state(j));
-    /* Steps are kept while they name inputs, or tasks that did not succeed and can be requeued. */
+    /* Steps are kept while they name inputs, or tasks that failed and can be requeued. */
     if (ended && !j->record.job.invocation.files.has_step_inputs &&
-        (progress_state(j) == JOB_DONE || steps_are_missing(j)))
+        (!j->tally[JOB_FAILED] || steps_are_missing(j)))
         steps_drop(s, j);
     if (ended && j->turn.dependents.n) {
         VEC_PUSH(&s->jobs->ended, j);
