@@ -256,7 +256,9 @@ static bool carries_on(const struct grant *before, const struct grant *after)
                 before->lease.verdict == after->lease.verdict && text_equal(before->cgroup, after->cgroup);
     EACH_RESOURCE (r)
         same &= a->own_availability[r] == b->own_availability[r];
-    return same || after->purpose == PURPOSE_OPEN_JOB;
+    /* A job that loses its CPU at a renewal is judged on the time for which it had it. */
+    return after->purpose == PURPOSE_OPEN_JOB ? !a->amounts.of[RESOURCE_CPU] == !b->amounts.of[RESOURCE_CPU]
+                                              : same;
 }
 
 static void carry_on(const struct entry *renewed, struct entry *hold)

@@ -182,15 +182,16 @@ struct assessment capacity_assess(const struct capacity *cap, const struct reque
     d.duration_ms = LESSER(d.duration_ms, host_longest_lease_ms(cap->host));
     struct demand quoted = timed ? schedule_demand(cap->schedule, d) : d;
     const struct entry *renewed = except ? ledger_find(cap->ledger, except, LEASE_ACTIVE) : NULL;
+    /* Jobs that have less CPU than they asked for get it back before anyone else gets any. */
+    uint64_t owed = renewed || !quoted.amounts.of[RESOURCE_CPU] ? 0 : claims.owed;
+    quoted.amounts.of[RESOURCE_CPU] += owed;
     struct gpu_pick gpus =
         gpus_pick(cap->gpus, &d, renewed ? renewed->grant.lease.place.gpu_mask : 0, claims.held.gpu_mask);
     struct assessment result = {barred(cap, r), room_for(cap, &claims, &quoted), .gpus = gpus.room};
     result.room.proven &= gpus.proven;
     VEC_FREE(&claims.demands);
     result.room.held.of[RESOURCE_CPU] = less_or_zero(result.room.held.of[RESOURCE_CPU], claims.tokens);
-    /* Jobs that have less CPU than they asked for get it back before anyone else gets any. */
-    if (!renewed)
-        result.room.left.of[RESOURCE_CPU] = less_or_zero(result.room.left.of[RESOURCE_CPU], claims.owed);
+    result.room.left.of[RESOURCE_CPU] = less_or_zero(result.room.left.of[RESOURCE_CPU], owed);
     if (timed)
         result.bid = schedule_bid(cap->schedule, r, result.room.left.of[RESOURCE_CPU], with_holds);
     /* Memory that would get a job evicted is of no use to it. */

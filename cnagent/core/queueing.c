@@ -15,11 +15,10 @@ void queueing_sample(struct local_host *h, struct amounts without_jobs, struct a
     h->without_jobs.of[RESOURCE_CPU] = GREATER(without_jobs.of[RESOURCE_CPU], least);
 }
 
-static struct capacity_part part_of(const struct demand *d, bool counts_as_job)
+static struct capacity_part part_of(const struct demand *d)
 {
     struct capacity_part part = {d->amounts, d->gpus};
-    if (counts_as_job)
-        part.amounts.of[RESOURCE_CPU] = demand_counted_cpu(d);
+    part.amounts.of[RESOURCE_CPU] = demand_taken_cpu(d);
     return part;
 }
 
@@ -28,12 +27,17 @@ static bool is_renewal(const struct entry *e)
     return e->grant.lease.state == LEASE_HELD && e->grant.lease.ticket.term;
 }
 
+/* A job without CPU that did not queue, such as a person's shell, counts with what it uses. */
 static bool has_idle_core(const struct agent *a, bool with_holds)
 {
     uint64_t taken = 0;
-    VEC_EACH (e, &a->ledger.live)
-        if (!is_renewal(*e) && (with_holds || (*e)->grant.lease.state == LEASE_ACTIVE))
-            taken += part_of(&(*e)->grant.lease.demand, (*e)->grant.purpose).amounts.of[RESOURCE_CPU];
+    VEC_EACH (e, &a->ledger.live) {
+        const struct lease *lease = &(*e)->grant.lease;
+        uint64_t cpu = demand_taken_cpu(&lease->demand);
+        const struct hosted_run *r = cpu ? NULL : runs_find(&a->runs, &lease->ticket);
+        if (!is_renewal(*e) && (with_holds || lease->state == LEASE_ACTIVE))
+            taken += r ? r->used.of[RESOURCE_CPU] : cpu;
+    }
     return a->host.without_jobs.of[RESOURCE_CPU] >= taken + IDLE_CPU_LEAST;
 }
 
@@ -44,7 +48,7 @@ static struct backfill plan_for(const struct agent *a, struct demand d, int64_t 
     struct supply supply = capacity_supply(&a->capacity);
     struct capacity_part capacity = {capacity_without_jobs(&a->capacity, &d),
                                      less_or_zero(supply.gpus, supply.gpus_used + supply.gpus_unmeasured)};
-    struct capacity_part wanted = part_of(&d, false);
+    struct capacity_part wanted = part_of(&d);
     wanted.amounts.of[RESOURCE_CPU] = d.amounts.of[RESOURCE_CPU] ? demand_least_cpu(&d) : IDLE_CPU_LEAST;
     if (!d.amounts.of[RESOURCE_CPU])
         capacity.amounts.of[RESOURCE_CPU] = a->host.without_jobs.of[RESOURCE_CPU];
@@ -53,7 +57,7 @@ static struct backfill plan_for(const struct agent *a, struct demand d, int64_t 
         const struct grant *g = &(*each)->grant;
         const struct hosted_run *r =
             g->purpose == PURPOSE_OPEN_JOB ? runs_find(&a->runs, &g->lease.ticket) : NULL;
-        struct occupant o = {part_of(&g->lease.demand, g->purpose),
+        struct occupant o = {part_of(&g->lease.demand),
                              g->lease.state == LEASE_HELD ? g->lease.demand.duration_ms
                                                           : g->ends_at - agent_now(a),
                              g->purpose == PURPOSE_OPEN_JOB};
@@ -80,8 +84,8 @@ static bool delays_reservation(const struct agent *a, const struct request *r, c
                                const struct search_query *terms)
 {
     const struct kept_room *kept = &a->reservation;
-    struct capacity_part theirs = part_of(&kept->demand, true);
-    struct occupant newcomer = {part_of(d, terms->queued), d->duration_ms, r->purpose == PURPOSE_OPEN_JOB};
+    struct capacity_part theirs = part_of(&kept->demand);
+    struct occupant newcomer = {part_of(d), d->duration_ms, r->purpose == PURPOSE_OPEN_JOB};
     bool no_smaller = r->count >= kept->count && d->gpus >= theirs.gpus &&
                       amounts_cover(newcomer.takes.amounts, theirs.amounts);
     if (!is_kept(a) || terms->reserved == kept->terms.id ||
@@ -97,6 +101,7 @@ struct assessment queueing_assess(const struct agent *a, const struct request *r
     struct request asked = *r;
     uint64_t *cpu = &asked.demand.amounts.of[RESOURCE_CPU];
     asked.demand.cpu_asked = 0;
+    asked.demand.takes_core = terms->queued && !*cpu;
     struct assessment now = capacity_assess(&a->capacity, &asked, NULL, with_holds);
     uint64_t left = now.room.left.of[RESOURCE_CPU];
     if (now.refusal && terms->trims && r->purpose && left < *cpu && left >= demand_least_cpu(&r->demand)) {
@@ -104,7 +109,7 @@ struct assessment queueing_assess(const struct agent *a, const struct request *r
         *cpu = left;
         now = capacity_assess(&a->capacity, &asked, NULL, with_holds);
     }
-    if (!now.refusal && terms->queued && !*cpu && !has_idle_core(a, with_holds))
+    if (!now.refusal && asked.demand.takes_core && !has_idle_core(a, with_holds))
         now.refusal = "not_idle";
     if (!now.refusal && delays_reservation(a, r, &asked.demand, terms))
         now.refusal = "reserved";
@@ -156,5 +161,6 @@ void serve_reserve(struct agent *a, struct reply_to to, const struct query *q)
                                agent_now(a) + terms->starts_in_ms, agent_now(a) + terms->lasts_ms};
     else if (a->reservation.terms.id == terms->id)
         a->reservation.until_at = 0;
+    a->reservation.demand.takes_core = !a->reservation.demand.amounts.of[RESOURCE_CPU];
     respond(a, to, (struct answer){.outcome = keeps ? OUTCOME_DONE : OUTCOME_REFUSED});
 }

@@ -114,6 +114,7 @@ static void serve_hold(struct agent *a, struct reply_to to, const struct query *
         struct demand d = q->request->demand;
         struct assessment now = capacity_assess(&a->capacity, q->request, t, true);
         d.cpu_asked = 0;
+        d.takes_core = false;
         if (now.refusal && !only_shrinks(a, renewed, &d))
             respond_refusal(a, to, now.refusal, !capacity_assess(&a->capacity, q->request, t, false).refusal);
         else

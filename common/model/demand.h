@@ -16,6 +16,7 @@ struct demand {
     double rho;   /* 0 when it is not stated: read it with demand_rho(). */
     uint32_t implementation;
     uint64_t cpu_asked; /* In a job's lease that has less CPU than was asked for; otherwise 0. */
+    bool takes_core;    /* In the lease of a queued job without CPU. */
 };
 
 /* The share of the work that its accelerators do. */
@@ -38,6 +39,12 @@ static inline uint64_t demand_counted_cpu(const struct demand *d)
 {
     uint64_t cpu = GREATER(d->amounts.of[RESOURCE_CPU], d->cpu_asked);
     return cpu ? cpu : 1000;
+}
+
+/* The CPU that a lease keeps from queued jobs. */
+static inline uint64_t demand_taken_cpu(const struct demand *d)
+{
+    return d->takes_core ? demand_counted_cpu(d) : GREATER(d->amounts.of[RESOURCE_CPU], d->cpu_asked);
 }
 
 int demand_check(const struct demand *d, struct error *err);

@@ -73,7 +73,8 @@ SCHEMA(demand, demand, NULL,
        TIME(duration_ms),
        PLAIN(rho, share),
        NUMBER(implementation, u32, IMPLEMENTATIONS_MAX - 1),
-       NUMBER(cpu_asked, u64, QUANTITY_MAX));
+       NUMBER(cpu_asked, u64, QUANTITY_MAX),
+       PLAIN(takes_core, flag));
 #undef T
 
 #define T struct implementation

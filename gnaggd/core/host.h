@@ -24,7 +24,7 @@ enum { SUSTAINED_KEPT = 7 }; /* By whole percent, so that 90, 95, 99 and 100 eac
 
 /* What queues have asked of a host. Schedulers are known by a digest of their identity. */
 struct host_turn {
-    uint64_t counted_cpu; /* What its leases take, with a core for each job that has none. */
+    uint64_t counted_cpu; /* What its leases take, with a core for each queued job that has none. */
     uint64_t called;      /* The scheduler that has been called to take room that came free. */
     char called_for[OWNER_SIZE];
     int64_t freed_ms, called_until_ms;

@@ -19,7 +19,7 @@ static void account(struct index *x, const struct known_lease *k, int sign)
         k->host->holds += (uint32_t)sign;
     struct usage usage = usage_of_lease(&k->lease);
     if (!lease_has_ended(k->lease.state))
-        k->host->turn.counted_cpu += usage.amounts.of[RESOURCE_CPU] * (uint64_t)sign;
+        k->host->turn.counted_cpu += demand_taken_cpu(&k->lease.demand) * (uint64_t)sign;
     if (k->lease.state == LEASE_ACTIVE)
         share_hold(shares_account(&x->shares, k->lease.ticket.owner, x->node->now_ms), sign * k->weight,
                    x->node->now_ms);

@@ -82,7 +82,7 @@ def test_without_a_good_token_every_route_is_401(api):
 def test_a_viewer_may_look_and_can_change_nothing(shared, api):
     viewer = api.issue(shared, api.get("whoami")["user"], "viewer")
     api.post("lease", {"id": "nightly", "cpu": 1})
-    api.post("submit", {"id": "greeting", "command": ["true"], "cpu": 1000})
+    api.post("submit", {"id": "greeting", "command": ["true"], "cpu": 1000, "wait": "1d"})
 
     def state():
         return ([(each["id"], each["cpu"], each["state"]) for each in api.get("leases", all=1)["leases"]],

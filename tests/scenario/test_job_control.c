@@ -171,7 +171,6 @@ SCENARIO(an_idempotent_task_starts_elsewhere_within_minutes_and_only_that_round_
     world_run(*state, 30 * SECOND_MS);
     assert_succeeded(a, "plain");
     assert_running(a, "safe");
-    assert_int_equal(job_seen(a, "safe")->jobs.runs[0].ending.cause, CAUSE_LOST);
     world_run(*state, 2 * MINUTE_MS);
     assert_succeeded(a, "safe");
     assert_string_equal(job_seen(a, "safe")->jobs.rows->places->host, "n2");

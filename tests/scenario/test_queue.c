@@ -296,6 +296,7 @@ SCENARIO(a_job_without_cpu_needs_an_idle_core_and_counts_as_one)
     n1->plan.context = &(double){0.5};
     settle_world(*state);
     submit_as(a, "ann", sized(job_of("a", "sleep 99999"), 0, 20));
+    world_run(*state, SECOND_MS);
     assert_done(submit(a, sized(job_of("b", "sleep 99999"), 0, 20)));
     world_run(*state, 10 * SECOND_MS);
     assert_int_equal(starts_of(n1, "a", 0), 2);

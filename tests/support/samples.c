@@ -260,7 +260,8 @@ static const struct job queued_job = {
     .queue_status = {WAIT_TURN, 12, "job-2", "bob@org", 3, failed_tasks, 2, 960}};
 static const struct run trimmed_run = {
     "job-1", .ticket = {TICKET}, .place = {PLACE}, .cpu = 960, 1000, RERUN_ASKED, 1.5};
-static const struct lease trimmed_lease = {{TICKET}, {PLACE}, .demand.cpu_asked = 1000};
+static const struct lease trimmed_lease = {
+    {TICKET}, {PLACE}, .demand = {.cpu_asked = 1000, .takes_core = true}};
 static const struct opening opening = {{PLACE}, 90000, true, true};
 static const struct share_terms share_terms = {1.5, 2, 0.5};
 static const struct answer queueing = {ITEM_IN(jobs, rows, queued_job), ITEM_IN(jobs, runs, trimmed_run),
