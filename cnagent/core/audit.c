@@ -79,6 +79,12 @@ struct claim {
     struct amounts excess;   /* What a job uses beyond its lease. */
 };
 
+static struct amounts promised_to(const struct auditor *audit, const struct entry *e)
+{
+    const struct demand *d = &e->grant.lease.demand;
+    return d->cpu_asked ? demand_judged(d).amounts : schedule_amounts(audit->schedule, e);
+}
+
 /* The use of a holder that cannot be told apart is in the host's own load already, and so claims nothing. */
 static struct claim claim_of(const struct auditor *audit, const struct entry *e, const struct sample *s)
 {
@@ -89,11 +95,11 @@ static struct claim claim_of(const struct auditor *audit, const struct entry *e,
     struct claim c = {0};
     if (g->lease.state != LEASE_ACTIVE || !(use || g->purpose || s->recorded))
         return c;
-    c.promised = schedule_amounts(audit->schedule, e);
+    c.promised = promised_to(audit, e);
     if (use)
         c.used = amounts_min(*use, c.promised);
     if (run)
-        c.excess = amounts_less(*use, g->lease.demand.amounts);
+        c.excess = amounts_less(*use, demand_judged(&g->lease.demand).amounts);
     return c;
 }
 
@@ -108,7 +114,7 @@ static struct amounts *needs_of(const struct auditor *audit, const struct sample
     for (size_t i = 0; i < n; i++) {
         const struct entry *e = audit->ledger->live.items[i];
         claims[i] = claim_of(audit, e, s);
-        needs[i] = amounts_add(earlier, schedule_amounts(audit->schedule, e));
+        needs[i] = amounts_add(earlier, promised_to(audit, e));
         earlier = amounts_add(earlier, claims[i].promised);
         excess = amounts_add(excess, claims[i].excess);
     }
@@ -137,7 +143,8 @@ static bool sample_counts(const struct auditor *audit, const struct grant *g, co
 /* A slot that is sure to be a miss is stored at once, so that a restart cannot forget it. */
 static void store_if_missed(struct auditor *audit, struct entry *e)
 {
-    if (e->slot.miss_stored || !open_slot_is_missed(&e->slot, &e->grant.lease.demand))
+    struct demand judged = demand_judged(&e->grant.lease.demand);
+    if (e->slot.miss_stored || !open_slot_is_missed(&e->slot, &judged))
         return;
     e->slot.miss_stored = true;
     ledger_save(audit->ledger, &e->grant.lease.ticket);
@@ -184,7 +191,8 @@ static struct judgement judge(const struct auditor *audit, const struct grant *g
     /* A cgroup that was never there is not where its holder ran. */
     bool can_judge = g->lease.verdict != VERDICT_UNKNOWN &&
                      (!g->cgroup[0] || g->term.cgroup_seen || audit->host->recorded);
-    return score_judge(can_judge ? &g->score : &(struct score){0}, &g->lease.demand);
+    struct demand judged = demand_judged(&g->lease.demand);
+    return score_judge(can_judge ? &g->score : &(struct score){0}, &judged);
 }
 
 /* Broken is worse than unknown, and that than kept. */
@@ -256,9 +264,7 @@ static bool carries_on(const struct grant *before, const struct grant *after)
                 before->lease.verdict == after->lease.verdict && text_equal(before->cgroup, after->cgroup);
     EACH_RESOURCE (r)
         same &= a->own_availability[r] == b->own_availability[r];
-    /* A job that loses its CPU at a renewal is judged on the time for which it had it. */
-    return after->purpose == PURPOSE_OPEN_JOB ? !a->amounts.of[RESOURCE_CPU] == !b->amounts.of[RESOURCE_CPU]
-                                              : same;
+    return same || after->purpose == PURPOSE_OPEN_JOB;
 }
 
 static void carry_on(const struct entry *renewed, struct entry *hold)

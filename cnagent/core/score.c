@@ -58,7 +58,8 @@ void open_slot_score(const struct open_slot *slot, struct grant *g, int64_t unti
     double margin[RESOURCE_COUNT];
     EACH_RESOURCE (r)
         margin[r] = accumulator_value(&slot->margin, r);
-    score_slot(&g->score, &g->lease.demand, margin, !slot->gpu_taken);
+    struct demand judged = demand_judged(&g->lease.demand);
+    score_slot(&g->score, &judged, margin, !slot->gpu_taken);
 
     /* A lease that was still being stored when its first slot closed has its samples from the next slot. The
      * moments that it had of the first are no absence. */

@@ -25,7 +25,7 @@ static bool is_at_work(const struct hosted_run *r)
 
 static bool lacks_cpu(const struct hosted_run *r, const struct entry *lease)
 {
-    uint64_t cpu = lease->grant.lease.demand.amounts.of[RESOURCE_CPU];
+    uint64_t cpu = demand_judged(&lease->grant.lease.demand).amounts.of[RESOURCE_CPU];
     return r->runnable && r->used.of[RESOURCE_CPU] < (cpu ? LESSER(cpu, 1000) : 1000) / STARVED_DIVISOR;
 }
 

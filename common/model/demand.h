@@ -47,6 +47,16 @@ static inline uint64_t demand_taken_cpu(const struct demand *d)
     return d->takes_core ? demand_counted_cpu(d) : GREATER(d->amounts.of[RESOURCE_CPU], d->cpu_asked);
 }
 
+/* What a lease is judged by. A job that lost its CPU at a renewal must not make the host's record look
+ * better. */
+static inline struct demand demand_judged(const struct demand *d)
+{
+    struct demand judged = *d;
+    if (!d->amounts.of[RESOURCE_CPU])
+        judged.amounts.of[RESOURCE_CPU] = d->cpu_asked;
+    return judged;
+}
+
 int demand_check(const struct demand *d, struct error *err);
 /* 0 for a resource that is not asked for. */
 double demand_availability(const struct demand *d, enum resource r);

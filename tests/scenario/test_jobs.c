@@ -128,7 +128,7 @@ static struct tally leases_audited(struct site via)
     return sum;
 }
 
-SCENARIO(a_renewal_past_the_quote_keeps_the_job_and_promises_it_no_cpu)
+SCENARIO(a_renewal_past_the_quote_keeps_the_job_on_idle_cpu_and_counts_as_broken)
 {
     struct machine *n1;
     struct site a = one_worker(*state, 4, &n1);
@@ -144,7 +144,9 @@ SCENARIO(a_renewal_past_the_quote_keeps_the_job_and_promises_it_no_cpu)
     assert_contains(tell_job(job_seen(a, "j")->jobs.rows).text, "runs on idle CPU");
     world_run(*state, 2 * MINUTE_MS);
     assert_succeeded(a, "j");
-    assert_int_equal(leases_audited(a).broken, 1); /* The term in which the host became busy. */
+    struct tally audited = leases_audited(a);
+    assert_int_equal(audited.kept + audited.unknown, 0);
+    assert_int_equal(audited.broken, 2); /* A whole term, and the rest. */
 }
 
 SCENARIO(a_jobs_own_use_is_left_out_of_history_but_not_offered_twice)
@@ -415,7 +417,7 @@ int main(void)
         scenario(like_jobs_start_in_order_as_room_comes_free_and_a_big_one_holds_none_up),
         scenario(a_queued_job_starts_when_a_lease_of_someone_else_ends),
         scenario(a_job_with_a_time_ends_with_it_and_one_without_is_renewed),
-        scenario(a_renewal_past_the_quote_keeps_the_job_and_promises_it_no_cpu),
+        scenario(a_renewal_past_the_quote_keeps_the_job_on_idle_cpu_and_counts_as_broken),
         scenario(a_jobs_own_use_is_left_out_of_history_but_not_offered_twice),
         scenario(eviction_spares_a_newer_job_whose_memory_is_not_needed),
         scenario(eviction_spares_a_job_that_frees_nothing_even_when_nothing_is_enough),
