@@ -47,6 +47,7 @@ int main(int argc, char **argv)
         {"explain", command_explain, "Show why a host would grant or refuse"},
         {"audit", command_audit, "Set what was promised beside what was delivered"},
         {"usage", command_usage, "Show what users and peers hold, beside their quotas"},
+        {"report", command_report, "Show who used how much, and what was idle"},
         {"activity", command_activity, "Show who did what"},
         {"hosts", command_hosts, "List hosts and what they have free"},
         {"groups", command_groups, "Show the groups that sites announce"},

@@ -115,6 +115,7 @@ static void on_start(void *core, const struct boot *boot)
             runs_restore(&a->runs, record->run);
     }
     audit_start(&a->audit, boot->saved);
+    accounting_start(&a->accounting, boot->saved);
     gpus_start(&a->gpus, boot->saved);
     runs_adopt(&a->runs);
     if (boot->damage && may_have_lost_promises(boot->saved))
@@ -234,6 +235,7 @@ static void on_sample(void *core, const void *input)
     }
     gpus_sample(&a->gpus, s->gpus, weight_ms);
     audit_sample(&a->audit, s, lasting, weight_ms);
+    accounting_sample(&a->accounting, s, lasting.of[RESOURCE_CPU], weight_ms);
     if (s->known[RESOURCE_MEMORY])
         pressure_evict(a, s);
     yielding_sample(a, weight_ms);
@@ -284,7 +286,10 @@ static int64_t on_tick(void *core)
         next_at = LESSER(next_at, due_at);
     }
     schedule_flush(&a->schedule);
+    bool is_new_link = !a->reporter.sent.anything;
     reporter_run(&a->reporter);
+    if (a->reporter.gateway && a->reporter.sent.anything)
+        accounting_send(&a->accounting, a->reporter.gateway, is_new_link);
     return next_at - a->host.timeline.offset_ms;
 }
 
@@ -294,6 +299,7 @@ static void destroy(void *core)
     ledger_free(&a->ledger);
     runs_free(&a->runs);
     gpus_free(&a->gpus);
+    accounting_free(&a->accounting);
     history_free(&a->host.timeline.history);
     quoter_destroy(a->capacity.quoter);
     foresight_free(&a->reporter.forecaster);
@@ -342,6 +348,8 @@ struct node *agent_create(const struct node_settings *node, const struct agent_s
                                     .capacity = &a->capacity,
                                     .audit = &a->audit,
                                     .shadows = &a->shadows};
+    a->accounting =
+        (struct accounting){.host = &a->host, .ledger = &a->ledger, .runs = &a->runs, .id = &a->audit.id};
     a->host.node = node_create(node, &ops, a);
     a->host.node->settings.one_address = true;
     return a->host.node;

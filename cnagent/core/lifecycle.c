@@ -59,6 +59,10 @@ static void end(struct agent *a, struct hosted_run *r, struct ending ending, uin
     struct entry *lease = ledger_find(&a->ledger, &run->ticket, LEASE_ACTIVE);
     if (lease)
         lease->evicted = breaks_promise(a, r, lease);
+    accounting_run_ended(&a->accounting, r);
+    /* Ahead of the ending, so that whoever hears of that finds the run in the report. */
+    if (a->reporter.gateway && a->reporter.sent.anything)
+        accounting_send(&a->accounting, a->reporter.gateway, false);
     grants_release(a, &run->ticket);
     node_log(a->host.node, LOG_LEVEL_INFO, "job %s of %s ended: cause=%s status=%u run=%s", run->job,
              run->ticket.owner, cause_name(ending.cause), ending.status, r->record.name);
@@ -117,6 +121,9 @@ void lifecycle_news(struct agent *a, const struct run_news *news)
         if (news->unenforced[0])
             TEXT_COPY(r->record.run.unenforced, news->unenforced);
         r->record.run.state = STAGE_RUNNING;
+        struct run_totals *use = &r->record.run.use;
+        use->cpu_ms = news->use.cpu_ms ? news->use.cpu_ms : use->cpu_ms;
+        use->peak_memory = GREATER(use->peak_memory, news->use.peak_memory);
         if (news->kind == NEWS_ENDED)
             end(a, r, news->ending, news->kept_bytes);
         else

@@ -97,9 +97,10 @@ struct run_news {
     enum news_kind kind;
     char name[NAME_SIZE];
 
-    char unenforced[200]; /* STARTED, ENDED: the limits that cannot be enforced, in words; or "". */
-    struct ending ending; /* ENDED */
-    uint64_t kept_bytes;  /* ENDED: what its output takes on disk. */
+    char unenforced[200];  /* STARTED, ENDED: the limits that cannot be enforced, in words; or "". */
+    struct ending ending;  /* ENDED */
+    struct run_totals use; /* ENDED: zeroes if its supervisor could not tell. */
+    uint64_t kept_bytes;   /* ENDED: what its output takes on disk. */
 
     uint64_t token;
     uint64_t offsets[STREAM_COUNT]; /* OUTPUT: of `output`; higher than asked where the cap dropped some. */

@@ -15,6 +15,13 @@ struct pending_poll {
     int64_t until_at;
 };
 
+/* What would not be lost with a run. */
+struct saved_work {
+    struct hash checkpoint;
+    uint64_t cpu_ms; /* All that it had used when that checkpoint was first seen. */
+    bool is_replica; /* It has served its requests, and so loses nothing. */
+};
+
 struct hosted_run {
     struct run_record record;
     struct packet *launch; /* The query with its command, until the record is stored. */
@@ -33,6 +40,7 @@ struct hosted_run {
     bool needs_timetable;  /* Its supervisor may not know whether it is frozen. */
     bool has_news;         /* Its scheduler has yet to be told that. */
     const char *moved_for;
+    struct saved_work saved;
 };
 
 typedef VEC(struct hosted_run *) run_list;

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "cnagent/core/accounting.h"
 #include "cnagent/core/reporter.h"
 
 /* An answer that goes out once a transaction is stored. */
@@ -31,6 +32,7 @@ struct agent {
     struct capacity capacity;
     struct shadow_quotes shadows;
     struct reporter reporter;
+    struct accounting accounting;
 
     struct kept_room reservation; /* queueing */
     VEC(struct pending_answer) pending;

@@ -72,6 +72,7 @@ void follow_post(struct follower *all, enum news_kind kind, const char *name, co
                                       .status = status->status,
                                       .signal = status->signal};
         TEXT_COPY(news.ending.note, status->note);
+        news.use = (struct run_totals){status->cpu_us / 1000, status->peak_memory};
         bool silent = status->cause == CAUSE_OWN && !status->sizes[STREAM_OUT] && !status->sizes[STREAM_ERR];
         SCOPED_FD int folder = silent ? -1 : rundir_enter(&all->dir, name);
         news.kept_bytes = folder < 0 ? 0 : spool_bytes_kept(folder);

@@ -43,6 +43,7 @@ struct run_status {
     uint64_t cpu_limit;
     int64_t deadline_ms;
     int64_t memory_correction; /* Its memory, less the sum of its processes' anonymous pages. */
+    uint64_t peak_memory;      /* Once it is over. */
 };
 
 /* What an agent sends to a supervisor, one to a packet. A supervisor ignores kinds that it does not know, and

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/model/announcement.h"
+#include "common/model/cpu_use.h"
 #include "common/model/history.h"
 #include "common/model/reasoning.h"
 #include "common/model/service.h"
@@ -221,6 +222,8 @@ struct usage_answer {
     size_t n_accounts;
     const struct storage_row *storage;
     size_t n_storage;
+    const struct cpu_use *cpu_uses;
+    size_t n_cpu_uses;
 };
 
 struct activity_answer {

@@ -102,6 +102,10 @@ struct run_source {
     uint32_t first_index, array;
 };
 
+struct run_totals {
+    uint64_t cpu_ms, peak_memory;
+};
+
 struct run {
     char job[NAME_SIZE];
     uint32_t index, round, rank;
@@ -120,6 +124,7 @@ struct run {
     enum rerun rerun;
     double weight;
     enum yield frozen;
+    struct run_totals use;
 };
 
 struct chunk {

@@ -61,6 +61,7 @@ enum op {
     OP_WHEN,
     OP_RESERVE,
     OP_AWAIT,
+    OP_CPU_USE = 290,
     OP_COUNT,
 };
 
@@ -202,6 +203,12 @@ struct activity_query {
     uint32_t most;
 };
 
+struct cpu_use_query {
+    uint32_t first_day, last_day;
+    enum use_by by;
+    bool everyones;
+};
+
 struct query {
     uint64_t call;
     enum op op;
@@ -247,5 +254,6 @@ struct query {
         struct activity_query activity;
         struct blobs_query blobs;
         struct purge_query purge;
+        struct cpu_use_query cpu_use;
     };
 };

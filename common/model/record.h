@@ -100,6 +100,11 @@ struct job_record {
     bool stand_in, released;
 };
 
+struct run_counted {
+    uint64_t cpu_ms;
+    int64_t until_at;
+};
+
 struct run_record {
     struct run run;
     char name[NAME_SIZE];
@@ -111,6 +116,7 @@ struct run_record {
     int64_t term_ms, checkpoint_ms;
     bool stored, has_checkpoint;
     int64_t frozen_at, frozen_ms;
+    struct run_counted counted;
 };
 
 enum { STREAM_IN = STREAM_COUNT };
@@ -164,4 +170,5 @@ struct record {
     const struct stream_record *stream;
     const struct share_use *use;
     const struct pause *pause;
+    const struct cpu_uses *cpu_uses;
 };

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/model/alert.h"
+#include "common/model/cpu_use.h"
 #include "common/model/errors.h"
 #include "common/model/gpu.h"
 #include "common/model/hardware.h"
@@ -82,6 +83,8 @@ struct report {
     const struct audit *audit;
     const struct vitals *vitals;
     const struct expected *expected;
+    const struct cpu_use *cpu_uses;
+    size_t n_cpu_uses;
 };
 
 /* Tallies of different classes, shadows last and each kind by duration. */

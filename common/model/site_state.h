@@ -33,6 +33,8 @@ struct site_state {
     const struct host_record *asked;
     const struct share_use *uses;
     size_t n_uses;
+    const struct cpu_use *cpu_uses;
+    size_t n_cpu_uses;
 };
 
 /* A record as a gateway or a scheduler keeps it. It owns the lists. */

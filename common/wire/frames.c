@@ -227,6 +227,21 @@ SCHEMA(audit, audit, NULL,
        NUMBER(id, u64, UINT64_MAX));
 #undef T
 
+#define T struct cpu_use
+SCHEMA(cpu_use, cpu_use, NULL,
+       PLAIN(site, name),
+       PLAIN(host, name),
+       NUMBER(source, u64, UINT64_MAX),
+       NUMBER(day, u32, INT32_MAX),
+       PLAIN(owner, owner),
+       NUMBER(jobs, u64, INT64_MAX),
+       NUMBER(cpu_ms, u64, INT64_MAX),
+       NUMBER(leased_ms, u64, INT64_MAX),
+       NUMBER(wasted_ms, u64, INT64_MAX),
+       NUMBER(idle_ms, u64, INT64_MAX),
+       NUMBER(total_ms, u64, INT64_MAX));
+#undef T
+
 #define T struct report
 SCHEMA(report, report, NULL,
        MAYBE(inventory, inventory),
@@ -237,7 +252,8 @@ SCHEMA(report, report, NULL,
        MAYBE(errors, errors),
        MAYBE(audit, audit),
        MAYBE(expected, expected),
-       MAYBE(vitals, vitals));
+       MAYBE(vitals, vitals),
+       ROWS(cpu_uses, cpu_use, ROWS_MAX));
 #undef T
 
 #define T struct group
@@ -345,7 +361,8 @@ SCHEMA(host_record, host_record, NULL,
 SCHEMA(site_state, site_state, NULL,
        ROWS(hosts, host_record, ROWS_MAX),
        MAYBE(asked, host_record),
-       ROWS(uses, share_use, ROWS_MAX));
+       ROWS(uses, share_use, ROWS_MAX),
+       ROWS(cpu_uses, cpu_use, ROWS_MAX));
 #undef T
 
 #define T struct relay
@@ -548,7 +565,8 @@ SCHEMA(answer, answer, NULL,
        ROWS_IN(storage, usage, storage, storage_use, ROWS_MAX),
        ROWS_IN(openings, queue, openings, opening, ROWS_MAX),
        MAYBE_IN(queue, share_terms, share_terms, .required = false),
-       AS(count, queue.count, u32, .limit = UINT32_MAX));
+       AS(count, queue.count, u32, .limit = UINT32_MAX),
+       ROWS_IN(cpu_uses, usage, cpu_uses, cpu_use, ROWS_MAX));
 #undef T
 
 #define T struct message

@@ -137,6 +137,12 @@ SCHEMA(run_source, run_source, NULL,
        NUMBER(array, u32, ARRAY_MAX));
 #undef T
 
+#define T struct run_totals
+SCHEMA(run_use, run_use, NULL,
+       NUMBER(cpu_ms, u64, INT64_MAX),
+       NUMBER(peak_memory, u64, INT64_MAX));
+#undef T
+
 #define T struct run
 SCHEMA(run, run, NULL,
        NAME(job),
@@ -161,7 +167,8 @@ SCHEMA(run, run, NULL,
        NUMBER(cpu_asked, u64, QUANTITY_MAX),
        NUMBER(rerun, enum, RERUN_COUNT),
        PLAIN(weight, sum),
-       NUMBER(frozen, enum, YIELD_COUNT));
+       NUMBER(frozen, enum, YIELD_COUNT),
+       SPARSE(use, run_use));
 #undef T
 
 #define T struct chunk

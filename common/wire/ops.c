@@ -49,6 +49,11 @@ FIELDS(jobs, NULL,
        MAYBE_IN(jobs, flow, flow, .required = false),
        AS(wait_ms, jobs.wait_ms, u64, .limit = LONGEST_POLL_MS),
        AS(seen, jobs.seen, u64, .limit = UINT64_MAX));
+FIELDS(cpu_use, NULL,
+       NAMED(all, cpu_use.everyones, flag),
+       AS(first_day, cpu_use.first_day, u32, .limit = INT32_MAX),
+       AS(last_day, cpu_use.last_day, u32, .limit = INT32_MAX),
+       AS(by, cpu_use.by, enum, .limit = USE_BY_COUNT));
 FIELDS(cancel, NULL,
        AS(signal, cancel.signal, u32, .limit = SIGNAL_MAX));
 FIELDS(requeue, NULL,
@@ -123,6 +128,7 @@ static const struct op_row rows[OP_COUNT] = {
     [OP_AUDIT] = {"audit", ACCESS_ANYONE, SUBJECT_LEASE, 0, NULL, NULL},
     [OP_USAGE] = {"usage", ACCESS_ANYONE, SUBJECT_LEASE, 0, NULL, NULL},
 
+    [OP_CPU_USE] = {"cpu_use", ACCESS_ANYONE, SUBJECT_HOST, 0, &fields_cpu_use, NULL},
     [OP_HOSTS] = {"hosts", ACCESS_ANYONE, SUBJECT_HOST, 0, NULL, NULL},
     [OP_GROUPS] = {"groups", ACCESS_ANYONE, SUBJECT_HOST, 0, &fields_groups, NULL},
     [OP_STATUS] = {"status", ACCESS_ANYONE, SUBJECT_HOST, 0, NULL, NULL},

@@ -118,6 +118,17 @@ SCHEMA(job_record, job_record, check_job_record,
        PLAIN(released, flag));
 #undef T
 
+#define T struct cpu_uses
+SCHEMA(cpu_uses, cpu_uses, NULL,
+       ROWS(rows, cpu_use, CPU_USES_MAX));
+#undef T
+
+#define T struct run_counted
+SCHEMA(run_counted, run_counted, NULL,
+       NUMBER(cpu_ms, u64, INT64_MAX),
+       TIME(until_at));
+#undef T
+
 #define T struct run_record
 SCHEMA(run_record, run_record, NULL,
        INNER(run, run),
@@ -134,7 +145,8 @@ SCHEMA(run_record, run_record, NULL,
        PLAIN(stored, flag),
        PLAIN(has_checkpoint, flag),
        TIME(frozen_at),
-       TIME(frozen_ms));
+       TIME(frozen_ms),
+       SPARSE(counted, run_counted));
 #undef T
 
 #define T struct stream_record
@@ -195,7 +207,8 @@ SCHEMA(record, record, NULL,
        MAYBE(acts, act_page),
        MAYBE(stream, stream_record),
        MAYBE(use, share_use),
-       MAYBE(pause, pause));
+       MAYBE(pause, pause),
+       MAYBE(cpu_uses, cpu_uses));
 #undef T
 
 // clang-format on

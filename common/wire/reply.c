@@ -13,6 +13,7 @@ void reply_free(struct reply *r)
     VEC_FREE(&r->accounts);
     VEC_FREE(&r->storage);
     VEC_FREE(&r->acts);
+    VEC_FREE(&r->cpu_uses);
     VEC_FREE(&r->proposals);
     VEC_FREE(&r->services);
     void *lists[] = {r->places.items,   r->hosts.items,  r->leases.items,   r->audits.items,
@@ -48,6 +49,7 @@ void reply_join(struct reply *r, struct packet *part)
     JOIN(templates, catalog, templates);
     JOIN(accounts, usage, accounts);
     JOIN(storage, usage, storage);
+    JOIN(cpu_uses, usage, cpu_uses);
     JOIN(acts, activity, acts);
     JOIN(proposals, placement, proposals);
     JOIN(services, services, rows);

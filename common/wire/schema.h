@@ -131,7 +131,7 @@ extern const struct kind kind_hash;
 extern const struct schema schema_template, schema_account, schema_storage_use, schema_act, schema_act_page;
 extern const struct schema schema_piece, schema_tend_files;
 extern const struct schema schema_blob_ref, schema_tree_entry, schema_tree_page;
-extern const struct schema schema_vitals, schema_alert, schema_host_record;
+extern const struct schema schema_vitals, schema_alert, schema_host_record, schema_cpu_use;
 extern const struct schema schema_hardware_type, schema_reasoning, schema_choice;
 extern const struct schema schema_frame, schema_answer, schema_record, schema_identity, schema_demand,
     schema_ticket, schema_place, schema_lease, schema_tally, schema_slots, schema_request, schema_ending,

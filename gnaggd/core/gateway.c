@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "common/daemon/node/health.h"
+#include "gnaggd/core/accounting.h"
 #include "gnaggd/core/members.h"
 #include "gnaggd/core/serve.h"
 #include "gnaggd/core/turns.h"
@@ -181,7 +182,9 @@ static void on_link_down(void *core, struct link *link, const char *why)
 static void on_receive(void *core, struct link *link, struct packet *packet)
 {
     struct gateway *g = core;
-    if (link->peer.role == ROLE_HOST && packet->m.report)
+    if (link->peer.role == ROLE_HOST && packet->m.report && packet->m.report->n_cpu_uses)
+        accounting_pass_on(g, link->data, packet->m.report);
+    else if (link->peer.role == ROLE_HOST && packet->m.report)
         members_report(g, link->data, packet->m.report);
     else if (link->peer.role == ROLE_SCHEDULER && packet->m.relay)
         serve_relay(g, link, packet);

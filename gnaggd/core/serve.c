@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "gnaggd/core/accounting.h"
 #include "gnaggd/core/listings.h"
 #include "gnaggd/core/members.h"
 #include "gnaggd/core/openings.h"
@@ -229,6 +230,7 @@ static void dispatch(struct gateway *g, struct requester *requester)
         [OP_FORGET] = forget_host, [OP_BID] = propose_start,   [OP_TRANSFER] = ask_host,
         [OP_RESIZE] = ask_host,    [OP_USAGE] = list_accounts, [OP_SURVEY] = openings_survey,
         [OP_WHEN] = openings_find, [OP_RESERVE] = reserve,     [OP_AWAIT] = turns_await,
+        [OP_CPU_USE] = accounting_ask,
     };
     const struct relay *relay = requester->relay->m.relay;
     const struct query *q = requester->query->m.query;

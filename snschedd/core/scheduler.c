@@ -1,6 +1,7 @@
 #include "snschedd/core/scheduler.h"
 
 #include "common/method/deadline/learned.h"
+#include "snschedd/core/admin/accounting.h"
 #include "snschedd/core/admin/activity.h"
 #include "snschedd/core/admin/catalog.h"
 #include "snschedd/core/admin/people.h"
@@ -127,6 +128,10 @@ static void on_receive(void *core, struct link *link, struct packet *packet)
             on_relay(s, link, packet->m.relay);
         else if (packet->m.site_state && packet->m.site_state->n_uses)
             site_use_hear(s, link, packet->m.site_state);
+        else if (link->peer.role == ROLE_GATEWAY && packet->m.site_state && packet->m.site_state->n_cpu_uses)
+            accounting_hear(s, packet->m.site_state);
+        else if (link->peer.role == ROLE_GATEWAY && packet->m.query && packet->m.query->op == OP_CPU_USE)
+            accounting_serve(s, link, packet);
         else if (packet->m.site_state)
             host_records_hear(s, link, packet->m.site_state);
         else if (packet->m.query && packet->m.query->op == OP_SYNC)
@@ -178,8 +183,8 @@ static int64_t routing_run(struct scheduler *s)
 
 static int64_t on_tick(void *core)
 {
-    static int64_t (*const parts[])(struct scheduler *) = {routing_run,  services_run,     jobs_run,
-                                                           activity_run, host_records_run, sweep_run};
+    static int64_t (*const parts[])(struct scheduler *) = {
+        routing_run, services_run, jobs_run, activity_run, host_records_run, sweep_run, accounting_run};
     int64_t next_ms = NEVER;
     for (size_t i = 0; i < LENGTH(parts); i++) {
         int64_t due_ms = parts[i](core);
@@ -203,6 +208,7 @@ static void destroy(void *core)
     file_store_destroy(s->files);
     catalog_destroy(s->catalog);
     activity_destroy(s->activity);
+    accounting_destroy(s->accounting);
     bookings_free(s);
     learned_destroy(s->learned);
     VEC_FREE(&s->watchers);
@@ -243,6 +249,7 @@ struct node *scheduler_create(const struct node_settings *node, const struct sch
     s->services = services_create();
     s->catalog = catalog_create();
     s->activity = activity_create();
+    s->accounting = accounting_create();
     s->table.sweep_at_ms = NEVER;
     s->table.routes_stale = true;
     s->node = node_create(node, &ops, s);

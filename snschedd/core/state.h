@@ -28,13 +28,14 @@ struct scheduler {
     size_t choosers;         /* leases/deadline: the tasks that are between their bids and their hold. */
     struct learned *learned; /* leases/deadline: NULL until it is needed. */
 
-    struct file_store *files;  /* files/space */
-    struct jobs *jobs;         /* jobs/table */
-    struct queue *queue;       /* jobs/queue */
-    struct services *services; /* services/directory */
-    struct catalog *catalog;   /* admin/catalog */
-    struct activity *activity; /* admin/activity */
-    struct map people;         /* admin/people: a struct person for each owner. */
+    struct file_store *files;      /* files/space */
+    struct jobs *jobs;             /* jobs/table */
+    struct queue *queue;           /* jobs/queue */
+    struct services *services;     /* services/directory */
+    struct catalog *catalog;       /* admin/catalog */
+    struct activity *activity;     /* admin/activity */
+    struct accounting *accounting; /* admin/accounting */
+    struct map people;             /* admin/people: a struct person for each owner. */
 };
 
 /* Only for showing: it follows the boot clock from the start. */

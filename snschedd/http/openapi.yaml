@@ -672,6 +672,23 @@ paths:
       responses:
         "200": {description: Done, content: {application/json: {schema: {$ref: "#/components/schemas/Usage"}}}}
         default: {$ref: "#/components/responses/Failure"}
+  /v1/report:
+    get:
+      operationId: report
+      summary: Who used how much CPU on which hosts, and what was idle, in whole days of UTC
+      parameters:
+        - {name: since, in: query, schema: {type: string, default: 30d}, description: "A date such as 2027-01-04, or how long ago"}
+        - {name: until, in: query, schema: {type: string}, description: The last day. By default today.}
+        - {name: by, in: query, schema: {type: string, enum: [user, site, host, day], default: user}}
+        - {name: host, in: query, schema: {type: string}}
+        - {name: csv, in: query, schema: {type: boolean, default: false}}
+        - $ref: "#/components/parameters/site"
+        - $ref: "#/components/parameters/timeout"
+      responses:
+        "200":
+          description: Done
+          content: {application/json: {schema: {$ref: "#/components/schemas/Report"}}, text/csv: {schema: {type: string}}}
+        default: {$ref: "#/components/responses/Failure"}
   /v1/activity:
     get:
       operationId: activity
@@ -1168,6 +1185,27 @@ components:
           type: array
           description: What you have in this scheduler's file store; for an admin, everyone
           items: {required: [site, scheduler, who, bytes, quota]}
+    CpuUse:
+      type: object
+      required: [jobs, cpu_seconds, leased_cpu_seconds, wasted_cpu_seconds]
+      properties:
+        name: {type: string, description: "USER@SITE, SITE, SITE/HOST or a date"}
+        jobs: {type: integer, description: Commands started. Each task and each round counts.}
+        cpu_seconds: {type: number}
+        leased_cpu_seconds: {type: number}
+        wasted_cpu_seconds: {type: number, description: Lost with evicted runs}
+        idle_cpu_seconds: {type: number, description: "What the hosts' own work left free. A user has none."}
+        total_cpu_seconds: {type: number}
+    Report:
+      type: object
+      required: [rows, total, by, since, until]
+      properties:
+        rows: {type: array, items: {$ref: "#/components/schemas/CpuUse"}}
+        total: {$ref: "#/components/schemas/CpuUse"}
+        by: {type: string}
+        since: {type: string}
+        until: {type: string}
+        unreachable: {type: array, items: {type: string}}
     Activity:
       type: object
       required: [activity]

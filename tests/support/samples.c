@@ -233,6 +233,7 @@ static const struct host_record host_record = {
     "n1",     "gw", .incarnation = 1700000000000,   .sequence = 7, .age_ms = 250,
     &holding, 1,    .stored_wall_ms = 1700000000250};
 static const struct tally weighed = {.kept = 1, .broken = 1, .unknown = 1, .kept_excess = 0.25, 0.5, 0.75};
+static const struct cpu_use cpu_use = {"a", "n1", 7, 20000, "ada@a", 1, 2, 3, 4, 5, 6};
 static const struct run sourced_run = {.job = "j",
                                        .ticket = {"j", "ada@a"},
                                        .place = {"a", "n1"},
@@ -283,6 +284,10 @@ const struct sample_message sample_messages[] = {
     {"await", QUERY(.op = OP_AWAIT, .await.wait_ms = 5000)},
     {"max_lease",
      {.report = &(const struct report){.inventory = &(const struct inventory){.max_lease_ms = DAY_MS}}}},
+    {"cpu_use_report", {.report = &(const struct report){ITEM(cpu_uses, cpu_use)}}},
+    {"cpu_use_state", {.site_state = &(const struct site_state){ITEM(cpu_uses, cpu_use)}}},
+    {"cpu_use_query", QUERY(.op = OP_CPU_USE, .cpu_use = {20000, 20030, USE_BY_HOST, true})},
+    {"cpu_use_answer", {.answer = &(const struct answer){.usage = {ITEM(cpu_uses, cpu_use)}}}},
     {"site_use", {.site_state = &(const struct site_state){ITEM(uses, share_use)}}},
     {"tend_files", QUERY(.op = OP_TEND, .requires = {REQUIRES_FILES}, .tend.job = &job_with_files,
                          .tend.run = &run_with_files, .tend.files = {BLOB, BLOB, true, true, true})},
@@ -418,6 +423,10 @@ static const struct shadow yielded_shadow = {28799990, 60, {DEMAND}, 7};
 static const struct run_record frozen_record = {{RUN}, "0123456789abcdef", .frozen_at = 1728000001001, 90000};
 
 const struct sample_record sample_records[] = {
+    {"cpu_uses", {.cpu_uses = &(const struct cpu_uses){&cpu_use, 1}}},
+    {"run_counted",
+     {.run = &(const struct run_record){{"j", .ticket = {"j", "ada@a"}, .use = {1500, 4096}},
+                                        .counted = {900, 77}}}},
     {"use", {.use = &share_use}},
     {"stand_in",
      {.job =

@@ -68,10 +68,29 @@ void print_jobs(const struct reply *r, bool with_owner)
     table_print(&t);
 }
 
+/* "1.9 of 2" and "300Mi of 1Gi": the mean cores and the peak memory, beside what was asked for. */
+static void add_use(struct table *t, const struct job *job, const struct run *run)
+{
+    struct amounts asked = request_implemented(&job->request, run->implementation).demand.amounts;
+    int64_t took_ms =
+        run->ended_wall_ms ? GREATER(run->ended_wall_ms - run->started_wall_ms, 1) : run->age_ms;
+    if (!run->use.peak_memory || took_ms <= 0) {
+        TABLE_ADD_TEXTS(t, "-", "-", "-");
+        return;
+    }
+    uint64_t cpu = asked.of[RESOURCE_CPU], memory = asked.of[RESOURCE_MEMORY];
+    table_add(t, "%s", format_duration((int64_t)run->use.cpu_ms).text);
+    table_add(t, "%.2f%s%s", (double)run->use.cpu_ms / (double)took_ms, cpu ? " of " : "",
+              cpu ? format_cpu(cpu).text : "");
+    table_add(t, "%s of %s", format_bytes(run->use.peak_memory).text,
+              format_bytes(memory ? memory : JOB_DEFAULT_MEMORY).text);
+}
+
 void print_runs(const struct reply *r)
 {
     const char *unenforced = NULL;
-    struct table t = table_start(">TASK >ROUND >RANK HOST STATE STARTED >TOOK NOTE");
+    struct table t =
+        table_start(">TASK >ROUND >RANK HOST STATE STARTED >TOOK >CPU-TIME >CORES >PEAK-MEMORY NOTE");
     VEC_EACH (run, &r->runs) {
         table_add(&t, "%u", run->index);
         table_add(&t, "%u", run->round);
@@ -80,8 +99,9 @@ void print_runs(const struct reply *r)
         TABLE_ADD_TEXTS(&t, stage_name(run->state), format_stamp(run->started_wall_ms).text,
                         run->ended_wall_ms
                             ? format_duration(GREATER(run->ended_wall_ms - run->started_wall_ms, 0)).text
-                            : "-",
-                        tell_run(run).text);
+                            : "-");
+        add_use(&t, r->jobs.items, run);
+        table_add(&t, "%s", tell_run(run).text);
         unenforced = run->unenforced[0] ? run->unenforced : unenforced;
     }
     table_print(&t);

@@ -138,3 +138,13 @@ uint64_t limits_cpu_used_us(const struct supervisor *s)
     return s->status.cgroup[0] ? cgroup_cpu_used_us(s->status.cgroup)
                                : proc_own_cpu_us(RUSAGE_SELF) + proc_own_cpu_us(RUSAGE_CHILDREN);
 }
+
+/* The kernel knows the peak of the largest process, however brief. That counts mapped files too, which are no
+ * part of a job's memory, so it is taken only up to the limit. */
+uint64_t limits_peak_memory(const struct supervisor *s)
+{
+    struct rusage use;
+    getrusage(RUSAGE_CHILDREN, &use);
+    uint64_t largest = (uint64_t)use.ru_maxrss * 1024, measured = s->tree.report->meter.peak_memory;
+    return GREATER(s->unit.memory ? LESSER(largest, s->unit.memory) : largest, measured);
+}

@@ -156,6 +156,8 @@ static void check_memory(struct meter *m, int64_t now_ms)
         do
             r = read_memory(m, true);
         while (r.all > limit && ++exact < 2);
+    if (r.all > m->report->peak_memory && (r.all <= limit || exact == 2))
+        m->report->peak_memory = r.all;
     int64_t correction = (int64_t)r.all - (int64_t)r.anonymous;
     if (exact == 2) {
         report_overrun(m, CAUSE_OUT_OF_MEMORY, meter_describe_excess(r.all, limit).text);

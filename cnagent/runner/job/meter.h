@@ -10,7 +10,8 @@ struct meter_report {
     _Atomic uint64_t cpu_limit, memory_limit; /* The supervisor sets these. 0 for none. */
     _Atomic bool over_cpu;                    /* It is to be paused for as long as this is set. */
     _Atomic int64_t memory_correction;        /* As in struct run_status. */
-    _Atomic(enum cause) overrun;              /* It is set once, after `note`. */
+    _Atomic uint64_t peak_memory;
+    _Atomic(enum cause) overrun; /* It is set once, after `note`. */
     char note[200];
 };
 

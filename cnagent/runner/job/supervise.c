@@ -286,6 +286,7 @@ void supervise(struct supervisor *s)
             continue;
         streams_finish(s);
         s->status.cpu_us = limits_cpu_used_us(s);
+        s->status.peak_memory = limits_peak_memory(s);
         control_send(s);
         return;
     }

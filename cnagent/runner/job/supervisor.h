@@ -105,6 +105,7 @@ void limits_check_cgroup(struct supervisor *s);
 /* Acts on what the meter has found. */
 void limits_check_meter(struct supervisor *s);
 uint64_t limits_cpu_used_us(const struct supervisor *s);
+uint64_t limits_peak_memory(const struct supervisor *s);
 
 /* pauses.c */
 void pauses_start(struct supervisor *s);

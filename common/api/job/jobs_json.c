@@ -105,6 +105,9 @@ json_t *json_job_in_full(const struct reply *r)
                             run->cpu_asked ? json_amount(RESOURCE_CPU, run->cpu) : json_null());
         json_object_set_new(row, "requeued", json_boolean(run->rerun));
         json_object_set_new(row, "frozen", json_pack("s?", yield_name(run->frozen)));
+        json_object_update_new(row,
+                               json_pack("{s:o, s:I}", "cpu_seconds", json_seconds((int64_t)run->use.cpu_ms),
+                                         "peak_memory", (json_int_t)run->use.peak_memory));
         set_ending(row, &run->ending, run->state == STAGE_ENDED, tell_run(run).text);
         json_array_append_new(runs, row);
     }

@@ -96,6 +96,7 @@ static void handle(struct node *n, const struct event *ev)
 {
     switch (ev->kind) {
     case EVENT_START:
+        n->wall_offset_ms = ev->boot->wall_ms - n->now_ms;
         n->started_ms = n->now_ms;
         dialers_update(n);
         n->ops->start(n->core, ev->boot);

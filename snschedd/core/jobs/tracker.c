@@ -87,6 +87,7 @@ static void hear(struct task *t, size_t index, const struct answer *a)
     r->heard_ms = s->node->now_ms;
     r->ends_ms = s->node->now_ms + told->left_ms;
     r->run.age_ms = told->age_ms;
+    r->run.use = told->use;
     r->run.longest_ms = told->longest_ms;
     TEXT_COPY(r->run.unenforced, told->unenforced);
     if (told->state == STAGE_ENDED) {
