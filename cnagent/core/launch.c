@@ -74,12 +74,48 @@ static void set_lists(struct words *w, const struct query *q, uint64_t gpu_mask)
     set_own(w, "CUDA_VISIBLE_DEVICES", buf_text(&gpus));
 }
 
+/* Each task of an array has a job id of its own in Slurm, and scripts name their files after it. */
+static void set_slurms(struct words *w, const struct job *job, const struct run *run,
+                       const struct lease *lease)
+{
+    const struct amounts *has = &lease->demand.amounts;
+    struct phrase id = job->array ? phrase_of("%s_%u", run->job, run->index) : phrase_of("%s", run->job);
+    struct phrase cores = phrase_of("%" PRIu64, GREATER((has->of[RESOURCE_CPU] + 999) / 1000, 1));
+    const char *const texts[][2] = {{"SLURM_JOB_ID", id.text},
+                                    {"SLURM_JOBID", id.text},
+                                    {"SLURM_CLUSTER_NAME", run->place.site},
+                                    {"SLURM_JOB_NODELIST", run->place.host},
+                                    {"SLURM_NODELIST", run->place.host},
+                                    {"SLURMD_NODENAME", run->place.host},
+                                    {"SLURM_CPUS_ON_NODE", cores.text},
+                                    {"SLURM_JOB_CPUS_PER_NODE", cores.text},
+                                    {"SLURM_LOCALID", "0"},
+                                    {"SLURM_SUBMIT_DIR", WORKING_FOLDER}};
+    for (size_t i = 0; i < LENGTH(texts); i++)
+        set_own(w, texts[i][0], texts[i][1]);
+    set_number(w, "SLURM_JOB_NUM_NODES", run->ticket.count);
+    set_number(w, "SLURM_NNODES", run->ticket.count);
+    set_number(w, "SLURM_PROCID", run->rank);
+    set_number(w, "SLURM_NODEID", run->rank);
+    set_number(w, "SLURM_MEM_PER_NODE", has->of[RESOURCE_MEMORY] / MIB);
+    if (lease->demand.gpus)
+        set_number(w, "SLURM_GPUS_ON_NODE", lease->demand.gpus);
+    if (run->round)
+        set_number(w, "SLURM_RESTART_COUNT", run->round);
+    if (job->array) {
+        set_own(w, "SLURM_ARRAY_JOB_ID", run->job);
+        set_number(w, "SLURM_ARRAY_TASK_ID", run->index);
+    }
+}
+
 static const char *const *environment_of(const struct query *q, const struct run *run,
                                          const struct lease *lease, struct arena *arena)
 {
     const struct invocation *v = &q->tend.job->invocation;
     struct words w = {.arena = arena};
     set_threads(&w, v, lease->demand.amounts.of[RESOURCE_CPU]);
+    if (v->slurm_variables)
+        set_slurms(&w, q->tend.job, run, lease);
     for (size_t i = 0; i < v->n_environment; i++)
         set_variable(&w, text_of(v->environment[i], arena));
     set_own(&w, "OGIVE_JOB_ID", run->job);

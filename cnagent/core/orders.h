@@ -6,6 +6,9 @@
 #include "common/model/exposition.h"
 #include "common/model/job.h"
 
+/* As the whole value of a variable, it stands for the folder in which the job starts. */
+#define WORKING_FOLDER "$(OGIVE_FOLDER)"
+
 enum order_kind {
     ORDER_LAUNCH, /* Brings NEWS_STARTED and later NEWS_ENDED, or only NEWS_ENDED. */
     ORDER_ADOPT,  /* After a restart, for a run not known to have ended. Brings the same news, or NEWS_ABSENT.

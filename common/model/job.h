@@ -48,6 +48,7 @@ struct invocation {
     struct job_files files;
     struct bytes image;
     struct window_size terminal;
+    bool slurm_variables;
 };
 
 enum job_state { JOB_QUEUED, JOB_RUNNING, JOB_DONE, JOB_FAILED, JOB_CANCELLED, JOB_STATE_COUNT };

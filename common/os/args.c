@@ -132,6 +132,14 @@ static int take_all(struct rows *rows, int argc, char **argv, struct error *err)
     return 0;
 }
 
+int args_apply(const struct option *options, int argc, char **argv, struct error *err)
+{
+    struct rows rows = {0};
+    flatten(options, &rows);
+    int at = 0;
+    return take_option(&rows, argc, argv, &at, err) < 0 ? -1 : at + 1;
+}
+
 struct option *option_named(struct option *table, const char *name)
 {
     while (!table->name || !text_equal(table->name, name))

@@ -31,6 +31,8 @@ bool args_parse(const struct usage *usage, const struct option *options, int arg
 
 /* The same, but exits in place of returning false. */
 void args_take(const struct usage *usage, const struct option *options, int argc, char **argv);
+/* Takes the one option at argv[0], for options from a file. Returns how many words it took, or -1. */
+int args_apply(const struct option *options, int argc, char **argv, struct error *err);
 /* Exits as a command that had returned `status` would. */
 _Noreturn void args_exit(int status);
 

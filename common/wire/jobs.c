@@ -74,7 +74,8 @@ SCHEMA(invocation, invocation, NULL,
        ROWS(commands, command_line, IMPLEMENTATIONS_MAX),
        SPARSE(files, job_files),
        NUMBER(image, bytes, IMAGE_BYTES_MAX),
-       SPARSE(terminal, window));
+       SPARSE(terminal, window),
+       PLAIN(slurm_variables, flag));
 #undef T
 
 #define T struct ending

@@ -216,7 +216,7 @@ int query_check(const struct query *q, struct error *err)
 unsigned invocation_requirements(const struct invocation *v)
 {
     return (job_files_are_named(&v->files) ? REQUIRES_FILES : 0U) | (v->image.size ? REQUIRES_IMAGES : 0U) |
-           (v->terminal.rows ? REQUIRES_TERMINAL : 0U);
+           (v->terminal.rows ? REQUIRES_TERMINAL : 0U) | (v->slurm_variables ? REQUIRES_QUEUE : 0U);
 }
 
 void query_require(struct query *q)

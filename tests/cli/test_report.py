@@ -8,14 +8,15 @@ import pytest
 from cluster import Host
 from programs import until
 
-BURN = "import time\nheld = b'x' * (100 << 20)\nwhile time.process_time() < 1: pass"
+# Little, since a job gives way to all else on the machine.
+BURN = "import time\nheld = b'x' * (40 << 20)\nwhile time.process_time() < 0.1: pass"
 
 
 def test_a_run_is_measured_and_reported_whatever_restarts(cluster):
     cluster.start([Host("n1", "a", cores=4, cpu_used=25), Host("n2", "b", cores=4)])
     cluster.ogive("run", "--id", "burn", "--cpu", 2, "--label", "host=n2", "--", "python3", "-c", BURN, via="a")
     run = cluster.json("jobs", "burn")["jobs"][0]["runs"][0]
-    assert 1 <= run["cpu_seconds"] < 2.5 and 100 << 20 <= run["peak_memory"] < 150 << 20
+    assert 0.1 <= run["cpu_seconds"] < 2 and 40 << 20 <= run["peak_memory"] < 80 << 20
     assert " of 2 " in cluster.ogive("jobs", "burn").stdout and " of 256Mi" in cluster.ogive("jobs", "burn").stdout
 
     def used(by):
@@ -23,7 +24,7 @@ def test_a_run_is_measured_and_reported_whatever_restarts(cluster):
 
     (user,) = used("user").values()
     assert (user["jobs"], user["cpu_seconds"], user["wasted_cpu_seconds"]) == (1, run["cpu_seconds"], 0)
-    assert user["leased_cpu_seconds"] >= 2
+    assert user["leased_cpu_seconds"] >= 0.2
     assert {name: row["jobs"] for name, row in used("site").items()} == {"a": 0, "b": 1}
     idle = used("host")["a/n1"]
     assert idle["idle_cpu_seconds"] == pytest.approx(0.75 * idle["total_cpu_seconds"], rel=0.1)

@@ -288,6 +288,8 @@ const struct sample_message sample_messages[] = {
     {"cpu_use_state", {.site_state = &(const struct site_state){ITEM(cpu_uses, cpu_use)}}},
     {"cpu_use_query", QUERY(.op = OP_CPU_USE, .cpu_use = {20000, 20030, USE_BY_HOST, true})},
     {"cpu_use_answer", {.answer = &(const struct answer){.usage = {ITEM(cpu_uses, cpu_use)}}}},
+    {"slurm_variables",
+     QUERY(.op = OP_SUBMIT, .submit.job = &(const struct job){"j", .invocation.slurm_variables = true})},
     {"site_use", {.site_state = &(const struct site_state){ITEM(uses, share_use)}}},
     {"tend_files", QUERY(.op = OP_TEND, .requires = {REQUIRES_FILES}, .tend.job = &job_with_files,
                          .tend.run = &run_with_files, .tend.files = {BLOB, BLOB, true, true, true})},

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "client/commands/job/script.h"
 #include "common/os/clock.h"
 
 int job_options_finish(struct job_options *o, struct client *c)
@@ -43,6 +44,10 @@ bool job_options_parse(struct job_options *o, struct client *c, const struct usa
         {.more = more},
         {0},
     };
-    return client_parse(c, usage, options, argc, argv, status) &&
-           (*status = job_options_finish(o, c)) == STATUS_DONE;
+    if (!client_parse(c, usage, options, argc, argv, status))
+        return false;
+    struct error err;
+    *status = script_read(o, options, argc, argv, &err) < 0 ? client_fail(c, STATUS_USAGE, "%s", err.text)
+                                                            : job_options_finish(o, c);
+    return *status == STATUS_DONE;
 }

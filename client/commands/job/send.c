@@ -1,10 +1,13 @@
 #include "client/commands/job/send.h"
 
+#include <errno.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "client/commands/job/progress.h"
 #include "client/commands/job/unsent.h"
 #include "client/lib/transfer.h"
+#include "common/os/file.h"
 #include "common/os/tree/pack.h"
 
 void sending_add(struct sending *s, struct input input)
@@ -14,6 +17,9 @@ void sending_add(struct sending *s, struct input input)
 
 void sending_free(struct sending *s)
 {
+    if (s->script_copy)
+        unlink(s->script_copy);
+    free(s->script_copy);
     VEC_FREE(&s->inputs);
     scan_free(&s->common);
     VEC_EACH (own, &s->own)
@@ -71,6 +77,18 @@ static void add_programs(struct sending *s, struct job_options *o, const struct 
     }
 }
 
+/* It has a fixed time, so that the same script is the same input. */
+static int add_script(struct sending *s, struct bytes text, struct error *err)
+{
+    s->script_copy = alloc_printf("%s/ogive-script-XXXXXX", getenv("TMPDIR") ? getenv("TMPDIR") : P_tmpdir);
+    SCOPED_FD int fd = mkstemp(s->script_copy);
+    if (fd < 0 || write(fd, text.data, text.size) != (ssize_t)text.size || fchmod(fd, 0700) < 0 ||
+        futimens(fd, (struct timespec[]){{1, 0}, {1, 0}}) < 0)
+        return error_set(err, "cannot write a copy of the script to %s: %s", s->script_copy, strerror(errno));
+    sending_add(s, (struct input){.path = s->script_copy, .as = SENT_SCRIPT, .always = true});
+    return 0;
+}
+
 static struct patterns excluded(const struct job_options *o)
 {
     return (struct patterns){o->exclude.items, o->exclude.n};
@@ -114,6 +132,8 @@ static int scan_all(struct sending *s, struct job_options *o, const struct tasks
                          "--exclude leaves files out of --in, and there is no --in; --out chooses results");
     VEC_EACH (path, &o->inputs)
         sending_add(s, (struct input){.path = text_of(o, *path)});
+    if (o->script.size && add_script(s, o->script, err) < 0)
+        return -1;
     if (o->image_file)
         sending_add(s, (struct input){.path = o->image_file, .as = SENT_IMAGE, .always = true});
     if (copies)

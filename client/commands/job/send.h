@@ -8,6 +8,7 @@
 /* Zero is empty. */
 struct sending {
     VEC(struct input) inputs;
+    char *script_copy; /* The path of a temporary file, or NULL. */
     struct scan common;
     VEC(struct scan) own; /* Of each task of a batch, if any has inputs. */
     struct tree_totals totals;

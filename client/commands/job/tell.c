@@ -82,8 +82,7 @@ static void add_use(struct table *t, const struct job *job, const struct run *ru
     table_add(t, "%s", format_duration((int64_t)run->use.cpu_ms).text);
     table_add(t, "%.2f%s%s", (double)run->use.cpu_ms / (double)took_ms, cpu ? " of " : "",
               cpu ? format_cpu(cpu).text : "");
-    table_add(t, "%s of %s", format_bytes(run->use.peak_memory).text,
-              format_bytes(memory ? memory : JOB_DEFAULT_MEMORY).text);
+    table_add(t, "%s of %s", format_bytes(run->use.peak_memory).text, format_bytes(memory).text);
 }
 
 void print_runs(const struct reply *r)

@@ -74,8 +74,12 @@ static int set_environment(const struct sandbox *box, struct run_plan *plan, str
     set_defaults(box);
     if (plan->image)
         unsetenv("PATH");
-    VEC_EACH (entry, &plan->environment)
-        putenv((char *)*entry);
+    VEC_EACH (entry, &plan->environment) {
+        int key = (int)strcspn(*entry, "=");
+        putenv(text_equal(*entry + key, "=" WORKING_FOLDER)
+                   ? alloc_printf("%.*s=%s", key, *entry, get_current_dir_name())
+                   : (char *)*entry);
+    }
     gpu_choice_export(&box->gpus);
     if (!plan->image)
         return 0;

@@ -1,0 +1,9 @@
+/* script.h: the #SBATCH and #OGIVE lines of a job's script. */
+#pragma once
+
+#include "common/api/job/options.h"
+
+/* Call it once the command line has been parsed into `o` by `options`; what that gave wins. If the command is
+ * a script here that has such lines, it applies them, and tells of those that it ignores. */
+int script_read(struct job_options *o, const struct option *options, int argc, char **argv,
+                struct error *err);
