@@ -1,5 +1,6 @@
 /* The routes that submit, list, await, cancel and requeue jobs. */
 #include <inttypes.h>
+#include <string.h>
 
 #include "common/api/job/jobs_json.h"
 #include "common/api/lease/placement_json.h"
@@ -36,9 +37,24 @@ static void free_submit(struct api_call *c)
     job_options_free(c->own);
 }
 
+struct job_filter {
+    const char *search, *state;
+};
+
+static int parse_state(const char *text, void *out, struct error *err)
+{
+    for (enum job_state state = 0; state < JOB_STATE_COUNT; state++)
+        if (text_equal(text, job_state_name(state)))
+            return parse_text(job_state_name(state), out, err);
+    return error_set(err, "'%s' is not queued, running, done, failed or cancelled", text);
+}
+
 static int read_jobs(struct api_call *c, struct error *err)
 {
+    struct job_filter *f = c->own;
     const struct api_key keys[] = {
+        {"search", parse_text, .out = &f->search},
+        {"state", parse_state, .out = &f->state},
         {"id", parse_name, .out = c->ticket.id},
         {"owner", parse_owner, .out = c->ticket.owner},
         {"all", parse_bool, .out = &c->query.jobs.everyones},
@@ -59,11 +75,59 @@ static struct cursor job_cursor(const void *row)
     return cursor_of("%" PRId64 "/%s/%s", job->submitted_wall_ms, job->id, job->owner);
 }
 
+static struct cursor run_cursor(const void *row)
+{
+    const struct run *run = row;
+    return cursor_of("%u/%u/%u", run->index, run->round, run->rank);
+}
+
+static bool passes(const struct job_filter *f, enum job_state state, const char *text)
+{
+    return (!f->state || text_equal(f->state, job_state_name(state))) &&
+           (!f->search || strcasestr(text, f->search));
+}
+
+static bool job_passes(const struct job_filter *f, const struct job *job)
+{
+    SCOPED(buf_free) struct buf text = {0};
+    buf_printf(&text, "%s %s %s", job->id, job->owner, job->queue.name);
+    for (size_t i = 0; f->search && i < job->invocation.n_arguments; i++)
+        buf_printf(&text, " %.*s", (int)job->invocation.arguments[i].size,
+                   (const char *)job->invocation.arguments[i].data);
+    return passes(f, job->state, text.data);
+}
+
+static enum job_state state_of_run(const struct run *run)
+{
+    if (run->state != STAGE_ENDED)
+        return JOB_RUNNING;
+    return ending_is_success(&run->ending)        ? JOB_DONE
+           : run->ending.cause == CAUSE_CANCELLED ? JOB_CANCELLED
+                                                  : JOB_FAILED;
+}
+
+/* With an id, the filter and the page are of its runs. */
+static json_t *show_job(struct api_call *c)
+{
+    SCOPED(vec_free) VEC(struct run) runs = {0};
+    VEC_EACH (run, &c->reply.runs)
+        if (passes(c->own, state_of_run(run), phrase_of("%s/%s", run->place.site, run->place.host).text))
+            VEC_PUSH(&runs, *run);
+    struct span s = PAGE_SPAN(&c->page, &runs, run_cursor);
+    json_t *job = json_job_with_runs(&c->reply, s.n ? runs.items + s.from : NULL, s.n);
+    return page_mark(&c->page, &s, json_pack("{s:[o], s:b}", "jobs", job, "complete", true));
+}
+
 static json_t *show_jobs(struct api_call *c)
 {
     struct reply *r = &c->reply;
     if (c->query.ticket)
-        return json_one_job(r);
+        return show_job(c);
+    size_t kept = 0;
+    VEC_EACH (job, &r->jobs)
+        if (job_passes(c->own, job))
+            r->jobs.items[kept++] = *job;
+    r->jobs.n = kept;
     VEC_SORT(&r->jobs, jobs_oldest_first);
     struct span s = PAGE_SPAN(&c->page, &r->jobs, job_cursor);
     return page_mark(&c->page, &s, json_jobs(s.n ? r->jobs.items + s.from : NULL, s.n, true));
@@ -156,7 +220,7 @@ static json_t *show_requeue(struct api_call *c)
 const struct api_route job_routes[] = {
     {"POST", "/v1/submit", OP_SUBMIT, read_submit, show_submit, .size = sizeof(struct job_options),
      free_submit},
-    {"GET", "/v1/jobs", OP_JOBS, read_jobs, .show = show_jobs},
+    {"GET", "/v1/jobs", OP_JOBS, read_jobs, show_jobs, .size = sizeof(struct job_filter)},
     {"GET", "/v1/wait", OP_JOBS, read_wait, show_wait, start_wait, .size = sizeof(struct job_wait)},
     {"POST", "/v1/cancel", OP_CANCEL, read_cancel, show_cancel, start_wait, .size = sizeof(struct job_wait)},
     {"POST", "/v1/cancel/all", OP_CANCEL_ALL, read_cancel_all, .show = show_cancel_all},

@@ -242,11 +242,13 @@ paths:
   /v1/jobs:
     get:
       operationId: jobs
-      summary: This scheduler's jobs, oldest first; or one, with its runs
+      summary: This scheduler's jobs, oldest first; or one, whose runs are then filtered and paged
       parameters:
         - {name: id, in: query, schema: {type: string}}
         - $ref: "#/components/parameters/owner"
         - {name: all, in: query, schema: {type: boolean}, description: "Everyone's; only admins see their commands"}
+        - {name: state, in: query, schema: {enum: [queued, running, done, failed, cancelled]}}
+        - {name: search, in: query, schema: {type: string}, description: "Part of a job's id, owner, name or command, or of a run's host"}
         - $ref: "#/components/parameters/limit"
         - $ref: "#/components/parameters/offset"
         - $ref: "#/components/parameters/after"

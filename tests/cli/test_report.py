@@ -1,6 +1,7 @@
 """Who used what, with real processes."""
 import csv
 import io
+import re
 import signal
 
 import pytest
@@ -17,7 +18,7 @@ def test_a_run_is_measured_and_reported_whatever_restarts(cluster):
     cluster.ogive("run", "--id", "burn", "--cpu", 2, "--label", "host=n2", "--", "python3", "-c", BURN, via="a")
     run = cluster.json("jobs", "burn")["jobs"][0]["runs"][0]
     assert 0.1 <= run["cpu_seconds"] < 2 and 40 << 20 <= run["peak_memory"] < 80 << 20
-    assert " of 2 " in cluster.ogive("jobs", "burn").stdout and " of 256Mi" in cluster.ogive("jobs", "burn").stdout
+    assert re.search(r"[\d.]+ of 2 +[\d.]+ MiB of 256 MiB", cluster.ogive("jobs", "burn").stdout)
 
     def used(by):
         return {row["name"]: row for row in cluster.json("report", "--by", by)["rows"]}

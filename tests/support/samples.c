@@ -292,7 +292,7 @@ const struct sample_message sample_messages[] = {
      QUERY(.op = OP_SUBMIT, .submit.job = &(const struct job){"j", .invocation.slurm_variables = true})},
     {"site_use", {.site_state = &(const struct site_state){ITEM(uses, share_use)}}},
     {"tend_files", QUERY(.op = OP_TEND, .requires = {REQUIRES_FILES}, .tend.job = &job_with_files,
-                         .tend.run = &run_with_files, .tend.files = {BLOB, BLOB, true, true, true})},
+                         .tend.run = &run_with_files, .tend.files = {BLOB, BLOB, true, true})},
     {"tend_image",
      QUERY(.op = OP_TEND, .requires = {REQUIRES_IMAGES | REQUIRES_TERMINAL}, .tend.run = &sourced_run,
            .tend.job =
@@ -440,7 +440,7 @@ const struct sample_record sample_records[] = {
     {"stream",
      {.stream =
           &(const struct stream_record){
-              "ada@a", "j", 7, 2, 1, STREAM_IN, 2, 9, {BYTES("42")}, 77, true, true}}},
+              "ada@a", "j", 7, 2, 1, STREAM_IN, 2, 9, 0, {BYTES("42")}, 77, true, true}}},
     {"template", {.template = &template}},
     {"acts", {.acts = &act_page}},
     {"timed_grant", {.grant = &timed_grant}},

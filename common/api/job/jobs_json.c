@@ -91,10 +91,36 @@ json_t *json_job(const struct job *job)
     return o;
 }
 
+/* Each round of each task counts, by its cause, or as "status N" if it failed by itself. */
+static void set_totals(json_t *o, const struct reply *r)
+{
+    json_t *failures = json_object();
+    struct run_totals all = {0};
+    VEC_EACH (run, &r->runs) {
+        all =
+            (struct run_totals){all.cpu_ms + run->use.cpu_ms, GREATER(all.peak_memory, run->use.peak_memory)};
+        const struct ending *e = &run->ending;
+        struct phrase key =
+            e->cause == CAUSE_OWN ? phrase_of("status %u", e->status) : phrase_of("%s", cause_name(e->cause));
+        if (run->state == STAGE_ENDED && !ending_is_success(e))
+            json_object_set_new(failures, key.text,
+                                json_integer(json_integer_value(json_object_get(failures, key.text)) + 1));
+    }
+    json_object_update_new(o, json_pack("{s:o, s:I, s:o}", "cpu_seconds", json_seconds((int64_t)all.cpu_ms),
+                                        "peak_memory", (json_int_t)all.peak_memory, "failures", failures));
+}
+
 json_t *json_job_in_full(const struct reply *r)
 {
+    return json_job_with_runs(r, r->runs.items, r->runs.n);
+}
+
+json_t *json_job_with_runs(const struct reply *r, const struct run *listed, size_t n)
+{
     json_t *o = json_job(r->jobs.items), *runs = json_array();
-    VEC_EACH (run, &r->runs) {
+    set_totals(o, r);
+    for (size_t i = 0; i < n; i++) {
+        const struct run *run = &listed[i];
         json_t *row = json_pack(
             "{s:I, s:I, s:I, s:s, s:s, s:s, s:s, s:b, s:o, s:o, s:s?}", "index", (json_int_t)run->index,
             "round", (json_int_t)run->round, "rank", (json_int_t)run->rank, "site", run->place.site, "host",

@@ -12,6 +12,8 @@ json_t *json_word(struct bytes word);
 json_t *json_job(const struct job *job);
 /* The reply's one job, with its runs. */
 json_t *json_job_in_full(const struct reply *r);
+/* The same, but it lists only these runs. */
+json_t *json_job_with_runs(const struct reply *r, const struct run *listed, size_t n);
 json_t *json_jobs(const struct job *jobs, size_t n, bool complete);
 /* A listing of that one. */
 json_t *json_one_job(const struct reply *r);

@@ -8,10 +8,12 @@ import {announcements} from './views/announcements.js';
 import {groups} from './views/groups.js';
 import {host} from './views/host.js';
 import {hosts} from './views/hosts.js';
+import {job} from './views/job.js';
 import {jobs} from './views/jobs.js';
 import {leases} from './views/leases.js';
 import {overview} from './views/overview.js';
 import {promises} from './views/promises.js';
+import {report} from './views/report.js';
 import {request} from './views/request.js';
 import {services} from './views/services.js';
 import {signIn} from './views/sign-in.js';
@@ -27,6 +29,8 @@ const VIEWS = [
   {name: 'leases', title: 'Leases', show: leases},
   {name: 'promises', title: 'Promises', show: promises},
   {name: 'jobs', title: 'Jobs', show: jobs},
+  {name: 'job', under: 'jobs', show: job},
+  {name: 'report', title: 'Report', show: report},
   {name: 'services', title: 'Services', show: services},
   {name: 'announcements', title: 'Announcements', show: announcements},
   {name: 'request', title: 'Request', show: request},

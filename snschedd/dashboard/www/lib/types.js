@@ -93,8 +93,22 @@
 
 /**
  * @typedef {{id: string, owner: string, state: string, command: string[], request: Demand, hosts: Place[],
- *   tasks: Record<string, number>, submitted: string | null, reason: string | null, host_silent: boolean}} Job
+ *   tasks: Record<string, number>, submitted: string | null, started: string | null, ended: string | null,
+ *   reason: string | null, host_silent: boolean, name: string | null, frozen: string | null, image?: string,
+ *   stored: {files: number, bytes: number, output_lost: number, purged: boolean}}} Job
  */
+/**
+ * @typedef {Place & {index: number, round: number, rank: number, state: string, silent: boolean, status: number | null,
+ *   cause: string | null, reason: string | null, frozen: string | null, started: string | null, ended: string | null,
+ *   cpu_seconds: number, peak_memory: number}} Run
+ */
+/** @typedef {Job & {runs: Run[], cpu_seconds: number, peak_memory: number, failures: Record<string, number>}} FullJob */
+
+/**
+ * @typedef {{name: string, jobs: number, cpu_seconds: number, leased_cpu_seconds: number, wasted_cpu_seconds: number,
+ *   idle_cpu_seconds: number, total_cpu_seconds: number}} Use A user's has nothing idle, and no total.
+ */
+/** @typedef {{rows: Use[], total: Use, since: string, until: string, unreachable: string[]}} Report */
 
 /**
  * @typedef {object} Service `replicas` and `decisions` come only when one service is asked for.

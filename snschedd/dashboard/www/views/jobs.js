@@ -1,18 +1,32 @@
 import {get} from '../lib/api.js';
-import {choice, loadPage, pager} from '../lib/controls.js';
+import {choice, loadPage, pager, search} from '../lib/controls.js';
 import {h} from '../lib/dom.js';
 import {amounts, figure, moment, NONE} from '../lib/format.js';
 import {live} from '../lib/live.js';
-import {badge, card, empty, heading, hostLink, meter, table} from '../lib/parts.js';
+import {address, badge, card, empty, heading, hostLink, meter, table} from '../lib/parts.js';
 
 const COMMAND_MOST = 120;
 
 /** @typedef {import('../lib/types.js').Job} Job */
 
+export const STATES = ['queued', 'running', 'done', 'failed', 'cancelled'];
+
 /** @param {Job} job */
-function progress({tasks}) {
-  const all = Object.values(tasks).reduce((sum, n) => sum + n, 0);
-  return meter(`${figure(tasks.done)} of ${figure(all)}`, tasks.done / (all || 1), tasks.failed ? 'bad' : 'good');
+export function taskCount({tasks}) {
+  return Object.values(tasks).reduce((sum, n) => sum + n, 0);
+}
+
+/** @param {Job} job */
+function progress(job) {
+  const {done, failed} = job.tasks,
+    all = taskCount(job);
+  const text = `${figure(done)} of ${figure(all)}${failed && all > 1 ? `, ${figure(failed)} failed` : ''}`;
+  return meter(text, done / (all || 1), failed ? 'bad' : 'good');
+}
+
+/** @param {Job} job */
+export function stateOf(job) {
+  return job.host_silent ? 'host silent' : job.frozen ? 'frozen' : job.state;
 }
 
 /** @param {string} word As a shell would need it, so that the command shown is the one that runs. */
@@ -21,17 +35,18 @@ function quoted(word) {
 }
 
 /** @param {Job} job */
-function command(job) {
+export function command(job, most = COMMAND_MOST) {
   const line = job.command.map(quoted).join(' ');
-  return h('code', {}, line.length > COMMAND_MOST ? `${line.slice(0, COMMAND_MOST)}…` : line);
+  return h('code', {}, line.length > most ? `${line.slice(0, most)}…` : line);
 }
 
 /** @param {Job[]} rows */
 function listing(rows) {
   return table(rows, [
-    ['Job', (job) => job.id],
+    ['Job', ({id, owner}) => h('a', {href: address('job', {id, owner})}, id)],
+    ['Name', (job) => h('bdi', {}, job.name || NONE), 'prose'],
     ['Owner', (job) => job.owner],
-    ['State', (job) => badge(job.host_silent ? 'host silent' : job.state)],
+    ['State', (job) => badge(stateOf(job))],
     ['Done', progress, 'number'],
     ['Asks for', (job) => amounts(job.request)],
     [
@@ -46,23 +61,26 @@ function listing(rows) {
 
 /**
  * The API lists the oldest first, so pages are counted back from its end.
- * @param {boolean} all
+ * @param {import('../lib/api.js').Query} filter
  * @param {{offset: number, limit: number}} range
  * @returns {Promise<{rows: number, jobs: Job[]}>}
  */
-async function newest(all, {offset, limit}) {
-  const {rows} = await get('jobs', {all, limit: 1});
+async function newest(filter, {offset, limit}) {
+  const {rows} = await get('jobs', {...filter, limit: 1});
   const end = rows - offset,
     from = Math.max(end - limit, 0);
-  return {rows, jobs: end > 0 ? (await get('jobs', {all, offset: from, limit: end - from})).jobs.reverse() : []};
+  if (end <= 0) return {rows, jobs: []};
+  return {rows, jobs: (await get('jobs', {...filter, offset: from, limit: end - from})).jobs.reverse()};
 }
 
 /** @param {import('../lib/types.js').Page} page */
 export function jobs(page) {
   const {site, name} = page.me.scheduler;
   const part = live(page, async () => {
+    const filter = {all: !page.params.get('mine'), state: page.params.get('state'), search: page.params.get('search')};
     /** @type {{rows: number, jobs: Job[]}} */
-    const answer = await loadPage(page, (range) => newest(!page.params.get('mine'), range));
+    const answer = await loadPage(page, (range) => newest(filter, range));
+    if (!answer.jobs.length && (filter.state || filter.search)) return [card('', empty('No job matches.'))];
     const none = empty(
       'No jobs at this scheduler.',
       'Start one with ',
@@ -88,6 +106,8 @@ export function jobs(page) {
         ],
         part.refresh,
       ),
+      choice(page, 'state', 'State', [['', 'Any'], ...STATES.map((state) => [state, state])], part.refresh),
+      search(page, 'search', 'Id, owner, name or command', part.refresh),
     ),
     part.element,
   ];
