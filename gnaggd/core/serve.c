@@ -221,15 +221,15 @@ static void complain_of_relay(struct gateway *g, const char *why)
 static void dispatch(struct gateway *g, struct requester *requester)
 {
     static void (*const handlers[OP_COUNT])(struct gateway *, struct requester *) = {
-        [OP_MATCH] = search_start, [OP_OFFER] = search_start,  [OP_HOLD] = hold,
-        [OP_HOSTS] = list_hosts,   [OP_LEASES] = list_leases,  [OP_AUDIT] = list_audits,
-        [OP_STATUS] = list_census, [OP_EXPLAIN] = ask_host,    [OP_EXPORT] = ask_host,
-        [OP_DRAIN] = ask_host,     [OP_UNDRAIN] = ask_host,    [OP_COMMIT] = ask_host,
-        [OP_ABORT] = ask_host,     [OP_RELEASE] = ask_host,    [OP_RECALL] = ask_host,
-        [OP_TEND] = ask_host,      [OP_READ] = ask_host,       [OP_FEED] = ask_host,
-        [OP_FORGET] = forget_host, [OP_BID] = propose_start,   [OP_TRANSFER] = ask_host,
-        [OP_RESIZE] = ask_host,    [OP_USAGE] = list_accounts, [OP_SURVEY] = openings_survey,
-        [OP_WHEN] = openings_find, [OP_RESERVE] = reserve,     [OP_AWAIT] = turns_await,
+        [OP_MATCH] = search_start,     [OP_OFFER] = search_start,  [OP_HOLD] = hold,
+        [OP_HOSTS] = list_hosts,       [OP_LEASES] = list_leases,  [OP_AUDIT] = list_audits,
+        [OP_STATUS] = list_census,     [OP_EXPLAIN] = ask_host,    [OP_EXPORT] = ask_host,
+        [OP_DRAIN] = ask_host,         [OP_UNDRAIN] = ask_host,    [OP_COMMIT] = ask_host,
+        [OP_ABORT] = ask_host,         [OP_RELEASE] = ask_host,    [OP_RECALL] = ask_host,
+        [OP_TEND] = ask_host,          [OP_READ] = ask_host,       [OP_FEED] = ask_host,
+        [OP_FORGET] = forget_host,     [OP_BID] = propose_start,   [OP_TRANSFER] = ask_host,
+        [OP_RESIZE] = ask_host,        [OP_USAGE] = list_accounts, [OP_SURVEY] = openings_survey,
+        [OP_WHEN] = openings_find,     [OP_RESERVE] = reserve,     [OP_AWAIT] = turns_await,
         [OP_CPU_USE] = accounting_ask,
     };
     const struct relay *relay = requester->relay->m.relay;

@@ -427,8 +427,9 @@ static const struct run_record frozen_record = {{RUN}, "0123456789abcdef", .froz
 const struct sample_record sample_records[] = {
     {"cpu_uses", {.cpu_uses = &(const struct cpu_uses){&cpu_use, 1}}},
     {"run_counted",
-     {.run = &(const struct run_record){{"j", .ticket = {"j", "ada@a"}, .use = {1500, 4096}},
-                                        .counted = {900, 77}}}},
+     {.run = &(
+          const struct run_record){{"j", .ticket = {"j", "ada@a"}, .place = {"a", "n1"}, .use = {1500, 4096}},
+                                   .counted = {900, 77}}}},
     {"use", {.use = &share_use}},
     {"stand_in",
      {.job =
