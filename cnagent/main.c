@@ -5,6 +5,7 @@
 #include "cnagent/runner/runner.h"
 #include "cnagent/source/source.h"
 #include "common/daemon/shell/daemon.h"
+#include "common/os/volume.h"
 
 /* Ties the core to the machine: samples come from the source, and orders go to the runner. */
 struct sampler {
@@ -12,6 +13,7 @@ struct sampler {
     void *source; /* NULL until it is open. */
     struct source_facts facts;
     struct runner *runner;
+    struct volume *files;
     struct owner_gauge owner_gauge;
     struct owner_server *owner_server; /* NULL if its socket could not be made. */
     struct shell *shell;
@@ -27,6 +29,10 @@ static int prepare(void *context, struct setup *setup, struct error *err)
         (!s->source && !(s->source = s->kind->open(setup, &s->facts, err))))
         return -1;
     struct agent_config *c = agent_config_of(setup);
+    SCOPED_FREE char *files_dir = runner_files_dir(&c->runner, c->daemon.state_dir);
+    if (!s->files)
+        s->files = local_volume_create(files_dir);
+    c->core.jobs.cache.volume = s->files;
     c->runner.key_file = c->daemon.tls.key;
     c->runner.probe_root = c->probe.root;
     if (s->facts.gpus) {
@@ -139,6 +145,7 @@ int main(int argc, char **argv)
         return args_dispatch(&agent.usage, commands, argc, argv);
     int status = daemon_main(&agent, argc, argv);
     runner_destroy(sampler.runner);
+    free(sampler.files);
     if (sampler.source)
         sampler.kind->close(sampler.source);
     return status;

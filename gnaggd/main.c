@@ -4,6 +4,7 @@
 #include "common/daemon/shell/daemon.h"
 #include "common/daemon/shell/weights.h"
 #include "common/os/decimal.h"
+#include "common/os/volume.h"
 #include "gnaggd/core/gateway.h"
 
 enum { GROUPS_LIMIT = 200 };
@@ -13,7 +14,7 @@ struct gateway_config {
     struct gateway_settings core;
     LIST(struct quota) quotas;
     LIST(struct share_row) shares;
-    const char *weights;
+    const char *weights, *cache_dir;
 };
 
 static int parse_who(const char *text, void *out, struct error *err)
@@ -78,6 +79,10 @@ static const struct config_key keys[] = {
      .help = "Longest gap between announcements; one lives for three"},
     {.more = cadence_keys, .offset = offsetof(struct gateway_config, core.announce)},
     {"announce.max_groups", AT(core.max_groups), parse_count, "24", .help = "Most groups in one"},
+    {"cache.dir", AT(cache_dir), parse_path, "/var/cache/ogive/gnaggd",
+     "Where it keeps jobs' inputs from other sites", .fixed = true},
+    {"cache.size", AT(core.cache.size), parse_bytes,
+     .help = "The most of those; by default a quarter of that disk"},
     {"hosts.lost_after", AT(core.lost_after_ms), parse_period, "45s", .help = "From suspect to lost"},
     {"hosts.forget_after", AT(core.forget_after_ms), parse_period, "1d", .help = "From lost to unlisted"},
     {"quotas", CONFIG_ITEMS(CONFIG_ROWS, struct gateway_config, quotas), .more = quota_keys,
@@ -111,8 +116,11 @@ static void list_foreign_sites(struct setup *s, struct gateway_settings *core)
 
 static int prepare(void *context, struct setup *s, struct error *err)
 {
-    (void)context;
+    struct volume **cache = context;
     struct gateway_config *c = (struct gateway_config *)s->config;
+    if (!*cache)
+        *cache = local_volume_create(c->cache_dir);
+    c->core.cache.volume = *cache;
     c->core.signer = s->signer;
     c->core.access = s->access;
     c->core.quotas = c->quotas.items;
@@ -140,11 +148,13 @@ static struct node *create(void *context, const struct setup *s, struct boot *bo
 
 int main(int argc, char **argv)
 {
-    static const struct daemon gateway = {
+    SCOPED_FREE struct volume *cache = NULL;
+    const struct daemon gateway = {
         .usage = {"gnaggd", .summary =
                                 "A site's gateway: groups its hosts, announces the groups to the site's\n"
                                 "schedulers, and shortlists hosts for requests."},
         .form = {ROLE_GATEWAY, keys, sizeof(struct gateway_config)},
+        .context = &cache,
         .prepare = prepare,
         .create = create,
     };

@@ -34,5 +34,6 @@ forbid 'client/(commands|slurm)/' client/kube
 forbid 'client/kube/' client/commands client/slurm
 
 # A core has no socket, file or clock.
-forbid 'common/(os|daemon/(shell|http))/' cnagent/core gnaggd/core snschedd/core common/daemon/node common/daemon/summary
+forbid 'common/(os|daemon/(shell|http))/' cnagent/core gnaggd/core snschedd/core common/daemon/node common/daemon/summary \
+    common/daemon/cache
 exit $status

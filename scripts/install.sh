@@ -83,6 +83,7 @@ put_agent() {
     put 755 "$root/bin/ogive-job" cat "$BIN/ogive-job"
     put 755 "$root/bin/ogive-job-unit" cat "$BIN/ogive-job-unit"
     put 755 "$root/bin/ogive-job-check" cat "$BIN/ogive-job-check"
+    put 755 "$root/bin/ogive-job-files" cat "$BIN/ogive-job-files"
     put 644 "$root/lib/systemd/system/ogive.slice" cat systemd/ogive.slice
 }
 

@@ -49,7 +49,7 @@ static int print_output(struct client *c, const struct following *how, const str
     int failure = printers.own[STREAM_OUT].failure;
     if (failure && failure != EPIPE)
         return complain(STATUS_FAILED, "cannot write the output: %s", strerror(failure));
-    return status;
+    return reader.incomplete ? STATUS_FAILED : status;
 }
 
 static int print_so_far(struct client *c, const struct following *how, const struct reply *r)
@@ -74,7 +74,7 @@ int command_logs(int argc, char **argv)
 {
     static const struct usage usage = {"ogive logs",
                                        "Prints a job's stdout to stdout and its stderr to stderr, task by "
-                                       "task, from the hosts that keep them.",
+                                       "task. The status is 1 if any of it is missing.",
                                        "  ogive logs -f ID\n  ogive logs --task 17 ID\n"};
     SCOPED(client_close) struct client c = {0};
     struct job_name name;

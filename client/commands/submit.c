@@ -1,5 +1,6 @@
 #include "client/commands/commands.h"
 #include "client/commands/job/find.h"
+#include "client/commands/job/piped.h"
 #include "client/commands/job/send.h"
 #include "common/api/job/jobs_json.h"
 
@@ -9,6 +10,8 @@ static int submit(struct client *c, struct job_options *o)
     int status;
     if ((status = sending_prepare(&sending, c, o, NULL)) || (status = job_choose_scheduler(c, o)) ||
         (status = sending_send(&sending, c, o, NULL)) || (status = job_submit(c, o)))
+        return status;
+    if (o->job.invocation.has_input && (status = piped_send(c, o)))
         return status;
     if (c->json)
         json_print(sending_add_to_json(&sending, json_submitted(o->job.id, &o->request.query)));
@@ -30,7 +33,14 @@ int command_submit(int argc, char **argv)
     SCOPED(client_close) struct client c = {0};
     SCOPED(job_options_free) struct job_options o;
     int status;
-    if (job_options_parse(&o, &c, &usage, "1d", (struct option[]){{0}}, argc, argv, &status))
-        status = submit(&c, &o);
-    return status;
+    bool sends_stdin = false;
+    const struct option more[] = {
+        {"--stdin", .out = &sends_stdin,
+         .help = "Sends stdin to the job, even if it is slow to come or a script's own"},
+        {0},
+    };
+    if (!job_options_parse(&o, &c, &usage, "1d", more, argc, argv, &status))
+        return status;
+    o.job.invocation.has_input = sends_stdin || piped_is_for_job();
+    return submit(&c, &o);
 }

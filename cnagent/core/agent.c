@@ -11,6 +11,8 @@
 #include "cnagent/core/queueing.h"
 #include "cnagent/core/respond.h"
 #include "cnagent/core/serve.h"
+#include "cnagent/core/serve_runs.h"
+#include "cnagent/core/staging.h"
 #include "cnagent/core/yielding.h"
 
 static int health_of_host(const void *core, struct error *err)
@@ -53,6 +55,7 @@ static void health_measure_host(const void *core, struct metrics *m)
         leases += (*e)->grant.lease.state == LEASE_ACTIVE;
     metrics_one(m, "leases", (double)leases, "Active leases, counted once on each of their hosts.");
     metrics_one(m, "runs", (double)a->runs.live.n, "Processes of jobs that are starting or running.");
+    cache_measure(&a->cache, m);
     metrics_one(m, "hosts_closed", capacity_closed(&a->capacity) != NULL,
                 "Hosts that are up, but grant nothing.");
     metrics_one(m, "history_seconds", (double)a->host.timeline.observed_ms / SECOND_MS,
@@ -280,8 +283,11 @@ static int64_t on_tick(void *core)
 {
     struct agent *a = core;
     int64_t next_at = catch_up(a), move_at = yielding_run(a);
-    next_at = LESSER(next_at, move_at);
+    lifecycle_run(a);
+    int64_t save_at = staging_run(a);
+    next_at = LESSER(next_at, LESSER(move_at, save_at));
     VEC_EACH (r, &a->runs.live) {
+        serve_begin_term(a, *r);
         int64_t due_at = respond_to_polls(a, *r);
         next_at = LESSER(next_at, due_at);
     }
@@ -298,6 +304,7 @@ static void destroy(void *core)
     SCOPED_FREE struct agent *a = core;
     ledger_free(&a->ledger);
     runs_free(&a->runs);
+    cache_free(&a->cache);
     gpus_free(&a->gpus);
     accounting_free(&a->accounting);
     history_free(&a->host.timeline.history);
@@ -331,7 +338,7 @@ struct node *agent_create(const struct node_settings *node, const struct agent_s
     struct agent *a = alloc_array(1, sizeof *a);
     a->host = (struct local_host){.settings = *settings, .sampled_at = -1};
     a->ledger = (struct ledger){.host = &a->host};
-    a->runs = (struct runs){.host = &a->host, .ledger = &a->ledger};
+    a->runs = (struct runs){.host = &a->host, .ledger = &a->ledger, .cache = &a->cache};
     a->gpus = (struct gpu_set){.host = &a->host, .ledger = &a->ledger};
     a->schedule = (struct schedule){.host = &a->host, .ledger = &a->ledger, .runs = &a->runs};
     a->audit =
@@ -351,6 +358,8 @@ struct node *agent_create(const struct node_settings *node, const struct agent_s
     a->accounting =
         (struct accounting){.host = &a->host, .ledger = &a->ledger, .runs = &a->runs, .id = &a->audit.id};
     a->host.node = node_create(node, &ops, a);
+    a->cache =
+        (struct cache){.node = a->host.node, .settings = &a->host.settings.jobs.cache, .disk_parts = 10};
     a->host.node->settings.one_address = true;
     return a->host.node;
 }

@@ -2,18 +2,21 @@
 #pragma once
 
 #include "cnagent/core/orders.h"
+#include "common/daemon/cache/cache.h"
 #include "common/daemon/node/node.h"
 #include "common/daemon/node/trust.h"
 #include "common/method/quote/quote.h"
 
 /* Whether the host runs jobs at all is in its inventory. */
 struct job_settings {
-    struct access allowed;      /* Other sites whose users may run jobs here. */
-    char only_for[OWNER_SIZE];  /* Unless it is "", only this user may run jobs here. */
-    double evict_below;         /* A share of the host's memory. */
-    int64_t keep_ms;            /* How long the output of runs that have ended is kept. */
-    uint64_t keep_bytes;        /* How much of that output is kept. */
-    char address[ADDRESS_SIZE]; /* Where others reach its replicas; "" for its name. */
+    struct access allowed;       /* Other sites whose users may run jobs here. */
+    char only_for[OWNER_SIZE];   /* Unless it is "", only this user may run jobs here. */
+    double evict_below;          /* A share of the host's memory. */
+    int64_t keep_ms;             /* How long the output of runs that have ended is kept. */
+    uint64_t keep_bytes;         /* How much of that output is kept. */
+    int64_t grace_ms;            /* For a job with a checkpoint that is moved or requeued. */
+    struct cache_settings cache; /* Its volume has the runs' outboxes too. */
+    char address[ADDRESS_SIZE];  /* Where others reach its replicas; "" for its name. */
 };
 
 enum idle_action { IDLE_REPORT, IDLE_SHRINK, IDLE_RECLAIM };

@@ -142,6 +142,21 @@ static struct bytes encoded(struct agent *a, struct record record)
     return (struct bytes){arena_copy(&a->host.node->effects.arena, bytes.data, bytes.size), bytes.size};
 }
 
+static struct files_order files_of(const struct tend_query *tend, struct arena *arena)
+{
+    const struct job_files *files = &tend->job->invocation.files;
+    const char **outputs = arena_array(arena, files->n_outputs + 1, sizeof *outputs);
+    for (size_t i = 0; i < files->n_outputs; i++)
+        outputs[i] = text_of(files->outputs[i], arena);
+    return (struct files_order){.collects = tend->files.collects,
+                                .inputs = files->inputs,
+                                .step_inputs = tend->files.step_inputs,
+                                .restored = tend->files.checkpoint,
+                                .outputs = outputs,
+                                .checkpoint =
+                                    files->checkpoint.size ? text_of(files->checkpoint, arena) : NULL};
+}
+
 void launch_order(struct agent *a, const struct hosted_run *r, const struct entry *lease)
 {
     const struct query *q = r->launch->m.query;
@@ -163,6 +178,7 @@ void launch_order(struct agent *a, const struct hosted_run *r, const struct entr
     order.window = v->terminal;
     order.attached = v->attached;
     order.has_input = v->has_input;
+    order.files = files_of(&q->tend, arena);
     order.checks = q->tend.job->checks ? arena_copy(arena, q->tend.job->checks, sizeof *order.checks) : NULL;
     order.amounts = lease->grant.lease.demand.amounts;
     order.deadline_ms = lease->grant.ends_at - a->host.timeline.offset_ms;

@@ -6,6 +6,7 @@
 #include "cnagent/core/launch.h"
 #include "cnagent/core/recover.h"
 #include "cnagent/core/respond.h"
+#include "cnagent/core/staging.h"
 #include "cnagent/core/yielding.h"
 
 struct hosted_run *lifecycle_begin(struct agent *a, struct packet *launch)
@@ -21,11 +22,15 @@ struct hosted_run *lifecycle_begin(struct agent *a, struct packet *launch)
     record.run.implementation = q->tend.run->implementation;
     record.run.source = q->tend.run->source;
     record.has_checkpoint = q->tend.job->invocation.files.checkpoint.size;
+    record.checkpoint_ms =
+        q->tend.job->invocation.workdir.size ? 0 : q->tend.job->invocation.files.checkpoint_ms;
+    record.run.files.collected = q->tend.files.collects;
     record.run.place = ledger_view(&a->ledger, q->ticket).place;
     TEXT_COPY(record.name, phrase_of("%016" PRIx64, rng_next(&a->host.node->rng)).text);
     struct hosted_run *r = runs_add(&a->runs, &record);
     r->launch = packet_hold(launch);
     r->transaction = runs_save(&a->runs, r);
+    staging_begin(a, r);
     return r;
 }
 
@@ -69,22 +74,35 @@ static void end(struct agent *a, struct hosted_run *r, struct ending ending, uin
     respond_to_polls(a, r);
 }
 
-void lifecycle_stored(struct agent *a, uint64_t transaction, const char *failure)
+/* A run that waits for its inputs lapses as soon as it is in anyone's way, and starts elsewhere. */
+static void launch_or_lapse(struct agent *a, uint64_t transaction, const char *failure)
 {
     for (size_t i = 0; i < a->runs.live.n;) {
         struct hosted_run *r = a->runs.live.items[i];
+        bool is_due = r->launch && r->transaction <= transaction;
         const struct entry *lease =
-            r->launch ? ledger_find(&a->ledger, &r->record.run.ticket, LEASE_ACTIVE) : NULL;
-        if (r->launch && r->transaction <= transaction && (failure || r->stop || !lease)) {
-            end(a, r, ending_of(CAUSE_LAPSED, "%s", failure ? failure : ""), 0);
+            is_due ? ledger_find(&a->ledger, &r->record.run.ticket, LEASE_ACTIVE) : NULL;
+        bool unstored = failure && r->transaction > a->host.node->journal.stored;
+        if (is_due && (unstored || r->stop || !lease || (r->inputs.since_ms && a->host.owner.yields))) {
+            end(a, r, ending_of(CAUSE_LAPSED, "%s", unstored ? failure : ""), 0);
             continue;
         }
-        if (r->launch && r->transaction <= transaction) {
+        if (is_due && staging_is_done(r)) {
             launch_order(a, r, lease);
             packet_replace(&r->launch, NULL);
         }
         i++;
     }
+}
+
+void lifecycle_stored(struct agent *a, uint64_t transaction, const char *failure)
+{
+    launch_or_lapse(a, transaction, failure);
+}
+
+void lifecycle_run(struct agent *a)
+{
+    launch_or_lapse(a, a->host.node->journal.stored, NULL);
 }
 
 /* After a power cut, a run may have left no trace. */
@@ -103,6 +121,17 @@ static void take_start(struct agent *a, struct hosted_run *r)
     respond_to_polls(a, r);
 }
 
+static void take_end(struct agent *a, struct hosted_run *r, const struct run_news *news)
+{
+    if (news->damaged)
+        staging_distrust(a, r);
+    runs_take_files(r, news);
+    /* Packing that failed, or found nothing new, may have left an outbox that nobody will ask for. */
+    if (!news->files.results.size && !news->files.checkpoint.size && news->files.collected)
+        runs_remove_outbox(&a->runs, r->record.name);
+    end(a, r, news->ending, news->kept_bytes);
+}
+
 void lifecycle_news(struct agent *a, const struct run_news *news)
 {
     struct hosted_run *r = map_get(&a->runs.by_name, news->name);
@@ -115,6 +144,8 @@ void lifecycle_news(struct agent *a, const struct run_news *news)
     } else if (news->kind == NEWS_CHECKED) {
         free(r->check_result);
         r->check_result = alloc_copy(news->check_result, sizeof *news->check_result);
+    } else if (news->kind == NEWS_SAVED) {
+        r->record.run.files.checkpoint = news->files.checkpoint;
     } else if (news->kind == NEWS_ABSENT) {
         take_absence(a, r);
     } else {
@@ -125,7 +156,7 @@ void lifecycle_news(struct agent *a, const struct run_news *news)
         use->cpu_ms = news->use.cpu_ms ? news->use.cpu_ms : use->cpu_ms;
         use->peak_memory = GREATER(use->peak_memory, news->use.peak_memory);
         if (news->kind == NEWS_ENDED)
-            end(a, r, news->ending, news->kept_bytes);
+            take_end(a, r, news);
         else
             take_start(a, r);
     }

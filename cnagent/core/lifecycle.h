@@ -8,4 +8,6 @@
 struct hosted_run *lifecycle_begin(struct agent *a, struct packet *launch);
 /* Launches the runs that were stored up to that transaction, or ends them if it failed. */
 void lifecycle_stored(struct agent *a, uint64_t transaction, const char *failure);
+/* Launches the runs whose inputs have come, and ends those that are no longer to start. */
+void lifecycle_run(struct agent *a);
 void lifecycle_news(struct agent *a, const struct run_news *news);

@@ -20,6 +20,15 @@ enum order_kind {
     ORDER_FEED,   /* Brings one NEWS_FED. */
     ORDER_REMOVE, /* All that is left of a run that has ended. */
     ORDER_TIMETABLE, /* A single switch in the past freezes it, and none lets it run. */
+    ORDER_SAVE,      /* Its checkpoint, in place of the last. May bring NEWS_SAVED. */
+};
+
+/* The trees are in the host's cache, and are unpacked in this order. */
+struct files_order {
+    bool collects; /* What it leaves goes in its outbox. */
+    struct blob_ref inputs, step_inputs, restored;
+    const char *const *outputs; /* It ends in NULL, or is NULL. */
+    const char *checkpoint;     /* May be NULL. */
 };
 
 /* Pointers are valid until the core's next step. */
@@ -38,6 +47,7 @@ struct run_order {
     bool has_input; /* Otherwise its stdin is /dev/null. */
     const struct checks *checks; /* Unless NULL, it gets a port, and brings NEWS_CHECKED while it runs. */
     const char *image;           /* As in struct invocation, or NULL. */
+    struct files_order files;
     struct bytes run_record, lease_record; /* Kept with the run, in case the store loses its own. */
 
     struct window_size window; /* LAUNCH: unless zero, it has a terminal. FEED: unless zero, its new size. */
@@ -54,7 +64,10 @@ struct run_order {
 
     /* STOP */
     enum cause cause;
-    bool at_once; /* KILL without a TERM. */
+    bool at_once;     /* KILL without a TERM. */
+    int64_t grace_ms; /* Between those, if it is more than STOP_GRACE_MS and the lease lasts. */
+
+    struct hash stored_checkpoint; /* SAVE does nothing unless that is the last. */
 
     /* READ and FEED. The news comes once there is output past an offset, or some input was taken, or the run
      * has ended, or `wait_ms` has passed. */
@@ -75,6 +88,7 @@ enum news_kind {
     NEWS_FED,
     NEWS_FOUND, /* At the start, for each run that has left anything behind, and has ended. */
     NEWS_CHECKED,
+    NEWS_SAVED,
     NEWS_FOUND_RUNNING, /* At the start, for each of the others. It comes before any other news of that run.
                          */
 };
@@ -100,14 +114,16 @@ struct run_news {
     enum news_kind kind;
     char name[NAME_SIZE];
 
-    char unenforced[200];  /* STARTED, ENDED: the limits that cannot be enforced, in words; or "". */
-    struct ending ending;  /* ENDED */
-    struct run_totals use; /* ENDED: zeroes if its supervisor could not tell. */
-    uint64_t kept_bytes;   /* ENDED: what its output takes on disk. */
+    char unenforced[200];   /* STARTED, ENDED: the limits that cannot be enforced, in words; or "". */
+    struct ending ending;   /* ENDED */
+    struct run_totals use;  /* ENDED: zeroes if its supervisor could not tell. */
+    uint64_t kept_bytes;    /* ENDED: what its output takes on disk. */
+    struct run_files files; /* ENDED and SAVED: what is in its outbox. ENDED: the sizes of its output. */
+    bool damaged;           /* ENDED: it did not start, as a blob in the cache is damaged. */
 
     uint64_t token;
     uint64_t offsets[STREAM_COUNT]; /* OUTPUT: of `output`; higher than asked where the cap dropped some. */
-    struct bytes output[STREAM_COUNT];
+    struct bytes output[STREAM_COUNT]; /* ENDED: each stream that is short, whole. */
     bool complete; /* OUTPUT: it has ended, and nothing follows. FED: its stdin is closed, from either end. */
     uint64_t taken; /* FED: bytes so far, which a restart of the agent does not lose. */
 

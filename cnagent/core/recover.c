@@ -69,6 +69,7 @@ static void discard(struct agent *a, const struct run_news *news)
     if (running)
         node_log(a->host.node, LOG_LEVEL_WARNING, "the record of run %s was lost; stopping it", news->name);
     runs_give(&a->runs, order);
+    runs_remove_outbox(&a->runs, news->name);
 }
 
 void recover_run(struct agent *a, const struct run_news *news)

@@ -44,11 +44,13 @@ static bool is_leaving(const struct agent *a, const struct hosted_run *r)
            host_renews_until(&a->host) - agent_now(a) < REPLICA_NOTICE_MS;
 }
 
-/* It changes with all that the scheduler should hear of at once. 0 for a run without a check result. */
-static uint64_t replica_version(const struct agent *a, const struct hosted_run *r)
+/* It changes with all that the scheduler should hear of at once. 0 for a run that has nothing to tell. */
+static uint64_t run_version(const struct agent *a, const struct hosted_run *r)
 {
+    const struct blob_ref *tree = r->inputs.n_missing ? r->inputs.missing : &r->record.run.files.checkpoint;
     if (!r->check_result)
-        return 0;
+        return tree->size && (r->inputs.checked || !r->inputs.n_missing) ? hash_bytes(0, tree, HASH_SIZE) | 1
+                                                                         : 0;
     uint64_t hash = hash_number(hash_number(0, r->check_result->fitness), is_leaving(a, r));
     return hash_number(hash, leased_cpu(a, r)) | 1;
 }
@@ -85,12 +87,16 @@ static void respond_with_run(struct agent *a, struct reply_to to, const struct h
     run.cpu = leased_cpu(a, r);
     run.cpu_asked = lease ? lease->grant.lease.demand.cpu_asked : 0;
     struct pulse pulse = r->check_result ? replica_pulse(a, r) : (struct pulse){.port = 0};
+    struct flow output = {.out.data = r->record.out, .err.data = r->record.err, .complete = true};
     respond(a, to,
-            (struct answer){.outcome = OUTCOME_DONE,
-                            .jobs.runs = &run,
-                            .jobs.n_runs = 1,
-                            .jobs.pulse = r->check_result ? &pulse : NULL,
-                            .jobs.version = replica_version(a, r)});
+            (struct answer){
+                .outcome = OUTCOME_DONE,
+                .stream.flow = runs_has_short_output(r) ? &output : NULL,
+                .blobs = {r->inputs.missing, r->launch && r->inputs.checked ? r->inputs.n_missing : 0},
+                .jobs.runs = &run,
+                .jobs.n_runs = 1,
+                .jobs.pulse = r->check_result ? &pulse : NULL,
+                .jobs.version = run_version(a, r)});
 }
 
 int64_t respond_to_polls(struct agent *a, struct hosted_run *r)
@@ -101,7 +107,7 @@ int64_t respond_to_polls(struct agent *a, struct hosted_run *r)
         struct pending_poll t = r->polls.items[i];
         enum stage state = r->record.run.state;
         if (state <= t.known && state != STAGE_ENDED && t.until_at > agent_now(a) && !has_news &&
-            t.seen == replica_version(a, r)) {
+            t.seen == run_version(a, r)) {
             next_at = LESSER(next_at, t.until_at);
             continue;
         }

@@ -1,5 +1,8 @@
 #include "cnagent/core/runs.h"
 
+/* However short jobs.keep is, a scheduler has this long to take what a run left. */
+#define OWED_KEEP_MS DAY_MS
+
 /* It is above the ledger's limit, so that a lease without a run always means that nothing ran. */
 enum { ENDED_RUNS_MAX = 10000 };
 
@@ -19,10 +22,17 @@ uint64_t runs_save(struct runs *runs, const struct hosted_run *r)
                        &(struct record){.run = &r->record});
 }
 
+static struct bytes copy_of(struct bytes b)
+{
+    return (struct bytes){b.size ? alloc_copy(b.data, b.size) : NULL, b.size};
+}
+
 struct hosted_run *runs_add(struct runs *runs, const struct run_record *record)
 {
     struct hosted_run *r = alloc_array(1, sizeof *r);
     r->record = *record;
+    r->record.out = copy_of(record->out);
+    r->record.err = copy_of(record->err);
     map_put(&runs->by_name, record->name, r);
     map_put(&runs->by_lease, key_of(&record->run.ticket).text, r);
     VEC_PUSH(record->run.state == STAGE_ENDED ? &runs->ended : &runs->live, r);
@@ -34,6 +44,8 @@ static void run_free(struct hosted_run *r)
 {
     packet_drop(r->launch);
     VEC_FREE(&r->polls);
+    free((void *)r->record.out.data);
+    free((void *)r->record.err.data);
     free(r->check_result);
     free(r);
 }
@@ -127,7 +139,9 @@ void runs_stop(struct runs *runs, struct hosted_run *r, enum cause cause)
     runs_freeze(runs, r, YIELD_NONE); /* A stop lets it run again, to save its work. */
     struct run_order order = runs_order(r, ORDER_STOP);
     order.cause = cause;
-    order.at_once = cause == CAUSE_EVICTED;
+    order.at_once = cause == CAUSE_EVICTED && !r->record.has_checkpoint;
+    if (r->record.has_checkpoint && (cause == CAUSE_MOVED || cause == CAUSE_REQUEUED))
+        order.grace_ms = runs->host->settings.jobs.grace_ms;
     if (!r->launch)
         runs_give(runs, order);
 }
@@ -144,8 +158,8 @@ void runs_move(struct runs *runs, struct hosted_run *r, const char *why)
 
 int64_t runs_move_ms(const struct runs *runs, const struct hosted_run *r)
 {
-    (void)runs, (void)r;
-    return STOP_GRACE_MS + 2 * SECOND_MS;
+    return GREATER(r->record.has_checkpoint ? runs->host->settings.jobs.grace_ms : 0, STOP_GRACE_MS) +
+           2 * SECOND_MS;
 }
 
 void runs_follow_lease(struct runs *runs, const struct ticket *t)
@@ -173,6 +187,28 @@ int64_t runs_longest_ms(const struct runs *runs, const struct hosted_run *r)
 {
     int64_t age_ms = r->check_result ? 0 : GREATER(host_now(runs->host) - r->record.started_at, 0);
     return GREATER(runs->host->settings.max_lease_ms - age_ms, 0);
+}
+
+void runs_take_files(struct hosted_run *r, const struct run_news *news)
+{
+    if (!r->record.run.files.collected)
+        return;
+    r->record.run.files = news->files;
+    r->record.run.files.collected = true;
+    r->record.out = copy_of(news->output[STREAM_OUT]);
+    r->record.err = copy_of(news->output[STREAM_ERR]);
+}
+
+bool runs_has_short_output(const struct hosted_run *r)
+{
+    const struct run *run = &r->record.run;
+    return run->files.collected && run->state == STAGE_ENDED && r->record.out.size == run->files.out_bytes &&
+           r->record.err.size == run->files.err_bytes;
+}
+
+void runs_remove_outbox(struct runs *runs, const char *name)
+{
+    cache_remove(runs->cache, outbox_folder(name));
 }
 
 void runs_record_end(struct runs *runs, struct hosted_run *r, struct ending ending, uint64_t kept_bytes)
@@ -209,11 +245,21 @@ struct amounts runs_sample(struct runs *runs, const struct sample *s, int64_t we
     return sum;
 }
 
+/* Whether it has left anything that only this host has, and that is not in its record. */
+static bool is_owed(const struct hosted_run *r)
+{
+    const struct run_files *files = &r->record.run.files;
+    return files->collected && !r->record.stored &&
+           (files->results.size || files->checkpoint.size || !runs_has_short_output(r));
+}
+
 static void clear_output(struct runs *runs, struct hosted_run *r)
 {
     if (r->record.cleared)
         return;
     runs_give(runs, runs_order(r, ORDER_REMOVE));
+    if (r->record.run.files.collected && !r->record.stored)
+        runs_remove_outbox(runs, r->record.name);
     runs->kept_bytes -= r->record.kept_bytes;
     r->record.kept_bytes = 0;
     r->record.cleared = true;
@@ -234,6 +280,7 @@ void runs_clean_up(struct runs *runs)
     VEC_EACH (r, &runs->ended) {
         if (runs->kept_bytes <= jobs->keep_bytes && now_at - (*r)->record.ended_at < jobs->keep_ms)
             break;
-        clear_output(runs, *r);
+        if (!is_owed(*r) || now_at - (*r)->record.ended_at >= GREATER(jobs->keep_ms, OWED_KEEP_MS))
+            clear_output(runs, *r);
     }
 }

@@ -22,10 +22,23 @@ struct saved_work {
     bool is_replica; /* It has served its requests, and so loses nothing. */
 };
 
+enum { RUN_TREES_MAX = 3 };
+
+/* What a run waits for before it is launched. */
+struct run_inputs {
+    struct blob_ref missing[RUN_TREES_MAX];
+    size_t n_missing;
+    bool checked;     /* Until then, the cache may have them all. */
+    int64_t since_ms; /* 0 if it has none. */
+};
+
 struct hosted_run {
     struct run_record record;
     struct packet *launch; /* The query with its command, until the record is stored. */
     uint64_t transaction;
+    struct run_inputs inputs;
+    struct hash stored_checkpoint; /* That which its scheduler has. */
+    int64_t save_at;
     enum cause stop;
     struct amounts used;
     VEC(struct pending_poll) polls;
@@ -48,6 +61,7 @@ typedef VEC(struct hosted_run *) run_list;
 struct runs {
     struct local_host *host;
     const struct ledger *ledger;
+    struct cache *cache;
     struct map by_name, by_lease;
     run_list live, ended; /* Oldest first. */
     uint64_t kept_bytes;  /* What the output of those that have ended takes on disk. */
@@ -66,6 +80,11 @@ void runs_record_end(struct runs *runs, struct hosted_run *r, struct ending endi
 /* The longest term that it can get now. `max_lease` bounds the whole of a job, but only each term of a
  * replica. */
 int64_t runs_longest_ms(const struct runs *runs, const struct hosted_run *r);
+/* Takes what a run has left, before its end is recorded. */
+void runs_take_files(struct hosted_run *r, const struct run_news *news);
+/* Whether its record has all its output. */
+bool runs_has_short_output(const struct hosted_run *r);
+void runs_remove_outbox(struct runs *runs, const char *name);
 /* Notes what each run uses, and returns the sum. */
 struct amounts runs_sample(struct runs *runs, const struct sample *s, int64_t weight_ms);
 /* Removes the output, and later the records, of runs that ended too long ago. */

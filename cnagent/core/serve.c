@@ -6,6 +6,7 @@
 #include "cnagent/core/queueing.h"
 #include "cnagent/core/respond.h"
 #include "cnagent/core/serve_runs.h"
+#include "cnagent/core/staging.h"
 
 enum { EXPORT_SLOTS_PER_PART = 8192 };
 
@@ -319,12 +320,13 @@ static void serve_export(struct agent *a, struct reply_to to, const struct query
 void serve_query(struct agent *a, link_id link, struct packet *packet)
 {
     static void (*const handlers[OP_COUNT])(struct agent *, struct reply_to, const struct query *) = {
-        [OP_MATCH] = serve_match,     [OP_OFFER] = serve_offer,   [OP_HOLD] = serve_hold,
-        [OP_COMMIT] = serve_commit,   [OP_ABORT] = serve_abort,   [OP_RELEASE] = serve_release,
-        [OP_RECALL] = serve_recall,   [OP_DRAIN] = serve_drain,   [OP_UNDRAIN] = serve_drain,
-        [OP_EXPLAIN] = serve_explain, [OP_EXPORT] = serve_export, [OP_READ] = serve_flow,
-        [OP_FEED] = serve_flow,       [OP_BID] = serve_bid,       [OP_TRANSFER] = serve_transfer,
-        [OP_RESIZE] = serve_resize,   [OP_WHEN] = serve_when,     [OP_RESERVE] = serve_reserve,
+        [OP_MATCH] = serve_match,       [OP_OFFER] = serve_offer,      [OP_HOLD] = serve_hold,
+        [OP_COMMIT] = serve_commit,     [OP_ABORT] = serve_abort,      [OP_RELEASE] = serve_release,
+        [OP_RECALL] = serve_recall,     [OP_DRAIN] = serve_drain,      [OP_UNDRAIN] = serve_drain,
+        [OP_EXPLAIN] = serve_explain,   [OP_EXPORT] = serve_export,    [OP_READ] = serve_flow,
+        [OP_FEED] = serve_flow,         [OP_BID] = serve_bid,          [OP_TRANSFER] = serve_transfer,
+        [OP_RESIZE] = serve_resize,     [OP_WHEN] = serve_when,        [OP_RESERVE] = serve_reserve,
+        [OP_BLOB_FIND] = staging_serve, [OP_BLOB_PUT] = staging_serve, [OP_BLOB_GET] = staging_serve,
     };
     const struct query *q = packet->m.query;
     struct reply_to to = {link, q->call, q->op, a->host.node->now_ms};

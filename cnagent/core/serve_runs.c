@@ -3,36 +3,68 @@
 #include "cnagent/core/grants.h"
 #include "cnagent/core/lifecycle.h"
 #include "cnagent/core/respond.h"
+#include "cnagent/core/staging.h"
 
 enum { POLLS_MAX = 4, READERS_MAX = 4096 };
 
-/* A worse quote does not end a job: only the end of the opening hours, a drain with a time, and max_lease do.
- * But CPU that the host would refuse a new job is not promised to this one, which goes on with idle CPU until
- * a later quote has room. A replica keeps its CPU. */
-static void extend(struct agent *a, const struct hosted_run *r, int64_t until_age_ms)
+/* NULL unless the run's lease can be renewed now. */
+static const struct entry *renewable(const struct agent *a, const struct hosted_run *r)
 {
     const struct entry *lease = ledger_find(&a->ledger, &r->record.run.ticket, LEASE_ACTIVE);
-    if (!lease || lease->grant.purpose != PURPOSE_OPEN_JOB || r->stop ||
-        ledger_find(&a->ledger, &r->record.run.ticket, LEASE_HELD) ||
-        lease->grant.lease.ticket.term == TERM_MAX)
-        return;
+    bool can = lease && !r->stop && !ledger_find(&a->ledger, &r->record.run.ticket, LEASE_HELD) &&
+               lease->grant.lease.ticket.term < TERM_MAX;
+    return can ? lease : NULL;
+}
+
+static void renew(struct agent *a, const struct entry *lease, int64_t duration_ms, bool may_lose_cpu)
+{
     struct ticket next = lease->grant.lease.ticket;
     struct request wanted = {.demand = lease->grant.lease.demand, .count = 1};
-    wanted.demand.duration_ms =
-        LESSER(r->record.started_at + until_age_ms - agent_now(a), runs_longest_ms(&a->runs, r));
-    wanted.demand.duration_ms = LESSER(wanted.demand.duration_ms, host_renews_until(&a->host) - agent_now(a));
-    if (agent_now(a) + wanted.demand.duration_ms <= lease->grant.ends_at)
-        return;
+    wanted.demand.duration_ms = duration_ms;
     next.term++;
     uint64_t *cpu = &wanted.demand.amounts.of[RESOURCE_CPU], asked = GREATER(*cpu, wanted.demand.cpu_asked);
-    *cpu = asked;
+    *cpu = may_lose_cpu ? asked : *cpu;
     struct assessment now = capacity_assess(&a->capacity, &wanted, &next, true);
     uint64_t left = now.room.left.of[RESOURCE_CPU];
-    if (left < asked && !r->check_result)
+    if (left < asked && may_lose_cpu)
         *cpu = left >= demand_least_cpu(&wanted.demand) ? left : 0;
     wanted.demand.cpu_asked = *cpu < asked ? asked : 0;
-    struct entry *hold = grants_hold(a, &next, &wanted.demand, "", PURPOSE_OPEN_JOB, now.room.proven);
+    struct entry *hold = grants_hold(a, &next, &wanted.demand, "", lease->grant.purpose, now.room.proven);
     grants_commit(a, hold, lease->grant.members, lease->grant.n_members);
+}
+
+/* A worse quote does not end a job: only the end of the opening hours, a drain with a time, and max_lease do.
+ * But CPU that the host would refuse a new job is not promised to this one, which goes on with idle CPU until
+ * a later quote has room. A replica keeps its CPU. A job with a time of its own is extended only while it
+ * gets its inputs, unless it has a deadline. */
+static void extend(struct agent *a, struct hosted_run *r, int64_t until_age_ms)
+{
+    const struct entry *lease = renewable(a, r);
+    bool is_open = lease && lease->grant.purpose == PURPOSE_OPEN_JOB;
+    if (!lease || (!is_open && (r->record.run.state != STAGE_STARTING || lease->grant.schedule_entry.due_at)))
+        return;
+    int64_t duration_ms =
+        LESSER(r->record.started_at + until_age_ms - agent_now(a), runs_longest_ms(&a->runs, r));
+    duration_ms = LESSER(duration_ms, host_renews_until(&a->host) - agent_now(a));
+    if (agent_now(a) + duration_ms <= lease->grant.ends_at)
+        return;
+    if (!is_open && !r->record.term_ms) {
+        r->record.term_ms = lease->grant.lease.demand.duration_ms;
+        runs_save(&a->runs, r);
+    }
+    renew(a, lease, duration_ms, is_open && !r->check_result);
+}
+
+void serve_begin_term(struct agent *a, struct hosted_run *r)
+{
+    const struct entry *lease =
+        r->record.term_ms && r->record.run.state == STAGE_RUNNING ? renewable(a, r) : NULL;
+    if (!lease)
+        return;
+    if (agent_now(a) + r->record.term_ms < lease->grant.ends_at)
+        renew(a, lease, r->record.term_ms, false);
+    r->record.term_ms = 0;
+    runs_save(&a->runs, r);
 }
 
 static void answer_ended(struct agent *a, struct reply_to to, const struct query *q, struct ending ending)
@@ -76,6 +108,7 @@ void serve_tend(struct agent *a, struct reply_to to, struct packet *packet)
     struct hosted_run *r = runs_find(&a->runs, q->ticket);
     if (!r && !(r = start(a, to, packet)))
         return;
+    staging_hear(a, r, &q->tend);
     if (q->tend.stop)
         runs_stop(&a->runs, r, q->tend.stop);
     if (q->tend.signal && r->record.run.state != STAGE_ENDED && !r->launch) {

@@ -1,6 +1,7 @@
 /* state.h: the agent's core as a whole. Each member has a module of its own, which knows only the members
  * above it. The modules that include this header handle events, and call one another only in this order:
- * agent, serve, serve_runs, lifecycle, launch, recover, queueing, respond, yielding, pressure, idle, grants.
+ * agent, serve, serve_runs, lifecycle, staging, launch, recover, queueing, respond, yielding, pressure, idle,
+ * grants.
  */
 #pragma once
 
@@ -25,6 +26,7 @@ struct kept_room {
 struct agent {
     struct local_host host;
     struct ledger ledger;
+    struct cache cache;
     struct runs runs;
     struct gpu_set gpus;
     struct schedule schedule;

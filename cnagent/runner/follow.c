@@ -67,6 +67,13 @@ void follow_post(struct follower *all, enum news_kind kind, const char *name, co
 {
     struct run_news news = {.kind = kind};
     TEXT_COPY(news.unenforced, status->unenforced);
+    news.damaged = status->files.damaged;
+    news.files = (struct run_files){.collected = status->files.collected,
+                                    .results = status->files.results,
+                                    .checkpoint = status->files.checkpoint,
+                                    .totals = status->files.totals,
+                                    .out_bytes = status->sizes[STREAM_OUT],
+                                    .err_bytes = status->sizes[STREAM_ERR]};
     if (kind == NEWS_ENDED || kind == NEWS_FOUND) {
         news.ending = (struct ending){.cause = status->cause < CAUSE_COUNT ? status->cause : CAUSE_NONE,
                                       .status = status->status,
@@ -172,6 +179,14 @@ static void announce_start(struct followed *f)
     follow_check(f);
 }
 
+static void announce_checkpoint(struct followed *f)
+{
+    if (!f->told_started || hash_equal(&f->told_checkpoint, &f->status.files.checkpoint.hash))
+        return;
+    f->told_checkpoint = f->status.files.checkpoint.hash;
+    follow_post(f->all, NEWS_SAVED, f->name, &f->status);
+}
+
 static void flush(struct followed *f);
 
 static void on_ready(uv_poll_t *poll, int trouble, int events)
@@ -189,6 +204,7 @@ static void on_ready(uv_poll_t *poll, int trouble, int events)
         }
         f->watching = false;
         announce_start(f);
+        announce_checkpoint(f);
         f->statuses++;
         uv_idle_start(&f->all->soon, f->all->on_change);
     }
@@ -323,4 +339,5 @@ void follow_existing(struct follower *all, const char *name, enum interest inter
     f->interest = interest;
     f->told_started = false;
     announce_start(f);
+    announce_checkpoint(f);
 }

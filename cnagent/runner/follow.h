@@ -36,6 +36,7 @@ struct followed {
     bool told_started, watching, swept;
     bool cpu_known; /* Whether `cpu_us`, which has been reported, is a base for a rate. */
     uint64_t cpu_us;
+    struct hash told_checkpoint;
 };
 
 void follow_launched(struct follower *all, const char *name, uint64_t port, int connection);

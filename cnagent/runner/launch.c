@@ -89,6 +89,10 @@ static struct host_plan plan_of_host(const struct rundir *d, const struct runner
         VEC_PUSH(&plan.hidden, absolute(arena, s->hidden.items[i]));
     if (s->key_file)
         VEC_PUSH(&plan.hidden, absolute(arena, s->key_file));
+    SCOPED_FREE char *files = runner_files_dir(s, d->state_dir);
+    plan.files = absolute(arena, arena_copy(arena, files, strlen(files) + 1));
+    if (s->files_dir)
+        VEC_PUSH(&plan.hidden, plan.files);
     VEC_PUSH(&plan.hidden, d->state_dir);
     return plan;
 }
@@ -108,6 +112,23 @@ static const char *hex_of(struct bytes bytes, struct arena *arena)
     size_t size = 2 * bytes.size + 1;
     char *text = arena_array(arena, size, 1);
     return bytes.size && OPENSSL_buf2hexstr_ex(text, size, NULL, bytes.data, bytes.size, 0) ? text : NULL;
+}
+
+static const char *name_of(const struct blob_ref *root, struct arena *arena)
+{
+    return root->size ? arena_copy(arena, blob_ref_format(root).text, sizeof(struct phrase)) : NULL;
+}
+
+static struct files_plan plan_of_files(const struct files_order *order, struct arena *arena)
+{
+    struct files_plan plan = {.collects = order->collects,
+                              .inputs = name_of(&order->inputs, arena),
+                              .step_inputs = name_of(&order->step_inputs, arena),
+                              .restored = name_of(&order->restored, arena),
+                              .checkpoint = order->checkpoint};
+    for (const char *const *word = order->outputs; word && *word; word++)
+        VEC_PUSH(&plan.outputs, *word);
+    return plan;
 }
 
 int launch_job(const struct rundir *d, const struct runner_settings *s, const struct run_order *order,
@@ -133,6 +154,7 @@ int launch_job(const struct rundir *d, const struct runner_settings *s, const st
                             .run_record = hex_of(order->run_record, &arena),
                             .lease_record = hex_of(order->lease_record, &arena),
                             .port = port,
+                            .files = plan_of_files(&order->files, &arena),
                             .host = plan_of_host(d, s, order->owner, &arena)};
     const char *unit_program = runner_backend(s)->unit_program;
     plan.host.unit_program = unit_program ? runner_program(s, unit_program) : NULL;
@@ -153,7 +175,8 @@ int launch_job(const struct rundir *d, const struct runner_settings *s, const st
                                 .memory_limit = order->amounts.of[RESOURCE_MEMORY],
                                 .cpu_limit = order->amounts.of[RESOURCE_CPU],
                                 .deadline_ms = order->deadline_ms,
-                                .port = port};
+                                .port = port,
+                                .files.unpacking = files_plan_has_inputs(&plan.files)};
     int result = runfile_create(folder, &status, &plan, err);
     free((char *)plan.host.unit_program);
     return result < 0 ? -1 : launch_supervisor(d, s, order->name, "run", err);

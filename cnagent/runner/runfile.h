@@ -11,6 +11,7 @@
 #define SUPERVISOR_PROGRAM "ogive-job"
 #define UNIT_PROGRAM "ogive-job-unit"
 #define CHECK_PROGRAM "ogive-job-check"
+#define FILES_PROGRAM "ogive-job-files"
 #define RUN_FILE "run"
 #define RUN_SOCKET "socket"
 /* The supervisor shares the unit, and needs some of its memory. */
@@ -24,6 +25,27 @@ enum run_phase {
     RUN_RUNNING,
     RUN_OVER, /* The ending is known. */
     RUN_TIDY, /* Its scratch folder is gone too. */
+};
+
+/* The tasks of FILES_PROGRAM. */
+#define FILES_UNPACK "unpack"
+#define FILES_SAVE "save" /* It first empties the outbox. */
+#define FILES_SAVE_LAST "save-last"
+#define FILES_PACK "pack"
+
+/* What it writes to its stdout. It may be of a later version than its supervisor, so this never changes. */
+struct files_report {
+    uint32_t worked, lacks_blob, damaged;
+    struct blob_ref root;
+    struct tree_totals totals;
+    char note[200];
+};
+
+struct files_status {
+    uint32_t unpacking; /* Its inputs are not all in place, so its command has not been started. */
+    uint32_t damaged, collected;
+    struct blob_ref results, checkpoint;
+    struct tree_totals totals;
 };
 
 /* It is also the one message that a supervisor sends. */
@@ -44,6 +66,7 @@ struct run_status {
     int64_t deadline_ms;
     int64_t memory_correction; /* Its memory, less the sum of its processes' anonymous pages. */
     uint64_t peak_memory;      /* Once it is over. */
+    struct files_status files;
 };
 
 /* What an agent sends to a supervisor, one to a packet. A supervisor ignores kinds that it does not know, and
@@ -56,6 +79,7 @@ enum run_request_kind {
     REQUEST_CONSUME, /* The attached reader has all before the offsets. */
     REQUEST_FEED,
     REQUEST_TIMETABLE = 8, /* Its input is the switches, each an int64_t. */
+    REQUEST_SAVE = 200,    /* Its input is the hash of the checkpoint that is stored. */
 };
 
 struct run_request {
@@ -68,6 +92,7 @@ struct run_request {
     uint64_t offsets[STREAM_COUNT];
     uint64_t input_offset;
     struct window_size window; /* FEED: unless zero, the new size of its terminal. */
+    int64_t grace_ms;
 };
 
 enum { REQUEST_MAX = CHUNK_MAX + 1024 };
@@ -77,6 +102,7 @@ typedef VEC(const char *) word_list;
 /* The part of a plan that comes from the host and its settings. */
 struct host_plan {
     const char *scratch;      /* The folder above the agent's scratch folders. */
+    const char *files;        /* The folder of the cache and the outboxes. */
     const char *account;      /* NULL unless the owner has a local one. */
     const char *unit_program; /* NULL unless it runs in a unit. */
     const char *probe_root;   /* The folder of the host's proc/ and sys/, or NULL. */
@@ -87,6 +113,18 @@ struct host_plan {
     word_list hidden, private_folders;
     word_list gpus; /* Their PCI addresses, by number. */
 };
+
+/* As in struct files_order. The trees are as blob_ref_format() gives them, or NULL. */
+struct files_plan {
+    uint64_t collects;
+    const char *inputs, *step_inputs, *restored, *checkpoint;
+    word_list outputs;
+};
+
+static inline bool files_plan_has_inputs(const struct files_plan *files)
+{
+    return files->inputs || files->step_inputs || files->restored;
+}
 
 struct run_plan {
     const char *name, *owner, *job;
@@ -99,9 +137,16 @@ struct run_plan {
     const char *run_record, *lease_record; /* Copies for the core, in hexadecimal; or NULL. */
     uint64_t port;                         /* 0 unless it is a replica. Only a replica has checks. */
     struct checks checks;
+    struct files_plan files;
     struct host_plan host;
     struct buf text; /* It holds the strings of a plan that was read. */
 };
+
+/* Whether the job has a folder of its own whose files are kept. */
+static inline bool files_plan_has_folder(const struct run_plan *plan)
+{
+    return plan->files.collects && !plan->workdir;
+}
 
 /* `folder` is the run's, open. The file has its full size from then on, so a full disk stops no update. */
 int runfile_create(int folder, const struct run_status *status, const struct run_plan *plan,

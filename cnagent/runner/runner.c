@@ -9,9 +9,11 @@
 #include <unistd.h>
 
 #include "cnagent/runner/launch.h"
+#include "cnagent/runner/spool.h"
 #include "cnagent/runner/uses.h"
 #include "cnagent/runner/waiters.h"
 #include "common/os/clock.h"
+#include "common/os/file.h"
 
 struct runner {
     struct follower all;
@@ -55,6 +57,20 @@ static const struct run_backup *read_backup(const struct runner *r, const char *
     return backup;
 }
 
+/* A supervisor that was killed has not recorded the sizes. */
+static void read_short_output(const struct runner *r, struct run_news *news, struct arena *arena)
+{
+    SCOPED_FD int folder = rundir_enter(&r->all.dir, news->name);
+    for (enum stream s = 0; folder >= 0 && s < STREAM_COUNT; s++) {
+        SCOPED(buf_free) struct buf all = {0};
+        uint64_t *size = s == STREAM_OUT ? &news->files.out_bytes : &news->files.err_bytes, offset = 0;
+        uint64_t end = *size > SHORT_STREAM_MAX ? 0 : spool_read(folder, s, 0, &offset, &all);
+        *size = end == UINT64_MAX ? *size : GREATER(*size, end);
+        if (all.size == *size && all.size <= SHORT_STREAM_MAX)
+            news->output[s] = (struct bytes){arena_copy(arena, all.data, all.size), all.size};
+    }
+}
+
 static void tell_core(void *runner, const struct run_news *news)
 {
     const struct runner *r = runner;
@@ -71,6 +87,8 @@ static void deliver(uv_idle_t *idle)
         SCOPED(arena_free) struct arena arena = {0};
         if (news.kind == NEWS_FOUND || news.kind == NEWS_FOUND_RUNNING)
             news.backup = read_backup(r, news.name, &arena);
+        if (news.kind == NEWS_ENDED && news.kept_bytes)
+            read_short_output(r, &news, &arena);
         tell_core(r, &news);
         free((void *)news.check_result);
     }
@@ -205,7 +223,10 @@ static struct run_request request_for(const struct run_order *o)
     case ORDER_SIGNAL:
         return (struct run_request){.kind = REQUEST_SIGNAL, .signal = o->signal};
     case ORDER_STOP:
-        return (struct run_request){.kind = REQUEST_STOP, .cause = o->cause, .at_once = o->at_once};
+        return (struct run_request){
+            .kind = REQUEST_STOP, .cause = o->cause, .at_once = o->at_once, .grace_ms = o->grace_ms};
+    case ORDER_SAVE:
+        return (struct run_request){.kind = REQUEST_SAVE};
     case ORDER_READ:
         return (struct run_request){.kind = o->consumes ? REQUEST_CONSUME : 0,
                                     .offsets = {o->offsets[STREAM_OUT], o->offsets[STREAM_ERR]}};
@@ -219,15 +240,23 @@ static struct run_request request_for(const struct run_order *o)
     }
 }
 
+static struct bytes input_for(const struct run_order *o)
+{
+    if (o->kind == ORDER_SAVE)
+        return (struct bytes){o->stored_checkpoint.bytes, HASH_SIZE};
+    if (o->kind == ORDER_FEED)
+        return o->input;
+    return (struct bytes){(const uint8_t *)o->switches_ms, o->n_switches * sizeof(int64_t)};
+}
+
 void runner_order(struct runner *r, const struct run_order *order)
 {
     if (r->stopped)
         return;
     struct followed *f = map_get(&r->all.runs, order->name);
     struct run_request request = request_for(order);
-    struct bytes switches = {(const uint8_t *)order->switches_ms, order->n_switches * sizeof(int64_t)};
     if (f && request.kind)
-        follow_send(f, request, order->kind == ORDER_FEED ? order->input : switches);
+        follow_send(f, request, input_for(order));
     struct error err;
     if (order->kind == ORDER_LAUNCH && launch(&r->all, order, &err) < 0) {
         struct run_status status = {0};

@@ -98,9 +98,11 @@ const struct config_key runner_keys[] = {
     {"jobs.backend", AT(backend), parse_backend, "auto",
      .help = "systemd (a unit for each job), supervisor, or auto"},
     {"jobs.output_cap", AT(output_cap), parse_bytes, "16Mi",
-     .help = "How much of the end of a job's stdout is kept, and of its stderr"},
+     .help = "How much of a job's stdout, and of its stderr, may wait here for its scheduler"},
     {"jobs.max_tasks", AT(max_tasks), parse_count, "8192", .help = "The most processes and threads in a job"},
     {"jobs.scratch", AT(scratch), parse_path, "/var/tmp", .help = "Where jobs get their scratch folders"},
+    {"jobs.files_dir", AT(files_dir), parse_path,
+     .help = "For cached inputs, and results on their way; by default `files` in `state_dir`", .fixed = true},
     {"jobs.disk", AT(default_disk), parse_bytes,
      .help = "The most scratch disk for a job that leases none; by default half of what is free"},
     {"jobs.private_folders", CONFIG_ITEMS(CONFIG_LIST, struct runner_settings, private_folders), parse_path,
@@ -132,6 +134,23 @@ char *runner_program(const struct runner_settings *s, const char *name)
     return s->programs ? alloc_printf("%s/%s", s->programs, name) : program_beside_this(name);
 }
 
+char *runner_files_dir(const struct runner_settings *s, const char *state_dir)
+{
+    return s->files_dir ? alloc_string(s->files_dir) : alloc_printf("%s/files", state_dir);
+}
+
+/* It must be there before a job starts, to be hidden from it. */
+static int check_files_dir(const struct runner_settings *s, struct error *err)
+{
+    struct stat facts;
+    if (s->files_dir && (stat(s->files_dir, &facts) < 0 || !S_ISDIR(facts.st_mode) ||
+                         facts.st_uid != geteuid() || facts.st_mode & (S_IRWXG | S_IRWXO)))
+        return error_set(err,
+                         "%s must be a folder that only the agent's user can enter; make it with mode 700",
+                         s->files_dir);
+    return 0;
+}
+
 static int check_program(const struct runner_settings *s, const char *name, struct error *err)
 {
     SCOPED_FREE char *path = runner_program(s, name);
@@ -146,7 +165,7 @@ static int check_backend(const struct runner_settings *s, struct error *err)
     const char *why = backend->why_unavailable ? backend->why_unavailable() : NULL;
     if (why)
         return error_set(err, "%s; use auto or supervisor", why);
-    if (check_program(s, SUPERVISOR_PROGRAM, err) < 0)
+    if (check_program(s, SUPERVISOR_PROGRAM, err) < 0 || check_program(s, FILES_PROGRAM, err) < 0)
         return -1;
     return check_program(s, backend->launcher, err);
 }
@@ -208,6 +227,8 @@ int runner_settings_check(const struct runner_settings *s, const char *state_dir
         return config_refuse(
             file, s->accounts.n ? "jobs.accounts" : "jobs.uids", err,
             "only an agent that is root can run jobs as others; remove it, or start it as root");
+    if (check_files_dir(s, err) < 0)
+        return config_blame(file, "jobs.files_dir", err);
     if (check_scratch(s, state_dir, err) < 0)
         return config_blame(file, "jobs.scratch", err);
     return check_backend(s, err) < 0 ? config_blame(file, "jobs.backend", err) : 0;

@@ -37,7 +37,7 @@ struct runner_settings {
     enum backend backend;
     uint64_t output_cap, default_disk;
     uint32_t max_tasks;
-    const char *scratch, *runtime_name;
+    const char *scratch, *runtime_name, *files_dir;
     struct uid_range uids;
     struct port_range ports;
     LIST(struct local_account) accounts;
@@ -64,3 +64,5 @@ const struct passwd *local_account_find(const char *name);
 const struct backend_spec *runner_backend(const struct runner_settings *s);
 /* The caller frees it. */
 char *runner_program(const struct runner_settings *s, const char *name);
+/* The folder of the cache and the outboxes. The caller frees it. */
+char *runner_files_dir(const struct runner_settings *s, const char *state_dir);

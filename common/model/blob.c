@@ -1,5 +1,7 @@
 #include "common/model/blob.h"
 
+#include <stdlib.h>
+
 static const char digits[] = "0123456789abcdef";
 
 bool hash_is_zero(const struct hash *h)
@@ -26,4 +28,16 @@ bool hash_parse(const char *text, struct hash *out)
         out->bytes[i] = (uint8_t)((strchr(digits, text[2 * i]) - digits) << 4 |
                                   (strchr(digits, text[2 * i + 1]) - digits));
     return true;
+}
+
+struct phrase blob_ref_format(const struct blob_ref *ref)
+{
+    return phrase_of("%s-%u", hash_format(&ref->hash).text, ref->size);
+}
+
+bool blob_ref_parse(const char *text, struct blob_ref *out)
+{
+    size_t length = strcspn(text, "-");
+    out->size = text[length] ? (uint32_t)strtoul(text + length + 1, NULL, 10) : 0;
+    return out->size && hash_parse(phrase_of("%.*s", (int)length, text).text, &out->hash);
 }

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "common/base/base.h"
+#include "common/base/text.h"
 
 enum {
     HASH_SIZE = 32,
@@ -35,3 +36,6 @@ bool hash_is_zero(const struct hash *h);
 struct hash_text hash_format(const struct hash *h);
 /* Takes exactly what hash_format() gives. */
 bool hash_parse(const char *text, struct hash *out);
+/* HASH-SIZE, which also names its file. */
+struct phrase blob_ref_format(const struct blob_ref *ref);
+bool blob_ref_parse(const char *text, struct blob_ref *out);

@@ -14,6 +14,8 @@ enum {
 };
 
 #define CHECKPOINT_PERIOD_LEAST_MS SECOND_MS
+/* A host's note begins with this, and a scheduler then trusts no copy on the way. */
+#define UNPACKING_FAILED "cannot unpack its inputs"
 
 struct job_files {
     struct blob_ref inputs;

@@ -150,8 +150,8 @@ char *plain_word(struct bytes word)
 
 struct phrase tell_dropped(enum stream s, uint64_t bytes)
 {
-    return phrase_of("%s of %s are left out here: the host keeps only the end, or its disk was full",
-                     format_bytes(bytes).text, s == STREAM_OUT ? "stdout" : "stderr");
+    return phrase_of("%s of %s are left out here: there was no room to keep them", format_bytes(bytes).text,
+                     s == STREAM_OUT ? "stdout" : "stderr");
 }
 
 struct phrase tell_line_cut(void)

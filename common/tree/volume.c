@@ -29,7 +29,17 @@ struct volume_path blob_folder(const char *owner)
 
 struct volume_path blob_path(const char *owner, const struct blob_ref *ref)
 {
-    return volume_path_of("%s/blobs/%s-%u", owner, hash_format(&ref->hash).text, ref->size);
+    return volume_path_of("%s/blobs/%s", owner, blob_ref_format(ref).text);
+}
+
+struct volume_path outbox_folder(const char *run)
+{
+    return volume_path_of("outbox/%s", run);
+}
+
+struct volume_path outbox_path(const char *run, const struct blob_ref *ref)
+{
+    return volume_path_of("outbox/%s/%s", run, blob_ref_format(ref).text);
 }
 
 int blob_load(const struct volume *v, const char *owner, const struct blob_ref *ref, struct buf *content,

@@ -60,6 +60,9 @@ uint64_t volume_reserve(struct volume_room room);
 /* OWNER/blobs, and a blob in it. */
 struct volume_path blob_folder(const char *owner);
 struct volume_path blob_path(const char *owner, const struct blob_ref *ref);
+/* On a host: the blobs of a run's results and checkpoint, until its scheduler has them. */
+struct volume_path outbox_folder(const char *run);
+struct volume_path outbox_path(const char *run, const struct blob_ref *ref);
 /* Replaces what `content` holds with the blob's verified content. Returns 1, 0 if it is missing or damaged,
  * or -1. Both of those set `err`. A damaged one is removed, so that it will be sent again. */
 int blob_load(const struct volume *v, const char *owner, const struct blob_ref *ref, struct buf *content,

@@ -126,6 +126,7 @@ static void health_measure(const void *core, struct metrics *m)
     struct promises promises = site_promises(g);
     metrics_of_promises(m, &promises.sum, promises.confidence);
     metrics_one(m, "requests_in_progress", (double)g->tasks.n, "Requests that are being worked on.");
+    cache_measure(&g->cache, m);
     metrics_one(m, "groups", (double)an->pacer.last.n_groups, "Groups in its last announcement.");
     metrics_one(m, "announcement_size_bytes", (double)an->own_notice.envelope.payload.size,
                 "The size of that.");
@@ -220,6 +221,7 @@ static int64_t on_tick(void *core)
     int64_t sweep_ms = members_sweep(g), regroup_ms = announcer_regroup(&g->announcer);
     int64_t announce_ms = announcer_run(&g->announcer), pool_ms = pool_run(&g->error_pool),
             site_ms = site_state_run(&g->site);
+    cache_tidy(&g->cache);
     int64_t turns_ms = turns_run(g);
     return LESSER(LESSER(LESSER(sweep_ms, site_ms), LESSER(pool_ms, turns_ms)),
                   LESSER(regroup_ms, announce_ms));
@@ -232,6 +234,7 @@ static void destroy(void *core)
         task_end(g->tasks.items[0]);
     VEC_FREE(&g->tasks);
     turns_free(&g->turns);
+    cache_free(&g->cache);
     learned_destroy(g->learned);
     announcer_free(&g->announcer);
     site_state_free(&g->site);
@@ -270,5 +273,6 @@ struct node *gateway_create(const struct node_settings *node, const struct gatew
     g->announcer = (struct announcer){.node = g->node, .index = &g->index};
     g->records = (struct records){.node = g->node, .index = &g->index, .announcer = &g->announcer};
     g->site = (struct site_view){g->node, &g->index, &g->announcer, .records = &g->records};
+    g->cache = (struct cache){.node = g->node, .settings = &g->settings.cache, .disk_parts = 4};
     return g->node;
 }

@@ -2,6 +2,7 @@
  * requests. It stores nothing: hosts tell it everything when they connect. */
 #pragma once
 
+#include "common/daemon/cache/cache.h"
 #include "common/daemon/node/node.h"
 #include "common/daemon/node/trust.h"
 #include "common/daemon/summary/pacer.h"
@@ -37,6 +38,7 @@ struct gateway_settings {
     size_t n_shares;
     const struct name *foreign_sites; /* Those of other organisations. */
     size_t n_foreign_sites;
+    struct cache_settings cache;
     const char *weights; /* The checked text of a weight file; NULL for those that are built in. */
 };
 

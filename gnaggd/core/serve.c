@@ -7,6 +7,7 @@
 #include "gnaggd/core/listings.h"
 #include "gnaggd/core/members.h"
 #include "gnaggd/core/openings.h"
+#include "gnaggd/core/pieces.h"
 #include "gnaggd/core/propose.h"
 #include "gnaggd/core/search.h"
 #include "gnaggd/core/turns.h"
@@ -45,6 +46,8 @@ static void hear_host(void *context, size_t index, struct packet *packet)
     if (from) {
         a = (struct answer){.more = from->more,
                             .outcome = from->outcome,
+                            .obstacle = from->obstacle,
+                            .blobs = {from->blobs.missing, from->blobs.n_missing, from->blobs.piece},
                             .placement.contended = from->placement.contended,
                             .placement.places = from->placement.places,
                             .placement.n_places = from->placement.n_places,
@@ -64,6 +67,7 @@ static void hear_host(void *context, size_t index, struct packet *packet)
     }
     SCOPED(arena_free) struct arena arena = {0};
     const struct query *q = task->requester.query->m.query;
+    a.blobs.gateway = q->op == OP_BLOB_FIND ? &task->gateway->node->settings.self : NULL;
     if (a.explain.explanation && q->op == OP_EXPLAIN && !q->request->timing.deadline_ms)
         a.explain.reasoning = shortlist_explain(&task->gateway->index, q, &arena);
     requester_reply(task->gateway, &task->requester, a);
@@ -175,6 +179,11 @@ static void reserve(struct gateway *g, struct requester *requester)
     ask_host(g, requester);
 }
 
+static void put_piece(struct gateway *g, struct requester *requester)
+{
+    pieces_pass(g, requester, ask_host);
+}
+
 static bool is_new_call(struct gateway *g, const struct identity *origin, uint64_t call)
 {
     struct phrase key = phrase_of("%s/%s/%" PRIx64, origin->site, origin->name, call >> 32);
@@ -230,7 +239,8 @@ static void dispatch(struct gateway *g, struct requester *requester)
         [OP_FORGET] = forget_host,     [OP_BID] = propose_start,   [OP_TRANSFER] = ask_host,
         [OP_RESIZE] = ask_host,        [OP_USAGE] = list_accounts, [OP_SURVEY] = openings_survey,
         [OP_WHEN] = openings_find,     [OP_RESERVE] = reserve,     [OP_AWAIT] = turns_await,
-        [OP_CPU_USE] = accounting_ask,
+        [OP_CPU_USE] = accounting_ask, [OP_BLOB_FIND] = ask_host,  [OP_BLOB_PUT] = put_piece,
+        [OP_BLOB_GET] = ask_host,
     };
     const struct relay *relay = requester->relay->m.relay;
     const struct query *q = requester->query->m.query;

@@ -1,6 +1,6 @@
 /* state.h: the gateway's core as a whole. Each member has a module of its own, which knows only the members
  * above it. The modules that include this header handle events, and call one another only in this order:
- * gateway, serve, members, listings, search, propose, openings, turns, task. */
+ * gateway, serve, pieces, members, listings, search, propose, openings, turns, task. */
 #pragma once
 
 #include "common/method/deadline/learned.h"
@@ -26,6 +26,8 @@ struct gateway {
     struct site_view site;
     struct turns turns;
 
+    struct cache cache;
+    struct bucket cache_complaints;
     struct map windows; /* Of the calls seen from each run of each scheduler. */
     VEC(struct task *) tasks;
     int64_t sweep_at_ms;

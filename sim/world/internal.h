@@ -22,6 +22,11 @@ void machine_free(struct machine *m);
 
 /* For a replica: they go on until it ends or the agent does. */
 void process_start_checks(struct machine *m, struct process *p);
+/* Returns whether it can start. Otherwise its ending says why not. */
+bool process_unpack(struct machine *m, struct process *p, const struct run_order *order);
+void process_save(struct machine *m, struct process *p, int64_t at_ms);
+/* Once it has ended. It may be called again. */
+void process_collect(struct machine *m, struct process *p);
 void machine_publish(struct machine *m, const struct publication *order);
 
 void network_dial(struct machine *m, unsigned dial, const char *address);

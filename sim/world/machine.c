@@ -76,6 +76,8 @@ struct machine *world_add(struct world *w, enum role role, const char *site, con
         .disk_delay_ms = 5,
     };
     sim_volume_init(&m->files, &w->now_ms, &m->disk_full);
+    m->agent.jobs.grace_ms = 30 * SECOND_MS;
+    m->agent.jobs.cache.volume = m->gateway.cache.volume = &m->files.volume;
     m->scheduler.files.blobs = m->scheduler.files.streams = &m->files.volume;
     snprintf(m->address, sizeof m->address, "%s/%s", site, name);
     VEC_PUSH(&w->machines, m);

@@ -49,6 +49,22 @@ static void tell(struct machine *m, const char *name, struct run_news news)
     machine_step(m, (struct event){.kind = EVENT_NEWS, .input = &news});
 }
 
+/* The order's news, on its way. The machine owns it. */
+struct pending_news {
+    struct run_news news;
+    struct process *process;
+};
+
+static happen_fn deliver;
+
+/* The agent ignores the second news with a token. */
+static void wake_readers(struct machine *m, struct process *p)
+{
+    VEC_EACH (reader, &p->readers)
+        world_after(m->world, 1, deliver, m, *reader);
+    p->readers.n = 0;
+}
+
 static void look(struct machine *m, void *data)
 {
     struct process *p = data;
@@ -56,8 +72,15 @@ static void look(struct machine *m, void *data)
         return;
     p->told_run = m->run + 1;
 
-    tell(m, p->name,
-         (struct run_news){.kind = NEWS_ENDED, .ending = process_ending(p), .kept_bytes = p->output.size});
+    process_collect(m, p);
+    wake_readers(m, p);
+    struct run_news news = {
+        .kind = NEWS_ENDED, .ending = process_ending(p), .kept_bytes = p->output.size, .files = p->files};
+    if (p->output.size <= SHORT_STREAM_MAX)
+        news.output[STREAM_OUT] = bytes_of(&p->output);
+    if (p->unstored && news.ending.cause == CAUSE_OWN)
+        news.ending = ending_of(CAUSE_UNSTORED, "its results could not be kept: the host's disk is full");
+    tell(m, p->name, news);
 }
 
 static void watch(struct machine *m, struct process *p)
@@ -96,6 +119,9 @@ static struct bytes keep(struct machine *m, struct bytes bytes)
     return (struct bytes){arena_copy(&m->pending_newss, bytes.data, bytes.size), bytes.size};
 }
 
+static void send_news(struct machine *m, struct process *p, struct run_news news);
+
+/* Returns NULL if its inputs cannot be unpacked. */
 static struct process *launch(struct machine *m, const struct run_order *order)
 {
     struct process *p = alloc_array(1, sizeof *p);
@@ -103,6 +129,14 @@ static struct process *launch(struct machine *m, const struct run_order *order)
         .started_ms = m->world->now_ms, .ends_ms = m->world->now_ms + 1, .ending.cause = CAUSE_OWN};
     TEXT_COPY(p->name, order->name);
     TEXT_COPY(p->job, order->job);
+    if (!process_unpack(m, p, order)) {
+        struct run_news news = {.kind = NEWS_ENDED, .ending = p->ending, .damaged = p->damaged};
+        TEXT_COPY(news.name, p->name);
+        send_news(m, NULL, news);
+        free(p);
+        return NULL;
+    }
+    size_t printed = 0;
     if (m->finds_runs)
         p->backup = (struct run_backup){.run_record = keep(m, order->run_record),
                                         .lease_record = keep(m, order->lease_record),
@@ -111,7 +145,9 @@ static struct process *launch(struct machine *m, const struct run_order *order)
         uint64_t number = word[1] ? strtoull(word[1], NULL, 10) % (UINT64_C(1) << 40) : 0;
         p->stubborn |= text_equal(*word, "stubborn");
         p->warm_ms = text_equal(*word, "warm") ? p->started_ms + (int64_t)number : p->warm_ms;
-        p->ends_ms += text_equal(*word, "sleep") ? (int64_t)number : 0;
+        p->ends_ms += text_equal(*word, "sleep") ? GREATER((int64_t)number - p->resumed_ms, 0) : 0;
+        p->result_bytes += text_equal(*word, "make") ? number : 0;
+        printed += text_equal(*word, "print") ? number : 0;
         p->work_ms += text_equal(*word, "work") ? (int64_t)number : 0;
         p->ending.status += text_equal(*word, "exit") && !p->ending.status ? (uint32_t)(number % 256) : 0;
         p->uses.of[RESOURCE_MEMORY] += text_equal(*word, "hold") ? number : 0;
@@ -119,6 +155,7 @@ static struct process *launch(struct machine *m, const struct run_order *order)
     }
     for (const char *const *variable = order->environment; *variable; variable++)
         buf_printf(&p->output, "%s\n", *variable);
+    sim_content(printed, printed, &p->output);
     if (order->checks) {
         p->port = (uint32_t)(20000 + m->processes.n % 10000);
         p->check_every_ms = order->checks->every_ms;
@@ -171,12 +208,6 @@ static void stop(struct machine *m, struct process *p, struct ending ending)
     watch(m, p);
 }
 
-/* The order's news, on its way. The machine owns it. */
-struct pending_news {
-    struct run_news news;
-    struct process *process;
-};
-
 static void deliver(struct machine *m, void *data)
 {
     struct pending_news e = *(struct pending_news *)data;
@@ -196,12 +227,25 @@ static void send_news(struct machine *m, struct process *p, struct run_news news
     world_after(m->world, 1, deliver, m, arena_copy(&m->pending_newss, &e, sizeof e));
 }
 
+/* It waits unless there is something to tell. Waits end early, for the process's end or its input. */
+static void read_output(struct machine *m, struct process *p, const struct run_order *order)
+{
+    struct pending_news e = {
+        {.kind = NEWS_OUTPUT, .token = order->token, .offsets = {order->offsets[STREAM_OUT]}}, p};
+    bool waits = order->offsets[STREAM_OUT] >= p->output.size && order->wait_ms && is_running(m, p);
+    struct pending_news *pending = arena_copy(&m->pending_newss, &e, sizeof e);
+    if (waits)
+        VEC_PUSH(&p->readers, pending);
+    world_after(m->world, waits ? order->wait_ms : 1, deliver, m, pending);
+}
+
 static void feed(struct machine *m, struct process *p, const struct run_order *order)
 {
     uint64_t known = less_or_zero(p->taken, order->input_offset);
     if (order->input_offset <= p->taken && known < order->input.size) {
         buf_append(&p->output, order->input.data + known, order->input.size - known);
         p->taken += order->input.size - known;
+        wake_readers(m, p);
     }
     send_news(m, p,
               (struct run_news){
@@ -231,6 +275,8 @@ void processes_obey(struct machine *m, const struct run_order *order)
         p->backup.memory = order->amounts.of[RESOURCE_MEMORY];
         watch(m, p);
     }
+    if (order->kind == ORDER_ADOPT)
+        p->readers.n = 0;
     if (order->kind == ORDER_LAUNCH || order->kind == ORDER_ADOPT)
         world_after(m->world, 0, greet, m, p);
     if (order->kind == ORDER_SIGNAL)
@@ -238,9 +284,12 @@ void processes_obey(struct machine *m, const struct run_order *order)
     if (order->kind == ORDER_STOP)
         stop(m, p, killed(order->cause, order->at_once ? SIGKILL : SIGTERM));
     if (order->kind == ORDER_READ)
-        send_news(m, p,
-                  (struct run_news){
-                      .kind = NEWS_OUTPUT, .token = order->token, .offsets = {order->offsets[STREAM_OUT]}});
+        read_output(m, p, order);
+    if (order->kind == ORDER_SAVE && is_running(m, p) &&
+        hash_equal(&order->stored_checkpoint, &p->files.checkpoint.hash))
+        process_save(m, p, m->world->now_ms);
+    if ((order->kind == ORDER_SAVE || order->kind == ORDER_ADOPT) && p->files.checkpoint.size)
+        send_news(m, p, (struct run_news){.kind = NEWS_SAVED, .files = p->files});
     if (order->kind == ORDER_FEED)
         feed(m, p, order);
     p->removed |= order->kind == ORDER_REMOVE;
@@ -281,6 +330,7 @@ void processes_free(struct machine *m)
     VEC_EACH (p, &m->processes) {
         buf_free(&(*p)->output);
         VEC_FREE(&(*p)->switches_ms);
+        VEC_FREE(&(*p)->readers);
         free(*p);
     }
     VEC_FREE(&m->processes);

@@ -2,11 +2,13 @@
  * command is a script: "sleep MS", "exit STATUS", "hold BYTES" of memory and "burn MILLICORES", in any order,
  * "work MS" for time that counts only while it is not paused, or "stubborn" to ignore TERM and burn through
  * pauses. Each writes its environment to stdout, and copies stdin after it. A replica passes its checks,
- * after "warm MS" if it has that. */
+ * after "warm MS" if it has that. "print BYTES" adds to its output, "make BYTES" leaves a result that depends
+ * on its inputs and its index, and with a checkpoint its "sleep" goes on where an earlier round's stopped. */
 #pragma once
 
 #include "cnagent/core/orders.h"
 #include "common/base/vec.h"
+#include "common/tree/blob.h"
 
 struct machine;
 
@@ -18,11 +20,17 @@ struct process {
     bool stubborn, stopped, removed;
     uint64_t told_run; /* One more than the run of the agent that has heard of its end. */
     struct buf output;
+    VEC(struct pending_news *) readers; /* Those that wait for more. */
     uint64_t taken;
     int64_t work_ms, timed_ms; /* What was left to do when it got its timetable, and when that was. */
     VEC(int64_t) switches_ms;
     struct amounts limits;
     struct run_backup backup; /* The machine owns its bytes. */
+
+    bool collects, has_checkpoint, damaged, unstored;
+    uint64_t inputs_digest, result_bytes;
+    int64_t resumed_ms; /* What its checkpoint says that earlier rounds did. */
+    struct run_files files;
 
     /* Of a replica. A test may set the last four as it goes. */
     uint32_t port;
@@ -51,3 +59,11 @@ size_t processes_use(const struct machine *m, struct run_use *uses);
 void processes_find(struct machine *m);
 void processes_power_off(struct machine *m);
 void processes_free(struct machine *m);
+
+/* Appends bytes that depend on the seed, and do not compress. A result's seed is hash_bytes() of all the
+ * inputs' contents, plus its index. */
+void sim_content(uint64_t seed, size_t size, struct buf *out);
+/* A tree of one file. Its root is empty if the sink failed. */
+struct blob_ref sim_tree_of(const char *name, struct bytes content, struct blob_sink sink);
+/* Appends the contents of all its files. */
+int sim_tree_read(const struct blob_ref *root, struct blob_source source, struct buf *out, struct error *err);

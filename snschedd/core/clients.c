@@ -5,7 +5,9 @@
 #include "snschedd/core/files/queries.h"
 #include "snschedd/core/gather.h"
 #include "snschedd/core/jobs/file_queries.h"
+#include "snschedd/core/jobs/output.h"
 #include "snschedd/core/jobs/queries.h"
+#include "snschedd/core/jobs/stdin.h"
 #include "snschedd/core/leases/change.h"
 #include "snschedd/core/leases/lease.h"
 #include "snschedd/core/leases/match.h"
@@ -62,8 +64,8 @@ static step_fn *const starts[OP_COUNT] = {
     [OP_EXPLAIN] = gather_start,      [OP_EXPORT] = gather_start,
     [OP_DRAIN] = gather_start,        [OP_UNDRAIN] = gather_start,
     [OP_SUBMIT] = submit_start,       [OP_JOBS] = jobs_list_start,
-    [OP_CANCEL] = cancel_start,       [OP_READ] = flow_start,
-    [OP_FEED] = flow_start,           [OP_FORGET] = gather_start,
+    [OP_CANCEL] = cancel_start,       [OP_READ] = read_start,
+    [OP_FEED] = feed_start,           [OP_FORGET] = gather_start,
     [OP_USAGE] = gather_start,        [OP_CATALOG] = catalog_list,
     [OP_TEMPLATE_ADD] = catalog_add,  [OP_TEMPLATE_REMOVE] = catalog_remove,
     [OP_ACTIVITY] = activity_list,    [OP_SERVICES] = services_list_start,

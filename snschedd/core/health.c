@@ -1,6 +1,7 @@
 #include "snschedd/core/health.h"
 
 #include "snschedd/core/files/space.h"
+#include "snschedd/core/files/transfer.h"
 #include "snschedd/core/jobs/jobs.h"
 #include "snschedd/core/routing/neighbours.h"
 
@@ -66,4 +67,5 @@ void health_measure_scheduler(const void *core, struct metrics *m)
     metrics_one(m, "link_bookings", (double)s->bookings.n, "Transfers booked on the links that it owns.");
     jobs_measure(s, m);
     file_store_measure(s, m);
+    host_transfers_measure(s, m);
 }

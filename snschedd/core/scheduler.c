@@ -7,6 +7,7 @@
 #include "snschedd/core/admin/people.h"
 #include "snschedd/core/clients.h"
 #include "snschedd/core/files/sweep.h"
+#include "snschedd/core/files/windows.h"
 #include "snschedd/core/health.h"
 #include "snschedd/core/host_records.h"
 #include "snschedd/core/jobs/jobs.h"
@@ -146,6 +147,7 @@ static void on_stored(void *core, uint64_t transaction, const char *failure)
     settle_stored(core, transaction, failure);
     bookings_stored(core, transaction, failure);
     jobs_stored(core, transaction, failure);
+    tasks_stored(core);
     services_stored(core, transaction, failure);
     catalog_stored(core, transaction, failure);
 }
@@ -190,6 +192,7 @@ static int64_t on_tick(void *core)
         int64_t due_ms = parts[i](core);
         next_ms = LESSER(next_ms, due_ms);
     }
+    windows_run(core);
     file_store_run(core);
     return next_ms;
 }
@@ -206,6 +209,9 @@ static void destroy(void *core)
     queue_destroy(s->queue);
     jobs_destroy(s->jobs);
     file_store_destroy(s->files);
+    windows_destroy(s->windows);
+    VEC_FREE(&s->transfers);
+    VEC_FREE(&s->stored_waits);
     catalog_destroy(s->catalog);
     activity_destroy(s->activity);
     accounting_destroy(s->accounting);
@@ -243,6 +249,7 @@ struct node *scheduler_create(const struct node_settings *node, const struct sch
     s->settings = *settings;
     s->files = file_store_create();
     s->files->list_holdings = storage_list_holdings;
+    s->windows = alloc_array(1, sizeof *s->windows);
     s->jobs = jobs_create();
     s->queue = queue_create();
     s->queue->reservation = reservation_create();

@@ -151,7 +151,8 @@ void api_stream(struct api_call *c, bool events, api_step *drained)
         return;
     c->stream = events ? STREAM_EVENTS : STREAM_TEXT;
     c->drained = drained;
-    http_stream(c->http, 200, events ? "text/event-stream" : "text/plain; charset=utf-8",
+    http_stream(c->http, c->status ? c->status : 200,
+                events ? "text/event-stream" : "text/plain; charset=utf-8",
                 (struct http_reader){on_gone, on_drained, c});
     if (events)
         keep_alive(c);

@@ -101,6 +101,19 @@ static void ask_for_job_again(struct api_call *c)
     advance(c);
 }
 
+/* An attached client gets even what the store has no room for. */
+static void tell_of_loss(struct api_call *c)
+{
+    const struct reader_options *options = &((struct output *)c->own)->reader.options;
+    uint64_t lost = 0;
+    VEC_EACH (run, &c->reply.runs)
+        lost += selection_has(options->selection, run) ? run->files.output_lost : 0;
+    if (lost && !c->stream && !options->attached && c->status != 206) {
+        c->status = 206;
+        http_add_header(c->http, "Ogive-Output-Lost", phrase_of("%llu", (unsigned long long)lost).text);
+    }
+}
+
 static void hear_job(struct api_call *c)
 {
     struct output *o = c->own;
@@ -119,6 +132,7 @@ static void hear_job(struct api_call *c)
         return;
     }
     reader_hear_job(&o->reader, &c->reply);
+    tell_of_loss(c);
     json_decref(o->job);
     o->job = json_job(job);
     o->failure = o->reader.ended && job->state != JOB_DONE ? tell_outcome(job) : (struct sentence){""};
@@ -154,6 +168,12 @@ static void finish(struct api_call *c)
     else if (o->reader.options.attached && o->failure.text[0])
         put_note(c, NULL, o->failure.text); /* Text has no other way to tell the job's status. */
     api_write(c, bytes_of(&o->text.out));
+    /* Where neither the status nor a note has told of a gap, the answer must not look whole. */
+    if (o->reader.incomplete && !o->events && o->reader.options.hidden[STREAM_ERR] && c->status != 206) {
+        c->stream = STREAM_FILE;
+        api_fail(c, 502, "some of the output is missing");
+        return;
+    }
     api_end(c);
 }
 

@@ -143,7 +143,7 @@ def test_other_signals_reach_the_job_and_leave_it_running(shared):
 
 
 def test_a_filter_of_the_output_loses_nothing(shared):
-    assert run(shared, "--", "bash", "-c", "exec > >(sleep .3; tee log); echo last") == (0, b"last\n", b"")
+    assert run(shared, "--", "bash", "-c", "exec > >(sleep .3; tee $TMPDIR/log); echo last") == (0, b"last\n", b"")
 
 
 @pytest.mark.parametrize("args, status, told", [
@@ -251,12 +251,11 @@ def test_a_job_is_found_at_whichever_scheduler_took_it_and_cancelled(shared, fol
         assert "has no job nothing" in shared.ogive(command, "nothing", status=status).stderr
 
 
-def test_only_the_end_of_a_flood_is_kept_and_that_is_said(shared):
+def test_a_flood_of_output_is_kept_whole(shared):
     id = submit(shared, "--", "sh", "-c", "head -c 40M /dev/zero; echo end")
     shared.ogive("wait", id)
     status, out, err = finish(start(shared, "logs", id))
-    assert status == 0 and out.endswith(b"\0end\n") and 16 << 20 <= len(out) < 40 << 20
-    assert b"of stdout are left out" in err
+    assert (status, err, len(out), out[-5:]) == (0, b"", (40 << 20) + 4, b"\0end\n")
 
 
 def test_jobs_outlive_all_three_daemons(cluster, folder):

@@ -18,7 +18,8 @@ from programs import BIN, run, run_json
 
 TWO_SITES = [Host("n1", "a"), Host("n2", "a"), Host("big", "b", cores=64)]
 SMALL = ["--memory", "1Mi"]  # The machine that runs the tests may have no CPU to spare.
-PROGRAMS = ["ogive", "cnagent", "gnaggd", "snschedd", "ogive-job", "ogive-job-unit", "ogive-job-check"]
+PROGRAMS = ["ogive", "cnagent", "gnaggd", "snschedd", "ogive-job", "ogive-job-unit", "ogive-job-check",
+            "ogive-job-files"]
 
 
 def unsited(count):

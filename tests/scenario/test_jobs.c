@@ -372,8 +372,9 @@ SCENARIO(old_jobs_are_cleaned_up_at_both_ends)
     assert_done(submit(a, job_of("old", "exit 0")));
     assert_done(submit(a, job_of("new", "sleep 1000")));
     world_run(*state, 5 * SECOND_MS);
-    assert_null(output_of(a, "old"));
-    assert_non_null(output_of(a, "new"));
+    assert_true(n1->processes.items[0]->removed);
+    assert_false(n1->processes.items[1]->removed);
+    assert_contains(output_of(a, "old"), "OGIVE_JOB_ID=old");
     world_run(*state, 10 * MINUTE_MS);
     assert_true(n1->processes.items[1]->removed);
     assert_succeeded(a, "old");
@@ -391,7 +392,7 @@ static void submit_and_cancel_the_largest_array(struct site via, const char *id)
     assert_done(cancel(via, id, 0));
 }
 
-SCENARIO(of_too_many_ended_jobs_those_go_that_ended_first)
+SCENARIO(of_too_many_ended_jobs_those_go_that_ended_first_and_left_nothing)
 {
     struct machine *n1;
     struct site a = one_worker(*state, 4, &n1);
@@ -405,7 +406,9 @@ SCENARIO(of_too_many_ended_jobs_those_go_that_ended_first)
     for (int i = 0; i < 16; i++)
         submit_and_cancel_the_largest_array(a, phrase_of("flood%d", i).text);
     world_run(*state, 2 * MINUTE_MS);
-    assert_outcome(job_seen(a, "short"), OUTCOME_INVALID);
+    assert_outcome(job_seen(a, "mistake"), OUTCOME_INVALID);
+    assert_done(job_seen(a, "flood15"));
+    assert_succeeded(a, "short");
     assert_succeeded(a, "long");
 }
 
@@ -429,7 +432,7 @@ int main(void)
         scenario(a_cancel_a_signal_or_a_release_ends_it_for_good),
         scenario(only_its_owner_and_an_admin_see_its_command_read_it_or_cancel_it),
         scenario(old_jobs_are_cleaned_up_at_both_ends),
-        scenario(of_too_many_ended_jobs_those_go_that_ended_first),
+        scenario(of_too_many_ended_jobs_those_go_that_ended_first_and_left_nothing),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

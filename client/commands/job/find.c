@@ -1,5 +1,7 @@
 #include "client/commands/job/find.h"
 
+#include <unistd.h>
+
 #include "client/commands/shared/placement.h"
 #include "common/os/clock.h"
 
@@ -65,6 +67,10 @@ int job_submit(struct client *c, const struct job_options *o)
         clock_pause(RETRY_MS);
     }
     int status = client_judge(c, &r);
+    const struct job *job = status == STATUS_DONE ? r.jobs.items : NULL;
+    if (job && o->job.invocation.has_input && !isatty(STDIN_FILENO) &&
+        (!job->invocation.has_input || job->stored.input_bytes || job->stored.input_complete))
+        complain(STATUS_DONE, "job %s exists already, with the stdin that it was first given", job->id);
     if (status == STATUS_REFUSED)
         show_placement(c, &o->request.query, &r);
     if (status == STATUS_REFUSED && !c->json && !o->job.wait_ms && !o->job.queue.n_after)

@@ -35,6 +35,8 @@ static json_t *daemon_settings(const struct member *m)
         json_object_update_new(o, json_pack("{ss ss ss s{s[s]}}", "listen", address_of(m->port).text,
                                             "announcement_log", "announcements.log", "activity_log",
                                             "activity.log", "access", "shared", HOME_SITE));
+    if (m->who.role == ROLE_GATEWAY)
+        json_object_set_new(o, "cache", json_pack("{ss}", "dir", "cache"));
     return o;
 }
 

@@ -39,7 +39,7 @@ static void set_limits(const struct sandbox *box, const struct run_plan *plan)
         limit(RLIMIT_NPROC, plan->host.max_tasks, plan->host.max_tasks);
 }
 
-static void lower_priority(void)
+void command_lower_priority(void)
 {
     setpriority(PRIO_PROCESS, 0, NICEST);
     syscall(SYS_ioprio_set, IOPRIO_OF_PROCESS, 0, IOPRIO_LOWEST_BEST_EFFORT);
@@ -60,8 +60,8 @@ static void set_defaults(const struct sandbox *box)
 {
     clearenv();
     setenv("PATH", JOB_PATH, 1);
-    setenv("HOME", box->workspace.home, 1);
-    setenv("TMPDIR", box->workspace.home, 1);
+    setenv("HOME", box->workspace.own_home, 1);
+    setenv("TMPDIR", box->workspace.own_temporary, 1);
     setenv("LANG", "C.UTF-8", 1);
     setenv("USER", box->account.name, 1);
     setenv("LOGNAME", box->account.name, 1);
@@ -136,7 +136,7 @@ uint32_t command_become(const struct sandbox *box, const struct run_plan *plan, 
         return STATUS_OWN_FAILURE;
     if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || getppid() != parent)
         return STATUS_OWN_FAILURE;
-    const char *workdir = plan->workdir ? plan->workdir : box->workspace.home;
+    const char *workdir = plan->workdir ? plan->workdir : box->workspace.work;
     if (chdir(box->workspace.home) < 0 || chdir(workdir) < 0) {
         error_format(why, "cannot enter '%.100s' as %s: %s", workdir, box->account.name, strerror(errno));
         return STATUS_OWN_FAILURE;
@@ -145,6 +145,6 @@ uint32_t command_become(const struct sandbox *box, const struct run_plan *plan, 
     if (set_environment(box, &final, why) < 0)
         return STATUS_OWN_FAILURE;
     reset_signals();
-    lower_priority();
+    command_lower_priority();
     return execute(final, why);
 }

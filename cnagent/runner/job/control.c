@@ -26,7 +26,11 @@ static void take_request(struct supervisor *s, const struct run_request *r, stru
         s->pauses.repeat_ms = 0; /* A user's CONT must not end a pause. */
         break;
     case REQUEST_STOP:
-        supervisor_stop(s, r->cause, r->at_once, "");
+        supervisor_stop_as_asked(s, r);
+        break;
+    case REQUEST_SAVE:
+        if (input.size == HASH_SIZE)
+            files_save(s, (const struct hash *)input.data);
         break;
     case REQUEST_WATCH:
         s->watched = true;

@@ -34,6 +34,7 @@ static void finish(struct supervisor *s)
     s->status.phase = RUN_OVER;
     s->status.input_closed = true;
     runfile_update(s->folder, &s->status);
+    files_collect(s);
     workspace_remove(&s->plan);
     s->status.phase = RUN_TIDY;
     runfile_update(s->folder, &s->status);
@@ -50,7 +51,9 @@ static void finish(struct supervisor *s)
 static void record_loss(struct supervisor *s)
 {
     tree_await_end(s->folder);
-    if (s->status.phase < RUN_OVER)
+    if (s->status.phase < RUN_OVER && s->status.files.unpacking && s->status.boot_id == clock_boot_id())
+        run_status_fail(&s->status, CAUSE_LAPSED, "");
+    else if (s->status.phase < RUN_OVER)
         run_status_fail(&s->status, CAUSE_LOST,
                         s->status.boot_id == clock_boot_id() ? "its supervisor was killed"
                                                              : "the host was restarted");
@@ -73,7 +76,7 @@ int main(int argc, char **argv)
 
     static struct supervisor s;
     struct error err = {"cannot open it"};
-    s = (struct supervisor){.path = argv[2], .agent = -1};
+    s = (struct supervisor){.path = argv[2], .agent = -1, .helper.report = -1};
     if (chdir("/") < 0 || (s.folder = open(s.path, O_RDONLY | O_DIRECTORY | O_CLOEXEC)) < 0 ||
         runfile_read(s.folder, &s.status, &s.plan, &err) < 0) {
         fprintf(stderr, SUPERVISOR_PROGRAM ": %s: %s\n", s.path, err.text);

@@ -21,20 +21,27 @@ void pauses_replace(struct supervisor *s, struct bytes switches)
     memcpy(table->switch_at, switches.data, table->n * sizeof *table->switch_at);
 }
 
+bool pauses_by_timetable(const struct supervisor *s, int64_t now_ms, int64_t *next_ms)
+{
+    const struct timetable *table = &s->pauses.table;
+    size_t past = 0;
+    while (past < table->n && table->switch_at[past] <= now_ms)
+        past++;
+    *next_ms = past < table->n ? table->switch_at[past] : NEVER;
+    return past % 2;
+}
+
 int64_t pauses_apply(struct supervisor *s, int64_t now_ms)
 {
     struct pauses *t = &s->pauses;
     if (s->status.phase != RUN_RUNNING)
         return NEVER;
-    size_t past = 0;
-    while (past < t->table.n && t->table.switch_at[past] <= now_ms)
-        past++;
-    bool paused = past % 2 || s->tree.report->meter.over_cpu;
+    int64_t next_ms;
+    bool paused = pauses_by_timetable(s, now_ms, &next_ms) || s->tree.report->meter.over_cpu;
     if (paused != t->paused || (paused && now_ms >= t->repeat_ms)) {
         tree_signal(&s->tree, paused ? SIGSTOP : SIGCONT, TO_ALL);
         t->repeat_ms = now_ms + (t->paused ? REPEAT_MS : FIRST_REPEAT_MS);
         t->paused = paused;
     }
-    int64_t next_ms = past < t->table.n ? t->table.switch_at[past] : NEVER;
     return paused ? LESSER(next_ms, t->repeat_ms) : next_ms;
 }

@@ -222,8 +222,9 @@ static void add_line(const char *path, const char *copy, const char *line)
 static void name_account(const struct sandbox *box)
 {
     const struct job_account *a = &box->account;
-    SCOPED_FREE char *user = alloc_printf("%s:*:%u:%u:Ogive job:%s:/bin/sh\n", a->name, a->uid, a->gid,
-                                          strpbrk(box->workspace.home, ":\n") ? "/" : box->workspace.home);
+    SCOPED_FREE char *user =
+        alloc_printf("%s:*:%u:%u:Ogive job:%s:/bin/sh\n", a->name, a->uid, a->gid,
+                     strpbrk(box->workspace.home, ":\n") ? "/" : box->workspace.own_home);
     add_line("/etc/passwd", "passwd", user);
     add_line("/etc/group", "group", phrase_of("%s:*:%u:\n", a->name, a->gid).text);
 }

@@ -56,6 +56,7 @@ static void await_room(struct supervisor *s)
 {
     if (streams_retry(s, clock_boot_ms()) == NEVER)
         return;
+    files_collect(s);
     workspace_remove(&s->plan);
     while (streams_retry(s, clock_boot_ms()) != NEVER && s->spools[STREAM_OUT].waits)
         clock_pause(ROOM_RETRY_MS);

@@ -58,6 +58,19 @@ void supervisor_stop(struct supervisor *s, enum cause cause, bool at_once, const
     begin_stop(s, at_once);
 }
 
+/* A scheduler counts on a job's end soon after its lease's. A second stop can only shorten the first. */
+void supervisor_stop_as_asked(struct supervisor *s, const struct run_request *request)
+{
+    bool is_first = s->kill_at_ms == NEVER;
+    supervisor_stop(s, request->cause, request->at_once, "");
+    int64_t now_ms = clock_boot_ms();
+    if (is_first && !request->at_once)
+        s->kill_at_ms =
+            GREATER(s->kill_at_ms, LESSER(now_ms + request->grace_ms, s->deadline_ms + STOP_GRACE_MS));
+    else if (request->cause == CAUSE_EVICTED)
+        s->kill_at_ms = LESSER(s->kill_at_ms, now_ms + STOP_GRACE_MS);
+}
+
 static void on_launched(struct supervisor *s)
 {
     fd_close(&s->tree.launching);
@@ -124,6 +137,8 @@ static bool reap(struct supervisor *s)
     for (int i = 0; i < REAPED_AT_ONCE && (pid = waitpid(-1, &how, WNOHANG | __WALL)) > 0; i++) {
         if (pid == s->tree.init) {
             on_exit_of_init(s, how);
+        } else if (pid == s->helper.pid) {
+            files_saved(s);
         } else if (pid == s->unit.helper) {
             s->unit.helper = 0;
             s->unit.stale |= how != 0;
@@ -261,7 +276,19 @@ static int begin(struct supervisor *s, struct error *err)
     if (runfile_update(s->folder, &s->status) < 0)
         return error_set(err, "cannot record its start: %s", strerror(errno));
     s->tree.duties = limits_meter_duties(s);
-    return tree_start(&s->tree, &s->plan, s->path, &s->job_input.pipe, s->outputs, err);
+    return tree_prepare(&s->tree, &s->plan, s->path, &s->job_input.pipe, s->outputs, err);
+}
+
+static void run_to_end(struct supervisor *s, int signals, int timer)
+{
+    if (s->agent < 0)
+        control_accept(s);
+    while (poll_once(s, signals, timer))
+        continue;
+    streams_finish(s);
+    s->status.cpu_us = limits_cpu_used_us(s);
+    s->status.peak_memory = limits_peak_memory(s);
+    control_send(s);
 }
 
 void supervise(struct supervisor *s)
@@ -281,14 +308,12 @@ void supervise(struct supervisor *s)
     if (signals < 0 || timer < 0 || prctl(PR_SET_CHILD_SUBREAPER, 1) < 0) {
         error_format(&err, "cannot supervise it: %s", strerror(errno));
     } else if (begin(s, &err) == 0) {
-        control_accept(s);
-        while (poll_once(s, signals, timer))
-            continue;
-        streams_finish(s);
-        s->status.cpu_us = limits_cpu_used_us(s);
-        s->status.peak_memory = limits_peak_memory(s);
-        control_send(s);
-        return;
+        if (!files_unpack(s))
+            return;
+        if (tree_start(&s->tree, &err) == 0) {
+            run_to_end(s, signals, timer);
+            return;
+        }
     }
     run_status_fail(&s->status, CAUSE_NOT_STARTED, err.text);
 }

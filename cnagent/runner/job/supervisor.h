@@ -43,6 +43,12 @@ struct full_disk {
     int64_t since_ms, last_ms;
 };
 
+/* ogive-job-files, while it is at work. */
+struct files_helper {
+    pid_t pid; /* Or 0. */
+    int report;
+};
+
 struct supervisor {
     const char *path; /* Of the run's folder. */
     int folder;
@@ -60,6 +66,7 @@ struct supervisor {
     struct pauses pauses;
     struct leftovers leftovers;
     struct full_disk full_disk;
+    struct files_helper helper;
 
     int64_t folder_check_ms, kills_since_ms;
     int64_t deadline_ms, kill_at_ms; /* `kill_at_ms` is NEVER until the job is being stopped. */
@@ -69,6 +76,19 @@ struct supervisor {
 /* Returns once the ending is in the status and no process of the job is left. */
 void supervise(struct supervisor *s);
 void supervisor_stop(struct supervisor *s, enum cause cause, bool at_once, const char *note);
+
+/* For a stop that the agent asks for. With a `grace_ms`, the job may have longer than usual. */
+void supervisor_stop_as_asked(struct supervisor *s, const struct run_request *request);
+
+/* files.c */
+/* Returns whether the command may start. Otherwise the status says why not. */
+bool files_unpack(struct supervisor *s);
+/* Starts to save its checkpoint, if the last one is `stored`. Call files_saved() when the helper is reaped.
+ */
+void files_save(struct supervisor *s, const struct hash *stored);
+void files_saved(struct supervisor *s);
+/* Packs its checkpoint and results, once no process of the job is left. */
+void files_collect(struct supervisor *s);
 
 /* leftovers.c */
 void leftovers_begin(struct supervisor *s, int64_t now_ms);
@@ -109,6 +129,8 @@ uint64_t limits_peak_memory(const struct supervisor *s);
 
 /* pauses.c */
 void pauses_start(struct supervisor *s);
+/* Whether its timetable has it paused. Sets when that changes. */
+bool pauses_by_timetable(const struct supervisor *s, int64_t now_ms, int64_t *next_ms);
 void pauses_replace(struct supervisor *s, struct bytes switches);
 /* Returns when to call it again. */
 int64_t pauses_apply(struct supervisor *s, int64_t now_ms);

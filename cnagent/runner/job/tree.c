@@ -14,7 +14,7 @@
 
 #include "cnagent/runner/job/init.h"
 
-static int fork_init(struct job_tree *t, struct error *err)
+int tree_start(struct job_tree *t, struct error *err)
 {
     int launching[2], channel[2];
     *t->report = (struct init_report){
@@ -91,14 +91,15 @@ void tree_await_end(int folder)
     flock(lock, LOCK_EX);
 }
 
-int tree_start(struct job_tree *t, const struct run_plan *plan, const char *folder, int *input,
-               int outputs[STREAM_COUNT], struct error *err)
+int tree_prepare(struct job_tree *t, const struct run_plan *plan, const char *folder, int *input,
+                 int outputs[STREAM_COUNT], struct error *err)
 {
     struct sandbox *box = &t->sandbox;
     t->plan = plan;
     box->runs = alloc_printf("%s/..", folder);
     box->shares_uid = geteuid() != 0;
-    box->shm = -1;
+    box->shm = t->channel = -1;
+    box->own_files = files_plan_has_folder(plan) ? WORKSPACE_FOLDERS : 0;
     if (job_account_find(plan, box->runs, &box->account, err) < 0 ||
         workspace_make(&box->workspace, plan, &box->account, err) < 0)
         return -1;
@@ -114,7 +115,7 @@ int tree_start(struct job_tree *t, const struct run_plan *plan, const char *fold
                          strerror(errno));
     t->report->meter.cpu_limit = plan->amounts.of[RESOURCE_CPU];
     t->report->meter.memory_limit = plan->amounts.of[RESOURCE_MEMORY];
-    return fork_init(t, err);
+    return 0;
 }
 
 int tree_retry(struct job_tree *t, struct error *err)
@@ -122,7 +123,7 @@ int tree_retry(struct job_tree *t, struct error *err)
     fd_close(&t->launching);
     fd_close(&t->channel);
     t->sandbox.isolation++;
-    return fork_init(t, err);
+    return tree_start(t, err);
 }
 
 void tree_launched(struct job_tree *t)

@@ -41,9 +41,10 @@ struct job_tree {
 };
 
 /* `folder` is the path of the run's. The pipes do not block, and `*input` is -1 for a job without one. */
-int tree_start(struct job_tree *t, const struct run_plan *plan, const char *folder, int *input,
-               int outputs[STREAM_COUNT], struct error *err);
+int tree_prepare(struct job_tree *t, const struct run_plan *plan, const char *folder, int *input,
+                 int outputs[STREAM_COUNT], struct error *err);
 void tree_resize_terminal(int terminal, struct window_size size);
+int tree_start(struct job_tree *t, struct error *err);
 /* After a report that wants it. */
 int tree_retry(struct job_tree *t, struct error *err);
 /* Once the command runs. */

@@ -36,6 +36,46 @@ static int open_parent(const struct run_plan *plan, bool make, char path[PATH_MA
     return error_set(err, "others can write in %s; the host's operator must remove it", path);
 }
 
+#define WORK "work"
+
+/* The job's user gets the folder above last, so that none of its other jobs can swap these meanwhile. */
+static bool make_own_folders(int home, const struct job_account *account)
+{
+    static const char *const names[WORKSPACE_FOLDERS] = {WORK, "home", "tmp"};
+    for (size_t i = 0; i < WORKSPACE_FOLDERS; i++)
+        if (mkdirat(home, names[i], 0700) < 0 ||
+            fchownat(home, names[i], account->uid, account->gid, AT_SYMLINK_NOFOLLOW) < 0)
+            return false;
+    return true;
+}
+
+int workspace_open_work(const struct run_plan *plan)
+{
+    char path[PATH_MAX];
+    SCOPED_FD int parent = open_parent(plan, false, path, &(struct error){""});
+    SCOPED_FD int home = parent < 0 ? -1 : openat(parent, own_name(plan, "").text, FOLDER_FLAGS);
+    if (home < 0)
+        return -1;
+    /* Only root can read a folder whatever its mode. */
+    if (geteuid() != 0 && faccessat(home, WORK, R_OK | X_OK, 0) < 0)
+        fchmodat(home, WORK, 0700, AT_SYMLINK_NOFOLLOW);
+    return openat(home, WORK, FOLDER_FLAGS);
+}
+
+bool workspace_work_is_empty(const struct run_plan *plan)
+{
+    int fd = workspace_open_work(plan);
+    DIR *dir = fd < 0 ? NULL : fdopendir(fd);
+    if (!dir)
+        return errno == ENOENT;
+    const struct dirent *entry;
+    while ((entry = readdir(dir)) && (text_equal(entry->d_name, ".") || text_equal(entry->d_name, "..")))
+        continue;
+    bool empty = !entry;
+    closedir(dir);
+    return empty;
+}
+
 int workspace_make(struct workspace *w, const struct run_plan *plan, const struct job_account *account,
                    struct error *err)
 {
@@ -47,11 +87,16 @@ int workspace_make(struct workspace *w, const struct run_plan *plan, const struc
     bool made = mkdirat(parent, home.text, 0700) == 0 && mkdirat(parent, temporary.text, 0700) == 0 &&
                 (w->home_fd = openat(parent, home.text, FOLDER_FLAGS)) >= 0 &&
                 (w->temporary_fd = openat(parent, temporary.text, FOLDER_FLAGS)) >= 0 &&
+                (!files_plan_has_folder(plan) || make_own_folders(w->home_fd, account)) &&
                 fchown(w->home_fd, account->uid, account->gid) == 0;
     if (!made)
         error_format(err, "cannot make a scratch folder in %s: %s", path, strerror(errno));
     w->home = alloc_printf("%s/%s", path, home.text);
     w->temporary = alloc_printf("%s/%s", path, temporary.text);
+    bool apart = files_plan_has_folder(plan);
+    w->work = apart ? alloc_printf("%s/" WORK, w->home) : w->home;
+    w->own_home = apart ? alloc_printf("%s/home", w->home) : w->home;
+    w->own_temporary = apart ? alloc_printf("%s/tmp", w->home) : w->home;
     return made ? 0 : -1;
 }
 

@@ -39,11 +39,14 @@ static void update_run(struct reader *r, const struct job *job, const struct run
     }
     p->run = *run;
     p->read.due_ms = 0;
-    bool first = run->index == job->first_index && !run->rank;
+    /* A scheduler that stores stdin gives it to every task and round, whichever run is named. */
+    bool is_stored = run->files.output_stored && !job->invocation.terminal.rows;
+    bool first = is_stored || (run->index == job->first_index && !run->rank);
     if (r->options.has_input && first && !r->input.to && run->state != STAGE_STARTING &&
         run->ending.cause != CAUSE_LAPSED)
         r->input.to = p;
-    r->input.closed |= r->input.to == p && run->state == STAGE_ENDED;
+    r->input.closed |= r->input.to == p && !is_stored && run->state == STAGE_ENDED;
+    r->input.closed |= job_has_ended(job->state);
 }
 
 void reader_hear_job(struct reader *r, const struct reply *reply)
@@ -152,7 +155,7 @@ static void take_chunk(struct reader *r, struct reader_run *p, enum stream s, st
     if (o->hidden[s])
         return;
     if (dropped) {
-        r->incomplete |= o->attached;
+        r->incomplete = true;
         end_line(r, p, s);
         o->note(o->context, &p->run, tell_dropped(s, dropped).text);
     }
@@ -173,7 +176,7 @@ static enum read_result take_flow(struct reader *r, struct reader_run *p, const 
     take_chunk(r, p, STREAM_ERR, flow->err);
     size_t got = GREATER(flow->out.data.size, flow->err.data.size);
     /* A run that goes on may never stop writing, so a short chunk counts as its end so far. */
-    bool caught_up = got < (p->run.state == STAGE_ENDED ? 1 : CHUNK_MAX);
+    bool caught_up = !flow->behind && got < (p->run.state == STAGE_ENDED ? 1 : CHUNK_MAX);
     return flow->complete || (!r->options.follow && caught_up) ? READ_FINISHED : READ_GOES_ON;
 }
 

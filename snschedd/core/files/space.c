@@ -3,6 +3,7 @@
 #include "common/daemon/metrics/metrics.h"
 
 #define QUOTA_WITHOUT_DISK (UINT64_C(1) << 40)
+#define CLEARING_MS (20 * SECOND_MS)
 #define ROOM_STALE_MS SECOND_MS
 
 enum { RUNNING_MAX = 6, JOINED_MAX = 8 };
@@ -185,9 +186,17 @@ int space_check_room(struct space *space, uint64_t bytes, bool is_stream, enum s
                          space->owner, format_bytes(space->used + space->reserved).text,
                          format_bytes(quota).text);
     if (full)
-        return error_set(err, "the file store of %s is full, with %s free; 'ogive purge' frees some",
+        return error_set(err, "%s cannot store it: its disk is full, with %s free; 'ogive purge' frees some",
                          identity_describe(&s->node->settings.self).text, format_bytes(room.free).text);
     return 0;
+}
+
+/* A sweep may be about to free a quota, and whatever has filled the disk may go away. */
+bool space_may_clear(const struct space *space, int64_t *since_ms, int64_t now_ms)
+{
+    *since_ms = *since_ms ? *since_ms : now_ms;
+    bool is_over_quota = space->used + space->reserved >= quota_of(space->scheduler, space->owner);
+    return now_ms - *since_ms < CLEARING_MS && (space->dropped.n || !is_over_quota);
 }
 
 /* Those of clients that have left go too. */

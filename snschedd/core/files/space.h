@@ -75,7 +75,7 @@ struct file_store {
     int64_t room_seen_ms, sweep_at_ms;
     /* Returns false if it cannot tell for now. */
     bool (*list_holdings)(const struct scheduler *s, const char *owner, struct holdings *out);
-    uint64_t refusals;
+    uint64_t refusals, sent_bytes, received_bytes;
 };
 
 struct file_store *file_store_create(void);
@@ -102,6 +102,10 @@ enum storage_need { NEED_NEW_WORK, NEED_RESULTS };
 /* Fails, with what the user can do about it, unless there is room for `bytes` more. */
 int space_check_room(struct space *space, uint64_t bytes, bool is_stream, enum storage_need need,
                      struct error *err);
+
+/* After a refusal: whether room may soon come by itself, so that it is worth trying again. `since_ms` is when
+ * the refusals began, or 0. */
+bool space_may_clear(const struct space *space, int64_t *since_ms, int64_t now_ms);
 
 /* While one lasts, no purge takes a blob that has been put or found since it began. */
 void space_hold(struct space *space, link_id link, const void *transfer);

@@ -19,7 +19,15 @@ static void go_on_if_whole(struct space_op *op)
         t->then(t);
 }
 
-void submit_check_files(struct task *t, step_fn *then)
+static void check_files(struct task *t, bool is_measured);
+
+static void check_again(struct space_op *op)
+{
+    check_files(op->context, true);
+}
+
+/* The disk may have been freed since it was measured, so a refusal waits for a new look. */
+static void check_files(struct task *t, bool is_measured)
 {
     struct scheduler *s = t->scheduler;
     const struct job *job = t->q->submit.job;
@@ -29,7 +37,10 @@ void submit_check_files(struct task *t, step_fn *then)
     struct error err;
     if (!j && (space_check_room(space, 0, true, NEED_NEW_WORK, &err) < 0 ||
                retention_check_room(s, t->ticket.owner, &err) < 0)) {
-        task_finish(t, answer_blocked(OBSTACLE_STORAGE, "%s", err.text));
+        if (is_measured)
+            task_finish(t, answer_blocked(OBSTACLE_STORAGE, "%s", err.text));
+        else
+            space_add(space, (struct space_op){.done = check_again, .context = t});
         return;
     }
     SCOPED(vec_free) blob_list roots = {0};
@@ -41,12 +52,17 @@ void submit_check_files(struct task *t, step_fn *then)
     /* The upload is over, and its client may stay for as long as the job runs. */
     if (!page || page->first + page->n_steps >= job->array)
         space_release(space, t->client, NULL);
-    task_round(t, NULL, then);
     if (roots.n)
         blobs_find(space, roots.items, roots.n, true,
                    (struct space_op){.done = go_on_if_whole, .context = t});
     else
-        then(t);
+        t->then(t);
+}
+
+void submit_check_files(struct task *t, step_fn *then)
+{
+    task_round(t, NULL, then);
+    check_files(t, false);
 }
 
 static void conclude_purge(struct space_op *op)

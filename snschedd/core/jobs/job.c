@@ -242,8 +242,8 @@ struct job progress_row(const struct job_entry *j, struct arena *arena)
     row.stored.files = row.stored.purged ? 0 : j->kept.files;
     row.stored.bytes = row.stored.purged ? 0 : j->kept.bytes;
     row.stored.output_lost = j->kept.output_lost;
-    row.stored.input_bytes = j->input ? j->input->size : 0;
-    row.stored.input_complete = j->input && j->input->complete;
+    row.stored.input_bytes = j->input.stream ? j->input.stream->size : 0;
+    row.stored.input_complete = j->input.stream && j->input.stream->complete;
     row.frozen = YIELD_NONE;
     if (shown != UINT32_MAX)
         show_task(j, &j->tasks[shown], &row, arena);

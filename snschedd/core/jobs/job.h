@@ -7,6 +7,23 @@
 
 struct lease_order;
 
+/* How far a run's files have come. None of it is stored. */
+struct run_transit {
+    struct task *tracker, *collector; /* Each is NULL unless it is at work. */
+    struct host_transfer *transfer;
+    uint64_t seen;        /* The version in its host's last answer. */
+    uint64_t transaction; /* That which stores its checkpoint. */
+    bool is_over;         /* Its host says that it has ended. */
+    bool host_keeps;      /* Its host has something that it keeps until it is told not to. */
+    char *failure;        /* What could not be moved, and why; or NULL. */
+
+    int64_t checkpoint_failed_ms;
+    bool last_checkpoint_failed;
+    uint64_t followed[STREAM_COUNT]; /* How far an attached client has read. */
+    bool awaits_client, output_done, output_gone;
+    bool is_being_fed, is_fed;
+};
+
 struct tracked_run {
     struct run run;
     struct job_entry *job;
@@ -19,6 +36,7 @@ struct tracked_run {
     double charged;                             /* The cores that it holds against its owner's share. */
     bool answered;                              /* Its host has answered the present poll. */
     struct stream_record *output[STREAM_COUNT]; /* Each is NULL while it is empty. */
+    struct run_transit transit;
 };
 
 struct job_task {
@@ -67,6 +85,14 @@ struct kept_totals {
     uint64_t streams, output_lost;
 };
 
+struct job_stdin {
+    struct stream_record *stream; /* NULL until it is needed. */
+    bool busy;                    /* Its file is being written or measured. */
+    uint64_t taken;               /* The most that any run has read. */
+    uint64_t transaction;         /* That which stores it as complete. */
+    VEC(uint64_t) pauses;         /* Of the tasks that wait for any of this to change. */
+};
+
 struct job_entry {
     struct job_record record;
     struct arena arena;
@@ -79,7 +105,7 @@ struct job_entry {
     VEC(struct tracked_run *) changes; /* NULL stands for the job itself. */
     size_t n_runs;
     struct kept_totals kept;
-    struct stream_record *input; /* Its stdin, or NULL. */
+    struct job_stdin input;
     int64_t started_wall_ms, active_wall_ms;
     int64_t waits_from_ms; /* A restart resets it, as the wall clock may have been stepped. */
 

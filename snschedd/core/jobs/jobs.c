@@ -5,7 +5,9 @@
 #include "snschedd/core/jobs/placer.h"
 #include "snschedd/core/jobs/recovery.h"
 #include "snschedd/core/jobs/retention.h"
+#include "snschedd/core/jobs/run_files.h"
 #include "snschedd/core/jobs/standings.h"
+#include "snschedd/core/jobs/stdin.h"
 #include "snschedd/core/jobs/steps.h"
 #include "snschedd/core/jobs/stop.h"
 #include "snschedd/core/jobs/storage.h"
@@ -46,7 +48,8 @@ static void sweep(struct scheduler *s)
     struct jobs *jobs = s->jobs;
     VEC_EACH (j, &jobs->all)
         if (!job_has_ended(progress_state(*j)) &&
-            ((*j)->record.job.invocation.attached || (steps_are_missing(*j) && !progress_is_damaged(*j))))
+            ((*j)->record.job.invocation.attached ||
+             ((steps_are_missing(*j) || stdin_is_missing(*j)) && !progress_is_damaged(*j))))
             check_client(s, *j);
     retention_run(s);
     standings_save(s);
@@ -119,6 +122,7 @@ static void restore_run(struct scheduler *s, const struct run *run)
     r->stop = j->record.stopping          ? j->record.closed.cause
               : run->rerun == RERUN_ASKED ? CAUSE_REQUEUED
                                           : CAUSE_NONE;
+    r->ends_ms += run_files_are_staging(r) ? STAGING_SLACK_MS : 0;
     job_table_note_change(s, j, r);
 }
 
@@ -133,6 +137,7 @@ static void resume(struct scheduler *s, struct job_entry *j, bool recovering)
     }
     if (!job_has_ended(progress_state(j)))
         recovery_check_steps(s, j);
+    stdin_restore(s, j);
     for (uint32_t i = job_size(&j->record.job); i-- > 0;)
         VEC_EACH (r, &j->tasks[i].runs)
             if ((*r)->run.state != STAGE_ENDED || (*r)->run.silent)

@@ -49,7 +49,7 @@ static void take_lease(struct scheduler *s, const struct task *t, const struct a
                       .source = {job_table_own_source(s), j->record.job.first_index, j->record.job.array},
                       .started_wall_ms = scheduler_wall_ms(s),
                       .weight = attempt->weight,
-                      .files.output_stored = true};
+                      .files.output_stored = !j->record.job.checks};
     TEXT_COPY(run.job, j->record.job.id);
     if (!j->transaction)
         job_table_save(s, j);

@@ -13,7 +13,6 @@
 #include "snschedd/core/jobs/survey.h"
 #include "snschedd/core/jobs/table.h"
 #include "snschedd/core/jobs/waiters.h"
-#include "snschedd/core/task/ask.h"
 
 enum {
     BACKLOG_JOBS_MAX = 20000,
@@ -261,44 +260,4 @@ void requeue_start(struct task *t)
         task_finish(t, answer_unstorable(t->scheduler));
     else
         finish_with_count(t, j, requeue_tasks(t->scheduler, j, t->q->requeue.failed));
-}
-
-static void hear_flow(struct task *t, size_t index, const struct answer *a)
-{
-    (void)index;
-    if (a && (a->outcome == OUTCOME_DONE || a->outcome == OUTCOME_REFUSED)) {
-        struct answer passed = answer_of(a->outcome, "%s", a->text);
-        passed.stream.flow = a->stream.flow;
-        task_reply(t, passed);
-    }
-    task_note_trouble(t, a);
-}
-
-static void conclude_flow(struct task *t)
-{
-    task_finish(t, answer_of(OUTCOME_FAILED, "%s",
-                             t->trouble.text[0] ? t->trouble.text : "its host cannot be reached"));
-}
-
-void flow_start(struct task *t)
-{
-    const struct job_entry *j = job_table_find(t->scheduler, t->ticket.owner, t->ticket.id);
-    const struct run *named = t->q->stream.run;
-    const struct tracked_run *r = j ? progress_find_run(j, named->index, named->round, named->rank) : NULL;
-    if (!r) {
-        task_finish(t, answer_blocked(OBSTACLE_UNKNOWN_NAME, "job %s has no such run", t->ticket.id));
-        return;
-    }
-    struct flow flow = *t->q->stream.flow;
-    flow.consumes &= text_equal(t->ticket.owner, identity_owner(&t->user).text);
-    t->user = j->record.user; /* This site's admins have no rights at the host's site. */
-    task_round(t, hear_flow, conclude_flow);
-    task_ask_host(t, &r->run.place,
-                  (struct query){.op = t->q->op,
-                                 .ticket = &r->run.ticket,
-                                 .stream.run = &r->run,
-                                 .stream.flow = &flow,
-                                 .stream.wait_ms = t->q->stream.wait_ms},
-                  0);
-    task_wait(t);
 }

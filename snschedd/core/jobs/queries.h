@@ -4,5 +4,3 @@
 #include "snschedd/core/task/task.h"
 
 step_fn submit_start, jobs_list_start, cancel_start, cancel_all_start, requeue_start;
-/* Passes output and input between a client and a run's host. Nothing of them is kept here. */
-step_fn flow_start;

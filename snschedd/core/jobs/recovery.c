@@ -157,6 +157,7 @@ static bool take_over(struct scheduler *s, struct job_entry *j, struct run run)
     node_log(s->node, LOG_LEVEL_WARNING, "took over a run of job %s of %s on %s/%s", run.job,
              run.ticket.owner, run.place.site, run.place.host);
     run.started_wall_ms = GREATER(scheduler_wall_ms(s) - run.age_ms, 0);
+    run.files = (struct run_files){.output_stored = run.files.collected};
     run.state = STAGE_RUNNING; /* If it has ended, the first poll will say so. */
     struct tracked_run *r = job_table_add_run(j, &run);
     VEC_SORT(&e->runs, by_round);

@@ -21,7 +21,7 @@ static void add_stream(struct holdings *out, const struct stream_record *stream)
 static void add_job(struct holdings *out, const struct job_entry *j)
 {
     add_tree(out, j->record.job.invocation.files.inputs);
-    add_stream(out, j->input);
+    add_stream(out, j->input.stream);
     for (uint32_t i = 0; i < job_size(&j->record.job); i++) {
         add_tree(out, steps_inputs(j, i));
         VEC_EACH (r, &j->tasks[i].runs) {
@@ -39,9 +39,14 @@ bool storage_list_holdings(const struct scheduler *s, const char *owner, struct 
     if (s->jobs->recovery)
         return false;
     VEC_EACH (j, &s->jobs->all)
-        if (!(*j)->forgotten && !(*j)->record.job.stored.purged && text_equal((*j)->record.job.owner, owner))
+        if (storage_is_open(*j) && text_equal((*j)->record.job.owner, owner))
             add_job(out, *j);
     return true;
+}
+
+bool storage_is_open(const struct job_entry *j)
+{
+    return !j->forgotten && !j->record.job.stored.purged;
 }
 
 bool storage_has_any(const struct job_entry *j)
@@ -80,8 +85,8 @@ void storage_drop(struct scheduler *s, struct job_entry *j)
         sweep_drop_tree(space_of(s, j->record.job.owner), root);
     VEC_FREE(&held.trees);
     VEC_FREE(&held.streams);
-    if (j->input)
-        stream_erase(s, j->input);
+    if (j->input.stream)
+        stream_erase(s, j->input.stream);
     for (uint32_t i = 0; i < job_size(&j->record.job); i++)
         VEC_EACH (r, &j->tasks[i].runs)
             for (enum stream kind = 0; kind < STREAM_COUNT; kind++)
@@ -115,15 +120,15 @@ struct stream_record *storage_output(struct tracked_run *r, enum stream kind)
 
 struct stream_record *storage_input(struct job_entry *j)
 {
-    if (!j->input)
-        j->input = make_stream(j, (struct stream_record){.kind = STREAM_IN});
-    return j->input;
+    if (!j->input.stream)
+        j->input.stream = make_stream(j, (struct stream_record){.kind = STREAM_IN});
+    return j->input.stream;
 }
 
 void storage_restore(struct scheduler *s, struct job_entry *j, const struct stream_record *record)
 {
     struct tracked_run *r = j ? progress_find_run(j, record->index, record->round, record->rank) : NULL;
-    struct stream_record **slot = record->kind == STREAM_IN ? (j ? &j->input : NULL)
+    struct stream_record **slot = record->kind == STREAM_IN ? (j ? &j->input.stream : NULL)
                                   : r                       ? &r->output[record->kind]
                                                             : NULL;
     if (!slot || j->record.job.stored.purged) {
@@ -131,15 +136,22 @@ void storage_restore(struct scheduler *s, struct job_entry *j, const struct stre
     } else if (!*slot) {
         *slot = stream_copy(record);
         j->kept.streams += record->kind != STREAM_IN;
-        j->kept.output_lost += record->kind != STREAM_IN ? record->lost : 0;
+        j->kept.output_lost += record->lost;
+        if (record->kind != STREAM_IN && r->run.state != STAGE_ENDED)
+            r->run.files.output_lost =
+                r->output[!record->kind] ? r->output[!record->kind]->lost + record->lost : record->lost;
     }
 }
 
 void storage_free(struct job_entry *j)
 {
-    stream_free(j->input);
-    for (uint32_t i = 0; i < job_size(&j->record.job); i++)
-        VEC_EACH (r, &j->tasks[i].runs)
-            for (enum stream kind = 0; kind < STREAM_COUNT; kind++)
-                stream_free((*r)->output[kind]);
+    stream_free(j->input.stream);
+    VEC_FREE(&j->input.pauses);
+    for (uint32_t i = 0; i < job_size(&j->record.job); i++) {
+        VEC_EACH (r, &j->tasks[i].runs) {
+            stream_free((*r)->output[STREAM_OUT]);
+            stream_free((*r)->output[STREAM_ERR]);
+            free((*r)->transit.failure);
+        }
+    }
 }

@@ -7,6 +7,8 @@
 /* For struct file_store. */
 bool storage_list_holdings(const struct scheduler *s, const char *owner, struct holdings *out);
 
+/* Whether anything may still be stored for the job. */
+bool storage_is_open(const struct job_entry *j);
 /* Whether the job has results or output that would be lost with it. */
 bool storage_has_any(const struct job_entry *j);
 /* Adds a run's results to its job's totals. */

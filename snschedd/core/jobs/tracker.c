@@ -1,6 +1,7 @@
 #include "snschedd/core/jobs/tracker.h"
 
 #include "snschedd/core/jobs/queue.h"
+#include "snschedd/core/jobs/run_files.h"
 #include "snschedd/core/jobs/steps.h"
 #include "snschedd/core/jobs/stop.h"
 #include "snschedd/core/jobs/table.h"
@@ -43,6 +44,7 @@ static void take_ending(struct scheduler *s, struct tracked_run *r, struct endin
         run_stop_siblings(s, &j->tasks[index]);
     if (progress_judge(j, index) && j->tasks[index].state == JOB_QUEUED)
         queue_add_later(s, j, index);
+    run_files_end(s, r);
     if (job_has_ended(j->tasks[index].state))
         steps_note_end(s, j, index);
     job_table_note_change(s, j, r);
@@ -69,7 +71,7 @@ static void hear(struct task *t, size_t index, const struct answer *a)
     struct tracked_run *r = poll->run;
     if (!a || a->outcome != OUTCOME_DONE || !a->jobs.n_runs || r->answered)
         return;
-    const struct run *told = a->jobs.runs;
+    const struct run heard = run_files_hear(s, r, a), *told = &heard;
     /* A host says what CPU the lease has only while it lasts, and an older host never. */
     bool resized = (told->cpu || told->cpu_asked) && told->cpu != r->run.cpu;
     bool news = r->run.silent || told->state > r->run.state || resized || told->frozen != r->run.frozen;
@@ -154,7 +156,11 @@ static void asked(struct task *t)
     bool late = ended && s->node->now_ms - r->failing_ms >= LATE_MS;
     if (ended && (!r->run.silent || r->job->forgotten)) {
         r->job->holders--;
+        r->transit.tracker = NULL;
         task_destroy(t);
+    } else if (r->answered && r->transit.is_over) {
+        /* It is woken once something of the run has been stored. */
+        task_pause(t, run_files_are_moving(r) ? RETRY_MS : 0, ask);
     } else if (r->answered && !ended) {
         /* A host that does not hold its answers must not make a busy loop of this. */
         task_pause(
@@ -168,19 +174,24 @@ static void asked(struct task *t)
 }
 
 /* An extension counts from the last answer, so asking a silent host again does not put off its end. It is due
- * once a quarter of the term has gone, which leaves the rest for an outage. */
+ * once a quarter of the term has gone, which leaves the rest for an outage. A job with a time of its own is
+ * extended only until its inputs are unpacked, and its host then gives it just that time. */
 static void plan_extension(const struct scheduler *s, struct tracked_run *r, struct query *q)
 {
     const struct request *request = &r->job->record.job.request;
-    if (request->purpose != PURPOSE_OPEN_JOB || r->run.state != STAGE_RUNNING || r->stop)
+    bool is_open = request->purpose == PURPOSE_OPEN_JOB,
+         staging = run_files_are_staging(r) && r->run.longest_ms;
+    if (!(staging || (is_open && r->run.state == STAGE_RUNNING)) || r->stop || r->transit.is_over)
         return;
-    int64_t term_ms = LESSER(request->demand.duration_ms, r->run.longest_ms), ends_ms = r->ends_ms;
-    if (r->heard_ms + term_ms - ends_ms >= term_ms / 4) {
+    int64_t slack_ms = is_open ? 0 : STAGING_SLACK_MS, ends_ms = r->ends_ms;
+    int64_t term_ms = LESSER(request->demand.duration_ms + slack_ms, r->run.longest_ms);
+    int64_t gap_ms = (slack_ms ? LESSER(slack_ms, term_ms) : term_ms) / 4;
+    if (r->heard_ms + term_ms - ends_ms >= gap_ms) {
         q->tend.until_age_ms = r->run.age_ms + term_ms;
         ends_ms = r->heard_ms + term_ms;
         r->extended_ms = GREATER(r->extended_ms, ends_ms);
     }
-    int64_t due_in_ms = ends_ms - term_ms * 3 / 4 - s->node->now_ms + 1;
+    int64_t due_in_ms = ends_ms - term_ms + gap_ms - s->node->now_ms + 1;
     q->tend.wait_ms = GREATER(LESSER(q->tend.wait_ms, due_in_ms), FIRST_RETRY_MS);
 }
 
@@ -203,12 +214,12 @@ static void ask(struct task *t)
         for (size_t i = 0; i < round.n; i++)
             VEC_PUSH(&members, round.runs[i]->run.place);
         job.invocation = steps_invocation(r->job, &job.invocation, progress_index(r), &arena);
-        job.invocation.has_input &= !progress_index(r) && !r->run.rank && !progress_has_run_before(r);
         q.requires.known |= invocation_requirements(&job.invocation);
         q.tend.job = &job;
         q.tend.members = members.items;
         q.tend.n_members = members.n;
     }
+    run_files_prepare(t->scheduler, r, &q, &job);
     r->answered = false;
     poll->known = r->run.state;
     t->started_ms = t->scheduler->node->now_ms;
@@ -219,7 +230,7 @@ static void ask(struct task *t)
 
 void tracker_start(struct scheduler *s, struct tracked_run *r)
 {
-    struct task *t = task_create(s, &r->job->record.user);
+    struct task *t = r->transit.tracker = task_create(s, &r->job->record.user);
     t->context = alloc_copy(&(struct poll){.run = r}, sizeof(struct poll));
     r->job->holders++;
     ask(t);

@@ -121,6 +121,32 @@ void task_wake(struct task *t)
         node_hasten(t->scheduler->node, t->pause);
 }
 
+struct stored_wait {
+    struct task *task;
+    uint64_t transaction;
+};
+
+void task_await_stored(struct task *t, uint64_t transaction, step_fn *then)
+{
+    task_round(t, NULL, then);
+    if (transaction <= t->scheduler->node->journal.stored)
+        task_pause(t, 0, then);
+    else
+        VEC_PUSH(&t->scheduler->stored_waits, (struct stored_wait){t, transaction});
+}
+
+void tasks_stored(struct scheduler *s)
+{
+    size_t kept = 0;
+    VEC_EACH (wait, &s->stored_waits) {
+        if (wait->transaction <= s->node->journal.stored)
+            task_pause(wait->task, 0, wait->task->then);
+        else
+            s->stored_waits.items[kept++] = *wait;
+    }
+    s->stored_waits.n = kept;
+}
+
 void task_wait(struct task *t)
 {
     if (!t->waiting)

@@ -55,6 +55,8 @@ struct task {
     struct deadline_search *deadline;
     struct id_lookup *lookup;
     struct pending_grant *grant;
+    struct host_transfer *transfer;
+    struct collector *collector;
     VEC(struct task_part) parts;
 };
 
@@ -79,6 +81,10 @@ void task_wait(struct task *t);
 void task_pause(struct task *t, int64_t delay_ms, step_fn *then);
 /* Cuts its pause short, if it is in one. */
 void task_wake(struct task *t);
+/* Runs `then` once the journal has stored that transaction, and never from within this call. */
+void task_await_stored(struct task *t, uint64_t transaction, step_fn *then);
+/* Call it after each transaction. */
+void tasks_stored(struct scheduler *s);
 /* The callback of a query that is counted in `waiting`. Its context is the task. */
 call_fn task_take_answer;
 void task_note_unreachable(struct task *t, const char *site);

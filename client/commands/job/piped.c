@@ -1,0 +1,92 @@
+#include "client/commands/job/piped.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "common/os/clock.h"
+
+#define FIRST_BYTE_MS SECOND_MS
+#define RETRY_MS 250
+#define GIVE_UP_MS MINUTE_MS
+
+/* In `while read …; do ogive submit …; done <list`, the rest of it is the loop's. */
+static bool is_shared_with_parent(const struct stat *own)
+{
+    struct stat theirs;
+    return stat(phrase_of("/proc/%d/fd/0", getppid()).text, &theirs) == 0 && theirs.st_dev == own->st_dev &&
+           theirs.st_ino == own->st_ino;
+}
+
+bool piped_is_for_job(void)
+{
+    struct stat facts;
+    if (fstat(STDIN_FILENO, &facts) < 0 || S_ISCHR(facts.st_mode))
+        return false;
+    bool shared = is_shared_with_parent(&facts);
+    bool is_ready = poll(&(struct pollfd){STDIN_FILENO, POLLIN, 0}, 1, shared ? 0 : FIRST_BYTE_MS) > 0;
+    int waiting = 0;
+    ioctl(STDIN_FILENO, FIONREAD, &waiting);
+    if (is_ready && (S_ISREG(facts.st_mode) ? lseek(STDIN_FILENO, 0, SEEK_CUR) >= facts.st_size : !waiting))
+        return false;
+    if (shared || !is_ready)
+        complain(STATUS_DONE, "stdin is not sent to the job, as %s; add --stdin to send it, or </dev/null",
+                 shared ? "the calling program may be reading it" : "nothing has come through it");
+    return is_ready && !shared;
+}
+
+/* Returns whether stdin goes on, or -1. */
+static int read_more(struct buf *data)
+{
+    size_t before = data->size;
+    poll(&(struct pollfd){STDIN_FILENO, POLLIN, 0}, 1, -1);
+    ssize_t n = read(STDIN_FILENO, buf_extend(data, CHUNK_MAX - before), CHUNK_MAX - before);
+    buf_truncate(data, before + (size_t)GREATER(n, 0));
+    return n < 0 && errno != EINTR && errno != EAGAIN ? -1 : n != 0;
+}
+
+/* Goes on through a restart of the scheduler. */
+static int feed(struct client *c, const struct job_options *o, struct flow *flow)
+{
+    /* A FEED must name a run, though the scheduler does not look at it. */
+    struct run run = {.ticket = o->ticket, .place = {"any", "any"}};
+    TEXT_COPY(run.job, o->ticket.id);
+    struct query q = {.op = OP_FEED, .ticket = &o->ticket, .stream = {&run, flow, 5 * SECOND_MS}};
+    for (int64_t until_ms = clock_boot_ms() + GIVE_UP_MS;; clock_pause(RETRY_MS)) {
+        SCOPED(reply_free) struct reply r = {0};
+        struct error err;
+        if (client_try(c, q, &r, &err) == 0)
+            error_format(&err, "%s", r.last.text);
+        if (r.last.stream.flow) {
+            *flow = (struct flow){.in.offset = r.last.stream.flow->in.offset,
+                                  .complete = r.last.stream.flow->complete};
+            return STATUS_DONE;
+        }
+        if (r.last.outcome != OUTCOME_FAILED || clock_boot_ms() >= until_ms)
+            return client_fail(c, STATUS_FAILED, "job %s is cancelled: %s", o->ticket.id, err.text);
+    }
+}
+
+int piped_send(struct client *c, const struct job_options *o)
+{
+    SCOPED(buf_free) struct buf data = {0};
+    int goes_on = 1;
+    for (uint64_t offset = 0;;) {
+        /* Larger pieces cost less, but what has come should not wait for more. */
+        while (goes_on > 0 && data.size < CHUNK_MAX &&
+               (!data.size || poll(&(struct pollfd){STDIN_FILENO, POLLIN, 0}, 1, 10) > 0))
+            goes_on = read_more(&data);
+        if (goes_on < 0)
+            return client_fail(c, STATUS_FAILED, "job %s is cancelled: cannot read stdin: %s", o->ticket.id,
+                               strerror(errno));
+        struct flow flow = {.in = {offset, bytes_of(&data)}, .complete = !goes_on};
+        int status = feed(c, o, &flow);
+        if (status || flow.complete)
+            return status;
+        size_t taken = (size_t)LESSER(less_or_zero(flow.in.offset, offset), data.size);
+        buf_drop_front(&data, taken);
+        offset += taken;
+    }
+}

@@ -1,0 +1,117 @@
+#include "cnagent/runner/files/folders.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+#include "common/os/file.h"
+#include "common/tree/volume.h"
+
+#define DRAFT "draft"
+
+uint64_t folder_room(int fd)
+{
+    struct statvfs disk;
+    if (fstatvfs(fd, &disk) < 0 || !disk.f_blocks)
+        return UINT64_MAX;
+    struct volume_room room = {disk.f_blocks * disk.f_frsize, disk.f_bavail * disk.f_frsize};
+    return less_or_zero(room.free, volume_reserve(room) / 2);
+}
+
+int read_whole(int fd, struct buf *out)
+{
+    struct stat facts;
+    if (fstat(fd, &facts) < 0)
+        return -1;
+    errno = EIO;
+    return read(fd, buf_extend(out, (size_t)facts.st_size), (size_t)facts.st_size) == facts.st_size ? 0 : -1;
+}
+
+int write_whole(int fd, struct bytes data)
+{
+    for (size_t done = 0; done < data.size;) {
+        ssize_t n = write(fd, data.data + done, data.size - done);
+        if (n < 0)
+            return -1;
+        done += (size_t)n;
+    }
+    return 0;
+}
+
+static int open_folder(struct blob_folder *f, const char *path, struct error *err)
+{
+    f->fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    return f->fd < 0 ? error_set(err, "cannot open %s: %s", path, strerror(errno)) : 0;
+}
+
+int blob_folder_open_cache(struct blob_folder *f, const struct run_plan *plan, struct error *err)
+{
+    SCOPED_FREE char *path = alloc_printf("%s/%s", plan->host.files, blob_folder(plan->owner).text);
+    f->lacks_blob = open_folder(f, path, err) < 0 && errno == ENOENT;
+    return f->fd < 0 ? -1 : 0;
+}
+
+int blob_folder_open_outbox(struct blob_folder *f, const struct run_plan *plan,
+                            const struct job_account *account, struct error *err)
+{
+    SCOPED_FREE char *path = alloc_printf("%s/%s", plan->host.files, outbox_folder(plan->name).text);
+    if (folder_make(plan->host.files, 0700, err) < 0 || folder_make(path, 0700, err) < 0 ||
+        open_folder(f, path, err) < 0)
+        return -1;
+    return fchown(f->fd, account->uid, account->gid) < 0
+               ? error_set(err, "cannot use %s: %s", path, strerror(errno))
+               : 0;
+}
+
+static int get(void *context, const struct blob_ref *refs, size_t n, struct buf *content, struct error *err)
+{
+    (void)n;
+    struct blob_folder *f = context;
+    SCOPED(buf_free) struct buf packed = {0};
+    SCOPED_FD int fd = openat(f->fd, blob_ref_format(refs).text, O_RDONLY | O_CLOEXEC);
+    f->lacks_blob = fd < 0 && errno == ENOENT;
+    if (fd < 0 || read_whole(fd, &packed) < 0)
+        return error_set(err, "cannot read from the host's cache: %s", strerror(errno));
+    f->lacks_blob = f->damaged = blob_open(refs, bytes_of(&packed), content, err) < 0;
+    return f->damaged ? -1 : 0;
+}
+
+struct blob_source blob_folder_source(struct blob_folder *f)
+{
+    return (struct blob_source){get, f};
+}
+
+static int put(void *context, const struct blob_ref *ref, struct bytes content, struct error *err)
+{
+    const struct blob_folder *f = context;
+    struct phrase name = blob_ref_format(ref);
+    if (faccessat(f->fd, name.text, F_OK, 0) == 0)
+        return 0;
+    SCOPED(buf_free) struct buf packed = {0};
+    blob_compress(content, &packed);
+    if (folder_room(f->fd) < packed.size)
+        return error_set(err, "the host's disk is full");
+    SCOPED_FD int fd = openat(f->fd, DRAFT, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0600);
+    if (fd < 0 || write_whole(fd, bytes_of(&packed)) < 0 || renameat(f->fd, DRAFT, f->fd, name.text) < 0)
+        return error_set(err, "cannot write on the host: %s", strerror(errno));
+    return 0;
+}
+
+struct blob_sink blob_folder_sink(struct blob_folder *f)
+{
+    return (struct blob_sink){put, f};
+}
+
+void blob_folder_clear(const struct blob_folder *f)
+{
+    DIR *dir = fdopendir(openat(f->fd, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+    if (!dir)
+        return;
+    for (const struct dirent *entry; (entry = readdir(dir));)
+        unlinkat(f->fd, entry->d_name, 0);
+    closedir(dir);
+}
