@@ -17,6 +17,7 @@ stop_loops() {
     loops=()
 }
 
+# shellcheck disable=SC2317 # The trap calls it.
 clean_up() {
     stop_loops
     [ -z "${job:-}" ] || { ogive cancel "$job" && ogive wait "$job"; } &>/dev/null || true
