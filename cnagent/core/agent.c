@@ -165,7 +165,7 @@ static int64_t catch_up(struct agent *a)
         shadows_close_slot(&a->shadows);
     }
     int64_t expiry_at = grants_expire(a), change_at = owner_catch_up(&a->host);
-    a->shadows.yielded |= a->host.owner.yields != YIELD_NONE;
+    a->shadows.yielded |= a->host.owner.yields && !owner_has_machine(&a->host);
     return LESSER(LESSER(expiry_at, change_at), timeline_boundary_at(&a->host.timeline));
 }
 
@@ -234,7 +234,8 @@ static void on_sample(void *core, const void *input)
             continue;
         }
         a->host.measured |= r == RESOURCE_CPU || r == RESOURCE_MEMORY;
-        accumulator_add(&a->host.timeline.open, r, (double)lasting.of[r], weight_ms);
+        bool taken = r == RESOURCE_CPU && owner_has_machine(&a->host);
+        accumulator_add(&a->host.timeline.open, r, taken ? 0 : (double)lasting.of[r], weight_ms);
     }
     gpus_sample(&a->gpus, s->gpus, weight_ms);
     audit_sample(&a->audit, s, lasting, weight_ms);

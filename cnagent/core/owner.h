@@ -9,5 +9,13 @@ void owner_sample(struct local_host *h, const struct owner_signs *signs);
 int64_t owner_catch_up(struct local_host *h);
 void owner_pause(struct local_host *h, const char *by, int64_t for_ms);
 void owner_resume(struct local_host *h, const char *by);
+/* Whether it gives way for a reason that is part of the owner's day. The history then has no CPU free, so
+ * that quotes learn the habit. Opening hours are known beforehand, and a pause or pressure is an exception.
+ */
+static inline bool owner_has_machine(const struct local_host *h)
+{
+    return h->owner.yields == YIELD_CONSOLE || h->owner.yields == YIELD_BATTERY;
+}
+
 /* Sets the headroom's times, and its note if the host is paused. */
 void owner_describe(const struct local_host *h, struct headroom *out);

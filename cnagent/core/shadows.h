@@ -10,7 +10,7 @@ struct shadow_quotes {
     struct auditor *audit;
     VEC(struct shadow) pending;
     int64_t next_at; /* When to make more. */
-    bool yielded;    /* The host has given way to its owner in the open slot. */
+    bool yielded;    /* In the open slot, the host gave way for a reason that its history leaves out. */
 };
 
 void shadows_restore(struct shadow_quotes *shadows, const struct shadows *stored);

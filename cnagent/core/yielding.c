@@ -113,10 +113,21 @@ const char *yielding_excuse(const struct agent *a, const struct hosted_run *r, c
 {
     if (has_lost_time(a, r, lease))
         return "its time ran out after it had been frozen";
-    if (lease->purpose != PURPOSE_OPEN_JOB || host_renews_until(&a->host) == NEVER)
+    if (!r->record.last_term)
         return NULL;
-    return host_renews_until(&a->host) == host_hours_end_at(&a->host) ? "its host's opening hours ended"
-                                                                      : "its host is drained";
+    bool by_drain = a->host.drain.starts_at && host_renews_until(&a->host) < host_hours_end_at(&a->host);
+    return by_drain ? "its host is drained" : "its host's opening hours ended";
+}
+
+/* It is stored, as the lease may end while the agent is down, and the host be open again when it is back. */
+static void note_last_term(struct agent *a, struct hosted_run *r, const struct grant *lease)
+{
+    bool is_last =
+        lease->purpose == PURPOSE_OPEN_JOB && lease->ends_at + 2 * SECOND_MS >= host_renews_until(&a->host);
+    if (is_last != r->record.last_term && a->host.owner.sampled) {
+        r->record.last_term = is_last;
+        runs_save(&a->runs, r);
+    }
 }
 
 /* A job is moved before its time here is up, so that it can save its work. Returns when that is. */
@@ -127,7 +138,7 @@ static int64_t move_in_time(struct agent *a, struct hosted_run *r, const struct 
     if (why && lease->purpose == PURPOSE_JOB)
         due_at = lease->ends_at - LESSER(lead_ms, lease->lease.demand.duration_ms / 10);
     else if (why)
-        due_at = GREATER(lease->ends_at, host_renews_until(&a->host)) - lead_ms;
+        due_at = lease->ends_at - lead_ms;
     if (deadline_at && deadline_at - lead_ms < due_at) {
         due_at = deadline_at - lead_ms;
         why = "its host is drained";
@@ -170,6 +181,7 @@ int64_t yielding_run(struct agent *a)
         runs_freeze(&a->runs, r, reason_to_freeze(a, r, lease));
         if (r->record.run.frozen)
             audit_note_frozen(&a->audit, lease);
+        note_last_term(a, r, &lease->grant);
         int64_t due_at = move_in_time(a, r, &lease->grant);
         next_at = LESSER(next_at, due_at);
     }

@@ -116,6 +116,7 @@ struct run_record {
     int64_t term_ms, checkpoint_ms;
     bool stored, has_checkpoint;
     int64_t frozen_at, frozen_ms;
+    bool last_term;
     struct run_counted counted;
 };
 

@@ -146,6 +146,7 @@ SCHEMA(run_record, run_record, NULL,
        PLAIN(has_checkpoint, flag),
        TIME(frozen_at),
        TIME(frozen_ms),
+       PLAIN(last_term, flag),
        SPARSE(counted, run_counted));
 #undef T
 

@@ -224,6 +224,23 @@ SCENARIO(the_console_and_the_battery_freeze_jobs_unless_the_config_says_not)
     assert_false(is_frozen(o.desk, 0));
 }
 
+SCENARIO(quotes_learn_when_the_owner_is_at_the_console)
+{
+    struct office o = office_of(state);
+    o.desk->agent.inventory.slot_s = 900;
+    o.desk->agent.sample_ms = MINUTE_MS;
+    o.desk->agent.shadow_every_ms = 0;
+    machine_start(o.desk);
+    for (int hour = 0; hour < 5 * 24 + 7; hour++) {
+        o.desk->plan.owner.at_console = hour % 24 >= 9 && hour % 24 < 17;
+        world_run(o.world, HOUR_MS);
+    }
+    settle_world(o.world);
+    world_run(o.world, 2 * MINUTE_MS);
+    assert_done(match(o.site, core_for(HOUR_MS)));
+    assert_refused(match(o.site, core_for(4 * HOUR_MS)), "cpu");
+}
+
 static void press(const struct office *o, enum stall kind, double share, int64_t for_ms)
 {
     o->desk->plan.owner.pressure[kind] = share;
@@ -343,6 +360,22 @@ SCENARIO(nothing_is_quoted_or_renewed_past_the_opening_hours)
     assert_running(o.site, "j");
 }
 
+SCENARIO(a_job_whose_hours_end_while_its_agent_is_down_is_queued_again)
+{
+    struct office o = office_of(state);
+    o.desk->plan.opens_ms = 11 * MINUTE_MS;
+    o.desk->plan.closes_ms = 10 * MINUTE_MS;
+    o.site.scheduler->scheduler.jobs_lost_after_ms = HOUR_MS;
+    settle_world(o.world);
+    start(&o, job_of("j", "work 99999000"));
+    machine_kill(o.desk);
+    world_run(o.world, 12 * MINUTE_MS);
+    machine_start(o.desk);
+    world_run(o.world, MINUTE_MS);
+    assert_running(o.site, "j");
+    assert_contains(job_seen(o.site, "j")->jobs.runs[0].ending.note, "opening hours");
+}
+
 SCENARIO(a_drain_at_a_time_grants_what_ends_by_then_and_keeps_its_promises)
 {
     struct office o = office_of(state);
@@ -415,11 +448,13 @@ int main(void)
         scenario(a_job_whose_time_went_on_a_pause_gets_another_round),
         scenario(shadow_quotes_count_paused_time_as_missed),
         scenario(the_console_and_the_battery_freeze_jobs_unless_the_config_says_not),
+        scenario(quotes_learn_when_the_owner_is_at_the_console),
         scenario(only_sustained_pressure_freezes_and_a_job_that_keeps_causing_it_is_moved),
         scenario(pressure_on_memory_that_freezing_does_not_end_moves_the_largest_job),
         scenario(a_job_that_is_starved_is_moved_and_one_that_sleeps_is_not),
         scenario(a_job_gives_up_a_gpu_that_the_owner_goes_on_using),
         scenario(nothing_is_quoted_or_renewed_past_the_opening_hours),
+        scenario(a_job_whose_hours_end_while_its_agent_is_down_is_queued_again),
         scenario(a_drain_at_a_time_grants_what_ends_by_then_and_keeps_its_promises),
         scenario(a_job_that_a_drain_ends_while_its_agent_is_down_is_moved_too),
         scenario(a_deadline_empties_the_host_and_the_audit_counts_what_it_broke),

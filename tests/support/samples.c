@@ -422,7 +422,8 @@ static const struct learnt_record learnt = {"ann@org", "web", {BYTES("\x01\x00\x
 static const struct act_page act_page = {&act, 1};
 
 static const struct shadow yielded_shadow = {28799990, 60, {DEMAND}, 7};
-static const struct run_record frozen_record = {{RUN}, "0123456789abcdef", .frozen_at = 1728000001001, 90000};
+static const struct run_record frozen_record = {
+    {RUN}, "0123456789abcdef", .frozen_at = 1728000001001, 90000, true};
 
 const struct sample_record sample_records[] = {
     {"cpu_uses", {.cpu_uses = &(const struct cpu_uses){&cpu_use, 1}}},
