@@ -54,7 +54,8 @@ def images():
         quietly(RUNTIMES["apptainer"], "--silent", "build", folder / "tool.sif", f"docker-archive:{folder}/tool.tar",
                 env={**os.environ, "APPTAINER_CACHEDIR": str(folder / "cache"), "HOME": path,
                      "PATH": f"{os.environ['PATH']}:{Path(RUNTIMES['apptainer']).parent}"})
-        quietly("openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=localhost", "-addext",
+        quietly("openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256",
+                "-nodes", "-subj", "/CN=localhost", "-addext",
                 "subjectAltName=DNS:localhost", "-keyout", folder / "key.pem", "-out", folder / "ca.pem")
         (folder / "registry.yaml").write_text(
             f"version: 0.1\nstorage: {{filesystem: {{rootdirectory: {folder}/registry}}}}\n"

@@ -58,6 +58,8 @@ static void wrap_in_apptainer(struct wrapping *w, const word_list *variables)
         if (strncmp(*variable, "HOME=", strlen("HOME=")) != 0)
             putenv(alloc_printf("APPTAINERENV_%s", *variable));
     }
+    if (access("/dev/fuse", R_OK | W_OK) < 0)
+        ADD(w, "--unsquash");
     if (w->box->gpus.nvidia.own)
         ADD(w, "--nv");
     if (w->box->gpus.amd.own)
@@ -83,9 +85,11 @@ static void wrap_in_podman(struct wrapping *w, const word_list *variables)
     setenv("XDG_RUNTIME_DIR", make_folder(w, "run"), 1);
     ADD(w, "--log-level=fatal", "--cgroup-manager=cgroupfs", "--events-backend=none",
         "--storage-driver=overlay", "--storage-opt=ignore_chown_errors=true", "run", "--quiet",
-        "--interactive", "--cgroups=disabled", "--log-driver=none", "--network=host", "--ipc=host",
-        "--pid=host", "--uts=host", "--user=0:0", "--security-opt=label=disable",
-        "--entrypoint=", "--detach-keys=", "--workdir", w->workdir);
+        "--interactive", "--cgroups=no-conmon", "--log-driver=none", "--network=host", "--init", "--uts=host",
+        "--user=0:0", "--security-opt=label=disable", "--entrypoint=", "--detach-keys=", "--workdir",
+        w->workdir);
+    /* It can share only where the host has this folder. */
+    ADD(w, access("/dev/mqueue", F_OK) == 0 ? "--ipc=host" : "--volume=/dev/shm:/dev/shm");
     if (w->plan->terminal.rows)
         ADD(w, "--tty");
     VEC_EACH (folder, &w->shared)

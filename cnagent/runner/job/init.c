@@ -82,18 +82,28 @@ static bool signal_past_filters(const struct job_processes *job, int number)
     return any;
 }
 
-/* A runtime passes on the signals that it gets, so its own processes are spared, or the job would get each
- * several times. They are those that still have the host's root. Returns false if there are no others. */
-static bool signal_in_image(int number, enum signal_scope to)
+/* The runtime's own processes still have the host's root, but for the first in a PID namespace that it made.
+ */
+static bool is_of_image(const struct proc *process)
 {
     struct stat host, root;
+    char status[8192];
+    const char *pids =
+        strstr(kernel_text(status, sizeof status, proc_folder(process).text, "status"), "\nNSpid:");
+    const char *end = pids ? strchr(pids + 1, '\n') : NULL;
+    return !(end && strncmp(end - 2, "\t1", 2) == 0) && stat("/", &host) == 0 &&
+           stat(phrase_of("%.100s/root", proc_folder(process).text).text, &root) == 0 &&
+           (root.st_dev != host.st_dev || root.st_ino != host.st_ino);
+}
+
+/* A runtime passes on the signals that it gets, so it is spared, or the job would get each several times.
+ * Returns false if nobody was signalled. */
+static bool signal_in_image(int number, enum signal_scope to)
+{
     SCOPED(vec_free) proc_list all = proc_descendants(NULL);
     SCOPED(vec_free) pid_list chosen = {0};
     VEC_EACH (process, &all)
-        if (stat("/", &host) == 0 &&
-            stat(phrase_of("%.100s/root", proc_folder(process).text).text, &root) == 0 &&
-            (root.st_dev != host.st_dev || root.st_ino != host.st_ino) &&
-            (to == TO_ALL || handles(process, number)))
+        if (is_of_image(process) && (to == TO_ALL || handles(process, number)))
             VEC_PUSH(&chosen, process->pid);
     VEC_EACH (pid, &chosen)
         kill(*pid, number);
