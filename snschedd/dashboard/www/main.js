@@ -8,7 +8,7 @@ import {announcements} from './views/announcements.js';
 import {groups} from './views/groups.js';
 import {host} from './views/host.js';
 import {hosts} from './views/hosts.js';
-import {job} from './views/job.js';
+import {jobView} from './views/job.js';
 import {jobs} from './views/jobs.js';
 import {leases} from './views/leases.js';
 import {overview} from './views/overview.js';
@@ -29,7 +29,7 @@ const VIEWS = [
   {name: 'leases', title: 'Leases', show: leases},
   {name: 'promises', title: 'Promises', show: promises},
   {name: 'jobs', title: 'Jobs', show: jobs},
-  {name: 'job', under: 'jobs', show: job},
+  {name: 'job', under: 'jobs', show: jobView},
   {name: 'report', title: 'Report', show: report},
   {name: 'services', title: 'Services', show: services},
   {name: 'announcements', title: 'Announcements', show: announcements},

@@ -102,7 +102,9 @@
  *   cause: string | null, reason: string | null, frozen: string | null, started: string | null, ended: string | null,
  *   cpu_seconds: number, peak_memory: number}} Run
  */
-/** @typedef {Job & {runs: Run[], cpu_seconds: number, peak_memory: number, failures: Record<string, number>}} FullJob */
+/**
+ * @typedef {Job & {runs: Run[], cpu_seconds: number, peak_memory: number, failures: Record<string, number>}} FullJob
+ */
 
 /**
  * @typedef {{name: string, jobs: number, cpu_seconds: number, leased_cpu_seconds: number, wasted_cpu_seconds: number,

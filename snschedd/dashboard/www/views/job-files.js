@@ -85,7 +85,7 @@ export async function filesCard(job, task, save) {
   /** @typedef {{task: number, rank?: number, path: string, bytes: number}} File */
   /** @type {{files: File[], more: boolean}} */
   const {files, more} = stored.files ? await get('files', {id, owner, task, limit: FILES_LISTED}) : {files: []};
-  if (!files.length) return card(title, empty('', 'Files that a task creates or changes are listed once it has ended.'));
+  if (!files.length) return card(title, empty('', 'A task’s files are listed once it has ended.'));
 
   /** @param {File} file */
   function link({path, bytes: size, ...of}) {
@@ -107,7 +107,8 @@ export async function filesCard(job, task, save) {
     h(
       'p',
       {class: 'faint'},
-      `${more ? `The first ${FILES_LISTED}. ` : ''}The job has ${count(stored.files, 'file')}, of ${bytes(stored.bytes)}. `,
+      more && `The first ${FILES_LISTED}. `,
+      `The job has ${count(stored.files, 'file')}, of ${bytes(stored.bytes)}. `,
       h('code', {}, `ogive fetch ${id}`),
       ' copies them all.',
     ),

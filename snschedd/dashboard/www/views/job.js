@@ -76,7 +76,7 @@ function runs(job) {
 }
 
 /** @param {import('../lib/types.js').Page} page */
-export function job(page) {
+export function jobView(page) {
   const id = page.params.get('id') || '',
     owner = page.params.get('owner') || page.me.owner,
     task = page.params.get('task');
@@ -113,11 +113,12 @@ export function job(page) {
   const part = live(
     page,
     async () => {
+      const state = page.params.get('state');
       /** @type {{rows: number, jobs: FullJob[]}} */
-      const answer = await loadPage(page, (range) => get('jobs', {id, owner, state: page.params.get('state'), ...range}));
+      const answer = await loadPage(page, (range) => get('jobs', {id, owner, state, ...range}));
       const [found] = answer.jobs;
       const mayCancel = isOurs && ['queued', 'running'].includes(found.state);
-      const tasks = card('Runs', found.runs.length ? runs(found) : empty('', 'None.'), pager(page, answer, part.refresh));
+      const listed = found.runs.length ? runs(found) : empty('', 'None.');
       return [
         ...summary(found),
         (mayCancel || task !== null) &&
@@ -125,16 +126,16 @@ export function job(page) {
             mayCancel && button('Cancel the job', cancel),
             task !== null && h('a', {href: address('job', {id, owner})}, 'Show all tasks'),
           ),
-        task === null && tasks,
+        task === null && card('Runs', listed, pager(page, answer, part.refresh)),
         ...(await whatItLeft(found)),
       ];
     },
     EVERY_MS,
   );
-  const states = STATES.slice(1).map((state) => [state, state]);
+  const states = [['', 'All'], ...STATES.slice(1).map((state) => [state, state])];
   return [
     heading(`Job ${id}${task === null ? '' : `, task ${task}`}`, `Of ${owner}.`),
-    h('div', {class: 'controls'}, task === null && choice(page, 'state', 'Runs', [['', 'All'], ...states], part.refresh)),
+    h('div', {class: 'controls'}, task === null && choice(page, 'state', 'Runs', states, part.refresh)),
     outcome,
     downloads.element,
     part.element,

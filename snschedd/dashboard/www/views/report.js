@@ -78,7 +78,8 @@ function listing(rows, total, by) {
 /** @param {import('../lib/types.js').Page} page */
 export function report(page) {
   const downloads = downloader(page);
-  const asked = () => ({since: page.params.get('since'), until: page.params.get('until'), by: page.params.get('by') || 'user'});
+  const {params} = page;
+  const asked = () => ({since: params.get('since'), until: params.get('until'), by: params.get('by') || 'user'});
   const part = live(
     page,
     async () => {
@@ -86,12 +87,14 @@ export function report(page) {
       /** @type {Report[]} */
       const [answer, days] = await Promise.all([get('report', query), get('report', {...query, by: 'day'})]);
       const {total, rows} = answer;
+      const {idle_cpu_seconds: idle, cpu_seconds: harvested} = total;
+      /** @type {{rows: number, offset: number}} */
       const shown = await loadPage(page, async ({offset}) => ({rows: rows.length, offset}));
       return [
         missing({unreachable: answer.unreachable}),
         tiles(
-          ['Idle', hours(total.idle_cpu_seconds), `${partOf(total.idle_cpu_seconds, total.total_cpu_seconds)} of the hosts’ time`],
-          ['Harvested', hours(total.cpu_seconds), `${partOf(total.cpu_seconds, total.idle_cpu_seconds)} of what was idle`],
+          ['Idle', hours(idle), `${partOf(idle, total.total_cpu_seconds)} of the hosts’ time`],
+          ['Harvested', hours(harvested), `${partOf(harvested, idle)} of what was idle`],
           ['Wasted', hours(total.wasted_cpu_seconds), 'lost with evicted jobs'],
           ['Jobs', figure(total.jobs), 'each task and each round counts'],
         ),
