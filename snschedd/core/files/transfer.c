@@ -6,7 +6,8 @@
 #include "snschedd/core/files/windows.h"
 #include "snschedd/core/task/ask.h"
 
-#define ANSWER_MS (30 * SECOND_MS)
+#define LEAST_PATIENCE_MS (2 * SECOND_MS)
+#define MOST_PATIENCE_MS (2 * MINUTE_MS)
 #define FIRST_PAUSE_MS 100
 #define LONGEST_PAUSE_MS (3 * SECOND_MS)
 
@@ -58,11 +59,19 @@ static bool is_stopping(const struct host_transfer *x)
     return x->cut || x->cancelled || x->failure.text[0];
 }
 
+/* A relay says nothing of a query that dies beyond it, so the wait must be short. But a line or a disk may be
+ * slow.
+ */
+static void set_patience(struct host_transfer *x, int64_t needed_ms)
+{
+    x->task->patience_ms = LESSER(GREATER(needed_ms, LEAST_PATIENCE_MS), MOST_PATIENCE_MS);
+}
+
 static void ask_gateway(struct host_transfer *x, struct query q, size_t index)
 {
     q.ticket = &x->ticket;
     TEXT_COPY(q.host, x->place.host);
-    task_ask(x->task, &x->gateway, q, ANSWER_MS, index);
+    task_ask(x->task, &x->gateway, q, task_patience(x->task), index);
 }
 
 /* A full disk may clear, and so may a quota once a sweep has run. */
@@ -182,6 +191,7 @@ static bool take_piece(struct host_transfer *x, struct move *m, const struct blo
     window_adapt(&x->window, end - m->offset, site_window_note(s, x->site, end - m->offset, m->sent_ms));
     m->offset = (uint32_t)end;
     x->cuts = 0;
+    set_patience(x, GREATER(4 * (s->node->now_ms - m->sent_ms), task_patience(x->task) * 7 / 8));
     return true;
 }
 
@@ -193,6 +203,8 @@ static void hear_piece(struct host_transfer *x, struct move *m, const struct ans
         load(x, m);
         return;
     }
+    if (!piece)
+        window_adapt(&x->window, m->piece, true);
     if (!piece || !take_piece(x, m, piece))
         take_trouble(x, a ? a->obstacle : OBSTACLE_UNSTATED, a ? a->text : "");
     if (!piece || is_stopping(x)) {
@@ -361,6 +373,7 @@ static void begin_again(struct task *t)
     struct host_transfer *x = transfer_of(t);
     int64_t pause_ms = LESSER((int64_t)FIRST_PAUSE_MS << LESSER(x->cuts, 8), LONGEST_PAUSE_MS);
     x->cuts++;
+    set_patience(x, task_patience(t) * 3 / 2);
     go_to(t, x->cut ? pause_ms : 0, begin);
 }
 
@@ -441,7 +454,7 @@ static void begin(struct task *t)
         return;
     }
     if (has_earlier_twin(x)) {
-        go_to(t, ANSWER_MS, begin);
+        go_to(t, MOST_PATIENCE_MS, begin);
         return;
     }
     x->next_part = x->part;

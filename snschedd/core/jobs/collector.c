@@ -8,7 +8,7 @@
 
 /* A run that ends this soon with little output needs no read at all. */
 #define FIRST_PAUSE_MS 200
-#define POLL_MS (30 * SECOND_MS)
+#define POLL_MS (10 * SECOND_MS)
 #define PAUSE_MS (2 * SECOND_MS)
 
 enum {

@@ -1,6 +1,7 @@
 #include "snschedd/core/jobs/jobs.h"
 
 #include "common/model/indexes.h"
+#include "snschedd/core/jobs/collector.h"
 #include "snschedd/core/jobs/dependencies.h"
 #include "snschedd/core/jobs/placer.h"
 #include "snschedd/core/jobs/recovery.h"
@@ -142,6 +143,8 @@ static void resume(struct scheduler *s, struct job_entry *j, bool recovering)
         VEC_EACH (r, &j->tasks[i].runs)
             if ((*r)->run.state != STAGE_ENDED || (*r)->run.silent)
                 tracker_start(s, *r);
+            else if (storage_is_open(j))
+                collector_settle(s, *r, &(*r)->run.files); /* A stream's record may have been lost. */
     j->paused = recovering && !job_has_ended(progress_state(j));
     if (!j->paused)
         job_table_queue_all(s, j);

@@ -5,6 +5,9 @@
 #include "snschedd/core/jobs/table.h"
 #include "snschedd/core/task/ask.h"
 
+/* Of one owner's reads and writes. Each read holds its bytes while it waits. */
+enum { WAITING_MAX = 512 };
+
 struct tracked_run *flow_find_run(struct task *t)
 {
     const struct job_entry *j = job_table_find(t->scheduler, t->ticket.owner, t->ticket.id);
@@ -117,6 +120,10 @@ static bool plan_answer(const struct task *t, const struct tracked_run *r)
 static void read_store(struct task *t, const struct tracked_run *r)
 {
     struct reading *reading = t->context;
+    if (space_of(t->scheduler, t->ticket.owner)->waiting.n >= WAITING_MAX) {
+        task_finish(t, answer_blocked(OBSTACLE_LIMIT, "the file store is busy; try again"));
+        return;
+    }
     t->context = reading =
         alloc_resize(reading, 1, sizeof *reading + reading->flow.out.data.size + reading->flow.err.data.size);
     reading->waiting = 1;

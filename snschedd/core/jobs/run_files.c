@@ -190,7 +190,7 @@ static bool is_input_of(const struct tracked_run *r, const struct blob_ref *root
     return false;
 }
 
-static void cancel_transfer(struct tracked_run *r)
+void run_files_cancel(struct tracked_run *r)
 {
     r->job->holders -= r->transit.transfer != NULL;
     host_transfer_cancel(r->transit.transfer);
@@ -203,7 +203,7 @@ static void steer_transfer(struct scheduler *s, struct tracked_run *r, const str
     const struct transfer_order *now = r->transit.transfer ? host_transfer_order(r->transit.transfer) : NULL;
     if (now && now->done == order.done && hash_equal(&now->root.hash, &order.root.hash))
         return;
-    cancel_transfer(r);
+    run_files_cancel(r);
     if (order.to_host && !is_input_of(r, &order.root)) {
         run_stop(s, r, CAUSE_LAPSED);
     } else if (order.root.size) {
@@ -350,7 +350,7 @@ static void drop_earlier_results(struct scheduler *s, const struct tracked_run *
 
 void run_files_end(struct scheduler *s, struct tracked_run *r)
 {
-    cancel_transfer(r);
+    run_files_cancel(r);
     stdin_wake(s, r->job);
     if (r->run.silent || !r->run.files.output_stored)
         return;

@@ -18,5 +18,7 @@ void run_files_prepare(const struct scheduler *s, const struct tracked_run *r, s
 struct run run_files_hear(struct scheduler *s, struct tracked_run *r, const struct answer *a);
 /* Whether anything of a run that its host has ended is still on its way. */
 bool run_files_are_moving(const struct tracked_run *r);
+/* Moves no more of it, until its host is heard again. */
+void run_files_cancel(struct tracked_run *r);
 /* After its ending has been taken and its task judged. */
 void run_files_end(struct scheduler *s, struct tracked_run *r);

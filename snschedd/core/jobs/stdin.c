@@ -8,7 +8,7 @@
 #include "snschedd/core/jobs/table.h"
 #include "snschedd/core/task/ask.h"
 
-#define POLL_MS (30 * SECOND_MS)
+#define POLL_MS (10 * SECOND_MS)
 #define HAND_OVER_MS 50
 #define RETRY_MS SECOND_MS
 
@@ -70,6 +70,7 @@ void stdin_restore(struct scheduler *s, struct job_entry *j)
 struct feeder {
     struct tracked_run *run;
     uint64_t taken, sent;
+    int64_t sent_ms;
     struct site_window *window; /* NULL unless it has a place in it. */
     bool answered;
 };
@@ -101,6 +102,8 @@ static void hear_taken(struct task *t, size_t index, const struct answer *a)
     const struct flow *flow = a && a->outcome == OUTCOME_DONE ? a->stream.flow : NULL;
     if (!flow)
         return;
+    if (f->window && !f->answered)
+        site_window_note(t->scheduler, f->window, (size_t)less_or_zero(f->sent, f->taken), f->sent_ms);
     f->answered = true;
     f->taken = GREATER(f->taken, flow->in.offset);
     f->run->transit.is_fed |= flow->complete;
@@ -133,6 +136,7 @@ static void ask(struct task *t, struct bytes data, bool ends)
     const struct run *run = &f->run->run;
     struct flow flow = {.in = {f->taken, data}, .complete = ends};
     f->sent = f->window ? f->taken + data.size : 0;
+    f->sent_ms = t->scheduler->node->now_ms;
     f->answered = false;
     task_round(t, hear_taken, asked);
     task_ask_host(t, &run->place,
@@ -171,7 +175,7 @@ static void read_in_window(void *context)
     struct task *t = context;
     struct feeder *f = t->context;
     f->window = site_window_of(t->scheduler, f->run->run.place.site);
-    read_data(t, CHUNK_MAX);
+    read_data(t, LESSER(window_piece(&f->window->window), CHUNK_MAX));
 }
 
 /* A run may leave its stdin unread for long. So a large piece is only handed over, and the wait for it to be

@@ -154,6 +154,8 @@ static void asked(struct task *t)
         take_silence(s, r);
     bool ended = r->run.state == STAGE_ENDED;
     bool late = ended && s->node->now_ms - r->failing_ms >= LATE_MS;
+    if (ended && (!r->answered || r->job->forgotten))
+        run_files_cancel(r);
     if (ended && (!r->run.silent || r->job->forgotten)) {
         r->job->holders--;
         r->transit.tracker = NULL;

@@ -86,7 +86,7 @@ int64_t task_time_left(const struct task *t)
 int64_t task_patience(const struct task *t)
 {
     if (!t->reply)
-        return PATIENCE_MS;
+        return t->patience_ms ? t->patience_ms : PATIENCE_MS;
     int64_t budget_ms = t->q->budget_ms ? t->q->budget_ms : DEFAULT_BUDGET_MS;
     return GREATER(LESSER(LESSER(budget_ms / 4, PATIENCE_MS), task_time_left(t)), SECOND_MS / 4);
 }

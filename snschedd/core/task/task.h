@@ -36,7 +36,8 @@ struct task {
     size_t waiting;
     hear_fn *hear;
     step_fn *then;
-    uint64_t pause; /* The node's number for its last one. */
+    int64_t patience_ms; /* For a task that nobody asked for; 0 for the usual. */
+    uint64_t pause;      /* The node's number for its last one. */
     VEC(struct target) targets;
     bool has_leads; /* What is in `discovery` is recent enough to route by. */
 
