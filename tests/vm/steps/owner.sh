@@ -44,12 +44,18 @@ eventually host_is_closed null
 guest systemctl stop at-console
 say "an idle console freezes nothing"
 
-# Direct reads under a limit of one a second keep a process waiting for I/O all the time.
-stall='dd if=/dev/vda of=/dev/null iflag=direct bs=4k'
-guest "systemd-run --unit=stalled-job --slice=ogive.slice -p 'IOReadIOPSMax=/dev/vda 1' $stall; sleep 40"
+# stall UNIT SLICE: direct reads under a limit of one a second keep a process on each CPU waiting for I/O.
+stall() {
+    guest "systemd-run --unit=$1 --slice=$2 -p 'IOReadIOPSMax=/dev/vda 1' sh -c \
+        'for cpu in 0 1; do taskset -c \$\$cpu dd if=/dev/vda of=/dev/null iflag=direct bs=4k & done; wait'"
+}
+
+stall stalled-job ogive.slice
+sleep 40
 expect "pressure within the jobs' slice" \
     "$(guest 'head -1 /sys/fs/cgroup/ogive.slice/io.pressure; cnagent jobs' | xargs)" 'avg10=[3-9][0-9]\..* takes work'
-guest "systemctl stop stalled-job; systemd-run --unit=stalled-owner --slice=user.slice -p 'IOReadIOPSMax=/dev/vda 1' $stall"
+guest systemctl stop stalled-job
+stall stalled-owner user.slice
 eventually job_is "$looping" '.frozen == "io_pressure"'
 expect "ticks while the owner's work waits for I/O" "$(ticks_of_loop)" '^0$'
 guest systemctl stop stalled-owner
