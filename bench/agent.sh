@@ -40,6 +40,9 @@ ogive up --dir "$cluster" >/dev/null
 ogive down --dir "$cluster" >/dev/null
 config=$(echo "$cluster"/local/*/cnagent.yaml)
 sed -i '/^heartbeat:/d' "$config" "$cluster/local/gnaggd.yaml" # A local cluster's are quicker than the default.
+# A local cluster gives way to nobody. This one has the rules of a shared host, and opening hours.
+sed -i '/^owner:/,/^[a-z]/{/^owner:/d;/^ /d}' "$config"
+echo 'owner: {hours: Sun-Sat, io_pressure: 100%}' >>"$config"
 write_past
 cnagent import "$work/past" --shift --config "$config" | tail -n 1
 ogive up --dir "$cluster" >/dev/null

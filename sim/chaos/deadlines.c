@@ -95,7 +95,7 @@ static void finish(struct trial *t, void *state)
 {
     const struct deadlines *d = state;
     VEC_EACH (r, &d->runs) {
-        if (r->due_ms == NEVER || trial_lost(t, r->host->machine, ""))
+        if (r->due_ms == NEVER || r->process->was_frozen || trial_lost(t, r->host->machine, ""))
             continue;
         trial_count(t, "deadlines");
         if (process_end_ms(r->process) > r->due_ms || process_ending(r->process).cause == CAUSE_LEASE_ENDED)

@@ -98,6 +98,18 @@ static void check_pair(struct trial *t, const struct process *a, const struct pr
     }
 }
 
+/* An agent may take a lease that ran out for a move. It may also have lost the record that says so. */
+static bool was_evicted(const struct trial *t, const struct process *p)
+{
+    enum cause cause = process_ending(p).cause;
+    for (size_t i = 0; cause == CAUSE_LEASE_ENDED && i < t->hosts.n; i++) {
+        const struct hosted_run *r = map_get(&agent_of(t->hosts.items[i])->runs.by_name, p->name);
+        if (r)
+            return r->record.run.ending.cause == CAUSE_MOVED;
+    }
+    return cause == CAUSE_LEASE_ENDED || cause_is_eviction(cause);
+}
+
 /* Returns whether every rank of some round succeeded. */
 static bool check_task(struct trial *t, const struct submission *s, uint32_t index)
 {
@@ -116,7 +128,7 @@ static bool check_task(struct trial *t, const struct submission *s, uint32_t ind
             earlier += same && other < p;
             struct ending ending = process_ending(*other);
             good += same && ending_is_success(&ending);
-            evicted += same && cause_is_eviction(ending.cause);
+            evicted += same && was_evicted(t, *other);
         }
         rounds += !earlier && !evicted;
         succeeded |= good == s->job.request.count;

@@ -187,6 +187,7 @@ static void take_timetable(struct machine *m, struct process *p, const struct ru
         do_work(p, &p->work_ms, m->world->now_ms);
     p->timed_ms = m->world->now_ms;
     p->switches_ms.n = 0;
+    p->was_frozen |= order->n_switches == 1 && !order->switches_ms[0];
     for (size_t i = 0; i < order->n_switches; i++)
         VEC_PUSH(&p->switches_ms, order->switches_ms[i] + m->booted_ms);
     if (!p->work_ms)

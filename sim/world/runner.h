@@ -18,6 +18,7 @@ struct process {
     struct amounts uses;
     struct ending ending;
     bool stubborn, stopped, removed;
+    bool was_frozen;   /* For its host's owner, at any time. */
     uint64_t told_run; /* One more than the run of the agent that has heard of its end. */
     struct buf output;
     VEC(struct pending_news *) readers; /* Those that wait for more. */

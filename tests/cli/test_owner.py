@@ -1,6 +1,7 @@
 """The machine's owner takes it back, and an admin drains it. Real daemons and processes."""
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -26,6 +27,15 @@ def office(cluster):
 
 def owner(cluster, *args, **options):
     return run("cnagent", *args, "--config", cluster.dir / f"{AGENT}.yaml", **options).stdout
+
+
+def reconfigure(cluster, keys):
+    """Restarts n1 with more keys, and frequent samples."""
+    path = cluster.dir / f"{AGENT}.yaml"
+    more = "".join(f"{key}: {json.dumps(value)}\n" for key, value in keys.items())
+    path.write_text(re.sub("(?m)^sample:.*", "sample: 200ms", path.read_text()) + more)
+    cluster.kill(AGENT, signal.SIGTERM)
+    cluster.up()
 
 
 def host(cluster, name):
@@ -73,10 +83,7 @@ def test_a_pause_freezes_every_process_and_outlives_the_agent(office):
 
 
 def test_a_paused_hosts_job_finishes_elsewhere_from_its_checkpoint(office):
-    with open(office.dir / f"{AGENT}.yaml", "a") as config:
-        config.write("owner: {move_after: 1s}\n")
-    office.send(AGENT, signal.SIGHUP)
-    until(lambda: "reloaded" in office.log(AGENT), "the reload")
+    reconfigure(office, {"owner.move_after": "1s"})
     job, _ = submit_to_n1(office, """
         if [ -e state ]; then echo "$(cat state) and went on"; exit; fi
         trap 'echo "saved on $OGIVE_HOST" >state; exit 1' TERM
@@ -89,22 +96,20 @@ def test_a_paused_hosts_job_finishes_elsewhere_from_its_checkpoint(office):
     assert "saved on n1 and went on" in office.ogive("logs", job).stdout
 
 
-def test_a_job_cannot_pause_its_host_even_under_the_owners_account(bench):
-    account = "nobody" if os.geteuid() == 0 else None
+def test_a_job_cannot_pause_its_host_even_under_the_owners_account(office):
     with tempfile.TemporaryDirectory() as folder:
         os.chmod(folder, 0o755)
         program, config = shutil.copy(BIN / "cnagent", folder), Path(folder, "config.yaml")
-        keys = {"socket": f"{folder}/socket", "users": [account] if account else []}
-        config.write_text(json.dumps({"owner": keys}))
-        jobs = {"enabled": True, "only_for": "root@a", "accounts": {"root@a": account} if account else {}}
-        scheduler, gateway, agent = (each.start() for each in bench.site(owner=keys, jobs=jobs))
-        client = bench.client(scheduler)
-        client.await_host("n1")
+        keys = {"owner.socket": f"{folder}/socket"}
+        config.write_text(json.dumps(keys))
+        if os.geteuid() == 0:
+            keys.update({"owner.users": "nobody", "jobs.accounts": {"root@local": "nobody"}})
+        reconfigure(office, keys)
         script = f"for op in pause resume jobs; do setsid -w {program} $op --config {config} 2>&1; done; exit 0"
-        job = client.run("submit", "--memory", "256Mi", "--", "sh", "-c", script).stdout.strip()
-        client.run("wait", job)
-        assert client.run("logs", job).stdout.count("a job may not do that") == 3
-        assert not run_json("cnagent", "jobs", "--config", agent.config)["paused"]
+        job = office.ogive("submit", "--label", "host=n1", "--cpu", "1", "--", "sh", "-c", script).stdout.strip()
+        office.ogive("wait", job)
+        assert office.ogive("logs", job).stdout.count("a job may not do that") == 3
+        assert not json.loads(owner(office, "jobs", "--json"))["paused"]
 
 
 @needs_root

@@ -110,7 +110,7 @@ bool replica_is_serving(const struct replica *r)
 bool replica_is_wanted(const struct replica *r)
 {
     const struct service_record *record = &r->service->record;
-    if (r->row.state > REPLICA_READY || r->drained || r->cannot_grow)
+    if (r->row.state > REPLICA_READY || r->leaving || r->cannot_grow)
         return false;
     if (r->row.state == REPLICA_QUEUED && r->row.cpu != record->row.cpu)
         return false;

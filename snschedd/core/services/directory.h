@@ -39,7 +39,7 @@ struct replica {
     /* What its host has said since this scheduler started. */
     uint64_t version;
     enum fitness fitness;
-    bool drained;
+    const char *leaving; /* Unless NULL, why its host wants it gone. */
     struct replica_meter meter;
 
     uint32_t host_limit;      /* Its search avoids hosts with more replicas of the service than this. */

@@ -142,7 +142,7 @@ static bool is_short(const struct replica_counts *n, uint32_t wanted)
 static bool can_stand_in(const struct replica *r, const struct replica_counts *n)
 {
     struct replica_plan reserve = directory_reserve(r->service);
-    if (r->row.revision != reserve.revision || r->drained)
+    if (r->row.revision != reserve.revision || r->leaving)
         return false;
     return r->row.state == REPLICA_STARTING ||
            (r->row.state == REPLICA_QUEUED && n->short_of_room && r->row.cpu <= reserve.cpu);
@@ -156,8 +156,8 @@ static const char *why_unwanted(const struct replica *r)
         return "its host is silent";
     if (r->row.state == REPLICA_UNHEALTHY)
         return "it fails its health check";
-    if (r->drained)
-        return "its host is drained";
+    if (r->leaving)
+        return r->leaving;
     if (r->cannot_grow)
         return "its host has no room for it to grow";
     return r->row.revision == directory_wanted(r->service).revision ? "it needs another size"
@@ -178,7 +178,7 @@ static void stop_replaced(struct scheduler *s, struct service_entry *e, struct r
     for (int pass = 0; pass < 2; pass++) {
         VEC_EACH (each, &e->replicas) {
             struct replica *r = *each;
-            if (r->row.state == REPLICA_STOPPING || replica_is_wanted(r) || (!pass && !r->drained) ||
+            if (r->row.state == REPLICA_STOPPING || replica_is_wanted(r) || (!pass && !r->leaving) ||
                 !can_go(r, n, e->record.row.wanted))
                 continue;
             if (can_stand_in(r, n) && is_short(n, e->record.row.wanted)) {

@@ -36,12 +36,16 @@ static void hear_host(struct scheduler *s, void *controller, const struct answer
     TEXT_COPY(r->row.address, v->address);
     r->row.port = v->port;
     r->row.cpu = v->cpu;
+    enum yield frozen = a->jobs.runs->frozen;
+    const char *leaving = !v->drained ? NULL
+                          : frozen    ? yield_meaning(frozen)
+                                      : "its host is drained, or closes soon";
     if (!r->cannot_grow)
-        TEXT_COPY(r->row.note, v->drained ? "its host is drained" : v->note);
-    if (v->drained && !r->drained)
-        directory_note(s, e, "replace", "%s is on %s/%s, which is drained", r->row.job, r->row.site,
-                       r->row.host);
-    r->drained = v->drained;
+        TEXT_COPY(r->row.note, leaving ? leaving : v->note);
+    if (leaving && !r->leaving)
+        directory_note(s, e, "replace", "%s must leave %s/%s: %s", r->row.job, r->row.site, r->row.host,
+                       leaving);
+    r->leaving = leaving;
     r->fitness = v->fitness ? v->fitness : r->fitness;
     if (v->fitness == FITNESS_PASSING)
         meter_take_pulse(&r->meter, v);
