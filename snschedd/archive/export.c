@@ -2,8 +2,10 @@
 
 #include <archive.h>
 #include <archive_entry.h>
+#include <unistr.h>
 
 #include "common/base/map.h"
+#include "common/tree/path.h"
 #include "snschedd/archive/names.h"
 
 #define SECOND_NS INT64_C(1000000000)
@@ -57,7 +59,11 @@ static int write_header(struct export *out, const char *path, const struct tree_
         [ENTRY_FILE] = AE_IFREG, [ENTRY_FOLDER] = AE_IFDIR, [ENTRY_LINK] = AE_IFLNK};
     const struct tree_entry *e = &item->entry;
     struct archive_entry *entry = archive_entry_new();
-    archive_entry_copy_pathname(entry, path);
+    SCOPED(buf_free) struct buf escaped = {0};
+    /* A zip archive says that its names are UTF-8, and some readers refuse all of it for one that is not. */
+    if (archive_format(out->archive) == ARCHIVE_FORMAT_ZIP && u8_check((const uint8_t *)path, strlen(path)))
+        path_escape(path, &escaped);
+    archive_entry_copy_pathname(entry, escaped.size ? escaped.data : path);
     archive_entry_set_filetype(entry, types[e->kind]);
     archive_entry_set_perm(entry, e->mode);
     archive_entry_set_size(entry, (la_int64_t)e->size);

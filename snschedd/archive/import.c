@@ -46,14 +46,13 @@ static ssize_t read_content(void *context, void *into, size_t size, struct error
     struct import *in = context;
     uint64_t stated = (uint64_t)archive_entry_size(in->entry);
     la_ssize_t got = archive_read_data(in->archive, into, size);
+    /* A hole at the end of a sparse file takes libarchive another call. */
+    if (got >= 0 && (size_t)got < size && archive_entry_sparse_count(in->entry)) {
+        la_ssize_t more = archive_read_data(in->archive, (char *)into + got, size - (size_t)got);
+        got = more < 0 ? more : got + more;
+    }
     if (got < 0)
         return fail(in, err);
-    /* libarchive leaves out a hole at the end of a sparse file. */
-    if (archive_entry_sparse_count(in->entry)) {
-        size_t whole = (size_t)LESSER(less_or_zero(stated, in->entry_read), size);
-        memset((char *)into + got, 0, less_or_zero(whole, (size_t)got));
-        got = GREATER(got, (la_ssize_t)whole);
-    }
     in->entry_read += (uint64_t)got;
     if (in->entry_read > stated)
         return error_set(err, "it unpacks past its stated size of %" PRIu64 " bytes", stated);
