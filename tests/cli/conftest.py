@@ -6,7 +6,7 @@ from contextlib import ExitStack
 
 import pytest
 
-pytest.register_assert_rewrite("api", "cluster", "daemons", "programs")
+pytest.register_assert_rewrite("api", "cluster", "daemons", "programs", "sweep")
 
 from cluster import Cluster  # noqa: E402
 from daemons import Bench  # noqa: E402

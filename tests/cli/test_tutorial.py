@@ -14,7 +14,8 @@ def steps():
 
 
 def without_paths(line):
-    return [word for word in line.split() if not word.startswith("/")]
+    """Also without the column that only a machine with a container runtime has."""
+    return [word for word in line.split() if not word.startswith("/") and word != "RUNTIME"]
 
 
 def test_each_command_begins_its_answer_as_the_tutorial_shows(tmp_path, new_cluster):
