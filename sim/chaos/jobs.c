@@ -88,12 +88,20 @@ static void request(struct trial *t, void *state)
     jobs_send(t, jobs_add(t, job), NULL);
 }
 
-static void check_pair(struct trial *t, const struct process *a, const struct process *b)
+/* Then a round may follow one that its scheduler gave up, however that ended. */
+static bool has_free_rounds(const struct submission *s)
+{
+    return s->requeued || s->job.queue.idempotent;
+}
+
+static void check_pair(struct trial *t, const struct submission *s, const struct process *a,
+                       const struct process *b)
 {
     if (process_number(a, "OGIVE_ROUND") == process_number(b, "OGIVE_ROUND")) {
         if (process_number(a, "OGIVE_RANK") == process_number(b, "OGIVE_RANK"))
             trial_violation(t, "a run of %s was started twice", a->job);
-    } else if (a->started_ms < process_end_ms(b) && b->started_ms < process_end_ms(a)) {
+    } else if (!has_free_rounds(s) && a->started_ms < process_end_ms(b) &&
+               b->started_ms < process_end_ms(a)) {
         trial_violation(t, "two rounds of %s ran at once", a->job);
     }
 }
@@ -124,7 +132,7 @@ static bool check_task(struct trial *t, const struct submission *s, uint32_t ind
         VEC_EACH (other, &all) {
             bool same = process_number(*p, "OGIVE_ROUND") == process_number(*other, "OGIVE_ROUND");
             if (other < p)
-                check_pair(t, *p, *other);
+                check_pair(t, s, *p, *other);
             earlier += same && other < p;
             struct ending ending = process_ending(*other);
             good += same && ending_is_success(&ending);
@@ -135,7 +143,7 @@ static bool check_task(struct trial *t, const struct submission *s, uint32_t ind
         if (process_end_ms(*p) > t->world->now_ms)
             trial_violation(t, "%s still has a process", s->ticket.id);
     }
-    if (rounds > s->job.retries + 1)
+    if (rounds > s->job.retries + 1 && !has_free_rounds(s))
         trial_violation(t, "%s ran %u times with %u retries", s->ticket.id, rounds, s->job.retries);
     if (all.n && s->exchange->answer.outcome == OUTCOME_REFUSED)
         trial_violation(t, "%s ran though it was refused", s->ticket.id);
@@ -156,7 +164,7 @@ static bool may_be_misjudged(const struct trial *t, const struct submission *s)
     VEC_EACH (loss, &t->losses)
         if (loss->machine == s->scheduler || loss->machine->self.role == ROLE_HOST)
             return true;
-    return s->job.retries;
+    return s->job.retries || has_free_rounds(s);
 }
 
 static void check_submission(struct trial *t, const struct submission *s)

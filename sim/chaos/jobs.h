@@ -9,6 +9,7 @@ struct submission {
     struct ticket ticket;
     struct job job;
     struct exchange *exchange; /* Of the last query that submitted it. */
+    bool requeued;             /* That has been asked for. */
 };
 
 /* Its words, in the trial's arena. See sim/world/runner.h for what they mean. */

@@ -9,9 +9,10 @@
 
 /* They finish in this order. Services and jobs are gone before leases are compared. */
 static const struct workload *const workloads[] = {
-    &faults_workload,  &grants_workload,    &services_workload, &jobs_workload,      &files_workload,
-    &batches_workload, &deadlines_workload, &links_workload,    &evictions_workload, &leases_workload,
-    &drains_workload,  &pauses_workload,    &quotas_workload,   &verdicts_workload,  &views_workload,
+    &faults_workload, &grants_workload,    &services_workload, &jobs_workload,
+    &files_workload,  &queues_workload,    &batches_workload,  &deadlines_workload,
+    &links_workload,  &evictions_workload, &leases_workload,   &drains_workload,
+    &pauses_workload, &quotas_workload,    &verdicts_workload, &views_workload,
 };
 
 #define CALL_EACH(t, hook, ...)                    \

@@ -61,7 +61,7 @@ struct workload {
 
 extern const struct workload batches_workload, deadlines_workload, drains_workload, evictions_workload,
     faults_workload, files_workload, grants_workload, jobs_workload, leases_workload, links_workload,
-    pauses_workload, quotas_workload, services_workload, verdicts_workload, views_workload;
+    pauses_workload, queues_workload, quotas_workload, services_workload, verdicts_workload, views_workload;
 
 static inline bool one_in(struct trial *t, uint64_t n)
 {

@@ -21,7 +21,7 @@ def test_two_hundred_seeds_break_no_guarantee():
         for common in "faults", "leases", "jobs", "verdicts":
             assert report[common] > 10 * seeds, common
         for rare in ("batches", "damages", "deadlines", "drains", "evictions", "pauses", "quotas", "services",
-                     "transfers"):
+                     "dependencies", "requeues", "reservations", "transfers"):
             assert report[rare] > seeds / 10, rare
 
 

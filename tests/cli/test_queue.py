@@ -1,0 +1,128 @@
+"""The queue through real daemons, and `ogive-sim queue`."""
+import os
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from api import Api
+from cluster import Cluster, Host
+from programs import run, until
+
+
+@pytest.fixture(scope="module")
+def shared(tmp_path_factory):
+    made = Cluster(tmp_path_factory.mktemp("queue") / "cluster")
+    try:
+        yield made.start([Host("n1", cores=4, cpu_used=1.1, labels="zone=east")])
+    finally:
+        made.close()
+
+
+@pytest.fixture
+def folder(shared):
+    """One that jobs can reach. Afterwards the host is empty again."""
+    with tempfile.TemporaryDirectory() as path:
+        os.chmod(path, 0o777)
+        yield Path(path)
+        shared.ogive("cancel", "--all")
+        until(lambda: not shared.json("leases")["leases"], "the end of the leases")
+
+
+def submit(cluster, folder, id, script, *options):
+    cluster.ogive("submit", "--id", id, "--workdir", folder, *options, "--", "sh", "-c", script)
+
+
+def job(cluster, id):
+    return cluster.json("jobs", id)["jobs"][0]
+
+
+GATE = "until [ -e go ]; do sleep 0.02; done"
+
+
+def test_two_users_tasks_alternate(shared, folder):
+    api = Api.of(shared)
+    users = {name: api.issue(shared, name, "user") for name in ("ann", "bob")}
+    (folder / "order").touch()
+    (folder / "order").chmod(0o666)  # Each user has an account of their own.
+    shared.ogive("lease", "--id", "all", "--cpu", "3.5")
+    for (name, user), tasks in zip(users.items(), (8, 4)):
+        user.post("submit", {"id": "sweep", "cpu": 3, "array": tasks, "workdir": str(folder),
+                             "command": ["sh", "-c", f"printf {name[0]} >>order; sleep 0.3"]})
+    waiting = until(lambda: (each := users["bob"].get("jobs", id="sweep")["jobs"][0])["reason"] and each, "a reason")
+    assert waiting["waiting"]["first"] == {"id": "sweep", "owner": "ann@local"}
+    assert "job sweep of ann@local is ahead of it" in waiting["reason"]
+    shared.ogive("release", "all")
+    for user in users.values():
+        assert user.get("wait", id="sweep")["state"] == "done"
+    assert (folder / "order").read_text() in ("ababababaaaa", "babababaaaaa")
+
+
+def test_a_large_job_starts_before_small_ones_that_came_later(shared, folder):
+    submit(shared, folder, "early", GATE, "--cpu", "1", "--array", "2")
+    until(lambda: job(shared, "early")["tasks"]["running"] == 2, "the early tasks")
+    submit(shared, folder, "large", "echo large >>order", "--cpu", "3.5")
+    until(lambda: job(shared, "large")["waiting"]["reserved_hosts"] == 1, "the reservation")
+    submit(shared, folder, "late", "echo late >>order", "--cpu", "1", "--priority", "-1")
+    submit(shared, folder, "short", "echo short >>order", "--cpu", "1", "--priority", "-1", "--for", "1m")
+    shared.ogive("wait", "short")
+    assert "1 host reserved for an earlier job; job large of" in until(
+        lambda: (reason := job(shared, "late")["reason"] or "").count("reserved") and reason, "the reason")
+    (folder / "go").touch()
+    shared.ogive("wait", "late")
+    assert (folder / "order").read_text().split() == ["short", "large", "late"]
+
+
+def test_four_cores_run_four_tasks_and_the_smaller_lease_is_shown(shared, folder):
+    submit(shared, folder, "four", GATE, "--cpu", "1", "--array", "5", "--name", "my sweep")
+    until(lambda: job(shared, "four")["tasks"]["running"] == 4, "four tasks")
+    assert [0.9 < cpu < 1 for each in job(shared, "four")["runs"] if (cpu := each["smaller_cpu"])] == [True]
+    listing = shared.ogive("jobs").stdout
+    assert "my sweep" in listing and "a task has a smaller lease" in listing
+    assert shared.json("cancel", "--all") == {"ok": True, "cancelled": 1, "complete": True}
+
+
+def test_what_can_never_run_is_refused_and_what_cannot_now_is_told_to_wait(shared, folder):
+    for options, why in (["--cpu", "5000"], "too small"), (["--label", "zone=eest"], "without the labels"):
+        refusal = shared.ogive("submit", *options, "--", "true", status=3).stderr
+        assert why in refusal and "no known host could ever hold it" in refusal and "--wait" in refusal
+        shared.ogive("submit", *options, "--wait", "1h", "--", "true")
+    assert "add --wait" in shared.ogive("run", "--cpu", "5", "--", "true", status=125).stderr
+    assert "no job typo" in shared.ogive("submit", "--after", "typo", "--", "true", status=2).stderr
+    shared.ogive("cancel", status=2)
+
+
+def test_failed_tasks_are_named_and_requeued_and_a_dependency_follows(shared, folder):
+    submit(shared, folder, "parts", "echo $OGIVE_ARRAY_INDEX >>ran; [ -e fixed ] || [ $OGIVE_ARRAY_INDEX -lt 5 ]",
+           "--array", "1,3,5-9:2%1")
+    submit(shared, folder, "merge", "echo merged >>ran", "--after", "parts")
+    submit(shared, folder, "tidy", "true", "--after-any", "parts")
+    assert "failed tasks: 5,7,9" in shared.ogive("wait", "parts", status=1).stderr
+    assert job(shared, "parts")["failed_tasks"] == [5, 7, 9]
+    assert "dependency failed: job parts failed" in shared.ogive("wait", "merge", status=125).stderr
+    shared.ogive("wait", "tidy")
+    (folder / "fixed").touch()
+    assert shared.json("requeue", "parts", "--failed") == {"ok": True, "id": "parts", "requeued": 3}
+    assert Api.of(shared).post("requeue", {"id": "merge"})["requeued"] == 1
+    shared.ogive("wait", "merge")
+    assert (folder / "ran").read_text().split() == "1 3 5 7 9 5 7 9 merged".split()
+    assert "no task that has failed" in shared.ogive("requeue", "parts", "--failed").stdout
+
+
+def test_a_gateway_refuses_a_share_that_is_no_number(shared):
+    [own] = shared.dir.glob("*/gnaggd.yaml")
+    config = own.with_name("checked.yaml")
+    for share, status in ("2.5", 0), ("0", 2), ("lots", 2):
+        config.write_text(own.read_text() + f"shares:\n  ann@local: {share}\n  b: 3\n")
+        checked = run("gnaggd", "--config", config, "--check", status=status)
+        assert not status or "the share of ann@local" in checked.stderr
+
+
+def test_a_log_is_replayed_with_backfill(tmp_path):
+    jobs = [(0, 100, 3, 100), (1, 10, 4, 10), (2, 10, 1, 200), (3, 10, 1, 20)]  # Submitted, ran, processors, asked.
+    rows = [f"{n} {at} -1 {ran} {size} -1 -1 {size} {asked} -1 1 {n} 1 -1 -1 -1 -1 -1"
+            for n, (at, ran, size, asked) in enumerate(jobs, 1)]
+    log = tmp_path / "log.swf"
+    log.write_bytes("\r\n".join(["\ufeff; MaxProcs: 4", *rows]).encode())
+    assert run("ogive-sim", "queue", log).stdout.split() == ["job,start", "1,0", "2,100", "3,110", "4,3"]
+    assert "needs 4 processors of 3" in run("ogive-sim", "queue", log, "--processors", "3", status=2).stderr
