@@ -100,9 +100,10 @@ static void start_jobs(struct machine_run *m)
     for (struct order_choice choice; m->free && (choice = order_next(&m->order, m->now_ms)).job;) {
         const struct swf_job *job = ((struct logged_job *)choice.job)->swf;
         struct occupant newcomer = {processors_part(job->processors), job->asked_s * SECOND_MS, false};
-        if (job->processors <= m->free && (choice.role == ORDER_FIRST || backfill_admit(&plan, &newcomer))) {
+        bool unbound = choice.role == ORDER_FIRST || choice.overtakes;
+        if (job->processors <= m->free && (unbound || backfill_admit(&plan, &newcomer))) {
             start(m, &choice);
-            if (choice.role == ORDER_FIRST)
+            if (unbound)
                 order_wake(&m->order, m->now_ms);
             continue;
         }

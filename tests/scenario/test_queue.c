@@ -203,6 +203,25 @@ SCENARIO(room_is_kept_for_a_large_job_and_only_what_cannot_delay_it_goes_ahead)
     assert_true(start_of(n1, "long") > start_of(n1, "wide") && start_of(n1, "open") > start_of(n1, "wide"));
 }
 
+SCENARIO(a_few_jobs_overtake_one_that_has_waited_far_longer_than_they_take)
+{
+    struct machine *n1;
+    struct site a = one_worker(*state, 4, &n1);
+    settle_world(*state);
+    assert_done(submit(a, job_for(sized(job_of("early", "sleep 600000"), 2, 0), 601 * SECOND_MS)));
+    assert_done(submit(a, sized(job_of("wide", "sleep 1"), 4, 0)));
+    world_run(*state, 590 * SECOND_MS);
+    submit_as(a, "u", job_for(sized(job_of("long", "sleep 1"), 1, 0), 10 * MINUTE_MS));
+    submit_as(a, "u", job_for(sized(job_of("short", "sleep 15000"), 1, 100), 20 * SECOND_MS));
+    world_run(*state, 5 * MINUTE_MS);
+    size_t before = 0;
+    while (before < n1->processes.n && !text_equal(n1->processes.items[before]->job, "wide"))
+        before++;
+    assert_succeeded(a, "wide");
+    assert_in_range(before, 1 + 32, 1 + 34); /* Searches that were in progress may add to them. */
+    assert_true(start_of(n1, "long") > start_of(n1, "wide"));
+}
+
 SCENARIO(a_job_for_several_hosts_starts_against_small_ones_of_another_scheduler)
 {
     struct machine *n1;
@@ -402,6 +421,7 @@ int main(void)
         scenario(users_of_two_schedulers_take_turns_and_a_gateway_remembers_their_use),
         scenario(priority_orders_a_users_own_jobs_and_nobody_elses),
         scenario(room_is_kept_for_a_large_job_and_only_what_cannot_delay_it_goes_ahead),
+        scenario(a_few_jobs_overtake_one_that_has_waited_far_longer_than_they_take),
         scenario(a_job_for_several_hosts_starts_against_small_ones_of_another_scheduler),
         scenario(a_reservation_goes_with_its_job_or_lapses_with_its_scheduler),
         scenario(a_job_that_no_ending_would_help_holds_nothing_up),

@@ -11,6 +11,11 @@
 #define OUT_OF_TURN_GAP_MS (6 * HOUR_MS)
 #define REFRESH_MS (10 * SECOND_MS)
 
+/* So many jobs may overtake a first that does not fit, if each is this short, and this small a part of its
+ * wait. */
+#define OVERTAKER_MS HOUR_MS
+enum { OVERTAKERS_MAX = 32, WAIT_PER_OVERTAKER = 4 };
+
 enum { OUT_OF_TURN_BURST = 16, WOKEN_MAX = 16 };
 
 /* The agendas here are heaps, with a key in place of a time. A lower tier comes first. Between the first and
@@ -219,7 +224,7 @@ static struct order_choice best(const struct queue_order *o, enum order_role rol
     const struct agenda_entry *top = site->users[role].heap.items;
     struct order_class *c = top_class(OWNER_OF(top->appointment - role, struct order_user, places), role);
     return (struct order_choice){top_job(c), c, role,
-                                 role == ORDER_FIRST && top->at_ms >> STANDING_BITS != TIER_IN_TURN};
+                                 role == ORDER_FIRST && top->at_ms >> STANDING_BITS != TIER_IN_TURN, false};
 }
 
 /* As their tasks end, the users behind a blocked job come to hold less, and would take its place. Then the
@@ -234,7 +239,7 @@ static struct order_choice first(const struct queue_order *o, int64_t now_ms)
         !blocked->jobs.heap.n)
         return choice;
     struct order_class *own = top_class(blocked->user, ORDER_FIRST);
-    return (struct order_choice){top_job(own), own, ORDER_FIRST, false};
+    return (struct order_choice){top_job(own), own, ORDER_FIRST, false, false};
 }
 
 static void catch_up(struct queue_order *o, int64_t now_ms)
@@ -249,14 +254,31 @@ static void catch_up(struct queue_order *o, int64_t now_ms)
         place_user(o, u, now_ms);
 }
 
+/* Minutes more are little to a job that has waited for hours, and hours are much to one that takes minutes.
+ */
+static bool may_overtake(const struct queue_order *o, const struct order_choice *next, int64_t now_ms)
+{
+    const struct order_class *blocked = o->blocked, *c = next->class;
+    if (!c || !blocked->jobs.heap.n || o->overtakers >= OVERTAKERS_MAX)
+        return false;
+    const struct order_job *first = top_job(blocked);
+    return !c->open_ended && c->cores < blocked->cores &&
+           c->length_ms <= LESSER(OVERTAKER_MS, (now_ms - first->since_ms) / WAIT_PER_OVERTAKER) &&
+           (c->user != blocked->user || next->job->priority >= first->priority);
+}
+
 struct order_choice order_next(struct queue_order *o, int64_t now_ms)
 {
     catch_up(o, now_ms);
     struct order_choice choice = first(o, now_ms);
+    if (!o->blocked)
+        return choice;
+    struct order_choice next = best(o, ORDER_BACKFILL, now_ms);
+    next.overtakes = may_overtake(o, &next, now_ms);
     /* A class that is open but empty has its last job being tried. */
-    bool blocked = o->blocked && (!o->blocked->jobs.heap.n ||
-                                  (choice.class == o->blocked && now_ms < o->blocked->refused_until_ms));
-    return blocked ? best(o, ORDER_BACKFILL, now_ms) : choice;
+    bool waits =
+        !o->blocked->jobs.heap.n || (choice.class == o->blocked && now_ms < o->blocked->refused_until_ms);
+    return waits || next.overtakes ? next : choice;
 }
 
 int64_t order_due_ms(const struct queue_order *o)
@@ -268,6 +290,7 @@ void order_started(struct queue_order *o, const struct order_choice *choice, int
 {
     if (o->blocked == choice->class)
         o->blocked = NULL;
+    o->overtakers = choice->role == ORDER_FIRST ? 0 : o->overtakers + choice->overtakes;
     if (choice->out_of_turn)
         bucket_take(&choice->class->user->out_of_turn, now_ms, OUT_OF_TURN_GAP_MS, OUT_OF_TURN_BURST);
     place_user(o, choice->class->user, now_ms);

@@ -19,10 +19,11 @@ struct order_job {
 };
 
 /* One user's jobs that ask the same of hosts, so that a refusal of one holds for them all. The caller owns
- * it, and sets the first two fields before order_open(). */
+ * it, and sets the first three fields before order_open(). */
 struct order_class {
     int64_t length_ms;
     double cores;
+    bool open_ended; /* Then the length is only a guess. */
     struct order_user *user;
     struct agenda jobs;
     int64_t refused_until_ms, aside_until_ms;
@@ -37,6 +38,7 @@ struct queue_order {
     struct agenda timers;              /* Of the classes whose place changes with time. */
     struct order_class *blocked;       /* The one that was first, and found no room; or NULL. */
     uint64_t arrivals, blocked_after;  /* How many users had begun to wait: by now, and by then. */
+    unsigned overtakers;               /* Since a job that was first last started. */
     VEC(struct order_class *) refused; /* Those that order_wake() lets try again. */
     char last_ended[OWNER_SIZE];
     double last_core_ms;
@@ -48,6 +50,7 @@ struct order_choice {
     struct order_class *class;
     enum order_role role;
     bool out_of_turn; /* It is first for having waited long. */
+    bool overtakes;   /* It is so short that it may take the room that is kept for the first. */
 };
 
 void order_open(struct queue_order *o, struct order_class *c, const char *owner, int64_t now_ms);

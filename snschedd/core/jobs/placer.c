@@ -198,14 +198,15 @@ static void place(struct scheduler *s, struct attempt attempt)
     struct job_entry *j = attempt.job;
     const struct job *job = &j->record.job;
     uint32_t index = attempt.index;
-    bool waits = attempt.choice.class, is_first = waits && attempt.choice.role == ORDER_FIRST;
+    bool waits = attempt.choice.class,
+         unbound = waits && (attempt.choice.role == ORDER_FIRST || attempt.choice.overtakes);
     struct lease_order order = {.user = j->record.user,
                                 .request = job->request,
                                 .requires = invocation_requirements(&job->invocation),
                                 .terse = waits,
                                 .terms = {.queued = waits && !job->checks,
                                           .trims = !job->checks && !job->request.timing.deadline_ms,
-                                          .reserved = is_first ? reservation_id(s) : 0},
+                                          .reserved = unbound ? reservation_id(s) : 0},
                                 .hear_terms = hear_terms,
                                 .aged_ms = GREATER(scheduler_wall_ms(s) - job->submitted_wall_ms, 0)};
     TEXT_COPY(order.site, job->site);

@@ -50,7 +50,8 @@ static void join_class(struct scheduler *s, struct job_entry *j)
         qc = alloc_array(1, sizeof *qc);
         *qc = (struct queue_class){
             .order = {.length_ms = first.duration_ms,
-                      .cores = (double)demand_counted_cpu(&first) / 1000 * job->request.count},
+                      .cores = (double)demand_counted_cpu(&first) / 1000 * job->request.count,
+                      .open_ended = job->request.purpose == PURPOSE_OPEN_JOB},
             .key = key,
             .need = need_of(job),
             .plain = !job->checks && !job->request.timing.deadline_ms,

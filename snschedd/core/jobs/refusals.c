@@ -80,7 +80,7 @@ bool refusals_skip(struct scheduler *s, const struct order_choice *choice)
 {
     struct queue_class *qc = (struct queue_class *)choice->class;
     int64_t now_ms = s->node->now_ms;
-    if (choice->role == ORDER_FIRST || !qc->plain)
+    if (choice->role == ORDER_FIRST || choice->overtakes || !qc->plain)
         return false;
     VEC_EACH (known, &s->queue->known) {
         if (now_ms >= known->until_ms || (known->owner[0] && !text_equal(known->owner, qc->owner)) ||
