@@ -26,7 +26,9 @@ static void renew(struct agent *a, const struct entry *lease, int64_t duration_m
     *cpu = may_lose_cpu ? asked : *cpu;
     struct assessment now = capacity_assess(&a->capacity, &wanted, &next, true);
     uint64_t left = now.room.left.of[RESOURCE_CPU];
-    if (capacity_closed(&a->capacity))
+    now.room.left.of[RESOURCE_CPU] = asked;
+    /* More than it had is a new promise, which needs all of its amounts to fit. */
+    if (capacity_closed(&a->capacity) || !amounts_cover(now.room.left, wanted.demand.amounts))
         left = LESSER(left, lease->grant.lease.demand.amounts.of[RESOURCE_CPU]);
     if (left < asked && may_lose_cpu)
         *cpu = left >= demand_least_cpu(&wanted.demand) ? left : 0;
