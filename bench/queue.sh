@@ -15,7 +15,7 @@ ratio() {
 }
 
 # The load is raised or lowered by bringing the submissions closer together or further apart.
-for load in 0.8 0.9 1.1 1; do
+for load in 0.8 0.9 1.1 1.2 1; do
     awk -v load="$load" '!/^;/ && NF { $2 = int($2 / load) } 1' "$OGIVE_DATA/data/requests/kth-sp2-first.swf" >"$work/log.swf"
     easy=$("$score" "$work/log.swf" --method easy)
     ours=$(ogive-sim queue "$work/log.swf" | "$score" "$work/log.swf")

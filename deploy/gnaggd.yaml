@@ -24,3 +24,7 @@ tls:                            # ogive pki issue a/gateway/gw1 --out gnaggd
 
 #http:
 #  listen: 127.0.0.1:7419       # For /metrics and /healthz.
+
+#shares:                        # How a full site is divided between those who queue for it. The rest have 1.
+#  b: 0.5
+#  ada@a: 2

@@ -114,7 +114,7 @@ def test_a_gateway_refuses_a_share_that_is_no_number(shared):
     config = own.with_name("checked.yaml")
     for share, status in ("2.5", 0), ("0", 2), ("lots", 2):
         config.write_text(own.read_text() + f"shares:\n  ann@local: {share}\n  b: 3\n")
-        checked = run("gnaggd", "--config", config, "--check", status=status)
+        checked = run("gnaggd", "--config", config, "--check-config", status=status)
         assert not status or "the share of ann@local" in checked.stderr
 
 

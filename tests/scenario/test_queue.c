@@ -80,6 +80,17 @@ SCENARIO(two_users_take_turns_however_many_tasks_each_has)
     assert_string_equal(started_on(n1).text, "ababababababaaaa");
 }
 
+SCENARIO(short_tasks_take_turns_though_their_times_differ)
+{
+    struct machine *n1;
+    struct site a = one_worker(*state, 1, &n1);
+    settle_world(*state);
+    submit_as(a, "ann", sized(job_of("a", "sleep 200"), 1, 8));
+    submit_as(a, "bob", sized(job_of("b", "sleep 500"), 1, 6));
+    world_run(*state, MINUTE_MS);
+    assert_string_equal(started_on(n1).text, "ababababababaa");
+}
+
 SCENARIO(what_a_user_has_had_counts_after_a_restart)
 {
     struct machine *n1;
@@ -191,14 +202,13 @@ SCENARIO(room_is_kept_for_a_large_job_and_only_what_cannot_delay_it_goes_ahead)
     assert_done(submit(a, sized(job_of("wide", "sleep 1000"), 7.8, 0)));
     assert_done(submit(a, job_for(sized(job_of("long", "sleep 1000"), 1, 0), HOUR_MS)));
     assert_done(submit(a, sized(job_of("open", "sleep 1000"), 1, 0)));
-    assert_done(submit(a, job_for(sized(job_of("short", "sleep 100000"), 1, 50), 2 * MINUTE_MS)));
+    assert_refused(lease(a, "plain", cores(1)), "reserved");
+    assert_done(submit(a, job_for(sized(job_of("short", "sleep 100000"), 1, 50), 3 * MINUTE_MS)));
     world_run(*state, MINUTE_MS);
     assert_contains(tell_job(job_seen(a, "wide")->jobs.rows).text, "room is being kept for it on 1 host");
     assert_contains(tell_job(job_seen(a, "long")->jobs.rows).text, "job wide of u@");
     assert_int_equal(starts_of(n1, "short", 0), 4);
-    world_run(*state, 8 * MINUTE_MS);
-    assert_refused(lease(a, "plain", cores(1)), "reserved");
-    world_run(*state, 2 * MINUTE_MS);
+    world_run(*state, 10 * MINUTE_MS);
     assert_in_range(start_of(n1, "wide") - begin_ms, 590000, 592000);
     assert_true(start_of(n1, "long") > start_of(n1, "wide") && start_of(n1, "open") > start_of(n1, "wide"));
 }
@@ -414,6 +424,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         scenario(two_users_take_turns_however_many_tasks_each_has),
+        scenario(short_tasks_take_turns_though_their_times_differ),
         scenario(what_a_user_has_had_counts_after_a_restart),
         scenario(memory_counts_when_it_is_what_a_job_takes_most_of),
         scenario(shares_divide_a_full_site),

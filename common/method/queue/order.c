@@ -9,6 +9,8 @@
 #define LONG_WAIT_MS DAY_MS
 /* Waiting puts only so many of a user's jobs first, or a long backlog would override the shares. */
 #define OUT_OF_TURN_GAP_MS (6 * HOUR_MS)
+/* The times of short tasks differ by this much in core time for no reason of their users. */
+#define NOISE_CORE_MS (5 * SECOND_MS)
 #define REFRESH_MS (10 * SECOND_MS)
 
 /* So many jobs may overtake a first that does not fit, if each is this short, and this small a part of its
@@ -99,7 +101,7 @@ static int64_t user_key(const struct queue_order *o, const struct order_user *u,
     double standing = share_standing(u->account, now_ms);
     /* Users who are level within half a task take strict turns. */
     if (text_equal(o->last_ended, u->account->who))
-        standing += o->last_core_ms / 2 / u->account->share;
+        standing += fmax(o->last_core_ms / 2, o->has_shares ? 0 : NOISE_CORE_MS) / u->account->share;
     return tier << STANDING_BITS | (int64_t)fmin(standing, ldexp(1, STANDING_BITS - 1));
 }
 

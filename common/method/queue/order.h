@@ -40,6 +40,7 @@ struct queue_order {
     uint64_t arrivals, blocked_after;  /* How many users had begun to wait: by now, and by then. */
     unsigned overtakers;               /* Since a job that was first last started. */
     VEC(struct order_class *) refused; /* Those that order_wake() lets try again. */
+    bool has_shares;                   /* Some may differ from 1. */
     char last_ended[OWNER_SIZE];
     double last_core_ms;
     int64_t refreshed_ms;

@@ -43,6 +43,7 @@ void standings_hear(struct scheduler *s, const char *owner, const char *site, co
     if (q->shares_site[0] && !followed && !(stated && text_equal(site, s->node->settings.self.site)))
         return;
     TEXT_COPY(q->shares_site, stated ? site : "");
+    q->order.has_shares = stated;
     struct share_account *user = shares_account(&q->order.shares, owner, s->node->now_ms);
     double user_share = stated ? terms->user_share : 1, site_share = stated ? terms->site_share : 1;
     if (user->share == user_share && user->site->share == site_share)
