@@ -20,7 +20,7 @@ void arena_lend(struct arena *a, max_align_t *memory, size_t bytes)
         memcpy(memory, &(struct arena_block){.size = bytes - sizeof *a->last, .lent = true}, sizeof *a->last);
 }
 
-void *arena_try(struct arena *a, size_t bytes)
+void *arena_try_raw(struct arena *a, size_t bytes)
 {
     if (a->limit && (bytes > a->limit || a->used + bytes > a->limit))
         return NULL;
@@ -34,7 +34,15 @@ void *arena_try(struct arena *a, size_t bytes)
     char *memory = a->last->bytes + a->last->used;
     a->last->used += bytes;
     a->used += bytes;
-    return memset(memory, 0, bytes);
+    /* Text that is copied in ends in a NUL. */
+    memset(memory + bytes - alignof(max_align_t), 0, alignof(max_align_t));
+    return memory;
+}
+
+void *arena_try(struct arena *a, size_t bytes)
+{
+    void *memory = arena_try_raw(a, bytes);
+    return memory ? memset(memory, 0, bytes) : NULL;
 }
 
 void *arena_array(struct arena *a, size_t count, size_t size)
@@ -48,7 +56,9 @@ void *arena_array(struct arena *a, size_t count, size_t size)
 
 void *arena_copy(struct arena *a, const void *from, size_t bytes)
 {
-    void *copy = arena_array(a, bytes, 1);
+    void *copy = arena_try_raw(a, bytes);
+    if (!copy)
+        abort();
     return bytes ? memcpy(copy, from, bytes) : copy;
 }
 

@@ -13,6 +13,8 @@ struct arena {
 void arena_lend(struct arena *a, max_align_t *memory, size_t bytes);
 /* Zeroed. NULL only when it would pass the limit. */
 void *arena_try(struct arena *a, size_t bytes);
+/* The same for memory that the caller fills. */
+void *arena_try_raw(struct arena *a, size_t bytes);
 /* For an arena without a limit. */
 void *arena_array(struct arena *a, size_t count, size_t size) __attribute__((returns_nonnull));
 void *arena_copy(struct arena *a, const void *from, size_t bytes) __attribute__((returns_nonnull));

@@ -171,7 +171,7 @@ DECODER(bytes)
     const ProtobufCBinaryData *data = theirs;
     if (!data->len)
         return 0;
-    uint8_t *copy = arena_try(arena, data->len);
+    uint8_t *copy = arena_try_raw(arena, data->len);
     if (!copy || data->len > f->limit)
         return error_set(err, "%zu bytes are too many", data->len);
     *(struct bytes *)ours = (struct bytes){memcpy(copy, data->data, data->len), data->len};

@@ -36,7 +36,7 @@ void wire_encode_record(const struct record *r, struct buf *out)
 
 static void *scratch_take(void *arena, size_t bytes)
 {
-    return arena_try(arena, bytes);
+    return arena_try_raw(arena, bytes);
 }
 
 static void scratch_leave(void *arena, void *memory)

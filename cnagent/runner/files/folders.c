@@ -67,17 +67,45 @@ int blob_folder_open_outbox(struct blob_folder *f, const struct run_plan *plan,
                : 0;
 }
 
+static void *read_blob(void *reading)
+{
+    struct blob_reading *r = reading;
+    SCOPED_FD int fd = openat(r->folder, blob_ref_format(&r->ref).text, O_RDONLY | O_CLOEXEC);
+    buf_truncate(&r->packed, 0);
+    if (fd < 0 || read_whole(fd, &r->packed) < 0) {
+        r->result = errno == ENOENT ? BLOB_ABSENT : BLOB_UNREADABLE;
+        error_format(&r->why, "cannot read from the host's cache: %s", strerror(errno));
+    } else {
+        r->result =
+            blob_open(&r->ref, bytes_of(&r->packed), &r->content, &r->why) < 0 ? BLOB_DAMAGED : BLOB_READ;
+    }
+    return NULL;
+}
+
 static int get(void *context, const struct blob_ref *refs, size_t n, struct buf *content, struct error *err)
 {
-    (void)n;
     struct blob_folder *f = context;
-    SCOPED(buf_free) struct buf packed = {0};
-    SCOPED_FD int fd = openat(f->fd, blob_ref_format(refs).text, O_RDONLY | O_CLOEXEC);
-    f->lacks_blob = fd < 0 && errno == ENOENT;
-    if (fd < 0 || read_whole(fd, &packed) < 0)
-        return error_set(err, "cannot read from the host's cache: %s", strerror(errno));
-    f->lacks_blob = f->damaged = blob_open(refs, bytes_of(&packed), content, err) < 0;
-    return f->damaged ? -1 : 0;
+    struct blob_reading *r = &f->ahead;
+    if (f->reads_ahead)
+        pthread_join(f->thread, NULL);
+    if (!f->reads_ahead || memcmp(&r->ref, refs, sizeof *refs) != 0) {
+        r->folder = f->fd;
+        r->ref = refs[0];
+        read_blob(r);
+    }
+    f->reads_ahead = false;
+    f->damaged = r->result == BLOB_DAMAGED;
+    f->lacks_blob = f->damaged || r->result == BLOB_ABSENT;
+    if (r->result != BLOB_READ)
+        return error_set(err, "%s", r->why.text);
+    struct buf spare = *content;
+    *content = r->content;
+    r->content = spare;
+    if (n > 1) {
+        r->ref = refs[1];
+        f->reads_ahead = pthread_create(&f->thread, NULL, read_blob, r) == 0;
+    }
+    return 0;
 }
 
 struct blob_source blob_folder_source(struct blob_folder *f)
@@ -114,4 +142,12 @@ void blob_folder_clear(const struct blob_folder *f)
     for (const struct dirent *entry; (entry = readdir(dir));)
         unlinkat(f->fd, entry->d_name, 0);
     closedir(dir);
+}
+
+void blob_folder_close(struct blob_folder *f)
+{
+    if (f->reads_ahead)
+        pthread_join(f->thread, NULL);
+    buf_free(&f->ahead.packed);
+    buf_free(&f->ahead.content);
 }

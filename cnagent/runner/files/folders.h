@@ -2,11 +2,25 @@
  * run's outbox. They stay open, as the job's user cannot reach them by their paths. */
 #pragma once
 
+#include <pthread.h>
+
 #include "cnagent/runner/job/account.h"
 #include "common/tree/blob.h"
 
+/* A blob that is being read and verified. */
+struct blob_reading {
+    int folder;
+    struct blob_ref ref;
+    struct buf packed, content;
+    enum { BLOB_READ, BLOB_UNREADABLE, BLOB_ABSENT, BLOB_DAMAGED } result;
+    struct error why;
+};
+
 struct blob_folder {
     int fd;
+    struct blob_reading ahead; /* Another thread has it while the blob before it is written out. */
+    pthread_t thread;
+    bool reads_ahead;
     bool lacks_blob, damaged; /* Why a blob could not be read. */
 };
 
@@ -17,6 +31,7 @@ int blob_folder_open_outbox(struct blob_folder *f, const struct run_plan *plan,
 struct blob_source blob_folder_source(struct blob_folder *f);
 struct blob_sink blob_folder_sink(struct blob_folder *f);
 void blob_folder_clear(const struct blob_folder *f);
+void blob_folder_close(struct blob_folder *f);
 
 /* What files may take of the disk that a folder is on. */
 uint64_t folder_room(int fd);

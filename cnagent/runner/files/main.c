@@ -148,6 +148,7 @@ int main(int argc, char **argv)
     static struct helper h;
     struct error err;
     h.report.worked = run_task(&h, task, argv[2], &err) == 0;
+    blob_folder_close(&h.blobs);
     h.report.lacks_blob = h.blobs.lacks_blob;
     h.report.damaged = h.blobs.damaged;
     if (!h.report.worked)

@@ -10,6 +10,7 @@ enum {
     UNREAD_MS = 30000, /* How long a peer may leave data unread, or unacknowledged. */
     QUEUE_MAX = 32 << 20,
     RECORD_BYTES = 16 << 10,
+    RECORD_OVERHEAD = 32,
     READ_BYTES = 64 << 10,
 };
 
@@ -136,13 +137,21 @@ void channel_end(struct channel *c, const char *why)
 
 /* Sending. */
 
+static int encrypt_frames(struct channel *c, struct bytes frames, struct error *err)
+{
+    if (!frames.size)
+        return 0;
+    buf_reserve(&c->records, frames.size + (frames.size / RECORD_BYTES + 1) * RECORD_OVERHEAD);
+    openssl_forget();
+    int result = SSL_write(c->session->ssl, frames.data, (int)frames.size);
+    return result > 0 ? 0 : tls_session_explain(c->session, result, err);
+}
+
 static int encrypt_queued(struct channel *c, struct error *err)
 {
     SSL *ssl = c->session->ssl;
-    openssl_forget();
-    int result = c->queued.size ? SSL_write(ssl, c->queued.data, (int)c->queued.size) : 1;
-    if (result <= 0)
-        return tls_session_explain(c->session, result, err);
+    if (encrypt_frames(c, bytes_of(&c->queued), err) < 0)
+        return -1;
     buf_free(&c->queued);
     if (c->state == CHANNEL_ENDING && SSL_is_init_finished(ssl))
         SSL_shutdown(ssl);
@@ -201,19 +210,31 @@ void channel_abort(struct channel *c, const char *why)
     close_now(c, why);
 }
 
+/* A large frame gains nothing from waiting for others, and would only be copied once more. */
+static void send_at_once(struct channel *c, struct bytes frames)
+{
+    struct error err;
+    if (encrypt_queued(c, &err) < 0 || encrypt_frames(c, frames, &err) < 0)
+        close_now(c, err.text);
+    flush(c);
+}
+
 void channel_send(struct channel *c, const void *frames, size_t size)
 {
     if (c->state != CHANNEL_OPEN)
         return;
-    if (c->queued.size + c->flying.size + size > QUEUE_MAX) {
+    if (c->queued.size + c->records.size + c->flying.size + size > QUEUE_MAX) {
         struct phrase why = phrase_of("it has left %s unread", format_bytes(QUEUE_MAX).text);
         log_limited(&c->shell->peer_lines, LOG_LEVEL_WARNING, "dropped %s: %s", channel_describe(c).text,
                     why.text);
         close_now(c, why.text);
         return;
     }
-    buf_append(&c->queued, frames, size);
     set_unsettled(c, true);
+    if (c->session && size >= READ_BYTES)
+        send_at_once(c, (struct bytes){frames, size});
+    else
+        buf_append(&c->queued, frames, size);
 }
 
 void channels_settle(struct shell *sh)
@@ -253,6 +274,16 @@ static void refuse_frame(struct channel *c, struct bytes stream, const struct er
     channel_end(c, why);
 }
 
+/* Makes room for all of the frame at once, if its sender is known. */
+static void keep_start(struct channel *c, struct bytes start)
+{
+    size_t length = 0;
+    for (size_t i = 0; c->heard && start.size >= FRAME_HEADER && i < FRAME_HEADER; i++)
+        length = length << 8 | start.data[i];
+    buf_reserve(&c->in, LESSER(length, FRAME_MAX) + RECORD_BYTES);
+    buf_append(&c->in, start.data, start.size);
+}
+
 static void take_frames(struct channel *c, const char *data, size_t size)
 {
     struct bytes stream = {(const uint8_t *)data, size}, body;
@@ -273,7 +304,7 @@ static void take_frames(struct channel *c, const char *data, size_t size)
     else if (c->in.size)
         buf_drop_front(&c->in, c->in.size - stream.size);
     else
-        buf_append(&c->in, stream.data, stream.size);
+        keep_start(c, stream);
 }
 
 static void start_session(struct channel *c)

@@ -303,7 +303,7 @@ static void prepare_process(const struct daemon *d)
     mallopt(M_ARENA_MAX, d->form.role == ROLE_HOST ? 1 : 2);
     /* Fixed, so that what a regrouping or a long listing needed goes back to the system. */
     mallopt(M_MMAP_THRESHOLD, 1 << 20);
-    mallopt(M_TRIM_THRESHOLD, 1 << 20);
+    mallopt(M_TRIM_THRESHOLD, d->form.role == ROLE_HOST ? 1 << 20 : 8 << 20);
     mallopt(M_MXFAST, 0); /* Fast bins would be merged anew for each TLS record's buffer. */
 }
 
