@@ -284,6 +284,10 @@ paths:
         - $ref: "#/components/parameters/timeout"
       responses:
         "200": {$ref: "#/components/responses/Output"}
+        "206":
+          description: The same, but some of the output could not be kept
+          headers:
+            Ogive-Output-Lost: {schema: {type: integer}, description: The bytes that are missing}
         default: {$ref: "#/components/responses/Failure"}
   /v1/cancel:
     post:
