@@ -5,6 +5,7 @@
 #include "cnagent/runner/runner.h"
 #include "cnagent/source/source.h"
 #include "common/daemon/shell/daemon.h"
+#include "common/os/times.h"
 #include "common/os/volume.h"
 
 /* Ties the core to the machine: samples come from the source, and orders go to the runner. */
@@ -80,6 +81,7 @@ static void take_sample(uv_timer_t *timer)
     struct sampler *s = timer->data;
     struct sample sample = {0};
     s->kind->sample(s->source, s->shell->node, &sample);
+    sample.change = clock_change_near(sample.wall_ms);
     sample.runs = runner_uses(s->runner, &sample.n_runs);
     sample.owner = owner_gauge_read(&s->owner_gauge);
     shell_step(s->shell, (struct event){.kind = EVENT_INPUT, .input = &sample});

@@ -1,7 +1,11 @@
 #include "sim/replay.h"
 
+#include <math.h>
+
 #include "common/base/alloc.h"
 #include "common/base/map.h"
+#include "common/method/quote/total.h"
+#include "common/os/times.h"
 
 static void assign_sites(struct replay *r)
 {
@@ -42,7 +46,7 @@ void replay_destroy(struct replay *r)
 
 static struct quote_host host_before(const struct trace *t, const struct trace_node *node, int64_t slot)
 {
-    struct quote_host host = {.size = node->size};
+    struct quote_host host = {.size = node->size, .change = clock_change_near(slot * t->slot_s * SECOND_MS)};
     EACH_RESOURCE (r) {
         host.past[r] =
             series_slice(trace_series(t, node, r), slot - HISTORY_MS / SECOND_MS / t->slot_s, slot);
@@ -79,4 +83,22 @@ struct quote replay_quote(const struct replay *r, size_t host, const struct quot
 {
     const struct replay_host *h = &r->hosts[host];
     return quoter_quote(h->quoter, &h->host, h->errors, terms);
+}
+
+uint64_t replay_quote_pool(const struct replay *r, enum resource resource, const struct quote_terms *terms)
+{
+    SCOPED(total_free) struct total total = {0};
+    struct quote_host pool = {0};
+    for (const struct replay_host *h = r->hosts; h < r->hosts + r->trace->n_nodes; h++) {
+        if (isnan(series_at(h->host.past[resource], r->slot - 1)))
+            continue;
+        total_add(&total, h->host.past[resource]);
+        pool.size = amounts_add(pool.size, h->host.size);
+        pool.change = h->host.change;
+    }
+    pool.past[resource] = total.series;
+    struct quoter *quoter = quoter_create(r->options.method);
+    uint64_t mean = total.series.n ? quoter_mean(quoter, &pool, resource, terms) : 0;
+    quoter_destroy(quoter);
+    return mean;
 }

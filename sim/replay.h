@@ -35,4 +35,6 @@ void replay_destroy(struct replay *r);
 /* Shows each host the slots that have ended by `time_s`, and the errors as of the last whole hour. The result
  * depends on no later slot, and on no earlier call. */
 void replay_seek(struct replay *r, int64_t time_s);
+/* The mean that the hosts which are up will have free together. */
+uint64_t replay_quote_pool(const struct replay *r, enum resource resource, const struct quote_terms *terms);
 struct quote replay_quote(const struct replay *r, size_t host, const struct quote_terms *terms);

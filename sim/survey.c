@@ -38,8 +38,10 @@ static int check_options(const struct survey *s, struct error *err)
     if (s->duration_ms > 7 * DAY_MS)
         return error_set(err, "--for is %s, but quotes reach 7d at most",
                          format_duration(s->duration_ms).text);
-    if (s->from_ms % SECOND_MS || s->every_ms % SECOND_MS)
-        return error_set(err, "--from and --every must be whole seconds");
+    if (s->lead_ms > 7 * DAY_MS)
+        return error_set(err, "--lead is %s, but quotes start within 7d", format_duration(s->lead_ms).text);
+    if (s->from_ms % SECOND_MS || s->every_ms % SECOND_MS || s->lead_ms % SECOND_MS)
+        return error_set(err, "--from, --every and --lead must be whole seconds");
     return 0;
 }
 
@@ -67,7 +69,8 @@ bool survey_has(const struct survey *s, enum resource r)
 
 struct quote_terms survey_terms(const struct survey *s)
 {
-    return (struct quote_terms){.duration_ms = s->duration_ms, .confidence = s->confidence};
+    return (struct quote_terms){
+        .lead_ms = s->lead_ms, .duration_ms = s->duration_ms, .confidence = s->confidence};
 }
 
 void survey_run(const struct survey *s, const struct quote_terms *terms, size_t n_terms, survey_fn *visit,
@@ -80,7 +83,7 @@ void survey_run(const struct survey *s, const struct quote_terms *terms, size_t 
     for (int64_t i = 0; i < times && !ferror(stdout); i++) {
         if (watched)
             fprintf(stderr, "quoting: %3d%%\r", (int)(100 * i / times));
-        replay_seek(r, s->first_s + i * every_s);
+        replay_seek(r, GREATER(s->first_s + i * every_s - s->lead_ms / SECOND_MS, 0));
         if (watched) /* The visit may print to the same terminal. */
             fputs("\033[K", stderr);
         visit(context, r, s->first_s + i * every_s);

@@ -8,6 +8,7 @@ struct survey {
     const char *folder;
     double availability, confidence;
     int64_t duration_ms, from_ms, every_ms;
+    int64_t lead_ms; /* Each visit is shown only what was known so long before its time. */
     struct replay_options replay;
     struct option options[9];
 

@@ -52,7 +52,7 @@ static int fetch(struct client *c, struct export *x)
     warn_unreachable(&x->hosts);
     if (x->from_s >= x->to_s)
         return client_fail(c, STATUS_FAILED, "no host has a finished slot of history to export");
-    if (x->to_s - x->from_s > 4 * HISTORY_MS / SECOND_MS)
+    if (x->to_s - x->from_s > 2 * HISTORY_MS / SECOND_MS)
         return client_fail(
             c, STATUS_FAILED,
             "the hosts' histories are %s apart, as when some replay a trace; export one --site at a time",

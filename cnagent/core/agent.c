@@ -214,6 +214,9 @@ static void on_sample(void *core, const void *input)
     weight_ms = GREATER(LESSER(weight_ms, 3 * a->host.settings.sample_ms), 1);
     a->host.sampled_at = agent_now(a);
     a->host.timeline.skew_ms = s->wall_ms - agent_now(a);
+    a->host.timeline.change =
+        (struct clock_change){s->change.at_s - a->host.timeline.skew_ms / SECOND_MS, s->change.by_s};
+    bool out_of_reach = timeline_is_out_of_reach(&a->host.timeline, a->reporter.gateway, agent_now(a));
     owner_sample(&a->host, &s->owner);
 
     /* History leaves out all that jobs use, as none of it will be there once they have ended. */
@@ -234,7 +237,7 @@ static void on_sample(void *core, const void *input)
             continue;
         }
         a->host.measured |= r == RESOURCE_CPU || r == RESOURCE_MEMORY;
-        bool taken = r == RESOURCE_CPU && owner_has_machine(&a->host);
+        bool taken = r == RESOURCE_CPU && (out_of_reach || owner_has_machine(&a->host));
         accumulator_add(&a->host.timeline.open, r, taken ? 0 : (double)lasting.of[r], weight_ms);
     }
     gpus_sample(&a->gpus, s->gpus, weight_ms);

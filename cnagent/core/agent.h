@@ -102,6 +102,7 @@ struct sample {
     const struct run_use *runs;
     size_t n_runs;
     struct owner_signs owner;
+    struct clock_change change;     /* On the wall clock. */
     bool recorded;                  /* It is from a trace, so no holder's use is in it. */
     const struct hardware *fitted;  /* Watts that were measured, or NULL. */
     const struct gpu_reading *gpus; /* One for each that was found, or NULL. */

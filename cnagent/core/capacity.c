@@ -105,8 +105,10 @@ void capacity_describe_closure(const struct capacity *cap, struct headroom *out)
 
 struct quote_host capacity_quote_host(const struct capacity *cap)
 {
-    struct quote_host host = {
-        .size = cap->host->total, .now = cap->host->background, .site_edition = cap->site_editions + 1};
+    struct quote_host host = {.size = cap->host->total,
+                              .now = cap->host->background,
+                              .change = cap->host->timeline.change,
+                              .site_edition = cap->site_editions + 1};
     EACH_RESOURCE (r)
         host.past[r] = history_series(&cap->host->timeline.history, r);
     return host;

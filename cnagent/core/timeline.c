@@ -1,5 +1,7 @@
 #include "cnagent/core/timeline.h"
 
+#include "common/method/quote/absence.h"
+
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
@@ -139,6 +141,39 @@ void timeline_forget_old_gpus(struct timeline *t, const struct saved *saved, int
     }
 }
 
+/* For a time in which the machine is known to have been off or asleep. The first time, that is left as a gap,
+ * so that one night's repairs do not cost the next days' quotes. */
+static void note_away(struct timeline *t, int64_t from_at, int64_t to_at)
+{
+    struct history *h = &t->history;
+    int64_t first = from_at / timeline_slot_ms(t), last = to_at / timeline_slot_ms(t);
+    struct series before = series_slice(history_series(h, RESOURCE_CPU), 0, first);
+    if (to_at - from_at < ABSENCE_SHORTEST_MS || to_at - from_at > ABSENCE_LONGEST_MS ||
+        !absence_is_usual(before, (first + last) / 2))
+        return;
+    history_mark_away(h, first, last);
+    for (int64_t chunk = first / CHUNK_SLOTS; chunk * CHUNK_SLOTS < last; chunk++)
+        save_chunk(t, NULL, h, chunk);
+}
+
+bool timeline_is_out_of_reach(struct timeline *t, bool connected, int64_t now_at)
+{
+    bool for_long = t->cut_off_at && now_at - t->cut_off_at >= ABSENCE_SHORTEST_MS;
+    if (connected && for_long) {
+        t->last_cut_off_at = t->cut_off_at;
+        t->last_back_at = now_at;
+    }
+    t->cut_off_at = connected ? 0 : t->cut_off_at ? t->cut_off_at : now_at;
+    if (connected || !for_long)
+        return false;
+    int64_t since_last_ms = now_at - t->last_cut_off_at;
+    struct series before =
+        series_slice(history_series(&t->history, RESOURCE_CPU), 0, t->cut_off_at / timeline_slot_ms(t));
+    return (t->last_back_at && since_last_ms < 2 * RECENT_MS &&
+            since_last_ms % DAY_MS < t->last_back_at - t->last_cut_off_at) ||
+           absence_is_usual(before, now_at / timeline_slot_ms(t));
+}
+
 void timeline_start(struct timeline *t, uint32_t slot_s, const struct boot *boot, int64_t now_ms,
                     struct journal *journal)
 {
@@ -147,6 +182,9 @@ void timeline_start(struct timeline *t, uint32_t slot_s, const struct boot *boot
     t->offset_ms = now_at - now_ms;
     t->skew_ms = boot->wall_ms - now_at;
     t->history = timeline_load(t, boot->saved, NULL, slot_s, now_at);
+    /* The time since the machine came up is only missing data, as is any for which the agent alone was
+     * stopped. */
+    note_away(t, now_at - t->skipped_ms, now_at - now_ms);
     count_observed(t);
     timeline_save_clock(t, now_at);
 }
@@ -182,7 +220,9 @@ void timeline_push(struct timeline *t, const char *gpu, struct history *h, struc
 
 void timeline_close(struct timeline *t, int64_t now_at)
 {
+    int64_t due_at = timeline_boundary_at(t);
     timeline_push(t, NULL, &t->history, &t->open, now_at);
+    note_away(t, due_at, now_at);
     count_observed(t);
     timeline_save_clock(t, now_at);
 }

@@ -17,10 +17,13 @@ struct timeline {
     struct accumulator open;
     struct journal *journal;
     uint64_t boot_id;
-    int64_t offset_ms;   /* The timeline less the boot clock. */
-    int64_t skew_ms;     /* The wall clock less the timeline. */
-    int64_t skipped_ms;  /* How far it jumped over a reboot just before this start, or 0. */
-    int64_t observed_ms; /* History that is not a gap. */
+    int64_t offset_ms;                     /* The timeline less the boot clock. */
+    int64_t skew_ms;                       /* The wall clock less the timeline. */
+    int64_t skipped_ms;                    /* How far it jumped over a reboot just before this start, or 0. */
+    struct clock_change change;            /* The one that is nearest, on the timeline. */
+    int64_t cut_off_at;                    /* Since when it has had no gateway, or 0. */
+    int64_t last_cut_off_at, last_back_at; /* The last time that that went on for long. */
+    int64_t observed_ms;                   /* History that is not a gap. */
 };
 
 /* Takes up the stored timeline and slots, at whatever length they were stored. */
@@ -33,6 +36,9 @@ int64_t timeline_slot_ms(const struct timeline *t);
 int64_t timeline_boundary_at(const struct timeline *t);
 /* Closes the open slot, and any that have passed since. */
 void timeline_close(struct timeline *t, int64_t now_at);
+/* Call it with each sample. Returns whether the host has been without a gateway for some time, as it is in
+ * the habit of being at this hour. Nothing is then free, since nobody could use it. */
+bool timeline_is_out_of_reach(struct timeline *t, bool connected, int64_t now_at);
 /* Slots to add to the timeline's to get the wall clock's. */
 int64_t timeline_skew_slots(const struct timeline *t);
 void timeline_save_clock(struct timeline *t, int64_t now_at);

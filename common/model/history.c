@@ -10,14 +10,9 @@ static size_t kept_slots(const struct history *h)
     return (size_t)(HISTORY_MS / SECOND_MS / h->slot_s);
 }
 
-/* The arrays hold the slots [end - n, end), where n is at least kept_slots(). The slack above that makes
- * dropping old slots rare. */
 struct history history_start(uint32_t slot_s, int64_t end)
 {
-    struct history h = {.slot_s = slot_s, .end = end};
-    h.n = kept_slots(&h);
-    h.capacity = h.n + h.n / 16 + 1;
-    return h;
+    return (struct history){.slot_s = slot_s, .end = end};
 }
 
 void history_free(struct history *h)
@@ -47,8 +42,33 @@ static void make_gaps(float *values, size_t n)
         values[i] = NAN;
 }
 
+/* The arrays hold the slots [end - n, end), and then gaps. This moves them to hold [first, end), with some
+ * room to grow so that it is seldom needed. */
+static void reshape(struct history *h, int64_t first, int64_t end)
+{
+    size_t n = (size_t)(end - first), capacity = n + n / 16 + 64;
+    EACH_RESOURCE (r) {
+        if (!h->free[r])
+            continue;
+        struct series staying =
+            series_slice((struct series){h->free[r], h->n, h->end, h->slot_s}, first, end);
+        float *values = alloc_array(capacity, sizeof *values);
+        make_gaps(values, capacity);
+        if (staying.n)
+            memcpy(values + (staying.end - (int64_t)staying.n - first), staying.free,
+                   staying.n * sizeof *values);
+        free(h->free[r]);
+        h->free[r] = values;
+    }
+    h->n = n;
+    h->capacity = capacity;
+    h->end = end;
+}
+
 static float *slot_of(struct history *h, enum resource r, int64_t slot)
 {
+    if (slot < h->end - (int64_t)h->n)
+        reshape(h, slot, h->end);
     if (!h->free[r]) {
         h->free[r] = alloc_array(h->capacity, sizeof(float));
         make_gaps(h->free[r], h->capacity);
@@ -60,20 +80,13 @@ void history_skip_to(struct history *h, int64_t end)
 {
     if (end <= h->end)
         return;
-    size_t added = (size_t)(end - h->end);
-    h->end = end;
-    if (h->n + added <= h->capacity) {
-        h->n += added;
+    size_t n = h->n ? h->n + (size_t)(end - h->end) : 0;
+    if (n > h->capacity) {
+        reshape(h, end - (int64_t)LESSER(n, kept_slots(h)), end);
         return;
     }
-    size_t staying = less_or_zero(kept_slots(h), added);
-    EACH_RESOURCE (r) {
-        if (!h->free[r])
-            continue;
-        memmove(h->free[r], h->free[r] + h->n - staying, staying * sizeof(float));
-        make_gaps(h->free[r] + staying, h->capacity - staying);
-    }
-    h->n = kept_slots(h);
+    h->n = n;
+    h->end = end;
 }
 
 void history_push(struct history *h, const float free[RESOURCE_COUNT])
@@ -154,4 +167,13 @@ struct history history_join(const struct slots *parts, size_t n)
     for (size_t i = 0; i < n; i++)
         history_fill(&h, &parts[i]);
     return h;
+}
+
+void history_mark_away(struct history *h, int64_t first, int64_t last)
+{
+    EACH_RESOURCE (r)
+        for (int64_t slot = GREATER(first, history_horizon(h)); h->free[r] && slot < LESSER(last, h->end);
+             slot++)
+            if (isnan(*slot_of(h, r, slot)))
+                *slot_of(h, r, slot) = 0;
 }

@@ -1,4 +1,4 @@
-/* history.h: a host's last eight days of slots. */
+/* history.h: a host's last five weeks of slots. */
 #pragma once
 
 #include "common/model/resource.h"
@@ -42,6 +42,8 @@ void history_skip_to(struct history *h, int64_t end);
 /* Fills gaps from slots of any length, and never changes what was measured. A slot is filled only when
  * all of it is known. Returns how many slots gained a value. */
 size_t history_fill(struct history *h, const struct slots *from);
+/* Has nothing free in the gaps among the slots [first, last). */
+void history_mark_away(struct history *h, int64_t first, int64_t last);
 /* A view of [first, last), cut to what is kept. It borrows `tracks` and the history. */
 struct slots history_view(const struct history *h, int64_t first, int64_t last,
                           struct track tracks[RESOURCE_COUNT]);

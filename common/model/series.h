@@ -3,7 +3,14 @@
 
 #include "common/base/base.h"
 
-#define HISTORY_MS (8 * DAY_MS)
+#define HISTORY_MS (35 * DAY_MS)
+/* The part of it that says how a host is now. The rest only tells its weekdays apart. */
+#define RECENT_MS (8 * DAY_MS)
+
+/* Local time jumps forward by `by_s` at the second `at_s`, which may be still to come. Zero is no change. */
+struct clock_change {
+    int64_t at_s, by_s;
+};
 
 /* Slot s covers the seconds [s * slot_s, (s + 1) * slot_s), so it also gives the time of day. */
 struct series {

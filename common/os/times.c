@@ -126,3 +126,24 @@ struct phrase format_time(int64_t wall_ms, int64_t now_wall_ms)
         strftime(out.text, sizeof out.text, "%Y-%m-%d %H:%M", &then);
     return out;
 }
+
+static long offset_at(time_t at_s)
+{
+    struct tm local = {0};
+    localtime_r(&at_s, &local);
+    return local.tm_gmtoff;
+}
+
+struct clock_change clock_change_near(int64_t wall_ms)
+{
+    time_t before_s = (wall_ms - HISTORY_MS) / SECOND_MS, after_s = (wall_ms + RECENT_MS) / SECOND_MS;
+    long old = offset_at(before_s), new = offset_at(after_s);
+    while (old != new &&after_s - before_s > 1) {
+        time_t middle_s = (before_s + after_s) / 2;
+        if (offset_at(middle_s) == old)
+            before_s = middle_s;
+        else
+            after_s = middle_s;
+    }
+    return (struct clock_change){old != new ? after_s : 0, new - old};
+}

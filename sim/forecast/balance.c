@@ -60,7 +60,7 @@ static void observe(const struct trace *t, struct member *m, int64_t slot, int64
 {
     struct series past[EXPECTED_RESOURCES];
     for (enum resource r = RESOURCE_CPU; r <= RESOURCE_MEMORY; r++) {
-        past[r] = series_slice(trace_series(t, m->node, r), slot - HISTORY_MS / SECOND_MS / t->slot_s, slot);
+        past[r] = series_slice(trace_series(t, m->node, r), slot - RECENT_MS / SECOND_MS / t->slot_s, slot);
         m->now.of[r] = amount_from_slot(series_at(past[r], slot - 1));
     }
     if (m->foreseen_ms && now_ms - m->foreseen_ms < FORESIGHT_EVERY_MS)

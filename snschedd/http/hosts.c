@@ -152,7 +152,7 @@ static int read_history(struct api_call *c, struct error *err)
     const struct api_key keys[] = {{"for", parse_period, &h->for_ms, .unit = "s"},
                                    {"step", parse_period, &h->step_ms, .unit = "s"},
                                    {0}};
-    h->for_ms = HISTORY_MS;
+    h->for_ms = RECENT_MS;
     if (api_read_host(c, keys, err) < 0)
         return -1;
     return h->step_ms <= DAY_MS ? 0 : error_set(err, "step: the longest is 1d");

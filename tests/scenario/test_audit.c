@@ -443,18 +443,22 @@ SCENARIO(shadow_quotes_are_scored_without_any_lease)
     assert_int_equal(count_leases(x.site), 0);
 }
 
-SCENARIO(history_keeps_eight_days_and_no_more)
+SCENARIO(history_keeps_five_weeks_and_no_more)
 {
-    struct audited x = {0};
-    start(*state, &x, true);
-    x.host->agent.sample_ms = MINUTE_MS;
-    machine_reload(x.host);
+    struct site site = add_site(*state, "a");
+    struct machine *host = add_host(site, "n", 16);
+    host->agent.sample_ms = MINUTE_MS;
+    host->plan.history_ms = 34 * DAY_MS;
+    settle_world(*state);
     world_run(*state, 30 * HOUR_MS);
-    assert_int_equal(host_seen(x.site, "n").headroom.observed_ms, HISTORY_MS);
-    const struct answer *a = ask(x.site, (struct query){.op = OP_EXPORT, .site = "a", .host = "n"});
-    assert_int_equal(a->export.slots[0].tracks[0].n_free, HISTORY_MS / (5 * MINUTE_MS));
-    assert_in_range(x.host->disk.n, 36,
-                    42); /* Chunks of 64 slots, the clock, shadows and two days' tallies. */
+    assert_int_equal(host_seen(site, "n").headroom.observed_ms, HISTORY_MS);
+    const struct answer *a = ask(site, (struct query){.op = OP_EXPORT, .site = "a", .host = "n"});
+    size_t slots = 0;
+    for (size_t i = 0; i < a->export.n_slots; i++)
+        slots += a->export.slots[i].tracks[0].n_free;
+    assert_int_equal(slots, HISTORY_MS / (5 * MINUTE_MS));
+    /* Chunks of 64 slots; and the clock, shadows, and two days' tallies and use. */
+    assert_in_range(host->disk.n, slots / 64, slots / 64 + 10);
 }
 
 int main(void)
@@ -478,7 +482,7 @@ int main(void)
         scenario(a_restart_of_the_agent_does_not_forget_a_miss_in_the_open_slot),
         scenario(a_holders_use_is_neither_counted_twice_nor_written_into_history),
         scenario(shadow_quotes_are_scored_without_any_lease),
-        scenario(history_keeps_eight_days_and_no_more),
+        scenario(history_keeps_five_weeks_and_no_more),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -2,7 +2,7 @@
 #include "common/model/history.h"
 #include "tests/support/test.h"
 
-enum { HOUR_S = 3600, KEPT_HOURS = 192 };
+enum { HOUR_S = 3600, KEPT_HOURS = 840 };
 
 static void push(struct history *h, float cpu)
 {
@@ -32,9 +32,9 @@ static size_t fill(struct history *h, uint32_t slot_s, int64_t first, const floa
 #define FILL(h, slot_s, first, ...) \
     fill(h, slot_s, first, (float[]){__VA_ARGS__}, LENGTH(((float[]){__VA_ARGS__})))
 
-TEST(it_keeps_eight_days_through_every_kind_of_rollover)
+TEST(it_keeps_five_weeks_through_every_kind_of_rollover)
 {
-    enum { END = 9000 };
+    enum { END = 20000 };
     static bool measured[END + 2 * KEPT_HOURS];
     struct history h = history_start(HOUR_S, 0);
     struct rng rng = {1};
@@ -124,7 +124,7 @@ TEST(a_slot_never_holds_more_than_was_free)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(it_keeps_eight_days_through_every_kind_of_rollover),
+        cmocka_unit_test(it_keeps_five_weeks_through_every_kind_of_rollover),
         cmocka_unit_test(filling_changes_only_gaps_that_have_closed),
         cmocka_unit_test(filling_leaves_out_what_is_too_old),
         cmocka_unit_test(shorter_slots_give_the_mean_of_a_rate_and_the_least_of_a_stock),

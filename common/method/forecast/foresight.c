@@ -11,7 +11,7 @@
 static const struct lens {
     int64_t step_ms, back_ms;
     size_t first_span, last_span;
-} lenses[] = {{10 * MINUTE_MS, 3 * DAY_MS, 0, 0}, {HOUR_MS, HISTORY_MS, 1, EXPECTED_SPANS - 1}};
+} lenses[] = {{10 * MINUTE_MS, 3 * DAY_MS, 0, 0}, {HOUR_MS, RECENT_MS, 1, EXPECTED_SPANS - 1}};
 _Static_assert(LENGTH(lenses) == LENGTH(((struct foresight *)0)->sights[0]), "a sight for each lens");
 
 static size_t steps_in(int64_t span_ms, int64_t step_ms)

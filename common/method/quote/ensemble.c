@@ -88,7 +88,7 @@ static double daily_strength(const struct ensemble *e)
 static void take_hour(struct ensemble *e, int mark, struct series hour)
 {
     struct ranking daily;
-    marks_same_time(e->mean, mark, 1, &daily);
+    marks_same_time(e->marks, e->mean, mark, 1, &daily);
     double mean = mean_of(hour);
     e->mean[mark] = (float)mean;
     e->lately = known_or(mean, e->lately);
@@ -124,7 +124,7 @@ static void take_window(struct ensemble *e, int mark, const struct ensemble_fore
 static bool make_guesses(struct ensemble *e, int mark)
 {
     struct ranking daily;
-    marks_same_time(e->marks->level, mark, e->marks->span, &daily);
+    marks_same_time(e->marks, e->marks->level, mark, e->marks->span, &daily);
     const double guess[GUESS_COUNT] = {
         [GUESS_LATELY] = e->lately - fading_mean(&e->dip, NAN),
         [GUESS_LAST_WINDOW] = e->last_window,
@@ -175,7 +175,7 @@ static struct ensemble_forecast forecast(struct ensemble *e, int mark)
     level /= total;
     for (enum guess g = 0; g < GUESS_COUNT; g++)
         dissent += weight[g] * fabs(guess[g] - level);
-    float few = fminf(2 * (float)e->marks->span / (float)(e->windows.n + 1), 1);
+    float few = fminf(2 * (float)e->marks->hours / (float)(e->windows.n + 1), 1);
     return (struct ensemble_forecast){(float)level, (float)typical_error(e, mark, dissent / total),
                                       ranking_quantile(&e->windows, 0),
                                       ranking_quantile(&e->windows, fmaxf(few, 0.1F)), seasoned};

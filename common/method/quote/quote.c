@@ -6,6 +6,7 @@
 #include "common/base/alloc.h"
 #include "common/method/quote/grid.h"
 #include "common/method/quote/memo.h"
+#include "common/method/quote/window.h"
 
 static const struct quote_method *const methods[] = {&calibrated_method, &histogram_method, &recipe_method};
 const struct quote_method *const quote_default_method = &calibrated_method;
@@ -15,6 +16,10 @@ const struct quote_method *const quote_default_method = &calibrated_method;
 static const double rungs[] = {0.1,   0.25, 0.5,   0.65, 0.75,  0.8,   0.85, 0.9,
                                0.925, 0.95, 0.975, 0.99, 0.995, 0.999, 1};
 enum { USUAL_RUNG = 9 };
+
+/* A pool's total is smooth, and it has no site to learn from, so its own errors say too little of the days on
+ * which its hosts move together. */
+#define POOL_RESERVE 0.1
 
 struct quoter {
     const struct quote_method *method;
@@ -60,16 +65,21 @@ int64_t quote_proof_ms(int64_t duration_ms)
 }
 
 static struct question question_of(struct quoter *q, const struct quote_host *host, enum resource r,
-                                   int64_t duration_ms)
+                                   int64_t lead_ms, int64_t duration_ms)
 {
     struct series past = host->past[r];
     past.slot_s = GREATER(past.slot_s, 1); /* A resource without history may have a series of zeros. */
     int64_t slot_ms = past.slot_s * SECOND_MS;
     if (past.n)
         past = series_slice(past, past.end - HISTORY_MS / slot_ms, past.end);
-    memo_follow(&q->memo[r], past, (double)host->size.of[r]);
+    past = memo_follow(&q->memo[r], past, (double)host->size.of[r]);
     int64_t width = (LESSER(duration_ms, HISTORY_MS) + slot_ms - 1) / slot_ms;
-    return (struct question){r, past, (double)host->size.of[r], .width = GREATER(width, 1)};
+    return (struct question){r,
+                             past,
+                             (double)host->size.of[r],
+                             .width = GREATER(width, 1),
+                             .lead = LESSER(lead_ms, HISTORY_MS) / slot_ms,
+                             .change = host->change};
 }
 
 /* What is asked of one resource, once it has taken its part of the terms. */
@@ -108,7 +118,7 @@ struct climb {
 
 static struct climb climb_to(const struct quote_method *method, double availability)
 {
-    if (!method->ladder)
+    if (!method->ladder || availability == ON_AVERAGE)
         return (struct climb){1, {availability}};
     size_t goal = 0;
     while (goal + 1 < LENGTH(rungs) && rungs[goal] < availability - 1e-9)
@@ -142,18 +152,21 @@ static uint64_t quote_resource(struct quoter *q, const struct quote_host *host,
                                enum resource r, struct part part, bool *proven)
 {
     const struct quote_method *method = q->method;
-    struct question question = question_of(q, host, r, terms->duration_ms);
-    uint64_t now = LESSER(host->now.of[r], host->size.of[r]);
+    struct question question = question_of(q, host, r, terms->lead_ms, terms->duration_ms);
+    /* Only a past that can tell lets a later quote be above what is free now. */
+    uint64_t now = LESSER(host->now.of[r], host->size.of[r]), most = question.lead ? host->size.of[r] : now;
     struct prospect p = {
         .risk = part.risk,
         .size = question.size,
+        .reserve = part.availability == ON_AVERAGE ? POOL_RESERVE : 0,
         .now = (double)now,
+        .lead_ms = question.lead * question.past.slot_s * SECOND_MS,
         .duration_ms = terms->duration_ms,
         .seen_ms = (int64_t)q->memo[r].present * question.past.slot_s * SECOND_MS,
         .proof_ms = quote_proof_ms(terms->duration_ms),
     };
     *proven = *proven && p.seen_ms >= p.proof_ms;
-    if (!now)
+    if (!most)
         return 0;
     struct climb climb = climb_to(method, part.availability);
     double amount = NAN;
@@ -167,7 +180,7 @@ static uint64_t quote_resource(struct quoter *q, const struct quote_host *host,
         double next = method->amount(&entry->outlook, &p);
         amount = question.availability > climb.availability[0] ? fmin(amount, next) : fmax(amount, next);
     }
-    return isnan(amount) ? now / 2 : LESSER(amount_from_slot(amount), now);
+    return isnan(amount) ? now / 2 : LESSER(amount_from_slot(amount), most);
 }
 
 struct quote quoter_quote(struct quoter *q, const struct quote_host *host, const struct error_table *site,
@@ -185,6 +198,16 @@ struct quote quoter_quote(struct quoter *q, const struct quote_host *host, const
         quote.stretched.of[r] = GREATER(amount, quote.amounts.of[r]);
     }
     return quote;
+}
+
+uint64_t quoter_mean(struct quoter *q, const struct quote_host *pool, enum resource r,
+                     const struct quote_terms *terms)
+{
+    struct quote_host unbounded = *pool;
+    bool proven = true;
+    unbounded.now = pool->size;
+    return quote_resource(q, &unbounded, NULL, terms, r, (struct part){ON_AVERAGE, whole_of(terms, r).risk},
+                          &proven);
 }
 
 struct amounts quote_limit(const struct quote *q, struct amounts held, struct amounts wanted)
@@ -221,7 +244,7 @@ static void add_cell(struct quoter *q, const struct quote_host *host, enum resou
                      struct error_table *table)
 {
     struct error_cell cell = grid_cell(r, index);
-    struct question question = question_of(q, host, r, cell.duration_s * SECOND_MS);
+    struct question question = question_of(q, host, r, 0, cell.duration_s * SECOND_MS);
     question.availability = cell.availability;
     const struct outlook *outlook = &memo_entry(&q->memo[r], q->method, &question)->outlook;
     if (spread_total(&outlook->errors) <= 0)

@@ -4,11 +4,13 @@
 #include "common/model/errors.h"
 #include "common/model/series.h"
 
-/* What a host knows of itself. All series have the same `end` and `slot_s`; the quote starts at `end`. */
+/* What a host knows of itself. All series have the same `end` and `slot_s`; a quote's lead counts from `end`.
+ */
 struct quote_host {
     struct series past[RESOURCE_COUNT];
     struct amounts size;
-    struct amounts now; /* Free at this moment. No quote is above it. */
+    struct amounts now; /* Free at this moment. No quote that starts now is above it. */
+    struct clock_change change;
     /* A number that changes whenever the site's errors do, which saves reading them again; or 0. */
     uint64_t site_edition;
 };
@@ -16,7 +18,7 @@ struct quote_host {
 struct quote_terms {
     double availability[RESOURCE_COUNT]; /* 0 for a resource that is not asked for. */
     bool alone[RESOURCE_COUNT];          /* Judged by itself. The others must hold in the same slots. */
-    int64_t duration_ms;
+    int64_t lead_ms, duration_ms;
     double confidence; /* The share of hosts, filled to all these amounts at once, that must keep them. */
 };
 
@@ -47,6 +49,10 @@ void quoter_destroy(struct quoter *q);
 /* `site` is the sum of the site's error tables, and may be empty. */
 struct quote quoter_quote(struct quoter *q, const struct quote_host *host, const struct error_table *site,
                           const struct quote_terms *terms);
+/* What a pool of hosts will have free of one resource, as a mean over the terms' window. Their availabilities
+ * do not matter. `pool` stands for all of the hosts, as total.h adds them up. */
+uint64_t quoter_mean(struct quoter *q, const struct quote_host *pool, enum resource r,
+                     const struct quote_terms *terms);
 /* This host's part of the site's errors. The caller frees it. */
 struct error_table quoter_errors(struct quoter *q, const struct quote_host *host);
 /* Only the cells that quotes on these terms read, for a simulator that knows its questions beforehand.

@@ -68,7 +68,7 @@ static double mean_of_known(double a, double b, double c)
 static double forecast(const struct marks *m, int mark, const struct ranking *week, const struct hour *last)
 {
     struct ranking daily;
-    marks_same_time(m->level, mark, m->span, &daily);
+    marks_same_time(m, m->level, mark, m->span, &daily);
     double level = mean_of_known(m->level[mark - m->span], ranking_median(&daily), ranking_median(week));
     double lately = last->present > 0 ? last->sum / last->present : level;
     return lately < level ? (level + lately) / 2 : level;
@@ -77,8 +77,8 @@ static double forecast(const struct marks *m, int mark, const struct ranking *we
 static void look(const struct question *q, struct outlook *out)
 {
     struct marks m;
-    struct window *w = window_create(q->past);
-    marks_measure(&m, w, q->width, q->availability);
+    struct window *w = window_create(question_recent(q));
+    marks_measure(&m, w, q);
     window_destroy(w);
     struct hour hours[MARKS_MAX] = {0};
     for (int i = 1; i < m.n; i++)

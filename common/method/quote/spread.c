@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+enum { PRIOR_WINDOWS = 4 };
+
 static const double bins_per_unit = 10, bin_of_zero = 76;
 
 static double error_at(double position)
@@ -44,4 +46,21 @@ double spread_quantile(const struct spread *s, double share)
         left -= s->weight[bin];
     }
     return total > 0 ? spread_edge(ERROR_BINS) : NAN;
+}
+
+/* 1 / (2 (1 + x)^2) of its errors lie below -x. */
+void spread_add_prior(struct spread *s)
+{
+    double below = 0;
+    for (size_t bin = 0; below < 1; bin++) {
+        double edge = spread_edge(bin + 1), share = edge > 0 ? 1 : 0.5 / ((1 - edge) * (1 - edge));
+        s->weight[bin] += (float)(PRIOR_WINDOWS * (share - below));
+        below = share;
+    }
+}
+
+double spread_margin(struct spread errors, double risk)
+{
+    spread_add_prior(&errors);
+    return -fmin(spread_quantile(&errors, fmin(risk, 1)), 0);
 }

@@ -15,3 +15,8 @@ double spread_total(const struct spread *s);
 double spread_quantile(const struct spread *s, double share);
 /* The lower edge of a bin, or for ERROR_BINS the upper edge of the last. The outer bins take the rest. */
 double spread_edge(size_t bin);
+/* Heavy tails that are worth a few windows. They stand in where errors are few, and beyond the worst one
+ * seen. */
+void spread_add_prior(struct spread *s);
+/* The margin that these errors and the prior ask for, in their unit. */
+double spread_margin(struct spread errors, double risk);

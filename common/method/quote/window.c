@@ -67,11 +67,21 @@ size_t slots_allowed_short(size_t slots, double availability)
     return slots ? LESSER(allowed, slots - 1) : 0;
 }
 
+static double mean_of(const struct window *w)
+{
+    double sum = 0;
+    for (size_t i = w->from; i < w->to; i++)
+        sum += w->steps[i] == GAP ? 0 : w->series.free[i];
+    return sum / (double)window_present(w);
+}
+
 double window_sustained(const struct window *w, double availability)
 {
     size_t present = window_present(w);
     if (!present)
         return NAN;
+    if (availability == ON_AVERAGE)
+        return mean_of(w);
     /* From the top, because most hosts spend most of their time near it. */
     size_t above = present - 1 - slots_allowed_short(present, availability), group = WINDOW_FAN - 1;
     for (; w->coarse[group] <= above; group--)

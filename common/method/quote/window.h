@@ -6,6 +6,9 @@
 
 enum { WINDOW_FAN = 64, WINDOW_STEPS = WINDOW_FAN * WINDOW_FAN };
 
+/* In place of an availability: what counts is the mean. */
+#define ON_AVERAGE (-1.0)
+
 /* Amounts are counted in WINDOW_STEPS equal steps up to the peak, rounded down. Gaps are left out. */
 struct window {
     struct series series;

@@ -17,6 +17,7 @@ const SPANS = [
   {name: '', title: '3 days', back: '3d', step: '10m', ahead: '12h'},
   {name: 'day', title: '1 day', back: '1d', step: '5m', ahead: '4h'},
   {name: 'all', title: '8 days', back: '8d', step: '30m', ahead: '1d'},
+  {name: 'weeks', title: '5 weeks', back: '35d', step: '2h', ahead: '2d'},
 ];
 
 /** @typedef {import('../lib/types.js').Forecast} Forecast */
