@@ -63,7 +63,8 @@ static struct full_path folder_of(const char *path)
     return folder;
 }
 
-/* This is rare, so each new folder is synced whether or not the file will be. */
+/* This is rare, so each new folder is synced whether or not the file will be. Only the last is readable by
+ * all, so that another user reads its files only if handed it open. */
 static int make_folders(const struct volume *v, const char *path)
 {
     struct error ignored;
@@ -73,9 +74,10 @@ static int make_folders(const struct volume *v, const char *path)
     sync_path(full(v, "..").text);
     for (char *end = whole.text + strlen(top_of(v)); (end = strchr(end + 1, '/'));) {
         *end = '\0';
-        if (mkdir(whole.text, 0755) < 0 && errno != EEXIST)
+        if (mkdir(whole.text, 0700) < 0 && errno != EEXIST)
             return -1;
-        chmod(whole.text, 0755);
+        if (!strchr(end + 1, '/'))
+            chmod(whole.text, 0755);
         sync_path(folder_of(whole.text).text);
         *end = '/';
     }

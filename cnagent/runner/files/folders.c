@@ -55,16 +55,16 @@ int blob_folder_open_cache(struct blob_folder *f, const struct run_plan *plan, s
     return f->fd < 0 ? -1 : 0;
 }
 
-int blob_folder_open_outbox(struct blob_folder *f, const struct run_plan *plan,
-                            const struct job_account *account, struct error *err)
+/* The agent may lack the capability to read or remove what others own. So the outbox stays its own, and is
+ * open to whoever holds it, inside a folder that nobody else can enter. */
+int blob_folder_open_outbox(struct blob_folder *f, const struct run_plan *plan, struct error *err)
 {
     SCOPED_FREE char *path = alloc_printf("%s/%s", plan->host.files, outbox_folder(plan->name).text);
-    if (folder_make(plan->host.files, 0700, err) < 0 || folder_make(path, 0700, err) < 0 ||
-        open_folder(f, path, err) < 0)
+    umask(077);
+    if (folder_make(path, 0700, err) < 0 || open_folder(f, path, err) < 0)
         return -1;
-    return fchown(f->fd, account->uid, account->gid) < 0
-               ? error_set(err, "cannot use %s: %s", path, strerror(errno))
-               : 0;
+    umask(022);
+    return fchmod(f->fd, 0777) < 0 ? error_set(err, "cannot use %s: %s", path, strerror(errno)) : 0;
 }
 
 static void *read_blob(void *reading)
@@ -123,7 +123,7 @@ static int put(void *context, const struct blob_ref *ref, struct bytes content, 
     blob_compress(content, &packed);
     if (folder_room(f->fd) < packed.size)
         return error_set(err, "the host's disk is full");
-    SCOPED_FD int fd = openat(f->fd, DRAFT, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0600);
+    SCOPED_FD int fd = openat(f->fd, DRAFT, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0644);
     if (fd < 0 || write_whole(fd, bytes_of(&packed)) < 0 || renameat(f->fd, DRAFT, f->fd, name.text) < 0)
         return error_set(err, "cannot write on the host: %s", strerror(errno));
     return 0;

@@ -4,7 +4,7 @@
 
 #include <pthread.h>
 
-#include "cnagent/runner/job/account.h"
+#include "cnagent/runner/runfile.h"
 #include "common/tree/blob.h"
 
 /* A blob that is being read and verified. */
@@ -26,8 +26,7 @@ struct blob_folder {
 
 int blob_folder_open_cache(struct blob_folder *f, const struct run_plan *plan, struct error *err);
 /* Makes it if need be, for the account. */
-int blob_folder_open_outbox(struct blob_folder *f, const struct run_plan *plan,
-                            const struct job_account *account, struct error *err);
+int blob_folder_open_outbox(struct blob_folder *f, const struct run_plan *plan, struct error *err);
 struct blob_source blob_folder_source(struct blob_folder *f);
 struct blob_sink blob_folder_sink(struct blob_folder *f);
 void blob_folder_clear(const struct blob_folder *f);

@@ -128,7 +128,7 @@ static int run_task(struct helper *h, const struct helper_task *task, const char
         (h->stamps = openat(folder, STAMPS_FILE, O_RDWR | O_CREAT | O_CLOEXEC, 0600)) < 0)
         return error_set(err, "cannot open the job's folder: %s", strerror(errno));
     if ((task->run == unpack ? blob_folder_open_cache(&h->blobs, &h->plan, err)
-                             : blob_folder_open_outbox(&h->blobs, &h->plan, &account, err)) < 0)
+                             : blob_folder_open_outbox(&h->blobs, &h->plan, err)) < 0)
         return -1;
     fd_close(&folder);
     return become_user(&account, err) < 0 ? -1 : task->run(h, err);

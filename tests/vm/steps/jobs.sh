@@ -20,6 +20,13 @@ expect "one that takes 30 MiB" "$(job dd if=/dev/zero of=/dev/null bs=30M count=
 expect "a job's account" "$(job sh -c 'id -un; id -u; grep CapEff /proc/self/status' | xargs)" \
     '^ogive-ada [1-9][0-9]+ CapEff: 0+$'
 
+mkdir "$work/files"
+echo in >"$work/files/given"
+eventually has_room 200m
+(cd "$work/files" && ogive run --id upper --cpu 200m --memory 64Mi --in given -- sh -c 'tr a-z A-Z <given >made' && ogive fetch upper)
+expect "a result made from an input" "$(cat "$work/files/made")" '^IN$'
+expect "what the host has left of results" "$(guest 'find /var/lib/ogive/cnagent/files/outbox -type f | wc -l')" '^0$'
+
 survivor=$(ogive submit --cpu 100m --memory 32Mi -- \
     sh -c 'echo "$$ $PWD"; echo secret >note; until [ -e /run/release-job ]; do sleep 2; done; echo "still $$"; exit 42')
 
