@@ -17,6 +17,10 @@ tls:                            # ogive pki issue a/gateway/gw1 --out gnaggd
 #activity_log: /var/log/ogive/gnaggd-activity.log    # Who did what; off unless it is set.
 #policy: spread                 # Or pack, forecast, energy, suitability.
 
+#cache:                         # Inputs on their way to this site's hosts.
+#  dir: /var/cache/ogive/gnaggd
+#  size: 20Gi
+
 #quotas:                        # The most that may be leased here at once.
 #  - {who: "*@*", cpu: 64, memory: 256Gi}       # Each user without a row.
 #  - {who: ada@a, cpu: 512, gpus: 8}

@@ -21,6 +21,10 @@ tls:                            # ogive pki issue a/scheduler/sn1 --out snschedd
 #announcement_log: /var/log/ogive/snschedd-announcements.log
 #activity_log: /var/log/ogive/snschedd-activity.log    # Who did what; off unless it is set.
 
+#files:                         # Jobs' inputs, results and output.
+#  dir: /srv/ogive/files        # By default in state_dir.
+#  quota: 100Gi                 # For each user.
+
 #http:
 #  listen: 127.0.0.1:7421       # Beyond loopback it needs http.tls.certificate and http.tls.key.
 #  tokens: tokens.yaml          # ogive token issue ada --role admin

@@ -72,8 +72,7 @@ class Daemon:
                          else {"plain_tcp": True})
         if program != "cnagent":
             self.keys.update(listen=free_address(), announcement_log="announcements")
-        if program != "gnaggd":
-            self.keys.update(state_dir="state")
+        self.keys.update({"cache": {"dir": "cache"}} if program == "gnaggd" else {"state_dir": "state"})
         self.keys.update(keys)
         folder.mkdir()
 

@@ -27,7 +27,7 @@ static void take_news(void *context, const struct run_news *news)
     (void)context;
     VEC_PUSH(&rig.news, *news);
     for (enum stream s = 0; s < STREAM_COUNT; s++)
-        if (news->output[s].size)
+        if (news->kind == NEWS_OUTPUT && news->output[s].size)
             buf_append(&rig.output[s], news->output[s].data, news->output[s].size);
     uv_stop(&rig.loop);
 }

@@ -301,9 +301,11 @@ const struct sample_message sample_messages[] = {
     {"resize", QUERY(.op = OP_FEED, .stream = {&sourced_run, &(const struct flow){.window = {50, 132}}})},
     {"runtime",
      {.report = &(const struct report){.inventory = &(const struct inventory){.runtime = RUNTIME_PODMAN}}}},
+    {"read_behind", QUERY(.op = OP_READ, .stream = {&sourced_run, &(const struct flow){.behind = true}})},
     {"blob_find", QUERY(.op = OP_BLOB_FIND, .blobs = {&blob, 1, true})},
     {"blob_put", QUERY(.op = OP_BLOB_PUT, .blobs.piece = &piece)},
     {"purge", QUERY(.op = OP_PURGE, .purge.uploads = true)},
+    {"purge_inputs", QUERY(.op = OP_PURGE, .purge = {.uploads = true, .refs = &blob, .n_refs = 1})},
     {"blobs", {.answer = &(const struct answer){.blobs = {&blob, 1, &piece, &gateway}}}},
     {"site_state", {.site_state = &(const struct site_state){&host_record, 1, &host_record}}},
     {"signed_answer",
@@ -443,6 +445,10 @@ const struct sample_record sample_records[] = {
      {.stream =
           &(const struct stream_record){
               "ada@a", "j", 7, 2, 1, STREAM_IN, 2, 9, 0, {BYTES("42")}, 77, true, true}}},
+    {"stream_gap", {.stream = &(const struct stream_record){"ada@a", "j", .size = 9, .lost = 5, .gap = 2}}},
+    {"stored_run",
+     {.run = &(
+          const struct run_record){{RUN}, .checkpoint_ms = HOUR_MS, .stored = true, .has_checkpoint = true}}},
     {"template", {.template = &template}},
     {"acts", {.acts = &act_page}},
     {"timed_grant", {.grant = &timed_grant}},
