@@ -35,7 +35,8 @@ def start_cluster(work: Path) -> None:
 def submit_all(address: str, token: str, jobs: int, folder: Path) -> None:
     link = http.client.HTTPConnection(address, timeout=PATIENCE_S)
     for number in range(jobs):
-        job = {"cpu": 3, "memory": f"{256 + 64 * (number % 4)}Mi", "workdir": str(folder), "command": ["sh", "-c", STAMPS]}
+        job = {"cpu": 3, "memory": f"{256 + 64 * (number % 4)}Mi", "workdir": str(folder),
+               "command": ["sh", "-c", STAMPS]}
         link.request("POST", "/v1/submit", json.dumps(job), {"Authorization": f"Bearer {token}"})
         response = link.getresponse()
         text = response.read().decode()

@@ -109,6 +109,22 @@ def test_failed_tasks_are_named_and_requeued_and_a_dependency_follows(shared, fo
     assert "no task that has failed" in shared.ogive("requeue", "parts", "--failed").stdout
 
 
+def test_an_idempotent_task_leaves_a_silent_host_and_only_its_last_round_counts(cluster, tmp_path):
+    cluster.start([Host("n1", "a", cores=8), Host("n2", "a", cores=2)])
+    cluster.configure("a/snschedd", "jobs", lost_after="1s")
+    cluster.ogive("submit", "--id", "safe", "--cpu", "1", "--for", "10h", "--idempotent", "--", "sh", "-c",
+                  "echo $OGIVE_HOST >round$OGIVE_ROUND; [ $OGIVE_ROUND = 1 ] || sleep 600")
+    [first] = until(lambda: [each for each in job(cluster, "safe")["runs"] if each["state"] == "running"], "its start")
+    cluster.kill(f"a/{first['host']}/cnagent")
+    cluster.ogive("wait", "safe")
+    cluster.up()
+    until(lambda: not job(cluster, "safe")["runs"][0]["silent"], "the end of the first round")
+    assert [(each["cause"], each["requeued"]) for each in job(cluster, "safe")["runs"]] == [("lost", True),
+                                                                                            ("exited", False)]
+    cluster.ogive("fetch", "safe", "--to", tmp_path / "results")
+    assert [path.name for path in (tmp_path / "results").iterdir()] == ["round1"]
+
+
 def test_a_gateway_refuses_a_share_that_is_no_number(shared):
     [own] = shared.dir.glob("*/gnaggd.yaml")
     config = own.with_name("checked.yaml")

@@ -21,6 +21,7 @@ enum {
     LISTED_ARGUMENTS = 32,
     LISTED_BYTES = 256,
     LISTED_PLACES = 16,
+    LISTED_DEPENDENCIES = 16,
     LISTED_ENDED_MAX = 5000
 };
 
@@ -144,6 +145,7 @@ static struct job short_row(const struct task *t, const struct job_entry *j, str
     v->arguments = words;
     v->workdir.size = LESSER(v->workdir.size, LISTED_BYTES);
     row.n_places = LESSER(row.n_places, LISTED_PLACES);
+    row.queue.n_after = LESSER(row.queue.n_after, LISTED_DEPENDENCIES);
     return row;
 }
 
