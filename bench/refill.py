@@ -12,7 +12,7 @@ import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from urllib.parse import urlsplit
+from urllib.parse import parse_qs, urlsplit
 
 HANDOVERS = 80
 PATIENCE_S = 120
@@ -60,13 +60,19 @@ def measure(work: Path, users: int, jobs_each: int) -> list[float]:
     (folder / "stamps").touch()
     for path, mode in (work, 0o755), (folder, 0o777), (folder / "stamps", 0o666):
         path.chmod(mode)
-    address = urlsplit((work / "cluster/dashboard.url").read_text().strip()).netloc
-    tokens = [ogive("token", "issue", f"u{user}", "--role", "user", "--dir", work / "cluster") for user in range(users)]
+    url = urlsplit((work / "cluster/dashboard.url").read_text().strip())
+    # A scheduler takes a thousand tokens, and the cluster has one already.
+    tokens = parse_qs(url.query)["token"] + [
+        ogive("token", "issue", f"u{user}", "--role", "user", "--dir", work / "cluster") for user in range(1, users)]
     ogive("lease", "--id", "all", "--cpu", "3")
     with ThreadPoolExecutor(16) as pool:
-        list(pool.map(lambda token: submit_all(address, token, jobs_each, folder), tokens))
+        list(pool.map(lambda token: submit_all(url.netloc, token, jobs_each, folder), tokens))
     ogive("release", "all")
-    return gaps_ms(folder / "stamps")
+    gaps = gaps_ms(folder / "stamps")
+    ogive("drain", "n1")
+    while json.loads(ogive("leases", "--json"))["leases"]:
+        time.sleep(0.1)
+    return gaps
 
 
 def main() -> None:
