@@ -161,13 +161,14 @@ void queue_remove(struct scheduler *s, struct job_entry *j)
     queue_update(s, j);
 }
 
+/* A run holds nothing while its results are being stored. */
 static void charge(struct scheduler *s, struct tracked_run *r)
 {
     struct queue *q = s->queue;
     const struct job *job = &r->job->record.job;
     double weight =
         r->run.weight > 0 ? r->run.weight : (double)demand_counted_cpu(&job->request.demand) / 1000;
-    double held = r->run.state == STAGE_ENDED ? 0 : weight;
+    double held = r->run.state == STAGE_ENDED || r->transit.is_over ? 0 : weight;
     if (held == r->charged)
         return;
     order_hold(&q->order, job->owner, held - r->charged, s->node->now_ms);
@@ -175,7 +176,7 @@ static void charge(struct scheduler *s, struct tracked_run *r)
     if (held > 0)
         return;
     order_ended(&q->order, job->owner,
-                weight * (double)GREATER(r->run.ended_wall_ms - r->run.started_wall_ms, 0), s->node->now_ms);
+                weight * (double)GREATER(scheduler_wall_ms(s) - r->run.started_wall_ms, 0), s->node->now_ms);
     /* A wake reaches only so many classes, and this one may have been at its quota. */
     struct queue_class *own = map_get(&q->by_key, class_key(job).text);
     if (own)

@@ -222,6 +222,7 @@ static void take_exit(struct scheduler *s, struct tracked_run *r, const struct r
     stdin_wake(s, r->job);
     if (!told->files.results.size && !told->files.checkpoint.size)
         return;
+    queue_note_change(s, r->job, r);
     queue_wake(s);
     struct round round = progress_round(task_of(r));
     bool fails = !ending_is_success(&told->ending) && !r->job->record.closed.cause;
