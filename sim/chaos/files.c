@@ -126,6 +126,16 @@ static void check_process(struct trial *t, const struct file_job *f, const proce
         trial_count(t, "resumptions");
 }
 
+/* A round that was given up as lost may turn out to have succeeded, but the next one's results count. */
+static bool is_followed(const process_list *all, const struct process *p)
+{
+    VEC_EACH (other, all)
+        if (process_number(*other, "OGIVE_ARRAY_INDEX") == process_number(p, "OGIVE_ARRAY_INDEX") &&
+            process_number(*other, "OGIVE_ROUND") > process_number(p, "OGIVE_ROUND"))
+            return true;
+    return false;
+}
+
 static void check_job(struct trial *t, const struct file_job *f)
 {
     SCOPED(vec_free) process_list all = jobs_processes(t, f->submission);
@@ -135,7 +145,8 @@ static void check_job(struct trial *t, const struct file_job *f)
     VEC_EACH (p, &all) {
         check_process(t, f, &all, *p);
         for (const struct run *run = seen->jobs.runs; run && run < seen->jobs.runs + seen->jobs.n_runs; run++)
-            if (is_process_of(*p, run) && ending_is_success(&run->ending) && run->state == STAGE_ENDED)
+            if (is_process_of(*p, run) && ending_is_success(&run->ending) && run->state == STAGE_ENDED &&
+                !is_followed(&all, *p))
                 check_success(t, f, run, *p);
     }
 }
