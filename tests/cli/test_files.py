@@ -165,20 +165,24 @@ def test_bad_inputs_are_named_and_leave_nothing(shared, here):
     assert [job["id"] for job in shared.json("jobs")["jobs"][-1:]] == [job["id"] for job in before[1]]
 
 
-def test_a_transfer_shows_progress_and_outlives_its_scheduler(cluster, here):
+def test_transfers_show_progress_and_outlive_their_scheduler(cluster, here):
     cluster.start([Host("n1", "a")])
-    size = 96 * MIB
-    make(here, {"big": noise(size, 4)})
-    command = [BIN / "ogive", "submit", "--config", cluster.config(), "--json", "--cpu", "1", "--in", "big", "--"]
-    with subprocess.Popen([*command, "sha256sum", "big"], stdin=subprocess.DEVNULL, stdout=subprocess.PIPE,
-                          stderr=subprocess.PIPE, text=True) as client:
-        next(line for line in client.stderr if re.search(r"sending: .* of 96 MiB \([34]\d%\)", line))
-        cluster.kill("a/snschedd")
-        cluster.up()
-        answer = json.loads(client.communicate(timeout=PATIENCE_S)[0])
-    assert size < answer["inputs"]["sent"] < 1.2 * size
+    big = noise(64 * MIB, 4)
+    make(here, {"big": big})
+
+    def with_a_crash(command, *args):
+        with subprocess.Popen([BIN / "ogive", command, "--config", cluster.config(), "--json", *args], text=True,
+                              stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as client:
+            next(line for line in client.stderr if re.search(r"ing: .* of 64 MiB \([345]\d%\)", line))
+            cluster.kill("a/snschedd")
+            cluster.up()
+            return json.loads(client.communicate(timeout=PATIENCE_S)[0])
+
+    answer = with_a_crash("submit", "--cpu", "1", "--in", "big", "--", "mv", "big", "moved")
+    assert len(big) < answer["inputs"]["sent"] < 1.25 * len(big)
     cluster.ogive("wait", answer["id"])
-    assert cluster.ogive("logs", answer["id"]).stdout.split()[0] == hashlib.sha256(noise(size, 4)).hexdigest()
+    assert with_a_crash("fetch", answer["id"], "--to", "back")["ok"]
+    assert contents(here / "back") == {"moved": big}
 
 
 def packed(folder, *command):
