@@ -108,6 +108,7 @@ def test_an_argument_that_names_a_file_here_gets_a_hint(shared, here):
     done = shared.ogive("run", *SMALL, "--in", "sent", "--", "echo", "a.py", "--from=sent", "my data.csv", "none")
     assert done.stderr.endswith("add --in a.py --in 'my data.csv'\n")
     assert shared.ogive("run", *SMALL, "--", "../up/run.sh").stdout == "ran\n"
+    assert "chmod +x" in shared.ogive("run", *SMALL, "--", "./a.py", status=126).stderr
     assert shared.ogive("run", *SMALL, "--workdir", "/", "--", "echo", "a.py").stderr == ""
 
 

@@ -48,6 +48,9 @@ static void add_program(struct sending *s, struct job_options *o, const struct b
     if (!is_own_program(program))
         return;
     sending_add(s, (struct input){.path = program, .always = true});
+    if (access(program, X_OK) < 0)
+        complain(STATUS_DONE, "%s is not executable, here or in the job; 'chmod +x' makes it so",
+                 path_show(program).text);
     if (!strstr(program, "../"))
         return;
     bool inside = path_normalize(program, &path);
