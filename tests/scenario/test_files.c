@@ -380,6 +380,23 @@ SCENARIO(results_that_waited_on_a_silent_host_are_taken_when_it_returns)
     assert_result(s.a, last_run(s.a, "j"), 0, 100000);
 }
 
+SCENARIO(a_task_keeps_one_round_of_results_when_an_earlier_round_is_heard_of_late)
+{
+    struct two_sites s = two_sites(*state, 2);
+    struct job job = job_for(job_of("j", "sleep 2000 make 100000"), 10 * SECOND_MS);
+    job.retries = 1;
+    assert_done(submit(s.a, job));
+    world_run(s.world, 100);
+    world_cut(s.world, s.hosts[s.hosts[0]->processes.n ? 0 : 1], s.b.gateway, true);
+    world_run(s.world, 3 * MINUTE_MS);
+    assert_succeeded(s.a, "j");
+    world_heal(s.world);
+    world_run(s.world, MINUTE_MS);
+    assert_int_equal(job_seen(s.a, "j")->jobs.rows->stored.files, 1);
+    assert_int_equal(last_run(s.a, "j")->round, 1);
+    assert_result(s.a, last_run(s.a, "j"), 0, 100000);
+}
+
 SCENARIO(every_task_and_round_reads_all_of_stdin)
 {
     struct two_sites s = two_sites(*state, 1);
@@ -501,6 +518,7 @@ int main(void)
         scenario(past_a_quota_new_work_is_refused_and_what_was_cut_is_told),
         scenario(a_task_has_ended_only_once_its_results_are_stored),
         scenario(results_that_waited_on_a_silent_host_are_taken_when_it_returns),
+        scenario(a_task_keeps_one_round_of_results_when_an_earlier_round_is_heard_of_late),
         scenario(every_task_and_round_reads_all_of_stdin),
         scenario(a_job_whose_stdin_breaks_off_or_finds_no_room_does_not_succeed),
         scenario(a_requeued_job_goes_on_from_its_checkpoint_which_goes_once_it_succeeds),

@@ -335,12 +335,23 @@ static void send_release(struct task *t)
     task_wait(t);
 }
 
-/* A task's results are those of its last round that ran. */
+static bool ran_to_an_end(const struct run *run)
+{
+    return run->state == STAGE_ENDED && !run->silent && run->ending.cause != CAUSE_LAPSED &&
+           run->ending.cause != CAUSE_NOT_STARTED;
+}
+
+/* A task's results are those of its last round that ran, even if a silent host tells of an earlier one later.
+ */
 static void drop_earlier_results(struct scheduler *s, const struct tracked_run *r)
 {
+    uint32_t last = 0;
+    VEC_EACH (each, &task_of(r)->runs)
+        if (ran_to_an_end(&(*each)->run))
+            last = (*each)->run.round;
     VEC_EACH (each, &task_of(r)->runs) {
         struct tracked_run *earlier = *each;
-        if (earlier->run.round < r->run.round && earlier->run.files.results.size &&
+        if (earlier->run.round < last && earlier->run.files.results.size &&
             earlier->run.state == STAGE_ENDED) {
             storage_drop_results(s, earlier);
             job_table_save_run(s, earlier);
@@ -355,8 +366,7 @@ void run_files_end(struct scheduler *s, struct tracked_run *r)
     stdin_wake(s, r->job);
     if (r->run.silent || !r->run.files.output_stored)
         return;
-    if (r->run.ending.cause != CAUSE_LAPSED && r->run.ending.cause != CAUSE_NOT_STARTED)
-        drop_earlier_results(s, r);
+    drop_earlier_results(s, r);
     if (task_of(r)->state == JOB_DONE)
         drop_checkpoints(s, task_of(r), NULL);
     if (!r->transit.host_keeps)
