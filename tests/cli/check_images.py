@@ -10,8 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from cluster import Cluster, Host
-from programs import BIN, until
+from cluster import Cluster, Host, is_alive, processes_under
+from programs import BIN, run, until
 from test_terminal import Terminal
 
 RUNTIMES = {"podman": "podman", "apptainer": os.environ["APPTAINER"]}
@@ -151,3 +151,23 @@ def test_a_sif_goes_only_to_apptainer_and_may_lie_on_the_host(shared, images):
         assert done.stdout == "inside\napptainer\n"
     refusal = shared.ogive("run", "--label", "host=podman", "--image", images / "tool.sif", "--", "true", status=125)
     assert "Apptainer" in refusal.stderr
+
+
+def test_the_owners_pause_reaches_inside_and_spares_a_shells_foreground(shared, images, on):
+    config = shared.dir / f"a/{on[1][5:]}/cnagent.yaml"
+    terminal = Terminal(shared, *on, "--image", images / "tool.tar", "--", "sh")
+    terminal.type(b"cat /etc/mark; /bin/head -n 1 - /frozen-here/; exit 4\r")
+    terminal.expect(b"inside")
+    pid, = until(lambda: processes_under("/frozen-here"), "the command")
+
+    def is_stopped():
+        return "(stopped)" in Path(f"/proc/{pid}/status").read_text()
+
+    run("cnagent", "pause", "--config", config)
+    until(is_stopped, "the freeze")
+    run("cnagent", "resume", "--config", config)
+    until(lambda: not is_stopped(), "the thaw")
+    assert is_alive(pid)
+    terminal.type(b"still-yours\r")
+    terminal.expect(b"frozen-here/: No such")
+    assert terminal.finish() == 4
