@@ -1,6 +1,6 @@
 #!/bin/bash
 # What jobs that fill a host cost its owner's interactive program, beside the same loops started by hand.
-# The cases take turns, so that a change in the machine's own load falls on all of them.
+# The cases take turns. Other work would hide what jobs cost, so a round counts only between two quiet seconds.
 set -euo pipefail
 here=$(dirname "$0")
 # shellcheck source=bench/common.sh
@@ -38,10 +38,10 @@ measure() {
     local before
     sleep 0.2
     before=$(head -n 1 /proc/stat)
-    python3 "$here/owner.py" 1 >>"$work/$1"
+    python3 "$here/owner.py" 1 >"$work/round/$1"
     echo "$before $(head -n 1 /proc/stat)" |
         awk '{ for (i = 2; i <= 9; i++) all += $(i + NF / 2) - $i
-               print 1 - ($(5 + NF / 2) - $5) / all }' >>"$work/$1.busy"
+               print 1 - ($(5 + NF / 2) - $5) / all }' >"$work/round/$1.busy"
 }
 
 # by_hand CASE NICE: each loop has a session of its own, as it would have from another login.
@@ -52,6 +52,12 @@ by_hand() {
     done
     measure "$1"
     stop_loops
+}
+
+# The frames themselves take about a fifth of a core.
+is_quiet() {
+    measure alone
+    awk -v cores="$(nproc)" '{ exit $1 * cores > 0.35 + 0.01 * cores }' "$work/round/alone.busy"
 }
 
 percentile() {
@@ -65,20 +71,31 @@ busy() {
 trap clean_up EXIT
 describe_machine
 ogive up --dir "$work/cluster" >/dev/null
+sed -i 's/^owner:/&\n  move_after: 1d/' "$work"/cluster/local/*/cnagent.yaml
+kill -HUP "$(cat "$work"/cluster/local/*/cnagent.pid)"
 # Without --cpu nothing holds it back, and it has two loops for each core.
 job=$(ogive submit --memory 64Mi -- sh -c "for _ in \$(seq $((2 * $(nproc)))); do sh -c '$loop' & done; wait")
-deadline=$((SECONDS + 120))
+deadline=$((SECONDS + ${PATIENCE:-540}))
 until jobs_are running; do
     [ $SECONDS -lt $deadline ] || die "the job did not start: $(ogive jobs "$job")"
     sleep 0.2
 done
 
-for _ in $(seq "$rounds"); do
+mkdir "$work/round"
+owner pause >/dev/null
+counted=0
+while [ $counted -lt "$rounds" ]; do
+    [ $SECONDS -lt $deadline ] || die "the machine was quiet for only $counted rounds of $rounds"
+    is_quiet || continue
+    owner resume >/dev/null
     measure jobs
     owner pause >/dev/null
-    measure alone
     by_hand nice 19
-    owner resume >/dev/null
+    is_quiet || continue
+    for file in "$work"/round/*; do
+        cat "$file" >>"$work/${file##*/}"
+    done
+    counted=$((counted + 1))
 done
 
 echo "Frames of $rounds s, in microseconds from when each is due until it is done:"
