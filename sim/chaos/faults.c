@@ -33,7 +33,9 @@ static void take_down(struct trial *t, struct machine *m)
 {
     if (!m->node)
         return;
-    (one_in(t, 3) ? machine_power_off : machine_kill)(m);
+    bool loses_power = one_in(t, 3);
+    t->host_lost_power |= loses_power && m->self.role == ROLE_HOST;
+    (loses_power ? machine_power_off : machine_kill)(m);
     begin(t, (struct outage){.kind = OUTAGE_DOWN, .a = m});
 }
 

@@ -159,8 +159,11 @@ static bool was_wiped(const struct trial *t, const struct machine *m)
     return false;
 }
 
-static bool may_be_misjudged(const struct trial *t, const struct submission *s)
+static bool may_be_misjudged(const struct trial *t, const struct submission *s, const struct job *job)
 {
+    /* Results are not synced while they wait on their host. */
+    if (t->host_lost_power && job->ending.cause == CAUSE_UNSTORED)
+        return true;
     VEC_EACH (loss, &t->losses)
         if (loss->machine == s->scheduler || loss->machine->self.role == ROLE_HOST)
             return true;
@@ -184,7 +187,7 @@ static void check_submission(struct trial *t, const struct submission *s)
         trial_violation(t, "%s is still %s", s->ticket.id, job_state_name(job->state));
     else if (job->state == JOB_DONE && !succeeded)
         trial_violation(t, "%s is done, but its processes did not succeed", s->ticket.id);
-    else if (job->state != JOB_DONE && succeeded && !may_be_misjudged(t, s))
+    else if (job->state != JOB_DONE && succeeded && !may_be_misjudged(t, s, job))
         trial_violation(t, "%s succeeded, but is %s: %s", s->ticket.id, job_state_name(job->state),
                         cause_name(job->ending.cause));
 }

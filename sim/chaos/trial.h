@@ -38,6 +38,7 @@ struct trial {
     VEC(struct trial_host *) hosts;
     machine_list schedulers;
     VEC(struct loss) losses;
+    bool host_lost_power;
     bool calm;
     void **states; /* One for each workload. */
 };

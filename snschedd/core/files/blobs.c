@@ -122,7 +122,7 @@ static void add_refs(blob_list *to, const struct blob_ref *refs, size_t n)
 static void list_part(struct space_op *op)
 {
     SCOPED(arena_free) struct arena arena = {0};
-    struct tree_page root, page;
+    struct tree_page root = {0}, page = {0};
     if (load_page(op, op->refs.items[0], &arena, &root) < 0)
         return;
     op->refs.n = 0;

@@ -273,7 +273,8 @@ static void appended(struct space_op *op)
     take_feed(t);
 }
 
-static void append(struct task *t, struct job_entry *j, struct bytes fresh, bool ends)
+/* Returns whether the task now waits for the store. */
+static bool append(struct task *t, struct job_entry *j, struct bytes fresh, bool ends)
 {
     struct stream_record *stream = j->input.stream;
     struct error err;
@@ -287,9 +288,9 @@ static void append(struct task *t, struct job_entry *j, struct bytes fresh, bool
         t->context = alloc_copy(&(struct appending){j}, sizeof(struct appending));
         j->input.busy = true;
         j->holders++;
-        return;
+        return true;
     }
-    take_feed(t);
+    return false;
 }
 
 static struct tracked_run *reading_run(const struct job_entry *j)
@@ -312,13 +313,9 @@ static void hear_passed(struct task *t, size_t index, const struct answer *a)
     flow_pass_on(t, index, a);
 }
 
-static void take_feed(struct task *t)
+/* Returns false if it changed the stream, and has yet to answer or to wait. */
+static bool try_feed(struct task *t, struct job_entry *j)
 {
-    struct job_entry *j = job_of_task(t);
-    if (!j) {
-        task_finish(t, answer_blocked(OBSTACLE_UNKNOWN_NAME, "there is no job %s", t->ticket.id));
-        return;
-    }
     const struct flow *flow = t->q->stream.flow;
     const struct stream_record *stream = storage_input(j);
     struct tracked_run *r = reading_run(j);
@@ -344,11 +341,23 @@ static void take_feed(struct task *t)
         flow_ask_host(t, r, false, hear_passed);
     } else if (flow->in.offset > stream->size) {
         cut(t->scheduler, j, "the scheduler lost a part of it");
-        take_feed(t);
+        return false;
     } else {
-        append(t, j, (struct bytes){fresh ? flow->in.data.data + (flow->in.data.size - fresh) : NULL, fresh},
-               flow->complete);
+        return append(t, j,
+                      (struct bytes){fresh ? flow->in.data.data + (flow->in.data.size - fresh) : NULL, fresh},
+                      flow->complete);
     }
+    return true;
+}
+
+static void take_feed(struct task *t)
+{
+    struct job_entry *j = job_of_task(t);
+    if (!j)
+        task_finish(t, answer_blocked(OBSTACLE_UNKNOWN_NAME, "there is no job %s", t->ticket.id));
+    else
+        while (!try_feed(t, j))
+            ;
 }
 
 void feed_start(struct task *t)
