@@ -60,8 +60,12 @@ static void grant(struct stacker *k, const struct replay *replay, size_t node, u
     /* Slivers would be many, and say nothing about the edge that the last real lease did not. */
     EACH_RESOURCE (r)
         wanted.amounts.of[r] = (h->host.size.of[r] + 99) / 100;
-    struct admission admission = {h->quoter,        &h->host,    h->errors, k->survey->confidence,
-                                  s->demands.items, s->demands.n};
+    struct admission admission = {.quoter = h->quoter,
+                                  .host = &h->host,
+                                  .site = h->errors,
+                                  .confidence = k->survey->confidence,
+                                  .live = s->demands.items,
+                                  .n_live = s->demands.n};
     struct demand all = wanted;
     all.amounts = h->host.size;
     struct room room = admit_room(&admission, &all);

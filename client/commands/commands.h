@@ -14,6 +14,7 @@ int command_renew(int argc, char **argv);
 int command_release(int argc, char **argv);
 int command_leases(int argc, char **argv);
 int command_catalog(int argc, char **argv);
+int command_calendar(int argc, char **argv);
 int command_report(int argc, char **argv);
 int command_usage(int argc, char **argv);
 int command_activity(int argc, char **argv);

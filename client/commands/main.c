@@ -44,6 +44,7 @@ int main(int argc, char **argv)
         {"purge", command_purge, "Delete a job's files and output"},
         {"service", command_service, "Keep a command running, and scale it with its load"},
         {"catalog", command_catalog, "List and edit templates of requests and services"},
+        {"calendar", command_calendar, "Show what can be promised in the coming week, and what is booked"},
         {"explain", command_explain, "Show why a host would grant or refuse"},
         {"audit", command_audit, "Set what was promised beside what was delivered"},
         {"usage", command_usage, "Show what users and peers hold, beside their quotas"},

@@ -126,11 +126,11 @@ void accounting_sample(struct accounting *acc, const struct sample *s, uint64_t 
     VEC_EACH (e, &acc->ledger->live) {
         const struct grant *g = &(*e)->grant;
         const struct cgroup_use *cgroup = sample_cgroup(s, g->cgroup);
-        if (g->lease.state == LEASE_ACTIVE && !g->purpose)
-            count(
-                acc, g->lease.ticket.owner,
-                (struct cpu_use){.cpu_ms = cgroup ? core_ms(cgroup->used.of[RESOURCE_CPU], weight_ms) : 0,
-                                 .leased_ms = core_ms(g->lease.demand.amounts.of[RESOURCE_CPU], weight_ms)});
+        struct demand parts[PHASES_MAX];
+        if (ledger_is_in_force(acc->ledger, *e) && !g->purpose && ledger_remainder(acc->ledger, *e, parts))
+            count(acc, g->lease.ticket.owner,
+                  (struct cpu_use){.cpu_ms = cgroup ? core_ms(cgroup->used.of[RESOURCE_CPU], weight_ms) : 0,
+                                   .leased_ms = core_ms(parts[0].amounts.of[RESOURCE_CPU], weight_ms)});
     }
     bool due = host_now(acc->host) >= acc->due_at;
     VEC_EACH (each, &acc->runs->live) {

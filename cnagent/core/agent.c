@@ -3,6 +3,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "cnagent/core/bookings.h"
+#include "cnagent/core/calendar.h"
 #include "cnagent/core/grants.h"
 #include "cnagent/core/idle.h"
 #include "cnagent/core/lifecycle.h"
@@ -187,14 +189,16 @@ static struct amounts holders_use(const struct agent *a, const struct sample *s,
     struct amounts used = {0};
     VEC_EACH (e, &a->ledger.live) {
         const struct grant *grant = &(*e)->grant;
-        if (grant->lease.state != LEASE_ACTIVE)
+        if (!ledger_is_in_force(&a->ledger, *e))
             continue;
         const struct cgroup_use *cgroup = sample_cgroup(s, grant->cgroup);
         const struct hosted_run *r =
             grant->purpose && !s->recorded ? runs_find(&a->runs, &grant->lease.ticket) : NULL;
         const struct amounts *use = r ? &r->used : cgroup ? &cgroup->used : NULL;
         if (use && (with_jobs || !r))
-            used = amounts_add(used, amounts_min(*use, grant->lease.demand.amounts));
+            used = amounts_add(used, amounts_min(*use, grant->lease.demand.n_phases
+                                                           ? schedule_amounts(&a->schedule, *e)
+                                                           : grant->lease.demand.amounts));
     }
     return used;
 }
@@ -263,6 +267,7 @@ static void on_command(void *core, const void *command)
 {
     catch_up(core);
     yielding_command(core, command);
+    bookings_review_soon(core);
 }
 
 static void on_reload(void *core, const void *settings)
@@ -273,6 +278,7 @@ static void on_reload(void *core, const void *settings)
     quoter_destroy(a->capacity.quoter);
     a->capacity.quoter = quoter_create(a->host.settings.method);
     gpus_reload(&a->gpus);
+    bookings_review_soon(a);
     a->reporter.sent.anything = false;
 }
 
@@ -290,6 +296,8 @@ static int64_t on_tick(void *core)
     lifecycle_run(a);
     int64_t save_at = staging_run(a);
     next_at = LESSER(next_at, LESSER(move_at, save_at));
+    int64_t review_at = bookings_run(a), calendar_at = calendar_run(a);
+    next_at = LESSER(next_at, LESSER(review_at, calendar_at));
     VEC_EACH (r, &a->runs.live) {
         serve_begin_term(a, *r);
         int64_t due_at = respond_to_polls(a, *r);
@@ -316,6 +324,7 @@ static void destroy(void *core)
     foresight_free(&a->reporter.forecaster);
     packet_drop(a->capacity.site_errors);
     VEC_FREE(&a->pending);
+    calendar_free(a);
     VEC_FREE(&a->audit.days);
     VEC_FREE(&a->shadows.pending);
     map_free_all(&a->readers);

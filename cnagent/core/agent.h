@@ -49,9 +49,14 @@ struct owner_settings {
 };
 
 /* What a sample says of the owner. Zeroes are a machine that nobody wants back. */
+enum { HOURS_CHANGES_MAX = 48 };
+
 struct owner_signs {
     bool off_hours;
     int64_t hours_change_in_ms; /* Until the opening hours end or begin; 0 for never. */
+    /* For how many minutes each state after that lasts. The first 0 is for ever, and after the last of a full
+     * list the host counts as closed. */
+    uint32_t hours_then_minutes[HOURS_CHANGES_MAX];
     bool at_console, on_battery;
     double pressure[STALL_COUNT];
 };

@@ -93,7 +93,7 @@ static struct claim claim_of(const struct auditor *audit, const struct entry *e,
     const struct cgroup_use *cgroup = sample_cgroup(s, g->cgroup);
     const struct amounts *use = run ? &run->used : cgroup ? &cgroup->used : NULL;
     struct claim c = {0};
-    if (g->lease.state != LEASE_ACTIVE || !(use || g->purpose || s->recorded))
+    if (!ledger_is_in_force(audit->ledger, e) || !(use || g->purpose || s->recorded))
         return c;
     c.promised = promised_to(audit, e);
     if (use)
@@ -225,7 +225,7 @@ void audit_close_slot(struct auditor *audit)
             boundary_at = host_now(audit->host) / slot_ms * slot_ms;
     VEC_EACH (e, &audit->ledger->live) {
         const struct grant *g = &(*e)->grant;
-        if (g->lease.state != LEASE_ACTIVE)
+        if (!ledger_is_in_force(audit->ledger, *e))
             continue;
         score_until(audit, *e, LESSER(boundary_at, g->ends_at));
         if (g->term.length_ms && g->judged_at - g->term.began_at >= g->term.length_ms &&
@@ -239,6 +239,11 @@ void audit_lease_end(struct auditor *audit, struct entry *e, int64_t at)
 {
     struct grant *g = &e->grant;
     const struct hosted_run *run = g->purpose ? runs_find(audit->runs, &g->lease.ticket) : NULL;
+    /* What its holder gave back before it began was never put to the test. */
+    if (at < g->starts_at && !e->evicted) {
+        g->lease.verdict = VERDICT_UNKNOWN;
+        return;
+    }
     score_until(audit, e, at);
     struct judgement j = judge(audit, g);
     double length_ms = (double)(g->term.length_ms ? g->term.length_ms : g->lease.demand.duration_ms);
@@ -283,7 +288,7 @@ void audit_lease_begin(struct auditor *audit, struct entry *hold)
 {
     struct grant *g = &hold->grant;
     const struct entry *renewed = ledger_find(audit->ledger, &g->lease.ticket, LEASE_ACTIVE);
-    g->judged_at = g->term.began_at = host_now(audit->host);
+    g->judged_at = g->term.began_at = GREATER(host_now(audit->host), g->starts_at);
     g->term.length_ms = g->purpose == PURPOSE_OPEN_JOB ? g->lease.demand.duration_ms : 0;
     if (renewed && carries_on(&renewed->grant, g))
         carry_on(renewed, hold);

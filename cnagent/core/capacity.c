@@ -5,8 +5,15 @@
 #include "cnagent/core/owner.h"
 
 #define LEAST_OPEN_MS (45 * SECOND_MS)
+#define NEAR_MS (15 * MINUTE_MS)
+/* A start and an end are typed as the hours are, and travel for a moment. */
+#define HOURS_SLACK_MS (2 * SECOND_MS)
 
-enum { STALE_SAMPLES = 5, STALE_MS = 5000, LOWEST_PERCENT = 50 };
+/* A promise is in doubt once a tenth less than its amounts would fail at this confidence, so that the usual
+ * wandering of quotes warns nobody. */
+#define DOUBTED_CONFIDENCE 0.75
+
+enum { STALE_SAMPLES = 5, STALE_MS = 5000, LOWEST_PERCENT = 50, BOOKINGS_MAX = 256 };
 
 /* What live entries take. */
 struct claims {
@@ -15,6 +22,9 @@ struct claims {
     uint64_t owed;     /* Millicores that jobs asked for, and do not have. */
     bool without_jobs; /* The quote is that of the host as it would be if no job ran. */
     uint64_t tokens;   /* Millicores that only stand in for leases with deadlines. */
+    bool looks_ahead;  /* Something starts later, so it matters when each claim ends. */
+    size_t bookings;   /* Entries that have yet to start. */
+    double confidence; /* 0 for the host's. */
 };
 
 /* A lease and its renewal take the larger of each amount, not the sum. */
@@ -22,7 +32,16 @@ static void add_claim(const struct capacity *cap, const struct entry *e, bool fo
                       struct claims *claims)
 {
     const struct lease *lease = &e->grant.lease;
-    struct demand d = lease->demand;
+    struct demand parts[PHASES_MAX];
+    size_t n_parts = ledger_remainder(cap->ledger, e, parts);
+    struct demand d = parts[0];
+    for (size_t i = 1; i < n_parts; i++)
+        VEC_PUSH(&claims->demands, parts[i]);
+    if (d.lead_ms) {
+        VEC_PUSH(&claims->demands, d);
+        claims->bookings++;
+        return;
+    }
     d.amounts = schedule_amounts(cap->schedule, e);
     /* The schedule's cores are what is being worked out. A token amount keeps the lease's terms in force. */
     if (for_schedule && e->grant.schedule_entry.due_at) {
@@ -33,32 +52,71 @@ static void add_claim(const struct capacity *cap, const struct entry *e, bool fo
         lease->state == LEASE_HELD ? ledger_find(cap->ledger, &lease->ticket, LEASE_ACTIVE) : NULL;
     if (renewed)
         d.amounts = amounts_less(d.amounts, renewed->grant.lease.demand.amounts);
-    if (lease->state == LEASE_ACTIVE)
-        d.duration_ms = GREATER(e->grant.ends_at - host_now(cap->host), 1);
+    /* Once the lease would have ended, its renewal takes all of its amounts. */
+    int64_t renewed_ms = renewed ? GREATER(renewed->grant.ends_at - host_now(cap->host), 1) : NEVER;
+    if (renewed_ms < d.duration_ms && claims->looks_ahead) {
+        struct demand rest = d;
+        rest.amounts = amounts_min(parts[0].amounts, renewed->grant.lease.demand.amounts);
+        rest.lead_ms = renewed_ms;
+        rest.duration_ms -= renewed_ms;
+        VEC_PUSH(&claims->demands, rest);
+    }
     claims->owed += renewed ? 0 : less_or_zero(d.cpu_asked, d.amounts.of[RESOURCE_CPU]);
     VEC_PUSH(&claims->demands, d);
     claims->held.amounts = amounts_add(claims->held.amounts, d.amounts);
     claims->held.gpu_mask |= lease->place.gpu_mask;
 }
 
-static struct claims claims_of(const struct capacity *cap, const struct ticket *except, bool with_holds,
-                               bool for_schedule)
+static bool counts(const struct entry *e, const struct ticket *except, bool with_holds)
 {
-    struct claims claims = {0};
-    VEC_EACH (e, &cap->ledger->live) {
-        const struct lease *lease = &(*e)->grant.lease;
-        bool counts = with_holds || lease->state == LEASE_ACTIVE || (*e)->transaction;
-        if (counts && !(except && ticket_same_grant(&lease->ticket, except)))
+    const struct lease *lease = &e->grant.lease;
+    return (with_holds || lease->state == LEASE_ACTIVE || e->transaction) &&
+           !(except && ticket_same_grant(&lease->ticket, except));
+}
+
+static struct claims claims_of(const struct capacity *cap, const struct ticket *except, bool with_holds,
+                               bool for_schedule, bool looks_ahead)
+{
+    struct claims claims = {.looks_ahead = looks_ahead};
+    VEC_EACH (e, &cap->ledger->live)
+        if (counts(*e, except, with_holds))
             add_claim(cap, *e, for_schedule, &claims);
-    }
     return claims;
 }
 
 struct holdings capacity_held(const struct capacity *cap, const struct ticket *except)
 {
-    struct claims claims = claims_of(cap, except, true, false);
+    struct claims claims = claims_of(cap, except, true, false, false);
     VEC_FREE(&claims.demands);
     return claims.held;
+}
+
+struct amounts capacity_peak(const struct capacity *cap, const struct demand *window)
+{
+    struct claims claims = claims_of(cap, NULL, true, false, window->lead_ms);
+    struct amounts peak = demands_peak(claims.demands.items, claims.demands.n, window);
+    VEC_FREE(&claims.demands);
+    return peak;
+}
+
+static uint64_t gpus_taken(const struct capacity *cap, const struct demand *d, const struct ticket *except,
+                           bool with_holds)
+{
+    uint64_t mask = 0;
+    VEC_EACH (e, &cap->ledger->live) {
+        const struct lease *lease = &(*e)->grant.lease;
+        struct demand parts[PHASES_MAX];
+        if (!lease->place.gpu_mask || !counts(*e, except, with_holds))
+            continue;
+        for (size_t i = ledger_remainder(cap->ledger, *e, parts); i-- > 0;)
+            mask |= demands_overlap(&parts[i], d) ? lease->place.gpu_mask : 0;
+    }
+    return mask;
+}
+
+uint64_t capacity_gpus_taken(const struct capacity *cap, const struct demand *d, const struct ticket *except)
+{
+    return gpus_taken(cap, d, except, true);
 }
 
 struct supply capacity_supply(const struct capacity *cap)
@@ -90,6 +148,36 @@ const char *capacity_closed(const struct capacity *cap)
     return !cap->host->measured || stale ? "no_data" : NULL;
 }
 
+const char *capacity_closed_for(const struct capacity *cap, const struct demand *d)
+{
+    const struct local_host *h = cap->host;
+    const char *now = capacity_closed(cap);
+    enum yield yields = now && now == yield_name(h->owner.yields) ? h->owner.yields : YIELD_NONE;
+    bool planned = yields == YIELD_OFF_HOURS || yields == YIELD_PAUSED;
+    if (!d->lead_ms || (now && !yields) || (yields && !planned && d->lead_ms < NEAR_MS))
+        return now;
+    int64_t at = host_now(h) + d->lead_ms + HOURS_SLACK_MS;
+    if (owner_open_period(h, at).from_at <= at)
+        return NULL;
+    if (h->drain.starts_at && h->drain.starts_at <= at)
+        return "drained";
+    bool paused = h->owner.pause.since_at && (!h->owner.pause.until_at || h->owner.pause.until_at > at);
+    return yield_name(paused ? YIELD_PAUSED : YIELD_OFF_HOURS);
+}
+
+/* For how long the host stays open from the start of `d`. */
+static int64_t open_for_ms(const struct local_host *h, const struct demand *d)
+{
+    int64_t at = host_now(h) + d->lead_ms;
+    return d->lead_ms ? owner_open_period(h, at + HOURS_SLACK_MS).until_at - (at - HOURS_SLACK_MS)
+                      : host_closes_at(h) - at;
+}
+
+int64_t capacity_longest_ms(const struct capacity *cap, const struct demand *d)
+{
+    return GREATER(LESSER(cap->host->settings.max_lease_ms, open_for_ms(cap->host, d)), 1);
+}
+
 void capacity_describe_closure(const struct capacity *cap, struct headroom *out)
 {
     const struct local_host *h = cap->host;
@@ -114,7 +202,8 @@ struct quote_host capacity_quote_host(const struct capacity *cap)
     return host;
 }
 
-static struct room room_for(const struct capacity *cap, const struct claims *claims, const struct demand *d)
+static struct room steady_room(const struct capacity *cap, const struct claims *claims,
+                               const struct demand *d, double confidence)
 {
     static const struct error_table none;
     struct quote_host host = capacity_quote_host(cap);
@@ -124,11 +213,58 @@ static struct room room_for(const struct capacity *cap, const struct claims *cla
         .quoter = cap->quoter,
         .host = &host,
         .site = cap->site_errors ? cap->site_errors->m.errors : &none,
-        .confidence = cap->host->settings.confidence,
+        .confidence = confidence,
+        .into_slot_ms = host_now(cap->host) % timeline_slot_ms(&cap->host->timeline),
         .live = claims->demands.items,
         .n_live = claims->demands.n,
     };
     return admit_room(&admission, d);
+}
+
+/* Phases share the risk. Their room is told as that for the peak: what the tightest phase has to spare, or
+ * lacks, is added to it. */
+static struct room room_for(const struct capacity *cap, const struct claims *claims, const struct demand *d)
+{
+    double confidence = claims->confidence > 0 ? claims->confidence : cap->host->settings.confidence;
+    if (!d->n_phases)
+        return steady_room(cap, claims, d, confidence);
+    struct demand parts[PHASES_MAX];
+    size_t n = demand_remainder(d, demand_end_ms(d), parts);
+    struct room whole = {.proven = true};
+    bool seen[RESOURCE_COUNT] = {false};
+    for (const struct demand *part = parts; part != parts + n; part++) {
+        struct room room = steady_room(cap, claims, part, 1 - (1 - confidence) / (double)n);
+        whole.proven &= room.proven;
+        EACH_RESOURCE (r) {
+            uint64_t left = room.left.of[r] + d->amounts.of[r] - part->amounts.of[r];
+            if (!part->amounts.of[r] || (seen[r] && left >= whole.left.of[r]))
+                continue;
+            seen[r] = true;
+            whole.left.of[r] = left;
+            whole.quote.of[r] = room.quote.of[r];
+            whole.held.of[r] = room.held.of[r];
+        }
+    }
+    return whole;
+}
+
+const char *capacity_doubt(const struct capacity *cap, const struct entry *e)
+{
+    struct demand d = e->grant.lease.demand;
+    d.lead_ms = ledger_lead_ms(cap->ledger, e);
+    const char *closed = capacity_closed_for(cap, &d);
+    if (closed || open_for_ms(cap->host, &d) < d.duration_ms)
+        return closed ? closed : "closing";
+    struct claims claims = {.looks_ahead = true, .confidence = DOUBTED_CONFIDENCE};
+    VEC_EACH (other, &cap->ledger->live)
+        if ((*other)->grant.order < e->grant.order)
+            add_claim(cap, *other, false, &claims);
+    struct room room = room_for(cap, &claims, &d);
+    VEC_FREE(&claims.demands);
+    EACH_RESOURCE (r)
+        if (room.left.of[r] < d.amounts.of[r] - d.amounts.of[r] / 10)
+            return resources[r].name;
+    return (uint32_t)__builtin_popcountll(e->grant.lease.place.gpu_mask) < d.gpus ? "gpu" : NULL;
 }
 
 struct amounts capacity_if_empty(const struct capacity *cap, const struct demand *d)
@@ -165,13 +301,13 @@ static const char *barred(const struct capacity *cap, const struct request *r)
     if (!request_selects(r, cap->host->node->settings.self.name, inventory->labels, inventory->n_labels))
         return "label";
     const char *no_runtime = runtime_refusal(inventory->runtime, r->image);
-    return no_runtime ? no_runtime : capacity_closed(cap);
+    return no_runtime ? no_runtime : capacity_closed_for(cap, &r->demand);
 }
 
 /* A job without a time of its own takes what is left, unless it would be moved before it had begun. */
 static bool closes_too_soon(const struct local_host *h, const struct request *r)
 {
-    return host_closes_at(h) - host_now(h) <
+    return open_for_ms(h, &r->demand) <
            (r->purpose == PURPOSE_OPEN_JOB ? LEAST_OPEN_MS : r->demand.duration_ms);
 }
 
@@ -179,16 +315,16 @@ struct assessment capacity_assess(const struct capacity *cap, const struct reque
                                   const struct ticket *except, bool with_holds)
 {
     bool timed = r->timing.deadline_ms;
-    struct claims claims = claims_of(cap, except, with_holds, timed);
+    struct claims claims = claims_of(cap, except, with_holds, timed, r->demand.lead_ms || r->demand.n_phases);
     struct demand d = r->demand;
-    d.duration_ms = LESSER(d.duration_ms, host_longest_lease_ms(cap->host));
+    d.duration_ms = d.n_phases ? d.duration_ms : LESSER(d.duration_ms, capacity_longest_ms(cap, &d));
     struct demand quoted = timed ? schedule_demand(cap->schedule, d) : d;
     const struct entry *renewed = except ? ledger_find(cap->ledger, except, LEASE_ACTIVE) : NULL;
     /* Jobs that have less CPU than they asked for get it back before anyone else gets any. */
-    uint64_t owed = renewed || !quoted.amounts.of[RESOURCE_CPU] ? 0 : claims.owed;
+    uint64_t owed = renewed || d.lead_ms || !quoted.amounts.of[RESOURCE_CPU] ? 0 : claims.owed;
     quoted.amounts.of[RESOURCE_CPU] += owed;
-    struct gpu_pick gpus =
-        gpus_pick(cap->gpus, &d, renewed ? renewed->grant.lease.place.gpu_mask : 0, claims.held.gpu_mask);
+    struct gpu_pick gpus = gpus_pick(cap->gpus, &d, renewed ? renewed->grant.lease.place.gpu_mask : 0,
+                                     gpus_taken(cap, &d, except, with_holds));
     struct assessment result = {barred(cap, r), room_for(cap, &claims, &quoted), .gpus = gpus.room};
     result.room.proven &= gpus.proven;
     VEC_FREE(&claims.demands);
@@ -199,8 +335,9 @@ struct assessment capacity_assess(const struct capacity *cap, const struct reque
     /* Memory that would get a job evicted is of no use to it. */
     uint64_t *memory = &result.room.left.of[RESOURCE_MEMORY];
     uint64_t taken = result.room.held.of[RESOURCE_MEMORY] + host_memory_floor(cap->host);
+    const struct amounts *most = d.lead_ms ? &cap->host->total : &cap->host->background;
     if (r->purpose)
-        *memory = LESSER(*memory, less_or_zero(cap->host->background.of[RESOURCE_MEMORY], taken));
+        *memory = LESSER(*memory, less_or_zero(most->of[RESOURCE_MEMORY], taken));
     enum resource lacking = amounts_short(result.room.left, d.amounts);
     if (result.refusal)
         return result;
@@ -216,6 +353,8 @@ struct assessment capacity_assess(const struct capacity *cap, const struct reque
         result.refusal = "closing";
     else if (timed && !result.bid.fits)
         result.refusal = "deadline";
+    else if (d.lead_ms && claims.bookings >= BOOKINGS_MAX)
+        result.refusal = "bookings";
     return result;
 }
 
@@ -231,9 +370,9 @@ static uint64_t round_offer(enum resource r, uint64_t room)
 }
 
 /* Whole minutes, and one less, so that it still fits when it has been typed. */
-static int64_t round_time_left(const struct local_host *h)
+static int64_t round_time_left(const struct local_host *h, const struct demand *d)
 {
-    return GREATER((host_closes_at(h) - host_now(h)) / MINUTE_MS - 1, 0) * MINUTE_MS;
+    return GREATER(open_for_ms(h, d) / MINUTE_MS - 1, 0) * MINUTE_MS;
 }
 
 /* The highest whole percentage below the one asked at which the full amounts fit, or 0. */
@@ -254,13 +393,13 @@ static double best_availability(const struct capacity *cap, struct request r)
 bool capacity_offer(const struct capacity *cap, const struct request *r, struct offer *out)
 {
     struct assessment now = capacity_assess(cap, r, NULL, true);
-    if (barred(cap, r) || (r->proven && !now.room.proven))
+    if (barred(cap, r) || r->demand.n_phases || (r->proven && !now.room.proven))
         return false;
     *out = (struct offer){.demand = r->demand, .count = 1};
     TEXT_COPY(out->site, cap->host->node->settings.self.site);
     out->demand.duration_ms = LESSER(r->demand.duration_ms, cap->host->settings.max_lease_ms);
     if (closes_too_soon(cap->host, r))
-        out->demand.duration_ms = LESSER(out->demand.duration_ms, round_time_left(cap->host));
+        out->demand.duration_ms = LESSER(out->demand.duration_ms, round_time_left(cap->host, &r->demand));
     if (!out->demand.duration_ms)
         return false;
     out->demand.gpus = LESSER(r->demand.gpus, now.gpus);

@@ -27,12 +27,24 @@ struct holdings {
     uint64_t gpu_mask;
 };
 
-/* What holds and leases take, leaving out the grant `except`, which may be NULL. */
+/* What holds and leases take now, leaving out the grant `except`, which may be NULL. */
 struct holdings capacity_held(const struct capacity *cap, const struct ticket *except);
+/* The GPUs that they take at any time during `d`. */
+uint64_t capacity_gpus_taken(const struct capacity *cap, const struct demand *d, const struct ticket *except);
+/* The most that they take at once during `window`. */
+struct amounts capacity_peak(const struct capacity *cap, const struct demand *window);
 /* What the host has, and how much of it is free and held at present. */
 struct supply capacity_supply(const struct capacity *cap);
 /* Why the host grants nothing at all, or NULL. */
 const char *capacity_closed(const struct capacity *cap);
+/* The same for the start of `d`. What passes by itself, such as someone at the console, bars only a near one.
+ */
+const char *capacity_closed_for(const struct capacity *cap, const struct demand *d);
+/* The longest lease that could have that start. */
+int64_t capacity_longest_ms(const struct capacity *cap, const struct demand *d);
+/* Why a lease that has yet to start is now unlikely to get its amounts, beside those that were granted before
+ * it; or NULL. */
+const char *capacity_doubt(const struct capacity *cap, const struct entry *e);
 /* Sets that in the headroom, with its note and its times. */
 void capacity_describe_closure(const struct capacity *cap, struct headroom *out);
 /* Why the host does not serve the query's user for that purpose, or NULL. */

@@ -131,7 +131,7 @@ void gpus_sample(struct gpu_set *gpus, const struct gpu_reading *readings, int64
     if (!gpus->found.n)
         return;
     VEC_EACH (e, &gpus->ledger->live)
-        if ((*e)->grant.lease.state == LEASE_ACTIVE)
+        if (ledger_is_in_force(gpus->ledger, *e))
             gpus_note_holder(gpus, &(*e)->grant);
     uint64_t used = 0;
     for (size_t i = 0; i < gpus->found.n; i++) {
@@ -140,7 +140,7 @@ void gpus_sample(struct gpu_set *gpus, const struct gpu_reading *readings, int64
     }
     gpus->used_by_others = used;
     VEC_EACH (e, &gpus->ledger->live)
-        (*e)->slot.gpu_taken |= (used & (*e)->grant.lease.place.gpu_mask) != 0;
+        (*e)->slot.gpu_taken |= used & (*e)->grant.lease.place.gpu_mask && !ledger_lead_ms(gpus->ledger, *e);
 }
 
 void gpus_close_slot(struct gpu_set *gpus)
@@ -195,6 +195,9 @@ size_t gpus_describe(const struct gpu_set *gpus, const struct demand *d, uint64_
             row->free_share = free_share(&gpus->found.items[number]);
         }
         row->state = state_now(gpus, number, taken);
+        /* Who has it now may be gone by then. Its history tells whether others will be there. */
+        if (d && d->lead_ms && row->state == GPU_LEASED && !(taken & gpu_bit(number)))
+            row->state = GPU_FREE;
         if (row->state == GPU_FREE && d && !history_allows(gpus, number, d))
             row->state = GPU_USE_EXPECTED;
     }
@@ -224,7 +227,8 @@ struct gpu_pick gpus_pick(const struct gpu_set *gpus, const struct demand *d, ui
     for (size_t i = 0; d->gpus && i < GPUS_MAX; i++) {
         uint64_t bit = gpu_bit(i) & offered(gpus) & ~taken;
         enum gpu_state state = bit ? state_now(gpus, i, 0) : GPU_USED;
-        if ((state == GPU_FREE || (state == GPU_LEASED && own & bit)) && history_allows(gpus, i, d))
+        if ((state == GPU_FREE || (state == GPU_LEASED && (own & bit || d->lead_ms))) &&
+            history_allows(gpus, i, d))
             sound |= bit;
         if (gpu_count(pick.mask) < d->gpus)
             pick.mask |= own & gpu_bit(i);

@@ -10,7 +10,7 @@ static const struct ticket *ticket_of(const struct entry *e)
 static void unlist(struct agent *a, const struct entry *e)
 {
     schedule_leave(&a->schedule, e);
-    if (e->grant.lease.state == LEASE_ACTIVE)
+    if (ledger_is_in_force(&a->ledger, e))
         gpus_note_holder(&a->gpus, &e->grant);
     ledger_remove(&a->ledger, e);
 }
@@ -34,10 +34,12 @@ struct entry *grants_hold(struct agent *a, const struct ticket *t, const struct 
     struct entry *e = alloc_array(1, sizeof *e);
     e->grant.lease = (struct lease){.ticket = *t, .place.proven = proven, .state = LEASE_HELD, .demand = *d};
     host_fill_place(&a->host, &e->grant.lease.place);
+    e->grant.starts_at = d->lead_ms ? agent_now(a) + d->lead_ms : 0;
+    e->grant.lease.demand.lead_ms = 0;
     uint64_t own_gpus = renewed ? renewed->grant.lease.place.gpu_mask : 0;
     if (d->gpus)
         e->grant.lease.place.gpu_mask =
-            gpus_pick(&a->gpus, d, own_gpus, capacity_held(&a->capacity, t).gpu_mask).mask;
+            gpus_pick(&a->gpus, d, own_gpus, capacity_gpus_taken(&a->capacity, d, t)).mask;
     TEXT_COPY(e->grant.cgroup, cgroup[0] || !renewed ? cgroup : renewed->grant.cgroup);
     e->grant.purpose = purpose;
     /* Renewing alone does not make a lease busy, but asking for more gives its holder time to start. */
@@ -60,7 +62,9 @@ uint64_t grants_commit(struct agent *a, struct entry *hold, const struct place *
     hold->grant.members = alloc_copy(members, n_members * sizeof *members);
     hold->grant.n_members = n_members;
     audit_lease_begin(&a->audit, hold);
-    hold->grant.ends_at = agent_now(a) + hold->grant.lease.demand.duration_ms;
+    int64_t lead_ms = ledger_lead_ms(&a->ledger, hold);
+    hold->grant.ends_at = agent_now(a) + lead_ms + hold->grant.lease.demand.duration_ms;
+    hold->review_at = lead_ms ? agent_now(a) + LESSER(lead_ms, MINUTE_MS) : 0;
     hold->transaction = a->host.node->journal.taken + 1;
     timeline_save_clock(&a->host.timeline, agent_now(a));
     return ledger_save(&a->ledger, ticket_of(hold));

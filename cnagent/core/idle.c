@@ -24,7 +24,7 @@ static bool can_be_idle(const struct grant *grant)
 {
     const struct demand *d = &grant->lease.demand;
     return d->amounts.of[RESOURCE_CPU] && !d->gpus && !d->amounts.of[RESOURCE_DISK] &&
-           !d->amounts.of[RESOURCE_NETWORK] && !grant->schedule_entry.due_at;
+           !d->amounts.of[RESOURCE_NETWORK] && !grant->schedule_entry.due_at && !d->n_phases;
 }
 
 /* A job would die with its lease, and one host cannot tell whether the others of a grant are idle too. */
@@ -98,7 +98,7 @@ void idle_release_unused(struct agent *a)
 void idle_sample(struct agent *a, const struct sample *s)
 {
     for (size_t i = a->ledger.live.n; i-- > 0;)
-        if (a->ledger.live.items[i]->grant.lease.state == LEASE_ACTIVE)
+        if (ledger_is_in_force(&a->ledger, a->ledger.live.items[i]))
             watch(a, a->ledger.live.items[i], s);
 }
 

@@ -39,6 +39,15 @@ struct entry *ledger_find_granted(const struct ledger *l, const struct ticket *t
     return e ? e : ledger_find_ended(l, t);
 }
 
+size_t ledger_remainder(const struct ledger *l, const struct entry *e, struct demand parts[PHASES_MAX])
+{
+    struct demand d = e->grant.lease.demand;
+    d.lead_ms = ledger_lead_ms(l, e);
+    bool counts_down = e->grant.lease.state == LEASE_ACTIVE && !d.lead_ms;
+    return demand_remainder(&d, counts_down ? e->grant.ends_at - host_now(l->host) : demand_end_ms(&d),
+                            parts);
+}
+
 struct lease ledger_view(const struct ledger *l, const struct ticket *t)
 {
     const struct entry *e = ledger_find_granted(l, t);
@@ -46,6 +55,7 @@ struct lease ledger_view(const struct ledger *l, const struct ticket *t)
     struct lease lease = e ? e->grant.lease : (struct lease){.ticket = *t, .state = LEASE_GONE};
     lease.for_job = e && e->grant.purpose != PURPOSE_LEASE;
     lease.left_ms = e ? GREATER(e->grant.ends_at - host_now(l->host), 0) : 0;
+    lease.demand.lead_ms = e && !lease_has_ended(lease.state) ? ledger_lead_ms(l, e) : 0;
     if (lease.state == LEASE_ACTIVE && e->idleness.idle)
         lease.idle_ms = host_now(l->host) - e->idleness.since_at;
     /* A renewal may still be committed after the lease has run out. */
@@ -121,10 +131,13 @@ void ledger_restore(struct ledger *l, const struct grant *grant)
     if (!e->grant.term.began_at)
         e->grant.term = (struct audit_term){GREATER(grant->ends_at - grant->lease.demand.duration_ms, 0),
                                             .cgroup_seen = grant->score.covered[0] > 0};
-    e->slot.rebooted = l->host->timeline.skipped_ms > 0;
-    /* The jump rests on the wall clock, which must not shorten a lease. */
-    if (l->host->timeline.skipped_ms) {
-        e->grant.ends_at += l->host->timeline.skipped_ms;
+    int64_t skipped_ms = l->host->timeline.skipped_ms;
+    e->slot.rebooted = skipped_ms > 0 && !ledger_lead_ms(l, e);
+    e->review_at = ledger_lead_ms(l, e) ? host_now(l->host) : 0;
+    /* The jump rests on the wall clock, which must not shorten a lease. One that had not started keeps the
+     * time that was asked for. */
+    if (skipped_ms && grant->starts_at <= host_now(l->host) - skipped_ms) {
+        e->grant.ends_at += skipped_ms;
         ledger_save(l, &e->grant.lease.ticket);
     }
 }

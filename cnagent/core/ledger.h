@@ -17,6 +17,7 @@ struct entry {
     struct open_slot slot;
     bool evicted;
     struct idleness idleness;
+    int64_t review_at; /* When bookings.h next looks at a lease that has yet to start; else 0. */
 };
 
 typedef VEC(struct entry *) entry_list;
@@ -29,6 +30,20 @@ struct ledger {
     VEC(struct ticket) changed; /* Leases that the gateway has yet to hear of. */
 };
 
+/* From now until it starts, or 0. */
+static inline int64_t ledger_lead_ms(const struct ledger *l, const struct entry *e)
+{
+    return GREATER(e->grant.starts_at - host_now(l->host), 0);
+}
+
+/* Whether it is a lease, and has started. */
+static inline bool ledger_is_in_force(const struct ledger *l, const struct entry *e)
+{
+    return e->grant.lease.state == LEASE_ACTIVE && !ledger_lead_ms(l, e);
+}
+
+/* What is left of a hold or a lease, as demand_remainder() gives it. */
+size_t ledger_remainder(const struct ledger *l, const struct entry *e, struct demand parts[PHASES_MAX]);
 void ledger_restore(struct ledger *l, const struct grant *grant);
 void ledger_free(struct ledger *l);
 struct entry *ledger_find(const struct ledger *l, const struct ticket *t, enum lease_state state);

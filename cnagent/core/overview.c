@@ -10,7 +10,7 @@ struct overview overview_of(const struct node *agent)
                          .move_after_ms = a->host.settings.owner.move_after_ms};
     capacity_describe_closure(&a->capacity, &o.now);
     VEC_EACH (e, &a->ledger.live)
-        o.plain_leases += (*e)->grant.lease.state == LEASE_ACTIVE && !(*e)->grant.purpose;
+        o.plain_leases += ledger_is_in_force(&a->ledger, *e) && !(*e)->grant.purpose;
     VEC_EACH (r, &a->runs.live) {
         const struct run_record *record = &(*r)->record;
         VEC_PUSH(&o.jobs, ((struct job_overview){&record->run, (*r)->used,

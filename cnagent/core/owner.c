@@ -115,3 +115,27 @@ void owner_describe(const struct local_host *h, struct headroom *out)
     if (text_equal(out->closed, yield_name(YIELD_PAUSED)))
         TEXT_COPY(out->note, phrase_of("by %s", o->pause.by).text);
 }
+
+static struct open_period hours_period(const struct local_host *h, int64_t at)
+{
+    const struct owner_state *o = &h->owner;
+    struct open_period p = {0, o->hours_change_at ? o->hours_change_at : NEVER};
+    bool open = !o->signs.off_hours;
+    for (size_t i = 0; !open || p.until_at <= at; i++, open = !open) {
+        if (i == HOURS_CHANGES_MAX || p.until_at == NEVER)
+            return (struct open_period){NEVER, NEVER};
+        uint32_t minutes = o->signs.hours_then_minutes[i];
+        p = (struct open_period){p.until_at, minutes ? p.until_at + minutes * MINUTE_MS : NEVER};
+    }
+    return p;
+}
+
+struct open_period owner_open_period(const struct local_host *h, int64_t at)
+{
+    const struct pause *pause = &h->owner.pause;
+    int64_t resumes_at = !pause->since_at ? 0 : pause->until_at ? pause->until_at : NEVER;
+    struct open_period p = hours_period(h, GREATER(at, resumes_at));
+    p.from_at = GREATER(p.from_at, resumes_at);
+    p.until_at = LESSER(p.until_at, h->drain.starts_at ? h->drain.starts_at : NEVER);
+    return h->drained || p.until_at <= GREATER(at, p.from_at) ? (struct open_period){NEVER, NEVER} : p;
+}

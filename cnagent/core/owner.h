@@ -17,5 +17,12 @@ static inline bool owner_has_machine(const struct local_host *h)
     return h->owner.yields == YIELD_CONSOLE || h->owner.yields == YIELD_BATTERY;
 }
 
+/* A stretch in which the host means to be open, by its hours, a pause and a drain. */
+struct open_period {
+    int64_t from_at, until_at; /* Either may be NEVER. */
+};
+
+/* The first that has not ended by `at`. */
+struct open_period owner_open_period(const struct local_host *h, int64_t at);
 /* Sets the headroom's times, and its note if the host is paused. */
 void owner_describe(const struct local_host *h, struct headroom *out);

@@ -35,14 +35,16 @@ static bool has_idle_core(const struct agent *a, bool with_holds)
         const struct lease *lease = &(*e)->grant.lease;
         uint64_t cpu = demand_taken_cpu(&lease->demand);
         const struct hosted_run *r = cpu ? NULL : runs_find(&a->runs, &lease->ticket);
-        if (!is_renewal(*e) && (with_holds || lease->state == LEASE_ACTIVE))
+        if (!is_renewal(*e) && !ledger_lead_ms(&a->ledger, *e) &&
+            (with_holds || lease->state == LEASE_ACTIVE))
             taken += r ? r->used.of[RESOURCE_CPU] : cpu;
     }
     return a->host.without_jobs.of[RESOURCE_CPU] >= taken + IDLE_CPU_LEAST;
 }
 
 /* A job without an end is taken to be half done, and a replica to stay for good. */
-static struct backfill plan_for(const struct agent *a, struct demand d, int64_t earliest_ms)
+static struct backfill plan_within(const struct agent *a, struct demand d, int64_t earliest_ms,
+                                   int64_t horizon_ms)
 {
     d.duration_ms = LESSER(d.duration_ms, host_longest_lease_ms(&a->host));
     struct supply supply = capacity_supply(&a->capacity);
@@ -63,7 +65,7 @@ static struct backfill plan_for(const struct agent *a, struct demand d, int64_t 
                              g->purpose == PURPOSE_OPEN_JOB};
         if (r)
             o.left_ms = GREATER(o.left_ms, agent_now(a) - r->record.started_at);
-        if (is_renewal(*each))
+        if (is_renewal(*each) || ledger_lead_ms(&a->ledger, *each) > horizon_ms)
             continue;
         if (r && r->check_result)
             capacity = capacity_part_less(capacity, o.takes);
@@ -71,6 +73,22 @@ static struct backfill plan_for(const struct agent *a, struct demand d, int64_t 
             VEC_PUSH(&occupants, o);
     }
     return backfill_plan(capacity, wanted, earliest_ms, occupants.items, occupants.n);
+}
+
+/* A lease that starts later counts, as if it had started, only where the job would run into it. */
+static struct backfill plan_for(const struct agent *a, struct demand d, int64_t earliest_ms)
+{
+    struct backfill plan = plan_within(a, d, earliest_ms, 0);
+    for (int64_t horizon_ms = 0; plan.starts_in_ms != NEVER;) {
+        int64_t before_ms = horizon_ms;
+        VEC_EACH (e, &a->ledger.live)
+            if (ledger_lead_ms(&a->ledger, *e) < plan.starts_in_ms + d.duration_ms)
+                horizon_ms = GREATER(horizon_ms, ledger_lead_ms(&a->ledger, *e));
+        if (horizon_ms == before_ms)
+            break;
+        plan = plan_within(a, d, earliest_ms, horizon_ms);
+    }
+    return plan;
 }
 
 static bool is_kept(const struct agent *a)
@@ -85,14 +103,15 @@ static bool delays_reservation(const struct agent *a, const struct request *r, c
 {
     const struct kept_room *kept = &a->reservation;
     struct capacity_part theirs = part_of(&kept->demand);
-    struct occupant newcomer = {part_of(d), d->duration_ms, r->purpose == PURPOSE_OPEN_JOB};
+    struct occupant newcomer = {part_of(d), demand_end_ms(d), r->purpose == PURPOSE_OPEN_JOB};
     bool no_smaller = r->count >= kept->count && d->gpus >= theirs.gpus &&
                       amounts_cover(newcomer.takes.amounts, theirs.amounts);
     if (!is_kept(a) || terms->reserved == kept->terms.id ||
         (terms->reserved && no_smaller && !kept->terms.insists))
         return false;
     struct backfill plan = plan_for(a, kept->demand, kept->starts_at - agent_now(a));
-    return !backfill_admit(&plan, &newcomer);
+    bool follows = d->lead_ms && d->lead_ms - kept->demand.duration_ms >= plan.starts_in_ms;
+    return !follows && !backfill_admit(&plan, &newcomer);
 }
 
 struct assessment queueing_assess(const struct agent *a, const struct request *r,

@@ -209,6 +209,13 @@ static void report_changes(struct reporter *rep)
         report.vitals = &vitals;
     }
     report.expected = forecast_due(rep);
+    struct usual_week week;
+    struct usual_week_bytes week_bytes = {{week.free[RESOURCE_CPU], WEEK_HOURS},
+                                          {week.free[RESOURCE_MEMORY], WEEK_HOURS}};
+    if (report.errors) {
+        week = usual_week_of(capacity_quote_host(rep->capacity).past, rep->host->total);
+        report.week = &week_bytes;
+    }
     if (report.vitals || report.expected || report.inventory || report.headroom || report.n_shapes ||
         report.audit || rep->ledger->changed.n)
         send_report(rep, report);

@@ -53,6 +53,7 @@ struct hosted_run {
     bool needs_timetable;  /* Its supervisor may not know whether it is frozen. */
     bool has_news;         /* Its scheduler has yet to be told that. */
     const char *moved_for;
+    bool displaced; /* A lease that starts later keeps its own from being extended. */
     struct saved_work saved;
 };
 

@@ -42,6 +42,11 @@ static struct pool pool_of(const struct schedule *schedule)
 struct amounts schedule_amounts(const struct schedule *schedule, const struct entry *e)
 {
     struct amounts amounts = e->grant.lease.demand.amounts;
+    struct demand parts[PHASES_MAX];
+    if (ledger_lead_ms(schedule->ledger, e))
+        return (struct amounts){0};
+    if (e->grant.lease.demand.n_phases && ledger_remainder(schedule->ledger, e, parts))
+        return parts[0].amounts;
     struct pool p = is_timed(e) ? pool_of(schedule) : (struct pool){0};
     if (p.cores < p.widths)
         amounts.of[RESOURCE_CPU] = (uint64_t)ceil((double)cores_of(e) * (double)p.cores / (double)p.widths);

@@ -14,7 +14,7 @@ struct schedule {
     bool changed;           /* It has yet to be stored, and runs have yet to get their timetables. */
 };
 
-/* What the entry takes from others. For one with a deadline, that is its part of the schedule's cores. */
+/* What the entry takes from others now. For one with a deadline, that is its part of the schedule's cores. */
 struct amounts schedule_amounts(const struct schedule *schedule, const struct entry *e);
 /* What the whole schedule would ask for with one more task. */
 struct demand schedule_demand(const struct schedule *schedule, struct demand d);

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "cnagent/core/bookings.h"
+#include "cnagent/core/calendar.h"
 #include "cnagent/core/grants.h"
 #include "cnagent/core/queueing.h"
 #include "cnagent/core/respond.h"
@@ -38,12 +40,21 @@ static bool cgroup_holds(const char *outer, const char *inner)
     return strncmp(outer, inner, length) == 0 && (!inner[length] || inner[length] == '/');
 }
 
+static bool overlaps(const struct agent *a, const struct entry *e, const struct demand *d)
+{
+    struct demand parts[PHASES_MAX];
+    bool any = false;
+    for (size_t i = ledger_remainder(&a->ledger, e, parts); i-- > 0;)
+        any |= demands_overlap(&parts[i], d);
+    return any;
+}
+
 /* Use that two leases both claimed would be taken out of the background twice. */
 static bool cgroup_taken(const struct agent *a, const struct query *q)
 {
     VEC_EACH (e, &a->ledger.live) {
         const char *other = (*e)->grant.cgroup;
-        if (q->cgroup[0] && other[0] &&
+        if (q->cgroup[0] && other[0] && overlaps(a, *e, &q->request->demand) &&
             !(q->ticket && ticket_same_grant(&(*e)->grant.lease.ticket, q->ticket)) &&
             (cgroup_holds(other, q->cgroup) || cgroup_holds(q->cgroup, other)))
             return true;
@@ -62,10 +73,15 @@ static bool is_reserved(const struct agent *a, const struct query *q, const stru
 static void serve_offer(struct agent *a, struct reply_to to, const struct query *q)
 {
     struct offer offer;
-    bool any = !cgroup_taken(a, q) && !capacity_denied(&a->capacity, q, q->request->purpose) &&
-               capacity_offer(&a->capacity, q->request, &offer) && !is_reserved(a, q, &offer);
+    bool open = !cgroup_taken(a, q) && !capacity_denied(&a->capacity, q, q->request->purpose);
+    struct later later = {.lead_ms = open ? bookings_earliest_ms(a, q->request) : 0};
+    bool any = open && capacity_offer(&a->capacity, q->request, &offer) && !is_reserved(a, q, &offer);
     respond(a, to,
-            (struct answer){.outcome = OUTCOME_DONE, .placement.offers = &offer, .placement.n_offers = any});
+            (struct answer){.outcome = OUTCOME_DONE,
+                            .placement.offers = &offer,
+                            .placement.n_offers = any,
+                            .placement.laters = &later,
+                            .placement.n_laters = later.lead_ms > 0});
 }
 
 /* Giving something back needs no new quote. */
@@ -81,7 +97,7 @@ static void hold(struct agent *a, struct reply_to to, const struct query *q, str
 {
     enum purpose purpose = q->ticket->term ? PURPOSE_LEASE : q->request->purpose;
     if (purpose == PURPOSE_OPEN_JOB)
-        d.duration_ms = LESSER(d.duration_ms, host_longest_lease_ms(&a->host));
+        d.duration_ms = LESSER(d.duration_ms, capacity_longest_ms(&a->capacity, &d));
     struct entry *e = grants_hold(a, q->ticket, &d, purpose ? "" : q->cgroup, purpose, now->room.proven);
     if (q->request->timing.deadline_ms)
         schedule_hold(&a->schedule, e, q->request, now->room.left.of[RESOURCE_CPU], &now->bid);
@@ -102,6 +118,9 @@ static void serve_hold(struct agent *a, struct reply_to to, const struct query *
         respond_refusal(a, to, "job", false);
     } else if (renewed && (renewed->grant.schedule_entry.due_at || q->request->timing.deadline_ms)) {
         respond_refusal(a, to, "timed", false);
+    } else if (renewed && (ledger_lead_ms(&a->ledger, renewed) || renewed->grant.lease.demand.n_phases ||
+                           q->request->demand.lead_ms || q->request->demand.n_phases)) {
+        respond_refusal(a, to, "booked", false);
     } else if (cgroup_taken(a, q)) {
         respond_refusal(a, to, "cgroup", false);
     } else if (!renewed) {
@@ -259,6 +278,7 @@ static void serve_drain(struct agent *a, struct reply_to to, const struct query 
         a->host.quarantine.ends_at = 0;
         journal_erase(j, "quarantine");
     }
+    bookings_review_soon(a);
     SCOPED(buf_free) struct buf terms = {0};
     drain_describe(&q->drain, &terms);
     node_log(a->host.node, LOG_LEVEL_INFO, "%s by %s%s%s", drains ? "drained" : "undrained",
@@ -278,7 +298,8 @@ static void serve_explain(struct agent *a, struct reply_to to, const struct quer
         .held = now.room.held,
         .room = now.room.left,
         .proven = now.room.proven,
-        .proof_ms = quote_proof_ms(LESSER(q->request->demand.duration_ms, host_longest_lease_ms(&a->host))),
+        .proof_ms = quote_proof_ms(
+            LESSER(q->request->demand.duration_ms, capacity_longest_ms(&a->capacity, &q->request->demand))),
         .sample_age_ms = agent_now(a) - a->host.sampled_at,
         .confidence = a->host.settings.confidence,
     };
@@ -287,10 +308,9 @@ static void serve_explain(struct agent *a, struct reply_to to, const struct quer
     struct gpu_status gpus[GPUS_MAX];
     if (q->request->demand.gpus) {
         struct demand d = q->request->demand;
-        d.duration_ms = LESSER(d.duration_ms, host_longest_lease_ms(&a->host));
-        struct holdings held = capacity_held(&a->capacity, NULL);
+        d.duration_ms = LESSER(d.duration_ms, capacity_longest_ms(&a->capacity, &d));
         e.gpus = gpus;
-        e.n_gpus = gpus_describe(&a->gpus, &d, held.gpu_mask, gpus);
+        e.n_gpus = gpus_describe(&a->gpus, &d, capacity_gpus_taken(&a->capacity, &d, NULL), gpus);
     }
     SCOPED(vec_free) VEC(struct lease) leases = {0};
     VEC_EACH (each, &a->ledger.live)
@@ -340,6 +360,8 @@ void serve_query(struct agent *a, link_id link, struct packet *packet)
         respond_refusal(a, to, barred, false);
     else if (q->op == OP_TEND)
         serve_tend(a, to, packet);
+    else if (q->op == OP_CALENDAR)
+        calendar_serve(a, to, packet);
     else if (!handlers[q->op])
         respond(a, to, answer_of(OUTCOME_INVALID, "that is no query for a host"));
     else

@@ -1,9 +1,11 @@
 #include "cnagent/core/serve_runs.h"
 
+#include "cnagent/core/bookings.h"
 #include "cnagent/core/grants.h"
 #include "cnagent/core/lifecycle.h"
 #include "cnagent/core/respond.h"
 #include "cnagent/core/staging.h"
+#include "common/model/reasons.h"
 
 enum { POLLS_MAX = 4, READERS_MAX = 4096 };
 
@@ -50,13 +52,19 @@ static void extend(struct agent *a, struct hosted_run *r, int64_t until_age_ms)
     int64_t duration_ms =
         LESSER(r->record.started_at + until_age_ms - agent_now(a), runs_longest_ms(&a->runs, r));
     duration_ms = LESSER(duration_ms, host_renews_until(&a->host) - agent_now(a));
+    bool may_lose_cpu = is_open && !r->check_result;
+    if (agent_now(a) + duration_ms > lease->grant.ends_at) {
+        int64_t clear_ms = bookings_leave_ms(a, lease, duration_ms, may_lose_cpu);
+        r->displaced = clear_ms < duration_ms;
+        duration_ms = clear_ms;
+    }
     if (agent_now(a) + duration_ms <= lease->grant.ends_at)
         return;
     if (!is_open && !r->record.term_ms) {
         r->record.term_ms = lease->grant.lease.demand.duration_ms;
         runs_save(&a->runs, r);
     }
-    renew(a, lease, duration_ms, is_open && !r->check_result);
+    renew(a, lease, duration_ms, may_lose_cpu);
 }
 
 void serve_begin_term(struct agent *a, struct hosted_run *r)
@@ -80,6 +88,22 @@ static void answer_ended(struct agent *a, struct reply_to to, const struct query
     respond(a, to, (struct answer){.outcome = OUTCOME_DONE, .jobs.runs = &run, .jobs.n_runs = 1});
 }
 
+/* A job whose promise has become unlikely is better off elsewhere, and its scheduler places it again. */
+static void answer_booked(struct agent *a, struct reply_to to, const struct query *q,
+                          const struct entry *lease)
+{
+    const char *doubt = lease->grant.lease.doubt;
+    struct run run = *q->tend.run;
+    run.booked = true;
+    run.left_ms = GREATER(lease->grant.ends_at - agent_now(a), 0);
+    run.starts_in_ms = ledger_lead_ms(&a->ledger, lease);
+    if (doubt[0])
+        answer_ended(a, to, q,
+                     ending_of(CAUSE_LAPSED, "its booking became unlikely: %s", reason_meaning(doubt)));
+    else
+        respond(a, to, (struct answer){.outcome = OUTCOME_DONE, .jobs.runs = &run, .jobs.n_runs = 1});
+}
+
 /* Returns NULL once it has answered. It says that nothing ran only when that is certain. */
 static struct hosted_run *start(struct agent *a, struct reply_to to, struct packet *packet)
 {
@@ -90,6 +114,11 @@ static struct hosted_run *start(struct agent *a, struct reply_to to, struct pack
     if (q->tend.run->state == STAGE_RUNNING &&
         (q->tend.stop == CAUSE_CANCELLED || q->tend.stop == CAUSE_ABANDONED)) {
         answer_ended(a, to, q, ending_of(CAUSE_LOST, "its host has lost all record of it"));
+        return NULL;
+    }
+    if (lease && lease->grant.purpose && lease->grant.starts_at && q->tend.run->state == STAGE_STARTING &&
+        !q->tend.stop && (!q->tend.job || ledger_lead_ms(&a->ledger, lease))) {
+        answer_booked(a, to, q, lease);
         return NULL;
     }
     if (!known || !known->grant.purpose || q->tend.run->state != STAGE_STARTING ||

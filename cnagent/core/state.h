@@ -1,7 +1,7 @@
 /* state.h: the agent's core as a whole. Each member has a module of its own, which knows only the members
  * above it. The modules that include this header handle events, and call one another only in this order:
- * agent, serve, serve_runs, lifecycle, staging, launch, recover, queueing, respond, yielding, pressure, idle,
- * grants.
+ * agent, serve, serve_runs, lifecycle, staging, launch, recover, calendar, bookings, queueing, respond,
+ * yielding, pressure, idle, grants.
  */
 #pragma once
 
@@ -23,6 +23,16 @@ struct kept_room {
     int64_t starts_at, until_at;
 };
 
+/* A calendar that is being worked out, or that is kept for whoever asks the same. */
+struct calendar {
+    struct packet *query;
+    VEC(struct reply_to) askers;
+    struct calendar_hour hours[WEEK_HOURS];
+    size_t n_hours;
+    int64_t begun_at;
+    uint64_t key; /* A digest of the terms, and of what the host had then. */
+};
+
 struct agent {
     struct local_host host;
     struct ledger ledger;
@@ -36,7 +46,8 @@ struct agent {
     struct reporter reporter;
     struct accounting accounting;
 
-    struct kept_room reservation; /* queueing */
+    struct kept_room reservation;     /* queueing */
+    VEC(struct calendar *) calendars; /* The oldest first. */
     VEC(struct pending_answer) pending;
     struct map readers; /* Each READ and FEED that the runner is working on, by its token. */
     uint64_t last_token;

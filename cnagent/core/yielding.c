@@ -115,6 +115,8 @@ const char *yielding_excuse(const struct agent *a, const struct hosted_run *r, c
         return "its time ran out after it had been frozen";
     if (!r->record.last_term)
         return NULL;
+    if (r->displaced)
+        return "its room was booked from then on";
     bool by_drain = a->host.drain.starts_at && host_renews_until(&a->host) < host_hours_end_at(&a->host);
     return by_drain ? "its host is drained" : "its host's opening hours ended";
 }
@@ -122,8 +124,8 @@ const char *yielding_excuse(const struct agent *a, const struct hosted_run *r, c
 /* It is stored, as the lease may end while the agent is down, and the host be open again when it is back. */
 static void note_last_term(struct agent *a, struct hosted_run *r, const struct grant *lease)
 {
-    bool is_last =
-        lease->purpose == PURPOSE_OPEN_JOB && lease->ends_at + 2 * SECOND_MS >= host_renews_until(&a->host);
+    bool is_last = lease->purpose == PURPOSE_OPEN_JOB &&
+                   (r->displaced || lease->ends_at + 2 * SECOND_MS >= host_renews_until(&a->host));
     if (is_last != r->record.last_term && a->host.owner.sampled) {
         r->record.last_term = is_last;
         runs_save(&a->runs, r);

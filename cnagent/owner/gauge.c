@@ -100,6 +100,17 @@ void owner_gauge_configure(struct owner_gauge *g, const struct owner_config *con
         log_line(LOG_LEVEL_ERROR, "cannot watch the console, the battery or pressure: %s", err.text);
 }
 
+static void look_at_hours(struct owner_gauge *g, time_t now_s)
+{
+    struct hours_outlook next = g->hours = hours_look(g->config->hours.items, g->config->hours.n, now_s);
+    for (size_t i = 0; i < HOURS_CHANGES_MAX; i++) {
+        time_t from_s = next.changes_s;
+        if (from_s)
+            next = hours_look(g->config->hours.items, g->config->hours.n, from_s);
+        g->hours_then_minutes[i] = next.changes_s ? (uint32_t)((next.changes_s - from_s) / 60) : 0;
+    }
+}
+
 struct owner_signs owner_gauge_read(struct owner_gauge *g)
 {
     struct owner_signs signs;
@@ -112,9 +123,10 @@ struct owner_signs owner_gauge_read(struct owner_gauge *g)
     /* The zone or the clock may have been changed since. */
     if (g->config->hours.n && wall_ms / MINUTE_MS != g->hours_minute) {
         g->hours_minute = wall_ms / MINUTE_MS;
-        g->hours = hours_look(g->config->hours.items, g->config->hours.n, wall_ms / SECOND_MS);
+        look_at_hours(g, wall_ms / SECOND_MS);
     }
     signs = g->signs;
+    memcpy(signs.hours_then_minutes, g->hours_then_minutes, sizeof signs.hours_then_minutes);
     signs.off_hours = g->config->hours.n && !g->hours.open;
     signs.hours_change_in_ms = g->hours.changes_s ? GREATER(g->hours.changes_s * SECOND_MS - wall_ms, 1) : 0;
     return signs;

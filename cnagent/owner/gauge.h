@@ -11,6 +11,7 @@ struct owner_gauge {
     struct owner_signs signs;
     int64_t polled_ms;
     struct hours_outlook hours;
+    uint32_t hours_then_minutes[HOURS_CHANGES_MAX];
     time_t hours_minute; /* That in which `hours` was worked out. */
 };
 

@@ -6,14 +6,14 @@
 #include "common/os/config/config.h"
 
 /* The most rows that one table may have, with the zero row that ends it. */
-enum { FIELDS_MAX = 32 };
+enum { FIELDS_MAX = 40 };
 
 /* The groups of fields. A command or a route takes some of them. */
 enum {
     REQUEST_DEMAND = 1 << 0,    /* Amounts, availability and duration. */
     REQUEST_LABELS = 1 << 1,    /* The labels that a host must have. */
     REQUEST_SELECTION = 1 << 2, /* The rest of what says which hosts, and how many. */
-    REQUEST_TIMING = 1 << 3,    /* A deadline. */
+    REQUEST_TIMING = 1 << 3,    /* A start or a deadline. */
     REQUEST_ALL = REQUEST_DEMAND | REQUEST_LABELS | REQUEST_SELECTION | REQUEST_TIMING,
     JOB_COMMAND = 1 << 4,
     JOB_ARRAY = 1 << 5,
@@ -25,6 +25,7 @@ enum {
     IN_REQUEST_TOP = 1 << 0,    /* Only at the top of a request file. */
     IN_IMPLEMENTATION = 1 << 1, /* In an implementation, or at the top for all of them. */
     IN_SERVICE = 1 << 2,
+    IN_PHASE = 1 << 3,
 };
 
 enum field_shape {

@@ -74,6 +74,19 @@ struct prospect announcement_prospect(const struct announcement *a, const struct
     return p;
 }
 
+struct prospect announcement_prospect_later(const struct announcement *a, const struct demand *d,
+                                            int64_t start_wall_ms)
+{
+    struct amounts usual = a->week.largest;
+    struct prospect p = {.possible = amounts_cover(usual, d->amounts) && a->week.gpus >= d->gpus};
+    usual.of[RESOURCE_CPU] = week_profile_cpu(&a->week, start_wall_ms, d->duration_ms);
+    p.closeness = demand_closeness(d, usual, a->week.gpus);
+    /* The profile is of its best host, so it vouches for one. The others count by their whole week. */
+    if (p.possible && p.closeness >= 1)
+        p.likely = 1 + announcement_prospect(a, d).likely;
+    return p;
+}
+
 static uint64_t top_ceiling(const struct announcement *a, enum resource r)
 {
     uint64_t top = 0;

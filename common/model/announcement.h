@@ -5,6 +5,7 @@
 #include "common/model/hardware_type.h"
 #include "common/model/region.h"
 #include "common/model/shape.h"
+#include "common/model/week.h"
 
 enum { GROUPS_MAX = 256, ANNOUNCED_HOSTS_MAX = 10000000 };
 
@@ -27,6 +28,7 @@ struct announcement {
     const struct region *region;
     const struct hardware_type *types;
     size_t n_types;
+    struct week_profile week;
 };
 
 struct amounts group_ceiling(const struct group *g);
@@ -48,6 +50,10 @@ struct prospect {
 };
 
 struct prospect announcement_prospect(const struct announcement *a, const struct demand *d);
+/* The same for a demand with a lead, whose start is about `start_wall_ms`. Only the hosts' size rules it out.
+ */
+struct prospect announcement_prospect_later(const struct announcement *a, const struct demand *d,
+                                            int64_t start_wall_ms);
 
 /* Appends the key=value pairs that gateways and schedulers log. `before` is the announcement that it
  * replaces, or NULL. */

@@ -39,3 +39,10 @@ void reasons_add_from(struct reasons *sum, const struct answer *a)
     for (size_t i = 0; i < a->placement.n_reasons; i++)
         reasons_add(sum, a->placement.reasons[i].name, a->placement.reasons[i].hosts);
 }
+
+void calendar_hour_add(struct calendar_hour *sum, const struct calendar_hour *more)
+{
+    sum->hosts = LESSER(sum_or_most(sum->hosts, more->hosts), ANNOUNCED_HOSTS_MAX);
+    sum->cpu = LESSER(sum->cpu + more->cpu, QUANTITY_MAX);
+    sum->booked_cpu = LESSER(sum->booked_cpu + more->booked_cpu, QUANTITY_MAX);
+}

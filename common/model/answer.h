@@ -25,6 +25,24 @@ struct offer {
     char holds_site[NAME_SIZE];
 };
 
+struct later {
+    char site[NAME_SIZE];
+    int64_t lead_ms;
+};
+
+struct calendar_hour {
+    uint32_t hosts;
+    uint64_t cpu, booked_cpu;
+};
+
+void calendar_hour_add(struct calendar_hour *sum, const struct calendar_hour *more);
+
+/* When an hour of a calendar starts. The first is what is left of the present hour. */
+static inline int64_t calendar_lead_ms(const struct demand *asked, size_t hour)
+{
+    return hour ? (asked->lead_ms ? asked->lead_ms : HOUR_MS) + (int64_t)(hour - 1) * HOUR_MS : 0;
+}
+
 enum host_state { HOST_UNKNOWN, HOST_UP, HOST_SUSPECT, HOST_LOST, HOST_STATE_COUNT };
 
 struct host_row {
@@ -118,12 +136,19 @@ struct placement_answer {
     size_t n_proposals;
     uint32_t implementation;
     bool contended;
+    const struct later *laters;
+    size_t n_laters;
 };
 
 struct leases_answer {
     const struct lease *rows;
     size_t n_rows;
     bool hosts_absent;
+};
+
+struct calendar_answer {
+    const struct calendar_hour *hours;
+    size_t n_hours;
 };
 
 struct hosts_answer {
@@ -267,6 +292,7 @@ struct answer {
     struct usage_answer usage;
     struct activity_answer activity;
     struct blobs_answer blobs;
+    struct calendar_answer calendar;
 };
 
 const char *host_state_name(enum host_state state);

@@ -126,6 +126,8 @@ struct run {
     double weight;
     enum yield frozen;
     struct run_totals use;
+    bool booked;
+    int64_t starts_in_ms;
 };
 
 struct chunk {

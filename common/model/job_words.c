@@ -64,11 +64,27 @@ static struct phrase tell_ahead(const struct queue_status *q)
     return phrase_of("; %u jobs are ahead of it, first %s of %s", q->ahead, q->first, q->first_owner);
 }
 
+static struct sentence tell_start(const struct job *job)
+{
+    uint32_t hosts = job->queue_status.reserved_hosts;
+    struct sentence s;
+    snprintf(s.text, sizeof s.text, "starts in %.40s%.40s%s%s",
+             format_duration(job->request.demand.lead_ms / SECOND_MS * SECOND_MS).text,
+             hosts ? phrase_of("; booked on %u host%s", hosts, plural(hosts)).text : "",
+             !job->ending.note[0] ? ""
+             : hosts              ? "; no room then for the rest: "
+                                  : "; no room then so far: ",
+             job->ending.note);
+    return s;
+}
+
 static struct sentence tell_wait(const struct job *job)
 {
     const struct queue_status *q = &job->queue_status;
     struct sentence s = {""};
-    if (q->reason == WAIT_DEPENDENCY)
+    if (q->reason == WAIT_START)
+        s = tell_start(job);
+    else if (q->reason == WAIT_DEPENDENCY)
         snprintf(s.text, sizeof s.text, "waits for its dependency %s to end", q->first);
     else if (q->reason == WAIT_LIMIT)
         snprintf(s.text, sizeof s.text, "waits at its limit of %u task%s at once", job->queue.most_running,

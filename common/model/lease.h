@@ -44,7 +44,8 @@ struct lease {
     uint32_t gpu_growth;
     int64_t idle_ms;
     enum cut cut;
-    bool for_job; /* Releasing it stops the job or the replica that runs under it. */
+    bool for_job;          /* Releasing it stops the job or the replica that runs under it. */
+    char doubt[NAME_SIZE]; /* Before it starts: why its promise has become unlikely, or "". */
 };
 
 struct store_key {

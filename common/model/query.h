@@ -62,6 +62,7 @@ enum op {
     OP_RESERVE,
     OP_AWAIT,
     OP_CPU_USE = 290,
+    OP_CALENDAR = 350,
     OP_COUNT,
 };
 
@@ -74,6 +75,7 @@ enum requirement {
     REQUIRES_DRAIN_TIMES = 16,
     REQUIRES_IMAGES = 32,
     REQUIRES_TERMINAL = 64,
+    REQUIRES_LATER = 128,
 };
 
 struct requirements {

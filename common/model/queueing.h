@@ -33,7 +33,15 @@ struct queue_options {
     bool must_be_possible;
 };
 
-enum wait_reason { WAIT_ROOM, WAIT_TURN, WAIT_DEPENDENCY, WAIT_LIMIT, WAIT_RETRY, WAIT_REASON_COUNT };
+enum wait_reason {
+    WAIT_ROOM,
+    WAIT_TURN,
+    WAIT_DEPENDENCY,
+    WAIT_LIMIT,
+    WAIT_RETRY,
+    WAIT_START,
+    WAIT_REASON_COUNT
+};
 
 struct queue_status {
     enum wait_reason reason;

@@ -38,6 +38,7 @@ struct grant {
     int64_t promised_until_at;
     struct schedule_entry schedule_entry;
     struct audit_term term;
+    int64_t starts_at; /* 0 if it started as it was granted. */
 };
 
 struct gpu_order {

@@ -9,6 +9,7 @@
 #include "common/model/lease.h"
 #include "common/model/request.h"
 #include "common/model/shape.h"
+#include "common/model/week.h"
 
 enum { NOTE_SIZE = 200, TALLIES_MAX = 32, AUDIT_DAYS = 30 };
 
@@ -85,6 +86,7 @@ struct report {
     const struct expected *expected;
     const struct cpu_use *cpu_uses;
     size_t n_cpu_uses;
+    const struct usual_week_bytes *week;
 };
 
 /* Tallies of different classes, shadows last and each kind by duration. */

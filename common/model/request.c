@@ -51,11 +51,23 @@ static int check_timing(const struct request *r, struct error *err)
     return 0;
 }
 
+static int check_start(const struct request *r, struct error *err)
+{
+    if ((r->demand.lead_ms || r->demand.n_phases) && r->timing.deadline_ms)
+        return error_set(err, "a task with a deadline is planned from now; leave out --start and phases");
+    if (r->demand.n_phases && (r->purpose || r->n_implementations))
+        return error_set(err, "phases are for a lease with one implementation; a job keeps its amounts");
+    if (r->demand.lead_ms > LEAD_MAX_MS && !r->purpose)
+        return error_set(err, "a lease starts within %s, not in %s", format_duration(LEAD_MAX_MS).text,
+                         format_duration(r->demand.lead_ms).text);
+    return 0;
+}
+
 int request_check(const struct request *r, struct error *err)
 {
     if (r->count < 1 || r->count > COUNT_MAX)
         return error_set(err, "a request is for 1 to %d hosts, not %u", COUNT_MAX, r->count);
-    if (check_timing(r, err) < 0)
+    if (check_start(r, err) < 0 || check_timing(r, err) < 0)
         return -1;
     for (size_t i = 0; i < r->n_implementations; i++)
         if (demand_check(&r->implementations[i].demand, err) < 0)
@@ -70,6 +82,8 @@ struct request request_implemented(const struct request *r, size_t which)
         return plain;
     plain.demand = r->implementations[which].demand;
     plain.demand.implementation = (uint32_t)which;
+    plain.demand.lead_ms = r->demand.lead_ms;
+    plain.demand.n_phases = 0;
     if (r->purpose == PURPOSE_OPEN_JOB)
         plain.demand.duration_ms = r->demand.duration_ms;
     plain.labels = r->implementations[which].labels;
@@ -131,5 +145,11 @@ uint64_t request_digest(const struct request *r, const char *site)
         struct request each = request_implemented(r, i);
         hash = hash_number(hash, plain_digest(&each, site));
     }
+    for (size_t i = 0; i < r->demand.n_phases; i++) {
+        hash = hash_number(hash, (uint64_t)r->demand.phases[i].duration_ms);
+        EACH_RESOURCE (each)
+            hash = hash_number(hash, r->demand.phases[i].amounts.of[each]);
+    }
+    hash = r->start_key ? hash_number(hash, r->start_key) : hash;
     return r->image ? hash_number(hash, r->image) : hash;
 }

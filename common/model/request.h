@@ -34,6 +34,8 @@ struct request {
     const struct place *avoid;
     size_t n_avoid;
     enum image_format image;
+    int64_t start_wall_ms; /* 0 for now. Hosts go by the demand's lead. */
+    uint64_t start_key;    /* The same for each try of one request, while its lead shrinks. */
 };
 
 int label_check(const char *text, struct error *err);

@@ -12,7 +12,7 @@ struct holding {
     char owner[OWNER_SIZE];
     struct amounts amounts;
     uint64_t gpus, leases;
-    int64_t left_ms;
+    int64_t left_ms, lead_ms;
 };
 
 struct host_record {

@@ -74,7 +74,9 @@ SCHEMA(demand, demand, NULL,
        PLAIN(rho, share),
        NUMBER(implementation, u32, IMPLEMENTATIONS_MAX - 1),
        NUMBER(cpu_asked, u64, QUANTITY_MAX),
-       PLAIN(takes_core, flag));
+       PLAIN(takes_core, flag),
+       NUMBER(lead_ms, u64, TIME_MAX / 4),
+       {.name = "phases", .kind = &kind_phases});
 #undef T
 
 #define T struct implementation
@@ -95,7 +97,9 @@ SCHEMA(request, request, NULL,
        ROWS(implementations, implementation, IMPLEMENTATIONS_MAX),
        SPARSE(timing, timing),
        ROWS(avoid, place, REPLICA_ROWS_MAX),
-       NUMBER(image, enum, IMAGE_FORMAT_COUNT));
+       NUMBER(image, enum, IMAGE_FORMAT_COUNT),
+       TIME(start_wall_ms),
+       NUMBER(start_key, u64, UINT64_MAX));
 #undef T
 
 #define T struct place
@@ -130,7 +134,8 @@ SCHEMA(lease, lease, NULL,
        NUMBER(gpu_growth, u32, GPUS_MAX),
        TIME(idle_ms),
        NUMBER(cut, enum, CUT_COUNT),
-       PLAIN(for_job, flag));
+       PLAIN(for_job, flag),
+       PLAIN(doubt, name));
 #undef T
 
 #define T struct shape
@@ -253,7 +258,8 @@ SCHEMA(report, report, NULL,
        MAYBE(audit, audit),
        MAYBE(expected, expected),
        MAYBE(vitals, vitals),
-       ROWS(cpu_uses, cpu_use, ROWS_MAX));
+       ROWS(cpu_uses, cpu_use, ROWS_MAX),
+       MAYBE(week, usual_week));
 #undef T
 
 #define T struct group
@@ -291,7 +297,8 @@ SCHEMA(announcement, announcement, NULL,
        PLAIN(loss, share),
        PLAIN(why, name),
        MAYBE(region, region),
-       ROWS(types, hardware_type, HARDWARE_TYPES_MAX));
+       ROWS(types, hardware_type, HARDWARE_TYPES_MAX),
+       SPARSE(week, week_profile));
 #undef T
 
 #define T struct notice
@@ -339,7 +346,8 @@ SCHEMA(holding, holding, NULL,
        PLAIN(amounts, amounts),
        NUMBER(gpus, u64, UINT32_MAX),
        NUMBER(leases, u64, UINT32_MAX),
-       TIME(left_ms));
+       TIME(left_ms),
+       TIME(lead_ms));
 #undef T
 
 #define T struct host_record
@@ -566,7 +574,9 @@ SCHEMA(answer, answer, NULL,
        ROWS_IN(openings, queue, openings, opening, ROWS_MAX),
        MAYBE_IN(queue, share_terms, share_terms, .required = false),
        AS(count, queue.count, u32, .limit = UINT32_MAX),
-       ROWS_IN(cpu_uses, usage, cpu_uses, cpu_use, ROWS_MAX));
+       ROWS_IN(cpu_uses, usage, cpu_uses, cpu_use, ROWS_MAX),
+       ROWS_IN(laters, placement, laters, later, ROWS_MAX),
+       ROWS_IN(hours, calendar, hours, calendar_hour, WEEK_HOURS));
 #undef T
 
 #define T struct message

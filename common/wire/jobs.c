@@ -169,7 +169,9 @@ SCHEMA(run, run, NULL,
        NUMBER(rerun, enum, RERUN_COUNT),
        PLAIN(weight, sum),
        NUMBER(frozen, enum, YIELD_COUNT),
-       SPARSE(use, run_use));
+       SPARSE(use, run_use),
+       PLAIN(booked, flag),
+       TIME(starts_in_ms));
 #undef T
 
 #define T struct chunk

@@ -245,9 +245,44 @@ DECODER(needs)
     return 0;
 }
 
+/* Here too `ours` is the whole demand. */
+ENCODER(phases)
+{
+    const struct demand *d = ours;
+    struct list *list = theirs;
+    list->items = d->n_phases ? arena_array(arena, d->n_phases, sizeof *list->items) : NULL;
+    for (; list->n < d->n_phases; list->n++)
+        list->items[list->n] = schema_encode(&schema_phase, &d->phases[list->n], arena);
+}
+
+DECODER(phases)
+{
+    const struct list *list = theirs;
+    struct demand *d = ours;
+    if (within(list->n, PHASES_MAX, err) < 0)
+        return -1;
+    for (d->n_phases = 0; d->n_phases < list->n; d->n_phases++)
+        if (schema_decode(&schema_phase, list->items[d->n_phases], &d->phases[d->n_phases], arena, err) < 0)
+            return -1;
+    return 0;
+}
+
+ENCODER(octets)
+{
+    *(ProtobufCBinaryData *)theirs = (ProtobufCBinaryData){f->size, (uint8_t *)ours};
+}
+
+DECODER(octets)
+{
+    const ProtobufCBinaryData *data = theirs;
+    if (data->len)
+        memcpy(ours, data->data, LESSER(data->len, f->size));
+    return 0;
+}
+
 /* In the order of their bits. */
-static const char *const requirement_names[] = {"deadline",    "services", "files",   "queue",
-                                                "drain_times", "images",   "terminal"};
+static const char *const requirement_names[] = {"deadline",    "services", "files",    "queue",
+                                                "drain_times", "images",   "terminal", "later"};
 
 ENCODER(requirements)
 {
@@ -299,4 +334,6 @@ const struct kind kind_bytes = {encode_bytes, decode_bytes, false};
 const struct kind kind_hash = {encode_hash, decode_hash, false};
 const struct kind kind_amounts = {encode_amounts, decode_amounts, true};
 const struct kind kind_needs = {encode_needs, decode_needs, true};
+const struct kind kind_phases = {encode_phases, decode_phases, true};
+const struct kind kind_octets = {encode_octets, decode_octets, false};
 const struct kind kind_requirements = {encode_requirements, decode_requirements, true};

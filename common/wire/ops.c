@@ -125,6 +125,7 @@ static const struct op_row rows[OP_COUNT] = {
     [OP_RESIZE] = {"resize", ACCESS_OWNER, SUBJECT_LEASE, NEEDS_REQUEST | NEEDS_TICKET | NEEDS_HOST, NULL,
                    NULL},
     [OP_TRANSFER] = {"transfer", ACCESS_ANYONE, SUBJECT_LEASE, NEEDS_TICKET | NEEDS_HOST, NULL, NULL},
+    [OP_CALENDAR] = {"calendar", ACCESS_ANYONE, SUBJECT_LEASE, NEEDS_REQUEST, NULL, NULL},
     [OP_AUDIT] = {"audit", ACCESS_ANYONE, SUBJECT_LEASE, 0, NULL, NULL},
     [OP_USAGE] = {"usage", ACCESS_ANYONE, SUBJECT_LEASE, 0, NULL, NULL},
 
@@ -232,6 +233,8 @@ void query_require(struct query *q)
     /* The first release takes stdin only from an attached client. */
     if (job && job->invocation.has_input && !job->invocation.attached)
     q->requires.known |= REQUIRES_FILES;
+    if (r && (r->demand.lead_ms || r->demand.n_phases))
+    q->requires.known |= REQUIRES_LATER;
     if (r && r->image)
     q->requires.known |= REQUIRES_IMAGES;
     if (job || (q->op == OP_APPLY && q->apply.spec))

@@ -49,7 +49,8 @@ SCHEMA(grant, grant, NULL,
        NUMBER(purpose, enum, PURPOSE_COUNT),
        TIME(promised_until_at),
        SPARSE(term, audit_term),
-       SPARSE(schedule_entry, schedule_entry));
+       SPARSE(schedule_entry, schedule_entry),
+       TIME(starts_at));
 #undef T
 
 #define T struct gpu_order

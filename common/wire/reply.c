@@ -7,6 +7,7 @@ void reply_free(struct reply *r)
     VEC_EACH (packet, &r->packets)
         packet_drop(*packet);
     VEC_FREE(&r->alerts);
+    VEC_FREE(&r->hours);
     VEC_FREE(&r->edges);
     VEC_FREE(&r->choices);
     VEC_FREE(&r->templates);
@@ -28,6 +29,15 @@ void reply_free(struct reply *r)
 #define JOIN(list, of, member)                    \
     for (size_t i = 0; i < a->of.n_##member; i++) \
     VEC_PUSH(&r->list, a->of.member[i])
+
+static void add_hours(struct reply *r, const struct calendar_answer *part)
+{
+    for (size_t i = 0; i < part->n_hours; i++) {
+        if (i == r->hours.n)
+            VEC_PUSH(&r->hours, (struct calendar_hour){0});
+        calendar_hour_add(&r->hours.items[i], &part->hours[i]);
+    }
+}
 
 void reply_join(struct reply *r, struct packet *part)
 {
@@ -58,6 +68,7 @@ void reply_join(struct reply *r, struct packet *part)
     JOIN(children, status, children);
     JOIN(parents, status, parents);
     r->explanation = a->explain.explanation ? a->explain.explanation : r->explanation;
+    add_hours(r, &a->calendar);
     r->count += a->queue.count;
     r->last = *a;
 }

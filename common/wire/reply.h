@@ -29,8 +29,9 @@ struct reply {
     VEC(struct account_row) accounts;
     VEC(struct storage_row) storage;
     VEC(struct cpu_use) cpu_uses;
-    VEC(struct act) acts; /* The newest first. */
-    uint32_t count;       /* Of the jobs or tasks that the query has changed. */
+    VEC(struct act) acts;            /* The newest first. */
+    VEC(struct calendar_hour) hours; /* Summed over the sites. */
+    uint32_t count;                  /* Of the jobs or tasks that the query has changed. */
     VEC(struct packet *) packets;
 };
 

@@ -72,7 +72,9 @@ extern const struct kind kind_flag, kind_u32, kind_u64, kind_enum, kind_share, k
     kind_owner, kind_label, kind_text, kind_resource, kind_bytes, kind_amounts, kind_needs, kind_message;
 /* Doubles: one that travels as a float, and one that may be anything. */
 extern const struct kind kind_rough, kind_real;
-extern const struct kind kind_requirements;
+extern const struct kind kind_requirements, kind_phases;
+/* An array of bytes, which travels whole. */
+extern const struct kind kind_octets;
 /* A struct hash, which travels as no bytes when it is zero. */
 extern const struct kind kind_hash;
 
@@ -129,6 +131,8 @@ extern const struct kind kind_hash;
                                          .check = (checker)}
 
 extern const struct schema schema_template, schema_account, schema_storage_use, schema_act, schema_act_page;
+extern const struct schema schema_phase, schema_usual_week, schema_week_profile, schema_later,
+    schema_calendar_hour;
 extern const struct schema schema_piece, schema_tend_files;
 extern const struct schema schema_blob_ref, schema_tree_entry, schema_tree_page;
 extern const struct schema schema_vitals, schema_alert, schema_host_record, schema_cpu_use;

@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "common/daemon/node/health.h"
+
 enum { LIFETIMES = 3, CHANGED_MAX = 256 };
 
 static void recount(struct announcer *an, struct summary_entry *entry)
@@ -66,6 +68,16 @@ void announcer_host_changed(struct announcer *an, struct host *h, const char *wh
     const struct group *group = announcement_group(&an->pacer.last, h->group, h->inventory.gpu_type);
     if (!group || !group_covers(group, h->headroom.ceiling, h->headroom.gpus_free))
         pacer_send_soon(&an->pacer, why ? why : "ceiling-up");
+}
+
+void announcer_add_week(struct announcer *an, const struct host *h)
+{
+    if (!h->week_ms)
+        return;
+    week_profile_add_host(&an->week, &h->week, node_wall_ms(an->node) - (an->node->now_ms - h->week_ms),
+                          h->inventory.total, h->inventory.gpus);
+    if (!week_profile_covers(&an->pacer.last.week, &an->week))
+        pacer_send_soon(&an->pacer, "ceiling-up");
 }
 
 void announcer_host_gone(struct announcer *an, struct host *h, const char *why)
@@ -137,7 +149,7 @@ int64_t announcer_run(struct announcer *an)
     if (due) {
         SCOPED(arena_free) struct arena arena = {0};
         struct announcement a = {
-            .hosts = an->hosts, .slot_s = an->slot_s, .loss = an->loss, .why = PACER_WHY};
+            .hosts = an->hosts, .slot_s = an->slot_s, .loss = an->loss, .why = PACER_WHY, .week = an->week};
         index_announce_types(an->index, cadence->max_bytes, &a, &arena);
         summary_finish(&an->summary, cadence->max_bytes, &a, &arena);
         /* Groups decide whether a site is asked at all, and types only how soon. */
@@ -210,14 +222,17 @@ int64_t announcer_regroup(struct announcer *an)
     w->work.run = run_em;
     size_t max_bytes = an->index->settings->announce.max_bytes;
     max_bytes -= index_announce_types(an->index, max_bytes, &(struct announcement){0}, &w->arena);
+    max_bytes -= LESSER(announcement_bytes(&(struct announcement){.week = an->week}), max_bytes / 2);
     w->how =
         (struct regrouping){an->index->settings->max_groups, max_bytes, r->limit, rng_next(&an->node->rng)};
     w->names = arena_array(&w->arena, an->index->hosts.n, sizeof *w->names);
     w->hosts = arena_array(&w->arena, an->index->hosts.n, sizeof *w->hosts);
     announcer_count(an);
     an->slot_s = 0;
+    an->week = (struct week_profile){0};
     VEC_EACH (h, &an->index->hosts) {
         an->slot_s = GREATER(an->slot_s, (*h)->inventory.slot_s);
+        announcer_add_week(an, *h);
         if (!host_serves(*h))
             continue;
         TEXT_COPY(w->names[w->n].text, (*h)->name);

@@ -27,6 +27,7 @@ struct announcer {
     VEC(struct summary_entry *) changed;
     uint32_t hosts, slot_s;
     double loss;
+    struct week_profile week; /* Hosts add to it, and it starts afresh with each grouping. */
     struct pacer pacer;
     struct order order;
     struct own_notice own_notice;
@@ -35,6 +36,7 @@ struct announcer {
 
 /* After any change to its state, headroom, histograms or group. `why` names one of membership, or is NULL. */
 void announcer_host_changed(struct announcer *an, struct host *h, const char *why);
+void announcer_add_week(struct announcer *an, const struct host *h);
 void announcer_host_gone(struct announcer *an, struct host *h, const char *why);
 /* Brings every host's summary entry up to date. */
 void announcer_count(struct announcer *an);

@@ -38,6 +38,25 @@ struct policy_host host_view(const struct host *h)
     return view;
 }
 
+struct amounts host_booked(const struct host *h, const struct demand *d, int64_t now_ms)
+{
+    SCOPED(vec_free) VEC(struct demand) all = {0};
+    VEC_EACH (k, &h->leases) {
+        if ((*k)->lease.state != LEASE_ACTIVE)
+            continue;
+        struct demand parts[PHASES_MAX];
+        for (size_t i = demand_remainder(&(*k)->lease.demand, (*k)->until_ms - now_ms, parts); i-- > 0;)
+            VEC_PUSH(&all, parts[i]);
+    }
+    return demands_peak(all.items, all.n, d);
+}
+
+struct amounts host_usual(const struct host *h, const struct demand *d, int64_t now_ms)
+{
+    return usual_week_during(&h->week, h->inventory.total, GREATER(now_ms - h->week_ms, 0) + d->lead_ms,
+                             d->duration_ms);
+}
+
 struct hist host_hist(const struct host *h, enum resource r)
 {
     return shape_hist(&h->shapes[r]);
@@ -76,8 +95,11 @@ static void take_errors(struct host *h, const struct error_table *errors)
     TEXT_COPY(h->errors_method, errors->method);
 }
 
-void host_take_report(struct host *h, const struct report *r)
+void host_take_report(struct host *h, const struct report *r, int64_t now_ms)
 {
+    if (r->week)
+        h->week = usual_week_read(r->week);
+    h->week_ms = r->week ? GREATER(now_ms, 1) : r->leases_reset ? 0 : h->week_ms;
     if (r->n_shapes)
         take_shapes(h, r->shapes, r->n_shapes);
     if (r->errors)

@@ -14,6 +14,11 @@ struct known_lease {
 
 typedef VEC(struct known_lease *) lease_list;
 
+static inline int64_t known_lease_lead_ms(const struct known_lease *k, int64_t now_ms)
+{
+    return k->lease.demand.lead_ms ? GREATER(k->heard_ms + k->lease.demand.lead_ms - now_ms, 0) : 0;
+}
+
 /* What a histogram reaches at one availability. Zero is none. */
 struct sustained {
     double availability;
@@ -41,6 +46,8 @@ struct host {
     struct headroom headroom;
     struct expected expected;
     bool foresees; /* An older agent sends no forecast. */
+    struct usual_week week;
+    int64_t week_ms; /* When it was made; 0 for an agent that takes no leases that start later. */
     struct rating rating;
     struct hardware_type *type; /* NULL unless it serves and is rated. */
     struct totals totals;       /* What it adds to that type. */
@@ -65,7 +72,7 @@ struct host {
 };
 
 /* Takes all of a report but its audit and its leases. */
-void host_take_report(struct host *h, const struct report *r);
+void host_take_report(struct host *h, const struct report *r, int64_t now_ms);
 /* Returns whether more promises are broken than before. */
 bool host_take_audit(struct host *h, const struct audit *audit);
 void host_destroy(struct host *h);
@@ -76,6 +83,10 @@ const char *host_unfit(const struct host *h, const struct request *r);
 struct hist host_hist(const struct host *h, enum resource r);
 /* As a policy sees it: net of the holds that are on their way. */
 struct policy_host host_view(const struct host *h);
+/* The most that its leases take at once during `d`. */
+struct amounts host_booked(const struct host *h, const struct demand *d, int64_t now_ms);
+/* What it usually has free during `d`, before leases. */
+struct amounts host_usual(const struct host *h, const struct demand *d, int64_t now_ms);
 /* Its histograms and ceiling, net of leases. */
 void host_summarise(const struct host *h, struct grouping_host *hists, struct member *member);
 int64_t host_heard_ms(const struct node *node, const struct host *h);

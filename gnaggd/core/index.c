@@ -18,9 +18,12 @@ static void account(struct index *x, const struct known_lease *k, int sign)
     if (k->lease.state == LEASE_HELD)
         k->host->holds += (uint32_t)sign;
     struct usage usage = usage_of_lease(&k->lease);
-    if (!lease_has_ended(k->lease.state))
+    /* Its host reports it again when it starts. */
+    bool booked = k->lease.demand.lead_ms;
+    x->quotas->bookings += booked ? (size_t)sign : 0;
+    if (!lease_has_ended(k->lease.state) && !booked)
         k->host->turn.counted_cpu += demand_taken_cpu(&k->lease.demand) * (uint64_t)sign;
-    if (k->lease.state == LEASE_ACTIVE)
+    if (k->lease.state == LEASE_ACTIVE && !booked)
         share_hold(shares_account(&x->shares, k->lease.ticket.owner, x->node->now_ms), sign * k->weight,
                    x->node->now_ms);
     if (usage.leases)

@@ -115,7 +115,12 @@ static struct lease lease_row(const struct gateway *g, const struct known_lease 
                           ? LESSER(row.idle_ms + g->node->now_ms - k->heard_ms, 3650 * DAY_MS)
                           : 0;
     row.silent = k->host->state != HOST_UP;
-    if (k->host->state == HOST_LOST && row.verdict == VERDICT_PENDING && row.state != LEASE_HELD) {
+    row.demand.lead_ms = known_lease_lead_ms(k, g->node->now_ms);
+    if (!row.demand.lead_ms || row.state != LEASE_ACTIVE)
+        row.doubt[0] = '\0';
+    if (k->host->state == HOST_LOST && row.demand.lead_ms)
+        TEXT_COPY(row.doubt, host_state_name(HOST_LOST));
+    else if (k->host->state == HOST_LOST && row.verdict == VERDICT_PENDING && row.state != LEASE_HELD) {
         row.verdict = VERDICT_BROKEN;
         row.delivered = 0;
     }

@@ -64,7 +64,7 @@ void members_report(struct gateway *g, struct host *h, const struct report *r)
     bool more_broken = r->audit && host_take_audit(h, r->audit);
     if (r->leases_reset)
         index_clear_leases(&g->index, h);
-    host_take_report(h, r);
+    host_take_report(h, r, g->node->now_ms);
     bool freed = !served;
     for (size_t i = 0; i < r->n_leases; i++) {
         index_update_lease(&g->index, h, &r->leases[i]);
@@ -90,6 +90,8 @@ void members_report(struct gateway *g, struct host *h, const struct report *r)
     if (r->audit || r->leases_reset || r->n_leases)
         records_note(&g->records, h, more_broken);
     announcer_host_changed(&g->announcer, h, why);
+    if (r->week)
+        announcer_add_week(&g->announcer, h);
     if (freed && host_serves(h))
         turns_note_room(g, h);
 }

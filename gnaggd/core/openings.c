@@ -1,6 +1,7 @@
 #include "gnaggd/core/openings.h"
 
 #include "common/method/queue/backfill.h"
+#include "gnaggd/core/allowance.h"
 #include "gnaggd/core/turns.h"
 
 /* Only a host knows its quote, so more are asked than are needed. */
@@ -46,7 +47,7 @@ static int64_t estimate_start(const struct gateway *g, const struct host *h, con
     SCOPED(vec_free) VEC(struct occupant) occupants = {0};
     VEC_EACH (k, &h->leases) {
         struct usage u = usage_of_lease(&(*k)->lease);
-        if (u.leases)
+        if (u.leases && !(*k)->lease.demand.lead_ms)
             VEC_PUSH(&occupants,
                      (struct occupant){{u.amounts, u.gpus}, (*k)->until_ms - g->node->now_ms, false});
     }
@@ -100,7 +101,8 @@ void openings_find(struct gateway *g, struct requester *requester)
     struct query q = *requester->query->m.query;
     const struct request *r = q.request;
     SCOPED(vec_free) VEC(struct estimate) estimates = {0};
-    bool allowed = quota_allows(&g->quotas, identity_owner(q.user).text, usage_of(&r->demand, true), false);
+    bool allowed =
+        allowance_hosts(&g->site, identity_owner(q.user).text, usage_of(&r->demand, true), &r->demand, false);
     VEC_EACH (h, &g->index.hosts) {
         int64_t starts_in_ms =
             allowed && host_serves(*h) && !host_unfit(*h, r) ? estimate_start(g, *h, &r->demand) : NEVER;

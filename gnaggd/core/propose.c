@@ -1,5 +1,7 @@
 #include "gnaggd/core/propose.h"
 
+#include "gnaggd/core/allowance.h"
+
 enum { WAVE = 256, SHORTEST_WAIT_MS = 20 };
 
 struct bid_round {
@@ -131,8 +133,8 @@ void propose_start(struct gateway *g, struct requester *requester)
     if (g->index.hosts.n <= WAVE)
         open.demand =
             (struct demand){.availability = open.demand.availability, .duration_ms = open.demand.duration_ms};
-    if (quota_allows(&g->quotas, identity_owner(q->user).text,
-                     usage_of(&q->request->demand, q->request->purpose), true))
+    if (allowance_hosts(&g->site, identity_owner(q->user).text,
+                        usage_of(&q->request->demand, q->request->purpose), &q->request->demand, true))
         shortlist_complete(&g->index, &open, &policy_spread, &c->list);
     else
         reasons_add(&c->list.reasons, "quota", g->announcer.hosts);

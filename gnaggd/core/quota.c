@@ -91,28 +91,28 @@ static void limit_by(uint64_t *hosts, uint64_t limit, uint64_t used, uint64_t ea
         *hosts = LESSER(*hosts, less_or_zero(limit, used) / each);
 }
 
-static uint64_t hosts_within(const struct quotas *q, const char *who, const struct usage *each,
-                             bool with_asked)
+uint32_t quota_hosts(const struct quotas *q, const char *who, const struct usage *held, struct usage each,
+                     bool with_asked)
 {
     const struct quota *quota = quota_of(q, who);
     uint64_t hosts = COUNT_MAX;
     if (!quota)
-        return hosts;
+        return COUNT_MAX;
     const struct account *account = map_get(&q->usage, who);
     struct usage used = {0};
     for (enum charge kind = 0; account && kind < CHARGE_IDLE; kind++)
         if (kind == CHARGE_HELD || with_asked)
-            used = usage_add(used, account->of[kind]);
+            used = usage_add(used, kind == CHARGE_HELD && held ? *held : account->of[kind]);
     EACH_RESOURCE (r)
-        limit_by(&hosts, quota->amounts.of[r], used.amounts.of[r], each->amounts.of[r]);
-    limit_by(&hosts, quota->gpus, used.gpus, each->gpus);
-    limit_by(&hosts, quota->leases, used.leases, each->leases);
-    return hosts;
+        limit_by(&hosts, quota->amounts.of[r], used.amounts.of[r], each.amounts.of[r]);
+    limit_by(&hosts, quota->gpus, used.gpus, each.gpus);
+    limit_by(&hosts, quota->leases, used.leases, each.leases);
+    return (uint32_t)hosts;
 }
 
 uint32_t quota_allows(const struct quotas *q, const char *owner, struct usage each, bool with_asked)
 {
-    uint64_t own = hosts_within(q, owner, &each, with_asked);
-    uint64_t sites = hosts_within(q, owner_site(owner), &each, with_asked);
-    return (uint32_t)LESSER(own, sites);
+    uint32_t own = quota_hosts(q, owner, NULL, each, with_asked);
+    uint32_t sites = quota_hosts(q, owner_site(owner), NULL, each, with_asked);
+    return LESSER(own, sites);
 }

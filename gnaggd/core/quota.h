@@ -21,6 +21,7 @@ struct quotas {
     const struct gateway_settings *settings;
     const char *site;
     struct map usage;   /* Of struct account, by owner and by site. */
+    size_t bookings;    /* How many of the leases that are charged had yet to start. */
     bool asked_changed; /* The schedulers have yet to hear of a change to what is asked for. */
 };
 
@@ -37,5 +38,9 @@ bool quota_applies(const struct quotas *q, const char *owner);
 /* Whether the user is of another organisation, and no quota lets them in. */
 bool quota_is_guest(const struct quotas *q, const struct identity *user);
 void quota_charge(struct quotas *q, enum charge kind, const char *owner, struct usage each, int64_t hosts);
-/* On how many more hosts `owner` may have this, up to COUNT_MAX. */
+/* On how many more hosts `who`, a user or a site, may have this, up to COUNT_MAX. `held` stands for what they
+ * hold, unless it is NULL. */
+uint32_t quota_hosts(const struct quotas *q, const char *who, const struct usage *held, struct usage each,
+                     bool with_asked);
+/* The same for `owner` and their site together, as if all that they hold were held at one time. */
 uint32_t quota_allows(const struct quotas *q, const char *owner, struct usage each, bool with_asked);

@@ -30,6 +30,7 @@ static void add_holding(holding_list *all, struct holding more)
             h->gpus += more.gpus;
             h->leases += more.leases;
             h->left_ms = GREATER(h->left_ms, more.left_ms);
+            h->lead_ms = LESSER(h->lead_ms, more.lead_ms);
             return;
         }
     }
@@ -67,9 +68,12 @@ struct host_record records_of_host(const struct records *rec, const struct host 
     int64_t since_ms = host_heard_ms(rec->node, h);
     for (size_t i = 0; rec->index->settings->n_quotas && i < h->leases.n; i++) {
         const struct known_lease *k = h->leases.items[i];
-        if (counts_against_quota(rec, &k->lease))
-            add_holding(&holdings,
-                        holding_of(k->lease.ticket.owner, usage_of_lease(&k->lease), k->until_ms - since_ms));
+        if (!counts_against_quota(rec, &k->lease))
+            continue;
+        struct holding holding =
+            holding_of(k->lease.ticket.owner, usage_of_lease(&k->lease), k->until_ms - since_ms);
+        holding.lead_ms = k->lease.state == LEASE_ACTIVE ? known_lease_lead_ms(k, since_ms) : 0;
+        add_holding(&holdings, holding);
     }
     struct host_record r = record_of(&holdings, arena);
     struct tallies open = host_open_promises(h);

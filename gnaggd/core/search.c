@@ -1,5 +1,6 @@
 #include "gnaggd/core/search.h"
 
+#include "gnaggd/core/allowance.h"
 #include "gnaggd/core/turns.h"
 
 /* The first waves ask only as many hosts as are still wanted, which is nearly always enough. */
@@ -18,6 +19,7 @@ struct search {
     enum op asking; /* In this wave. */
     int64_t deadline_ms;
     VEC(struct offer) offers;
+    VEC(struct later) laters;
     char text[NOTE_SIZE + NAME_SIZE + 8]; /* More on a refusal. */
 };
 
@@ -30,6 +32,7 @@ static void destroy(struct task *task)
         quota_charge(&task->gateway->quotas, CHARGE_ASKED, s->owner, s->each, -(int64_t)(s->want - s->taken));
     VEC_FREE(&s->list.candidates);
     VEC_FREE(&s->offers);
+    VEC_FREE(&s->laters);
 }
 
 static void note_asked(struct search *s, const struct candidate *c, bool on_its_way)
@@ -68,6 +71,12 @@ static void take_refusal(struct search *s, struct candidate *c, const struct ans
     }
 }
 
+static uint32_t allowed_hosts(const struct search *s, struct usage each, int64_t lead_ms, bool with_asked)
+{
+    struct demand window = {.lead_ms = lead_ms, .duration_ms = s->q->request->demand.duration_ms};
+    return allowance_hosts(&s->task.gateway->site, s->owner, each, &window, with_asked);
+}
+
 static void take_yes(struct search *s, struct candidate *c, const struct answer *a)
 {
     if (a->placement.n_places) {
@@ -80,12 +89,16 @@ static void take_yes(struct search *s, struct candidate *c, const struct answer 
         s->taken++;
         quota_charge(&s->task.gateway->quotas, CHARGE_ASKED, s->owner, s->each, -1);
     }
+    int64_t lead_ms = s->q->request->demand.lead_ms;
+    if (a->placement.n_laters &&
+        allowed_hosts(s, s->each, a->placement.laters->lead_ms, false) >= s->q->request->count)
+        VEC_PUSH(&s->laters, (struct later){.lead_ms = a->placement.laters->lead_ms});
     if (a->placement.n_offers &&
-        quota_allows(&s->task.gateway->quotas, s->owner,
-                     usage_of(&a->placement.offers[0].demand, s->q->request->purpose), false) > s->offers.n) {
+        allowed_hosts(s, usage_of(&a->placement.offers[0].demand, s->q->request->purpose), lead_ms, false) >
+            s->offers.n) {
         VEC_PUSH(&s->offers, a->placement.offers[0]);
         TEXT_COPY(s->offers.items[s->offers.n - 1].site, c->place.site);
-        if (!quota_allows(&s->task.gateway->quotas, s->owner, s->each, false))
+        if (!allowed_hosts(s, s->each, lead_ms, false))
             s->offers.items[s->offers.n - 1].holds = 0;
     }
 }
@@ -167,6 +180,8 @@ static void finish(struct search *s)
         .placement.contended = s->list.contended,
         .placement.offers = s->offers.items,
         .placement.n_offers = s->offers.n,
+        .placement.laters = s->laters.items,
+        .placement.n_laters = s->laters.n,
     };
     TEXT_COPY(a.text, s->text);
     requester_reply(g, &s->task.requester, a);
@@ -210,11 +225,12 @@ static void advance(struct search *s)
 static void apply_quota(struct search *s)
 {
     struct gateway *g = s->task.gateway;
-    uint32_t allowed = quota_allows(&g->quotas, s->owner, s->each, true);
+    int64_t lead_ms = s->q->request->demand.lead_ms;
+    uint32_t allowed = allowed_hosts(s, s->each, lead_ms, true);
     if (allowed < COUNT_MAX && allowed < s->want) {
         s->capped = true;
         s->want = allowed;
-        s->list.contended |= allowed < quota_allows(&g->quotas, s->owner, s->each, false);
+        s->list.contended |= allowed < allowed_hosts(s, s->each, lead_ms, false);
     }
     if (s->q->op == OP_HOLD)
         quota_charge(&g->quotas, CHARGE_ASKED, s->owner, s->each, (int64_t)s->want);

@@ -4,6 +4,8 @@
 #include <string.h>
 
 #include "gnaggd/core/accounting.h"
+#include "gnaggd/core/allowance.h"
+#include "gnaggd/core/calendar.h"
 #include "gnaggd/core/listings.h"
 #include "gnaggd/core/members.h"
 #include "gnaggd/core/openings.h"
@@ -75,21 +77,49 @@ static void hear_host(void *context, size_t index, struct packet *packet)
         task_end(task);
 }
 
+/* The lease that a query for one host would change, or NULL. */
+static const struct known_lease *renewed_by(const struct gateway *g, const struct host *h,
+                                            const struct query *q)
+{
+    const lease_list *same_id = index_leases_with_id(&g->index, q->ticket);
+    for (size_t i = 0; same_id && i < same_id->n; i++) {
+        const struct lease *renewed = &same_id->items[i]->lease;
+        if (same_id->items[i]->host == h && renewed->state == LEASE_ACTIVE &&
+            renewed->ticket.attempt == q->ticket->attempt)
+            return same_id->items[i];
+    }
+    return NULL;
+}
+
 /* What a query for one host would add to its owner's leases. */
 static struct usage growth_by(const struct gateway *g, const struct host *h, const struct query *q)
 {
     if (q->op != OP_HOLD && q->op != OP_RESIZE)
         return (struct usage){0};
     const struct demand *d = &q->request->demand;
-    const lease_list *same_id = index_leases_with_id(&g->index, q->ticket);
-    for (size_t i = 0; same_id && i < same_id->n; i++) {
-        const struct lease *renewed = &same_id->items[i]->lease;
-        if (same_id->items[i]->host == h && renewed->state == LEASE_ACTIVE &&
-            renewed->ticket.attempt == q->ticket->attempt)
-            return (struct usage){amounts_less(d->amounts, renewed->demand.amounts),
-                                  less_or_zero(d->gpus, renewed->demand.gpus), 0};
-    }
-    return usage_of(d, q->request->purpose);
+    const struct known_lease *k = renewed_by(g, h, q);
+    if (!k)
+        return usage_of(d, q->request->purpose);
+    return (struct usage){amounts_less(d->amounts, k->lease.demand.amounts),
+                          less_or_zero(d->gpus, k->lease.demand.gpus), 0};
+}
+
+static bool may_grow(const struct gateway *g, const struct query *q, struct usage growth)
+{
+    return usage_is_zero(&growth) ||
+           allowance_hosts(&g->site, identity_owner(q->user).text, growth, &q->request->demand, true);
+}
+
+/* A renewal must not run into what its owner has booked for later. */
+static bool may_go_on(const struct gateway *g, const struct host *h, const struct query *q)
+{
+    const struct known_lease *k = q->op == OP_HOLD && g->quotas.bookings ? renewed_by(g, h, q) : NULL;
+    if (!k || k->until_ms - g->node->now_ms >= q->request->demand.duration_ms)
+        return true;
+    struct demand added = {.lead_ms = GREATER(k->until_ms - g->node->now_ms, 1)};
+    added.duration_ms = GREATER(q->request->demand.duration_ms - added.lead_ms, 1);
+    return allowance_hosts(&g->site, identity_owner(q->user).text, usage_of(&q->request->demand, false),
+                           &added, false);
 }
 
 static void refuse_for_quota(struct gateway *g, struct requester *requester, bool contended)
@@ -117,7 +147,7 @@ static void synced(void *context, size_t index, struct packet *packet)
     if (--e->syncing)
         return;
     quota_charge(&g->quotas, CHARGE_ASKED, e->owner.text, e->growth, -1);
-    bool allowed = quota_allows(&g->quotas, e->owner.text, e->growth, true);
+    bool allowed = may_grow(g, e->task.requester.query->m.query, e->growth);
     quota_charge(&g->quotas, CHARGE_ASKED, e->owner.text, e->growth, 1);
     if (allowed) {
         forward(e);
@@ -139,7 +169,7 @@ static void ask_host(struct gateway *g, struct requester *requester)
                         answer_of(OUTCOME_FAILED, "host %s/%s is %s: not heard for %s", site, h->name,
                                   host_state_name(h->state),
                                   format_duration(g->node->now_ms - host_heard_ms(g->node, h)).text));
-    } else if (!quota_allows(&g->quotas, identity_owner(q.user).text, growth_by(g, h, &q), true)) {
+    } else if (!may_grow(g, &q, growth_by(g, h, &q)) || !may_go_on(g, h, &q)) {
         refuse_for_quota(g, requester, false);
     } else {
         struct host_call *e = alloc_array(1, sizeof *e);
@@ -230,17 +260,17 @@ static void complain_of_relay(struct gateway *g, const char *why)
 static void dispatch(struct gateway *g, struct requester *requester)
 {
     static void (*const handlers[OP_COUNT])(struct gateway *, struct requester *) = {
-        [OP_MATCH] = search_start,     [OP_OFFER] = search_start,  [OP_HOLD] = hold,
-        [OP_HOSTS] = list_hosts,       [OP_LEASES] = list_leases,  [OP_AUDIT] = list_audits,
-        [OP_STATUS] = list_census,     [OP_EXPLAIN] = ask_host,    [OP_EXPORT] = ask_host,
-        [OP_DRAIN] = ask_host,         [OP_UNDRAIN] = ask_host,    [OP_COMMIT] = ask_host,
-        [OP_ABORT] = ask_host,         [OP_RELEASE] = ask_host,    [OP_RECALL] = ask_host,
-        [OP_TEND] = ask_host,          [OP_READ] = ask_host,       [OP_FEED] = ask_host,
-        [OP_FORGET] = forget_host,     [OP_BID] = propose_start,   [OP_TRANSFER] = ask_host,
-        [OP_RESIZE] = ask_host,        [OP_USAGE] = list_accounts, [OP_SURVEY] = openings_survey,
-        [OP_WHEN] = openings_find,     [OP_RESERVE] = reserve,     [OP_AWAIT] = turns_await,
-        [OP_CPU_USE] = accounting_ask, [OP_BLOB_FIND] = ask_host,  [OP_BLOB_PUT] = put_piece,
-        [OP_BLOB_GET] = ask_host,
+        [OP_MATCH] = search_start,     [OP_OFFER] = search_start,      [OP_HOLD] = hold,
+        [OP_HOSTS] = list_hosts,       [OP_LEASES] = list_leases,      [OP_AUDIT] = list_audits,
+        [OP_STATUS] = list_census,     [OP_EXPLAIN] = ask_host,        [OP_EXPORT] = ask_host,
+        [OP_DRAIN] = ask_host,         [OP_UNDRAIN] = ask_host,        [OP_COMMIT] = ask_host,
+        [OP_ABORT] = ask_host,         [OP_RELEASE] = ask_host,        [OP_RECALL] = ask_host,
+        [OP_TEND] = ask_host,          [OP_READ] = ask_host,           [OP_FEED] = ask_host,
+        [OP_FORGET] = forget_host,     [OP_BID] = propose_start,       [OP_TRANSFER] = ask_host,
+        [OP_RESIZE] = ask_host,        [OP_USAGE] = list_accounts,     [OP_SURVEY] = openings_survey,
+        [OP_WHEN] = openings_find,     [OP_RESERVE] = reserve,         [OP_AWAIT] = turns_await,
+        [OP_CPU_USE] = accounting_ask, [OP_BLOB_FIND] = ask_host,      [OP_BLOB_PUT] = put_piece,
+        [OP_BLOB_GET] = ask_host,      [OP_CALENDAR] = calendar_start,
     };
     const struct relay *relay = requester->relay->m.relay;
     const struct query *q = requester->query->m.query;

@@ -3,7 +3,9 @@
 #include "common/method/quote/quote.h"
 
 /* A request that needs more hosts than EXTENSION_MAX at once is better served by one look at them all. */
-enum { SPARE_OFFERS = 24, EXTENSION_MAX = 128, LEADERS = 3 };
+enum { SPARE_OFFERS = 24, SPARE_LATERS = 8, EXTENSION_MAX = 128, LEADERS = 3 };
+/* A refusal must stay cheap, so at a larger site only some hosts are looked at for a later start. */
+enum { LOOKED_AT_MAX = 1024 };
 
 /* Why no smaller request would do either, or NULL. */
 static const char *barred(const struct host *h, const struct request *r)
@@ -16,7 +18,32 @@ static const char *barred(const struct host *h, const struct request *r)
         return runtime_refusal(h->inventory.runtime, r->image);
     if (h->state != HOST_UP)
         return host_state_name(h->state);
+    /* Only the host knows whether it will be open by then. */
+    if (r->demand.lead_ms)
+        return h->week_ms ? NULL : "unsupported";
     return h->headroom.closed[0] ? h->headroom.closed : NULL;
+}
+
+/* What is free now says nothing of a later time, so only the host's size and its leases do. */
+static const char *lacking_later(const struct host *h, const struct demand *d,
+                                 const struct search_query *terms, int64_t now_ms)
+{
+    struct demand parts[PHASES_MAX];
+    for (size_t i = demand_remainder(d, demand_end_ms(d), parts); i-- > 0;) {
+        struct amounts least = parts[i].amounts;
+        if (terms->trims)
+            least.of[RESOURCE_CPU] = demand_least_cpu(&parts[i]);
+        enum resource r =
+            amounts_short(amounts_less(h->inventory.total, host_booked(h, &parts[i], now_ms)), least);
+        if (r < RESOURCE_COUNT)
+            return resources[r].name;
+    }
+    return h->inventory.gpus < d->gpus ? "gpu" : NULL;
+}
+
+static bool is_for_later(const struct demand *d)
+{
+    return d->lead_ms || d->n_phases;
 }
 
 static const char *lacking(const struct host *h, const struct demand *d, const struct search_query *terms)
@@ -108,25 +135,44 @@ static struct pick pick_of(struct host *h, const struct demand *d, const struct 
     return with_likelihood(pick_if_likely(h, d, policy), d);
 }
 
+/* The policy sees the host as it usually is at that time. */
+static struct pick pick_for_later(struct host *h, const struct demand *d, const struct policy *policy,
+                                  int64_t now_ms)
+{
+    struct policy_host view = host_view(h);
+    view.held = amounts_add(host_booked(h, d, now_ms), h->asked);
+    view.free = amounts_less(host_usual(h, d, now_ms), view.held);
+    view.gpus_free = view.gpus;
+    policy_expect(&view, NULL);
+    struct pick pick = {unproven(h, d) ? TIER_UNPROVEN : 0, policy->cost(&view, d), h};
+    if (!amounts_cover(view.free, d->amounts))
+        pick.tier += TIER_UNLIKELY;
+    return pick;
+}
+
 void shortlist_complete(struct index *x, const struct request *r, const struct policy *policy,
                         struct shortlist *out)
 {
     if (out->complete)
         return;
     struct picks all = {0};
+    bool later = is_for_later(&r->demand);
+    int64_t now_ms = x->node->now_ms;
     uint64_t listed = mark_listed(x, out);
     VEC_EACH (each, &x->hosts) {
         struct host *h = *each;
         if (h->state == HOST_UNKNOWN || h->mark == listed)
             continue;
         const char *why = barred(h, r);
-        if (!why && (why = lacking(h, &r->demand, &out->terms)))
+        if (!why && (why = later ? lacking_later(h, &r->demand, &out->terms, now_ms)
+                                 : lacking(h, &r->demand, &out->terms)))
             out->contended |= h->holds > 0;
         why = why ? why : objection(out, h);
         if (why)
             reasons_add(&out->reasons, why, 1);
         else
-            VEC_PUSH(&all.best, pick_of(h, &r->demand, policy));
+            VEC_PUSH(&all.best,
+                     later ? pick_for_later(h, &r->demand, policy, now_ms) : pick_of(h, &r->demand, policy));
     }
     VEC_SORT(&all.best, pick_compare);
     add(x, &all, out);
@@ -157,13 +203,50 @@ void shortlist_extend(struct index *x, const struct request *r, const struct pol
     if (out->complete)
         return;
     struct fitting f = {{&r->demand, policy, consider, {.most = more}}, r, mark_listed(x, out), out};
-    if (more <= EXTENSION_MAX)
+    if (more <= EXTENSION_MAX && !is_for_later(&r->demand))
         ranking_search(&x->ranking, &f.search);
     if (f.search.picks.best.n == more)
         add(x, &f.search.picks, out);
     else
         shortlist_complete(x, r, policy, out);
     VEC_FREE(&f.search.picks.best);
+}
+
+/* In how many hours after the start that was asked for the host usually has room; -1 for never. */
+static int hours_to_room(const struct host *h, struct demand d, int64_t now_ms)
+{
+    if (!amounts_cover(h->inventory.total, d.amounts) || h->inventory.gpus < d.gpus)
+        return -1;
+    /* Whole days are told apart well enough by their first half. */
+    d.duration_ms = LESSER(d.duration_ms, DAY_MS / 2);
+    int64_t busy_ms = host_leases_end_ms(h) - now_ms;
+    for (int hours = 0; d.lead_ms <= LEAD_MAX_MS; hours++, d.lead_ms += HOUR_MS) {
+        struct amounts usual = host_usual(h, &d, now_ms);
+        if (amounts_cover(usual, d.amounts) &&
+            (d.lead_ms >= busy_ms ||
+             amounts_cover(amounts_less(usual, host_booked(h, &d, now_ms)), d.amounts)))
+            return hours;
+    }
+    return WEEK_HOURS;
+}
+
+static void add_soonest(struct index *x, const struct request *r, struct shortlist *out)
+{
+    struct picks soonest = {.most = r->count + SPARE_LATERS};
+    struct request later = *r;
+    later.demand.lead_ms = GREATER(r->demand.lead_ms, 1);
+    uint64_t listed = mark_listed(x, out);
+    size_t step = x->hosts.n / LOOKED_AT_MAX + 1;
+    for (size_t i = 0; i < x->hosts.n; i += step) {
+        struct host *h = x->hosts.items[i];
+        int hours =
+            h->mark == listed || barred(h, &later) ? -1 : hours_to_room(h, later.demand, x->node->now_ms);
+        if (hours >= 0)
+            picks_offer(&soonest,
+                        (struct pick){r->proven && unproven(h, &r->demand) ? TIER_UNPROVEN : 0, hours, h});
+    }
+    add(x, &soonest, out);
+    VEC_FREE(&soonest.best);
 }
 
 void shortlist_nearest(struct index *x, const struct request *r, struct shortlist *out)
@@ -176,22 +259,28 @@ void shortlist_nearest(struct index *x, const struct request *r, struct shortlis
             continue;
         double now = demand_closeness(d, h->headroom.ceiling, h->headroom.gpus_free);
         double usually = demand_closeness(d, estimate(h, d), h->headroom.gpus_free);
+        if (d->lead_ms)
+            now = usually = demand_closeness(
+                d, amounts_less(host_usual(h, d, x->node->now_ms), host_booked(h, d, x->node->now_ms)),
+                h->inventory.gpus);
         if (now > 0)
             picks_offer(&nearest,
                         (struct pick){r->proven && unproven(h, d) ? TIER_UNPROVEN : 0, -(now + usually), h});
     }
     add(x, &nearest, out);
     VEC_FREE(&nearest.best);
+    add_soonest(x, r, out);
     out->complete = true;
 }
 
-static struct standing standing_of(struct host *h, size_t rank, const struct demand *d,
+static struct standing standing_of(const struct index *x, struct host *h, size_t rank, const struct demand *d,
                                    const struct policy *policy, struct arena *arena)
 {
-    struct pick pick = pick_of(h, d, policy);
+    struct pick pick =
+        is_for_later(d) ? pick_for_later(h, d, policy, x->node->now_ms) : pick_of(h, d, policy);
     struct policy_host view = host_view(h);
     struct factors factors = {0};
-    if (policy->explain)
+    if (policy->explain && !is_for_later(d))
         policy->explain(&view, d, &factors);
     struct standing s = {.rank = (uint32_t)rank,
                          .unlikely = pick.tier & TIER_UNLIKELY,
@@ -222,10 +311,10 @@ const struct reasoning *shortlist_explain(struct index *x, const struct query *q
         struct host *h = map_get(&x->by_name, list.candidates.items[i].place.host);
         listed |= h == asked;
         if (i < LEADERS || h == asked)
-            standings[r.n_standings++] = standing_of(h, i + 1, d, policy, arena);
+            standings[r.n_standings++] = standing_of(x, h, i + 1, d, policy, arena);
     }
     if (!listed)
-        standings[r.n_standings++] = standing_of(asked, 0, d, policy, arena);
+        standings[r.n_standings++] = standing_of(x, asked, 0, d, policy, arena);
     VEC_FREE(&list.candidates);
     return arena_copy(arena, &r, sizeof r);
 }

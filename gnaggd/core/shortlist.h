@@ -29,7 +29,7 @@ void shortlist_extend(struct index *x, const struct request *r, const struct pol
 /* Adds all of them, and a reason for each other host. */
 void shortlist_complete(struct index *x, const struct request *r, const struct policy *policy,
                         struct shortlist *out);
-/* The hosts that should come nearest. */
+/* The hosts that should come nearest, and those that should be the first to have room later. */
 void shortlist_nearest(struct index *x, const struct request *r, struct shortlist *out);
 
 /* Where the policy puts the query's host among those that may fit, and on what figures. NULL for a policy or

@@ -8,6 +8,7 @@ static void charge(struct site_view *v, const struct known_host *k, const struct
 {
     quota_charge(v->index->quotas, k->record.host[0] ? CHARGE_HELD : CHARGE_ASKED_ELSEWHERE, h->owner,
                  (struct usage){h->amounts, h->gpus, h->leases}, sign);
+    v->index->quotas->bookings += h->lead_ms ? (size_t)sign : 0;
 }
 
 static void forget(struct site_view *v, struct known_host *k)

@@ -1,6 +1,6 @@
 /* state.h: the gateway's core as a whole. Each member has a module of its own, which knows only the members
  * above it. The modules that include this header handle events, and call one another only in this order:
- * gateway, serve, pieces, members, listings, search, propose, openings, turns, task. */
+ * gateway, serve, pieces, members, listings, search, propose, calendar, openings, turns, task. */
 #pragma once
 
 #include "common/method/deadline/learned.h"

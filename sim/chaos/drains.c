@@ -90,7 +90,9 @@ static void held(struct trial *t, void *state, struct trial_host *h, const struc
                         hold->grant.lease.ticket.id);
     const struct agent *a = agent_of(h);
     const struct entry *renewed = hold_renews(a, hold);
-    int64_t ends_at = agent_now(a) + hold->grant.lease.demand.duration_ms;
+    /* A booking may end a moment past it. */
+    int64_t ends_at =
+        GREATER(agent_now(a), hold->grant.starts_at - 2 * SECOND_MS) + hold->grant.lease.demand.duration_ms;
     int64_t limit_at =
         renewed && a->host.drain.deadline_at ? a->host.drain.deadline_at : a->host.drain.starts_at;
     if (limit_at && ends_at > GREATER(limit_at, renewed ? renewed->grant.ends_at : 0))

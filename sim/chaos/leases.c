@@ -64,6 +64,12 @@ static struct lease_call new_call(struct trial *t, const struct leases *l, enum 
     d->amounts.of[RESOURCE_MEMORY] = GIB * rng_below(&t->rng, 4);
     d->gpus = one_in(t, 8);
     d->duration_ms = one_in(t, 2) ? rng_between(&t->rng, 2000, 20000) : HOUR_MS << rng_below(&t->rng, 2);
+    if (one_in(t, 4)) {
+        /* The short ones start within the trial, and the long ones follow or overlap those that start now. */
+        d->lead_ms = d->duration_ms < HOUR_MS ? rng_between(&t->rng, 1, 20000)
+                                              : HOUR_MS / 2 * rng_between(&t->rng, 1, 6);
+        c.request.start_key = (uint64_t)d->lead_ms;
+    }
     return c;
 }
 
@@ -160,6 +166,17 @@ static void check_promises(struct trial *t, void *state, struct trial_host *h)
     }
 }
 
+/* Nothing of a lease is judged before its start. */
+static void granted(struct trial *t, void *state, struct trial_host *h, const struct entry *e)
+{
+    (void)state;
+    const struct grant *g = &e->grant;
+    if (g->starts_at > agent_now(agent_of(h)) &&
+        (g->judged_at != g->starts_at || g->ends_at != g->starts_at + g->lease.demand.duration_ms))
+        trial_violation(t, "%s has %s for another time than was booked", h->machine->address,
+                        g->lease.ticket.id);
+}
+
 static void held(struct trial *t, void *state, struct trial_host *h, const struct entry *hold)
 {
     const struct leases *l = state;
@@ -185,15 +202,15 @@ static void take_promises(struct trial *t, struct leases *l, const struct lease_
         trial_violation(t, "%s was granted on %zu hosts, not %u", c->ticket.id, a->leases.n_rows,
                         c->request.count);
     if (c->op == OP_LEASE)
-        trial_count(t, "leases");
+        trial_count(t, c->request.demand.lead_ms ? "bookings" : "leases");
     for (size_t i = 0; i < a->leases.n_rows; i++) {
         const struct lease *lease = &a->leases.rows[i];
         struct trial_host *h = trial_host_named(t, lease->place.host);
         if (lease->state != LEASE_ACTIVE)
             continue;
         /* A gateway's copy of the time left can be too long by the delay of its report. */
-        int64_t until_ms =
-            c->sent_ms + lease->left_ms - 30 * SECOND_MS * (lease->left_ms < lease->demand.duration_ms - 1);
+        bool is_copy = lease->left_ms < lease->demand.duration_ms - 1 || c->request.demand.lead_ms;
+        int64_t until_ms = c->sent_ms + lease->left_ms - 30 * SECOND_MS * is_copy;
         VEC_PUSH(&l->promises, (struct promise){h, lease->ticket, until_ms, was_waived(l, &c->ticket)});
         check_promises(t, l, h);
     }
@@ -282,7 +299,7 @@ static void free_state(void *state)
     VEC_FREE(&l->promises);
 }
 
-const struct workload leases_workload = {sizeof(struct leases), 30,
-                                         .request = request,    .poll = poll,
-                                         .held = held,          .changed = check_promises,
-                                         .finish = finish,      .free = free_state};
+const struct workload leases_workload = {
+    sizeof(struct leases), 30,           .request = request,        .poll = poll,
+    .granted = granted,    .held = held, .changed = check_promises, .finish = finish,
+    .free = free_state};

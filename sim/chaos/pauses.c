@@ -87,7 +87,10 @@ static void after_step(struct trial *t, void *state, struct machine *m)
 static void held(struct trial *t, void *state, struct trial_host *h, const struct entry *hold)
 {
     (void)state;
-    if (agent_of(h)->host.owner.yields && hold_asks_for_more(agent_of(h), hold))
+    const struct owner_state *o = &agent_of(h)->host.owner;
+    bool is_after_pause = !o->pause.since_at ||
+                          (o->pause.until_at && o->pause.until_at <= hold->grant.starts_at + 2 * SECOND_MS);
+    if (o->yields && !(hold->grant.starts_at && is_after_pause) && hold_asks_for_more(agent_of(h), hold))
         trial_violation(t, "%s granted %s while it gave way to its owner", h->machine->address,
                         hold->grant.lease.ticket.id);
 }

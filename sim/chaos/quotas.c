@@ -22,8 +22,9 @@ struct charge {
     uint64_t cpu;
     size_t gateway;
     uint64_t gateway_run;
-    int64_t held_ms, until_ms; /* The second is 0 until it is granted. */
-    unsigned told;             /* The schedulers that worked from its hold to its grant. */
+    int64_t held_ms, until_ms;
+    int64_t from_ms; /* 0 unless it was booked ahead. */ /* The second is 0 until it is granted. */
+    unsigned told; /* The schedulers that worked from its hold to its grant. */
 };
 
 struct quotas {
@@ -135,9 +136,13 @@ static void check_charge(struct trial *t, struct quotas *q, const struct charge 
     const struct quota *row = &s->rows[!text_equal(c->ticket.owner, s->rows[0].who)];
     uint64_t cpu = 0;
     uint32_t leases = 0;
+    /* It is judged as of its start, for which hosts allow a moment. */
+    int64_t at_ms = c->from_ms > t->world->now_ms ? c->from_ms + 2 * SECOND_MS : t->world->now_ms;
     VEC_EACH (other, &q->charges) {
-        if (other->until_ms > t->world->now_ms && site_of(q, other->host->machine) == s &&
-            text_equal(other->ticket.owner, row->who) && must_know(c, other)) {
+        if (other->until_ms > at_ms &&
+            (other == c || !other->from_ms || other->from_ms + 2 * SECOND_MS <= at_ms) &&
+            site_of(q, other->host->machine) == s && text_equal(other->ticket.owner, row->who) &&
+            must_know(c, other)) {
             cpu += other->cpu;
             leases++;
         }
@@ -169,6 +174,7 @@ static void granted(struct trial *t, void *state, struct trial_host *h, const st
     watch_site(t, s);
     c->told = working_since(t, s, c->gateway, c->held_ms);
     c->until_ms = t->world->now_ms + e->grant.ends_at - agent_now(agent_of(h));
+    c->from_ms = e->grant.starts_at ? c->until_ms - e->grant.lease.demand.duration_ms : 0;
     check_charge(t, q, c, old);
 }
 

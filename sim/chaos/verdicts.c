@@ -52,6 +52,8 @@ static void watch(const struct trial *t, struct watched_lease *l)
         l->disturbed = agent_now(agent_of(l->host)) - agent_of(l->host)->host.sampled_at > NOTICED_MS;
     const struct entry *own =
         l->disturbed ? NULL : ledger_find(&agent_of(l->host)->ledger, &l->ticket, LEASE_ACTIVE);
+    if (own && own->grant.starts_at > agent_now(agent_of(l->host)))
+        l->fed_ms = now_ms;
     if (!own)
         return;
     struct amounts all = {0}, free = {0};

@@ -287,6 +287,9 @@ static struct owner_signs signs_of(const struct machine *m)
     int64_t closes_in_ms = DAY_MS - (wall_ms(m) - m->plan.closes_ms) % DAY_MS;
     signs.off_hours = opens_in_ms < closes_in_ms;
     signs.hours_change_in_ms = LESSER(opens_in_ms, closes_in_ms);
+    int64_t next_ms = llabs(opens_in_ms - closes_in_ms);
+    for (size_t i = 0; i < HOURS_CHANGES_MAX; i++)
+        signs.hours_then_minutes[i] = (uint32_t)((i % 2 ? DAY_MS - next_ms : next_ms) / MINUTE_MS);
     return signs;
 }
 

@@ -195,7 +195,7 @@ static void ask_all(struct task *t)
     task_round(t, hear, conclude);
     for (size_t i = 0; i < t->targets.n; i++)
         task_ask(t, &t->targets.items[i].gateway, q,
-                 goes_to_host(q.op) ? task_time_left(t) : task_patience(t), i);
+                 goes_to_host(q.op) || q.op == OP_CALENDAR ? task_time_left(t) : task_patience(t), i);
     task_wait(t);
 }
 

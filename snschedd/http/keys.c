@@ -7,7 +7,7 @@
 
 #include "snschedd/http/call.h"
 
-enum { KEYS_MAX = 64 };
+enum { KEYS_MAX = 96 };
 
 struct rows {
     const struct api_key *row[KEYS_MAX];

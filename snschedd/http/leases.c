@@ -1,8 +1,10 @@
 /* The routes that find, hold and give back capacity. */
 #include <inttypes.h>
 
+#include "common/api/lease/calendar.h"
 #include "common/api/lease/leases_json.h"
 #include "common/api/lease/placement_json.h"
+#include "common/os/clock.h"
 #include "snschedd/http/request.h"
 #include "snschedd/http/routes.h"
 
@@ -87,6 +89,36 @@ static json_t *show_release(struct api_call *c)
     return json_released(c->ticket.id, &c->reply);
 }
 
+/* Its hours are whole in UTC, unless the caller's zone is off by a part of one. */
+static int read_calendar(struct api_call *c, struct error *err)
+{
+    struct request_options *o = c->own;
+    int64_t next_hour_ms = HOUR_MS - clock_wall_ms() % HOUR_MS;
+    const struct api_key keys[] = {{"next_hour_in", parse_period, &next_hour_ms, .unit = "s"}, {0}};
+    const struct api_key parameters[] = {
+        {.more = keys},
+        {"cpu", resources[RESOURCE_CPU].parse, .out = &o->request.demand.amounts.of[RESOURCE_CPU]},
+        {"memory", parse_bytes, &o->request.demand.amounts.of[RESOURCE_MEMORY], .unit = "B"},
+        {"for", parse_period, &o->request.demand.duration_ms, .unit = "s"},
+        {"site", parse_name, .out = o->query.site},
+        {0}};
+    request_options_prepare(o, OP_CALENDAR);
+    if ((text_equal(c->route->method, "GET") ? api_read(c, parameters, err)
+                                             : api_read_request(c, o, REQUEST_ALL, keys, err)) < 0)
+        return -1;
+    if (next_hour_ms > HOUR_MS)
+        return error_set(err, "next_hour_in is at most 3600 seconds");
+    if (calendar_check(o, next_hour_ms, err) < 0)
+        return -1;
+    c->query = o->query;
+    return 0;
+}
+
+static json_t *show_calendar(struct api_call *c)
+{
+    return json_calendar(&c->query, &c->reply);
+}
+
 static void free_placement(struct api_call *c)
 {
     request_options_free(c->own);
@@ -98,6 +130,8 @@ const struct api_route lease_routes[] = {
     {"POST", "/v1/match", OP_MATCH, read_match, show_placement, PLACEMENT},
     {"POST", "/v1/lease", OP_LEASE, read_lease, show_placement, start_lease, PLACEMENT},
     {"POST", "/v1/renew", OP_RENEW, read_renew, show_placement, PLACEMENT},
+    {"GET", "/v1/calendar", OP_CALENDAR, read_calendar, show_calendar, PLACEMENT},
+    {"POST", "/v1/calendar", OP_CALENDAR, read_calendar, show_calendar, PLACEMENT},
     {"POST", "/v1/release", OP_RELEASE, read_release, .show = show_release},
     {0},
 };

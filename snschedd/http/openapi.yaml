@@ -155,6 +155,34 @@ paths:
       responses:
         "200": {description: Done, content: {application/json: {schema: {$ref: "#/components/schemas/Explanation"}}}}
         default: {$ref: "#/components/responses/Failure"}
+  /v1/calendar:
+    get:
+      operationId: calendar
+      summary: What can be promised from each hour of the coming week, and what is booked
+      parameters:
+        - {name: cpu, in: query, schema: {type: string}, description: "What a host must have to count. By default 0.1 cores."}
+        - {name: memory, in: query, schema: {type: string}}
+        - {name: for, in: query, schema: {type: string, default: 1h}}
+        - {name: next_hour_in, in: query, schema: {type: number}, description: Seconds until the second row. By default it is on the hour in UTC.}
+        - $ref: "#/components/parameters/site"
+        - $ref: "#/components/parameters/timeout"
+      responses:
+        "200": {description: Done, content: {application/json: {schema: {$ref: "#/components/schemas/Calendar"}}}}
+        default: {$ref: "#/components/responses/Failure"}
+    post:
+      operationId: calendarOfRequest
+      summary: The same for any request that has no start and no deadline
+      requestBody:
+        content:
+          application/json:
+            example: {cpu: 2, memory: 4Gi, for: 10h, availability: 0.99}
+            schema:
+              allOf: [{$ref: "#/components/schemas/Request"}, {$ref: "#/components/schemas/Body"}]
+              properties:
+                next_hour_in: {$ref: "#/components/schemas/Time"}
+      responses:
+        "200": {description: Done, content: {application/json: {schema: {$ref: "#/components/schemas/Calendar"}}}}
+        default: {$ref: "#/components/responses/Failure"}
   /v1/lease:
     post:
       operationId: lease
@@ -840,6 +868,13 @@ components:
         implementation: {type: string, description: Only this one of the template's}
         implementations: {type: array, maxItems: 8, items: {$ref: "#/components/schemas/Implementation"}}
         full_amounts: {type: object, description: "Ignored, so that a counter-offer can be sent back"}
+        start: {type: string, description: "When it begins, with a zone or as an offset", examples: ["2027-01-04T22:00+01:00", "21:00Z", +6h]}
+        starts_in: {$ref: "#/components/schemas/Time", description: "The same as an offset, as answers give it"}
+        phases:
+          type: array
+          maxItems: 6
+          description: Amounts that vary over a lease. Each phase has `for` and any of cpu, memory, disk and network.
+          items: {$ref: "#/components/schemas/Demand"}
         deadline: {$ref: "#/components/schemas/Time"}
         work: {$ref: "#/components/schemas/Time"}
         input_size: {$ref: "#/components/schemas/Bytes"}
@@ -940,7 +975,9 @@ components:
           memory: {type: number}
           gpus: {type: integer}
           availability: {type: number}
-          seconds_left: {type: number}
+          seconds_left: {type: number, description: Until it ends}
+          starts_in: {type: number, description: "Seconds, and 0 once it has started"}
+          unlikely: {type: [string, "null"], description: "Before it starts, the reason for which its promise has become unlikely"}
           state: {type: string}
           host_silent: {type: boolean, description: "Its host does not answer, so the state is the last that was heard"}
           for_job: {type: boolean, description: Releasing it stops the job or the replica that runs under it}
@@ -1035,6 +1072,7 @@ components:
         request: {$ref: "#/components/schemas/Request"}
         implementation: {type: string}
         hosts: {type: array, items: {allOf: [{$ref: "#/components/schemas/Place"}], required: [proven]}}
+        starts_in: {type: number}
         plan: {type: object, description: For a task with a deadline}
     Refusal:
       type: object
@@ -1045,6 +1083,31 @@ components:
         reasons: {type: object, additionalProperties: {type: integer}, description: Hosts by what kept them out}
         unreachable: {$ref: "#/components/schemas/Words"}
         counter_offer: {oneOf: [{type: "null"}, {$ref: "#/components/schemas/Request"}]}
+        later:
+          type: [object, "null"]
+          description: The earliest start at which all of it would be granted. Its site is null if that takes several.
+          required: [site, starts_in]
+          properties:
+            site: {type: [string, "null"]}
+            starts_in: {type: number}
+    Calendar:
+      type: object
+      required: [hours, request, silent_hosts, estimated_hosts, unreachable]
+      properties:
+        hours:
+          type: array
+          items:
+            type: object
+            required: [starts_in, hosts, cpu, booked_cpu]
+            properties:
+              starts_in: {type: number}
+              hosts: {type: integer, description: Those that would grant the request from then on}
+              cpu: {type: number, description: All that those could promise on its terms}
+              booked_cpu: {type: number, description: The most that leases take at once in that hour}
+        request: {$ref: "#/components/schemas/Request"}
+        silent_hosts: {type: integer, description: "They did not answer, and count for nothing"}
+        estimated_hosts: {type: integer, description: "At a large site, those that a sample stands for"}
+        unreachable: {$ref: "#/components/schemas/Words"}
     Explanation:
       allOf: [{$ref: "#/components/schemas/Place"}]
       required: [state, request, fits, reason]
@@ -1087,7 +1150,7 @@ components:
           type: [object, "null"]
           description: Null unless some of its tasks are queued
           properties:
-            for: {enum: [room, turn, dependency, limit, retry]}
+            for: {enum: [room, turn, dependency, limit, retry, start]}
             ahead: {type: integer, description: The waiting jobs that come before it}
             first: {type: [object, "null"], description: "The id and owner of the first of those, or of its dependency"}
             reserved_hosts: {type: integer}

@@ -143,6 +143,25 @@ static int read_implementations(struct api_call *c, struct request_options *o, j
     return 0;
 }
 
+static int read_phases(struct request_options *top, json_t *list, struct error *err)
+{
+    struct demand phases[PHASES_MAX];
+    for (size_t i = 0; i < LESSER(json_array_size(list), PHASES_MAX); i++) {
+        struct request_options o;
+        struct api_key keys[FIELDS_MAX], *key = keys;
+        request_options_prepare(&o, top->query.op);
+        for (const struct user_field *f = request_fields; f->group; f++)
+            if (f->files & IN_PHASE)
+                *key++ =
+                    (struct api_key){f->key, f->parse, (char *)&o + f->offset, f->unit, .alias = f->alias};
+        *key = (struct api_key){0};
+        if (api_keys_read(keys, json_array_get(list, i), err) < 0)
+            return error_wrap(err, "item %zu", i);
+        phases[i] = o.request.demand;
+    }
+    return demand_take_phases(&top->request.demand, phases, json_array_size(list), err);
+}
+
 static int lift_request(json_t *input, struct error *err)
 {
     json_t *inner = json_object_get(input, "request");
@@ -159,7 +178,7 @@ static int lift_request(json_t *input, struct error *err)
 int api_read_request(struct api_call *c, struct request_options *o, unsigned groups,
                      const struct api_key *keys, struct error *err)
 {
-    json_t *implementations = NULL, *ignored;
+    json_t *implementations = NULL, *phases = NULL, *ignored;
     struct api_key demand[FIELDS_MAX], labels[FIELDS_MAX], selection[FIELDS_MAX], timing[FIELDS_MAX];
     body_keys(request_fields, groups & REQUEST_DEMAND, o, demand);
     body_keys(request_fields, groups & REQUEST_LABELS, o, labels);
@@ -168,6 +187,7 @@ int api_read_request(struct api_call *c, struct request_options *o, unsigned gro
     const struct api_key whole_selection[] = {
         {.more = selection},
         {"implementations", .out = &implementations, .shape = KEY_JSON},
+        {"phases", .out = &phases, .shape = KEY_JSON},
         {"full_amounts", .out = &ignored,
          .shape = KEY_JSON}, /* A counter-offer has it, and may be sent back. */
         {0},
@@ -193,7 +213,9 @@ int api_read_request(struct api_call *c, struct request_options *o, unsigned gro
         return error_set(err, "implementation picks one of a template's");
     if (implementations && read_implementations(c, o, implementations, err) < 0)
         return error_wrap(err, "implementations");
-    return 0;
+    if (phases && o->file.template[0])
+        return error_set(err, "give template or phases, not both");
+    return phases && read_phases(o, phases, err) < 0 ? error_wrap(err, "phases") : 0;
 }
 
 int api_read_job(struct api_call *c, struct job_options *o, unsigned groups, const struct api_key *keys,

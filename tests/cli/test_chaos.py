@@ -20,8 +20,8 @@ def test_two_hundred_seeds_break_no_guarantee():
         assert (half.returncode, report["runs"], report["violations"]) == (0, seeds, 0)
         for common in "faults", "leases", "jobs", "verdicts":
             assert report[common] > 10 * seeds, common
-        for rare in ("batches", "damages", "deadlines", "drains", "evictions", "pauses", "quotas", "services",
-                     "dependencies", "requeues", "reservations", "transfers"):
+        for rare in ("batches", "bookings", "damages", "deadlines", "drains", "evictions", "pauses", "quotas",
+                     "services", "dependencies", "requeues", "reservations", "transfers"):
             assert report[rare] > seeds / 10, rare
 
 

@@ -301,6 +301,39 @@ const struct sample_message sample_messages[] = {
     {"resize", QUERY(.op = OP_FEED, .stream = {&sourced_run, &(const struct flow){.window = {50, 132}}})},
     {"runtime",
      {.report = &(const struct report){.inventory = &(const struct inventory){.runtime = RUNTIME_PODMAN}}}},
+    {"lease_later",
+     QUERY(.op = OP_LEASE, .requires.known = REQUIRES_LATER,
+           .request = &(const struct request){.demand = {.amounts = {{4000}},
+                                                         .duration_ms = 3000,
+                                                         .lead_ms = 60000,
+                                                         .phases = {{1000, {{4000}}}, {2000, {{500}}}},
+                                                         .n_phases = 2},
+                                              .start_wall_ms = 1700000000000,
+                                              .start_key = 7})},
+    {"calendar",
+     {.answer =
+          &(const struct answer){.placement = {.laters = &(const struct later){"a", 5000}, .n_laters = 1},
+                                 .calendar = {&(const struct calendar_hour){2, 9000, 1000}, 1}}}},
+    {"booked_run",
+     {.answer =
+          &(const struct answer){.jobs.runs = &(const struct run){"j", .ticket.id = "l", .place = {"a", "h"},
+                                                                  .booked = true, .starts_in_ms = 5000},
+                                 .jobs.n_runs = 1}}},
+    {"later_holding",
+     {.site_state =
+          &(const struct site_state){
+              .hosts =
+                  &(const struct host_record){
+                      "h", "g", .holdings = &(const struct holding){"ada@a", .lead_ms = 5000},
+                      .n_holdings = 1},
+              .n_hosts = 1}}},
+    {"usual_week",
+     {.report =
+          &(const struct report){.week = &(const struct usual_week_bytes){{BYTES("ab")}, {BYTES("c")}}}}},
+    {"week_profile",
+     {.notice = &(const struct notice){.origin = {ROLE_GATEWAY, "a", "g"},
+                                       .announcement =
+                                           &(const struct announcement){.week = {{{16000}}, 2, {9, 8}}}}}},
     {"read_behind", QUERY(.op = OP_READ, .stream = {&sourced_run, &(const struct flow){.behind = true}})},
     {"blob_find", QUERY(.op = OP_BLOB_FIND, .blobs = {&blob, 1, true})},
     {"blob_put", QUERY(.op = OP_BLOB_PUT, .blobs.piece = &piece)},
@@ -451,6 +484,9 @@ const struct sample_record sample_records[] = {
           const struct run_record){{RUN}, .checkpoint_ms = HOUR_MS, .stored = true, .has_checkpoint = true}}},
     {"template", {.template = &template}},
     {"acts", {.acts = &act_page}},
+    {"later_grant",
+     {.grant = &(const struct grant){.lease = {.ticket.id = "l", .place = {"a", "h"}, .doubt = "cpu"},
+                                     .starts_at = 9000}}},
     {"timed_grant", {.grant = &timed_grant}},
     {"booking", {.booking = &booking}},
     {"service", {.service = &service_record}},

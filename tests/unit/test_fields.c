@@ -28,11 +28,14 @@ TEST(the_openapi_file_has_every_field_and_no_other)
         const char *schema;
         const struct user_field *table;
         unsigned groups;
-        const char *beside[2]; /* Keys that hold JSON, which no row describes. */
+        const char *beside[3]; /* Keys that hold JSON, which no row describes. */
     } schemas[] = {
         {"Demand", request_fields, .groups = REQUEST_DEMAND},
         {"Labels", request_fields, .groups = REQUEST_LABELS},
-        {"Request", request_fields, REQUEST_SELECTION | REQUEST_TIMING, {"implementations", "full_amounts"}},
+        {"Request",
+         request_fields,
+         REQUEST_SELECTION | REQUEST_TIMING,
+         {"implementations", "full_amounts", "phases"}},
         {"Handling", job_fields, .groups = JOB_COMMAND | JOB_HANDLING},
         {"JobOrder", job_fields, .groups = JOB_ARRAY},
     };

@@ -32,6 +32,8 @@ static const struct {
     {&kind_hash, TYPE(BYTES), sizeof(struct hash), NULL},
     {&kind_amounts, TYPE(MESSAGE), sizeof(struct amounts), &pb__amount__descriptor},
     {&kind_needs, TYPE(MESSAGE), 0, &pb__need__descriptor},
+    {&kind_phases, TYPE(MESSAGE), 0, &pb__phase__descriptor},
+    {&kind_octets, TYPE(BYTES), 0, NULL},
     {&kind_requirements, TYPE(STRING), sizeof(struct requirements), NULL},
     {&kind_message, TYPE(MESSAGE), 0, NULL},
 };
@@ -142,6 +144,9 @@ static bool sets(const struct schema *schema, const void *ours, const struct fie
     VEC_EACH (s, &spots)
         for (size_t at = 0; s->field == f && at < size * spot_count(*s); at++)
             set |= ((const char *)spot_value(*s, 0))[at] || f->kind == &kind_resource;
+    VEC_EACH (s, &spots)
+        if (s->field == f && f->kind == &kind_phases)
+            set |= ((const struct demand *)spot_value(*s, 0))->n_phases > 0;
     VEC_FREE(&spots);
     return set;
 }

@@ -57,6 +57,9 @@ int job_submit(struct client *c, const struct job_options *o)
     struct error err;
     struct query q = o->query;
     int64_t until_ms = clock_boot_ms() + c->timeout_ms;
+    struct job sent = *q.submit.job;
+    q.submit.job = &sent;
+    request_count_lead(&sent.request);
     while (client_try(c, q, &r, &err) < 0) {
         reply_free(&r);
         if (clock_boot_ms() >= until_ms)
@@ -65,6 +68,7 @@ int job_submit(struct client *c, const struct job_options *o)
                                o->ticket.id);
         q.fresh = false;
         clock_pause(RETRY_MS);
+        request_count_lead(&sent.request);
     }
     int status = client_judge(c, &r);
     const struct job *job = status == STATUS_DONE ? r.jobs.items : NULL;

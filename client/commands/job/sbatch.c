@@ -87,6 +87,27 @@ static int take_size(struct directive *d)
 }
 
 /* MINUTES, MINUTES:SECONDS or HOURS:MINUTES:SECONDS; or DAYS-HOURS, with or without minutes and seconds. */
+/* Slurm's names for times of day, "now+90minutes", and the forms that --start has too. */
+static int take_begin(struct directive *d)
+{
+    static const char *const named[][2] = {
+        {"midnight", "00:00"}, {"elevenses", "11:00"}, {"noon", "12:00"}, {"fika", "15:00"},
+        {"teatime", "16:00"},  {"tomorrow", "00:00"},  {"today", "now"}};
+    static const char *const units[] = {"seconds", "minutes", "hours", "days", "weeks"};
+    static const unsigned long seconds_in[] = {1, 60, 3600, 86400, 604800};
+    for (size_t i = 0; i < LENGTH(named); i++)
+        if (!strcasecmp(d->value, named[i][0]))
+            return OPTION(d, "--start=%s", named[i][1]);
+    if (strncasecmp(d->value, "now+", 4) != 0)
+        return OPTION(d, "--start=%s", d->value);
+    char *unit;
+    unsigned long count = strtoul(d->value + 4, &unit, 10);
+    for (size_t i = 0; unit != d->value + 4 && count <= INT32_MAX && i < LENGTH(units); i++)
+        if (!strncasecmp(unit, units[i], strlen(unit)))
+            return OPTION(d, "--start=+%lus", count * seconds_in[i]);
+    return error_set(d->err, "'%s' is not a time such as now+90minutes", d->value);
+}
+
 static int take_time(struct directive *d)
 {
     if (!strcasecmp(d->value, "unlimited") || !strcasecmp(d->value, "infinite") || text_equal(d->value, "-1"))
@@ -199,6 +220,7 @@ static const struct rule rules[] = {
     {"ntasks-per-node", 0, take_count, NUMBER(tasks_per_node)},
     {"requeue", 0, take_nothing, .is_flag = true},
     {"time", 't', .take = take_time},
+    {"begin", 'b', .take = take_begin},
     {"tmp", 0, take_size, .text = "--disk"},
 
     {"account", 'A', ignore, .text = "use counts against your own name"},
@@ -215,9 +237,8 @@ static const struct rule rules[] = {
     {"qos", 'q', ignore, .text = "the queue goes by fair share and --priority"},
     {"signal", 0, ignore, .text = "a job gets TERM when it must stop"},
 
-    {"begin", 'b', refuse, .text = "a job starts as soon as it fits"},
     {"gpus-per-task", 0, refuse, .text = "write --gpus for the whole job"},
-    {"hold", 'H', refuse, "a job starts as soon as it fits", .is_flag = true},
+    {"hold", 'H', refuse, "use --begin, or submit it later", .is_flag = true},
     {"input", 'i', refuse, .text = "redirect that file into ogive"},
     {"mem-per-gpu", 0, refuse, .text = "write --mem for the whole job"},
 };

@@ -1,9 +1,13 @@
 #include "client/commands/shared/placement.h"
 
+#include <time.h>
+
 #include "client/commands/shared/nodelist.h"
 #include "client/commands/shared/show.h"
 #include "client/commands/shared/timing.h"
 #include "common/api/lease/placement_json.h"
+#include "common/os/clock.h"
+#include "common/os/times.h"
 
 static struct phrase gpu_list(uint64_t mask)
 {
@@ -59,6 +63,22 @@ static void print_offer(const struct offer *offer, const struct request *asked)
                 at_site(offer->holds_site).text);
 }
 
+/* It is rounded up to what can be typed. A host's whole hour arrives a moment late, and stays as it is. */
+static void print_later(const struct later *later)
+{
+    int64_t now_ms = clock_wall_ms();
+    int64_t start_ms = (now_ms + later->lead_ms + MINUTE_MS - 1 - SECOND_MS) / MINUTE_MS * MINUTE_MS;
+    struct phrase typed = phrase_of("+%llds", (long long)(later->lead_ms / SECOND_MS + 1));
+    if (later->lead_ms >= 10 * MINUTE_MS) {
+        struct tm t;
+        localtime_r(&(time_t){start_ms / SECOND_MS}, &t);
+        strftime(typed.text, sizeof typed.text, later->lead_ms < 23 * HOUR_MS ? "%H:%M" : "%Y-%m-%dT%H:%M",
+                 &t);
+    }
+    fprintf(stderr, "Later: all of it fits from %s%s; add --start %s.\n", format_time(start_ms, now_ms).text,
+            at_site(later->site).text, typed.text);
+}
+
 static void print_refused(const struct query *q, const struct reply *r, const char *asked)
 {
     const struct answer *a = &r->last;
@@ -79,7 +99,9 @@ static void print_refused(const struct query *q, const struct reply *r, const ch
         fprintf(stderr, "  %s\n", a->text);
     if (a->placement.n_offers)
         print_offer(a->placement.offers, q->request);
-    else if (a->placement.n_reasons)
+    if (a->placement.n_laters)
+        print_later(a->placement.laters);
+    if (!a->placement.n_offers && !a->placement.n_laters && a->placement.n_reasons)
         fputs("'ogive explain HOST' with the same options shows one host's figures.\n", stderr);
 }
 
@@ -95,6 +117,9 @@ void show_placement(const struct client *c, const struct query *q, const struct 
     }
     SCOPED(buf_free) struct buf asked = {0};
     demand_describe(&request.demand, &asked);
+    if (request.demand.lead_ms)
+        buf_printf(&asked, " (%s)",
+                   format_time(clock_wall_ms() + request.demand.lead_ms + SECOND_MS, clock_wall_ms()).text);
     timing_describe(&request, &asked);
     if (implementation)
         buf_printf(&asked, " (implementation %s%s)", implementation,

@@ -1,6 +1,21 @@
 #include "client/commands/shared/show.h"
 
-static void add_lease(struct table *t, const struct lease *l, bool with_idle, bool with_state)
+#include "common/os/clock.h"
+#include "common/os/times.h"
+
+static void add_start(struct table *t, const struct lease *l)
+{
+    int64_t now_ms = clock_wall_ms();
+    if (!l->demand.lead_ms)
+        table_add(t, "-");
+    else
+        table_add(t, "%s%s", format_time(now_ms + l->demand.lead_ms + SECOND_MS, now_ms).text,
+                  l->doubt[0] ? phrase_of(" (unlikely: %s)", reason_meaning(l->doubt)).text : "");
+    table_colour(t, l->doubt[0] ? COLOUR_WARN : COLOUR_NONE);
+}
+
+static void add_lease(struct table *t, const struct lease *l, bool with_start, bool with_idle,
+                      bool with_state)
 {
     SCOPED(buf_free) struct buf amounts = {0};
     demand_describe_amounts(&l->demand, &amounts);
@@ -8,7 +23,11 @@ static void add_lease(struct table *t, const struct lease *l, bool with_idle, bo
     table_add(t, "%s%s", l->place.host, l->silent ? " (silent)" : "");
     table_colour(t, l->silent ? COLOUR_WARN : COLOUR_NONE);
     TABLE_ADD_TEXTS(t, buf_text(&amounts), format_share(l->demand.availability).text,
-                    lease_time_left(l) ? format_duration(lease_time_left(l)).text : "-");
+                    lease_time_left(l)
+                        ? format_duration(l->demand.lead_ms ? l->demand.duration_ms : lease_time_left(l)).text
+                        : "-");
+    if (with_start)
+        add_start(t, l);
     if (with_idle) {
         table_add(t, "%s%s%s",
                   l->idle_ms ? format_duration(l->idle_ms).text
@@ -29,13 +48,16 @@ static void add_lease(struct table *t, const struct lease *l, bool with_idle, bo
 
 void print_leases(const struct reply *r, bool with_state)
 {
-    bool with_idle = false;
-    VEC_EACH (l, &r->leases)
+    bool with_start = false, with_idle = false;
+    VEC_EACH (l, &r->leases) {
+        with_start |= l->demand.lead_ms > 0;
         with_idle |= l->idle_ms || l->cut;
-    struct table t = table_start(phrase_of("ID OWNER SITE HOST HOLDS >AVAILABILITY >LEFT%s%s",
-                                           with_idle ? " IDLE" : "", with_state ? " STATE VERDICT" : "")
+    }
+    struct table t = table_start(phrase_of("ID OWNER SITE HOST HOLDS >AVAILABILITY >LEFT%s%s%s",
+                                           with_start ? " STARTS" : "", with_idle ? " IDLE" : "",
+                                           with_state ? " STATE VERDICT" : "")
                                      .text);
     VEC_EACH (l, &r->leases)
-        add_lease(&t, l, with_idle, with_state);
+        add_lease(&t, l, with_start, with_idle, with_state);
     table_print(&t);
 }

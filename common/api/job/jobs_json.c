@@ -32,7 +32,8 @@ static json_t *json_dependency(const struct dependency *d)
 
 static json_t *json_waiting(const struct job *job)
 {
-    static const char *const reasons[WAIT_REASON_COUNT] = {"room", "turn", "dependency", "limit", "retry"};
+    static const char *const reasons[WAIT_REASON_COUNT] = {"room",  "turn",  "dependency",
+                                                           "limit", "retry", "start"};
     const struct queue_status *q = &job->queue_status;
     if (!job->tasks[JOB_QUEUED])
         return json_null();

@@ -3,8 +3,11 @@
 #include <string.h>
 
 #include "common/api/lease/options.h"
+#include "common/base/rng.h"
 #include "common/method/deadline/chooser.h"
 #include "common/method/policy/policy.h"
+#include "common/os/clock.h"
+#include "common/os/times.h"
 
 int parse_availability(const char *text, void *out, struct error *err)
 {
@@ -83,14 +86,40 @@ static int parse_work(const char *text, void *out, struct error *err)
     return 0;
 }
 
+static int take_start(const char *text, parse_fn *parse, struct request *r, struct error *err)
+{
+    if (r->start_wall_ms)
+        return error_set(err, "the start is given twice");
+    r->start_key = hash_text(0, text) | 1;
+    return parse(text, &r->start_wall_ms, err);
+}
+
+static int parse_own_start(const char *text, void *out, struct error *err)
+{
+    ((struct request *)out)->start_wall_ms = 0; /* The command line overrides a script's line. */
+    return take_start(text, parse_time, out, err);
+}
+
+static int parse_zoned_start(const char *text, void *out, struct error *err)
+{
+    return take_start(text, parse_zoned_time, out, err);
+}
+
+/* As an answer gives it. */
+static int parse_starts_in(const char *text, void *out, struct error *err)
+{
+    return take_start(phrase_of("+%s", text).text, parse_time, out, err);
+}
+
 /* A row without an offset gives its parser the whole of the options. */
 #define OPTION(member) .offset = offsetof(struct request_options, member)
 #define WRITTEN(member) .file_offset = offsetof(struct written_request, member)
 #define AT(member) OPTION(request.member), WRITTEN(request.member)
 #define EVERY_FILE .files = (IN_IMPLEMENTATION | IN_SERVICE)
 #define TOP_OF_FILES .files = (IN_REQUEST_TOP | IN_SERVICE)
-#define AMOUNT(r, need) \
-    parse_amount, OPTION(amounts[r]), EVERY_FILE, WRITTEN(request.demand), .file_parse = (need)
+#define AMOUNT(r, need)                                                                     \
+    parse_amount, OPTION(amounts[r]), .files = (IN_IMPLEMENTATION | IN_SERVICE | IN_PHASE), \
+                                      WRITTEN(request.demand), .file_parse = (need)
 #define OWN_AVAILABILITY(r) .parse = parse_availability, AT(demand.own_availability[r])
 
 // clang-format off
@@ -116,8 +145,8 @@ const struct user_field request_fields[] = {
     {REQUEST_DEMAND, "tolerance", "--tolerance", "SHARE", parse_share, OPTION(tolerance),
      .help = "The share that it may fall short, in place of --availability"},
     {REQUEST_DEMAND, "for", "--for", "TIME", parse_period, AT(demand.duration_ms), .unit = "s",
-     .alias = "seconds", .files = IN_IMPLEMENTATION,
-     .help = "From now: 90s, 4h, 7d (default 1h)",
+     .alias = "seconds", .files = IN_IMPLEMENTATION | IN_PHASE,
+     .help = "From its start: 90s, 4h, 7d (default 1h)",
      .job_help = "It is ended after this long: 90s, 4h (default: it runs until it exits)",
      .renewal_help = "From now (default: as long as last time)"},
     {REQUEST_DEMAND, "cpu_availability", OWN_AVAILABILITY(RESOURCE_CPU)},
@@ -145,6 +174,11 @@ const struct user_field request_fields[] = {
     {REQUEST_SELECTION, "implementation", "--implementation", "NAME", parse_name, OPTION(file.only),
      .help = "Only this one of the file's"},
 
+    {REQUEST_TIMING, "start", "--start", "TIME", parse_zoned_start, OPTION(request), .flag_parse = parse_own_start,
+     .files = IN_REQUEST_TOP, WRITTEN(request), .file_parse = parse_own_start,
+     .help = "When it begins, within a week: 22:00, +6h or 2027-01-04T22:00 (default: now)",
+     .job_help = "It starts then, on hosts that are booked ahead: 22:00, +6h or 2027-01-04T22:00"},
+    {REQUEST_TIMING, "starts_in", .parse = parse_starts_in, OPTION(request), .unit = "s"},
     {REQUEST_TIMING, "deadline", "--deadline", "TIME", parse_period, AT(timing.deadline_ms), .unit = "s",
      .help = "From now, by when --work must be done; --cpu is then 1 by default"},
     {REQUEST_TIMING, "work", "--work", "AMOUNT", parse_work, AT(timing.work_ms),

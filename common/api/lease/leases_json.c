@@ -29,6 +29,8 @@ json_t *json_lease(const struct lease *l)
     json_object_update_new(o, json_pack("{s:b, s:o, s:s?}", "for_job", l->for_job, "idle_seconds",
                                         l->idle_ms ? json_seconds(l->idle_ms) : json_null(), "cut",
                                         cut_name(l->cut)));
+    json_object_update_new(o, json_pack("{s:o, s:o}", "starts_in", json_lead(l->demand.lead_ms), "unlikely",
+                                        json_text_or_null(l->doubt)));
     return o;
 }
 

@@ -5,6 +5,7 @@
 
 #include "common/base/alloc.h"
 #include "common/method/deadline/chooser.h"
+#include "common/os/clock.h"
 
 int parse_cgroup(const char *text, void *out, struct error *err)
 {
@@ -87,6 +88,11 @@ static void fill_defaults(struct demand *d, enum op op)
     }
 }
 
+void request_count_lead(struct request *r)
+{
+    r->demand.lead_ms = r->start_wall_ms ? GREATER(r->start_wall_ms - clock_wall_ms(), 0) : 0;
+}
+
 int request_options_check(struct request_options *o, struct error *err)
 {
     struct request *r = &o->request;
@@ -95,6 +101,7 @@ int request_options_check(struct request_options *o, struct error *err)
         fill_timing_defaults(r, err) < 0 || (op == OP_SUBMIT && set_purpose(r, err) < 0))
         return -1;
     r->count = GREATER(r->count, 1);
+    request_count_lead(r);
     fill_defaults(&r->demand, op);
     for (size_t i = 0; i < r->n_implementations; i++)
         fill_defaults(&o->file.implementations[i].demand, op);

@@ -30,6 +30,8 @@ void request_options_prepare(struct request_options *o, enum op op);
 int request_options_check(struct request_options *o, struct error *err);
 /* The first step of that check, which turns a tolerance into an availability. */
 int request_options_check_typed(struct request_options *o, struct error *err);
+/* Counts the request's lead from now, as that runs down while a client does other work. */
+void request_count_lead(struct request *r);
 /* Calling it twice does no harm. */
 void request_options_free(struct request_options *o);
 

@@ -76,6 +76,7 @@ json_t *json_placement(const struct query *q, const struct reply *r)
         json_object_set_new(o, "implementation", json_string(implementation));
     if (ok) {
         json_object_set_new(o, "hosts", json_places(r));
+        json_object_set_new(o, "starts_in", json_lead(request.demand.lead_ms));
         if (r->proposals.n)
             json_object_set_new(o, "plan", json_plan(r->proposals.items));
         if (placement_is_blind(q, r))
@@ -90,6 +91,11 @@ json_t *json_placement(const struct query *q, const struct reply *r)
     json_object_set_new(o, "unreachable", json_unreachable(r));
     json_object_set_new(o, "counter_offer",
                         a->placement.n_offers ? json_offer(a->placement.offers, &request) : json_null());
+    const struct later *later = a->placement.n_laters ? a->placement.laters : NULL;
+    json_object_set_new(o, "later",
+                        later ? json_pack("{s:o, s:o}", "site", json_text_or_null(later->site), "starts_in",
+                                          json_lead(later->lead_ms))
+                              : json_null());
     if (a->text[0])
         json_object_set_new(o, "detail", json_string(a->text));
     return o;

@@ -14,6 +14,7 @@ struct part {
 struct contents {
     struct part top;
     LIST(struct part) implementations;
+    LIST(struct written_request) phases;
 };
 
 static int read_contents(struct request_file *f, struct contents *c, struct error *err)
@@ -22,6 +23,8 @@ static int read_contents(struct request_file *f, struct contents *c, struct erro
     struct config_key shared[FIELDS_MAX], top_only[FIELDS_MAX];
     fields_as_file_keys(request_fields, IN_IMPLEMENTATION, shared);
     fields_as_file_keys(request_fields, IN_REQUEST_TOP, top_only);
+    struct config_key phase_keys[FIELDS_MAX];
+    fields_as_file_keys(request_fields, IN_PHASE, phase_keys);
     const struct config_key part_keys[] = {
         {.more = shared},
         {"command", .offset = offsetof(struct part, command), .shape = CONFIG_TREE},
@@ -38,6 +41,7 @@ static int read_contents(struct request_file *f, struct contents *c, struct erro
         {.more = top_only},
         {"implementations", CONFIG_ITEMS(CONFIG_ROWS, struct contents, implementations), .blank = &blank,
          .more = implementation_keys},
+        {"phases", CONFIG_ITEMS(CONFIG_ROWS, struct contents, phases), .more = phase_keys},
         {0},
     };
     *c = (struct contents){.top = blank};
@@ -127,6 +131,41 @@ void request_take_implementations(struct request *r, const struct implementation
     r->n_implementations = r->timing.deadline_ms ? 0 : n; /* Its one implementation is the request. */
 }
 
+int demand_take_phases(struct demand *d, const struct demand *phases, size_t n, struct error *err)
+{
+    if (n < 1 || n > PHASES_MAX)
+        return error_set(err, "give 1 to %d", PHASES_MAX);
+    struct demand_phase whole = {0};
+    for (size_t i = 0; i < n; i++) {
+        struct demand_phase *to = &d->phases[i];
+        *to = (struct demand_phase){phases[i].duration_ms, phases[i].amounts};
+        if (!to->duration_ms)
+            return error_set(err, "phase %zu needs 'for'", i + 1);
+        EACH_RESOURCE (r) {
+            if (phases[i].own_availability[r] > 0)
+                return error_set(err, "an availability is for the whole lease; write it beside the phases");
+            to->amounts.of[r] = to->amounts.of[r] ? to->amounts.of[r] : d->amounts.of[r];
+        }
+        whole.duration_ms += to->duration_ms;
+        whole.amounts = amounts_max(whole.amounts, to->amounts);
+    }
+    if (d->duration_ms && d->duration_ms != whole.duration_ms)
+        return error_set(err, "they last %s in all, and 'for' is %s; leave that out",
+                         format_duration(whole.duration_ms).text, format_duration(d->duration_ms).text);
+    d->n_phases = n;
+    d->duration_ms = whole.duration_ms;
+    d->amounts = whole.amounts;
+    return 0;
+}
+
+static int take_phases(struct request *r, const struct contents *c, struct error *err)
+{
+    struct demand phases[PHASES_MAX];
+    for (size_t i = 0; i < LESSER(c->phases.n, PHASES_MAX); i++)
+        phases[i] = c->phases.items[i].request.demand;
+    return demand_take_phases(&r->demand, phases, c->phases.n, err);
+}
+
 int request_file_apply(struct request_file *f, struct request *r, char site[NAME_SIZE], struct error *err)
 {
     if (!f->path)
@@ -154,6 +193,12 @@ int request_file_apply(struct request_file *f, struct request *r, char site[NAME
     const struct request *top = &c.top.written.request;
     r->count = r->count ? r->count : top->count;
     r->proven |= top->proven;
+    if (!r->start_wall_ms) {
+        r->start_wall_ms = top->start_wall_ms;
+        r->start_key = top->start_key;
+    }
+    if (config_has(&f->config, "phases") && take_phases(r, &c, err) < 0)
+        return config_blame(&f->config, "phases", err);
     if (!r->policy[0])
         TEXT_COPY(r->policy,
                   top->policy[0] || timed || c.implementations.n < 2 ? top->policy : policy_energy.name);

@@ -20,6 +20,9 @@ struct request_file {
 int request_file_apply(struct request_file *f, struct request *r, char site[NAME_SIZE], struct error *err);
 void request_file_free(struct request_file *f);
 /* The request borrows them, and asks for the first, which is there even if `n` is 0. */
+/* Gives the demand phases that state only their amounts and durations. An amount that the demand has already
+ * serves each phase that does not state it. */
+int demand_take_phases(struct demand *d, const struct demand *phases, size_t n, struct error *err);
 void request_take_implementations(struct request *r, const struct implementation *all, size_t n);
 
 /* Takes from `from` whatever `d` does not state. */

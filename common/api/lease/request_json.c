@@ -2,6 +2,20 @@
 
 #include <string.h>
 
+static json_t *json_phase(const struct demand_phase *p)
+{
+    json_t *o = json_pack("{s:o}", "seconds", json_seconds(p->duration_ms));
+    EACH_RESOURCE (r)
+        if (p->amounts.of[r])
+            json_object_set_new(o, resources[r].name, json_amount(r, p->amounts.of[r]));
+    return o;
+}
+
+json_t *json_lead(int64_t lead_ms)
+{
+    return json_integer((lead_ms + SECOND_MS - 1) / SECOND_MS);
+}
+
 json_t *json_demand(const struct demand *d)
 {
     json_t *o = json_object();
@@ -19,6 +33,10 @@ json_t *json_demand(const struct demand *d)
         json_object_set_new(o, "rho", json_figure(d->rho));
     json_object_set_new(o, "availability", json_figure(d->availability));
     json_object_set_new(o, "seconds", json_seconds(d->duration_ms));
+    if (d->lead_ms)
+        json_object_set_new(o, "starts_in", json_lead(d->lead_ms));
+    if (d->n_phases)
+        json_object_set_new(o, "phases", JSON_ARRAY(d->phases, d->n_phases, json_phase));
     return o;
 }
 

@@ -5,6 +5,8 @@
 #include "common/model/query.h"
 
 /* Only what was asked for, with the availability and the seconds. */
+/* Whole seconds, rounded up, so that a start that is sent back is not too early. */
+json_t *json_lead(int64_t lead_ms);
 json_t *json_demand(const struct demand *d);
 json_t *json_request(const struct query *q);
 /* With all its implementations, for when none has been chosen. */

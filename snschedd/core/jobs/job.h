@@ -33,7 +33,10 @@ struct tracked_run {
     int64_t ends_ms;     /* Its lease ends by this time, unless it is extended. */
     int64_t extended_ms; /* When it ends if an extension that was sent arrives. */
     unsigned failures;
-    double charged;                             /* The cores that it holds against its owner's share. */
+    double charged; /* The cores that it holds against its owner's share. */
+    /* Its lease starts later, and its host has not been sent the job. It is due at `starts_ms`. */
+    bool booked;
+    int64_t starts_ms;
     bool answered;                              /* Its host has answered the present poll. */
     struct stream_record *output[STREAM_COUNT]; /* Each is NULL while it is empty. */
     struct run_transit transit;
@@ -61,6 +64,9 @@ struct job_turn {
     bool any_smaller; /* Some run has had less CPU than it asked for. */
 
     VEC(struct job_entry *) dependents; /* The jobs to tell of its end. Each counts as a holder. */
+    bool is_due;                        /* Its start has come, whatever the clock does next. */
+    bool booking_refused;               /* Its booker has yet to hear of that. */
+    char *unbooked;                     /* Why the last booking was refused, or NULL. */
     uint32_t awaited;                   /* How many jobs have it on that list. */
 };
 

@@ -1,9 +1,11 @@
 #include "snschedd/core/jobs/jobs.h"
 
 #include "common/model/indexes.h"
+#include "snschedd/core/jobs/booker.h"
 #include "snschedd/core/jobs/collector.h"
 #include "snschedd/core/jobs/dependencies.h"
 #include "snschedd/core/jobs/placer.h"
+#include "snschedd/core/jobs/queue.h"
 #include "snschedd/core/jobs/recovery.h"
 #include "snschedd/core/jobs/retention.h"
 #include "snschedd/core/jobs/run_files.h"
@@ -32,6 +34,7 @@ static void job_free(struct job_entry *j)
     VEC_FREE(&j->changes);
     VEC_FREE(&j->waiting);
     VEC_FREE(&j->turn.dependents);
+    free(j->turn.unbooked);
     arena_free(&j->arena);
     free(j);
 }
@@ -123,6 +126,10 @@ static void restore_run(struct scheduler *s, const struct run *run)
     r->stop = j->record.stopping          ? j->record.closed.cause
               : run->rerun == RERUN_ASKED ? CAUSE_REQUEUED
                                           : CAUSE_NONE;
+    /* Its host says whether it is only booked, as the job may have been sent by another clock. */
+    r->ends_ms += run->state == STAGE_STARTING && j->record.job.request.start_wall_ms
+                      ? LESSER(queue_lead_ms(s, j), LEAD_MAX_MS)
+                      : 0;
     r->ends_ms += run_files_are_staging(r) ? STAGING_SLACK_MS : 0;
     job_table_note_change(s, j, r);
 }
@@ -150,6 +157,7 @@ static void resume(struct scheduler *s, struct job_entry *j, bool recovering)
         job_table_queue_all(s, j);
     job_table_note_change(s, j, NULL);
     dependencies_watch(s, j);
+    booker_start(s, j);
 }
 
 /* A run of the first release does not say how large its job is. Only a plain job's lease has the job's own

@@ -21,6 +21,7 @@ struct attempt {
     struct job_entry *job;
     uint32_t index;
     struct order_choice choice; /* It has no class for a job that does not wait. */
+    bool books;                 /* It is for a waiting job whose start is still to come. */
     bool leads;                 /* Later jobs wait for its answer. */
     double reckoned;            /* The cores that its owner is taken to hold until that comes. */
     double weight;              /* What the lease counts as on one host, as a site has said; or 0. */
@@ -47,7 +48,7 @@ static void take_lease(struct scheduler *s, const struct task *t, const struct a
                       .ticket = t->ticket,
                       .implementation = t->request.demand.implementation,
                       .source = {job_table_own_source(s), j->record.job.first_index, j->record.job.array},
-                      .started_wall_ms = scheduler_wall_ms(s),
+                      .started_wall_ms = scheduler_wall_ms(s) + queue_lead_ms(s, j),
                       .weight = attempt->weight,
                       .files.output_stored = !j->record.job.checks};
     TEXT_COPY(run.job, j->record.job.id);
@@ -60,7 +61,9 @@ static void take_lease(struct scheduler *s, const struct task *t, const struct a
         run.cpu_asked = granted->cpu_asked;
         struct tracked_run *r = job_table_add_run(j, &run);
         r->heard_ms = s->node->now_ms;
-        r->ends_ms = s->node->now_ms + LESSER(t->request.demand.duration_ms, granted->duration_ms);
+        r->booked = granted->lead_ms;
+        r->starts_ms = s->node->now_ms + granted->lead_ms;
+        r->ends_ms = r->starts_ms + LESSER(t->request.demand.duration_ms, granted->duration_ms);
         VEC_PUSH(&s->jobs->unstarted, (struct unstarted){r, job_table_save_run(s, r)});
         j->holders++;
         job_table_note_change(s, j, r);
@@ -134,6 +137,20 @@ static bool put_back(struct scheduler *s, const struct attempt *attempt, const s
     return !narrow;
 }
 
+static void note_booking(struct scheduler *s, const struct attempt *attempt, const struct answer *refusal)
+{
+    struct job_turn *turn = &attempt->job->turn;
+    char why[NOTE_SIZE];
+    free(turn->unbooked);
+    turn->unbooked = NULL;
+    turn->booking_refused = refusal;
+    if (!refusal)
+        return;
+    refusal_describe(refusal, why);
+    turn->unbooked = alloc_string(why);
+    queue_add(s, attempt->job, attempt->index);
+}
+
 /* The search counts as the job's until the end, which keeps the job's class. */
 static void placed(struct task *t, const struct answer *a)
 {
@@ -156,9 +173,12 @@ static void placed(struct task *t, const struct answer *a)
     bool refused = qc && !granted && put_back(s, attempt, a);
     if (qc && granted)
         take_grant(s, attempt);
-    if (!qc && !granted && !j->record.closed.cause)
+    bool is_first = !qc && !attempt->books;
+    if (attempt->books)
+        note_booking(s, attempt, granted ? NULL : a);
+    if (is_first && !granted && !j->record.closed.cause)
         turn_down(s, j, a);
-    for (uint32_t i = job_size(&j->record.job); !qc && granted && i-- > 1;)
+    for (uint32_t i = job_size(&j->record.job); is_first && granted && i-- > 1;)
         queue_add(s, j, i);
     if (qc)
         qc->placing--;
@@ -203,12 +223,13 @@ static void place(struct scheduler *s, struct attempt attempt)
     struct lease_order order = {.user = j->record.user,
                                 .request = job->request,
                                 .requires = invocation_requirements(&job->invocation),
-                                .terse = waits,
+                                .terse = waits || attempt.books,
                                 .terms = {.queued = waits && !job->checks,
                                           .trims = !job->checks && !job->request.timing.deadline_ms,
                                           .reserved = unbound ? reservation_id(s) : 0},
                                 .hear_terms = hear_terms,
                                 .aged_ms = GREATER(scheduler_wall_ms(s) - job->submitted_wall_ms, 0)};
+    order.request.demand.lead_ms = queue_lead_ms(s, j);
     TEXT_COPY(order.site, job->site);
     TEXT_COPY(order.ticket.owner, job->owner);
     TEXT_COPY(order.ticket.id,
@@ -229,6 +250,14 @@ static void place(struct scheduler *s, struct attempt attempt)
 void placer_place_now(struct scheduler *s, struct job_entry *j)
 {
     place(s, (struct attempt){.job = j});
+}
+
+void placer_book(struct scheduler *s, struct job_entry *j)
+{
+    uint32_t index = j->waiting.items[--j->waiting.n];
+    if (j->tasks[index].state == JOB_QUEUED)
+        place(s, (struct attempt){.job = j, .index = index, .books = true});
+    queue_update(s, j);
 }
 
 /* A class that was blocked is likely to be so still, and has its reservation, so others need not wait for its

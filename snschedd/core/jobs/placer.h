@@ -6,5 +6,7 @@
 
 /* Places the first task of a job that does not wait. */
 void placer_place_now(struct scheduler *s, struct job_entry *j);
+/* Looks for a lease from the job's start on, for its next task that waits. */
+void placer_book(struct scheduler *s, struct job_entry *j);
 /* Returns when it should next run. */
 int64_t placer_run(struct scheduler *s);

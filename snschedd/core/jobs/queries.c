@@ -3,6 +3,7 @@
 #include <signal.h>
 
 #include "common/model/indexes.h"
+#include "snschedd/core/jobs/booker.h"
 #include "snschedd/core/jobs/dependencies.h"
 #include "snschedd/core/jobs/file_queries.h"
 #include "snschedd/core/jobs/placer.h"
@@ -51,7 +52,8 @@ static struct job_entry *take_job(struct task *t, const struct job *job)
     record.job.submitted_wall_ms = scheduler_wall_ms(s);
     struct job_entry *j = job_table_add(s, &record);
     j->id_is_unused = t->q->fresh && !job->array;
-    if (!job->wait_ms && !job->steps_digest && !job->queue.n_after) {
+    booker_start(s, j);
+    if (!job->wait_ms && !job->steps_digest && !job->queue.n_after && queue_lead_ms(s, j) <= LEAD_MAX_MS) {
         placer_place_now(s, j);
         return j;
     }
@@ -77,6 +79,12 @@ static struct job job_asked(const struct task *t)
     TEXT_COPY(job.id, t->ticket.id);
     TEXT_COPY(job.owner, t->ticket.owner);
     TEXT_COPY(job.site, t->q->site);
+    /* The job keeps its start by this scheduler's clock, and each search works out the lead anew. */
+    job.request.start_wall_ms = job.request.demand.lead_ms
+                                    ? scheduler_wall_ms(t->scheduler) + job.request.demand.lead_ms -
+                                          (t->scheduler->node->now_ms - t->started_ms)
+                                    : 0;
+    job.request.demand.lead_ms = 0;
     if (job.request.purpose == PURPOSE_OPEN_JOB)
         job.request.demand.duration_ms = t->scheduler->settings.jobs_lease_ms;
     return job;
@@ -248,6 +256,15 @@ void cancel_all_start(struct task *t)
     finish_with_count(t, last, count);
 }
 
+static void requeue_job(struct task *t, struct job_entry *j)
+{
+    bool was_closed = j->record.closed.cause;
+    uint32_t count = requeue_tasks(t->scheduler, j, t->q->requeue.failed);
+    if (was_closed)
+        booker_start(t->scheduler, j);
+    finish_with_count(t, j, count);
+}
+
 void requeue_start(struct task *t)
 {
     struct job_entry *j = job_named(t);
@@ -261,5 +278,5 @@ void requeue_start(struct task *t)
     else if (t->scheduler->node->store_failure.text[0])
         task_finish(t, answer_unstorable(t->scheduler));
     else
-        finish_with_count(t, j, requeue_tasks(t->scheduler, j, t->q->requeue.failed));
+        requeue_job(t, j);
 }

@@ -15,8 +15,10 @@ enum { QUICK_ROUNDS = 5 };
 static struct store_key class_key(const struct job *job)
 {
     struct store_key key;
+    struct request request = job->request;
+    request.start_key = 0;
     snprintf(key.text, sizeof key.text, "%s/%" PRIx64 "/%d/%.*s", job->owner,
-             request_digest(&job->request, job->site), job->request.purpose,
+             request_digest(&request, job->site), job->request.purpose,
              job->checks ? (int)strcspn(job->id, ".") : 0, job->id);
     return key;
 }
@@ -30,6 +32,7 @@ static struct queue_need need_of(const struct job *job)
     selecting.demand = (struct demand){.amounts.of[RESOURCE_CPU] = !need.demand.amounts.of[RESOURCE_CPU],
                                        .duration_ms = selecting.purpose};
     selecting.count = 0;
+    selecting.start_key = 0;
     need.selection = request_digest(&selecting, job->site);
     return need;
 }
@@ -89,6 +92,12 @@ struct job_entry *queue_job_of(const struct order_job *waiting)
     return (struct job_entry *)((char *)waiting - offsetof(struct job_entry, turn.order));
 }
 
+int64_t queue_lead_ms(const struct scheduler *s, const struct job_entry *j)
+{
+    int64_t start_wall_ms = j->record.job.request.start_wall_ms;
+    return start_wall_ms && !j->turn.is_due ? GREATER(start_wall_ms - scheduler_wall_ms(s), 0) : 0;
+}
+
 bool queue_awaits_dependency(const struct job_entry *j)
 {
     return j->record.job.queue.n_after && !j->record.released;
@@ -123,7 +132,7 @@ void queue_update(struct scheduler *s, struct job_entry *j)
     if (!j->queue_class)
         join_class(s, j);
     struct queue_class *qc = j->queue_class;
-    bool ready = j->waiting.n && !queue_awaits_dependency(j) && !queue_is_at_limit(j);
+    bool ready = j->waiting.n && !queue_awaits_dependency(j) && !queue_is_at_limit(j) && !queue_lead_ms(s, j);
     if (ready != (j->turn.order.class != NULL)) {
         q->changes++;
         q->due_ms = 0;
@@ -168,7 +177,7 @@ static void charge(struct scheduler *s, struct tracked_run *r)
     const struct job *job = &r->job->record.job;
     double weight =
         r->run.weight > 0 ? r->run.weight : (double)demand_counted_cpu(&job->request.demand) / 1000;
-    double held = r->run.state == STAGE_ENDED || r->transit.is_over ? 0 : weight;
+    double held = r->run.state == STAGE_ENDED || r->transit.is_over || r->booked ? 0 : weight;
     if (held == r->charged)
         return;
     order_hold(&q->order, job->owner, held - r->charged, s->node->now_ms);

@@ -86,6 +86,8 @@ void queue_note_change(struct scheduler *s, struct job_entry *j, struct tracked_
 void queue_wake(struct scheduler *s);
 
 struct job_entry *queue_job_of(const struct order_job *waiting);
+/* From now until the start that the job asked for, or 0. Until then it is not in the order. */
+int64_t queue_lead_ms(const struct scheduler *s, const struct job_entry *j);
 bool queue_awaits_dependency(const struct job_entry *j);
 /* Whether as many of its tasks run, or are being placed, as may. */
 bool queue_is_at_limit(const struct job_entry *j);

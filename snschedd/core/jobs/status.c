@@ -91,13 +91,30 @@ static uint64_t least_cpu(const struct job_entry *j)
     return least == UINT64_MAX ? 0 : least;
 }
 
+/* Its booked tasks have runs, but to its user they wait like the others. */
+static void add_start(const struct job_entry *j, int64_t lead_ms, struct job *row)
+{
+    row->state = JOB_QUEUED;
+    row->request.demand.lead_ms = lead_ms;
+    row->started_wall_ms = 0;
+    row->tasks[JOB_QUEUED] += row->tasks[JOB_RUNNING];
+    row->tasks[JOB_RUNNING] = 0;
+    row->queue_status = (struct queue_status){.reason = WAIT_START,
+                                              .reserved_hosts = j->tally[JOB_RUNNING] * row->request.count};
+    TEXT_COPY(row->ending.note, j->tally[JOB_QUEUED] && j->turn.unbooked ? j->turn.unbooked : "");
+}
+
 void status_describe(struct scheduler *s, const struct job_entry *j, bool in_full, struct job *row,
                      struct arena *arena)
 {
-    if (j->tally[JOB_QUEUED])
+    if (queue_lead_ms(s, j) && !job_has_ended(row->state))
+        add_start(j, queue_lead_ms(s, j), row);
+    else if (j->tally[JOB_QUEUED])
         add_wait(s, j, in_full, row);
     if (j->record.job.array && j->tally[JOB_FAILED])
         add_failed(j, &row->queue_status, arena);
+    if (row->ended_wall_ms && row->ended_wall_ms < row->started_wall_ms)
+        row->started_wall_ms = 0;
     if (j->turn.any_smaller)
         row->queue_status.least_cpu = least_cpu(j);
 }

@@ -28,6 +28,8 @@ void run_stop(struct scheduler *s, struct tracked_run *r, enum cause cause)
         return;
     r->stop = cause;
     run_signal(s, r, 0);
+    if (r->booked && r->transit.tracker)
+        task_wake(r->transit.tracker);
 }
 
 void run_stop_siblings(struct scheduler *s, const struct job_task *e)

@@ -13,6 +13,7 @@
 #define LATE_RETRY_MS MINUTE_MS /* For a host that has long been silent. */
 #define LATE_MS (10 * MINUTE_MS)
 #define REQUEUED_SILENCE_MS (10 * SECOND_MS)
+#define BOOKED_POLL_MS (30 * SECOND_MS)
 
 struct poll {
     struct tracked_run *run;
@@ -32,6 +33,7 @@ static void take_ending(struct scheduler *s, struct tracked_run *r, struct endin
     r->run.rerun = progress_rerun_for(r, ending.cause);
     if (r->run.state != STAGE_ENDED) {
         r->run.ended_wall_ms = j->active_wall_ms = scheduler_wall_ms(s);
+        r->run.started_wall_ms = LESSER(r->run.started_wall_ms, r->run.ended_wall_ms);
         j->waits_from_ms = s->node->now_ms;
     }
     r->run.state = STAGE_ENDED;
@@ -63,6 +65,20 @@ static void resume(struct scheduler *s, struct tracked_run *r)
     job_table_note_change(s, r->job, r);
 }
 
+static void hear_booked(struct scheduler *s, struct tracked_run *r, const struct run *told)
+{
+    bool news = !r->booked || r->run.silent;
+    r->answered = true;
+    r->booked = true;
+    r->run.silent = false;
+    r->failures = 0;
+    r->heard_ms = s->node->now_ms;
+    r->starts_ms = s->node->now_ms + told->starts_in_ms;
+    r->ends_ms = s->node->now_ms + told->left_ms;
+    if (news)
+        job_table_note_change(s, r->job, r);
+}
+
 static void hear(struct task *t, size_t index, const struct answer *a)
 {
     (void)index;
@@ -71,6 +87,10 @@ static void hear(struct task *t, size_t index, const struct answer *a)
     struct tracked_run *r = poll->run;
     if (!a || a->outcome != OUTCOME_DONE || !a->jobs.n_runs || r->answered)
         return;
+    if (a->jobs.runs->booked && r->run.state == STAGE_STARTING) {
+        hear_booked(s, r, a->jobs.runs);
+        return;
+    }
     const struct run heard = run_files_hear(s, r, a), *told = &heard;
     /* A host says what CPU the lease has only while it lasts, and an older host never. */
     bool resized = (told->cpu || told->cpu_asked) && told->cpu != r->run.cpu;
@@ -101,6 +121,9 @@ static void hear(struct task *t, size_t index, const struct answer *a)
         if (ending.cause == CAUSE_LEASE_ENDED && !ending.note[0] && told->longest_ms < SECOND_MS &&
             r->job->record.job.request.purpose == PURPOSE_OPEN_JOB)
             TEXT_COPY(ending.note, "no job may run for longer than its host's max_lease");
+        if (ending.cause == CAUSE_LAPSED && r->booked && ending.note[0])
+            node_log(s->node, LOG_LEVEL_WARNING, "job %s of %s leaves host %s/%s, and is placed again: %s",
+                     r->run.job, r->run.ticket.owner, r->run.place.site, r->run.place.host, ending.note);
         r->run.silent = false;
         take_ending(s, r, ending);
     } else if (r->run.state == STAGE_ENDED && progress_may_resume(r)) {
@@ -132,6 +155,15 @@ static void take_silence(struct scheduler *s, struct tracked_run *r)
         r->run.silent = true;
         job_table_note_change(s, r->job, r);
     }
+    /* Nothing can have run, so there is no lease to wait out. */
+    if (r->booked && now_ms - r->failing_ms >= s->settings.jobs_lost_after_ms) {
+        node_log(s->node, LOG_LEVEL_WARNING,
+                 "job %s of %s leaves host %s/%s, which is silent, and is placed again", r->run.job,
+                 r->run.ticket.owner, r->run.place.site, r->run.place.host);
+        r->run.silent = false;
+        take_ending(s, r, ending_of(CAUSE_LAPSED, "the host that was booked went silent"));
+        return;
+    }
     bool dead = now_ms >= dead_by_ms(r);
     int64_t patience_ms = r->run.rerun == RERUN_ASKED ? REQUEUED_SILENCE_MS : s->settings.jobs_lost_after_ms;
     if (r->run.silent && (dead || progress_rerun_for(r, CAUSE_LOST)) &&
@@ -160,6 +192,10 @@ static void asked(struct task *t)
         r->job->holders--;
         r->transit.tracker = NULL;
         task_destroy(t);
+    } else if (r->answered && r->booked) {
+        int64_t lead_ms = r->starts_ms - s->node->now_ms;
+        task_pause(t, GREATER(LESSER(lead_ms, LESSER(GREATER(lead_ms / 8, RETRY_MS), BOOKED_POLL_MS)), 0),
+                   ask);
     } else if (r->answered && r->transit.is_over) {
         /* It is woken once something of the run has been stored. */
         task_pause(t, run_files_are_moving(r) ? RETRY_MS : 0, ask);
@@ -205,13 +241,20 @@ static void ask(struct task *t)
     struct job job = job_implemented(&r->job->record.job, r->run.implementation);
     SCOPED(arena_free) struct arena arena = {0};
     /* After a silence the first thing is to know that the host is back. */
-    q.tend.wait_ms = r->failures || r->run.state == STAGE_ENDED ? 0 : POLL_MS;
+    q.tend.wait_ms =
+        r->failures || (r->booked && t->scheduler->node->now_ms < r->starts_ms) || r->run.state == STAGE_ENDED
+            ? 0
+            : POLL_MS;
     if (!r->failures)
         plan_extension(t->scheduler, r, &q);
     if (r->job->hooks)
         r->job->hooks->prepare_poll(r->job->controller, &q);
     SCOPED(vec_free) VEC(struct place) members = {0};
-    if (r->run.state == STAGE_STARTING && !r->stop && !progress_is_damaged(r->job)) {
+    if (r->booked && !r->failures && !r->stop && t->scheduler->node->now_ms >= r->starts_ms) {
+        r->booked = false;
+        job_table_note_change(t->scheduler, r->job, r);
+    }
+    if (r->run.state == STAGE_STARTING && !r->booked && !r->stop && !progress_is_damaged(r->job)) {
         struct round round = progress_round(&r->job->tasks[progress_index(r)]);
         for (size_t i = 0; i < round.n; i++)
             VEC_PUSH(&members, round.runs[i]->run.place);
@@ -221,7 +264,8 @@ static void ask(struct task *t)
         q.tend.members = members.items;
         q.tend.n_members = members.n;
     }
-    run_files_prepare(t->scheduler, r, &q, &job);
+    if (!r->booked)
+        run_files_prepare(t->scheduler, r, &q, &job);
     r->answered = false;
     poll->known = r->run.state;
     t->started_ms = t->scheduler->node->now_ms;

@@ -155,6 +155,12 @@ static void amend(struct demand *d, const struct demand *changes)
 
 static void hold_renewal(struct task *t)
 {
+    if (t->request.demand.lead_ms || t->request.demand.n_phases) {
+        task_finish(t,
+                    answer_of(OUTCOME_REFUSED, "lease %s %s, so it stays as it is; release it and ask anew",
+                              t->ticket.id, t->request.demand.lead_ms ? "has yet to start" : "has phases"));
+        return;
+    }
     t->request = (struct request){.demand = t->request.demand, .count = t->ticket.count};
     if (t->q->request)
         amend(&t->request.demand, &t->q->request->demand);

@@ -4,7 +4,7 @@
 #include "snschedd/core/task/ask.h"
 #include "snschedd/core/task/discovery.h"
 
-enum { SITES_ASKED = 8, REGIONS_TRIED = 2 };
+enum { SITES_ASKED = 8, REGIONS_TRIED = 2, LATER_TRIES = 4 };
 
 static void hear(struct task *t, size_t index, const struct answer *a)
 {
@@ -12,6 +12,11 @@ static void hear(struct task *t, size_t index, const struct answer *a)
         VEC_PUSH(&t->search->offers, a->placement.offers[i]);
         TEXT_COPY(t->search->offers.items[t->search->offers.n - 1].site,
                   t->targets.items[index].gateway.site);
+    }
+    for (size_t i = 0; a && i < a->placement.n_laters; i++) {
+        struct later later = a->placement.laters[i];
+        TEXT_COPY(later.site, t->targets.items[index].gateway.site);
+        VEC_PUSH(&t->search->laters, later);
     }
 }
 
@@ -91,7 +96,81 @@ static void refuse(struct task *t)
     a.placement.n_reasons = t->reasons.n;
     a.placement.offers = &offer;
     a.placement.n_offers = offer.count > 0;
+    a.placement.laters = &t->search->later;
+    a.placement.n_laters = t->search->later.lead_ms > 0;
     task_finish(t, a);
+}
+
+static int soonest_first(const void *left, const void *right)
+{
+    const struct later *a = left, *b = right;
+    return a->lead_ms != b->lead_ms ? COMPARE(a->lead_ms, b->lead_ms)
+                                    : text_compare_natural(a->site, b->site);
+}
+
+static void hear_match(struct task *t, size_t index, const struct answer *a)
+{
+    struct host_search *s = t->search;
+    if (!a || !a->placement.n_places)
+        return;
+    const char *site = t->targets.items[index].gateway.site;
+    TEXT_COPY(s->later.site, !s->later_hosts || text_equal(s->later.site, site) ? site : "");
+    s->later_hosts = sum_or_most(s->later_hosts, (uint32_t)a->placement.n_places);
+}
+
+static void try_later(struct task *t);
+
+static void matched_later(struct task *t)
+{
+    if (t->search->later_hosts >= t->request.count)
+        refuse(t);
+    else
+        try_later(t);
+}
+
+/* Each host has named only its own earliest start, so several must be asked whether they have room at once.
+ * Those that have room at the start that was asked for count too. */
+static void try_later(struct task *t)
+{
+    struct host_search *s = t->search;
+    size_t next = less_or_zero(t->request.count, t->places.n + 1);
+    while (next < s->laters.n && s->laters.items[next].lead_ms <= s->later.lead_ms)
+        next++;
+    s->later = (struct later){0};
+    s->later_hosts = 0;
+    if (next >= s->laters.n || s->later_tries++ == LATER_TRIES || task_time_left(t) < task_patience(t)) {
+        refuse(t);
+        return;
+    }
+    struct request r = t->request;
+    r.demand.lead_ms = s->later.lead_ms = s->laters.items[next].lead_ms;
+    struct query q = {.op = OP_MATCH, .request = &r, .search.want = r.count};
+    task_round(t, hear_match, matched_later);
+    for (size_t i = 0; i < t->targets.n && t->waiting < SITES_ASKED; i++)
+        if (!names_have(t->unreachable.items, t->unreachable.n, t->targets.items[i].gateway.site))
+            task_ask(t, &t->targets.items[i].gateway, q, task_patience(t), i);
+    task_wait(t);
+}
+
+static void choose_later(struct task *t)
+{
+    struct host_search *s = t->search;
+    VEC_SORT(&s->laters, soonest_first);
+    if (t->request.count > 1) {
+        try_later(t);
+        return;
+    }
+    if (s->laters.n)
+        s->later = s->laters.items[0];
+    refuse(t);
+}
+
+/* Whether the site has a host that is large enough, as far as the table tells. */
+static bool may_have_room_later(const struct task *t, const struct target *target)
+{
+    const struct entry *e = table_find(&t->scheduler->table, &target->gateway);
+    return e && entry_is_gateway(e) &&
+           announcement_prospect_later(e->notice->announcement, &t->request.demand, 0).possible;
 }
 
 static int nearest_first(const void *left, const void *right)
@@ -105,12 +184,13 @@ static int nearest_first(const void *left, const void *right)
 static void ask_nearest(struct task *t)
 {
     VEC_SORT(&t->targets, nearest_first);
-    struct query q = {.op = OP_OFFER, .request = &t->request};
+    struct request request = search_request(t);
+    struct query q = {.op = OP_OFFER, .request = &request};
     TEXT_COPY(q.cgroup, t->q->cgroup);
-    task_round(t, hear, refuse);
+    task_round(t, hear, choose_later);
     for (size_t i = 0; i < t->targets.n && t->waiting < SITES_ASKED; i++) {
         const struct target *target = &t->targets.items[i];
-        if (target->prospect.closeness > 0 &&
+        if ((target->prospect.closeness > 0 || may_have_room_later(t, target)) &&
             !names_have(t->unreachable.items, t->unreachable.n, target->gateway.site))
             task_ask(t, &target->gateway, q, task_patience(t), i);
     }

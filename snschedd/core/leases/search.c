@@ -14,6 +14,7 @@ static void free_part(struct task *t)
 {
     deadline_free(t);
     VEC_FREE(&t->search->offers);
+    VEC_FREE(&t->search->laters);
     arena_free(&t->search->arena);
 }
 
@@ -21,6 +22,14 @@ void search_attach(struct task *t)
 {
     if (!t->search)
         t->search = task_attach(t, sizeof *t->search, free_part);
+}
+
+struct request search_request(const struct task *t)
+{
+    struct request r = t->request;
+    if (r.demand.lead_ms)
+        r.demand.lead_ms = GREATER(r.demand.lead_ms - (t->scheduler->node->now_ms - t->started_ms), 1);
+    return r;
 }
 
 static bool wants_all(const struct task *t)
@@ -124,7 +133,8 @@ static struct request request_for_site(const struct request *r, const char *site
 static void ask(struct task *t, size_t index, int64_t timeout_ms)
 {
     SCOPED(arena_free) struct arena arena = {0};
-    struct request request = request_for_site(&t->request, t->targets.items[index].gateway.site, &arena);
+    struct request aged = search_request(t),
+                   request = request_for_site(&aged, t->targets.items[index].gateway.site, &arena);
     struct query q = *t->q;
     q.op = t->q->op == OP_MATCH ? OP_MATCH : OP_HOLD;
     q.request = &request;

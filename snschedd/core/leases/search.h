@@ -12,6 +12,9 @@ struct host_search {
     uint32_t tried;       /* A bit for each implementation that it has tried. */
     unsigned contentions; /* How often it was repeated because other holds were in the way. */
     VEC(struct offer) offers;
+    VEC(struct later) laters;          /* One for each host that would have room later. */
+    struct later later;                /* What a refusal offers; its lead is 0 for none. */
+    uint32_t later_hosts, later_tries; /* Those that have room then, and the starts that were tried. */
 
     /* These come from a struct lease_order, and are zero for a client's request. */
     bool terse;
@@ -24,5 +27,7 @@ void search_attach(struct task *t);
 /* Fills `places` with hosts that fit and, for a lease, hold `ticket`. Fills `reasons` with why others do not.
  */
 void search_sites(struct task *t, step_fn *then);
+/* The task's request, with its lead counted from now. */
+struct request search_request(const struct task *t);
 /* Sets `targets` to the sites that the request may go to, the most promising first. */
 void search_rank(struct task *t);

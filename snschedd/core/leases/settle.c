@@ -224,8 +224,8 @@ void settle(struct task *t, enum fate fate, step_fn *then)
     t->grant->tries = 0;
     t->trouble = (struct answer){0};
     /* A host's reboot can prolong a lease. */
-    t->grant->give_up_ms =
-        t->scheduler->node->now_ms + LESSER(t->request.demand.duration_ms, LONGEST_LEASE_MS) + REMEMBER_MS;
+    t->grant->give_up_ms = t->scheduler->node->now_ms +
+                           LESSER(demand_end_ms(&t->request.demand), LONGEST_LEASE_MS) + REMEMBER_MS;
     members_reset(t);
     if (t->places.n > 1 || (fate == FATE_COMMIT && !t->grant->unique)) {
         t->grant->transaction = store(t);

@@ -25,6 +25,8 @@ const struct hardware_type *types_best(const struct entry *e, const struct polic
 
 struct prospect types_prospect(const struct entry *e, const struct request *r)
 {
+    if (r->demand.lead_ms || r->demand.n_phases)
+        return announcement_prospect_later(e->notice->announcement, &r->demand, r->start_wall_ms);
     struct prospect p = announcement_prospect(e->notice->announcement, &r->demand);
     const struct policy *policy = p.possible ? choice_policy(r) : NULL;
     if (policy)
@@ -36,7 +38,7 @@ void types_pass(struct scheduler *s, const struct identity *gateway, uint64_t se
                 const struct request *r, size_t hosts)
 {
     const struct policy *policy = choice_policy(r);
-    struct entry *e = policy && hosts ? table_find(&s->table, gateway) : NULL;
+    struct entry *e = policy && hosts && !r->demand.lead_ms ? table_find(&s->table, gateway) : NULL;
     /* A notice that came while the site was being asked may count these already. */
     if (!e || e->notice->sequence != sequence || !e->notice->announcement->n_types)
         return;

@@ -40,9 +40,11 @@ static void set_route(const struct listing *l, struct lead *lead, const struct e
 static void add_summary(const struct listing *l, const struct entry *e, struct lead lead)
 {
     struct announcement *a = &lead.site.announcement;
-    if (l->q->request)
-        lead.prospect = e && a->n_types ? types_prospect(e, l->q->request)
-                                        : announcement_prospect(a, &l->q->request->demand);
+    const struct request *r = l->q->request;
+    if (r && (r->demand.lead_ms || r->demand.n_phases))
+        lead.prospect = announcement_prospect_later(a, &r->demand, r->start_wall_ms);
+    else if (r)
+        lead.prospect = e && a->n_types ? types_prospect(e, r) : announcement_prospect(a, &r->demand);
     lead.prospect.likely = LESSER(lead.prospect.likely, ANNOUNCED_HOSTS_MAX);
     if (!l->q->groups.with_groups)
         *a = (struct announcement){.hosts = a->hosts, .region = a->region};

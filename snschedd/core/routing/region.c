@@ -31,7 +31,7 @@ static bool is_covered(const struct announcement *told, const struct entry *e)
     for (size_t i = 0; i < a->n_groups; i++)
         if (!announcement_covers(told, group_ceiling(&a->groups[i]), a->groups[i].gpus))
             return false;
-    return true;
+    return week_profile_covers(&told->week, &a->week);
 }
 
 void region_note(struct scheduler *s, const struct entry *e)
@@ -58,6 +58,7 @@ static void add_groups(struct merger *m, const struct announcement *a, bool with
         m->announcement.hosts = LESSER(m->announcement.hosts + a->hosts, ANNOUNCED_HOSTS_MAX);
     m->announcement.slot_s = GREATER(m->announcement.slot_s, a->slot_s);
     m->announcement.loss = GREATER(m->announcement.loss, a->loss);
+    week_profile_merge(&m->announcement.week, &a->week);
 }
 
 /* The gateways of a site may count the same hosts, and so may the parents of a region. */

@@ -1,5 +1,6 @@
 #include "snschedd/core/task/ask.h"
 
+#include "common/wire/ops.h"
 #include "snschedd/core/routing/routes.h"
 #include "snschedd/core/task/discovery.h"
 
@@ -143,6 +144,7 @@ static void ask_far_site(struct task *t, const char *site, struct query q, size_
 void task_ask(struct task *t, const struct identity *gateway, struct query q, int64_t timeout_ms,
               size_t index)
 {
+    query_require(&q);
     q.user = &t->user;
     timeout_ms +=
         query_wait_ms(&q) * 5 / 4; /* A fifth of a timeout is kept back for the way there and back. */
