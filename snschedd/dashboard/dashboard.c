@@ -32,6 +32,7 @@ __asm__(".pushsection .rodata\n"
         FILE_AT("/main.js")
         FILE_AT("/style.css")
         FILE_AT("/views/announcements.js")
+        FILE_AT("/views/calendar.js")
         FILE_AT("/views/groups.js")
         FILE_AT("/views/host.js")
         FILE_AT("/views/hosts.js")

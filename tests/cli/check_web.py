@@ -18,7 +18,8 @@ from programs import run, until
 pytest_plugins = ["web_fixtures"]
 
 MARKUP = "<img/src=x/onerror=alert(1)>"
-VIEWS = ["", "groups", "hosts", "leases", "promises", "jobs", "report", "services", "announcements", "request"]
+VIEWS = ["", "groups", "hosts", "leases", "calendar", "promises", "jobs", "report", "services",
+         "announcements", "request"]
 
 
 def test_the_token_leaves_the_address_and_a_wrong_one_is_told_so(page, lab):

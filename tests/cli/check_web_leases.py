@@ -129,3 +129,21 @@ def test_a_release_warns_that_it_stops_a_job_or_a_replica(browser, cluster, tmp_
     browser.release(next(name for name in names if name.startswith("train")))
     until(lambda: cluster.json("jobs", "train")["jobs"][0]["cause"] == "released", "the job's end")
     cluster.ogive("service", "delete", "web")
+
+
+def test_the_calendar_leads_to_a_booking_and_shows_it(browser, cluster):
+    cluster.start([Host("n1", "a", cpu_used=lambda second: 90 if (second + 7200) % 86400 < 8 * 3600 else 3)], days=21)
+    browser.open(url_of(cluster))
+    browser.go("calendar", "Cores that can be promised for 95% of 1h", "Choose an hour above")
+    assert len(browser.texts(".heat td[title]")) >= 167
+    browser.go("request?cpu=12&for=4h")
+    browser.click("Find hosts")
+    browser.sees("All of it fits from")
+    browser.click("Ask for that time")
+    browser.sees("It fits")
+    browser.click("Lease it")
+    browser.sees("Leased")
+    browser.go("leases", "booked")
+    browser.go("calendar", "Cores that are booked")
+    until(lambda: browser.texts(".heat.c0 .shade5")[:4] == ["12"] * 4, "the booked hours")
+    browser.shoot("calendar")

@@ -5,6 +5,7 @@ import {address, button, empty, heading, notice} from './lib/parts.js';
 import {loadReasons} from './lib/reasons.js';
 import {forgetUnconfirmed} from './lib/unconfirmed.js';
 import {announcements} from './views/announcements.js';
+import {calendar} from './views/calendar.js';
 import {groups} from './views/groups.js';
 import {host} from './views/host.js';
 import {hosts} from './views/hosts.js';
@@ -27,6 +28,7 @@ const VIEWS = [
   {name: 'hosts', title: 'Hosts', show: hosts},
   {name: 'host', under: 'hosts', show: host},
   {name: 'leases', title: 'Leases', show: leases},
+  {name: 'calendar', title: 'Calendar', show: calendar},
   {name: 'promises', title: 'Promises', show: promises},
   {name: 'jobs', title: 'Jobs', show: jobs},
   {name: 'job', under: 'jobs', show: jobView},

@@ -87,6 +87,11 @@ export function moment(stamp) {
   return new Date(stamp).toLocaleString('en-GB', {day: 'numeric', month: 'short', hour: '2-digit', minute: '2-digit'});
 }
 
+/** @param {number} seconds From now. */
+export function momentIn(seconds) {
+  return moment(Date.now() + 1000 * seconds);
+}
+
 /**
  * @typedef {object} Kind
  * @property {Resource} name
@@ -123,5 +128,7 @@ export function promise(demand) {
   const hosts = demand.count && demand.count > 1 ? `, on each of ${count(demand.count, 'host')}` : '';
   const allOwn = !demand.gpus && RESOURCES.every((r) => !demand[r.name] || demand[`${r.name}_availability`]);
   const how = allOwn ? 'for' : `${exactShare(demand.availability)} of`;
-  return `${amounts(demand)}, ${how} the next ${duration(demand.seconds)}${hosts}`;
+  const length = duration(demand.seconds);
+  const when = demand.starts_in ? `${length} from ${momentIn(demand.starts_in)}` : `the next ${length}`;
+  return `${amounts(demand)}, ${how} ${when}${hosts}`;
 }

@@ -74,9 +74,9 @@ export function tiles(...rows) {
 const TONES = {
   good: ['up', 'active', 'kept', 'done', 'proven', 'restored', 'ready', 'live'],
   warn: ['drained', 'suspect', 'closed', 'queued', 'unproven', 'waiting', 'stalled', 'connecting', 'host silent',
-    'frozen'],
+    'frozen', 'unlikely'],
   bad: ['lost', 'unreachable', 'broken', 'failed', 'withdrawn', 'failing', 'unhealthy', 'offline'],
-  c0: ['running', 'received', 'merged', 'starting', 'rolling', 'release sent'],
+  c0: ['running', 'received', 'merged', 'starting', 'rolling', 'release sent', 'booked'],
 };
 
 /** @param {string} state */

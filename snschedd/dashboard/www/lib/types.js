@@ -58,13 +58,14 @@
  */
 
 /**
- * @typedef {Partial<Record<Resource | `${Resource}_availability` | 'gpus' | 'count', number>> &
+ * @typedef {Partial<Record<Resource | `${Resource}_availability` | 'gpus' | 'count' | 'starts_in', number>> &
  *   {availability: number, seconds: number}} Demand
  */
 /** @typedef {{site: string, host: string}} Place */
 /**
  * @typedef {Demand & Place & {id: string, owner: string, state: string, seconds_left: number, proven: boolean,
- *   verdict: string, delivered: number | null, host_silent: boolean, for_job: boolean}} Lease
+ *   verdict: string, delivered: number | null, host_silent: boolean, for_job: boolean,
+ *   unlikely: string | null}} Lease
  */
 /**
  * @typedef {Demand & {site: string | null, full_amounts?: {site: string | null, availability: number}}} Offer
@@ -77,6 +78,7 @@
  * @property {(Place & {proven: boolean})[]} [hosts]
  * @property {Record<string, number>} [reasons]
  * @property {Offer | null} [counter_offer]
+ * @property {{site: string | null, starts_in: number} | null} [later]
  * @property {string[]} [unreachable]
  * @property {string} [detail]
  */
@@ -110,6 +112,8 @@
  * @typedef {{name: string, jobs: number, cpu_seconds: number, leased_cpu_seconds: number, wasted_cpu_seconds: number,
  *   idle_cpu_seconds: number, total_cpu_seconds: number}} Use A user's has nothing idle, and no total.
  */
+/** @typedef {{starts_in: number, hosts: number, cpu: number, booked_cpu: number}} Hour */
+/** @typedef {{hours: Hour[], request: Demand, silent_hosts: number, unreachable: string[]}} Calendar */
 /** @typedef {{rows: Use[], total: Use, since: string, until: string, unreachable: string[]}} Report */
 
 /**

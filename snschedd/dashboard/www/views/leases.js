@@ -1,9 +1,10 @@
 import {get} from '../lib/api.js';
 import {choice, loadPage, pager} from '../lib/controls.js';
 import {h} from '../lib/dom.js';
-import {amounts, duration, exactShare, NONE, share} from '../lib/format.js';
+import {amounts, duration, exactShare, momentIn, NONE, share} from '../lib/format.js';
 import {live} from '../lib/live.js';
 import {address, badge, card, heading, hostLink, missing, noRows, table} from '../lib/parts.js';
+import {meaningOf} from '../lib/reasons.js';
 import {isReleaseUnconfirmed, releaser} from './release.js';
 
 /** @typedef {import('../lib/types.js').Lease} Lease */
@@ -12,10 +13,18 @@ import {isReleaseUnconfirmed, releaser} from './release.js';
 /** @param {Lease} l */
 function stateCell(l) {
   const verdict = l.verdict === 'unknown' ? 'not judged' : l.verdict;
+  const state = l.state === 'active' && l.starts_in ? 'booked' : l.state;
   const states = ['active', 'held'].includes(l.state)
-    ? [l.host_silent ? 'host silent' : l.state, isReleaseUnconfirmed(l) && 'release sent', !l.proven && 'unproven']
+    ? [l.host_silent ? 'host silent' : state, isReleaseUnconfirmed(l) && 'release sent', !l.proven && 'unproven']
     : [l.state, verdict !== 'pending' && verdict];
-  return h('span', {}, ...states.flatMap((state) => (state ? [badge(state), ' '] : [])));
+  return h(
+    'span',
+    {},
+    ...states.flatMap((each) => (each ? [badge(each), ' '] : [])),
+    l.starts_in ? `from ${momentIn(l.starts_in)} ` : null,
+    l.unlikely && badge('unlikely'),
+    l.unlikely && ` ${meaningOf(l.unlikely)}`,
+  );
 }
 
 /**
@@ -51,7 +60,7 @@ export function leaseList(page, filter, title) {
               ['Holds', amounts],
               ['Promised', (l) => exactShare(l.availability), 'number'],
               ['Delivered', (l) => share(l.delivered), 'number'],
-              ['Left', (l) => (l.seconds_left ? duration(l.seconds_left) : NONE), 'number'],
+              ['Left', (l) => (l.seconds_left ? duration(l.starts_in ? l.seconds : l.seconds_left) : NONE), 'number'],
               ['State', stateCell],
               ['', (l) => mayRelease(l) && releaseButton(l)],
             ])

@@ -1,6 +1,6 @@
 // The answer to a request: its hosts, or the reasons and the counter-offer.
 import {h} from '../lib/dom.js';
-import {amounts, capitalised, count, exactShare, figure, promise, RESOURCES} from '../lib/format.js';
+import {amounts, capitalised, count, exactShare, figure, momentIn, promise, RESOURCES} from '../lib/format.js';
 import {address, badge, button, card, empty, hostLink, notice, table} from '../lib/parts.js';
 import {meaningOf} from '../lib/reasons.js';
 
@@ -56,14 +56,28 @@ function counterOffer(offer, asked, retry) {
 }
 
 /**
+ * @param {{site: string | null, starts_in: number}} later
+ * @param {(changes: Fields) => void} retry
+ */
+function laterOffer({site, starts_in: seconds}, retry) {
+  const start = new Date(Date.now() + 1000 * seconds).toISOString().replace(/\.\d+/, '');
+  return card(
+    'Later',
+    h('p', {}, `All of it fits from ${momentIn(seconds)}${at(site)}.`),
+    button('Ask for that time', () => retry({start})),
+  );
+}
+
+/**
  * @param {Placement} answer
  * @param {(changes: Fields) => void} retry
  */
-export function refusal({request: asked, reasons = {}, counter_offer: offer, detail}, retry) {
+export function refusal({request: asked, reasons = {}, counter_offer: offer, later, detail}, retry) {
   const rows = Object.entries(reasons).sort((a, b) => b[1] - a[1]);
   return [
     notice('bad', 'Refused', `${promise(asked)}. ${capitalised(detail || '')}`),
     offer && counterOffer(offer, asked, retry),
+    later && laterOffer(later, retry),
     card(
       'Why',
       rows.length

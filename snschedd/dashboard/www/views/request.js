@@ -16,6 +16,7 @@ const FIELDS = [
   ['memory', 'Memory', '16Gi'],
   ['gpu', 'GPUs', '0'],
   ['for', 'For', '1h'],
+  ['start', 'Start', 'now, or +6h'],
   ['availability', 'Availability', '95%'],
   ['count', 'Hosts', '1'],
   ['disk', 'Disk', '100Gi'],
@@ -142,7 +143,7 @@ export function request(page) {
    */
   function leaseButton(body, answer) {
     // By what it means, so that 1h and 60m are one request.
-    const key = JSON.stringify(answer.request);
+    const key = JSON.stringify({...answer.request, starts_in: body.start});
     return button('Lease it', () => {
       const attempt = unconfirmed('leases')[key] || {id: randomId(), body, words: promise(answer.request)};
       if (!dropOutdated()) lease(key, attempt);
