@@ -24,10 +24,10 @@ def run_json(program, *args, **options):
     return json.loads(run(program, *args, "--json", **options).stdout)
 
 
-def until(condition, what):
+def until(condition, what, pause_s=0.05):
     """Polls until the condition gives something true, and returns that."""
     deadline = time.monotonic() + PATIENCE_S
     while not (result := condition()):
         assert time.monotonic() < deadline, f"gave up waiting for {what}"
-        time.sleep(0.05)
+        time.sleep(pause_s)
     return result

@@ -56,8 +56,7 @@ def peak_memory(pid):
 def kill_midway(cluster, daemon, folder, blobs):
     """Kills it once the folder has some more blobs. Returns whether that was before it had them all."""
     before = count_blobs(folder)
-    while count_blobs(folder) < before + 2:
-        assert cluster.pids().get(daemon)
+    until(lambda: count_blobs(folder) >= before + 2, "a transfer", pause_s=0.005)
     cluster.kill(daemon)
     midway = count_blobs(folder) < before + blobs
     cluster.up()
@@ -121,11 +120,13 @@ def test_a_job_keeps_what_it_made_but_no_link_is_followed(shared, tmp_path):
 def test_stdin_reaches_every_round_and_every_task(shared):
     lines = "".join(f"{n}\n" for n in range(100000))
     second_round = "head -c 9 >/dev/null; [ $OGIVE_ROUND = 1 ] && wc -c"
-    assert int(ogive("run", *SMALL, "--retries", 1, "--", "sh", "-c", second_round, input=lines).stdout) == len(lines) - 9
+    retried = ogive("run", *SMALL, "--retries", 1, "--", "sh", "-c", second_round, input=lines)
+    assert int(retried.stdout) == len(lines) - 9
     assert ogive("run", *SMALL, "--array", 2, "--", "wc", "-l", input=lines).stdout == "100000\n" * 2
     id = submit("wc -l", "--array", 2, "--id", "counted", input=lines)
     assert ogive("logs", "-f", id).stdout == "100000\n" * 2
-    assert "first given" in ogive("submit", *SMALL, "--array", 2, "--id", id, "--", "sh", "-c", "wc -l", input="x").stderr
+    again = ogive("submit", *SMALL, "--array", 2, "--id", id, "--", "sh", "-c", "wc -l", input="x")
+    assert "first given" in again.stderr
 
 
 def test_submit_says_when_it_leaves_stdin_alone(shared):

@@ -1,4 +1,4 @@
-# shellcheck shell=bash disable=SC2016,SC2034 # Quoted code is for a job, and runbook.sh uses the variables.
+# shellcheck shell=bash disable=SC2016,SC2034,SC2154 # Quoted code is for a job, and variables are shared with other steps.
 # Jobs in transient units. It leaves one running, $survivor, for the upgrade.
 
 job() {
@@ -20,11 +20,11 @@ expect "one that takes 30 MiB" "$(job dd if=/dev/zero of=/dev/null bs=30M count=
 expect "a job's account" "$(job sh -c 'id -un; id -u; grep CapEff /proc/self/status' | xargs)" \
     '^ogive-ada [1-9][0-9]+ CapEff: 0+$'
 
-mkdir "$work/files"
-echo in >"$work/files/given"
+mkdir "$work/job"
+echo in >"$work/job/given"
 eventually has_room 200m
-(cd "$work/files" && ogive run --id upper --cpu 200m --memory 64Mi --in given -- sh -c 'tr a-z A-Z <given >made' && ogive fetch upper)
-expect "a result made from an input" "$(cat "$work/files/made")" '^IN$'
+(cd "$work/job" && ogive run --id upper --cpu 200m --memory 64Mi --in given -- sh -c 'tr a-z A-Z <given >made' && ogive fetch upper)
+expect "a result made from an input" "$(cat "$work/job/made")" '^IN$'
 expect "what the host has left of results" "$(guest 'find /var/lib/ogive/cnagent/files/outbox -type f | wc -l')" '^0$'
 
 survivor=$(ogive submit --cpu 100m --memory 32Mi -- \
