@@ -90,7 +90,7 @@ void members_report(struct gateway *g, struct host *h, const struct report *r)
     if (r->audit || r->leases_reset || r->n_leases)
         records_note(&g->records, h, more_broken);
     announcer_host_changed(&g->announcer, h, why);
-    if (r->week)
+    if (r->week || r->inventory)
         announcer_add_week(&g->announcer, h);
     if (freed && host_serves(h))
         turns_note_room(g, h);

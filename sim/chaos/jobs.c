@@ -85,7 +85,12 @@ static void request(struct trial *t, void *state)
     job.array = one_in(t, 4) ? 3 : 0;
     job.retries = one_in(t, 2);
     job.wait_ms = one_in(t, 3) ? 0 : 5 * SECOND_MS;
-    jobs_send(t, jobs_add(t, job), NULL);
+    if (one_in(t, 4))
+        job.request.demand.lead_ms = rng_between(&t->rng, 1, 15 * SECOND_MS);
+    struct submission *s = jobs_add(t, job);
+    s->starts_ms = job.request.demand.lead_ms ? t->world->now_ms + job.request.demand.lead_ms : 0;
+    s->scheduler_run = s->scheduler->run;
+    jobs_send(t, s, NULL);
 }
 
 /* Then a round may follow one that its scheduler gave up, however that ended. */
@@ -170,11 +175,24 @@ static bool may_be_misjudged(const struct trial *t, const struct submission *s, 
     return s->job.retries || has_free_rounds(s);
 }
 
+/* A scheduler that has restarted goes by its wall clock, which may have been stepped. */
+static void check_start(struct trial *t, const struct submission *s)
+{
+    SCOPED(vec_free) process_list all = jobs_processes(t, s);
+    if (!s->starts_ms || !all.n || s->scheduler->run != s->scheduler_run)
+        return;
+    trial_count(t, "starts");
+    VEC_EACH (p, &all)
+        if ((*p)->started_ms < s->starts_ms)
+            trial_violation(t, "%s ran before its start", s->ticket.id);
+}
+
 static void check_submission(struct trial *t, const struct submission *s)
 {
     bool succeeded = true;
     for (uint32_t index = 0; index < job_size(&s->job); index++)
         succeeded &= check_task(t, s, index);
+    check_start(t, s);
     if (s->exchange->answer.outcome != OUTCOME_DONE)
         return;
     trial_count(t, "jobs");

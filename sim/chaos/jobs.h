@@ -9,7 +9,9 @@ struct submission {
     struct ticket ticket;
     struct job job;
     struct exchange *exchange; /* Of the last query that submitted it. */
-    bool requeued;             /* That has been asked for. */
+    int64_t starts_ms;         /* Nothing of it may start earlier; or 0. */
+    uint64_t scheduler_run;
+    bool requeued; /* That has been asked for. */
 };
 
 /* Its words, in the trial's arena. See sim/world/runner.h for what they mean. */

@@ -20,6 +20,7 @@ struct promise {
     struct ticket ticket;
     int64_t until_ms;
     bool waived; /* Its owner asked to release it, or it lost to a twin. */
+    bool booked; /* It keeps its time across a reboot, so a step of the clock then can end it. */
 };
 
 struct leases {
@@ -161,7 +162,8 @@ static void check_promises(struct trial *t, void *state, struct trial_host *h)
             ((!a || ledger_find(&a->ledger, &p->ticket, LEASE_ACTIVE)) && is_on_disk(h->machine, &p->ticket)))
             continue;
         p->waived = true;
-        if (!lost_to_twin(t, &p->ticket) && !drains_may_have_emptied(t, h))
+        bool stepped = p->booked && a && a->host.timeline.skipped_ms > HOUR_MS;
+        if (!stepped && !lost_to_twin(t, &p->ticket) && !drains_may_have_emptied(t, h))
             trial_violation(t, "%s lost the acknowledged lease %s", h->machine->address, p->ticket.id);
     }
 }
@@ -211,7 +213,8 @@ static void take_promises(struct trial *t, struct leases *l, const struct lease_
         /* A gateway's copy of the time left can be too long by the delay of its report. */
         bool is_copy = lease->left_ms < lease->demand.duration_ms - 1 || c->request.demand.lead_ms;
         int64_t until_ms = c->sent_ms + lease->left_ms - 30 * SECOND_MS * is_copy;
-        VEC_PUSH(&l->promises, (struct promise){h, lease->ticket, until_ms, was_waived(l, &c->ticket)});
+        VEC_PUSH(&l->promises, (struct promise){h, lease->ticket, until_ms, was_waived(l, &c->ticket),
+                                                lease->demand.lead_ms > 0});
         check_promises(t, l, h);
     }
 }

@@ -73,6 +73,11 @@ static bool values_equal(const struct field *f, const void *a, const void *b)
     }
     if (f->kind == &kind_needs)
         return needs_equal(a, b);
+    if (f->kind == &kind_phases) {
+        const struct demand *one = a, *other = b;
+        return one->n_phases == other->n_phases &&
+               !memcmp(one->phases, other->phases, one->n_phases * sizeof *one->phases);
+    }
     if (f->kind == &kind_share || f->kind == &kind_sum || f->kind == &kind_rough)
         return *(const double *)a == *(const double *)b;
     if (f->kind == &kind_real) /* A zero loses its sign on the way. */

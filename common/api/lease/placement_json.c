@@ -76,7 +76,8 @@ json_t *json_placement(const struct query *q, const struct reply *r)
         json_object_set_new(o, "implementation", json_string(implementation));
     if (ok) {
         json_object_set_new(o, "hosts", json_places(r));
-        json_object_set_new(o, "starts_in", json_lead(request.demand.lead_ms));
+        if (q->op != OP_MATCH || request.demand.lead_ms)
+            json_object_set_new(o, "starts_in", json_lead(request.demand.lead_ms));
         if (r->proposals.n)
             json_object_set_new(o, "plan", json_plan(r->proposals.items));
         if (placement_is_blind(q, r))

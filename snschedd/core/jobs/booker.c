@@ -32,7 +32,7 @@ static void step(struct task *t)
     int64_t lead_ms = queue_lead_ms(s, j), now_ms = s->node->now_ms;
     if (!lead_ms || j->forgotten || j->record.closed.cause) {
         j->waits_from_ms = now_ms;
-        j->turn.is_due = !lead_ms;
+        j->turn.is_due |= !lead_ms;
         j->holders--;
         if (!j->forgotten)
             job_table_note_change(s, j, NULL);
@@ -52,7 +52,11 @@ static void step(struct task *t)
 
 void booker_start(struct scheduler *s, struct job_entry *j)
 {
-    j->turn.is_due = !queue_lead_ms(s, j);
+    /* If the clock went back across a restart, the job waits no longer than it was to at first. */
+    struct job *job = &j->record.job;
+    if (job->request.start_wall_ms)
+        job->request.start_wall_ms -= GREATER(job->submitted_wall_ms - scheduler_wall_ms(s), 0);
+    j->turn.is_due |= !queue_lead_ms(s, j);
     if (j->turn.is_due || j->record.closed.cause)
         return;
     struct task *t = task_create(s, &j->record.user);

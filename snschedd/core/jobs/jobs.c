@@ -250,12 +250,13 @@ void jobs_measure(const struct scheduler *s, struct metrics *m)
         const struct job_entry *j = *each;
         if (j->forgotten)
             continue;
-        enum job_state state = progress_state(j);
-        jobs[state]++;
-        for (size_t i = 0; i < JOB_STATE_COUNT; i++)
-            tasks[i] += j->tally[i];
+        enum job_state state = progress_state(j), of_runs = queue_lead_ms(s, j) ? JOB_QUEUED : JOB_RUNNING;
+        jobs[state == JOB_RUNNING ? of_runs : state]++;
+        for (enum job_state i = 0; i < JOB_STATE_COUNT; i++)
+            tasks[i == JOB_RUNNING ? of_runs : i] += j->tally[i];
+        int64_t since_wall_ms = GREATER(j->record.job.submitted_wall_ms, j->record.job.request.start_wall_ms);
         if (state == JOB_QUEUED)
-            longest_ms = GREATER(longest_ms, scheduler_wall_ms(s) - j->record.job.submitted_wall_ms);
+            longest_ms = GREATER(longest_ms, scheduler_wall_ms(s) - since_wall_ms);
     }
     metrics_family(m, "jobs", "Jobs that it remembers.");
     for (enum job_state state = 0; state < JOB_STATE_COUNT; state++)

@@ -91,6 +91,7 @@ static void hear(struct task *t, size_t index, const struct answer *a)
         hear_booked(s, r, a->jobs.runs);
         return;
     }
+    r->job->turn.is_due |= a->jobs.runs->state == STAGE_RUNNING;
     const struct run heard = run_files_hear(s, r, a), *told = &heard;
     /* A host says what CPU the lease has only while it lasts, and an older host never. */
     bool resized = (told->cpu || told->cpu_asked) && told->cpu != r->run.cpu;
