@@ -48,6 +48,9 @@ static void add_claim(const struct capacity *cap, const struct entry *e, bool fo
         d.amounts.of[RESOURCE_CPU] = 1;
         claims->tokens++;
     }
+    /* Its part of the schedule's cores passes to the other tasks when it ends. */
+    if (claims->looks_ahead && e->grant.schedule_entry.due_at)
+        d.duration_ms = schedule_demand(cap->schedule, d).duration_ms;
     const struct entry *renewed =
         lease->state == LEASE_HELD ? ledger_find(cap->ledger, &lease->ticket, LEASE_ACTIVE) : NULL;
     if (renewed)

@@ -163,7 +163,7 @@ paths:
         - {name: cpu, in: query, schema: {type: string}, description: "What a host must have to count. By default 0.1 cores."}
         - {name: memory, in: query, schema: {type: string}}
         - {name: for, in: query, schema: {type: string, default: 1h}}
-        - {name: next_hour_in, in: query, schema: {type: number}, description: Seconds until the second row. By default it is on the hour in UTC.}
+        - {name: next_hour_in, in: query, schema: {type: string}, description: "The time until the second row, such as 600s. By default that is on the hour in UTC."}
         - $ref: "#/components/parameters/site"
         - $ref: "#/components/parameters/timeout"
       responses:

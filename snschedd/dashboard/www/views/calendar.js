@@ -78,7 +78,7 @@ export function calendar(page) {
         nextHour = new Date(now).setMinutes(0, 0, 0) + HOUR_MS;
       const asked = Object.fromEntries([...page.params].filter(([key]) => ['cpu', 'for', 'site'].includes(key)));
       /** @type {import('../lib/types.js').Calendar} */
-      const answer = await get('calendar', {...asked, next_hour_in: (nextHour - now) / 1000});
+      const answer = await get('calendar', {...asked, next_hour_in: `${(nextHour - now) / 1000}s`});
       const cells = answer.hours.map((hour, i) => ({...hour, start: new Date(i ? nextHour + (i - 1) * HOUR_MS : now)}));
       const {availability, seconds} = answer.request;
       /** @type {(cell: Cell, text: string) => Node} */
