@@ -105,3 +105,19 @@ def test_a_job_holds_its_lease_ahead_and_starts_then(desks, tmp_path):
     desks.ogive("wait", "soon")
     assert float(desks.ogive("logs", "soon").stdout) >= before + 3
     assert desks.ogive("run", "--start", "+1s", "--", "echo", "now").stdout == "now\n"
+
+
+def test_a_booking_lies_within_the_opening_hours_of_a_later_day(cluster):
+    cluster.start([Host("n1")])
+    opens = (int(time.time()) // HOUR + 3) * HOUR
+
+    def at(hours, form="%Y-%m-%dT%H:%M"):
+        return time.strftime(form, time.localtime(opens + hours * HOUR))
+
+    cluster.configure("a/n1/cnagent", "owner", hours=[f"{at(0, '%H:%M')}-{at(6, '%H:%M')}"])
+    until(lambda: cluster.json("hosts")["hosts"][0]["closed"] == "off_hours", "the hours")
+    later = cluster.json("match", "--cpu", 1, status=3)["later"]
+    assert later["starts_in"] == pytest.approx(opens - time.time(), abs=30)
+    assert cluster.json("match", "--cpu", 1, "--start", at(34), status=3)["reasons"] == {"off_hours": 1}
+    assert cluster.json("match", "--cpu", 1, "--start", at(48), "--for", "9h", status=3)["reasons"] == {"closing": 1}
+    cluster.ogive("lease", "--cpu", 1, "--start", at(50), "--for", "2h")
