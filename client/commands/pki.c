@@ -5,9 +5,9 @@
 #include <time.h>
 
 #include "client/commands/commands.h"
-#include "client/lib/pki/pki.h"
 #include "common/api/json.h"
 #include "common/os/args.h"
+#include "common/os/pki/pki.h"
 #include "common/os/table.h"
 
 static struct option folder_option(const char **folder)

@@ -1,8 +1,8 @@
 #include "client/lib/session.h"
 
-#include "client/lib/connection.h"
 #include "client/lib/paths.h"
 #include "common/os/clock.h"
+#include "common/os/connection.h"
 #include "common/os/login.h"
 
 enum {

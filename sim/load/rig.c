@@ -14,7 +14,7 @@
 #include "client/lib/local/folder.h"
 #include "client/lib/local/ports.h"
 #include "client/lib/local/process.h"
-#include "client/lib/pki/internal.h"
+#include "common/os/pki/internal.h"
 
 enum { SPARE_CONNECTIONS = 2048, LAST_WORDS = 300 };
 

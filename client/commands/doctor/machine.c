@@ -9,9 +9,9 @@
 #include <unistd.h>
 
 #include "client/commands/doctor/checks.h"
-#include "client/lib/connection.h"
 #include "client/lib/local/process.h"
 #include "common/os/clock.h"
+#include "common/os/connection.h"
 #include "common/os/file.h"
 
 /* Returns whether it passed, with what it printed in `said`. */

@@ -4,8 +4,8 @@
 
 #include "client/commands/doctor/checks.h"
 #include "client/commands/shared/ask.h"
-#include "client/lib/connection.h"
 #include "common/os/clock.h"
+#include "common/os/connection.h"
 
 #define CHECK "reach"
 

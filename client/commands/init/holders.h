@@ -3,7 +3,7 @@
 
 #include "client/commands/init/deployment.h"
 #include "client/lib/paths.h"
-#include "client/lib/settings.h"
+#include "common/os/config/settings.h"
 
 struct holder {
     struct identity who;

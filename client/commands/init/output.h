@@ -2,7 +2,7 @@
 #pragma once
 
 #include "client/commands/init/holders.h"
-#include "client/lib/pki/pki.h"
+#include "common/os/pki/pki.h"
 
 struct output {
     const char *folder;

@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "client/lib/settings.h"
+#include "common/os/config/settings.h"
 #include "common/os/file.h"
 
 enum { FULL_MESH_MAX = 8, REPLAY_SAMPLE_MS = 5000 };

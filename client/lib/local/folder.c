@@ -9,7 +9,7 @@
 #include "client/lib/local/configs.h"
 #include "client/lib/local/manifest.h"
 #include "client/lib/local/ports.h"
-#include "client/lib/pki/pki.h"
+#include "common/os/pki/pki.h"
 
 /* Nobody renews a local cluster's certificates, so they last long. */
 #define LIFETIME_MS (3650 * DAY_MS)

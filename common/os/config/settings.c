@@ -1,4 +1,4 @@
-#include "client/lib/settings.h"
+#include "common/os/config/settings.h"
 
 #include <string.h>
 #include <strings.h>

@@ -3,7 +3,7 @@
 #include <string.h>
 #include <time.h>
 
-#include "client/lib/pki/internal.h"
+#include "common/os/pki/internal.h"
 
 enum { SERIAL_BITS = 127, DAY_S = 86400, LIFETIME_MAX_DAYS = 36500 };
 

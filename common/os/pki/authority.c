@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "client/lib/pki/internal.h"
+#include "common/os/pki/internal.h"
 
 static struct issuer *lock_folder(const char *folder, struct error *err)
 {

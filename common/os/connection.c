@@ -1,4 +1,4 @@
-#include "client/lib/connection.h"
+#include "common/os/connection.h"
 
 #include <errno.h>
 #include <limits.h>

@@ -3,8 +3,8 @@
 
 #include <openssl/x509v3.h>
 
-#include "client/lib/pki/pki.h"
 #include "common/os/certificates.h"
+#include "common/os/pki/pki.h"
 
 /* So that a clock which is a day behind, or was a day ahead at the signing, still accepts what is signed. */
 #define BACKDATE_S (2 * DAY_MS / SECOND_MS)

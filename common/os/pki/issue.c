@@ -1,5 +1,5 @@
 /* Issuing and renewing. */
-#include "client/lib/pki/internal.h"
+#include "common/os/pki/internal.h"
 
 static EVP_PKEY *new_key(const struct certificate_order *order, struct error *err)
 {

@@ -4,7 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "client/lib/pki/internal.h"
+#include "common/os/pki/internal.h"
 
 int openssl_failed(const char *what, struct error *err)
 {

@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <string.h>
 
-#include "client/lib/pki/internal.h"
+#include "common/os/pki/internal.h"
 
 int registry_add(const struct issuer *ca, X509 *certificate, const char *serial, enum file_sync sync,
                  struct error *err)
