@@ -1,6 +1,7 @@
 #include "common/model/announcement.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 struct amounts group_ceiling(const struct group *g)
 {
@@ -130,6 +131,36 @@ static void describe_changes(const struct announcement *a, const struct announce
                                                : "within-groups");
 }
 
+static void say_count(struct buf *words, int64_t before, int64_t after, const char *one, const char *many)
+{
+    long long by = llabs(after - before);
+    if (!by)
+        return;
+    buf_separate(words, ",");
+    buf_printf(words, "%lld-%s-%s", by, after > before ? "more" : "fewer", by == 1 ? one : many);
+}
+
+static void say_changes(const struct announcement *a, const struct announcement *before, struct buf *out)
+{
+    SCOPED(buf_free) struct buf words = {0};
+    say_count(&words, before->hosts, a->hosts, "host-is-known", "hosts-are-known");
+    say_count(&words, announcement_serving(before), announcement_serving(a), "host-grants-leases",
+              "hosts-grant-leases");
+    say_count(&words, (int64_t)before->n_groups, (int64_t)a->n_groups, "group", "groups");
+    EACH_RESOURCE (r) {
+        uint64_t was = top_ceiling(before, r), is = top_ceiling(a, r);
+        struct phrase from = resources[r].format(was), to = resources[r].format(is);
+        if (text_equal(from.text, to.text))
+            continue;
+        buf_separate(&words, ",");
+        add_without_spaces(&words, phrase_of("most-%s-on-a-host-%s-from-%.30s-to-%.30s", resources[r].name,
+                                             is > was ? "rose" : "fell", from.text, to.text)
+                                       .text);
+    }
+    if (words.size)
+        buf_printf(out, " says=%s", words.data);
+}
+
 void announcement_describe(const struct announcement *a, const struct announcement *before, size_t bytes,
                            struct buf *out)
 {
@@ -147,4 +178,6 @@ void announcement_describe(const struct announcement *a, const struct announceme
     if (a->region)
         buf_printf(out, " gateways=%u height=%u partial=%s", a->region->gateways, a->region->height,
                    a->region->partial ? "yes" : "no");
+    if (before)
+        say_changes(a, before, out);
 }

@@ -1,6 +1,7 @@
 #include "gnaggd/core/announcer.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "common/daemon/node/health.h"
 
@@ -31,8 +32,20 @@ void announcer_count(struct announcer *an)
     an->changed.n = 0;
 }
 
+enum { NAMED_MAX = 5 };
+
+static void name_host(struct announcer *an, const struct host *h, const char *why)
+{
+    static const char about_a_host[] = "host-";
+    if (!why || strncmp(why, about_a_host, strlen(about_a_host)) != 0 || ++an->n_came_or_went > NAMED_MAX)
+        return;
+    buf_separate(&an->named, ",");
+    buf_printf(&an->named, "%s:%s", h->name, why + strlen(about_a_host));
+}
+
 static void note_change(struct announcer *an, struct summary_entry *entry, const char *why)
 {
+    name_host(an, entry->host, why);
     if (!entry->changed)
         VEC_PUSH(&an->changed, entry);
     entry->changed = true;
@@ -129,6 +142,12 @@ static void announce(struct announcer *an)
                           an->own_notice.envelope.payload.size, &line);
     if (an->own_notice.delta.patch.size)
         buf_printf(&line, " delta=%zu", an->own_notice.delta.patch.size);
+    if (an->named.size)
+        buf_printf(&line, " host=%s", an->named.data);
+    if (an->n_came_or_went > NAMED_MAX)
+        buf_printf(&line, ",+%zu", an->n_came_or_went - NAMED_MAX);
+    buf_free(&an->named);
+    an->n_came_or_went = 0;
     node_announce(an->node, line.data);
 }
 
@@ -272,6 +291,7 @@ void announcer_regrouped(struct announcer *an, struct work *work)
 
 void announcer_free(struct announcer *an)
 {
+    buf_free(&an->named);
     VEC_EACH (h, &an->index->hosts)
         announcer_host_gone(an, *h, NULL);
     announcer_count(an);

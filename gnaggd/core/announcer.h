@@ -32,6 +32,8 @@ struct announcer {
     struct order order;
     struct own_notice own_notice;
     VEC(link_id) schedulers;
+    struct buf named; /* For the log: the first of the hosts that came or went since its last line. */
+    size_t n_came_or_went;
 };
 
 /* After any change to its state, headroom, histograms or group. `why` names one of membership, or is NULL. */

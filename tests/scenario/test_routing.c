@@ -159,6 +159,8 @@ SCENARIO(a_silent_host_turns_suspect_then_lost_then_is_forgotten)
     world_run(*state, 10 * MINUTE_MS);
     assert_int_equal(host_seen(a, "n").state, HOST_UNKNOWN);
     assert_contains(buf_text(&a.gateway->announcements), "why=host-suspect changed=serving-1");
+    assert_contains(buf_text(&a.gateway->announcements), " says=1-fewer-host-grants-leases");
+    assert_contains(buf_text(&a.gateway->announcements), ":suspect\n");
 }
 
 SCENARIO(a_restart_with_the_clock_set_back_is_still_heard)

@@ -74,7 +74,9 @@ TEST(the_log_says_what_changed)
     announcement_describe(&after, &before, 99, &line);
     assert_string_equal(line.data,
                         " why=refresh changed=hosts+1,serving-1,cpu-1.5,memory+2GiB groups=1 hosts=5"
-                        " serving=3 max_cpu=6.5 max_memory=2GiB bytes=99 ks_loss=0.125");
+                        " serving=3 max_cpu=6.5 max_memory=2GiB bytes=99 ks_loss=0.125"
+                        " says=1-more-host-is-known,1-fewer-host-grants-leases,"
+                        "most-cpu-on-a-host-fell-from-8-to-6.5,most-memory-on-a-host-rose-from-0B-to-2GiB");
     announcement_describe(&after, &after, 99, &line);
     assert_contains(line.data, " changed=none ");
     announcement_describe(&after, NULL, 99, &line);
