@@ -43,7 +43,7 @@ AFTER_DEPS := $(filter deps,$(MAKECMDGOALS))
 
 .PHONY: all deps demo check check-c check-cli fuzz lint format bench install uninstall deb check-vm clean
 .PHONY: check-images check-distros check-slurm check-prometheus check-k8s check-web lint-web
-.PHONY: check-sweep check-recipes check-s3
+.PHONY: check-renewal check-sweep check-recipes check-s3
 .SECONDARY:
 .DELETE_ON_ERROR:
 
@@ -171,6 +171,9 @@ check-images: all
 
 check-sweep: all
 	@OGIVE_BIN="$(abspath $(BUILD)/bin)" pytest-3 -q -s -p no:cacheprovider tests/cli/check_sweep.py
+
+check-renewal: all
+	@OGIVE_BIN="$(abspath $(BUILD)/bin)" pytest-3 -q -p no:cacheprovider tests/cli/check_renewal.py
 
 check-recipes: all
 	@OGIVE_BIN="$(abspath $(BUILD)/bin)" pytest-3 -q -p no:cacheprovider tests/cli/check_recipes.py

@@ -5,6 +5,7 @@
 #include "cnagent/runner/runner.h"
 #include "cnagent/source/source.h"
 #include "common/daemon/shell/daemon.h"
+#include "common/os/join/command.h"
 #include "common/os/times.h"
 #include "common/os/volume.h"
 
@@ -118,9 +119,15 @@ static void stop(void *context)
     runner_stop(s->runner);
 }
 
+static int command_join(int argc, char **argv)
+{
+    return join_command(ROLE_HOST, argc, argv);
+}
+
 int main(int argc, char **argv)
 {
     static const struct command commands[] = {
+        {"join", command_join, "Make this machine a host, with a token of 'ogive invite host'"},
         {"pause", command_pause, "Take this machine back: freeze its jobs, and take no more"},
         {"resume", command_resume, "End a pause"},
         {"jobs", command_jobs_here, "Show the jobs on this machine"},
@@ -131,6 +138,7 @@ int main(int argc, char **argv)
     struct sampler sampler = {.facts.labels = ""};
     const struct daemon agent = {
         .usage = {"cnagent", "A host's agent: measures the host, keeps its history, and grants its leases.",
+                  "  cnagent join TOKEN              Make this machine a host\n"
                   "  cnagent --config cnagent.yaml   Run it\n"
                   "  cnagent pause --for 2h          Take this machine back; see also resume and jobs\n"
                   "  cnagent probe                   Show what this machine has, and has free\n"

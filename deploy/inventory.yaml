@@ -16,7 +16,7 @@ sites:
     admins: [ada]
     users: [bob, carol]
 #   viewers: [dashboard]
-#   jobs_from: [x]              # Other sites whose users may run jobs here.
+#   jobs_from: [x]              # Other sites whose users may run jobs here; by default those of this file.
 #   gnaggd:
 #     quotas:
 #       - {who: "*@*", cpu: 64}

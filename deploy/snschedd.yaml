@@ -14,6 +14,9 @@ tls:                            # ogive pki issue a/scheduler/sn1 --out snschedd
 #  peers:                       # Other organisations' CAs, each trusted only for the sites named.
 #    - {ca: partner-ca.crt, sites: [b, c]}
 
+#issuer:                        # For `ogive invite` and `ogive revoke`: ogive pki issuer a
+#  certificate: snschedd.issuer.crt
+#  key: snschedd.issuer.key
 #access:
 #  shared: [lab]                # Sites whose people may connect here, and whose admins run this site too.
 

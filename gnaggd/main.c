@@ -107,9 +107,9 @@ static int check_quotas(const struct setup *s, const struct quota *quotas, size_
 static void list_foreign_sites(struct setup *s, struct gateway_settings *core)
 {
     SCOPED(vec_free) VEC(struct name) sites = {0};
-    for (size_t i = 0; i < s->config->tls.peers.n; i++)
-        for (size_t k = 0; k < s->config->tls.peers.items[i].sites.n; k++)
-            VEC_PUSH(&sites, s->config->tls.peers.items[i].sites.items[k]);
+    for (size_t i = 0; s->tls && i < s->tls->authorities.list.n; i++)
+        for (size_t k = 0; k < s->tls->authorities.list.items[i].n_sites; k++)
+            VEC_PUSH(&sites, s->tls->authorities.list.items[i].sites[k]);
     core->foreign_sites = arena_copy(&s->file.arena, sites.items, sites.n * sizeof *sites.items);
     core->n_foreign_sites = sites.n;
 }
@@ -150,9 +150,10 @@ int main(int argc, char **argv)
 {
     SCOPED_FREE struct volume *cache = NULL;
     const struct daemon gateway = {
-        .usage = {"gnaggd", .summary =
-                                "A site's gateway: groups its hosts, announces the groups to the site's\n"
-                                "schedulers, and shortlists hosts for requests."},
+        .usage = {"gnaggd",
+                  .summary = "A site's gateway: groups its hosts, announces the groups to the site's\n"
+                             "schedulers, and shortlists hosts for requests.",
+                  .examples = "  gnaggd join TOKEN   Set it up, with a token of 'ogive invite gateway'\n"},
         .form = {ROLE_GATEWAY, keys, sizeof(struct gateway_config)},
         .context = &cache,
         .prepare = prepare,

@@ -9,6 +9,7 @@
 #include "snschedd/core/scheduler.h"
 #include "snschedd/dashboard/dashboard.h"
 #include "snschedd/http/api.h"
+#include "snschedd/issuer/issuer.h"
 #include "snschedd/publisher.h"
 #include "snschedd/s3/config.h"
 
@@ -23,12 +24,15 @@ struct scheduler_config {
     LIST(struct storage_quota) quotas;
     const char *tokens_file;
     struct tokens tokens;
+    struct issuer_config issuer;
 };
 
 /* What its shell has beside the core. */
 struct outside {
     struct publisher *publisher;
     struct api api;
+    struct issuer_service issuer;
+    struct issuer_files next_issuer; /* From the setup that is being prepared. */
     struct volume *files, *bucket;
 };
 
@@ -99,6 +103,7 @@ static const struct config_key keys[] = {
      .help = "A file from 'ogive-sim train' for --policy learned; by default built in"},
     {"http.tokens", AT(tokens_file), parse_path, TOKENS_FILE,
      .help = "The file of 'ogive token'; while it is missing, the API lets nobody in"},
+    {.more = issuer_keys, .offset = offsetof(struct scheduler_config, issuer)},
     {.more = listener_keys},
     {"limits.requests_per_second", AT(core.requests_per_s), parse_count, "5000", .help = "For each user"},
     {"limits.requests", AT(core.max_requests), parse_count, "4096", .help = "Most in progress at once"},
@@ -206,6 +211,11 @@ static int prepare(void *context, struct setup *s, struct error *err)
     if (tokens_read(c->tokens_file, &s->file.arena, &c->tokens, err) < 0)
         return config_blame(&s->file, "http.tokens", err);
     list_revocations(s, c);
+    struct issuer_files *issuer = &((struct outside *)context)->next_issuer;
+    issuer_files_free(issuer);
+    c->issuer.tokens = &c->tokens;
+    if (issuer_files_load(issuer, &c->issuer, s, err) < 0)
+        return -1;
     if (take_links(c, err) < 0)
         return config_blame(&s->file, "links", err);
     if (add_parents(s, c, err) < 0)
@@ -242,6 +252,8 @@ static void stop(void *context)
 
 static void configured(void *context, const struct setup *s, struct shell *sh)
 {
+    struct outside *o = context;
+    issuer_configure(&o->issuer, &((const struct scheduler_config *)s->config)->issuer, &o->next_issuer);
     api_configure(&((struct outside *)context)->api, sh,
                   &((const struct scheduler_config *)s->config)->tokens, s->config->state_dir);
 }
@@ -249,6 +261,11 @@ static void configured(void *context, const struct setup *s, struct shell *sh)
 static void serve_api(void *context, struct http_request *r)
 {
     api_handle(&((struct outside *)context)->api, r);
+}
+
+static json_t *serve_issuer(void *context, struct membership *m, const struct issuer_request *r)
+{
+    return issuer_serve(&((struct outside *)context)->issuer, m, r);
 }
 
 int main(int argc, char **argv)
@@ -260,9 +277,11 @@ int main(int argc, char **argv)
     };
     struct outside outside = {0};
     const struct daemon scheduler = {
-        .usage = {"snschedd", .summary =
-                                  "A site's scheduler: keeps and passes on what sites announce, and routes\n"
-                                  "its users' requests to the sites that may fit."},
+        .usage = {"snschedd",
+                  .summary = "A site's scheduler: keeps and passes on what sites announce, and routes\n"
+                             "its users' requests to the sites that may fit.",
+                  .examples =
+                      "  snschedd join TOKEN   Set up a standby, with a token of 'ogive invite scheduler'\n"},
         .form = {ROLE_SCHEDULER, keys, sizeof(struct scheduler_config)},
         .context = &outside,
         .prepare = prepare,
@@ -271,9 +290,12 @@ int main(int argc, char **argv)
         .configured = configured,
         .stop = stop,
         .mounts = mounts,
+        .serve_issuer = serve_issuer,
     };
     int status = daemon_main(&scheduler, argc, argv);
     publisher_destroy(outside.publisher);
+    issuer_files_free(&outside.issuer.files);
+    issuer_files_free(&outside.next_issuer);
     free(outside.files);
     s3_volume_destroy(outside.bucket);
     return status;

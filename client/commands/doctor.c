@@ -29,6 +29,7 @@ static const struct config_key scheduler_keys[] = {
     {"peers", DIAL, parse_scheduler_address},
     {"parents", CONFIG_ITEMS(CONFIG_LIST, struct checked_config, parents), parse_scheduler_address},
     {"listen", AT(listen), parse_scheduler_address, "0.0.0.0"},
+    {"state_dir", AT(state_dir), parse_path, "/var/lib/ogive/snschedd"},
     {.more = shared_keys},
     {0},
 };
@@ -67,6 +68,9 @@ static void examine_client(struct findings *f, struct checked_config *p, const c
 
 static void examine_daemon(struct findings *f, struct checked_config *p, const char *root)
 {
+    struct path usual = path_of("%s/" USUAL_TRUST_DIR, p->state_dir ? p->state_dir : GATEWAY_STATE_DIR);
+    if (!p->tls_settings.trust_dir)
+        p->tls_settings.trust_dir = arena_copy(&p->file.arena, usual.text, sizeof usual.text);
     bool usable = check_credentials(f, p);
     if (usable)
         check_daemon_config(f, p);

@@ -93,7 +93,7 @@ int command_init(int argc, char **argv)
     if (args_parse(&usage, options, argc, argv, &status)) {
         status = carry_out(&o, inventory, json);
     } else if (status == STATUS_DONE) {
-        puts("\nInventory keys. A site may have the last six too, and a row of hosts the first four of "
+        puts("\nInventory keys. A site may have the last seven too, and a row of hosts the first four of "
              "those:");
         config_print_help(deployment_keys);
     }

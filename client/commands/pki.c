@@ -7,7 +7,7 @@
 #include "client/commands/commands.h"
 #include "common/api/json.h"
 #include "common/os/args.h"
-#include "common/os/pki/pki.h"
+#include "common/os/pki/site_issuer.h"
 #include "common/os/table.h"
 
 static struct option folder_option(const char **folder)
@@ -41,11 +41,16 @@ static struct phrase expiry_of(const struct issued *c)
     return format_stamp(c->expires_s * SECOND_MS);
 }
 
+static const char *role_of(const struct issued *c)
+{
+    return c->who.role == ROLE_ISSUER ? "issuer" : role_name(c->who.role);
+}
+
 static json_t *json_of(const struct issued *c)
 {
-    return json_pack("{ss ss ss ss ss ss sI}", "site", c->who.site, "role", role_name(c->who.role), "name",
-                     c->who.name, "serial", c->serial, "state", state_of(c), "expires", expiry_of(c).text,
-                     "seconds_left", (json_int_t)seconds_left(c));
+    return json_pack("{ss ss ss ss ss ss sI}", "site", c->who.site, "role", role_of(c), "name", c->who.name,
+                     "serial", c->serial, "state", state_of(c), "expires", expiry_of(c).text, "seconds_left",
+                     (json_int_t)seconds_left(c));
 }
 
 static void print_certificates(const issued_list *list, bool json)
@@ -57,7 +62,7 @@ static void print_certificates(const issued_list *list, bool json)
     }
     struct table t = table_start("SITE ROLE NAME STATE EXPIRES SERIAL");
     VEC_EACH (c, list) {
-        TABLE_ADD_TEXTS(&t, c->who.site, role_name(c->who.role), c->who.name, state_of(c));
+        TABLE_ADD_TEXTS(&t, c->who.site, role_of(c), c->who.name, state_of(c));
         table_colour(&t, c->revoked || !seconds_left(c) ? COLOUR_BAD : COLOUR_GOOD);
         TABLE_ADD_TEXTS(&t, expiry_of(c).text, c->serial);
     }
@@ -120,7 +125,8 @@ static int issue(const char *folder, const struct certificate_order *order, bool
     struct error err;
     struct issued made;
     struct issuer *ca = authority_open(folder, true, &err);
-    bool failed = !ca || authority_issue(ca, order, &made, &err) < 0;
+    bool failed = !ca || (order->who.role == ROLE_ISSUER ? site_issuer_make
+                                                         : authority_issue)(ca, order, &made, &err) < 0;
     authority_close(ca);
     if (failed)
         return complain(STATUS_USAGE, "%s", err.text);
@@ -131,7 +137,10 @@ static int issue(const char *folder, const struct certificate_order *order, bool
         json_print(result);
     } else {
         printf("%s %s until %s: %s, with the key %s\n", order->renew ? "Renewed" : "Issued",
-               identity_uri(&made.who).text, expiry_of(&made).text, order->certificate, order->key);
+               (made.who.role == ROLE_ISSUER ? phrase_of("the issuer of site %s", made.who.site)
+                                             : identity_uri(&made.who))
+                   .text,
+               expiry_of(&made).text, order->certificate, order->key);
     }
     return STATUS_DONE;
 }
@@ -165,6 +174,34 @@ static int pki_issue(int argc, char **argv)
     struct phrase usual = phrase_of("%s-%s-%s", order.who.site, role_name(order.who.role), order.who.name);
     SCOPED_FREE char *certificate = alloc_printf("%s.crt", stem ? stem : usual.text);
     SCOPED_FREE char *key = alloc_printf("%s.key", stem ? stem : usual.text);
+    order.certificate = certificate;
+    order.key = key;
+    return issue(folder, &order, json);
+}
+
+static int pki_issuer(int argc, char **argv)
+{
+    static const struct usage usage = {
+        .command = "ogive pki issuer",
+        .summary =
+            "Makes an intermediate that can vouch for one site only. With it as issuer.certificate and\n"
+            "issuer.key, a scheduler takes invitations, renews and revokes, and the root can stay offline.",
+        .examples = "  ogive pki issuer a --out snschedd.issuer\n",
+    };
+    const char *folder = NULL, *stem = NULL;
+    struct certificate_order order = {.who.role = ROLE_ISSUER, .sync = FILE_SYNCED};
+    bool json = false;
+    const struct option options[] = {
+        {"SITE", .parse = parse_name, .out = order.who.site, .required = true, .help = "The site"},
+        folder_option(&folder),
+        {"--out", "STEM", parse_text, &stem, "Write STEM.crt and STEM.key", .fallback = "snschedd.issuer"},
+        {"--for", "DURATION", parse_period, &order.lifetime_ms, .help = "Its lifetime", .fallback = "3650d"},
+        {"--renew", .out = &order.renew, .help = "Keep STEM.key, and replace STEM.crt"},
+        {"--json", .out = &json, .help = "Print JSON"},
+        {0},
+    };
+    args_take(&usage, options, argc, argv);
+    SCOPED_FREE char *certificate = alloc_printf("%s.crt", stem), *key = alloc_printf("%s.key", stem);
     order.certificate = certificate;
     order.key = key;
     return issue(folder, &order, json);
@@ -252,6 +289,7 @@ int command_pki(int argc, char **argv)
     static const struct command commands[] = {
         {"init", pki_init, "Make an authority, or use an existing one"},
         {"issue", pki_issue, "Issue or renew a certificate"},
+        {"issuer", pki_issuer, "Let a site's scheduler sign for that site"},
         {"revoke", pki_revoke, "Revoke certificates"},
         {"list", pki_list, "Show what has been issued"},
         {0},

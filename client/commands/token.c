@@ -130,7 +130,7 @@ static int issue(struct token_store *k, void *context)
     t->issued_s = (uint64_t)(clock_wall_ms() / SECOND_MS);
     t->expires_s = o->for_ms ? (uint64_t)((clock_wall_ms() + o->for_ms + SECOND_MS - 1) / SECOND_MS) : 0;
     if (k->local && !t->who.site[0])
-        TEXT_COPY(t->who.site, HOME_SITE);
+        TEXT_COPY(t->who.site, k->cluster.home);
     if (tokens_issue(&k->tokens, &k->arena, *t, &secret, &err) < 0)
         return complain(STATUS_FAILED, "%s", err.text);
     int status = token_store_save(k);

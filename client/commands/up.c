@@ -7,6 +7,7 @@
 #include "client/commands/local/http.h"
 #include "client/commands/local/launch.h"
 #include "client/commands/local/plan.h"
+#include "client/commands/local/pool.h"
 #include "client/lib/local/folder.h"
 #include "client/lib/local/manifest.h"
 #include "common/api/json.h"
@@ -20,6 +21,7 @@ struct attempt {
     struct trace trace;
     struct launch launch;
     struct local_http local_http;
+    struct address listen; /* Its host is "" when it is not given. */
     int lock;
 };
 
@@ -58,9 +60,10 @@ static int bring_up(struct attempt *a)
     struct error err;
     if (launch_prepare(&a->launch, &err) < 0)
         return complain(STATUS_FAILED, "%s", err.text);
-    if (examine(a, &err) < 0)
+    if ((a->listen.host[0] && pool_check(&a->listen, &err) < 0) || examine(a, &err) < 0)
         return complain(STATUS_USAGE, "%s", err.text);
     if ((manifest_exists(c) || folder_create(c, &a->trace, &err) == 0) && folder_complete(c, &err) == 0 &&
+        pool_configure(c, &err) == 0 && (!a->listen.host[0] || pool_listen(c, &a->listen, &err) == 0) &&
         local_http_configure(c, &err) == 0 && launch_run(&a->launch, c, &err) == 0 &&
         local_http_publish(c, &a->local_http, &err) == 0)
         return STATUS_DONE;
@@ -73,15 +76,15 @@ static void print_json(const struct cluster *c, size_t started, const struct loc
 {
     json_t *sites = json_array();
     for (size_t site = 0; site < c->n_sites; site++)
-        json_array_append_new(sites, json_pack("{ss sI so so ss}", "site", cluster_site_name(c, site),
-                                               "hosts", (json_int_t)cluster_hosts_at(c, site), "scheduler",
-                                               json_sprintf("127.0.0.1:%d", cluster_scheduler(c, site)->port),
-                                               "gateway",
-                                               json_sprintf("127.0.0.1:%d", cluster_gateway(c, site)->port),
-                                               "config", path_plain(cluster_client_config(c, site)).text));
+        json_array_append_new(
+            sites, json_pack("{ss sI so so ss}", "site", cluster_site_name(c, site), "hosts",
+                             (json_int_t)cluster_hosts_at(c, site), "scheduler",
+                             json_string(cluster_address(c, cluster_scheduler(c, site)->port).text),
+                             "gateway", json_string(cluster_address(c, cluster_gateway(c, site)->port).text),
+                             "config", path_plain(cluster_client_config(c, site)).text));
     json_print(json_pack("{ss ss so sI sI so ss?}", "dir", path_plain(c->dir).text, "config",
                          path_plain(cluster_client_config(c, c->n_sites)).text, "user",
-                         json_sprintf("%s@" HOME_SITE, c->user), "daemons", (json_int_t)c->members.n,
+                         json_sprintf("%s@%s", c->user, c->home), "daemons", (json_int_t)c->members.n,
                          "started", (json_int_t)started, "sites", sites, "dashboard",
                          local_http->address.text[0] ? local_http->address.text : NULL));
 }
@@ -104,7 +107,7 @@ static void print_sites(const struct cluster *c)
     for (size_t site = 0; site < c->n_sites; site++) {
         table_add(&t, "%s", cluster_site_name(c, site));
         table_add(&t, "%zu", cluster_hosts_at(c, site));
-        table_add(&t, "127.0.0.1:%d", cluster_scheduler(c, site)->port);
+        table_add(&t, "%s", cluster_address(c, cluster_scheduler(c, site)->port).text);
         if (site < c->recipe.sites)
             table_add(&t, "the trace, replayed from %s", format_duration(c->recipe.at_ms).text);
         else
@@ -139,6 +142,8 @@ static void print_text(const struct cluster *c, size_t started, const struct loc
     if (!text_equal(path_of_client_config().text, config.text))
         print_quoted("  export OGIVE_CONFIG=", config);
     printf("  ogive hosts\n  ogive match --cpu 100m --memory 64Mi\n");
+    if (c->listen_host[0])
+        printf("  ogive invite host\n  ogive invite user NAME\n");
     if (dir_given)
         print_quoted("  ogive down --dir ", c->dir);
     else
@@ -160,6 +165,10 @@ int command_up(int argc, char **argv)
     const struct option options[] = {
         {"--dir", "DIR", parse_text, &dir,
          .help = "The cluster's folder (default ~/.local/state/ogive/local)"},
+        {"--listen", "ADDRESS", parse_listen_address, &a.listen,
+         .help = "Let other machines join, at this HOST[:PORT] of this one; see 'ogive invite'"},
+        {"--site", "NAME", parse_name, a.up_options.site,
+         .help = "This machine's site, which must differ from any peer's (default " HOME_SITE ")"},
         {"--trace", "TRACE", parse_text, &a.up_options.trace,
          .help = "Replay each node of a trace as a host"},
         {"--at", "DURATION", parse_duration, &a.up_options.at_ms,

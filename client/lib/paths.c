@@ -51,12 +51,17 @@ struct path path_of_default_cluster(void)
     return user_path("XDG_STATE_HOME", ".local/state", "local");
 }
 
+struct path path_of_user_config(void)
+{
+    return user_path("XDG_CONFIG_HOME", ".config", "client.yaml");
+}
+
 struct path path_of_client_config(void)
 {
     const char *named = variable("OGIVE_CONFIG");
     if (named)
         return path_of("%s", named);
-    const struct path usual[] = {user_path("XDG_CONFIG_HOME", ".config", "client.yaml"),
+    const struct path usual[] = {path_of_user_config(),
                                  {"/etc/ogive/client.yaml"},
                                  user_path("XDG_STATE_HOME", ".local/state", "local/client.yaml")};
     for (size_t i = 0; i < LENGTH(usual); i++)

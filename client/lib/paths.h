@@ -19,6 +19,8 @@ struct path path_plain(struct path path);
 /* "" when there is no home folder. */
 struct path path_of_default_cluster(void);
 
+/* The user's own client.yaml, which need not exist; or "". */
+struct path path_of_user_config(void);
 /* $OGIVE_CONFIG, else the first that exists of the user's config, the system's and the default local
  * cluster's; else "". */
 struct path path_of_client_config(void);

@@ -1,8 +1,11 @@
 #include "client/lib/session.h"
 
+#include <string.h>
+
 #include "client/lib/paths.h"
 #include "common/os/clock.h"
 #include "common/os/connection.h"
+#include "common/os/file.h"
 #include "common/os/login.h"
 
 enum {
@@ -94,9 +97,32 @@ void session_close(struct session *s)
     free(s);
 }
 
+/* Where the file cannot be written, the next command asks again. */
+static void keep_renewed(struct session *s)
+{
+    json_auto_t *message = connection_take_trust(s->connection);
+    struct error ignored;
+    const char *pem = trust_text(message, "certificate");
+    SCOPED_CHAIN certificate_list *chain = s->tls && pem[0] ? certificates_from_pem(pem, &ignored) : NULL;
+    if (!chain || tls_check_renewal(s->tls, sk_X509_value(s->tls->chain, 0), chain, &ignored) < 0)
+        return;
+    tls_show(s->tls, chain);
+    file_write(s->config.tls.certificate, pem, strlen(pem), 0644, FILE_SYNCED, &ignored);
+}
+
+static void ask_for_renewal(const struct session *s, struct buf *frames)
+{
+    if (!s->tls || !certificate_is_due(s->tls->chain))
+        return;
+    SCOPED_FREE char *pem = certificates_to_pem(s->tls->chain);
+    json_auto_t *request = json_pack("{ss ss}", "op", "renew", "certificate", pem);
+    trust_message_encode(request, frames);
+}
+
 static struct packet *receive(struct session *s, int64_t deadline_ms, struct error *err)
 {
     struct packet *p = connection_receive(s->connection, deadline_ms, err);
+    keep_renewed(s);
     if (!p || !p->m.bye)
         return p;
     error_format(err, "it says: %s", p->m.bye->reason);
@@ -140,6 +166,7 @@ static int send_query(struct session *s, const struct identity *self, struct pen
     if (self) {
         struct hello hello = {.version = PROTOCOL_VERSION, .self = *self, .software = OGIVE_VERSION};
         wire_encode_frame(&(struct message){.hello = &hello}, &frames);
+        ask_for_renewal(s, &frames);
     }
     e->query.call = ++s->last_call;
     if (e->query.op)
@@ -250,6 +277,42 @@ int session_ask_whole(struct session *s, struct query q, struct reply *r, struct
     return 0;
 }
 
+static json_t *ask_trust(struct session *s, json_t *request, struct error *err)
+{
+    int64_t deadline_ms = clock_boot_ms() + LAST_GREETING_MS;
+    json_object_set_new(request, "dialled",
+                        json_string(address_format(&s->config.servers.items[s->server]).text));
+    if (!s->connection && start(s, &(struct pending_query){0}, deadline_ms, err) < 0)
+        return NULL;
+    json_t *answer = connection_ask_trust(s->connection, request, deadline_ms + USUAL_BUDGET_MS, err);
+    keep_renewed(s);
+    return answer;
+}
+
+int session_ask_issuer(struct session *s, json_t *request, json_t **answer, struct error *err)
+{
+    SCOPED(buf_free) struct buf failures = {0};
+    int status = STATUS_USAGE;
+    for (size_t turns = s->config.servers.n; s->tls && turns-- > 0;) {
+        json_auto_t *got = ask_trust(s, request, err);
+        int its_status = got ? trust_answer_status(got, err) : STATUS_FAILED;
+        if (got && !json_object_get(got, "elsewhere")) {
+            json_object_del(got, "op");
+            *answer = its_status == STATUS_DONE ? json_incref(got) : NULL;
+            return its_status;
+        }
+        status = LESSER(status, its_status);
+        session_hang_up(s);
+        buf_separate(&failures, "; ");
+        buf_printf(&failures, "%s: %s", address_format(&s->config.servers.items[s->server]).text, err->text);
+        s->server = (s->server + 1) % s->config.servers.n;
+    }
+    const char *site = trust_text(request, "site");
+    error_format(err, "no issuer%s%s answers (%.400s)", site[0] ? " of site " : "", site,
+                 s->tls ? buf_text(&failures) : "plain_tcp has no certificates");
+    return status;
+}
+
 size_t session_servers(const struct session *s)
 {
     return s->config.servers.n;
@@ -289,6 +352,7 @@ int session_take(struct session *s, struct packet **part, struct error *err)
     uint64_t heard_before = connection_bytes_heard(s->connection);
     while ((got = connection_take(s->connection, part, err)) > 0) {
         s->heard_ms = clock_boot_ms();
+        keep_renewed(s);
         if ((*part)->m.answer)
             return 1;
         packet_drop(*part);

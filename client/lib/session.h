@@ -1,6 +1,8 @@
 /* session.h: the client's config, and its talk with the first scheduler that answers. */
 #pragma once
 
+#include <jansson.h>
+
 #include "common/wire/reply.h"
 
 struct session;
@@ -25,6 +27,10 @@ typedef bool session_part_fn(void *context, struct packet *part);
 int session_ask(struct session *s, struct query q, session_part_fn *take, void *context, struct error *err);
 /* The same, with the parts joined. Free `r` even after a failure. */
 int session_ask_whole(struct session *s, struct query q, struct reply *r, struct error *err);
+
+/* Asks each scheduler in turn until one is the issuer that the request is for. Returns a status, and with
+ * STATUS_DONE an answer, which the caller releases. */
+int session_ask_issuer(struct session *s, json_t *request, json_t **answer, struct error *err);
 
 size_t session_servers(const struct session *s);
 /* From now on only this scheduler is asked. */

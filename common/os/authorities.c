@@ -2,6 +2,7 @@
 
 #include <openssl/err.h>
 #include <openssl/x509v3.h>
+#include <string.h>
 
 enum { INTERMEDIATES_MAX = 4, KEYS_OF_112_BITS = 2, STRANGER = X509_V_ERR_UNABLE_TO_GET_ISSUER_CERT };
 
@@ -46,40 +47,68 @@ static int add_revocations(X509_STORE *store, const char *path, const certificat
     return result;
 }
 
-int authorities_add(struct authorities *a, const char *ca_path, const char *crl_path,
-                    const struct name *sites, size_t n_sites, struct error *err)
+static X509_STORE *add_store(struct authorities *a, const certificate_list *cas, const struct name *sites,
+                             size_t n_sites, bool learned)
 {
-    certificate_list *cas = certificates_read(ca_path, err);
-    if (!cas)
-        return -1;
     X509_STORE *store = X509_STORE_new();
     if (!store)
         abort();
-    VEC_PUSH(&a->list, (struct authority){store, alloc_copy(sites, n_sites * sizeof *sites), n_sites});
-    int result = 0;
-    for (int i = 0; i < sk_X509_num(cas); i++) {
-        if (!X509_check_ca(sk_X509_value(cas, i)))
-            result = error_set(err, "%s: certificate %d is not that of a CA", ca_path, i + 1);
+    VEC_PUSH(&a->list,
+             (struct authority){store, alloc_copy(sites, n_sites * sizeof *sites), n_sites, learned});
+    for (int i = 0; i < sk_X509_num(cas); i++)
         X509_STORE_add_cert(store, sk_X509_value(cas, i));
-    }
     /* An organisation may want only one of its issuing CAs trusted, and not its root. */
     X509_STORE_set_flags(store, X509_V_FLAG_PARTIAL_CHAIN);
     X509_STORE_set_depth(store, INTERMEDIATES_MAX);
     X509_STORE_set_purpose(store, X509_PURPOSE_SSL_CLIENT);
     X509_VERIFY_PARAM_set_auth_level(X509_STORE_get0_param(store), KEYS_OF_112_BITS);
+    return store;
+}
+
+int authorities_add(struct authorities *a, const char *ca_path, const char *crl_path,
+                    const struct name *sites, size_t n_sites, struct error *err)
+{
+    SCOPED_CHAIN certificate_list *cas = certificates_read(ca_path, err);
+    if (!cas)
+        return -1;
+    X509_STORE *store = add_store(a, cas, sites, n_sites, false);
+    int result = 0;
+    for (int i = 0; i < sk_X509_num(cas); i++)
+        if (!X509_check_ca(sk_X509_value(cas, i)))
+            result = error_set(err, "%s: certificate %d is not that of a CA", ca_path, i + 1);
     if (result == 0 && crl_path)
         result = add_revocations(store, crl_path, cas, err);
-    certificates_free(cas);
     ERR_clear_error();
     return result;
 }
 
+void authorities_learn(struct authorities *a, const certificate_list *cas, const struct name *site)
+{
+    add_store(a, cas, site, 1, true);
+}
+
+static void drop_last(struct authorities *a)
+{
+    struct authority *last = &a->list.items[--a->list.n];
+    X509_STORE_free(last->store);
+    free(last->sites);
+}
+
+void authorities_unlearn(struct authorities *a)
+{
+    while (a->list.n && a->list.items[a->list.n - 1].learned)
+        drop_last(a);
+    VEC_EACH (name, &a->revoked)
+        free(name->spared_keys);
+    VEC_FREE(&a->revoked);
+    VEC_FREE(&a->revoked_certificates);
+}
+
 void authorities_free(struct authorities *a)
 {
-    VEC_EACH (each, &a->list) {
-        X509_STORE_free(each->store);
-        free(each->sites);
-    }
+    authorities_unlearn(a);
+    while (a->list.n)
+        drop_last(a);
     VEC_FREE(&a->list);
 }
 
@@ -103,6 +132,17 @@ static void explain(X509_STORE_CTX *check, struct error *err)
         error_prepend(err, "its CA");
 }
 
+/* Name constraints ignore case, which sites do not, and say nothing of a certificate without a URI. */
+static bool stays_within(const certificate_list *chain, const char *site)
+{
+    for (int i = 0; i < sk_X509_num(chain); i++) {
+        struct name limit = certificate_limit(sk_X509_value(chain, i));
+        if (limit.text[0] && !text_equal(limit.text, site))
+            return false;
+    }
+    return true;
+}
+
 /* Returns X509_V_OK, or STRANGER, or another fault, which it explains. */
 static int examine(const struct authority *a, X509 *leaf, certificate_list *others, struct credential *out,
                    struct error *err)
@@ -112,6 +152,10 @@ static int examine(const struct authority *a, X509 *leaf, certificate_list *othe
         abort();
     bool good = X509_verify_cert(check) == 1;
     const certificate_list *chain = X509_STORE_CTX_get0_chain(check);
+    if (good && !stays_within(chain, out->who.site)) {
+        X509_STORE_CTX_set_error(check, X509_V_ERR_PERMITTED_VIOLATION);
+        good = false;
+    }
     out->seconds_left = INT64_MAX;
     for (int i = 0; good && i < sk_X509_num(chain); i++) {
         int64_t left = certificate_seconds_to(X509_get0_notAfter(sk_X509_value(chain, i)));
@@ -126,12 +170,18 @@ static int examine(const struct authority *a, X509 *leaf, certificate_list *othe
     return fault;
 }
 
-int authorities_verify(const struct authorities *a, X509 *leaf, certificate_list *others,
+static bool is_listed_by_site(const struct authorities *a, const X509 *one, const char *site)
+{
+    uint64_t key = certificate_key(X509_get_issuer_name(one), X509_get0_serialNumber(one));
+    VEC_EACH (listed, &a->revoked_certificates)
+        if (listed->certificate == key && text_equal(listed->site.text, site))
+            return true;
+    return false;
+}
+
+static int examine_all(const struct authorities *a, X509 *leaf, certificate_list *others,
                        struct credential *out, struct error *err)
 {
-    out->fault = X509_V_ERR_CERT_REJECTED;
-    if (certificate_identity(leaf, &out->who, err) < 0)
-        return error_wrap(err, "the certificate");
     const struct identity *who = &out->who;
     /* The first CA that knows the certificate decides, so that another cannot undo its revocation. */
     int fault = STRANGER;
@@ -140,6 +190,54 @@ int authorities_verify(const struct authorities *a, X509 *leaf, certificate_list
             fault = examine(each, leaf, others, out, err);
     if (fault == STRANGER)
         error_format(err, "it is not from a CA that is trusted for site %s", who->site);
+    for (int i = -1; fault == X509_V_OK && i < sk_X509_num(others); i++) {
+        if (is_listed_by_site(a, i < 0 ? leaf : sk_X509_value(others, i), who->site)) {
+            fault = X509_V_ERR_CERT_REVOKED;
+            error_format(err, "%sit is revoked", i < 0 ? "" : "its CA: ");
+        }
+    }
+    return fault;
+}
+
+bool identity_same_holder(const struct identity *a, const struct identity *b)
+{
+    return (a->role == b->role || (role_is_person(a->role) && role_is_person(b->role))) &&
+           text_equal(a->name, b->name) && text_equal(a->site, b->site);
+}
+
+static bool is_revoked_by_name(const struct authorities *a, const struct identity *who, const X509 *leaf)
+{
+    VEC_EACH (name, &a->revoked)
+        if (identity_same_holder(&name->who, who) &&
+            !strstr(name->spared_keys, certificate_key_fingerprint(leaf).text))
+            return true;
+    return false;
+}
+
+int authorities_verify_issuer(const struct authorities *a, certificate_list *chain, const char *site,
+                              struct error *err)
+{
+    X509 *issuer = sk_X509_value(chain, 0);
+    struct credential proved = {.who = identity_of(ROLE_UNKNOWN, site, "")};
+    if (X509_check_ca(issuer) != 1 || !text_equal(certificate_limit(issuer).text, site))
+        return error_set(err, "it is not an issuer that is limited to site %s", site);
+    return examine_all(a, issuer, chain, &proved, err) == X509_V_OK
+               ? 0
+               : error_wrap(err, "the issuer of site %s", site);
+}
+
+int authorities_verify(const struct authorities *a, X509 *leaf, certificate_list *others,
+                       struct credential *out, struct error *err)
+{
+    out->fault = X509_V_ERR_CERT_REJECTED;
+    if (certificate_identity(leaf, &out->who, err) < 0)
+        return error_wrap(err, "the certificate");
+    const struct identity *who = &out->who;
+    int fault = examine_all(a, leaf, others, out, err);
+    if (fault == X509_V_OK && is_revoked_by_name(a, who, leaf)) {
+        fault = X509_V_ERR_CERT_REVOKED;
+        error_format(err, "it is revoked");
+    }
     bool listens = who->role == ROLE_GATEWAY || who->role == ROLE_SCHEDULER;
     if (fault != X509_V_OK)
         out->fault = fault;
@@ -183,6 +281,13 @@ static void list_revoked(const struct authority *a, X509_CRL *crl, revocations *
 
 void authorities_list_revoked(const struct authorities *a, revocations *out)
 {
+    VEC_EACH (name, &a->revoked) {
+        /* It stands for all of their certificates, so any digest but 0 will do. */
+        struct revocation r = {.certificate = 1, .at_s = name->at_s};
+        TEXT_COPY(r.owner, identity_owner(&name->who).text);
+        if (role_is_person(name->who.role))
+            VEC_PUSH(out, r);
+    }
     VEC_EACH (each, &a->list) {
         const STACK_OF(X509_OBJECT) *objects = X509_STORE_get0_objects(each->store);
         for (int i = 0; i < sk_X509_OBJECT_num(objects); i++) {

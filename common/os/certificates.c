@@ -9,7 +9,9 @@
 
 #include "common/os/text_file.h"
 
+#include "common/base/alloc.h"
 #include "common/base/rng.h"
+#include "common/model/alert.h"
 
 #define PEM_BYTES_MAX (16 * MIB)
 
@@ -53,8 +55,7 @@ static int close_pem(BIO *bio, int count, const char *path, const char *what, st
     return count > 0 ? 0 : error_set(err, "%s holds no %s in PEM form", path, what);
 }
 
-/* Without this, OpenSSL would ask on the terminal. */
-static int no_passphrase(char *to, int size, int writing, void *asked) // NOLINT(readability-non-const-*)
+int pem_no_passphrase(char *to, int size, int writing, void *asked) // NOLINT(readability-non-const-*)
 {
     (void)to, (void)size, (void)writing;
     if (asked)
@@ -62,18 +63,50 @@ static int no_passphrase(char *to, int size, int writing, void *asked) // NOLINT
     return -1;
 }
 
-certificate_list *certificates_read(const char *path, struct error *err)
+/* It frees `bio`. */
+static certificate_list *read_certificates(BIO *bio, const char *path, struct error *err)
 {
-    BIO *bio = pem_open(path, err);
-    if (!bio)
-        return NULL;
     certificate_list *list = sk_X509_new_null();
-    for (X509 *one; (one = PEM_read_bio_X509(bio, NULL, no_passphrase, NULL));)
+    for (X509 *one; (one = PEM_read_bio_X509(bio, NULL, pem_no_passphrase, NULL));)
         sk_X509_push(list, one);
     if (close_pem(bio, sk_X509_num(list), path, "certificate", err) == 0)
         return list;
     certificates_free(list);
     return NULL;
+}
+
+certificate_list *certificates_read(const char *path, struct error *err)
+{
+    BIO *bio = pem_open(path, err);
+    return bio ? read_certificates(bio, path, err) : NULL;
+}
+
+certificate_list *certificates_from_pem(const char *text, struct error *err)
+{
+    BIO *bio = BIO_new_mem_buf(text, -1);
+    if (!bio)
+        abort();
+    ERR_clear_error();
+    return read_certificates(bio, "the message", err);
+}
+
+char *pem_text(BIO *memory)
+{
+    const char *data = NULL;
+    long size = BIO_get_mem_data(memory, &data);
+    return alloc_printf("%.*s", (int)size, size ? data : "");
+}
+
+char *certificates_to_pem(const certificate_list *list)
+{
+    BIO *bio = BIO_new(BIO_s_mem());
+    if (!bio)
+        abort();
+    for (int i = 0; i < sk_X509_num(list); i++)
+        PEM_write_bio_X509(bio, sk_X509_value(list, i));
+    char *text = pem_text(bio);
+    BIO_free(bio);
+    return text;
 }
 
 revocation_list *revocations_read(const char *path, struct error *err)
@@ -82,7 +115,7 @@ revocation_list *revocations_read(const char *path, struct error *err)
     if (!bio)
         return NULL;
     revocation_list *list = sk_X509_CRL_new_null();
-    for (X509_CRL *one; (one = PEM_read_bio_X509_CRL(bio, NULL, no_passphrase, NULL));)
+    for (X509_CRL *one; (one = PEM_read_bio_X509_CRL(bio, NULL, pem_no_passphrase, NULL));)
         sk_X509_CRL_push(list, one);
     if (close_pem(bio, sk_X509_CRL_num(list), path, "revocation list", err) == 0)
         return list;
@@ -129,7 +162,7 @@ EVP_PKEY *private_key_read(const char *path, const EVP_PKEY *like, struct error 
     bool locked = false;
     EVP_PKEY *key = like ? decode_expected(bio, like) : NULL;
     if (!key)
-        key = PEM_read_bio_PrivateKey(bio, NULL, no_passphrase, &locked);
+        key = PEM_read_bio_PrivateKey(bio, NULL, pem_no_passphrase, &locked);
     BIO_free(bio);
     ERR_clear_error();
     if (!key)
@@ -216,4 +249,88 @@ int certificate_check_dates(const X509 *certificate, struct error *err)
 const EVP_MD *key_digest(const EVP_PKEY *key)
 {
     return EVP_PKEY_is_a(key, "ED25519") || EVP_PKEY_is_a(key, "ED448") ? NULL : EVP_sha256();
+}
+
+void certificates_free_at(certificate_list **list)
+{
+    certificates_free(*list);
+}
+
+struct fingerprint fingerprint_of(const void *data, size_t size)
+{
+    struct fingerprint f;
+    SHA256(data, size, f.sha256);
+    return f;
+}
+
+struct fingerprint certificates_fingerprint(const certificate_list *list)
+{
+    SCOPED_FREE char *text = certificates_to_pem(list);
+    return fingerprint_of(text, strlen(text));
+}
+
+struct phrase hexadecimal(const void *data, size_t size)
+{
+    struct phrase hex = {""};
+    OPENSSL_buf2hexstr_ex(hex.text, sizeof hex.text, NULL, data, size, '\0');
+    return hex;
+}
+
+struct phrase certificate_key_fingerprint(const X509 *certificate)
+{
+    struct fingerprint f;
+    if (!X509_pubkey_digest(certificate, EVP_sha256(), f.sha256, NULL))
+        abort();
+    return hexadecimal(&f, sizeof f);
+}
+
+struct name certificate_limit(const X509 *ca)
+{
+    struct name site = {""};
+    size_t found = 0;
+    NAME_CONSTRAINTS *limits = X509_get_ext_d2i(ca, NID_name_constraints, NULL, NULL);
+    for (int i = 0; limits && i < sk_GENERAL_SUBTREE_num(limits->permittedSubtrees); i++) {
+        const GENERAL_NAME *name = sk_GENERAL_SUBTREE_value(limits->permittedSubtrees, i)->base;
+        if (name->type != GEN_URI)
+            continue;
+        const ASN1_STRING *text = name->d.uniformResourceIdentifier;
+        found++;
+        parse_name(phrase_of("%.*s", ASN1_STRING_length(text), ASN1_STRING_get0_data(text)).text, site.text,
+                   &(struct error){0});
+    }
+    NAME_CONSTRAINTS_free(limits);
+    return found == 1 ? site : (struct name){""};
+}
+
+bool certificate_same_holder(const X509 *a, const X509 *b)
+{
+    struct identity of_a, of_b;
+    struct error ignored;
+    return certificate_identity(a, &of_a, &ignored) == 0 && certificate_identity(b, &of_b, &ignored) == 0 &&
+           identity_equal(&of_a, &of_b) &&
+           X509_PUBKEY_eq(X509_get_X509_PUBKEY(a), X509_get_X509_PUBKEY(b)) == 1;
+}
+
+int64_t certificate_renewable_life_s(const certificate_list *chain)
+{
+    if (sk_X509_num(chain) < 2 || !certificate_limit(sk_X509_value(chain, 1)).text[0])
+        return 0;
+    const X509 *own = sk_X509_value(chain, 0);
+    int64_t life_s = certificate_seconds_to(X509_get0_notAfter(own)) -
+                     certificate_seconds_to(X509_get0_notBefore(own)) - BACKDATE_S;
+    return GREATER(life_s, 1);
+}
+
+bool certificate_is_due(const certificate_list *chain)
+{
+    int64_t life_s = certificate_renewable_life_s(chain);
+    return life_s && 3 * certificate_seconds_to(X509_get0_notAfter(sk_X509_value(chain, 0))) <= 2 * life_s;
+}
+
+bool certificate_is_late(const certificate_list *chain)
+{
+    int64_t life_s = certificate_renewable_life_s(chain);
+    return !life_s || 2 * certificate_seconds_to(X509_get0_notAfter(sk_X509_value(chain, 0))) < life_s ||
+           certificate_seconds_to(X509_get0_notAfter(sk_X509_value(chain, 1))) * SECOND_MS <=
+               CERTIFICATE_NOTICE_MS;
 }

@@ -1,9 +1,14 @@
 /* certificates.h: X.509 as Ogive reads it: PEM files, identities and dates. */
 #pragma once
 
+#include <openssl/pem.h>
+#include <openssl/sha.h>
 #include <openssl/x509.h>
 
 #include "common/model/identity.h"
+
+/* So that a clock which is a day behind, or was a day ahead at the signing, still accepts what is signed. */
+#define BACKDATE_S (2 * DAY_MS / SECOND_MS)
 
 typedef STACK_OF(X509) certificate_list;
 typedef STACK_OF(X509_CRL) revocation_list;
@@ -18,6 +23,37 @@ revocation_list *revocations_read(const char *path, struct error *err);
 EVP_PKEY *private_key_read(const char *path, const EVP_PKEY *like, struct error *err);
 /* Takes NULL. */
 void certificates_free(certificate_list *list);
+void certificates_free_at(certificate_list **list);
+#define SCOPED_CHAIN SCOPED(certificates_free_at)
+
+/* The same as text. The caller frees what these give. */
+certificate_list *certificates_from_pem(const char *text, struct error *err);
+char *certificates_to_pem(const certificate_list *list);
+char *pem_text(BIO *memory);
+/* Without this, OpenSSL would ask on the terminal. It sets the bool that it is given, if any. */
+pem_password_cb pem_no_passphrase;
+
+struct fingerprint {
+    unsigned char sha256[SHA256_DIGEST_LENGTH];
+};
+
+struct fingerprint fingerprint_of(const void *data, size_t size);
+struct fingerprint certificates_fingerprint(const certificate_list *list);
+/* Of at most 64 bytes. */
+struct phrase hexadecimal(const void *data, size_t size);
+/* In hexadecimal. */
+struct phrase certificate_key_fingerprint(const X509 *certificate);
+
+/* The one site that a CA's name constraints leave it, as they do a site's issuer; or "". */
+struct name certificate_limit(const X509 *ca);
+/* Whether both are for one identity and one key. */
+bool certificate_same_holder(const X509 *a, const X509 *b);
+/* From when it was signed. It is 0 unless a site's issuer signed it, since no other renews itself. */
+int64_t certificate_renewable_life_s(const certificate_list *chain);
+/* Whether a third of that life has passed. */
+bool certificate_is_due(const certificate_list *chain);
+/* Whether its end is a worry: it does not renew itself, half of its life is gone, or its issuer ends soon. */
+bool certificate_is_late(const certificate_list *chain);
 
 /* From its one ogive:// URI. It says nothing of whether the certificate can be trusted. */
 int certificate_identity(const X509 *certificate, struct identity *who, struct error *err);

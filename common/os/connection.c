@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "common/os/clock.h"
+#include "common/wire/trust_frame.h"
 
 enum { READ_BYTES = 16 << 10, WRITE_BYTES = 64 << 10, STALL_MS = 30000 };
 
@@ -17,6 +18,7 @@ struct connection {
     int fd;
     struct tls_session *tls;
     struct buf received;
+    json_t *trust;
     uint64_t bytes_heard;
     bool late; /* The last failure was only that of the deadline. */
 };
@@ -126,6 +128,7 @@ void connection_close(struct connection *c)
     if (c->fd >= 0)
         close(c->fd);
     buf_free(&c->received);
+    json_decref(c->trust);
     free(c);
 }
 
@@ -171,6 +174,11 @@ struct packet *connection_receive(struct connection *c, int64_t deadline_ms, str
         struct bytes stream = bytes_of(&c->received), body;
         int found = wire_next_frame(&stream, &body, err);
         if (found > 0) {
+            if (trust_frame_is(body)) {
+                json_decref(c->trust);
+                c->trust = trust_message_decode(body);
+                body.size = 0; /* To the caller it is a heartbeat. */
+            }
             struct packet *packet = wire_decode(body, err);
             buf_drop_front(&c->received, c->received.size - stream.size);
             return packet;
@@ -195,4 +203,40 @@ int connection_descriptor(const struct connection *c)
 uint64_t connection_bytes_heard(const struct connection *c)
 {
     return c->bytes_heard;
+}
+
+const SSL *connection_ssl(const struct connection *c)
+{
+    return c->tls ? c->tls->ssl : NULL;
+}
+
+json_t *connection_take_trust(struct connection *c)
+{
+    json_t *message = c->trust;
+    c->trust = NULL;
+    return message;
+}
+
+json_t *connection_ask_trust(struct connection *c, const json_t *message, int64_t deadline_ms,
+                             struct error *err)
+{
+    SCOPED(buf_free) struct buf frame = {0};
+    trust_message_encode(message, &frame);
+    if (connection_send(c, bytes_of(&frame), deadline_ms, err) < 0)
+        return NULL;
+    json_auto_t *other = NULL;
+    while (!trust_message_is(c->trust, "answer")) {
+        if (c->trust) {
+            json_decref(other);
+            other = connection_take_trust(c);
+        }
+        SCOPED_PACKET struct packet *p = connection_receive(c, deadline_ms, err);
+        if (p && p->m.bye)
+            error_format(err, "it says: %s", p->m.bye->reason);
+        if (!p || p->m.bye)
+            return NULL;
+    }
+    json_t *answer = connection_take_trust(c);
+    c->trust = json_incref(other);
+    return answer;
 }

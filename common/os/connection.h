@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/os/config/address.h"
+#include "common/os/join/message.h"
 #include "common/os/tls.h"
 #include "common/wire/wire.h"
 
@@ -23,3 +24,11 @@ struct packet *connection_receive(struct connection *c, int64_t deadline_ms, str
 int connection_take(struct connection *c, struct packet **frame, struct error *err);
 int connection_descriptor(const struct connection *c);
 uint64_t connection_bytes_heard(const struct connection *c);
+
+/* NULL over plain TCP. */
+const SSL *connection_ssl(const struct connection *c);
+/* The last trust message that came among the frames, if it has not been taken yet. The caller releases it. */
+json_t *connection_take_trust(struct connection *c);
+/* Sends a trust message, and gives the answer or NULL. Other frames are passed over. */
+json_t *connection_ask_trust(struct connection *c, const json_t *message, int64_t deadline_ms,
+                             struct error *err);

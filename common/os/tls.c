@@ -4,6 +4,10 @@
 #include <openssl/err.h>
 #include <string.h>
 
+/* For ALPN, with its length in front. */
+static const unsigned char join_protocol[] = "\x0c"
+                                             "ogive-join/1";
+
 static const struct config_key peer_keys[] = {
     {"ca", CONFIG_FIELD(struct tls_peer, ca), parse_path, .required = true, .help = "PEM file of the CA"},
     {"sites", CONFIG_ITEMS(CONFIG_LIST, struct tls_peer, sites), parse_name, .required = true,
@@ -22,6 +26,8 @@ const struct config_key tls_keys[] = {
      .help = "PEM file of their revocation lists"},
     {"tls.peers", CONFIG_ITEMS(CONFIG_ROWS, struct tls_settings, peers), .more = peer_keys,
      .help = "List of {ca, sites, crl}: other CAs, each trusted only for its sites"},
+    {"trust_dir", CONFIG_FIELD(struct tls_settings, trust_dir), parse_path,
+     .help = "For renewed certificates, revocations and invitations; by default in its state folder"},
     {"plain_tcp", CONFIG_FIELD(struct tls_settings, plain_tcp), parse_bool, "false",
      "Use no TLS, and take every peer at its word", .fixed = true},
     {0},
@@ -44,17 +50,39 @@ static int on_certificate(X509_STORE_CTX *check, void *unused)
     return 1;
 }
 
+static int on_protocols(SSL *ssl, const unsigned char **chosen, unsigned char *chosen_size,
+                        const unsigned char *offered, unsigned size, void *unused)
+{
+    (void)unused;
+    struct tls_session *s = SSL_get_app_data(ssl);
+    if (!s->tls->admits_newcomers || size != sizeof join_protocol - 1 ||
+        memcmp(offered, join_protocol, size) != 0)
+        return SSL_TLSEXT_ERR_NOACK;
+    *chosen = join_protocol + 1;
+    *chosen_size = join_protocol[0];
+    s->newcomer = true;
+    SSL_set_verify(ssl, SSL_VERIFY_NONE, NULL);
+    return SSL_TLSEXT_ERR_OK;
+}
+
+static bool use_chain(const struct tls *t)
+{
+    SSL_CTX *c = t->context;
+    bool good = SSL_CTX_use_certificate(c, sk_X509_value(t->chain, 0)) && SSL_CTX_use_PrivateKey(c, t->key) &&
+                SSL_CTX_clear_chain_certs(c);
+    for (int i = 1; good && i < sk_X509_num(t->chain); i++)
+        good = SSL_CTX_add1_chain_cert(c, sk_X509_value(t->chain, i));
+    return good;
+}
+
 static int make_context(struct tls *t, struct error *err)
 {
     SSL_CTX *c = t->context = SSL_CTX_new(TLS_method());
-    bool good = c && SSL_CTX_set_min_proto_version(c, TLS1_3_VERSION) &&
-                SSL_CTX_use_certificate(c, sk_X509_value(t->chain, 0)) && SSL_CTX_use_PrivateKey(c, t->key);
-    for (int i = 1; good && i < sk_X509_num(t->chain); i++)
-        good = SSL_CTX_add1_chain_cert(c, sk_X509_value(t->chain, i));
-    if (!good)
+    if (!c || !SSL_CTX_set_min_proto_version(c, TLS1_3_VERSION) || !use_chain(t))
         return error_set(err, "it cannot be used: %s", openssl_cause());
     SSL_CTX_set_verify(c, SSL_VERIFY_PEER | SSL_VERIFY_FAIL_IF_NO_PEER_CERT, NULL);
     SSL_CTX_set_cert_verify_callback(c, on_certificate, NULL);
+    SSL_CTX_set_alpn_select_cb(c, on_protocols, NULL);
     SSL_CTX_set_max_cert_list(c, CHAIN_BYTES_MAX + 1024);
     SSL_CTX_set_mode(c, SSL_MODE_RELEASE_BUFFERS | SSL_MODE_NO_AUTO_CHAIN);
     /* A resumed session would skip the check for revocation. */
@@ -65,10 +93,29 @@ static int make_context(struct tls *t, struct error *err)
     return 0;
 }
 
-static int load_certificate(struct tls *t, const char *path, struct error *err)
+static bool follows(const X509 *next, const X509 *old)
 {
+    return certificate_same_holder(next, old) &&
+           ASN1_TIME_compare(X509_get0_notBefore(next), X509_get0_notBefore(old)) > 0;
+}
+
+static void prefer_renewed(struct tls *t, const char *folder)
+{
+    SCOPED_FREE char *path = alloc_printf("%s/" RENEWED_FILE, folder);
+    SCOPED_CHAIN certificate_list *renewed = certificates_read(path, &(struct error){0});
+    if (renewed && follows(sk_X509_value(renewed, 0), sk_X509_value(t->chain, 0))) {
+        certificates_free(t->chain);
+        t->chain = X509_chain_up_ref(renewed);
+    }
+}
+
+static int load_certificate(struct tls *t, const struct tls_settings *s, struct error *err)
+{
+    const char *path = s->certificate;
     if (!(t->chain = certificates_read(path, err)))
         return -1;
+    if (s->trust_dir)
+        prefer_renewed(t, s->trust_dir);
     int bytes = 0;
     for (int i = 0; i < sk_X509_num(t->chain); i++)
         bytes += i2d_X509(sk_X509_value(t->chain, i), NULL);
@@ -92,7 +139,7 @@ static int load_key(struct tls *t, const struct tls_settings *s, struct error *e
 
 static int load(struct tls *t, const struct tls_settings *s, const struct config *config, struct error *err)
 {
-    if (load_certificate(t, s->certificate, err) < 0)
+    if (load_certificate(t, s, err) < 0)
         return config_blame(config, "tls.certificate", err);
     if (load_key(t, s, err) < 0)
         return config_blame(config, "tls.key", err);
@@ -133,6 +180,17 @@ int tls_load(const struct tls_settings *settings, const struct config *config, s
     return 0;
 }
 
+struct tls *tls_create_newcomer(void)
+{
+    struct tls *t = alloc_array(1, sizeof *t);
+    t->context = SSL_CTX_new(TLS_client_method());
+    if (!t->context || !SSL_CTX_set_min_proto_version(t->context, TLS1_3_VERSION) ||
+        SSL_CTX_set_alpn_protos(t->context, join_protocol, sizeof join_protocol - 1) != 0)
+        abort();
+    SSL_CTX_set_options(t->context, SSL_OP_IGNORE_UNEXPECTED_EOF);
+    return t;
+}
+
 void tls_destroy(struct tls *t)
 {
     if (!t)
@@ -149,6 +207,21 @@ int tls_check_self(const struct tls *t, struct credential *out, struct error *er
     return authorities_verify(&t->authorities, sk_X509_value(t->chain, 0), t->chain, out, err);
 }
 
+int tls_check_renewal(const struct tls *t, const X509 *old, certificate_list *chain, struct error *err)
+{
+    if (sk_X509_num(chain) > CHAIN_MAX || !follows(sk_X509_value(chain, 0), old))
+        return error_set(err, "it is not a later certificate for the same name and key");
+    return authorities_verify(&t->authorities, sk_X509_value(chain, 0), chain, &(struct credential){0}, err);
+}
+
+void tls_show(struct tls *t, certificate_list *chain)
+{
+    certificates_free(t->chain);
+    t->chain = X509_chain_up_ref(chain);
+    if (!t->chain || !use_chain(t))
+        abort();
+}
+
 struct tls_session *tls_session_create(const struct tls *t, bool dialling)
 {
     struct tls_session *s = alloc_array(1, sizeof *s);
@@ -162,8 +235,10 @@ struct tls_session *tls_session_create(const struct tls *t, bool dialling)
 
 void tls_session_destroy(struct tls_session *s)
 {
-    if (s)
-        SSL_free(s->ssl);
+    if (!s)
+        return;
+    SSL_free(s->ssl);
+    certificates_free(s->renewed);
     free(s);
 }
 
@@ -173,7 +248,7 @@ static const char *plain_cause(int reason)
     case SSL_R_TLSV1_ALERT_UNKNOWN_CA:
         return "it does not trust the CA of our certificate for our site";
     case SSL_R_SSLV3_ALERT_CERTIFICATE_REVOKED:
-        return "it says that our certificate is revoked";
+        return TLS_SAYS_REVOKED;
     case SSL_R_SSLV3_ALERT_CERTIFICATE_EXPIRED:
         return "it says that our certificate has expired";
     case SSL_R_SSLV3_ALERT_BAD_CERTIFICATE:
@@ -209,8 +284,7 @@ int tls_session_explain(const struct tls_session *s, int result, struct error *e
 int tls_session_recheck(struct tls_session *s, const struct tls *t, struct error *err)
 {
     s->tls = t;
-    X509 *leaf = SSL_get0_peer_certificate(s->ssl);
-    struct credential proved;
-    return leaf ? authorities_verify(&t->authorities, leaf, SSL_get_peer_cert_chain(s->ssl), &proved, err)
-                : 0;
+    X509 *leaf = s->renewed ? sk_X509_value(s->renewed, 0) : SSL_get0_peer_certificate(s->ssl);
+    certificate_list *others = s->renewed ? s->renewed : SSL_get_peer_cert_chain(s->ssl);
+    return leaf ? authorities_verify(&t->authorities, leaf, others, &(struct credential){0}, err) : 0;
 }

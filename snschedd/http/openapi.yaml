@@ -490,6 +490,76 @@ paths:
         "200": {$ref: "#/components/responses/HostChanged"}
         "409": {$ref: "#/components/responses/Failure"}
         default: {$ref: "#/components/responses/Failure"}
+  /v1/invite:
+    post:
+      operationId: invite
+      summary: Makes the token with which a machine, a person or another organisation joins this scheduler's site
+      security: [{token: [admin]}]
+      requestBody:
+        content:
+          application/json:
+            example: {kind: host, uses: 20}
+            schema:
+              required: [kind]
+              properties:
+                kind: {enum: [host, user, gateway, scheduler, peer]}
+                name: {type: string, description: "The person, or the peer's site. A machine may choose its own."}
+                role: {enum: [viewer, user, admin]}
+                uses: {type: integer, default: 1}
+                for: {type: [string, number], default: 1h}
+                again: {type: boolean, description: Adds a key to a name that is in use.}
+                timeout: {type: [string, number]}
+      responses:
+        "200":
+          description: The token is shown only this once.
+          content:
+            application/json:
+              schema:
+                required: [id, token, command]
+                properties: {id: {type: string}, token: {type: string}, command: {type: string}}
+        "409": {$ref: "#/components/responses/Failure"}
+        default: {$ref: "#/components/responses/Failure"}
+  /v1/invitations:
+    get:
+      operationId: invitations
+      summary: Lists the invitations that are open
+      security: [{token: [admin]}]
+      parameters:
+        - {name: timeout, in: query, schema: {type: string}}
+      responses:
+        "200":
+          description: Done
+          content:
+            application/json:
+              schema:
+                required: [invitations]
+                properties:
+                  invitations: {type: array, items: {required: [id, site, role, name, by, uses, seconds_left]}}
+        default: {$ref: "#/components/responses/Failure"}
+  /v1/revoke:
+    post:
+      operationId: revoke
+      summary: Shuts a machine, a person or a peer out of this scheduler's site, or withdraws an invitation
+      security: [{token: [admin]}]
+      requestBody:
+        content:
+          application/json:
+            example: {kind: host, name: n7}
+            schema:
+              required: [kind, name]
+              properties:
+                kind: {enum: [host, user, gateway, scheduler, peer, invitation]}
+                name: {type: string, description: "For an invitation, its id."}
+                force: {type: boolean, description: Revokes a name that the site has never seen.}
+                timeout: {type: [string, number]}
+      responses:
+        "200":
+          description: Done
+          content:
+            application/json:
+              schema: {required: [site, revoked, name]}
+        "409": {$ref: "#/components/responses/Failure"}
+        default: {$ref: "#/components/responses/Failure"}
   /v1/batch:
     post:
       operationId: batch

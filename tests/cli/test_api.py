@@ -7,7 +7,7 @@ import pytest
 
 from api import DESCRIPTION, ROUTES, Api, check, events
 from cluster import Cluster, Host
-from programs import until
+from programs import run, until
 
 HOSTS = [Host("n1", "a", cores=32, cpu_used=lambda t: None if t == 6 * 86400 else 25 * (t // 900 % 2)),
          Host("n2", "a", cores=8, labels="zone=east"), Host("n10", "a", cores=8, gpus=1, gpu_type="t4"),
@@ -65,6 +65,20 @@ def test_the_description_is_served_and_names_the_keys_of_each_route(api):
         assert set(re.findall(r"\w+", error.partition("it takes")[2])) == route.keys, route.name
         if route.method == "POST":
             check(route.example, route.body["schema"])
+
+
+def test_an_admin_invites_and_revokes(api, ann, tmp_path):
+    ann.post("invite", {"kind": "host"}, 403)
+    api.post("invite", {"kind": "host", "role": "admin"}, 400)
+    spare, made = api.post("invite", {"kind": "host", "for": 60}), api.post("invite", {"kind": "user", "name": "joan"})
+    assert made["command"] == f"ogive login {made['token']}"
+    run("ogive", "login", made["token"], "--dir", tmp_path)
+    api.post("invite", {"kind": "user", "name": "joan"}, 409)
+    assert [each["id"] for each in api.get("invitations")["invitations"]] == [spare["id"]]
+    api.post("revoke", {"kind": "invitation", "name": spare["id"]})
+    api.post("revoke", {"kind": "user", "name": "joan"})
+    assert "revoked" in run("ogive", "hosts", "--config", tmp_path / "client.yaml", status=1).stderr
+    assert api.get("invitations")["invitations"] == []
 
 
 def test_without_a_good_token_every_route_is_401(api):

@@ -86,6 +86,8 @@ def examples(bench, stem, who):
         shutil.copy(path, bench.dir)
     shutil.copy(bench.ca.trust["ca"], bench.dir / "partner-ca.crt")
     run("ogive", "pki", "issue", who, "--dir", bench.ca.dir, "--out", bench.dir / stem)
+    if stem == "snschedd":
+        run("ogive", "pki", "issuer", "a", "--dir", bench.ca.dir, "--out", bench.dir / "snschedd.issuer")
     text = (ROOT / f"deploy/{stem}.yaml").read_text().replace("#name:", "name:")
     return text, re.sub(r"^#(?! \S)", "", text, flags=re.M)
 

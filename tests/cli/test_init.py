@@ -131,6 +131,29 @@ cnagent: {{reserve: {{cpu: 1, memory: 1Gi}}}}
     assert "peers" not in (files / "machines/head.b.example/snschedd.yaml").read_text()
 
 
+def test_the_sites_of_one_inventory_run_each_others_jobs_unless_one_declines(files):
+    init(f"""jobs: true
+{SITE}  hosts: n1
+- {{name: b, schedulers: hb, gateways: hb, hosts: n2}}
+- {{name: c, schedulers: hc, gateways: hc, hosts: n3, jobs_from: []}}
+""")
+    first, second, third = ((files / f"machines/n{i}/cnagent.yaml").read_text() for i in (1, 2, 3))
+    assert "allow_sites:\n  - b\n  - c\n" in first and "allow_sites:\n  - a\n  - c\n" in second
+    assert "allow_sites" not in third
+
+
+def test_the_first_scheduler_gets_the_sites_issuer_which_outlasts_it(files):
+    inventory = "invitations: true\nsites:\n- {{name: a, schedulers: [{}], gateways: h1, admins: ada}}\n"
+    init(inventory.format("h1, h2"))
+    run("snschedd", "--check-config", "--config", files / "machines/h1/snschedd.yaml")
+    key = (files / "machines/h1/snschedd.issuer.key").read_text()
+    assert "issuer" in (files / "machines/h1/snschedd.yaml").read_text()
+    assert "issuer" not in (files / "machines/h2/snschedd.yaml").read_text()
+    init(inventory.format("h2, h1"))
+    assert (files / "machines/h2/snschedd.issuer.key").read_text() == key
+    assert not list(files.glob("machines/h1/*issuer*"))
+
+
 def test_a_second_run_adds_renews_and_keeps_every_key(files):
     init(SITE + "  hosts: n1\n  users: ada\n")
     before = contents(files)

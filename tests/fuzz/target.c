@@ -3,25 +3,10 @@
 #include <string.h>
 
 const struct target *const targets[] = {
-    &target_frames,
-    &target_records,
-    &target_config,
-    &target_quantities,
-    &target_procfs,
-    &target_cgroups,
-    &target_traces,
-    &target_prometheus,
-    &target_api,
-    &target_cores,
-    &target_pods,
-    &target_series,
-    &target_services,
-    &target_exposition,
-    &target_scalers,
-    &target_manifest,
-    &target_unpacker,
-    &target_archives,
-    NULL,
+    &target_frames,   &target_records,  &target_config,     &target_quantities, &target_procfs,
+    &target_cgroups,  &target_traces,   &target_prometheus, &target_api,        &target_cores,
+    &target_pods,     &target_series,   &target_services,   &target_exposition, &target_scalers,
+    &target_manifest, &target_unpacker, &target_archives,   &target_joining,    NULL,
 };
 
 struct buf *seeds_add(seed_list *seeds)

@@ -20,7 +20,8 @@ struct target {
 
 extern const struct target target_frames, target_records, target_config, target_quantities, target_procfs,
     target_cgroups, target_traces, target_prometheus, target_api, target_cores, target_pods, target_series,
-    target_services, target_exposition, target_scalers, target_manifest, target_unpacker, target_archives;
+    target_services, target_exposition, target_scalers, target_manifest, target_unpacker, target_archives,
+    target_joining;
 /* It ends with NULL. */
 extern const struct target *const targets[];
 

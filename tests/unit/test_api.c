@@ -21,6 +21,9 @@ static bool is_open_to_viewers(const struct api_route *route)
     struct identity viewer = identity_of(ROLE_VIEWER, "a", "ann");
     struct query q = {.op = route->op, .ticket = &(struct ticket){.id = "x"}};
     struct error ignored;
+    for (const struct api_route *each = joining_routes; each->path; each++)
+        if (each == route)
+            return false;
     return !route->op || access_check(&(struct access){0}, &viewer, "a", &q, &ignored) == 0;
 }
 

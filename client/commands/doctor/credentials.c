@@ -40,7 +40,14 @@ static const char *advice_on_fault(int fault)
 static void check_standing(struct findings *f, const struct checked_config *p, const struct credential *own)
 {
     struct phrase who = identity_describe(&own->who), left = format_duration(own->seconds_left * SECOND_MS);
-    if (own->seconds_left <= NOTICE_S)
+    bool renews = certificate_renewable_life_s(p->tls->chain);
+    if (renews && !certificate_is_late(p->tls->chain))
+        found_well(f, CHECK, "%s, valid for %s, and renews itself", who.text, left.text);
+    else if (renews)
+        found_trouble(f, CHECK, GRADE_WARNING,
+                      "check that the site's issuer can be reached, and is not about to expire itself",
+                      "that of %s expires in %s, and has not been renewed", who.text, left.text);
+    else if (own->seconds_left <= NOTICE_S)
         found_trouble(f, CHECK, GRADE_WARNING, RENEW, "that of %s, or its CA, expires in %s", who.text,
                       left.text);
     else

@@ -15,7 +15,7 @@ struct peer_probe {
     struct phrase address;
     struct identity peer;
     struct phrase software;
-    bool has_clock;
+    bool has_clock, revoked;
     int64_t ahead_ms;   /* A lower bound, which is 0 if the clocks may agree. */
     const char *advice; /* NULL if it went well. */
     struct error why;
@@ -62,10 +62,15 @@ static struct peer_probe peer_probe(const struct checked_config *p, const struct
     SCOPED_PACKET struct packet *packet = c ? connection_receive(c, deadline_ms, &v.why) : NULL;
     if (!c && !takes_connections(to, deadline_ms))
         v.advice = "check the address, that the daemon runs there, and that no firewall blocks its port";
+    else if (!packet && text_equal(v.why.text, TLS_SAYS_REVOKED))
+        v.revoked = true;
     else if (!packet)
         v.advice = "run 'ogive doctor' there too: both ends must trust each other's CA, with the same ca.crl";
     else if (take_hello(&v, packet, from_ms) < 0 || check_peer(&v, p) < 0)
         v.advice = "correct the address, the port or the site in the config";
+    if (v.revoked)
+        v.advice =
+            "ask an admin of the site for a new invitation, or for a new key from 'ogive init --rekey'";
     connection_close(c);
     return v;
 }
@@ -102,7 +107,10 @@ bool check_reach(struct findings *f, const struct checked_config *p)
     /* One address is enough to work, and a scheduler serves its own site with none. */
     enum grade grade = any || p->role == ROLE_SCHEDULER ? GRADE_WARNING : GRADE_FAILED;
     for (const struct peer_probe *v = peer_probes; v < peer_probes + n; v++) {
-        if (v->advice)
+        if (v->revoked)
+            found_trouble(f, CHECK, GRADE_FAILED, v->advice, "%s has been revoked, says %s",
+                          identity_describe(&p->tls->self).text, v->address.text);
+        else if (v->advice)
             found_trouble(f, CHECK, grade, v->advice, "%s: %s", v->address.text, v->why.text);
         else
             found_well(f, CHECK, "%s is the %s, version %s", v->address.text,

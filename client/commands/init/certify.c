@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "client/commands/init/output.h"
-#include "common/os/certificates.h"
+#include "common/os/pki/site_issuer.h"
 
 struct certifier {
     struct output *out;
@@ -46,7 +46,7 @@ static int revoke_all_but(struct certifier *d, const struct identity *who, const
 /* The key goes first, so that a run that is cut short cannot have it certified again. */
 static int remove_files(const char *stem, struct error *err)
 {
-    static const char *const extensions[] = {"key", "yaml", "crt"};
+    static const char *const extensions[] = {"key", "issuer.key", "issuer.crt", "yaml", "crt"};
     for (size_t i = 0; i < LENGTH(extensions); i++)
         if (unlink(path_of("%s.%s", stem, extensions[i]).text) < 0 && errno != ENOENT)
             return error_set(err, "cannot remove %s.%s: %s", stem, extensions[i], strerror(errno));
@@ -115,6 +115,10 @@ static int review_removed(struct certifier *d, const char *kind, struct error *e
 static int rekey(struct certifier *d, const struct identity *who, struct error *err)
 {
     const struct holder *h = holder_table_find(d->holder_table, who);
+    if (h->issues)
+        VEC_PUSH(&d->out->warnings, alloc_printf("%s also holds the issuer of site %s; if that key may be "
+                                                 "stolen too, revoke it with 'ogive pki revoke'",
+                                                 identity_describe(who).text, who->site));
     if (revoke_all_but(d, who, "", err) < 0)
         return -1;
     return remove_files(path_of("%s/%s/%s", d->out->folder, h->place, h->stem).text, err);
@@ -193,6 +197,40 @@ static int certify(struct certifier *d, struct holder *h, struct error *err)
     return result < 0 ? -1 : authority_issue(d->ca, &order, &(struct issued){0}, err);
 }
 
+static int copy_file(const char *from, const char *to, mode_t mode, struct error *err)
+{
+    SCOPED(buf_free) struct buf text = {0}, old = {0};
+    if (file_read(from, MIB, &text, err) < 0)
+        return -1;
+    bool same = file_read(to, MIB, &old, err) == 0 && text_equal(buf_text(&old), buf_text(&text));
+    return same ? 0 : file_write(to, text.data, text.size, mode, FILE_SYNCED, err);
+}
+
+/* It is the site's and not a machine's, so that those who have joined outlast a change of schedulers. */
+static int provide_issuer(struct certifier *d, const struct holder *h, struct error *err)
+{
+    struct path folder = path_of("%s/issuers", d->out->folder),
+                certificate = path_of("%s/%s.crt", folder.text, h->who.site),
+                key = path_of("%s/%s.key", folder.text, h->who.site);
+    struct issued found = {0};
+    bool had = file_exists(certificate.text);
+    if (had && issued_read(certificate.text, &found, err) < 0)
+        return -1;
+    const struct issued *recorded = had ? map_get(&d->by_serial, found.serial) : NULL;
+    bool revoked = recorded && recorded->revoked;
+    if (revoked && (unlink(key.text) < 0 || unlink(certificate.text) < 0))
+        return error_set(err, "cannot remove the revoked %s: %s", certificate.text, strerror(errno));
+    /* What it signs can last no longer than it does, so it is renewed a year ahead. */
+    bool due = !had || revoked || (found.expires_s - time(NULL)) * SECOND_MS < 365 * DAY_MS;
+    struct certificate_order order = {h->who,          certificate.text, key.text, 3650 * DAY_MS,
+                                      had && !revoked, FILE_SYNCED,      NULL};
+    if (due && (folder_make(folder.text, 0700, err) < 0 || site_issuer_make(d->ca, &order, &found, err) < 0))
+        return -1;
+    if (copy_file(key.text, holder_file(d->out->folder, h, "issuer.key").text, 0600, err) < 0)
+        return -1;
+    return copy_file(certificate.text, holder_file(d->out->folder, h, "issuer.crt").text, 0644, err);
+}
+
 static int certify_all(struct certifier *d, struct error *err)
 {
     if (authority_list(d->ca, &d->record, err) < 0)
@@ -204,9 +242,15 @@ static int certify_all(struct certifier *d, struct error *err)
     VEC_EACH (who, &d->out->rekey)
         if (rekey(d, who, err) < 0)
             return -1;
-    VEC_EACH (h, &d->holder_table->holders)
-        if (certify(d, *h, err) < 0)
+    VEC_EACH (h, &d->holder_table->holders) {
+        if (certify(d, *h, err) < 0 || ((*h)->issues && provide_issuer(d, *h, err) < 0))
             return -1;
+        if (!(*h)->issues && (*h)->who.role == ROLE_SCHEDULER &&
+            file_exists(path_of("%s/issuers/%s.key", d->out->folder, (*h)->who.site).text)) {
+            unlink(holder_file(d->out->folder, *h, "issuer.key").text);
+            unlink(holder_file(d->out->folder, *h, "issuer.crt").text);
+        }
+    }
     return 0;
 }
 

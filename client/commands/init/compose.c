@@ -110,8 +110,12 @@ static void put_host(const struct position *at, json_t *settings)
     if (jobs != CHOICE_YES)
         return;
     json_object_set_new(settings_section(settings, "jobs"), "enabled", json_string("true"));
-    put_names(settings_section(settings, "jobs"), "allow_sites", at->site->jobs_from.items,
-              at->site->jobs_from.n);
+    json_t *section = settings_section(settings, "jobs");
+    put_names(section, "allow_sites", at->site->jobs_from.items, at->site->jobs_from.n);
+    for (size_t i = 0; !at->site->jobs_from.items && i < at->all->sites.n; i++)
+        if (&at->all->sites.items[i] != at->site)
+            json_array_append_new(settings_list(section, "allow_sites"),
+                                  json_string(at->all->sites.items[i].name));
 }
 
 int compose_daemon(const struct position *at, const struct holder *h, uint16_t port, size_t index,
@@ -135,6 +139,10 @@ int compose_daemon(const struct position *at, const struct holder *h, uint16_t p
         json_object_set_new(h->settings, "http",
                             json_pack("{ss* s{ss+ ss+}}", "listen", ipv6 ? "::" : NULL, "tls", "certificate",
                                       h->stem, ".crt", "key", h->stem, ".key"));
+    if (h->issues)
+        json_object_set_new(
+            h->settings, "issuer",
+            json_pack("{ss+ ss+}", "certificate", h->stem, ".issuer.crt", "key", h->stem, ".issuer.key"));
     if (role != ROLE_HOST)
         put_trusted_peers(at->all, h->settings);
     for (size_t i = 0; i < LENGTH(at->scopes) && at->scopes[i]; i++)

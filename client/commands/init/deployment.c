@@ -49,6 +49,8 @@ static const struct config_key scope_keys[] = {
     {.more = host_scope_keys},
     {"https", SCOPE(https), parse_choice,
      .help = "Whether schedulers serve the API and the dashboard beyond loopback"},
+    {"invitations", SCOPE(invitations), parse_choice,
+     .help = "Whether the first scheduler gets an issuer, for 'ogive invite' and 'ogive revoke'"},
     {"gnaggd", EXTRA(ROLE_GATEWAY), .help = "More keys for gnaggd.yaml"},
     {"snschedd", EXTRA(ROLE_SCHEDULER), .help = "More keys for snschedd.yaml"},
     {0},
@@ -74,7 +76,8 @@ static const struct config_key site_keys[] = {
     {"users", SITE_LIST(people[ROLE_USER]), parse_name, .help = "People who lease and run jobs"},
     {"viewers", SITE_LIST(people[ROLE_VIEWER]), parse_name, .help = "People who only look"},
     {"links", SITE_LIST(links), parse_name, .help = "The sites whose schedulers to dial"},
-    {"jobs_from", SITE_LIST(jobs_from), parse_name, .help = "Other sites whose users may run jobs here"},
+    {"jobs_from", SITE_LIST(jobs_from), parse_name,
+     .help = "Other sites whose users may run jobs here; by default all of this inventory"},
     {.more = scope_keys, .offset = offsetof(struct deployment_site, scope)},
     {0},
 };

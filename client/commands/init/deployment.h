@@ -10,7 +10,7 @@ enum choice { CHOICE_UNSAID, CHOICE_NO, CHOICE_YES };
 
 /* What the whole inventory, a site or a row of hosts may say. The narrowest counts. */
 struct deployment_scope {
-    enum choice jobs, https;
+    enum choice jobs, https, invitations;
     const char *domain;
     LIST(struct label) labels;
     const struct item *configs[ROLE_SCHEDULER + 1]; /* Keys to add to each daemon's config, or NULL. */

@@ -82,6 +82,9 @@ static int add_daemon(const struct position *at, enum role role, struct address 
     if (!h)
         return error_wrap(err, " site %s", at->site->name);
     h->https = role == ROLE_SCHEDULER && position_wants_https(at);
+    enum choice invitations =
+        at->site->scope.invitations ? at->site->scope.invitations : at->all->scope.invitations;
+    h->issues = role == ROLE_SCHEDULER && index == 0 && invitations == CHOICE_YES;
     return compose_daemon(at, h, machine.port, index, err);
 }
 

@@ -11,7 +11,8 @@ struct holder {
     const char *stem; /* Of its .yaml, .crt and .key: the program's name, or "client". */
     json_t *settings;
     bool revoked;
-    bool https; /* Its certificate must name its machine too. */
+    bool issues; /* It is its site's issuer. */
+    bool https;  /* Its certificate must name its machine too. */
 };
 
 struct holder_table {

@@ -12,7 +12,6 @@
 #include "client/lib/local/process.h"
 #include "common/daemon/http/settings.h"
 #include "common/os/clock.h"
-#include "common/os/config/document.h"
 #include "common/os/file.h"
 #include "common/os/tokens.h"
 
@@ -27,18 +26,6 @@ struct path local_http_file(const struct cluster *c)
 struct path local_http_tokens_file(const struct cluster *c)
 {
     return cluster_own_file(c, TOKENS_FILE);
-}
-
-/* This is also true of a config that cannot be parsed, as its daemon will say what is wrong. */
-static bool needs_nothing(const char *text)
-{
-    SCOPED(arena_free) struct arena arena = {0};
-    struct error ignored;
-    const struct item *top = document_parse(text, &arena, &(size_t){0}, &ignored);
-    bool settled = !top || top->kind != ITEM_MAP;
-    for (const struct item *key = settled ? NULL : top->first; key; key = key->next)
-        settled |= strncmp(key->key, "http", 4) == 0;
-    return settled;
 }
 
 static int add_http(struct cluster *c, struct member *m, const char *text, struct error *err)
@@ -86,7 +73,7 @@ static int keep_token(const struct cluster *c, struct phrase *secret, struct err
             if (!text_equal(all.items[i].note, TOKEN_NOTE))
                 all.items[kept++] = all.items[i];
         all.n = kept;
-        struct token t = {.who = identity_of(ROLE_ADMIN, HOME_SITE, c->user),
+        struct token t = {.who = identity_of(ROLE_ADMIN, c->home, c->user),
                           .issued_s = (uint64_t)(clock_wall_ms() / SECOND_MS),
                           .note = TOKEN_NOTE};
         result = tokens_issue(&all, &arena, t, secret, err) < 0 ||
@@ -140,7 +127,7 @@ int local_http_configure(struct cluster *c, struct error *err)
         SCOPED(buf_free) struct buf text = {0};
         struct error ignored;
         if (file_read(member_file(c, m, "yaml").text, CONFIG_BYTES_MAX, &text, &ignored) == 0 &&
-            !needs_nothing(buf_text(&text)))
+            config_lacks(buf_text(&text), "http"))
             result = add_http(c, m, buf_text(&text), err);
     }
     /* The token is written now, so that the schedulers start with it. */

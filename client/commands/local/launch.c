@@ -149,7 +149,8 @@ static int await_start(struct launch *l, const struct member *m, struct error *e
 /* The program that took the port may have freed it again, and then only the log shows it. */
 static bool lost_its_port(const struct launch *l, const struct member *m)
 {
-    return !child_of(l, m)->pid && config_has_own_port(l->cluster, m) &&
+    /* Those who have joined would not find it on another. */
+    return !l->cluster->listen_host[0] && !child_of(l, m)->pid && config_has_own_port(l->cluster, m) &&
            (!port_is_free(m->port) || strcasestr(buf_text(&l->log_tail), "address already in use"));
 }
 

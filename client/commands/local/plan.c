@@ -73,9 +73,9 @@ static int add_trace_sites(const struct up_options *up_options, const struct tra
 /* A trace that was exported from a local cluster has a site of this name already. */
 static void add_home_site(struct cluster *c)
 {
-    struct phrase name = {HOME_SITE};
+    struct phrase name = phrase_of("%s", c->home);
     for (int n = 2; site_named(c, name.text) < c->n_sites; n++)
-        name = phrase_of(HOME_SITE "%d", n);
+        name = phrase_of("%.50s%d", c->home, n);
     add_site(c, name.text);
 }
 
@@ -152,6 +152,7 @@ int plan_make(const struct up_options *up_options, struct cluster *c, struct tra
 {
     c->recipe = (struct recipe){.fanout = up_options->fanout,
                                 .this_machine = up_options->this_machine || !up_options->trace};
+    TEXT_COPY(c->home, up_options->site[0] ? up_options->site : HOME_SITE);
     TEXT_COPY(c->user, login_name().text);
     if ((up_options->trace ? plan_trace(up_options, c, trace, err) : check_without_trace(up_options, err)) <
         0)
@@ -205,6 +206,8 @@ int plan_check_same(const struct up_options *up_options, const struct cluster *c
     else if (up_options->fanout && up_options->fanout != r->fanout)
         difference =
             r->fanout ? phrase_of("with --fanout %" PRIu32, r->fanout) : phrase_of("without --fanout");
+    else if (up_options->site[0] && !text_equal(up_options->site, c->home))
+        difference = phrase_of("with --site %s", c->home);
     else if (up_options->this_machine && !r->this_machine)
         difference = phrase_of("without --this-machine");
     else

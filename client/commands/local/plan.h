@@ -8,6 +8,7 @@ struct up_options {
     const char *trace;      /* NULL when it is not given. */
     int64_t at_ms;          /* Negative when it is not given. */
     uint32_t sites, fanout; /* 0 when they are not given. */
+    char site[NAME_SIZE];   /* "" when it is not given. */
     bool this_machine;
 };
 

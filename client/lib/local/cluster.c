@@ -100,3 +100,10 @@ struct path member_file(const struct cluster *c, const struct member *m, const c
 {
     return path_of("%s/%s.%s", member_folder(c, m).text, member_program(m), extension);
 }
+
+struct phrase cluster_address(const struct cluster *c, uint16_t port)
+{
+    struct address at = {.port = port};
+    TEXT_COPY(at.host, c->listen_host[0] ? c->listen_host : "127.0.0.1");
+    return address_format(&at);
+}

@@ -7,10 +7,11 @@
 #include "client/lib/paths.h"
 #include "common/base/vec.h"
 #include "common/model/identity.h"
+#include "common/os/config/address.h"
 
 /* No site can have this name. It holds the authority and whatever else belongs to no daemon. */
 #define CLUSTER_OWN ".ogive"
-/* The site of this machine, and of the person who uses the cluster. */
+/* The usual `home`. */
 #define HOME_SITE "local"
 
 /* What a cluster is made with, and keeps for life. */
@@ -36,6 +37,8 @@ struct cluster {
     struct path dir; /* Absolute. */
     struct recipe recipe;
     char user[NAME_SIZE];
+    char home[NAME_SIZE]; /* The site of this machine, and of the person who uses the cluster. */
+    char listen_host[ADDRESS_HOST_SIZE]; /* Of its schedulers and gateways; "" until others may join. */
     size_t n_sites;
     /* Each site's scheduler, then each site's gateway, then the hosts: a member dials only earlier ones. */
     VEC(struct member) members;
@@ -55,6 +58,8 @@ size_t cluster_first_site(const struct cluster *c);
 /* With a fanout, for any site but the first. */
 size_t cluster_parent_of(const struct cluster *c, size_t site);
 size_t cluster_hosts_at(const struct cluster *c, size_t site);
+/* Of the scheduler or the gateway that has the port. */
+struct phrase cluster_address(const struct cluster *c, uint16_t port);
 /* A file in the folder that belongs to no daemon. */
 struct path cluster_own_file(const struct cluster *c, const char *name);
 /* The client.yaml of one site, or with `site` equal to n_sites that of the whole cluster. */

@@ -13,6 +13,10 @@ int config_write(const char *path, const char *before, json_t *settings, struct 
 int configs_write(const struct cluster *c, struct error *err);
 /* Whether the member's own config still has the address that it was given. */
 bool config_has_own_port(const struct cluster *c, const struct member *m);
-/* Replaces the one loopback address with the other in a file, and touches nothing else. Returns 1 if it
+/* Whether no key at its top starts so. False if it cannot be parsed, as its daemon will say what is wrong. */
+bool config_lacks(const char *text, const char *start_of_key);
+/* Replaces the one address with the other in a file, and touches nothing else. Returns 1 if it
  * was there, 0 if not, or -1. */
+int config_replace_address(const char *path, const char *from, const char *to, struct error *err);
+/* The same, on loopback. */
 int config_replace_port(const char *path, uint16_t from, uint16_t to, struct error *err);

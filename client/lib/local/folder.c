@@ -73,7 +73,7 @@ static int certify_all(const struct cluster *c, struct issuer **ca, struct error
         if (folder_make(member_folder(c, m).text, 0755, err) < 0 ||
             certify(c, ca, m->who, member_file(c, m, "crt").text, member_file(c, m, "key").text, err) < 0)
             return -1;
-    return certify(c, ca, identity_of(ROLE_ADMIN, HOME_SITE, c->user), cluster_own_file(c, "admin.crt").text,
+    return certify(c, ca, identity_of(ROLE_ADMIN, c->home, c->user), cluster_own_file(c, "admin.crt").text,
                    cluster_own_file(c, "admin.key").text, err);
 }
 

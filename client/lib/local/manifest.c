@@ -30,6 +30,8 @@ int manifest_save(const struct cluster *c, struct error *err)
                                   (json_int_t)r->at_ms, "slot_s", (json_int_t)r->slot_s, "sites",
                                   (json_int_t)r->sites, "this_machine", r->this_machine, "members", members);
     json_object_set_new(root, "fanout", json_integer(r->fanout));
+    json_object_set_new(root, "home", json_string(c->home));
+    json_object_set_new(root, "listen", json_string(c->listen_host));
     SCOPED_FREE char *text = json_dumps(root, JSON_INDENT(1));
     if (!text)
         return error_set(err, "cannot encode %s", manifest_path(c).text);
@@ -83,9 +85,12 @@ static int load_root(json_t *root, struct cluster *c, struct error *err)
     c->recipe = (struct recipe){
         .at_ms = at_ms, .slot_s = (uint32_t)slot_s, .sites = (uint32_t)sites, .this_machine = this_machine};
     c->recipe.fanout = (uint32_t)json_integer_value(json_object_get(root, "fanout"));
+    const char *listen = json_string_value(json_object_get(root, "listen"));
+    TEXT_COPY(c->listen_host, listen ? listen : "");
     TEXT_COPY(c->recipe.trace, trace);
     TEXT_COPY(c->recipe.digest, digest);
-    if (parse_name(user, c->user, err) < 0)
+    const char *home = json_string_value(json_object_get(root, "home"));
+    if (parse_name(user, c->user, err) < 0 || parse_name(home ? home : HOME_SITE, c->home, err) < 0)
         return -1;
     for (size_t i = 0; i < json_array_size(members); i++)
         if (load_member(json_array_get(members, i), c, err) < 0)

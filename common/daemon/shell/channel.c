@@ -3,6 +3,8 @@
 #include <netinet/tcp.h>
 
 #include "common/os/clock.h"
+#include "common/os/join/message.h"
+#include "common/wire/trust_frame.h"
 
 enum {
     HANDSHAKE_MS = 10000,
@@ -249,8 +251,18 @@ void channels_settle(struct shell *sh)
 
 /* Receiving. */
 
+static bool is_newcomer(const struct channel *c)
+{
+    return c->session && c->session->newcomer;
+}
+
 static void become_open(struct channel *c)
 {
+    /* The core never hears of it, and the handshake's deadline and limits go on holding. */
+    if (is_newcomer(c)) {
+        c->state = CHANNEL_OPEN;
+        return;
+    }
     struct event ev = {
         .kind = EVENT_OPENED, .socket = c, .dial = c->dial ? dial_succeeded(c->dial) : ACCEPTED};
     ev.link = c->link = ++c->shell->last_link;
@@ -261,6 +273,8 @@ static void become_open(struct channel *c)
     c->state = CHANNEL_OPEN;
     uv_timer_stop(&c->deadline);
     shell_step(c->shell, ev);
+    if (c->session && c->state == CHANNEL_OPEN && c->shell->trust.opened)
+        c->shell->trust.opened(c->shell->trust.context, c);
 }
 
 static void refuse_frame(struct channel *c, struct bytes stream, const struct error *err)
@@ -278,14 +292,29 @@ static void refuse_frame(struct channel *c, struct bytes stream, const struct er
 static void keep_start(struct channel *c, struct bytes start)
 {
     size_t length = 0;
-    for (size_t i = 0; c->heard && start.size >= FRAME_HEADER && i < FRAME_HEADER; i++)
+    for (size_t i = 0; c->heard && !is_newcomer(c) && start.size >= FRAME_HEADER && i < FRAME_HEADER; i++)
         length = length << 8 | start.data[i];
     buf_reserve(&c->in, LESSER(length, FRAME_MAX) + RECORD_BYTES);
     buf_append(&c->in, start.data, start.size);
 }
 
+static void take_frame(struct channel *c, struct bytes body)
+{
+    const struct trust_handler *trust = &c->shell->trust;
+    if (!is_newcomer(c) && !c->heard && c->counted_connection.connection_owner && !listener_admits(c))
+        return;
+    if (is_newcomer(c) || (c->session && trust->heard && trust_frame_is(body)))
+        trust->heard(trust->context, c, body);
+    else
+        shell_step(c->shell, (struct event){.kind = EVENT_FRAME, .link = c->link, .frame = body});
+}
+
 static void take_frames(struct channel *c, const char *data, size_t size)
 {
+    if (is_newcomer(c) && (c->newcomer_bytes += size) > NEWCOMER_BYTES_MAX) {
+        channel_end(c, "that is more than joining takes");
+        return;
+    }
     struct bytes stream = {(const uint8_t *)data, size}, body;
     if (c->in.size) {
         buf_append(&c->in, data, size);
@@ -295,8 +324,8 @@ static void take_frames(struct channel *c, const char *data, size_t size)
     for (int found; c->state == CHANNEL_OPEN && (found = wire_next_frame(&stream, &body, &err));) {
         if (found < 0)
             refuse_frame(c, stream, &err);
-        else if (c->heard || !c->counted_connection.connection_owner || listener_admits(c))
-            shell_step(c->shell, (struct event){.kind = EVENT_FRAME, .link = c->link, .frame = body});
+        else
+            take_frame(c, body);
         c->heard = true;
     }
     if (!stream.size)

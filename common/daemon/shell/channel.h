@@ -33,6 +33,9 @@ struct channel {
     struct buf records;          /* What TLS has written, for the next write. */
     struct buf flying;           /* The one write in progress. */
     bool heard, shut;
+    size_t newcomer_bytes;  /* All that it has sent, if it has no certificate. */
+    bool wants_names;       /* It leads to its gateway's issuer. */
+    struct address listens; /* Where a gateway says that hosts reach it. */
 
     char remote[INET6_ADDRSTRLEN];
     struct counted_connection counted_connection;

@@ -14,6 +14,7 @@
 #include "common/daemon/shell/manager.h"
 #include "common/daemon/shell/monitor.h"
 #include "common/os/clock.h"
+#include "common/os/join/command.h"
 #include "common/os/lock.h"
 
 enum { SPARE_DESCRIPTORS = 64 };
@@ -31,6 +32,7 @@ struct life {
     uv_timer_t hourly;
     struct manager manager;
     struct monitor monitor;
+    struct membership membership;
     int64_t warn_at_ms;
     int pid_file;
 };
@@ -53,14 +55,15 @@ static int load_http(const struct life *l, struct setup *s, struct error *err)
     return 0;
 }
 
-static struct setup *read_setup(const struct life *l, struct error *err)
+static struct setup *read_setup(struct life *l, bool same_text, struct error *err)
 {
     const struct daemon *d = l->daemon;
-    struct setup *s = setup_read(&d->form, l->config_path, l->first, err);
-    if (s && s->stuck.text[0])
+    struct setup *s = same_text ? setup_read_again(&d->form, l->setup, l->first, err)
+                                : setup_read(&d->form, l->config_path, l->first, err);
+    if (s && !same_text && s->stuck.text[0])
         log_line(LOG_LEVEL_WARNING, "changed, but not in effect until a restart: %s", s->stuck.text);
-    if (s && setup_load_credentials(s, err) == 0 && load_http(l, s, err) == 0 &&
-        d->prepare(d->context, s, err) == 0)
+    if (s && setup_load_credentials(s, err) == 0 && membership_amend(&l->membership, s, err) == 0 &&
+        load_http(l, s, err) == 0 && d->prepare(d->context, s, err) == 0)
         return s;
     setup_destroy(s);
     return NULL;
@@ -109,7 +112,8 @@ static void warn_of_expiry(struct life *l)
     const char *path = l->setup->config->tls.certificate;
     if (tls_check_self(l->setup->tls, &own, &err) < 0)
         log_line(LOG_LEVEL_ERROR, "%s; peers will refuse it until %s is replaced", err.text, path);
-    else if (own.seconds_left * SECOND_MS <= CERTIFICATE_NOTICE_MS)
+    else if (own.seconds_left * SECOND_MS <= CERTIFICATE_NOTICE_MS &&
+             certificate_is_late(l->setup->tls->chain))
         log_line(LOG_LEVEL_WARNING,
                  "the certificate %s, or its CA, expires in %s; replace it and send SIGHUP", path,
                  format_duration(own.seconds_left * SECOND_MS).text);
@@ -133,6 +137,7 @@ static void put_into_effect(struct life *l)
     shell_configure(l->shell, &settings);
     if (l->daemon->configured)
         l->daemon->configured(l->daemon->context, l->setup, l->shell);
+    membership_configure(&l->membership, l->setup);
     monitor_configure(&l->monitor, l->setup);
     l->warn_at_ms = 0;
     warn_of_expiry(l);
@@ -164,11 +169,11 @@ static void stop_http(struct life *l)
     l->http = NULL;
 }
 
-static void reload(struct life *l)
+static void reload(struct life *l, bool same_text)
 {
     reopen_logs(l->setup);
     struct error err;
-    struct setup *old = l->setup, *next = read_setup(l, &err);
+    struct setup *old = l->setup, *next = read_setup(l, same_text, &err);
     if (!next || (l->http && http_server_reload(l->http, &next->http, &err) < 0)) {
         setup_destroy(next);
         log_line(LOG_LEVEL_ERROR, "not reloaded: %s; keeping the old config and certificates", err.text);
@@ -180,7 +185,14 @@ static void reload(struct life *l)
     put_into_effect(l);
     if (old != l->first)
         setup_destroy(old);
-    log_line(LOG_LEVEL_INFO, "reloaded %s", l->config_path);
+    if (!same_text)
+        log_line(LOG_LEVEL_INFO, "reloaded %s", l->config_path);
+}
+
+/* An edit of the config that nobody has sent SIGHUP for must not take effect with it. */
+static void on_trust_changed(void *context)
+{
+    reload(context, true);
 }
 
 static void hold_signals(int how, size_t count)
@@ -197,7 +209,7 @@ static void on_signal(uv_signal_t *handle, int number)
     struct life *l = handle->data;
     if (number == SIGHUP) {
         manager_tell(&l->manager, "RELOADING=1");
-        reload(l);
+        reload(l, false);
         manager_tell(&l->manager, "READY=1");
         return;
     }
@@ -208,6 +220,7 @@ static void on_signal(uv_signal_t *handle, int number)
     uv_close((uv_handle_t *)&l->hourly, NULL);
     stop_http(l);
     monitor_stop(&l->monitor);
+    membership_stop(&l->membership);
     if (l->daemon->stop)
         l->daemon->stop(l->daemon->context);
     shell_stop(l->shell);
@@ -276,6 +289,9 @@ static int serve(struct life *l, struct error *err)
         log_line(LOG_LEVEL_INFO, "serving http%s://%s", l->setup->http.certificate ? "s" : "",
                  address_format(&l->setup->http.listen).text);
     monitor_start(&l->monitor, l->daemon->usage.command, l->shell, l->http);
+    membership_start(
+        &l->membership, l->shell,
+        (struct membership_calls){on_trust_changed, l, l->daemon->serve_issuer, l->daemon->context});
     put_into_effect(l);
     watch_signals_and_hours(l);
     malloc_trim(0);
@@ -320,7 +336,7 @@ static int run(struct life *l, bool only_check)
     struct error err;
     prepare_process(l->daemon);
     manager_find(&l->manager);
-    if (!(l->first = l->setup = read_setup(l, &err)))
+    if (!(l->first = l->setup = read_setup(l, false, &err)))
         return give_up(STATUS_USAGE, &err);
     int status = STATUS_DONE;
     if (only_check) {
@@ -340,6 +356,8 @@ static int run(struct life *l, bool only_check)
 
 int daemon_main(const struct daemon *d, int argc, char **argv)
 {
+    if (argc > 1 && text_equal(argv[1], "join"))
+        return join_command(d->form.role, argc - 1, argv + 1);
     struct life life = {.daemon = d};
     struct phrase default_path = phrase_of("/etc/ogive/%s.yaml", d->usage.command);
     bool only_check = false, version = false;
@@ -370,8 +388,11 @@ int daemon_main(const struct daemon *d, int argc, char **argv)
         return complain(STATUS_USAGE, "give only one of --check-config, --backup and --restore");
     if (files.backup || files.restore)
         return backup_command_run(&files, &d->form, life.config_path);
-    if (!version)
-        return run(&life, only_check);
-    printf("%s %s\n", d->usage.command, OGIVE_VERSION);
-    return STATUS_DONE;
+    if (version) {
+        printf("%s %s\n", d->usage.command, OGIVE_VERSION);
+        return STATUS_DONE;
+    }
+    status = run(&life, only_check);
+    membership_free(&life.membership);
+    return status;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/daemon/http/http.h"
+#include "common/daemon/shell/membership.h"
 #include "common/daemon/shell/setup.h"
 #include "common/daemon/shell/shell.h"
 #include "common/os/args.h"
@@ -23,6 +24,8 @@ struct daemon {
     void (*stop)(void *context);
     /* What it serves over HTTP besides /metrics and /healthz. Each open request is gone before `stop`. */
     const struct http_mount *mounts;
+    /* Answers what is asked of a site's issuer. */
+    issuer_fn *serve_issuer;
 };
 
 /* Returns the exit status. */

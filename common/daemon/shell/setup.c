@@ -62,12 +62,22 @@ static void describe_node(struct setup *s, enum role role)
                                      .seed = random_seed()};
 }
 
-struct setup *setup_read(const struct setup_form *form, const char *path, const struct setup *running,
-                         struct error *err)
+static void place_trust_dir(struct setup *s)
+{
+    struct daemon_config *c = s->config;
+    SCOPED_FREE char *usual =
+        alloc_printf("%s/" USUAL_TRUST_DIR, c->state_dir ? c->state_dir : GATEWAY_STATE_DIR);
+    if (!c->tls.trust_dir)
+        c->tls.trust_dir = arena_copy(&s->file.arena, usual, strlen(usual) + 1);
+}
+
+static struct setup *parse(const struct setup_form *form, const char *path, const char *text,
+                           const struct setup *running, struct error *err)
 {
     struct setup *s = alloc_array(1, sizeof *s);
     s->config = alloc_array(1, form->config_size);
-    if (config_read(&s->file, path, form->keys, s->config, err) < 0 ||
+    buf_printf(&s->text, "%s", text);
+    if (config_parse(&s->file, path, text, form->keys, s->config, err) < 0 ||
         (!s->config->name[0] && name_after_host(s, err) < 0) ||
         setup_check_range(s, "heartbeat", s->config->heartbeat_ms, 10, HOUR_MS, err) < 0) {
         setup_destroy(s);
@@ -76,7 +86,21 @@ struct setup *setup_read(const struct setup_form *form, const char *path, const 
     if (running)
         s->stuck = config_keep_fixed(form->keys, running->config, s->config);
     describe_node(s, form->role);
+    place_trust_dir(s);
     return s;
+}
+
+struct setup *setup_read(const struct setup_form *form, const char *path, const struct setup *running,
+                         struct error *err)
+{
+    SCOPED(buf_free) struct buf text = {0};
+    return config_read_text(path, &text, err) < 0 ? NULL : parse(form, path, buf_text(&text), running, err);
+}
+
+struct setup *setup_read_again(const struct setup_form *form, const struct setup *earlier,
+                               const struct setup *running, struct error *err)
+{
+    return parse(form, earlier->file.path, buf_text(&earlier->text), running, err);
 }
 
 static int check_own_certificate(const struct setup *s, struct error *err)
@@ -106,6 +130,7 @@ void setup_destroy(struct setup *s)
     signer_destroy(s->signer);
     tls_destroy(s->tls);
     config_free(&s->file);
+    buf_free(&s->text);
     free(s->config);
     free(s);
 }

@@ -26,6 +26,7 @@ extern const struct config_key daemon_keys[], listener_keys[];
 
 struct setup {
     struct config file; /* Its arena holds whatever lives as long as this setup. */
+    struct buf text;    /* Of the file. */
     struct daemon_config *config;
     struct phrase stuck; /* Keys that changed, but kept their running values. */
     struct tls *tls;
@@ -45,6 +46,9 @@ struct setup_form {
 /* Reads only the file. `running` is NULL, or the setup whose fixed keys hold, and must outlive this one. */
 struct setup *setup_read(const struct setup_form *form, const char *path, const struct setup *running,
                          struct error *err);
+/* The same for the text that `earlier` was read from, whatever the file holds by now. */
+struct setup *setup_read_again(const struct setup_form *form, const struct setup *earlier,
+                               const struct setup *running, struct error *err);
 /* Loads the certificates, and checks that they are this daemon's and in good standing. */
 int setup_load_credentials(struct setup *s, struct error *err);
 /* Takes NULL. */

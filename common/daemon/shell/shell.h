@@ -2,6 +2,7 @@
  * effects. No effect leads to an event before the step that gave it is over. */
 #pragma once
 
+#include <jansson.h>
 #include <sys/queue.h>
 #include <uv.h>
 
@@ -35,11 +36,23 @@ struct node_group {
     void *context;
 };
 
+struct channel;
+
+/* Who takes the trust frames of links with TLS, and all that newcomers send. */
+struct trust_handler {
+    void (*opened)(void *context, struct channel *c);
+    void (*heard)(void *context, struct channel *c, struct bytes frame);
+    /* For a request from within the process, as over HTTP. The caller vouches for `who`. */
+    json_t *(*ask)(void *context, const struct identity *who, const json_t *request);
+    void *context;
+};
+
 struct shell {
     uv_loop_t loop;
     struct shell_settings settings;
     struct node *node;
     const struct node_group *node_group; /* In place of the node, if it is set before the start. */
+    struct trust_handler trust;          /* Zero for none. */
     struct store *store;
     bool stopping;
     void (*obey)(void *context, const void *order); /* For a core that gives orders. */

@@ -66,3 +66,14 @@ struct phrase address_format(const struct address *a)
 {
     return phrase_of(strchr(a->host, ':') ? "[%s]:%u" : "%s:%u", a->host, a->port);
 }
+
+bool address_is_any(const struct address *a)
+{
+    return text_equal(a->host, "0.0.0.0") || text_equal(a->host, "::");
+}
+
+bool address_is_local(const struct address *a)
+{
+    return address_is_any(a) || text_equal(a->host, "localhost") || text_equal(a->host, "::1") ||
+           strncmp(a->host, "127.", 4) == 0 || strncmp(a->host, "::ffff:127.", 11) == 0;
+}

@@ -15,3 +15,7 @@ parse_fn parse_gateway_address;   /* struct address */
 parse_fn parse_scheduler_address; /* struct address */
 /* With its port, in a form that parses again. */
 struct phrase address_format(const struct address *a);
+/* Whether it stands for every address of a machine, as 0.0.0.0 does. */
+bool address_is_any(const struct address *a);
+/* Whether dialling it leads to the same machine, wherever that is done. */
+bool address_is_local(const struct address *a);

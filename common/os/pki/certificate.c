@@ -92,13 +92,32 @@ X509 *certificate_for(const struct identity *who, const char *addresses, EVP_PKE
 {
     X509 *c = X509_new(), *issuer = ca->certificate;
     SCOPED_FREE char *uri = alloc_printf("URI:%s%s", identity_uri(who).text, addresses ? addresses : "");
+    /* A common name with a dot would be taken for a DNS name, which a site's issuer may not sign. */
+    const char *name_field = certificate_limit(issuer).text[0] ? "UID" : "CN";
     bool filled = c && add_name(c, "O", who->site) && add_name(c, "OU", role_name(who->role)) &&
-                  add_name(c, "CN", who->name) && fill(c, key, lifetime_ms, issuer) &&
+                  add_name(c, name_field, who->name) && fill(c, key, lifetime_ms, issuer) &&
                   add_extension(c, issuer, NID_authority_key_identifier, "keyid,issuer") &&
                   add_extension(c, issuer, NID_basic_constraints, "critical,CA:FALSE") &&
                   add_extension(c, issuer, NID_key_usage, "critical,digitalSignature") &&
                   add_extension(c, issuer, NID_ext_key_usage, "serverAuth,clientAuth") &&
                   add_extension(c, issuer, NID_subject_alt_name, uri);
+    return sign(c, filled, ca->key, err);
+}
+
+X509 *certificate_for_site(const char *site, EVP_PKEY *key, int64_t lifetime_ms, const struct issuer *ca,
+                           struct error *err)
+{
+    X509 *c = X509_new(), *issuer = ca->certificate;
+    /* Browsers may trust the root, so it must not be able to vouch for a web server either. */
+    SCOPED_FREE char *limits = alloc_printf(
+        "critical,permitted;URI:%s,permitted;DNS:invalid,excluded;IP:0.0.0.0/0.0.0.0,excluded;IP:::/::",
+        site);
+    bool filled = c && add_name(c, "O", site) && add_name(c, "OU", "issuer") &&
+                  fill(c, key, lifetime_ms, issuer) &&
+                  add_extension(c, issuer, NID_authority_key_identifier, "keyid,issuer") &&
+                  add_extension(c, issuer, NID_basic_constraints, "critical,CA:TRUE,pathlen:0") &&
+                  add_extension(c, issuer, NID_key_usage, "critical,keyCertSign,digitalSignature") &&
+                  add_extension(c, issuer, NID_name_constraints, limits);
     return sign(c, filled, ca->key, err);
 }
 
@@ -114,5 +133,7 @@ int certificate_describe(X509 *certificate, struct issued *out, struct error *er
     TEXT_COPY(out->serial, hex ? hex : "");
     OPENSSL_free(hex);
     BN_free(serial);
-    return certificate_identity(certificate, &out->who, err);
+    struct name site = certificate_limit(certificate);
+    out->who = identity_of(ROLE_ISSUER, site.text, site.text);
+    return site.text[0] ? 0 : certificate_identity(certificate, &out->who, err);
 }

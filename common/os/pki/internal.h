@@ -6,9 +6,6 @@
 #include "common/os/certificates.h"
 #include "common/os/pki/pki.h"
 
-/* So that a clock which is a day behind, or was a day ahead at the signing, still accepts what is signed. */
-#define BACKDATE_S (2 * DAY_MS / SECOND_MS)
-
 struct issuer {
     char *folder;
     int lock;
@@ -36,6 +33,8 @@ EVP_PKEY *key_generate(struct error *err);
 X509 *certificate_for_root(const char *name, EVP_PKEY *key, int64_t lifetime_ms, struct error *err);
 X509 *certificate_for(const struct identity *who, const char *addresses, EVP_PKEY *key, int64_t lifetime_ms,
                       const struct issuer *ca, struct error *err);
+X509 *certificate_for_site(const char *site, EVP_PKEY *key, int64_t lifetime_ms, const struct issuer *ca,
+                           struct error *err);
 int certificate_describe(X509 *certificate, struct issued *out, struct error *err);
 
 /* registry.c */

@@ -23,6 +23,9 @@ struct issuer *authority_open(const char *folder, bool to_sign, struct error *er
 /* Takes NULL. */
 void authority_close(struct issuer *ca);
 
+/* In the record of an authority, the role of a site's issuer. Its name is the site's. */
+#define ROLE_ISSUER ROLE_UNKNOWN
+
 struct issued {
     struct identity who;
     char serial[NAME_SIZE]; /* Hexadecimal, as `openssl x509 -serial` shows it. */
