@@ -21,7 +21,7 @@ tls:                            # ogive pki issue a/host/n1 --out cnagent
 
 #owner:                         # When the machine is its owner's. `cnagent pause` takes it back at any time.
 #  hours: ["Mon-Fri 18:00-08:00", "Sat-Sun"]   # In local time. By default it is always open.
-#  users: [ann]                 # They may pause it, besides root and whoever is at the console.
+#  groups: [adm]                # Its members may pause it, besides root and whoever is at the console.
 #  console: true                # With jobs enabled, these four are the defaults.
 #  battery: true
 #  memory_pressure: 10%
