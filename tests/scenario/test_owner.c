@@ -228,10 +228,11 @@ SCENARIO(quotes_learn_when_the_owner_is_at_the_console)
 {
     struct office o = office_of(state);
     o.desk->agent.inventory.slot_s = 900;
+    o.desk->plan.history_ms = 0;
     o.desk->agent.sample_ms = MINUTE_MS;
     o.desk->agent.shadow_every_ms = 0;
     machine_start(o.desk);
-    for (int hour = 0; hour < 5 * 24 + 7; hour++) {
+    for (int hour = 0; hour < 8 * 24 + 7; hour++) {
         o.desk->plan.owner.at_console = hour % 24 >= 9 && hour % 24 < 17;
         world_run(o.world, HOUR_MS);
     }
