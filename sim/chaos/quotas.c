@@ -130,19 +130,25 @@ static bool must_know(const struct charge *later, const struct charge *earlier)
            later->told & earlier->told;
 }
 
+/* Whether it is held as `c` starts. A gateway judges a lease's time before the host fixes it, so with a
+ * booking only an overlap that no delay could have made counts. */
+static bool is_held_with(const struct trial *t, const struct charge *c, const struct charge *other)
+{
+    int64_t at_ms = GREATER(c->from_ms, t->world->now_ms);
+    if (other == c || (!c->from_ms && !other->from_ms))
+        return other->until_ms > at_ms;
+    return other->from_ms <= at_ms && LESSER(c->until_ms, other->until_ms) > at_ms + 2 * STORM_MS;
+}
+
 static void check_charge(struct trial *t, struct quotas *q, const struct charge *c, const struct charge *old)
 {
     const struct site_quota *s = site_of(q, c->host->machine);
     const struct quota *row = &s->rows[!text_equal(c->ticket.owner, s->rows[0].who)];
     uint64_t cpu = 0;
     uint32_t leases = 0;
-    /* It is judged as of its start, for which hosts allow a moment. */
-    int64_t at_ms = c->from_ms > t->world->now_ms ? c->from_ms + 2 * SECOND_MS : t->world->now_ms;
     VEC_EACH (other, &q->charges) {
-        if (other->until_ms > at_ms &&
-            (other == c || !other->from_ms || other->from_ms + 2 * SECOND_MS <= at_ms) &&
-            site_of(q, other->host->machine) == s && text_equal(other->ticket.owner, row->who) &&
-            must_know(c, other)) {
+        if (is_held_with(t, c, other) && site_of(q, other->host->machine) == s &&
+            text_equal(other->ticket.owner, row->who) && must_know(c, other)) {
             cpu += other->cpu;
             leases++;
         }
