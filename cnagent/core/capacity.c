@@ -82,6 +82,8 @@ static struct claims claims_of(const struct capacity *cap, const struct ticket *
 {
     struct claims claims = {.looks_ahead = looks_ahead};
     VEC_EACH (e, &cap->ledger->live)
+        claims.looks_ahead |= ledger_lead_ms(cap->ledger, *e) || (*e)->grant.lease.demand.n_phases;
+    VEC_EACH (e, &cap->ledger->live)
         if (counts(*e, except, with_holds))
             add_claim(cap, *e, for_schedule, &claims);
     return claims;

@@ -13,6 +13,7 @@ struct holding {
     struct amounts amounts;
     uint64_t gpus, leases;
     int64_t left_ms, lead_ms;
+    int64_t lease_ms; /* For a hold, which lapses sooner: until its lease would end. */
 };
 
 struct host_record {

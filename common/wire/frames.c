@@ -347,7 +347,8 @@ SCHEMA(holding, holding, NULL,
        NUMBER(gpus, u64, UINT32_MAX),
        NUMBER(leases, u64, UINT32_MAX),
        TIME(left_ms),
-       TIME(lead_ms));
+       TIME(lead_ms),
+       TIME(lease_ms));
 #undef T
 
 #define T struct host_record

@@ -52,7 +52,8 @@ static struct usage peak_of(const struct site_view *v, const char *who, const st
         for (size_t i = 0; k->record.host[0] && i < k->record.n_holdings; i++) {
             const struct holding *h = &k->record.holdings[i];
             add(&c, h->owner, (struct usage){h->amounts, h->gpus, h->leases},
-                GREATER(k->heard_ms + h->lead_ms - now_ms, 0), k->heard_ms + h->left_ms - now_ms);
+                GREATER(k->heard_ms + h->lead_ms - now_ms, 0),
+                k->heard_ms + GREATER(h->left_ms, h->lease_ms) - now_ms);
         }
     VEC_SORT(&c.list, in_time);
     struct usage held = {0}, peak = {0};

@@ -30,6 +30,7 @@ static void add_holding(holding_list *all, struct holding more)
             h->gpus += more.gpus;
             h->leases += more.leases;
             h->left_ms = GREATER(h->left_ms, more.left_ms);
+            h->lease_ms = GREATER(h->lease_ms, more.lease_ms);
             h->lead_ms = LESSER(h->lead_ms, more.lead_ms);
             return;
         }
@@ -72,7 +73,10 @@ struct host_record records_of_host(const struct records *rec, const struct host 
             continue;
         struct holding holding =
             holding_of(k->lease.ticket.owner, usage_of_lease(&k->lease), k->until_ms - since_ms);
-        holding.lead_ms = k->lease.state == LEASE_ACTIVE ? known_lease_lead_ms(k, since_ms) : 0;
+        holding.lead_ms = known_lease_lead_ms(k, since_ms);
+        holding.lease_ms = k->lease.state == LEASE_HELD
+                               ? LESSER(holding.lead_ms + k->lease.demand.duration_ms, 3650 * DAY_MS)
+                               : 0;
         add_holding(&holdings, holding);
     }
     struct host_record r = record_of(&holdings, arena);

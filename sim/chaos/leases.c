@@ -242,6 +242,10 @@ static bool is_in_doubt(const struct trial *t, const struct grant *grant)
 {
     for (size_t i = 0; i < grant->n_members; i++) {
         const struct trial_host *h = trial_host_named(t, grant->members[i].host);
+        /* A reboot with a step of the clock may have skipped the time of a booking. */
+        const struct entry *ended = ledger_find_ended(&agent_of(h)->ledger, &grant->lease.ticket);
+        if (grant->starts_at && ended && ended->grant.lease.state == LEASE_EXPIRED)
+            return true;
         if (agent_of(h)->host.quarantine.ends_at || host_lost_lease(t, h, &grant->lease.ticket) ||
             drains_may_have_emptied(t, h))
             return true;

@@ -197,6 +197,26 @@ SCENARIO(a_quota_limits_what_is_held_at_one_time)
     assert_done(lease(o.site, "between", later(4, 7 * HOUR_MS, HOUR_MS)));
 }
 
+SCENARIO(one_booking_cannot_pass_a_quota_by_way_of_two_gateways)
+{
+    static const struct quota four = {.who = "*@*",
+                                      .amounts = {{4000, UINT64_MAX, UINT64_MAX, UINT64_MAX}},
+                                      .gpus = UINT32_MAX,
+                                      .leases = UINT32_MAX};
+    struct office o = office_of(state, NULL);
+    struct machine *other = world_add(o.world, ROLE_GATEWAY, "a", "other");
+    world_connect(other, o.site.scheduler);
+    add_desk((struct site){o.site.scheduler, other}, "far", NULL);
+    o.site.gateway->gateway.quotas = other->gateway.quotas = &four;
+    o.site.gateway->gateway.n_quotas = other->gateway.n_quotas = 1;
+    settle_world(o.world);
+    struct request both = later(3, 10 * HOUR_MS, HOUR_MS);
+    both.count = 2;
+    assert_refused(lease(o.site, "large", both), "quota");
+    both.demand.amounts.of[RESOURCE_CPU] = 1000;
+    assert_done(lease(o.site, "small", both));
+}
+
 SCENARIO(bookings_keep_within_opening_hours_and_a_drain_puts_them_in_doubt)
 {
     struct office o = office_of(state, NULL);
@@ -376,6 +396,7 @@ int main(void)
         scenario(a_site_that_is_busy_now_is_found_for_tonight_and_a_refusal_says_when),
         scenario(an_offer_for_several_hosts_is_a_time_at_which_all_have_room),
         scenario(a_quota_limits_what_is_held_at_one_time),
+        scenario(one_booking_cannot_pass_a_quota_by_way_of_two_gateways),
         scenario(bookings_keep_within_opening_hours_and_a_drain_puts_them_in_doubt),
         scenario(a_holder_is_warned_when_the_host_becomes_busy),
         scenario(amounts_that_vary_take_only_their_own_phase),

@@ -324,7 +324,8 @@ const struct sample_message sample_messages[] = {
           &(const struct site_state){
               .hosts =
                   &(const struct host_record){
-                      "h", "g", .holdings = &(const struct holding){"ada@a", .lead_ms = 5000},
+                      "h", "g",
+                      .holdings = &(const struct holding){"ada@a", .lead_ms = 5000, .lease_ms = 9000},
                       .n_holdings = 1},
               .n_hosts = 1}}},
     {"usual_week",
