@@ -74,6 +74,8 @@ TEST(says_why_a_command_cannot_run)
 {
     scratch_put("open/plain", "text");
     scratch_put("open/script", "#!/no/such/shell\n");
+    scratch_put("open/crlf", "#!/bin/sh\r\ntrue\r\n");
+    assert_int_equal(chmod("open/crlf", 0755), 0);
     assert_true(chmod("open/script", 0755) == 0 && mkdir("open/shut", 0) == 0);
     struct phrase open = phrase_of("%s/open", rig.here), path = phrase_of("PATH=%s/shut", open.text);
     const struct {
@@ -86,6 +88,7 @@ TEST(says_why_a_command_cannot_run)
         {{.arguments = WORDS("/no/\033such")}, 127, "'/no/?such': No such file"},
         {{.arguments = WORDS("./plain"), .workdir = open.text}, 126, "Permission denied"},
         {{.arguments = WORDS("./script"), .workdir = open.text}, 127, "its interpreter is missing"},
+        {{.arguments = WORDS("./crlf"), .workdir = open.text}, 127, "Windows line ends"},
         {{.arguments = WORDS("true"), .workdir = "/no/where"}, 125, "cannot enter '/no/where'"},
     };
     for (int i = 0; i < (int)LENGTH(cases); i++) {

@@ -1,6 +1,7 @@
 #include "cnagent/runner/job/command.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <signal.h>
 #include <stdio.h>
@@ -13,6 +14,7 @@
 #include <unistd.h>
 
 #include "cnagent/runner/job/container.h"
+#include "common/os/file.h"
 
 enum { NICEST = 19, IOPRIO_OF_PROCESS = 1, IOPRIO_LOWEST_BEST_EFFORT = 2 << 13 | 7 };
 
@@ -107,6 +109,16 @@ static bool exists(const char *command)
     return false;
 }
 
+/* The kernel takes the CR of a Windows line end for a part of the interpreter's name. */
+static const char *why_no_interpreter(const char *script)
+{
+    char line[256] = "";
+    SCOPED_FD int fd = strchr(script, '/') ? open(script, O_RDONLY | O_CLOEXEC) : -1;
+    bool has_cr = fd >= 0 && read(fd, line, sizeof line - 1) > 0 && line[strcspn(line, "\r\n")] == '\r';
+    return has_cr && line[0] == '#' ? "it has Windows line ends, which dos2unix removes"
+                                    : "its interpreter is missing";
+}
+
 static uint32_t execute(struct run_plan plan, struct error *why)
 {
     const char *command = plan.arguments.items[0];
@@ -115,7 +127,7 @@ static uint32_t execute(struct run_plan plan, struct error *why)
     int cause = errno;
     bool found = (cause != ENOENT && cause != EACCES && cause != ENOTDIR) || exists(command);
     error_format(why, "cannot run '%.100s': %s", command,
-                 found && cause == ENOENT ? "its interpreter is missing"
+                 found && cause == ENOENT ? why_no_interpreter(command)
                  : found                  ? strerror(cause)
                  : strchr(command, '/')   ? strerror(ENOENT)
                                           : "command not found");
