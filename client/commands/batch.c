@@ -4,6 +4,7 @@
 #include "client/commands/commands.h"
 #include "client/commands/job/find.h"
 #include "client/commands/job/follow.h"
+#include "client/commands/job/piped.h"
 #include "client/commands/job/receive.h"
 #include "client/commands/job/send.h"
 #include "client/commands/job/tell.h"
@@ -146,6 +147,9 @@ static int prepare(struct batch_run *b)
                            "%s has no column 'command', so give one for all tasks after --", b->path);
     if (tasks_shape_job(&b->tasks, o, &err) < 0)
         return client_fail(&b->client, STATUS_USAGE, "%s", err.text);
+    if (piped_is_unread(b->path))
+        complain(STATUS_DONE,
+                 "stdin is not sent to a batch's tasks; save it as a file, and name that with --in");
     int status = job_options_finish(o, &b->client);
     return status == STATUS_DONE ? sending_prepare(&b->sending, &b->client, o, &b->tasks) : status;
 }

@@ -95,3 +95,11 @@ def test_the_simulators_makespans_are_those_of_its_plans(tmp_path):
     assert methods["ogive"]["makespan"] <= longest["makespan"] < methods["minmin"]["makespan"]
     written(tmp_path / "h.csv", "speed,bandwidth\n0,1\n")
     assert "h.csv:2: speed" in run("ogive-sim", "batch", *files, status=2).stderr
+
+
+def test_piped_input_is_not_dropped_in_silence(shared, tmp_path):
+    def remarks(tasks, piped):
+        return run("ogive", "batch", tasks, "--dry-run", "--config", shared.config(), input=piped).stderr
+    rows = "work,command\n1,cat\n"
+    assert "stdin is not sent" in remarks(written(tmp_path / "t.csv", rows), "data\n")
+    assert remarks("/dev/stdin", rows) == ""

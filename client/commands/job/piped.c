@@ -12,12 +12,36 @@
 #define RETRY_MS 250
 #define GIVE_UP_MS MINUTE_MS
 
+static bool is_file(const struct stat *own, const char *path)
+{
+    struct stat other;
+    return stat(path, &other) == 0 && other.st_dev == own->st_dev && other.st_ino == own->st_ino;
+}
+
 /* In `while read …; do ogive submit …; done <list`, the rest of it is the loop's. */
 static bool is_shared_with_parent(const struct stat *own)
 {
-    struct stat theirs;
-    return stat(phrase_of("/proc/%d/fd/0", getppid()).text, &theirs) == 0 && theirs.st_dev == own->st_dev &&
-           theirs.st_ino == own->st_ino;
+    return is_file(own, phrase_of("/proc/%d/fd/0", getppid()).text);
+}
+
+/* Of a stdin that is ready to be read. */
+static bool has_ended(const struct stat *facts)
+{
+    int waiting = 0;
+    ioctl(STDIN_FILENO, FIONREAD, &waiting);
+    return S_ISREG(facts->st_mode) ? lseek(STDIN_FILENO, 0, SEEK_CUR) >= facts->st_size : !waiting;
+}
+
+static bool becomes_ready(int within_ms)
+{
+    return poll(&(struct pollfd){STDIN_FILENO, POLLIN, 0}, 1, within_ms) > 0;
+}
+
+bool piped_is_unread(const char *read_path)
+{
+    struct stat facts;
+    return fstat(STDIN_FILENO, &facts) == 0 && !S_ISCHR(facts.st_mode) && !is_shared_with_parent(&facts) &&
+           !is_file(&facts, read_path) && !(becomes_ready(0) && has_ended(&facts));
 }
 
 bool piped_is_for_job(void)
@@ -26,10 +50,8 @@ bool piped_is_for_job(void)
     if (fstat(STDIN_FILENO, &facts) < 0 || S_ISCHR(facts.st_mode))
         return false;
     bool shared = is_shared_with_parent(&facts);
-    bool is_ready = poll(&(struct pollfd){STDIN_FILENO, POLLIN, 0}, 1, shared ? 0 : FIRST_BYTE_MS) > 0;
-    int waiting = 0;
-    ioctl(STDIN_FILENO, FIONREAD, &waiting);
-    if (is_ready && (S_ISREG(facts.st_mode) ? lseek(STDIN_FILENO, 0, SEEK_CUR) >= facts.st_size : !waiting))
+    bool is_ready = becomes_ready(shared ? 0 : FIRST_BYTE_MS);
+    if (is_ready && has_ended(&facts))
         return false;
     if (shared || !is_ready)
         complain(STATUS_DONE, "stdin is not sent to the job, as %s; add --stdin to send it, or </dev/null",
@@ -41,7 +63,7 @@ bool piped_is_for_job(void)
 static int read_more(struct buf *data)
 {
     size_t before = data->size;
-    poll(&(struct pollfd){STDIN_FILENO, POLLIN, 0}, 1, -1);
+    becomes_ready(-1);
     ssize_t n = read(STDIN_FILENO, buf_extend(data, CHUNK_MAX - before), CHUNK_MAX - before);
     buf_truncate(data, before + (size_t)GREATER(n, 0));
     return n < 0 && errno != EINTR && errno != EAGAIN ? -1 : n != 0;
@@ -75,8 +97,7 @@ int piped_send(struct client *c, const struct job_options *o)
     int goes_on = 1;
     for (uint64_t offset = 0;;) {
         /* Larger pieces cost less, but what has come should not wait for more. */
-        while (goes_on > 0 && data.size < CHUNK_MAX &&
-               (!data.size || poll(&(struct pollfd){STDIN_FILENO, POLLIN, 0}, 1, 10) > 0))
+        while (goes_on > 0 && data.size < CHUNK_MAX && (!data.size || becomes_ready(10)))
             goes_on = read_more(&data);
         if (goes_on < 0)
             return client_fail(c, STATUS_FAILED, "job %s is cancelled: cannot read stdin: %s", o->ticket.id,
