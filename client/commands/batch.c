@@ -188,6 +188,7 @@ int command_batch(int argc, char **argv)
     };
     int status;
     if (client_parse(&b.client, &usage, options, argc, argv, &status) &&
+        (status = job_options_check_words(&b.job, &b.client, argc, argv)) == STATUS_DONE &&
         (status = prepare(&b)) == STATUS_DONE)
         status = plan_and_run(&b);
     sending_free(&b.sending);

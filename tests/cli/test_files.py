@@ -305,3 +305,18 @@ def test_stalled_uploads_are_bounded_and_end_with_their_clients(shared, api):
     for link in links:
         link.close()
     until(lambda: status() == 200, "room")
+
+
+@pytest.mark.parametrize("command, option", [(["submit"], "--in"), (["submit"], "--out"), (["batch", "a.csv"], "--in")])
+def test_a_pattern_that_the_shell_expanded_does_not_become_the_command(shared, here, command, option):
+    for name in ("a.csv", "b.csv"):
+        (here / name).write_text("work\n1\n")
+    refusal = shared.ogive(*command, option, "a.csv", "b.csv", "--", "true", status=2).stderr
+    assert f"{option} takes one" in refusal and "b.csv would be run as the command" in refusal
+
+
+def test_an_out_that_matched_nothing_is_named_though_others_did(shared, here):
+    done = shared.ogive("run", *SMALL, "--out", "*.txt", "--out", "modle.bin", "--out", "plots/", "--",
+                        "sh", "-c", "mkdir plots; touch plots/a.txt model.bin")
+    assert done.stderr == "ogive: the job made or changed no file that --out modle.bin matches\n"
+    assert (here / "plots/a.txt").exists()

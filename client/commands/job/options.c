@@ -1,9 +1,12 @@
 #include "client/commands/job/options.h"
 
 #include <stdio.h>
+#include <string.h>
 
 #include "client/commands/job/script.h"
 #include "common/os/clock.h"
+#include "common/os/file.h"
+#include "common/tree/path.h"
 
 int job_options_finish(struct job_options *o, struct client *c)
 {
@@ -13,6 +16,23 @@ int job_options_finish(struct job_options *o, struct client *c)
         return status;
     return job_options_check(o, random_seed(), &err) < 0 ? client_fail(c, STATUS_USAGE, "%s", err.text)
                                                          : STATUS_DONE;
+}
+
+/* A shell turns `--in *.csv -- ./sim` into words of which the second would become the command. */
+int job_options_check_words(const struct job_options *o, struct client *c, int argc, char **argv)
+{
+    int end = 0;
+    while (end < argc && !text_equal(argv[end], "--"))
+        end++;
+    for (int i = 3; i < end && end < argc && o->arguments.n; i++)
+        if (option_names_files(argv[i - 2]) &&
+            text_equal(argv[i], (const char *)o->arguments.items[0].data) && file_exists(argv[i]))
+            return client_fail(
+                c, STATUS_USAGE, "%s takes one %s, so %s would be run as the command; %s", argv[i - 2],
+                text_equal(argv[i - 2], "--in") ? "path" : "pattern", path_show(argv[i]).text,
+                text_equal(argv[i - 2], "--in") ? "repeat --in for each path, or name their folder"
+                                                : "quote the pattern, or repeat the option");
+    return STATUS_DONE;
 }
 
 void job_options_prepare(struct job_options *o, const char *wait)
@@ -44,7 +64,8 @@ bool job_options_parse(struct job_options *o, struct client *c, const struct usa
         {.more = more},
         {0},
     };
-    if (!client_parse(c, usage, options, argc, argv, status))
+    if (!client_parse(c, usage, options, argc, argv, status) ||
+        (*status = job_options_check_words(o, c, argc, argv)))
         return false;
     struct error err;
     *status = script_read(o, options, argc, argv, &err) < 0 ? client_fail(c, STATUS_USAGE, "%s", err.text)

@@ -11,3 +11,11 @@ bool job_options_parse(struct job_options *o, struct client *c, const struct usa
 /* Its two halves, for a command with a table of its own. The second returns a status. */
 void job_options_prepare(struct job_options *o, const char *wait);
 int job_options_finish(struct job_options *o, struct client *c);
+
+static inline bool option_names_files(const char *name)
+{
+    return text_equal(name, "--in") || text_equal(name, "--exclude") || text_equal(name, "--out");
+}
+
+/* Refuses a command that is really a further value of one of those options. Returns a status. */
+int job_options_check_words(const struct job_options *o, struct client *c, int argc, char **argv);

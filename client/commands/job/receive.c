@@ -130,6 +130,26 @@ bool receive_tell_gaps(const struct results *all)
     return results_are_complete(all);
 }
 
+static int find_match(void *pattern, const struct result *of, struct tree_reader *reader,
+                      const struct tree_item *item, struct error *err)
+{
+    (void)of, (void)reader, (void)err;
+    return patterns_match((struct patterns){pattern, 1}, item->path, item->entry.kind == ENTRY_FOLDER);
+}
+
+/* What a mistyped pattern was meant for has not been kept, and the other patterns' files would hide that. */
+static void tell_unmatched(struct results *all)
+{
+    const struct job_files *files = &all->job->invocation.files;
+    for (size_t i = 0; files->n_outputs > 1 && all->totals.files && i < files->n_outputs; i++) {
+        struct bytes pattern = files->outputs[i];
+        SCOPED_FREE char *text = alloc_printf("%.*s", (int)pattern.size, (const char *)pattern.data);
+        if (results_each(all, find_match, &pattern, &(struct error){""}) == 0)
+            complain(STATUS_DONE, "the job made or changed no file that --out %s matches",
+                     path_show(text).text);
+    }
+}
+
 static void tell_counts(const struct client *c, const struct download *d, bool ok)
 {
     const struct unpack_counts *n = &d->counts;
@@ -162,6 +182,8 @@ static int download(struct client *c, struct download *d, const struct reply *r)
     if (result < 0)
         return client_fail(c, STATUS_FAILED, "cannot fetch the files of job %s: %s", job->id, err.text);
     bool ok = receive_tell_gaps(&d->results) && !d->counts.kept;
+    if (results_are_complete(&d->results) && d->how->selection.index == EVERY)
+        tell_unmatched(&d->results);
     if (d->counts.kept)
         complain(STATUS_DONE, "what was here is kept; 'ogive fetch %s --to DIR' uses another folder%s",
                  job->id, d->how->force ? "" : ", and --force replaces files");
