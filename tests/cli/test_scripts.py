@@ -88,3 +88,18 @@ def test_a_line_that_would_change_the_work_is_refused(shared, line, words):
     write(line, "true")
     refusal = shared.ogive("submit", "./job.sh", status=2).stderr
     assert "job.sh:2: " in refusal and words in refusal
+
+
+def test_the_files_of_a_script_and_of_the_command_line_add_up(shared):
+    write("#OGIVE --in a --out x", "cat a b | tee x y z")
+    Path("a").write_text("1")
+    Path("b").write_text("2")
+    assert shared.ogive("run", "--in", "b", "--out", "y", "./job.sh").stdout == "12"
+    assert sorted(os.listdir()) == ["a", "b", "job.sh", "x", "y"]
+
+
+def test_a_line_that_only_looks_like_a_directive_is_named(shared):
+    write("  #SBATCH --mem=2G", "#SBATCH\u00a0--mem=2G", "#OGIVE--cpu 2", "true")
+    _, remarks = submitted(shared)
+    assert "job.sh:2: it is ignored, since it is indented" in remarks
+    assert all(f"job.sh:{line}: it is ignored, since no plain space" in remarks for line in (3, 4))

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "client/commands/job/options.h"
 #include "client/commands/job/sbatch.h"
 #include "common/model/indexes.h"
 #include "common/os/file.h"
@@ -76,12 +77,16 @@ static int read_lines(struct script *s, struct error *err)
         bool is_slurms = starts_with_word(line, "#SBATCH"),
              is_directive = is_slurms || starts_with_word(line, "#OGIVE");
         const char *first = line + strspn(line, BLANKS);
+        bool is_meant = strncmp(first, "#SBATCH", 7) == 0 || strncmp(first, "#OGIVE", 6) == 0;
         in_head &= !first[0] || first[0] == '#';
         if (!s->srun_line && starts_with_word(first, "srun"))
             s->srun_line = number;
         if (is_directive && !in_head)
             complain(STATUS_DONE, "%s:%zu: it is ignored, since it comes after the first command", s->path,
                      number);
+        else if (is_meant && !is_directive && in_head)
+            complain(STATUS_DONE, "%s:%zu: it is ignored, since %s", s->path, number,
+                     first != line ? "it is indented" : "no plain space follows its first word");
         else if (is_directive && read_directive(s, line, number, is_slurms, err) < 0)
             return error_wrap(err, "%s:%zu", s->path, number);
     }
@@ -93,6 +98,9 @@ static bool was_typed(const struct script *s, const char *option, const char *va
 {
     size_t length = strcspn(option, "=");
     struct phrase name = phrase_of("%.*s", (int)length, option);
+    /* A script needs the files that it names, whatever others are typed. */
+    if (option_names_files(name.text))
+        return false;
     bool has_keys = text_equal(name.text, "--env") || text_equal(name.text, "--label");
     value = option[length] ? option + length + 1 : value;
     for (int i = 1; i < s->n_typed; i++) {
