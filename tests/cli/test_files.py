@@ -320,3 +320,9 @@ def test_an_out_that_matched_nothing_is_named_though_others_did(shared, here):
                         "sh", "-c", "mkdir plots; touch plots/a.txt model.bin")
     assert done.stderr == "ogive: the job made or changed no file that --out modle.bin matches\n"
     assert (here / "plots/a.txt").exists()
+
+
+def test_an_option_after_the_command_is_said_to_be_ogives(shared, here):
+    assert "--name is taken as Ogive's option" in shared.ogive("run", *SMALL, "echo", "--name=x").stderr
+    done = shared.ogive("run", "--name", "echo", *SMALL, "--", "echo", "--name=x")
+    assert (done.stdout, done.stderr) == ("--name=x\n", "")

@@ -18,6 +18,22 @@ int job_options_finish(struct job_options *o, struct client *c)
                                                          : STATUS_DONE;
 }
 
+/* In `./train.py --out model`, the option may well be meant for the program. `end` is where any -- is. */
+static void tell_late_option(const struct job_options *o, int argc, char **argv, int end)
+{
+    if (o->arguments.n <= less_or_zero((size_t)argc, (size_t)end + 1))
+        return;
+    const char *late = NULL;
+    for (int i = end - 1; i > 0 && !text_equal(argv[i], (const char *)o->arguments.items[0].data); i--)
+        if (strncmp(argv[i], "--", 2) == 0 && !text_equal(argv[i], "--json") &&
+            !text_equal(argv[i], "--config"))
+            late = argv[i];
+    if (late)
+        complain(STATUS_DONE,
+                 "%.*s is taken as Ogive's option; to pass it to the command, put -- before the command",
+                 (int)strcspn(late, "="), late);
+}
+
 /* A shell turns `--in *.csv -- ./sim` into words of which the second would become the command. */
 int job_options_check_words(const struct job_options *o, struct client *c, int argc, char **argv)
 {
@@ -32,6 +48,7 @@ int job_options_check_words(const struct job_options *o, struct client *c, int a
                 text_equal(argv[i - 2], "--in") ? "path" : "pattern", path_show(argv[i]).text,
                 text_equal(argv[i - 2], "--in") ? "repeat --in for each path, or name their folder"
                                                 : "quote the pattern, or repeat the option");
+    tell_late_option(o, argc, argv, end);
     return STATUS_DONE;
 }
 

@@ -17,5 +17,6 @@ static inline bool option_names_files(const char *name)
     return text_equal(name, "--in") || text_equal(name, "--exclude") || text_equal(name, "--out");
 }
 
-/* Refuses a command that is really a further value of one of those options. Returns a status. */
+/* Refuses a command that is really a further value of one of those options, and names an option that may be
+ * the command's. Returns a status. */
 int job_options_check_words(const struct job_options *o, struct client *c, int argc, char **argv);
