@@ -2,6 +2,7 @@
 import base64
 import hashlib
 import json
+import os
 import random
 import secrets
 import shlex
@@ -118,6 +119,23 @@ def test_used_expired_withdrawn_and_foreign_tokens_get_nothing(site, bench):
     assert "authority is not the one" in refused(site, foreign)
     pin = base64.urlsafe_b64decode(twice.removeprefix("ogive1_"))[:32]
     assert "used up" in refused(site, rewritten(foreign, lambda raw: pin + raw[32:]))
+
+
+def test_without_a_folder_it_writes_to_etc_and_starts_the_unit(site, tmp_path):
+    if subprocess.run(["unshare", "--mount", "true"], capture_output=True).returncode:
+        pytest.skip("a mount namespace takes root")
+    etc, systemctl = tmp_path / "etc", tmp_path / "systemctl"
+    etc.mkdir()
+    systemctl.write_text('#!/bin/sh\necho "$@" >>/etc/calls\nexit $STATUS\n')
+    systemctl.chmod(0o755)
+    within = ("unshare", "--mount", "sh", "-c", 'mount --bind "$0" /etc && PATH=${0%/*} exec "$@"', etc)
+    joined = run_json("cnagent", "join", site.token("host", "n1"), within=within, env={**os.environ, "STATUS": "0"})
+    assert joined == {"site": "a", "role": "host", "name": "n1", "config": "/etc/ogive/cnagent.yaml", "started": True}
+    assert (etc / "calls").read_text() == "--quiet enable cnagent\n--quiet restart cnagent\n"
+    assert "_dir" not in (etc / "ogive/cnagent.yaml").read_text()
+    again = run("cnagent", "join", site.token("host", "n2"), "--force", status=1, within=within,
+                env={**os.environ, "STATUS": "1"})
+    assert "it has joined, but systemd did not start" in again.stderr
 
 
 def test_a_name_in_use_cannot_be_taken_and_only_admins_invite(site, bench):

@@ -5,7 +5,7 @@
 #include "common/daemon/shell/channel.h"
 #include "common/os/file.h"
 
-enum { NAMES_IN_A_MESSAGE = 1000, RENEWAL_TRIES = 20, RENEWAL_GAP_LEAST_MS = 200 };
+enum { NAMES_IN_A_MESSAGE = 1000, NAMES_GAP_MS = 100, RENEWAL_TRIES = 20, RENEWAL_GAP_LEAST_MS = 200 };
 
 #define EACH_DAEMON_LINK(c, m)                                                                         \
     for (struct channel * (c) = LIST_FIRST(&(m)->shell->channels); (c); (c) = LIST_NEXT(c, among_all)) \
@@ -138,7 +138,6 @@ static void send_names(const struct membership *m, struct channel *to, json_t *h
     json_auto_t *message = json_pack("{ss sO ss}", "op", "names", "hosts", hosts, "listen",
                                      address_format(&m->setup->config->listen).text);
     send_message(to, message);
-    json_array_clear(hosts);
 }
 
 static void send_all_names(const struct membership *m, struct channel *to)
@@ -147,20 +146,31 @@ static void send_all_names(const struct membership *m, struct channel *to)
     EACH_DAEMON_LINK (c, m) {
         if (peer_of(c)->role == ROLE_HOST)
             json_array_append_new(hosts, json_string(peer_of(c)->name));
-        if (json_array_size(hosts) == NAMES_IN_A_MESSAGE)
+        if (json_array_size(hosts) == NAMES_IN_A_MESSAGE) {
             send_names(m, to, hosts);
+            json_array_clear(hosts);
+        }
     }
     send_names(m, to, hosts);
 }
 
-static void send_new_name(const struct membership *m, const struct identity *host)
+static void on_names_timer(uv_timer_t *timer);
+
+/* In a rush of hosts they go in batches, since finding the issuer's link means going through all. */
+static void send_new_names(struct membership *m)
 {
-    EACH_DAEMON_LINK (c, m) {
-        if (!c->wants_names)
-            continue;
-        json_auto_t *hosts = json_pack("[s]", host->name);
-        send_names(m, c, hosts);
-    }
+    if (!json_array_size(m->new_names) || uv_is_active((uv_handle_t *)&m->names_timer))
+        return;
+    EACH_DAEMON_LINK (c, m)
+        if (c->wants_names)
+            send_names(m, c, m->new_names);
+    json_array_clear(m->new_names);
+    uv_timer_start(&m->names_timer, on_names_timer, NAMES_GAP_MS, 0);
+}
+
+static void on_names_timer(uv_timer_t *timer)
+{
+    send_new_names(timer->data);
 }
 
 static void hear_names(struct membership *m, struct channel *c, const json_t *message)
@@ -302,10 +312,12 @@ static void on_opened(void *context, struct channel *c)
         return;
     show_certificate(m, c);
     send_versions(m, c);
-    if (peer_of(c)->role == ROLE_HOST)
-        send_new_name(m, peer_of(c));
-    else
+    if (peer_of(c)->role != ROLE_HOST) {
         renew_if_due(m);
+        return;
+    }
+    json_array_append_new(m->new_names, json_string(peer_of(c)->name));
+    send_new_names(m);
 }
 
 static void serve(struct membership *m, struct channel *c, const json_t *message)
@@ -396,7 +408,9 @@ void membership_start(struct membership *m, struct shell *sh, struct membership_
     m->calls = calls;
     uv_timer_init(&sh->loop, &m->reload_timer);
     uv_timer_init(&sh->loop, &m->renewal_timer);
-    m->reload_timer.data = m->renewal_timer.data = m;
+    uv_timer_init(&sh->loop, &m->names_timer);
+    m->reload_timer.data = m->renewal_timer.data = m->names_timer.data = m;
+    m->new_names = json_array();
     sh->trust = (struct trust_handler){on_opened, on_heard, on_asked, m};
 }
 
@@ -428,9 +442,11 @@ void membership_stop(struct membership *m)
 {
     uv_close((uv_handle_t *)&m->reload_timer, NULL);
     uv_close((uv_handle_t *)&m->renewal_timer, NULL);
+    uv_close((uv_handle_t *)&m->names_timer, NULL);
 }
 
 void membership_free(struct membership *m)
 {
     statements_free(&m->statements);
+    json_decref(m->new_names);
 }

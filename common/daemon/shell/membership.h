@@ -31,8 +31,9 @@ struct membership {
     struct shell *shell;
     const struct setup *setup;
     struct membership_calls calls;
-    uv_timer_t reload_timer, renewal_timer;
-    uint64_t shown; /* The certificate that its peers were last shown. */
+    uv_timer_t reload_timer, renewal_timer, names_timer;
+    json_t *new_names; /* Of hosts that the issuer has yet to hear of. */
+    uint64_t shown;    /* The certificate that its peers were last shown. */
 };
 
 /* Adds to a new setup what the statements say: revoked names, peers' CAs, and peers to dial. */
