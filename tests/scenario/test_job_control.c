@@ -207,7 +207,9 @@ SCENARIO(cancelling_all_takes_one_owners_jobs_and_only_an_admin_may_name_another
     assert_done(submit_after(a, "next", "sleep 1", "first", true));
     TEXT_COPY(all.owner, "u@" WORLD_PEOPLE);
     struct query q = {.op = OP_CANCEL_ALL, .ticket = &all};
-    assert_outcome(ask_as(a, person(ROLE_USER, "ann"), q), OUTCOME_DENIED);
+    const struct answer *denial = ask_as(a, person(ROLE_USER, "ann"), q);
+    assert_outcome(denial, OUTCOME_DENIED);
+    assert_contains(denial->text, "may cancel that owner's jobs");
     assert_done(ask_as(a, person(ROLE_ADMIN, "root"), q));
     world_run(*state, 10 * SECOND_MS);
     assert_int_equal(job_seen(a, "first")->jobs.rows->state, JOB_CANCELLED);

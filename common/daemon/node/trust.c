@@ -31,6 +31,8 @@ bool access_at_home(const struct access *a, const struct identity *user, const c
 static int deny_to_others(const struct query *q, const char *site, struct error *err)
 {
     const char *id = q->ticket->id, *owner = q->ticket->owner;
+    if (q->op == OP_CANCEL_ALL)
+        return error_set(err, "only %s and the admins of site %s may cancel that owner's jobs", owner, site);
     switch (op_row(q->op)->subject) {
     case SUBJECT_SERVICE:
         return error_set(err,
