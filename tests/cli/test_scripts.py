@@ -40,7 +40,8 @@ def submitted(cluster, *args):
 def test_a_slurm_script_runs_as_it_would_there(shared, saved):
     write("#SBATCH --mem=2G --array=0-3:3", "", "# so far", '#SBATCH -c 2 -J "a b" # two', "#OGIVE --env X=y",
           'cd / && cd "$SLURM_SUBMIT_DIR" && test "$PWD" != / || exit 9',
-          'echo "$SLURM_ARRAY_TASK_ID/$SLURM_ARRAY_TASK_MAX $SLURM_MEM_PER_NODE $SLURM_CPUS_PER_TASK $SLURM_JOB_NAME $X $1"',
+          'echo "$SLURM_ARRAY_TASK_ID/$SLURM_ARRAY_TASK_MAX $SLURM_MEM_PER_NODE '
+          '$SLURM_CPUS_PER_TASK $SLURM_JOB_NAME $X $1"',
           **saved)
     done = shared.ogive("run", "--", "job.sh", "word")
     assert sorted(done.stdout.splitlines()) == ["0/3 2048 2 a b y word", "3/3 2048 2 a b y word"]
@@ -75,7 +76,8 @@ def test_what_is_ignored_is_named(shared):
     write("#SBATCH -p long", "#SBATCH --licenses matlab --mem=1G -Z", "##SBATCH --mem=9G", "srun true", "#SBATCH -c 4")
     job, remarks = submitted(shared)
     assert job["request"]["memory"] == GIB and not job["request"].get("cpu")
-    for part in (":2: --partition is ignored", ":3: --licenses is ignored", ":3: -Z is", ":5: srun", ":6: it is ignored"):
+    for part in (":2: --partition is ignored", ":3: --licenses is ignored", ":3: -Z is", ":5: srun",
+                 ":6: it is ignored"):
         assert f"job.sh{part}" in remarks
 
 

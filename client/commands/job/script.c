@@ -39,12 +39,12 @@ static int split(char *line, text_list *words, struct error *err)
 {
     for (char *from = line, *to = line; *(from += strspn(from, BLANKS)) && *from != '#'; *to++ = '\0') {
         VEC_PUSH(words, to);
-        char quote = '\0';
+        int quote = '\0';
         for (; *from && (quote || !strchr(BLANKS, *from)); from++)
             if (quote ? *from == quote : *from == '"' || *from == '\'')
-                quote = quote ? '\0' : *from;
+                quote = quote ? '\0' : (unsigned char)*from;
             else
-                *to++ = *from == '\\' && from[1] && quote != '\'' ? *++from : *from;
+                *to++ = *(*from == '\\' && from[1] && quote != '\'' ? ++from : from);
         if (quote)
             return error_set(err, "a %c is not closed", quote);
         from += *from != '\0';
