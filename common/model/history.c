@@ -141,7 +141,8 @@ size_t history_fill(struct history *h, const struct slots *from)
 struct slots history_view(const struct history *h, int64_t first, int64_t last,
                           struct track tracks[RESOURCE_COUNT])
 {
-    struct slots view = {.slot_s = h->slot_s, .first = GREATER(first, history_horizon(h)), .tracks = tracks};
+    int64_t oldest = GREATER(history_horizon(h), h->end - (int64_t)h->n);
+    struct slots view = {.slot_s = h->slot_s, .first = GREATER(first, oldest), .tracks = tracks};
     EACH_RESOURCE (r) {
         if (!h->free[r])
             continue;
