@@ -22,12 +22,13 @@ enum { SCORED_MARKS = 14 * MARKS_PER_DAY };
 /* What one weekday's windows sustained, lowest first. */
 struct weekday {
     int n;
-    float level[WEEKS];
+    float level[WEEKS], oldest;
 };
 
 static void weekday_add(struct weekday *d, float value)
 {
     int at = d->n++;
+    d->oldest = value;
     for (; at > 0 && d->level[at - 1] > value; at--)
         d->level[at] = d->level[at - 1];
     d->level[at] = value;
@@ -102,10 +103,12 @@ static void gather(const struct marks *m, double size, int mark, struct samples 
     all->tolerance = ALIKE * size + scatter / GREATER(all->n, 1);
 }
 
-/* Whether that weekday usually has less free than the window's own has ever had. */
+/* Whether that weekday usually has less free than the window's own has ever had. Of two weeks the older
+ * counts, since the newer may show a habit that the window's weekday has had no time to show. */
 static bool has_less(const struct weekday *days, int weekday, double tolerance)
 {
-    return days[0].n && usual(&days[weekday]) < days[0].level[0] - tolerance;
+    const struct weekday *d = &days[weekday];
+    return days[0].n && (d->n == 2 ? d->oldest : usual(d)) < days[0].level[0] - tolerance;
 }
 
 struct least {
@@ -126,8 +129,12 @@ static float forecast(const struct marks *m, double size, int mark)
     struct least alike = {0}, as_today = {0};
     float same[DAYS];
     int n_same = 0;
+    /* One quiet day does not make a day off. The past is tried without that caution, which would pass for
+     * error. */
+    bool knows_weekday = mark < m->n - 1 || all.exact[0].n >= LEAST_DAYS;
     for (const struct sample *s = all.items; s < all.items + all.n; s++) {
-        if (has_less(all.exact, s->weekday, all.tolerance) || has_less(all.around, s->weekday, all.tolerance))
+        if (knows_weekday && (has_less(all.exact, s->weekday, all.tolerance) ||
+                              has_less(all.around, s->weekday, all.tolerance)))
             continue;
         least_add(&alike, s->level);
         if (s->before >= m->before[mark] - CHANGED * size)
