@@ -1,5 +1,5 @@
 #!/bin/bash
-# What a real cnagent costs its host, with TLS and eight days of history, beside collectd and node_exporter.
+# What a real cnagent costs its host, with TLS and five weeks of history, beside collectd and node_exporter.
 set -euo pipefail
 # shellcheck source=bench/common.sh
 . "$(dirname "$0")/common.sh"
@@ -18,7 +18,7 @@ write_past() {
         >"$work/past/nodes.csv"
     awk 'BEGIN {
         print "time,node,cpu_util,mem_util"
-        for (t = 0; t < 8 * 86400; t += 60)
+        for (t = 0; t < 35 * 86400; t += 60)
             printf "%d,past,%.1f,%.1f\n", t, 20 + 10 * sin(t / 13751) + 10 * rand(), 20 + 5 * rand()
     }' >"$work/past/usage.csv"
 }

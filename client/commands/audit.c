@@ -66,6 +66,10 @@ static void print_text(const struct reply *r, const struct reply *leases)
         puts("No promise has come due yet. Leases are scored when they end, and shadow quotes when their "
              "time is up.");
     }
+    struct finish_tally by = finishes_total(r);
+    if (by.kept || by.broken || by.unknown)
+        printf("\nJobs with --by at this scheduler: %u done in time, %u not, %u unknown.\n", by.kept,
+               by.broken, by.unknown);
     uint32_t evicted = scope_total(&s.all, false).evicted;
     if (evicted)
         printf("\nThe broken include %u job%s evicted to free memory for a host's own work.\n", evicted,

@@ -5,6 +5,7 @@
 #include "client/commands/job/find.h"
 #include "client/commands/job/follow.h"
 #include "client/commands/job/piped.h"
+#include "client/commands/job/promise.h"
 #include "client/commands/job/receive.h"
 #include "client/commands/job/send.h"
 #include "client/commands/job/tell.h"
@@ -133,6 +134,24 @@ static int plan_and_run(struct batch_run *b)
     return status;
 }
 
+static int promise_and_run(struct batch_run *b)
+{
+    struct client *c = &b->client;
+    int status;
+    if (b->dry_run)
+        return promise_ask(c, &b->job, true);
+    tasks_leave_unplanned(&b->tasks);
+    if ((status = job_choose_scheduler(c, &b->job)) || (status = promise_ask(c, &b->job, false)) ||
+        (status = sending_send(&b->sending, c, &b->job, &b->tasks)) || (status = upload(b)))
+        return status;
+    const struct eta *eta = &b->job.job.queue_status.eta;
+    b->started_ms = clock_boot_ms();
+    return follow_to_end(b, c->json ? json_pack("{s:b, s:o}", "ok", true, "eta", json_eta(eta)) : NULL,
+                         phrase_of("goes on if you leave%s%s", eta->likely_ms ? ", and will be done " : "",
+                                   tell_finish(eta).text)
+                             .text);
+}
+
 static int prepare(struct batch_run *b)
 {
     struct job_options *o = &b->job;
@@ -181,7 +200,7 @@ int command_batch(int argc, char **argv)
          .fallback = "ogive"},
         {"--input-per-work", "BYTES", parse_bytes, &b.bytes_per_work,
          .help = "What a task fetches for each core-second, to plan for"},
-        {"--dry-run", .out = &b.dry_run, .help = "Only show the plan"},
+        {"--dry-run", .out = &b.dry_run, .help = "Only show the plan, or with --by when it would be done"},
         {"--all", .out = &b.all, .help = "Show every host and task of the plan"},
         {"--detach", .out = &b.detach, .help = "Return once it is stored"},
         {0},
@@ -190,7 +209,7 @@ int command_batch(int argc, char **argv)
     if (client_parse(&b.client, &usage, options, argc, argv, &status) &&
         (status = job_options_check_words(&b.job, &b.client, argc, argv)) == STATUS_DONE &&
         (status = prepare(&b)) == STATUS_DONE)
-        status = plan_and_run(&b);
+        status = b.job.by_wall_ms ? promise_and_run(&b) : plan_and_run(&b);
     sending_free(&b.sending);
     tasks_free(&b.tasks);
     batch_hosts_free(&b.batch_hosts);

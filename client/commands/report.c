@@ -21,14 +21,16 @@ static void print_table(const struct use_report *report)
 {
     static const char *const headings[USE_BY_COUNT] = {"USER", "SITE", "HOST", "DAY"};
     bool of_hosts = report->asked.by != USE_BY_USER;
-    struct table t = table_start(phrase_of("%s >JOBS%s >HARVESTED >LEASED >WASTED",
-                                           headings[report->asked.by], of_hosts ? " >TOTAL >IDLE" : "")
-                                     .text);
+    struct table t =
+        table_start(phrase_of("%s >JOBS%s >HARVESTED >LEASED >WASTED", headings[report->asked.by],
+                              of_hosts ? " >TOTAL >IDLE >PROMISABLE" : "")
+                        .text);
     VEC_EACH (row, &report->rows) {
         table_add(&t, "%s", report_name(report, row).text);
         table_add(&t, "%" PRIu64, row->jobs);
         if (of_hosts)
-            TABLE_ADD_TEXTS(&t, format_hours(row->total_ms).text, format_hours(row->idle_ms).text);
+            TABLE_ADD_TEXTS(&t, format_hours(row->total_ms).text, format_hours(row->idle_ms).text,
+                            format_hours(row->promisable_ms).text);
         TABLE_ADD_TEXTS(&t, format_hours(row->cpu_ms).text, format_hours(row->leased_ms).text,
                         format_hours(row->wasted_ms).text);
     }
@@ -48,9 +50,11 @@ static void print_text(const struct use_report *report)
         puts("No host has reported any use for that time.");
         return;
     }
-    printf("Of %s, the hosts' own work left %s idle. Ogive harvested %s (%s of that), and evictions wasted "
-           "%s.\n",
-           format_hours(all->total_ms).text, format_hours(all->idle_ms).text, format_hours(all->cpu_ms).text,
+    printf("Of %s, the hosts' own work left %s idle, and %s could have been promised.\nOgive harvested %s "
+           "(%s of "
+           "what was idle), and evictions wasted %s.\n",
+           format_hours(all->total_ms).text, format_hours(all->idle_ms).text,
+           format_hours(all->promisable_ms).text, format_hours(all->cpu_ms).text,
            format_part(LESSER(all->cpu_ms, all->idle_ms), all->idle_ms).text,
            format_hours(all->wasted_ms).text);
 }

@@ -1,6 +1,7 @@
 #include "client/commands/commands.h"
 #include "client/commands/job/find.h"
 #include "client/commands/job/piped.h"
+#include "client/commands/job/promise.h"
 #include "client/commands/job/send.h"
 #include "common/api/job/jobs_json.h"
 
@@ -9,14 +10,22 @@ static int submit(struct client *c, struct job_options *o)
     SCOPED(sending_free) struct sending sending = {0};
     int status;
     if ((status = sending_prepare(&sending, c, o, NULL)) || (status = job_choose_scheduler(c, o)) ||
-        (status = sending_send(&sending, c, o, NULL)) || (status = job_submit(c, o)))
+        (status = promise_ask(c, o, false)) || (status = sending_send(&sending, c, o, NULL)) ||
+        (status = job_submit(c, o)))
         return status;
     if (o->job.invocation.has_input && (status = piped_send(c, o)))
         return status;
-    if (c->json)
-        json_print(sending_add_to_json(&sending, json_submitted(o->job.id, &o->request.query)));
-    else
-        puts(o->job.id);
+    const struct eta *eta = &o->job.queue_status.eta;
+    if (c->json) {
+        json_t *shown = sending_add_to_json(&sending, json_submitted(o->job.id, &o->request.query));
+        if (o->by_wall_ms)
+            json_object_set_new(shown, "eta", json_eta(eta));
+        json_print(shown);
+        return STATUS_DONE;
+    }
+    puts(o->job.id);
+    if (o->by_wall_ms && eta->likely_ms)
+        fprintf(stderr, "It will be done %s.\n", tell_finish(eta).text);
     return STATUS_DONE;
 }
 
@@ -33,14 +42,17 @@ int command_submit(int argc, char **argv)
     SCOPED(client_close) struct client c = {0};
     SCOPED(job_options_free) struct job_options o;
     int status;
-    bool sends_stdin = false;
+    bool sends_stdin = false, dry_run = false;
     const struct option more[] = {
         {"--stdin", .out = &sends_stdin,
          .help = "Sends stdin to the job, even if it is slow to come or a script's own"},
+        {"--dry-run", .out = &dry_run, .help = "With --by, only tells when it would be done"},
         {0},
     };
     if (!job_options_parse(&o, &c, &usage, "1d", more, argc, argv, &status))
         return status;
+    if (dry_run)
+        return promise_ask(&c, &o, true);
     o.job.invocation.has_input = sends_stdin || piped_is_for_job();
     return submit(&c, &o);
 }

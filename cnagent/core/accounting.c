@@ -119,10 +119,17 @@ static void repeat_and_expire(struct accounting *acc)
 
 void accounting_sample(struct accounting *acc, const struct sample *s, uint64_t idle, int64_t weight_ms)
 {
+    static const struct demand usual = {.amounts = {{1000}}, .availability = 0.95, .duration_ms = HOUR_MS};
+    bool due = host_now(acc->host) >= acc->due_at;
+    if (due)
+        acc->promisable = capacity_if_empty(acc->capacity, &usual).of[RESOURCE_CPU];
     if (s->known[RESOURCE_CPU])
         count(acc, "",
               (struct cpu_use){.idle_ms = core_ms(idle, weight_ms),
-                               .total_ms = core_ms(s->total.of[RESOURCE_CPU], weight_ms)});
+                               .total_ms = core_ms(s->total.of[RESOURCE_CPU], weight_ms),
+                               .promisable_ms = capacity_closed(acc->capacity)
+                                                    ? 0
+                                                    : core_ms(LESSER(acc->promisable, idle), weight_ms)});
     VEC_EACH (e, &acc->ledger->live) {
         const struct grant *g = &(*e)->grant;
         const struct cgroup_use *cgroup = sample_cgroup(s, g->cgroup);
@@ -132,7 +139,6 @@ void accounting_sample(struct accounting *acc, const struct sample *s, uint64_t 
                   (struct cpu_use){.cpu_ms = cgroup ? core_ms(cgroup->used.of[RESOURCE_CPU], weight_ms) : 0,
                                    .leased_ms = core_ms(parts[0].amounts.of[RESOURCE_CPU], weight_ms)});
     }
-    bool due = host_now(acc->host) >= acc->due_at;
     VEC_EACH (each, &acc->runs->live) {
         struct hosted_run *r = *each;
         struct run_totals *use = &r->record.run.use;

@@ -3,17 +3,20 @@
  * turn. */
 #pragma once
 
+#include "cnagent/core/capacity.h"
 #include "cnagent/core/runs.h"
 
 struct accounting {
     struct local_host *host;
     const struct ledger *ledger;
+    const struct capacity *capacity;
     struct runs *runs;
     const struct audit_id *id;
     struct map rows;    /* Of struct cpu_use. */
     struct map unsaved; /* These two borrow from `rows`. */
     struct map unsent;
-    int64_t due_at; /* When live runs are next counted, and all is stored and sent. */
+    uint64_t promisable; /* Millicores, as of the last time that was due. */
+    int64_t due_at;      /* When live runs are next counted, and all is stored and sent. */
 };
 
 void accounting_start(struct accounting *acc, const struct saved *saved);

@@ -15,6 +15,7 @@
 #include "cnagent/core/serve.h"
 #include "cnagent/core/serve_runs.h"
 #include "cnagent/core/staging.h"
+#include "cnagent/core/usable.h"
 #include "cnagent/core/yielding.h"
 
 static int health_of_host(const void *core, struct error *err)
@@ -318,6 +319,7 @@ static void destroy(void *core)
     runs_free(&a->runs);
     cache_free(&a->cache);
     gpus_free(&a->gpus);
+    usable_free(a);
     accounting_free(&a->accounting);
     history_free(&a->host.timeline.history);
     quoter_destroy(a->capacity.quoter);
@@ -368,8 +370,11 @@ struct node *agent_create(const struct node_settings *node, const struct agent_s
                                     .capacity = &a->capacity,
                                     .audit = &a->audit,
                                     .shadows = &a->shadows};
-    a->accounting =
-        (struct accounting){.host = &a->host, .ledger = &a->ledger, .runs = &a->runs, .id = &a->audit.id};
+    a->accounting = (struct accounting){.host = &a->host,
+                                        .capacity = &a->capacity,
+                                        .ledger = &a->ledger,
+                                        .runs = &a->runs,
+                                        .id = &a->audit.id};
     a->host.node = node_create(node, &ops, a);
     a->cache =
         (struct cache){.node = a->host.node, .settings = &a->host.settings.jobs.cache, .disk_parts = 10};

@@ -6,6 +6,9 @@
 /* A host that was idle counts as full after this long, so that a burst does not stall a queue. */
 #define FILLS_MS (10 * SECOND_MS)
 
+/* How many times as long a task may take on idle CPU. */
+enum { SLOWDOWN = 2 };
+
 void queueing_sample(struct local_host *h, struct amounts without_jobs, struct amounts total,
                      int64_t weight_ms)
 {
@@ -28,7 +31,7 @@ static bool is_renewal(const struct entry *e)
 }
 
 /* A job without CPU that did not queue, such as a person's shell, counts with what it uses. */
-static bool has_idle_core(const struct agent *a, bool with_holds)
+static uint64_t cpu_taken(const struct agent *a, bool with_holds)
 {
     uint64_t taken = 0;
     VEC_EACH (e, &a->ledger.live) {
@@ -39,7 +42,7 @@ static bool has_idle_core(const struct agent *a, bool with_holds)
             (with_holds || lease->state == LEASE_ACTIVE))
             taken += r ? r->used.of[RESOURCE_CPU] : cpu;
     }
-    return a->host.without_jobs.of[RESOURCE_CPU] >= taken + IDLE_CPU_LEAST;
+    return taken;
 }
 
 /* A job without an end is taken to be half done, and a replica to stay for good. */
@@ -114,6 +117,20 @@ static bool delays_reservation(const struct agent *a, const struct request *r, c
     return !follows && !backfill_admit(&plan, &newcomer);
 }
 
+/* A long task on idle CPU slows down whenever the owner works, and is lost if the host goes away before it is
+ * done. So the host must be likely either to stay for much longer, or to have a core for it throughout. */
+static bool is_likely_to_finish(const struct agent *a, const struct request *r, uint64_t taken)
+{
+    struct demand slow = r->demand, brisk = r->demand;
+    if (r->purpose != PURPOSE_OPEN_JOB || slow.amounts.of[RESOURCE_CPU] || slow.duration_ms <= HOUR_MS ||
+        !slow.amounts.of[RESOURCE_MEMORY])
+        return true;
+    slow.duration_ms = LESSER(SLOWDOWN * slow.duration_ms, PROMISE_MAX_MS);
+    brisk.amounts.of[RESOURCE_CPU] = 1000;
+    return amounts_cover(capacity_if_empty(&a->capacity, &slow), slow.amounts) ||
+           capacity_without_jobs(&a->capacity, &brisk).of[RESOURCE_CPU] >= taken + IDLE_CPU_LEAST;
+}
+
 struct assessment queueing_assess(const struct agent *a, const struct request *r,
                                   const struct search_query *terms, bool with_holds, struct demand *granted)
 {
@@ -128,7 +145,9 @@ struct assessment queueing_assess(const struct agent *a, const struct request *r
         *cpu = left;
         now = capacity_assess(&a->capacity, &asked, NULL, with_holds);
     }
-    if (!now.refusal && asked.demand.takes_core && !has_idle_core(a, with_holds))
+    uint64_t taken = !now.refusal && asked.demand.takes_core ? cpu_taken(a, with_holds) : 0;
+    if (!now.refusal && asked.demand.takes_core &&
+        (a->host.without_jobs.of[RESOURCE_CPU] < taken + IDLE_CPU_LEAST || !is_likely_to_finish(a, r, taken)))
         now.refusal = "not_idle";
     if (!now.refusal && delays_reservation(a, r, &asked.demand, terms))
         now.refusal = "reserved";
@@ -142,7 +161,8 @@ static int64_t starts_in_ms(const struct agent *a, const struct query *q)
 {
     const char *refusal = capacity_assess(&a->capacity, q->request, NULL, true).refusal;
     bool for_room = !refusal || text_equal(refusal, "gpu") || resource_named(refusal) < RESOURCE_COUNT;
-    if (!for_room || capacity_denied(&a->capacity, q, q->request->purpose))
+    if (!for_room || capacity_denied(&a->capacity, q, q->request->purpose) ||
+        !is_likely_to_finish(a, q->request, 0))
         return NEVER;
     int64_t in_ms = plan_for(a, q->request->demand, 0).starts_in_ms;
     int64_t needs_ms = q->request->purpose == PURPOSE_OPEN_JOB ? 0 : q->request->demand.duration_ms;

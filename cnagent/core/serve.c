@@ -9,6 +9,7 @@
 #include "cnagent/core/respond.h"
 #include "cnagent/core/serve_runs.h"
 #include "cnagent/core/staging.h"
+#include "cnagent/core/usable.h"
 
 enum { EXPORT_SLOTS_PER_PART = 8192 };
 
@@ -347,6 +348,7 @@ void serve_query(struct agent *a, link_id link, struct packet *packet)
         [OP_FEED] = serve_flow,         [OP_BID] = serve_bid,          [OP_TRANSFER] = serve_transfer,
         [OP_RESIZE] = serve_resize,     [OP_WHEN] = serve_when,        [OP_RESERVE] = serve_reserve,
         [OP_BLOB_FIND] = staging_serve, [OP_BLOB_PUT] = staging_serve, [OP_BLOB_GET] = staging_serve,
+        [OP_USABLE] = serve_usable,
     };
     const struct query *q = packet->m.query;
     struct reply_to to = {link, q->call, q->op, a->host.node->now_ms};

@@ -52,6 +52,7 @@ struct agent {
     struct map readers; /* Each READ and FEED that the runner is working on, by its token. */
     uint64_t last_token;
     int64_t memory_relieved_at; /* When memory was last not under pressure, or a job was moved for that. */
+    VEC(struct usable_work *) usable_works;
 };
 
 static inline int64_t agent_now(const struct agent *a)

@@ -159,6 +159,7 @@ struct hosts_answer {
 struct audit_answer {
     const struct audit *rows;
     size_t n_rows;
+    const struct finish_tallies *finishes;
 };
 
 struct export_answer {
@@ -214,12 +215,14 @@ struct jobs_answer {
     const struct pulse *pulse;
 };
 
-/* WHEN, SURVEY, REQUEUE and CANCEL_ALL, and a part of HOLD. */
+/* WHEN, SURVEY, USABLE, ESTIMATE, REQUEUE and CANCEL_ALL, and a part of HOLD. */
 struct queue_answer {
     const struct opening *openings;
     size_t n_openings;
     const struct share_terms *share_terms;
     uint32_t count;
+    const struct usable *usable;
+    const struct eta *eta;
 };
 
 /* READ and FEED. */

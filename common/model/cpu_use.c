@@ -6,7 +6,8 @@
 
 #include "common/base/alloc.h"
 
-#define EACH_FIGURE(DO) DO(jobs), DO(cpu_ms), DO(leased_ms), DO(wasted_ms), DO(idle_ms), DO(total_ms)
+#define EACH_FIGURE(DO) \
+    DO(jobs), DO(cpu_ms), DO(leased_ms), DO(wasted_ms), DO(idle_ms), DO(total_ms), DO(promisable_ms)
 
 void cpu_use_add(struct cpu_use *sum, const struct cpu_use *more)
 {

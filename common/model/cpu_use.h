@@ -17,7 +17,7 @@ struct cpu_use {
     uint64_t source;
     uint32_t day;
     char owner[OWNER_SIZE];
-    uint64_t jobs, cpu_ms, leased_ms, wasted_ms, idle_ms, total_ms;
+    uint64_t jobs, cpu_ms, leased_ms, wasted_ms, idle_ms, total_ms, promisable_ms;
 };
 
 struct cpu_uses {

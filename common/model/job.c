@@ -109,6 +109,34 @@ static int check_queue_options(const struct job *j, struct error *err)
     return job_check_indexes(j, err);
 }
 
+static int check_promise(const struct job *j, struct error *err)
+{
+    const struct queue_options *o = &j->queue;
+    if (GREATER(o->work_ms, o->longest_work_ms) > 3650 * DAY_MS)
+        return error_set(err, "a task's work is at most ten years");
+    if (!o->by_ms)
+        return 0;
+    const char *other = j->request.timing.deadline_ms  ? "--deadline"
+                        : o->n_after                   ? "--after"
+                        : j->request.demand.lead_ms    ? "--start"
+                        : j->request.demand.n_phases   ? "phases"
+                        : j->request.count != 1        ? "--count"
+                        : j->request.n_implementations ? "several implementations"
+                        : !j->wait_ms                  ? "--wait 0"
+                                                       : NULL;
+    if (other)
+        return error_set(err, "--by cannot go with %s", other);
+    if (!o->work_ms)
+        return error_set(err, "--by needs --work: the time that one task takes on one core");
+    if (o->by_ms > PROMISE_MAX_MS)
+        return error_set(err, "--by is at most %s from now", format_duration(PROMISE_MAX_MS).text);
+    int64_t run_ms = job_run_ms(j, GREATER(o->work_ms, o->longest_work_ms));
+    if (j->request.purpose == PURPOSE_JOB && run_ms > j->request.demand.duration_ms)
+        return error_set(err, "a task's work takes %s, and --for would stop it after %s",
+                         format_duration(run_ms).text, format_duration(j->request.demand.duration_ms).text);
+    return 0;
+}
+
 static int check_environment(const struct job *j, struct error *err)
 {
     const struct invocation *v = &j->invocation;
@@ -142,8 +170,8 @@ int job_check(const struct job *j, struct error *err)
         return error_set(err, "a job can have at most %d retries", RETRIES_MAX);
     if (j->request.purpose == PURPOSE_LEASE)
         return error_set(err, "its request is not for a job");
-    if (check_queue_options(j, err) < 0 || check_commands(j, err) < 0 || check_environment(j, err) < 0 ||
-        (j->checks && checks_check(j->checks, err) < 0))
+    if (check_queue_options(j, err) < 0 || check_promise(j, err) < 0 || check_commands(j, err) < 0 ||
+        check_environment(j, err) < 0 || (j->checks && checks_check(j->checks, err) < 0))
         return -1;
     return request_check(&j->request, err) < 0 ? -1 : invocation_check(&j->invocation, err);
 }
@@ -158,6 +186,19 @@ struct invocation invocation_with_step(const struct invocation *common, const st
         words[i] = i < common->n_arguments ? common->arguments[i] : step->arguments[i - common->n_arguments];
     whole.arguments = words;
     return whole;
+}
+
+int64_t job_run_ms(const struct job *j, int64_t work_ms)
+{
+    return work_ms * 1000 / (int64_t)GREATER(demand_counted_cpu(&j->request.demand), 1);
+}
+
+struct request job_first_request(const struct job *j, int64_t work_ms)
+{
+    struct request r = j->request;
+    if (r.purpose == PURPOSE_OPEN_JOB && !j->invocation.files.checkpoint.size)
+        r.demand.duration_ms = GREATER(r.demand.duration_ms, LESSER(job_run_ms(j, work_ms), PROMISE_MAX_MS));
+    return r;
 }
 
 uint32_t job_size(const struct job *j)

@@ -10,7 +10,7 @@
 
 /* A lease for a job ends by itself if its command has not come by then. */
 #define START_WITHIN_MS MINUTE_MS
-#define LONGEST_POLL_MS MINUTE_MS
+#define LONGEST_POLL_MS (5 * MINUTE_MS)
 
 enum {
     WORDS_MAX = 4096,
@@ -150,6 +150,11 @@ struct invocation invocation_with_step(const struct invocation *common, const st
                                        struct arena *arena);
 /* The plain job for one of its implementations. It borrows from `j`. */
 struct job job_implemented(const struct job *j, size_t which);
+/* How long a task with that much work runs on a host of speed 1. */
+int64_t job_run_ms(const struct job *j, int64_t work_ms);
+/* What to ask of hosts for such a task. One that cannot save its work starts only where it is likely to have
+ * all the time that it needs. */
+struct request job_first_request(const struct job *j, int64_t work_ms);
 uint32_t job_size(const struct job *j);
 
 bool job_has_ended(enum job_state state);

@@ -62,6 +62,8 @@ enum op {
     OP_RESERVE,
     OP_AWAIT,
     OP_CPU_USE = 290,
+    OP_USABLE,
+    OP_ESTIMATE,
     OP_CALENDAR = 350,
     OP_COUNT,
 };
@@ -76,6 +78,7 @@ enum requirement {
     REQUIRES_IMAGES = 32,
     REQUIRES_TERMINAL = 64,
     REQUIRES_LATER = 128,
+    REQUIRES_PROMISE = 256,
 };
 
 struct requirements {
@@ -109,6 +112,7 @@ struct groups_query {
     bool climbing;
 };
 
+/* SUBMIT and ESTIMATE. */
 struct submit_query {
     const struct job *job;
     const struct step_page *steps;
@@ -211,6 +215,11 @@ struct cpu_use_query {
     bool everyones;
 };
 
+struct usable_query {
+    uint64_t scheduler;
+    int64_t run_ms;
+};
+
 struct query {
     uint64_t call;
     enum op op;
@@ -257,5 +266,6 @@ struct query {
         struct blobs_query blobs;
         struct purge_query purge;
         struct cpu_use_query cpu_use;
+        struct usable_query usable;
     };
 };

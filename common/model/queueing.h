@@ -2,7 +2,7 @@
  * explains each field. */
 #pragma once
 
-#include "common/model/lease.h"
+#include "common/model/eta.h"
 
 enum {
     JOB_NAME_SIZE = 128,
@@ -31,6 +31,7 @@ struct queue_options {
     const struct dependency *after;
     size_t n_after;
     bool must_be_possible;
+    int64_t work_ms, longest_work_ms, by_ms;
 };
 
 enum wait_reason {
@@ -51,6 +52,8 @@ struct queue_status {
     const uint32_t *failed;
     size_t n_failed;
     uint64_t least_cpu;
+    struct eta eta;
+    struct finish_promise promise;
 };
 
 enum rerun { RERUN_NONE, RERUN_FREE, RERUN_ASKED, RERUN_COUNT };

@@ -99,6 +99,7 @@ struct job_record {
     bool stopping;
     uint64_t order;
     bool stand_in, released;
+    struct finish_promise promise;
 };
 
 struct run_counted {
@@ -173,4 +174,5 @@ struct record {
     const struct share_use *use;
     const struct pause *pause;
     const struct cpu_uses *cpu_uses;
+    const struct finish_tallies *finishes;
 };

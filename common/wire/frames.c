@@ -244,7 +244,8 @@ SCHEMA(cpu_use, cpu_use, NULL,
        NUMBER(leased_ms, u64, INT64_MAX),
        NUMBER(wasted_ms, u64, INT64_MAX),
        NUMBER(idle_ms, u64, INT64_MAX),
-       NUMBER(total_ms, u64, INT64_MAX));
+       NUMBER(total_ms, u64, INT64_MAX),
+       NUMBER(promisable_ms, u64, INT64_MAX));
 #undef T
 
 #define T struct report
@@ -577,7 +578,10 @@ SCHEMA(answer, answer, NULL,
        AS(count, queue.count, u32, .limit = UINT32_MAX),
        ROWS_IN(cpu_uses, usage, cpu_uses, cpu_use, ROWS_MAX),
        ROWS_IN(laters, placement, laters, later, ROWS_MAX),
-       ROWS_IN(hours, calendar, hours, calendar_hour, WEEK_HOURS));
+       ROWS_IN(hours, calendar, hours, calendar_hour, WEEK_HOURS),
+       MAYBE_IN(queue, usable, usable, .required = false),
+       MAYBE_IN(queue, eta, eta, .required = false),
+       MAYBE_IN(audit, finishes, finish_tallies, .required = false));
 #undef T
 
 #define T struct message

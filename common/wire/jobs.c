@@ -116,7 +116,7 @@ SCHEMA(job, job, NULL,
 #define T struct step
 SCHEMA(step, step, NULL,
        MANY(arguments, bytes, WORDS_MAX, .limit = COMMAND_BYTES_MAX),
-       INNER(place, place),
+       SPARSE(place, place),
        NUMBER(lane, u32, ARRAY_MAX),
        NUMBER(position, u32, UINT32_MAX),
        PLAIN(work, sum),

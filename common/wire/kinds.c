@@ -282,7 +282,7 @@ DECODER(octets)
 
 /* In the order of their bits. */
 static const char *const requirement_names[] = {"deadline",    "services", "files",    "queue",
-                                                "drain_times", "images",   "terminal", "later"};
+                                                "drain_times", "images",   "terminal", "later", "promise"};
 
 ENCODER(requirements)
 {

@@ -54,6 +54,9 @@ FIELDS(cpu_use, NULL,
        AS(first_day, cpu_use.first_day, u32, .limit = INT32_MAX),
        AS(last_day, cpu_use.last_day, u32, .limit = INT32_MAX),
        AS(by, cpu_use.by, enum, .limit = USE_BY_COUNT));
+FIELDS(usable, NULL,
+       AS(scheduler, usable.scheduler, u64, .limit = UINT64_MAX),
+       AS(run_ms, usable.run_ms, u64, .limit = TIME_MAX));
 FIELDS(cancel, NULL,
        AS(signal, cancel.signal, u32, .limit = SIGNAL_MAX));
 FIELDS(requeue, NULL,
@@ -159,6 +162,8 @@ static const struct op_row rows[OP_COUNT] = {
     [OP_WHEN] = {"when", ACCESS_ANYONE, SUBJECT_JOB, NEEDS_REQUEST, &fields_reserve, NULL},
     [OP_RESERVE] = {"reserve", ACCESS_OWNER, SUBJECT_JOB, NEEDS_REQUEST | NEEDS_TICKET | NEEDS_HOST,
                     &fields_reserve, NULL},
+    [OP_USABLE] = {"usable", ACCESS_OWNER, SUBJECT_JOB, NEEDS_REQUEST | NEEDS_TICKET, &fields_usable, NULL},
+    [OP_ESTIMATE] = {"estimate", ACCESS_OWNER, SUBJECT_JOB, NEEDS_TICKET, &fields_submit, NULL},
     [OP_AWAIT] = {"await", ACCESS_OWNER, SUBJECT_JOB, NEEDS_REQUEST | NEEDS_TICKET, &fields_await, NULL},
 
     [OP_LINKS] = {"links", ACCESS_ANYONE, SUBJECT_LINK, 0, NULL, NULL},
@@ -235,6 +240,8 @@ void query_require(struct query *q)
     q->requires.known |= REQUIRES_FILES;
     if (r && (r->demand.lead_ms || r->demand.n_phases))
     q->requires.known |= REQUIRES_LATER;
+    if (job && job->queue.by_ms)
+    q->requires.known |= REQUIRES_PROMISE;
     if (r && r->image)
     q->requires.known |= REQUIRES_IMAGES;
     if (job || (q->op == OP_APPLY && q->apply.spec))

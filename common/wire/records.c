@@ -116,7 +116,8 @@ SCHEMA(job_record, job_record, check_job_record,
        PLAIN(stopping, flag),
        NUMBER(order, u64, INT64_MAX),
        PLAIN(stand_in, flag),
-       PLAIN(released, flag));
+       PLAIN(released, flag),
+       SPARSE(promise, finish_promise));
 #undef T
 
 #define T struct cpu_uses
@@ -210,7 +211,8 @@ SCHEMA(record, record, NULL,
        MAYBE(stream, stream_record),
        MAYBE(use, share_use),
        MAYBE(pause, pause),
-       MAYBE(cpu_uses, cpu_uses));
+       MAYBE(cpu_uses, cpu_uses),
+       MAYBE(finishes, finish_tallies));
 #undef T
 
 // clang-format on

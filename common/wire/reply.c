@@ -69,6 +69,7 @@ void reply_join(struct reply *r, struct packet *part)
     JOIN(parents, status, parents);
     r->explanation = a->explain.explanation ? a->explain.explanation : r->explanation;
     add_hours(r, &a->calendar);
+    r->finishes = a->audit.finishes ? a->audit.finishes : r->finishes;
     r->count += a->queue.count;
     r->last = *a;
 }

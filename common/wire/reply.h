@@ -20,6 +20,7 @@ struct reply {
     VEC(struct run) runs;
     VEC(struct identity) schedulers, children;
     VEC(struct parent) parents;
+    const struct finish_tallies *finishes;
     const struct explanation *explanation;
     const struct reasoning *reasoning;
     VEC(struct choice) choices;

@@ -133,6 +133,7 @@ extern const struct kind kind_hash;
 extern const struct schema schema_template, schema_account, schema_storage_use, schema_act, schema_act_page;
 extern const struct schema schema_phase, schema_usual_week, schema_week_profile, schema_later,
     schema_calendar_hour;
+extern const struct schema schema_eta, schema_finish_promise, schema_finish_tallies, schema_usable;
 extern const struct schema schema_piece, schema_tend_files;
 extern const struct schema schema_blob_ref, schema_tree_entry, schema_tree_page;
 extern const struct schema schema_vitals, schema_alert, schema_host_record, schema_cpu_use;

@@ -32,6 +32,7 @@ uint64_t job_digest(const struct job *j)
     asked.id[0] = asked.owner[0] = '\0';
     asked.wait_ms = 0;
     asked.queue.must_be_possible = false;
+    asked.queue.by_ms = j->queue.by_ms != 0; /* It counts from when it was sent. */
     asked.invocation.has_input = false;
     asked.invocation.terminal = (struct window_size){.rows = j->invocation.terminal.rows != 0};
     asked.checks = NULL;

@@ -13,6 +13,7 @@
 #include "gnaggd/core/propose.h"
 #include "gnaggd/core/search.h"
 #include "gnaggd/core/turns.h"
+#include "gnaggd/core/usable.h"
 
 enum { WINDOW_CALLS = 1 << 15, WINDOWS_MAX = 1 << 16, TASKS_MAX = 1 << 17 };
 
@@ -271,6 +272,7 @@ static void dispatch(struct gateway *g, struct requester *requester)
         [OP_WHEN] = openings_find,     [OP_RESERVE] = reserve,         [OP_AWAIT] = turns_await,
         [OP_CPU_USE] = accounting_ask, [OP_BLOB_FIND] = ask_host,      [OP_BLOB_PUT] = put_piece,
         [OP_BLOB_GET] = ask_host,      [OP_CALENDAR] = calendar_start,
+        [OP_USABLE] = usable_ask,
     };
     const struct relay *relay = requester->relay->m.relay;
     const struct query *q = requester->query->m.query;

@@ -75,6 +75,7 @@ static step_fn *const starts[OP_COUNT] = {
     [OP_BLOB_GET] = blob_get_start,   [OP_PURGE] = purge_start,
     [OP_REQUEUE] = requeue_start,     [OP_CANCEL_ALL] = cancel_all_start,
     [OP_CPU_USE] = gather_start,      [OP_CALENDAR] = gather_start,
+    [OP_ESTIMATE] = estimate_start,
 };
 
 static bool table_knows(const struct scheduler *s, const char *site)

@@ -4,6 +4,7 @@
 
 #include "common/daemon/node/health.h"
 #include "snschedd/core/files/space.h"
+#include "snschedd/core/jobs/promises.h"
 #include "snschedd/core/leases/deadline.h"
 #include "snschedd/core/leases/implementations.h"
 #include "snschedd/core/leases/search.h"
@@ -185,6 +186,9 @@ static void ask_all(struct task *t)
     }
     if (t->q->op == OP_USAGE)
         send_storage(t);
+    struct finish_tallies finishes = promises_tallies(t->scheduler);
+    if (t->q->op == OP_AUDIT && finishes.n_rows && !t->q->site[0] && !t->q->host[0])
+        task_reply(t, (struct answer){.more = true, .audit.finishes = &finishes});
     struct query q = *t->q;
     q.ticket = q.ticket ? &t->ticket : NULL;
     if (q.op == OP_EXPLAIN) {

@@ -11,9 +11,11 @@
 #include "snschedd/core/health.h"
 #include "snschedd/core/host_records.h"
 #include "snschedd/core/jobs/jobs.h"
+#include "snschedd/core/jobs/promises.h"
 #include "snschedd/core/jobs/queue.h"
 #include "snschedd/core/jobs/reservation.h"
 #include "snschedd/core/jobs/storage.h"
+#include "snschedd/core/jobs/workload.h"
 #include "snschedd/core/leases/bookings.h"
 #include "snschedd/core/leases/settle.h"
 #include "snschedd/core/routing/events.h"
@@ -206,6 +208,9 @@ static void destroy(void *core)
     VEC_FREE(&s->storing);
     services_destroy(s->services);
     reservation_destroy(s->queue->reservation);
+    promises_destroy(s->queue->promises);
+    workload_destroy(s->queue->workload);
+    outlooks_free(&s->queue->outlooks);
     queue_destroy(s->queue);
     jobs_destroy(s->jobs);
     file_store_destroy(s->files);
@@ -253,6 +258,7 @@ struct node *scheduler_create(const struct node_settings *node, const struct sch
     s->jobs = jobs_create();
     s->queue = queue_create();
     s->queue->reservation = reservation_create();
+    s->queue->promises = promises_create();
     s->services = services_create();
     s->catalog = catalog_create();
     s->activity = activity_create();

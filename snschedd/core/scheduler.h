@@ -24,12 +24,13 @@ struct scheduler_settings {
     struct access access;
     const char *const *parents; /* Those of the node's addresses that are no peers. */
     size_t n_parents;
-    char region[NAME_SIZE];     /* What its children are called together; "" for the name of its site. */
-    struct cadence announce;    /* Of its region. The refresh is that of its links too. */
-    int64_t forget_after_ms;    /* How long a withdrawn site is still named as unreachable. */
-    uint32_t requests_per_s;    /* For each user, with a burst of as many. */
-    uint32_t max_requests;      /* In progress at once. */
-    int64_t jobs_lease_ms;      /* The term of a job that runs until it exits. */
+    char region[NAME_SIZE];  /* What its children are called together; "" for the name of its site. */
+    struct cadence announce; /* Of its region. The refresh is that of its links too. */
+    int64_t forget_after_ms; /* How long a withdrawn site is still named as unreachable. */
+    uint32_t requests_per_s; /* For each user, with a burst of as many. */
+    uint32_t max_requests;   /* In progress at once. */
+    int64_t jobs_lease_ms;   /* The term of a job that runs until it exits. */
+    uint32_t pace; /* Above 1 in a simulation of weeks: it polls and retries so many times more rarely. */
     int64_t jobs_lost_after_ms; /* The least silence after which a run whose lease has ended is given up. */
     int64_t jobs_keep_ms;
     struct file_settings files;

@@ -1,4 +1,5 @@
 /* A batch: the scheduler surveys the hosts and plans, as the command would, and then submits to itself. */
+#include "common/api/job/jobs_json.h"
 #include "common/api/job/layout_json.h"
 #include "common/api/lease/placement_json.h"
 #include "snschedd/http/request.h"
@@ -59,7 +60,7 @@ static int read_batch(struct api_call *c, struct error *err)
     o->job.wait_ms = DAY_MS;
     if (api_read_job(c, o, REQUEST_DEMAND | REQUEST_LABELS, keys, err) < 0)
         return -1;
-    c->only_looks = b->dry_run;
+    c->only_looks = b->dry_run && !o->by_wall_ms;
     if (!json_array_size(tasks))
         return error_set(err, "tasks: write a list, like [{\"work\": 60, \"command\": \"./frame 1\"}]");
     for (size_t i = 0; i < json_array_size(tasks); i++)
@@ -159,21 +160,32 @@ static void hear_job(struct api_call *c)
 
 static void start_batch(struct api_call *c)
 {
-    const struct batch_call *b = c->own;
-    if (b->dry_run || c->query.fresh)
+    struct batch_call *b = c->own;
+    if (b->job.by_wall_ms && b->dry_run) {
+        c->query.op = OP_ESTIMATE;
+        api_ask_and_show(c);
+    } else if (b->job.by_wall_ms) {
+        tasks_leave_unplanned(&b->tasks);
+        upload(c);
+    } else if (b->dry_run || c->query.fresh) {
         match(c);
-    else
+    } else {
         api_try(c, (struct query){.op = OP_JOBS, .ticket = c->query.ticket}, hear_job, NULL);
+    }
 }
 
 static json_t *show_batch(struct api_call *c)
 {
     const struct batch_call *b = c->own;
+    if (c->reply.last.queue.eta)
+        return json_estimate(&c->reply);
     if (c->reply.last.outcome == OUTCOME_REFUSED)
         return json_placement(&b->job.request.query, &c->reply);
     json_t *o = b->layout.plan ? json_layout(&b->layout) : json_pack("{s:b}", "ok", true);
     if (!b->dry_run)
         json_object_set_new(o, "id", json_string(b->job.job.id));
+    if (b->job.by_wall_ms && c->reply.jobs.n)
+        json_object_set_new(o, "eta", json_eta(&c->reply.jobs.items->queue_status.eta));
     return o;
 }
 

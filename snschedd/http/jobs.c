@@ -28,8 +28,22 @@ static int read_submit(struct api_call *c, struct error *err)
 static json_t *show_submit(struct api_call *c)
 {
     const struct job_options *o = c->own;
-    return c->reply.last.outcome == OUTCOME_REFUSED ? json_placement(&o->request.query, &c->reply)
-                                                    : json_submitted(o->job.id, &o->request.query);
+    const struct reply *r = &c->reply;
+    if (r->last.queue.eta)
+        return json_estimate(r);
+    if (r->last.outcome == OUTCOME_REFUSED)
+        return json_placement(&o->request.query, r);
+    json_t *shown = json_submitted(o->job.id, &o->request.query);
+    if (o->by_wall_ms && r->jobs.n)
+        json_object_set_new(shown, "eta", json_eta(&r->jobs.items->queue_status.eta));
+    return shown;
+}
+
+static int read_estimate(struct api_call *c, struct error *err)
+{
+    int result = read_submit(c, err);
+    c->query.op = OP_ESTIMATE;
+    return result;
 }
 
 static void free_submit(struct api_call *c)
@@ -219,6 +233,8 @@ static json_t *show_requeue(struct api_call *c)
 
 const struct api_route job_routes[] = {
     {"POST", "/v1/submit", OP_SUBMIT, read_submit, show_submit, .size = sizeof(struct job_options),
+     free_submit},
+    {"POST", "/v1/estimate", OP_ESTIMATE, read_estimate, show_submit, .size = sizeof(struct job_options),
      free_submit},
     {"GET", "/v1/jobs", OP_JOBS, read_jobs, show_jobs, .size = sizeof(struct job_filter)},
     {"GET", "/v1/wait", OP_JOBS, read_wait, show_wait, start_wait, .size = sizeof(struct job_wait)},

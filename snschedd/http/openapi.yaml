@@ -246,7 +246,21 @@ paths:
             schema: {$ref: "#/components/schemas/JobOrder"}
       responses:
         "200": {description: Stored, content: {application/json: {schema: {$ref: "#/components/schemas/Submitted"}}}}
-        "409": {$ref: "#/components/responses/Refused"}
+        "409": {$ref: "#/components/responses/NotPromised"}
+        default: {$ref: "#/components/responses/Failure"}
+  /v1/estimate:
+    post:
+      operationId: estimate
+      summary: Tells when a job with `by` would be done, and stores nothing
+      security: [{token: [user]}]
+      requestBody:
+        content:
+          application/json:
+            example: {command: [./shard], array: 4, work: 10s, by: +1d, memory: 64Mi}
+            schema: {$ref: "#/components/schemas/JobOrder"}
+      responses:
+        "200": {description: It could be promised, content: {application/json: {schema: {$ref: "#/components/schemas/Estimate"}}}}
+        "409": {$ref: "#/components/responses/NotPromised"}
         default: {$ref: "#/components/responses/Failure"}
   /v1/run:
     post:
@@ -589,10 +603,10 @@ paths:
                 proven: {type: boolean}
                 policy: {enum: [ogive, morc, minmin, minmin_sorted]}
                 input_per_work: {$ref: "#/components/schemas/Bytes"}
-                dry_run: {type: boolean, description: Only plans. A viewer may ask for this.}
+                dry_run: {type: boolean, description: "Only plans, which a viewer may ask for; or with `by`, only estimates."}
       responses:
         "200": {description: Done, content: {application/json: {schema: {$ref: "#/components/schemas/Plan"}}}}
-        "409": {$ref: "#/components/responses/Refused"}
+        "409": {$ref: "#/components/responses/NotPromised"}
         default: {$ref: "#/components/responses/Failure"}
   /v1/forecast:
     get:
@@ -827,6 +841,9 @@ components:
         400 bad input, 401 no good token, 403 not allowed, 404 no such host, site, lease or job, 409 a reused id,
         410 purged, 429 a limit, 507 no room in the store, 503 a host or site did not answer, 504 the scheduler did not
       content: {application/json: {schema: {$ref: "#/components/schemas/Failure"}}}
+    NotPromised:
+      description: No host has room, or the job would not be done in time
+      content: {application/json: {schema: {anyOf: [{$ref: "#/components/schemas/Estimate"}, {$ref: "#/components/schemas/Refusal"}, {$ref: "#/components/schemas/Failure"}]}}}
     Refused:
       description: Refused, or the id is that of another request
       content:
@@ -967,7 +984,17 @@ components:
         priority: {type: integer, description: "Of your own waiting jobs, the higher starts first"}
         after: {type: array, items: {type: string}, description: Jobs of yours that must succeed first}
         after_any: {type: array, items: {type: string}, description: Jobs of yours that must end first}
+        by: {type: string, description: "Refuses it unless it is 95% sure to be done by then, like +6h or 2027-01-04T08:00Z. It needs `work`."}
         idempotent: {type: boolean, description: It starts again soon after its host goes silent}
+    Eta:
+      type: [object, "null"]
+      required: [start, likely, promised]
+      description: In seconds from now. Each is null where it is not known.
+    Estimate:
+      required: [ok, eta, tasks]
+      properties:
+        eta: {$ref: "#/components/schemas/Eta"}
+        tasks: {type: integer, description: How many of them can be promised in time}
     JobOrder:
       allOf: [{$ref: "#/components/schemas/Request"}, {$ref: "#/components/schemas/Handling"}]
       properties:
@@ -1115,6 +1142,7 @@ components:
       allOf: [{$ref: "#/components/schemas/Leases"}]
       required: [total, sites, hosts]
       properties:
+        finishes: {required: [kept, broken, unknown], description: Jobs with `by` at this scheduler}
         total: {$ref: "#/components/schemas/Scope"}
         sites: {type: array, items: {$ref: "#/components/schemas/Scope"}}
         hosts: {type: array, items: {$ref: "#/components/schemas/Scope"}}
@@ -1214,6 +1242,9 @@ components:
         name: {$ref: "#/components/schemas/Text"}
         priority: {type: integer}
         idempotent: {type: boolean}
+        work: {$ref: "#/components/schemas/Figure"}
+        eta: {$ref: "#/components/schemas/Eta"}
+        promise: {type: [object, "null"], required: [by, time, verdict]}
         after: {type: array, items: {required: [id, any_ending]}}
         most_running: {$ref: "#/components/schemas/Figure"}
         waiting:
@@ -1333,6 +1364,7 @@ components:
         cpu_seconds: {type: number}
         leased_cpu_seconds: {type: number}
         wasted_cpu_seconds: {type: number, description: Lost with evicted runs}
+        promisable_cpu_seconds: {type: number, description: What hosts would have quoted for an hour at 95%}
         idle_cpu_seconds: {type: number, description: "What the hosts' own work left free. A user has none."}
         total_cpu_seconds: {type: number}
     Report:

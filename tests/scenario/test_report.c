@@ -67,6 +67,23 @@ SCENARIO(a_scheduler_that_was_down_catches_up_and_two_gateways_count_once)
     assert_true(total_of(a, TODAY + 1, TODAY + 1).idle_ms > 4 * 8 * HOUR_MS);
 }
 
+SCENARIO(a_site_that_only_watches_is_told_what_it_could_have_promised)
+{
+    static const double half = 0.5;
+    struct world *w = *state;
+    struct site a = add_site(w, "a");
+    struct machine *desk = add_host(a, "desk", 4);
+    desk->agent.sample_ms = 20 * SECOND_MS;
+    desk->plan.load = steady_load;
+    desk->plan.context = &half;
+    settle_world(w);
+    world_run(w, 2 * HOUR_MS);
+    struct cpu_use all = total_of(a, TODAY, TODAY);
+    assert_int_equal(all.cpu_ms, 0);
+    assert_in_range(all.idle_ms, 2 * 100 * MINUTE_MS, 2 * 121 * MINUTE_MS);
+    assert_in_range(all.promisable_ms, all.idle_ms * 9 / 10, all.idle_ms - 1);
+}
+
 SCENARIO(only_the_hosts_admins_see_other_sites_users_by_name)
 {
     struct world *w = *state;
@@ -98,6 +115,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         scenario(an_evicted_run_is_wasted_and_a_restart_counts_nothing_twice),
         scenario(a_scheduler_that_was_down_catches_up_and_two_gateways_count_once),
+        scenario(a_site_that_only_watches_is_told_what_it_could_have_promised),
         scenario(only_the_hosts_admins_see_other_sites_users_by_name),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

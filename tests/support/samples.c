@@ -233,7 +233,13 @@ static const struct host_record host_record = {
     "n1",     "gw", .incarnation = 1700000000000,   .sequence = 7, .age_ms = 250,
     &holding, 1,    .stored_wall_ms = 1700000000250};
 static const struct tally weighed = {.kept = 1, .broken = 1, .unknown = 1, .kept_excess = 0.25, 0.5, 0.75};
-static const struct cpu_use cpu_use = {"a", "n1", 7, 20000, "ada@a", 1, 2, 3, 4, 5, 6};
+static const struct cpu_use cpu_use = {"a", "n1", 7, 20000, "ada@a", 1, 2, 3, 4, 5, 6, 7};
+static const struct finish_tallies finishes = {&(const struct finish_tally){20000, 3, 2, 1}, 1};
+static const float usable_hours[] = {1000, 500};
+static const struct usable usable = {usable_hours, usable_hours, 2, 1, 3, 4, 5, 1.5, 1, -60, 3600};
+static const struct job promised_job = {
+    "job-1", .queue = {.work_ms = 1, .longest_work_ms = 2, .by_ms = 3},
+    .queue_status = {.eta = {true, 1, 2, 3}, .promise = {2, 1, 1.5, VERDICT_KEPT}}};
 static const struct run sourced_run = {.job = "j",
                                        .ticket = {"j", "ada@a"},
                                        .place = {"a", "n1"},
@@ -286,6 +292,11 @@ const struct sample_message sample_messages[] = {
      {.report = &(const struct report){.inventory = &(const struct inventory){.max_lease_ms = DAY_MS}}}},
     {"cpu_use_report", {.report = &(const struct report){ITEM(cpu_uses, cpu_use)}}},
     {"cpu_use_state", {.site_state = &(const struct site_state){ITEM(cpu_uses, cpu_use)}}},
+    {"usable_query", QUERY(.op = OP_USABLE, .usable = {7, 1000})},
+    {"promise",
+     {.answer = &(const struct answer){.jobs = {ITEM(rows, promised_job)},
+                                       .audit.finishes = &finishes,
+                                       .queue = {.usable = &usable, .eta = &promised_job.queue_status.eta}}}},
     {"cpu_use_query", QUERY(.op = OP_CPU_USE, .cpu_use = {20000, 20030, USE_BY_HOST, true})},
     {"cpu_use_answer", {.answer = &(const struct answer){.usage = {ITEM(cpu_uses, cpu_use)}}}},
     {"slurm_variables",
@@ -462,6 +473,11 @@ static const struct run_record frozen_record = {
     {RUN}, "0123456789abcdef", .frozen_at = 1728000001001, 90000, true};
 
 const struct sample_record sample_records[] = {
+    {"finishes", {.finishes = &finishes}},
+    {"promised_job",
+     {.job = &(const struct job_record){.user = {ROLE_USER, "org", "ann"},
+                                        .job = {JOB},
+                                        .promise = {2, 1, 1.5, VERDICT_KEPT}}}},
     {"cpu_uses", {.cpu_uses = &(const struct cpu_uses){&cpu_use, 1}}},
     {"run_counted",
      {.run = &(

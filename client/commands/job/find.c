@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "client/commands/job/promise.h"
 #include "client/commands/shared/placement.h"
 #include "common/os/clock.h"
 
@@ -51,11 +52,12 @@ int job_choose_scheduler(struct client *c, const struct job_options *o)
     return session_reach(c->session, &err) < 0 ? client_fail(c, STATUS_FAILED, "%s", err.text) : STATUS_DONE;
 }
 
-int job_submit(struct client *c, const struct job_options *o)
+int job_submit(struct client *c, struct job_options *o)
 {
     SCOPED(reply_free) struct reply r = {0};
     struct error err;
     struct query q = o->query;
+    o->job.queue.by_ms = job_options_by_ms(o);
     int64_t until_ms = clock_boot_ms() + c->timeout_ms;
     struct job sent = *q.submit.job;
     q.submit.job = &sent;
@@ -75,7 +77,11 @@ int job_submit(struct client *c, const struct job_options *o)
     if (job && o->job.invocation.has_input && !isatty(STDIN_FILENO) &&
         (!job->invocation.has_input || job->stored.input_bytes || job->stored.input_complete))
         complain(STATUS_DONE, "job %s exists already, with the stdin that it was first given", job->id);
-    if (status == STATUS_REFUSED)
+    if (job)
+        o->job.queue_status.eta = job->queue_status.eta;
+    if (status == STATUS_REFUSED && r.last.queue.eta)
+        promise_show(c, o, &r);
+    else if (status == STATUS_REFUSED)
         show_placement(c, &o->request.query, &r);
     if (status == STATUS_REFUSED && !c->json && !o->job.wait_ms && !o->job.queue.n_after)
         fputs("To wait for room, add --wait with the longest time, such as --wait 1h.\n", stderr);

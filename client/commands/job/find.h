@@ -20,4 +20,4 @@ int job_fetch(struct client *c, const struct ticket *ticket, struct reply *r);
 /* Connects to the scheduler that should take the job: that of its dependencies, if it has any. */
 int job_choose_scheduler(struct client *c, const struct job_options *o);
 /* It keeps to that scheduler, as another would make a second job of it. */
-int job_submit(struct client *c, const struct job_options *o);
+int job_submit(struct client *c, struct job_options *o);

@@ -1,5 +1,7 @@
 #include "client/commands/job/tell.h"
 
+#include "client/commands/job/promise.h"
+
 #include <inttypes.h>
 #include <string.h>
 
@@ -40,14 +42,15 @@ void print_jobs(const struct reply *r, bool with_owner)
                                                          [JOB_DONE] = COLOUR_GOOD,
                                                          [JOB_FAILED] = COLOUR_BAD,
                                                          [JOB_CANCELLED] = COLOUR_FAINT};
-    bool named = false, ranked = false;
+    bool named = false, ranked = false, timed = false;
     VEC_EACH (job, &r->jobs) {
         named |= job->queue.name[0] != '\0';
         ranked |= job->queue.priority != 0;
+        timed |= tell_eta(job).text[0] != '\0';
     }
     struct table t =
-        table_start(phrase_of("ID %s%s%sSTATE >DONE SUBMITTED HOSTS COMMAND NOTE", named ? "NAME " : "",
-                              with_owner ? "OWNER " : "", ranked ? ">PRIORITY " : "")
+        table_start(phrase_of("ID %s%s%sSTATE >DONE SUBMITTED HOSTS COMMAND %sNOTE", named ? "NAME " : "",
+                              with_owner ? "OWNER " : "", ranked ? ">PRIORITY " : "", timed ? "WHEN " : "")
                         .text);
     VEC_EACH (job, &r->jobs) {
         table_add(&t, "%s", job->id);
@@ -63,6 +66,8 @@ void print_jobs(const struct reply *r, bool with_owner)
         table_add(&t, "%s", format_stamp(job->submitted_wall_ms).text);
         add_hosts(&t, job);
         add_command(&t, &job->invocation);
+        if (timed)
+            table_add(&t, "%s", tell_eta(job).text[0] ? tell_eta(job).text : "-");
         table_add(&t, "%s", job->state == JOB_DONE ? "" : tell_job(job).text);
     }
     table_print(&t);

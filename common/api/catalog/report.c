@@ -108,6 +108,7 @@ static const struct {
     {"wasted_cpu_seconds", offsetof(struct cpu_use, wasted_ms)},
     {"idle_cpu_seconds", offsetof(struct cpu_use, idle_ms)},
     {"total_cpu_seconds", offsetof(struct cpu_use, total_ms)},
+    {"promisable_cpu_seconds", offsetof(struct cpu_use, promisable_ms)},
 };
 
 static size_t figures_by(enum use_by by)

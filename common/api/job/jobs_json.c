@@ -42,6 +42,28 @@ static json_t *json_waiting(const struct job *job)
                      "first", first, "reserved_hosts", (json_int_t)q->reserved_hosts);
 }
 
+json_t *json_eta(const struct eta *eta)
+{
+    return json_pack("{s:o, s:o, s:o}", "start", eta->has_start ? json_seconds(eta->start_ms) : json_null(),
+                     "likely", eta->likely_ms ? json_seconds(eta->likely_ms) : json_null(), "promised",
+                     eta->promised_ms ? json_seconds(eta->promised_ms) : json_null());
+}
+
+json_t *json_estimate(const struct reply *r)
+{
+    bool ok = r->last.outcome == OUTCOME_DONE;
+    return json_pack("{s:b, s:o, s:I, s:s*}", "ok", ok, "eta", json_eta(r->last.queue.eta), "tasks",
+                     (json_int_t)r->last.queue.count, "error", ok ? NULL : r->last.text);
+}
+
+static json_t *json_promise(const struct finish_promise *p)
+{
+    return p->promised_wall_ms
+               ? json_pack("{s:o, s:o, s:s}", "by", json_time(p->by_wall_ms), "time",
+                           json_time(p->promised_wall_ms), "verdict", verdict_name(p->verdict))
+               : json_null();
+}
+
 static void set_queueing(json_t *o, const struct job *job)
 {
     const struct queue_options *asked = &job->queue;
@@ -51,6 +73,9 @@ static void set_queueing(json_t *o, const struct job *job)
     json_object_set_new(o, "after", JSON_ARRAY(asked->after, asked->n_after, json_dependency));
     json_object_set_new(o, "most_running",
                         asked->most_running ? json_integer(asked->most_running) : json_null());
+    json_object_set_new(o, "work", asked->work_ms ? json_seconds(asked->work_ms) : json_null());
+    json_object_set_new(o, "eta", job_has_ended(job->state) ? json_null() : json_eta(&job->queue_status.eta));
+    json_object_set_new(o, "promise", json_promise(&job->queue_status.promise));
     json_object_set_new(o, "waiting", json_waiting(job));
     json_object_set_new(o, "failed_tasks",
                         JSON_ARRAY(job->queue_status.failed, job->queue_status.n_failed, json_index));

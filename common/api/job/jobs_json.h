@@ -23,3 +23,6 @@ json_t *json_cancelled_all(uint32_t jobs, bool complete);
 json_t *json_requeued(const char *id, uint32_t tasks);
 /* `id` is NULL for uploads. */
 json_t *json_purged(const char *id);
+json_t *json_eta(const struct eta *eta);
+/* For an answer with an `eta`: an estimate, or a refusal to promise. */
+json_t *json_estimate(const struct reply *r);

@@ -9,6 +9,8 @@
 
 #include "common/base/alloc.h"
 #include "common/model/indexes.h"
+#include "common/os/clock.h"
+#include "common/os/times.h"
 
 static int parse_array(const char *text, void *out, struct error *err)
 {
@@ -251,6 +253,8 @@ const struct user_field job_fields[] = {
      .help = "Times to start a task again that failed"},
     {JOB_HANDLING, "wait", "--wait", "TIME", parse_wait, .unit = "s",
      .help = "How long it may wait for room"},
+    {JOB_HANDLING, "by", "--by", "TIME", parse_zoned_time, .flag_parse = parse_time, OPTION(by_wall_ms),
+     .help = "Refuses it unless it is 95% sure to be done by then, like 08:00 or +6h. It needs the tasks' work"},
     {JOB_HANDLING, "name", "--name", "TEXT", parse_job_name, OPTION(job.queue.name),
      .help = "Shown beside its id"},
     {JOB_HANDLING, "priority", "--priority", "N", parse_priority, OPTION(job.queue.priority), .fallback = "0",
@@ -297,12 +301,31 @@ static int take_commands(struct job_options *o, struct error *err)
     return 0;
 }
 
+/* Work without a deadline is for the queue, and no host's business. A promise rests on leased CPU. */
+static void take_work(struct job_options *o)
+{
+    struct request *r = &o->request.request;
+    if (!r->timing.deadline_ms && r->timing.work_ms) {
+        o->job.queue.work_ms = r->timing.work_ms;
+        r->timing.work_ms = 0;
+    }
+    if (o->by_wall_ms && !o->request.amounts[RESOURCE_CPU].given && !o->request.file.path)
+        r->demand.amounts.of[RESOURCE_CPU] = GREATER(r->demand.amounts.of[RESOURCE_CPU], 1000);
+    o->job.queue.by_ms = job_options_by_ms(o);
+}
+
+int64_t job_options_by_ms(const struct job_options *o)
+{
+    return o->by_wall_ms ? GREATER(o->by_wall_ms - clock_wall_ms(), 1) : 0;
+}
+
 int job_options_check(struct job_options *o, uint64_t random, struct error *err)
 {
     struct request *r = &o->request.request;
     if (o->request.amounts[RESOURCE_MEMORY].given && !r->demand.amounts.of[RESOURCE_MEMORY])
         return error_set(err, "a job needs some memory; leave --memory out to get %s",
                          format_bytes(JOB_DEFAULT_MEMORY).text);
+    take_work(o);
     if (request_options_check(&o->request, err) < 0)
         return -1;
     o->query =

@@ -18,6 +18,7 @@ struct job_options {
     word_list arguments, environment;
     VEC(struct dependency) after;
     bool wait_given; /* Otherwise `job.wait_ms` is the default of the command or the route. */
+    int64_t by_wall_ms;
     word_list inputs, exclude, outputs;
     struct bytes script;    /* Unless it is empty, a program that is to be sent as SENT_SCRIPT. */
     const char *image_file; /* A file here that is to be sent as SENT_IMAGE, or NULL. */
@@ -38,6 +39,8 @@ extern const struct user_field job_fields[];
 
 /* Checks what was parsed, and makes the query. A job without an id is named after `random`. */
 int job_options_check(struct job_options *o, uint64_t random, struct error *err);
+/* The time that is left until --by, or 0 without one. */
+int64_t job_options_by_ms(const struct job_options *o);
 /* Names the image in a command, and asks for hosts that can run it. */
 int job_set_image(struct invocation *v, struct request *r, struct image image, struct arena *arena,
                   struct error *err);

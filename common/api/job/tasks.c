@@ -49,9 +49,34 @@ int tasks_shape_job(const struct tasks *t, struct job_options *o, struct error *
     *cpu = *cpu ? *cpu : 1000;
     o->job.array = (uint32_t)t->steps.n;
     o->job.steps_digest = tasks_digest(t);
+    double sum = 0, longest = 0;
+    VEC_EACH (work, &t->work) {
+        sum += *work;
+        longest = GREATER(longest, *work);
+    }
+    if (o->by_wall_ms) {
+        o->job.queue.work_ms = (int64_t)(sum * SECOND_MS / (double)t->work.n) + 1;
+        o->job.queue.longest_work_ms = (int64_t)(longest * SECOND_MS) + 1;
+    }
     VEC_EACH (step, &t->steps)
         o->job.invocation.files.has_step_inputs |= step->inputs.size > 0;
     return 0;
+}
+
+static int shortest_first(const void *left, const void *right)
+{
+    const struct step *a = *(struct step *const *)left, *b = *(struct step *const *)right;
+    return a->work != b->work ? COMPARE(a->work, b->work) : COMPARE(b, a);
+}
+
+void tasks_leave_unplanned(struct tasks *t)
+{
+    SCOPED(vec_free) VEC(struct step *) order = {0};
+    VEC_EACH (step, &t->steps)
+        VEC_PUSH(&order, step);
+    VEC_SORT(&order, shortest_first);
+    for (uint32_t i = 0; i < order.n; i++)
+        order.items[i]->lane = order.items[i]->position = i;
 }
 
 bool tasks_next_page(const struct tasks *t, const char *job, struct step_page *page)

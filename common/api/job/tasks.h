@@ -27,3 +27,6 @@ int tasks_shape_job(const struct tasks *t, struct job_options *o, struct error *
 /* Moves on to the steps that the next query should carry, from a page of zeroes. False after the last. */
 bool tasks_next_page(const struct tasks *t, const char *job, struct step_page *page);
 void tasks_free(struct tasks *t);
+/* Gives each task a lane of its own on no host, so that the queue takes the longest first wherever there is
+ * room. A plan would keep to the room that there is now. */
+void tasks_leave_unplanned(struct tasks *t);

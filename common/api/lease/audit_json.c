@@ -76,12 +76,30 @@ void scopes_free(struct scopes *s)
     VEC_FREE(&s->hosts);
 }
 
+struct finish_tally finishes_total(const struct reply *r)
+{
+    struct finish_tally sum = {0};
+    for (size_t i = 0; r->finishes && i < r->finishes->n_rows; i++) {
+        const struct finish_tally *day = &r->finishes->rows[i];
+        sum = (struct finish_tally){0, sum_or_most(sum.kept, day->kept), sum_or_most(sum.broken, day->broken),
+                                    sum_or_most(sum.unknown, day->unknown)};
+    }
+    return sum;
+}
+
+static json_t *json_finishes(struct finish_tally t)
+{
+    return json_pack("{s:I, s:I, s:I}", "kept", (json_int_t)t.kept, "broken", (json_int_t)t.broken, "unknown",
+                     (json_int_t)t.unknown);
+}
+
 json_t *json_audit(const struct reply *r, size_t from, size_t n, const struct reply *leases)
 {
     SCOPED(scopes_free) struct scopes s = scopes_of(r);
     json_t *sites = JSON_OF_VEC(&s.sites, json_scope), *hosts = json_array();
     for (size_t i = from; i < from + n && i < s.hosts.n; i++)
         json_array_append_new(hosts, json_scope(&s.hosts.items[i]));
-    return json_pack("{s:o, s:o, s:o, s:o, s:o}", "total", json_scope(&s.all), "sites", sites, "hosts", hosts,
-                     "leases", json_leases(leases), "unreachable", json_unreachable(r));
+    return json_pack("{s:o, s:o, s:o, s:o, s:o, s:o}", "total", json_scope(&s.all), "finishes",
+                     json_finishes(finishes_total(r)), "sites", sites, "hosts", hosts, "leases",
+                     json_leases(leases), "unreachable", json_unreachable(r));
 }

@@ -23,3 +23,5 @@ struct tally scope_total(const struct scope *scope, bool shadow);
 
 /* It sums up all hosts, and lists `n` of them. */
 json_t *json_audit(const struct reply *r, size_t from, size_t n, const struct reply *leases);
+/* The promises of a finish that the scheduler has settled. */
+struct finish_tally finishes_total(const struct reply *r);

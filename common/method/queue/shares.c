@@ -45,6 +45,11 @@ void share_hold(struct share_account *user, double cores, int64_t now_ms)
     }
 }
 
+double share_used(const struct share_account *a, int64_t now_ms)
+{
+    return used_by(a, now_ms) / a->share;
+}
+
 double share_standing(const struct share_account *a, int64_t now_ms)
 {
     return (used_by(a, now_ms) + a->cores * AHEAD_MS) / a->share;

@@ -26,6 +26,8 @@ void share_hold(struct share_account *user, double cores, int64_t now_ms);
 /* The lower goes first. What is held counts an hour ahead, so that room which comes free all at once is
  * shared out, and does not all go to whoever is a little behind. */
 double share_standing(const struct share_account *a, int64_t now_ms);
+/* The same without what is held. */
+double share_used(const struct share_account *a, int64_t now_ms);
 /* Negative if `a` goes before `b`: sites are compared first, and then users of one site. */
 int share_compare(const struct share_account *a, const struct share_account *b, int64_t now_ms);
 /* The use as it counts `age_ms` later. */

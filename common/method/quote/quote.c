@@ -210,6 +210,17 @@ uint64_t quoter_mean(struct quoter *q, const struct quote_host *pool, enum resou
                           &proven);
 }
 
+double quoter_expected_mean(struct quoter *q, const struct quote_host *pool, enum resource r,
+                            const struct quote_terms *terms)
+{
+    struct question question = question_of(q, pool, r, terms->lead_ms, terms->duration_ms);
+    question.availability = ON_AVERAGE;
+    const struct outlook *o = &memo_entry(&q->memo[r], q->method, &question)->outlook;
+    if (isnan(o->level))
+        return series_at(question.past, question.past.end - 1);
+    return o->like.trust > 0 ? o->level + o->like.trust * (o->like.level - o->level) : o->level;
+}
+
 struct amounts quote_limit(const struct quote *q, struct amounts held, struct amounts wanted)
 {
     const struct amounts claims[] = {held, amounts_add(held, wanted)};

@@ -53,6 +53,9 @@ struct quote quoter_quote(struct quoter *q, const struct quote_host *host, const
  * do not matter. `pool` stands for all of the hosts, as total.h adds them up. */
 uint64_t quoter_mean(struct quoter *q, const struct quote_host *pool, enum resource r,
                      const struct quote_terms *terms);
+/* The forecast that that rests on, with no margin. The past must not be empty. */
+double quoter_expected_mean(struct quoter *q, const struct quote_host *pool, enum resource r,
+                            const struct quote_terms *terms);
 /* This host's part of the site's errors. The caller frees it. */
 struct error_table quoter_errors(struct quoter *q, const struct quote_host *host);
 /* Only the cells that quotes on these terms read, for a simulator that knows its questions beforehand.

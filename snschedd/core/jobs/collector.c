@@ -282,7 +282,8 @@ static void poll_host(struct task *t)
     } else {
         *c = (struct collector){
             .run = r, .full_since_ms = c->full_since_ms, .slight_cycles = c->slight_cycles};
-        ask(t, POLLED_BYTES, true, r->transit.is_over ? 0 : POLL_MS);
+        ask(t, POLLED_BYTES, true,
+            r->transit.is_over ? 0 : POLL_MS * GREATER(t->scheduler->settings.pace, 1));
     }
 }
 

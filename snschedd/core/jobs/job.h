@@ -2,6 +2,7 @@
  * follows from them, in the same way before and after a restart. */
 #pragma once
 
+#include "common/method/queue/finish.h"
 #include "common/method/queue/order.h"
 #include "snschedd/core/state.h"
 
@@ -62,12 +63,21 @@ struct job_turn {
     uint32_t ahead;              /* The jobs before it in the queue's listing of that number. */
     uint64_t listing;
     bool any_smaller; /* Some run has had less CPU than it asked for. */
+    bool fills;       /* Its longest task has been refused, so its shortest is tried. */
 
     VEC(struct job_entry *) dependents; /* The jobs to tell of its end. Each counts as a holder. */
     bool is_due;                        /* Its start has come, whatever the clock does next. */
     bool booking_refused;               /* Its booker has yet to hear of that. */
     char *unbooked;                     /* Why the last booking was refused, or NULL. */
     uint32_t awaited;                   /* How many jobs have it on that list. */
+};
+
+/* A job's part of the workload, as of the stock of that number. */
+struct job_load {
+    uint64_t stock;
+    bool is_known; /* Something says how long its tasks take. */
+    struct task_bag bag;
+    double own_ahead, promised_ahead; /* The work before it: its owner's, and that of earlier promises. */
 };
 
 /* How a controller, such as a service, follows and directs a job of its own. All must be set. */
@@ -119,6 +129,7 @@ struct job_entry {
     uint32_t placing;
     struct queue_class *queue_class; /* NULL unless some are waiting or being placed. */
     struct job_turn turn;
+    struct job_load load;
     bool id_is_unused; /* Its first lease can have the job's own id. */
 
     uint64_t transaction; /* The last write with its record, or 0. */
@@ -137,6 +148,12 @@ struct round {
     struct tracked_run *const *runs;
     size_t n;
 };
+
+/* Whether it has one that has yet to be settled. */
+static inline bool job_has_promise(const struct job_entry *j)
+{
+    return j->record.promise.promised_wall_ms && j->record.promise.verdict == VERDICT_PENDING;
+}
 
 /* The index of the run's task in `tasks`. */
 uint32_t progress_index(const struct tracked_run *r);

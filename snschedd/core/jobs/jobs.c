@@ -6,6 +6,7 @@
 #include "snschedd/core/jobs/dependencies.h"
 #include "snschedd/core/jobs/placer.h"
 #include "snschedd/core/jobs/queue.h"
+#include "snschedd/core/jobs/promises.h"
 #include "snschedd/core/jobs/recovery.h"
 #include "snschedd/core/jobs/retention.h"
 #include "snschedd/core/jobs/run_files.h"
@@ -75,10 +76,10 @@ int64_t jobs_run(struct scheduler *s)
     if (s->node->now_ms >= s->jobs->sweep_ms)
         sweep(s);
     dependencies_run(s);
-    int64_t queue_ms = placer_run(s), desk_ms = job_waiters_run(s);
+    int64_t promises_ms = promises_run(s), queue_ms = placer_run(s), waiters_ms = job_waiters_run(s);
     if (s->jobs->ended.n)
         return s->node->now_ms;
-    return LESSER(s->jobs->sweep_ms, LESSER(queue_ms, desk_ms));
+    return LESSER(LESSER(s->jobs->sweep_ms, promises_ms), LESSER(queue_ms, waiters_ms));
 }
 
 /* Nothing is started before the store has it, so that no restart can have it started elsewhere too. */
@@ -158,6 +159,7 @@ static void resume(struct scheduler *s, struct job_entry *j, bool recovering)
     job_table_note_change(s, j, NULL);
     dependencies_watch(s, j);
     booker_start(s, j);
+    promises_watch(s, j);
 }
 
 /* A run of the first release does not say how large its job is. Only a plain job's lease has the job's own
@@ -178,6 +180,7 @@ void jobs_restore(struct scheduler *s, const struct boot *boot)
 {
     bool recovering = recovery_is_due(boot);
     standings_restore(s, boot->saved);
+    promises_restore(s, boot->saved);
     SCOPED(vec_free) VEC(const struct record *) records = {0};
     VEC_EACH (item, &boot->saved->records)
         if (item->record.job || item->record.run || item->record.steps)

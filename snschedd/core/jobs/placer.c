@@ -1,9 +1,11 @@
 #include "snschedd/core/jobs/placer.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "common/model/indexes.h"
 #include "common/model/reasons.h"
+#include "snschedd/core/jobs/promises.h"
 #include "snschedd/core/jobs/queue.h"
 #include "snschedd/core/jobs/refusals.h"
 #include "snschedd/core/jobs/reservation.h"
@@ -99,6 +101,7 @@ static void take_grant(struct scheduler *s, const struct attempt *attempt)
     struct queue_class *qc = j->queue_class;
     if (attempt->leads)
         q->window = LESSER(q->window + 1, PLACING_MAX);
+    promises_note_start(s, j);
     order_started(&q->order, &attempt->choice, s->node->now_ms);
     order_retry(&q->order, &qc->order, s->node->now_ms);
     /* What came free for it may do for others too. */
@@ -123,6 +126,23 @@ static void turn_down(struct scheduler *s, struct job_entry *j, const struct ans
         job_waiters_refuse(s, j, *a);
 }
 
+/* The tasks of a batch without a plan wait in order of length, with the longest next. */
+static bool has_shorter(const struct job_entry *j, uint32_t index)
+{
+    return j->record.job.queue.longest_work_ms && j->waiting.n &&
+           2 * steps_work_ms(j, j->waiting.items[0]) < steps_work_ms(j, index);
+}
+
+/* Moves the task that is next to the far end. */
+static void move_to_back(struct job_entry *j)
+{
+    uint32_t next = j->waiting.n ? j->waiting.items[j->waiting.n - 1] : 0;
+    if (j->waiting.n < 2)
+        return;
+    memmove(j->waiting.items + 1, j->waiting.items, (j->waiting.n - 1) * sizeof next);
+    j->waiting.items[0] = next;
+}
+
 /* Returns whether the class was refused, and not only one host of the task's. */
 static bool put_back(struct scheduler *s, const struct attempt *attempt, const struct answer *a)
 {
@@ -130,6 +150,10 @@ static bool put_back(struct scheduler *s, const struct attempt *attempt, const s
     bool narrow = steps_place(j, attempt->index) || (j->hooks && j->hooks->widen_search(j->controller));
     j->tasks[attempt->index].left_lane |= narrow;
     queue_add(s, j, attempt->index);
+    if (j->turn.fills)
+        move_to_back(j);
+    j->turn.fills = !j->turn.fills && has_shorter(j, attempt->index);
+    narrow |= j->turn.fills;
     if (narrow)
         order_retry(&s->queue->order, attempt->choice.class, s->node->now_ms);
     else
@@ -221,7 +245,8 @@ static void place(struct scheduler *s, struct attempt attempt)
     bool waits = attempt.choice.class,
          unbound = waits && (attempt.choice.role == ORDER_FIRST || attempt.choice.overtakes);
     struct lease_order order = {.user = j->record.user,
-                                .request = job->request,
+                                .request =
+                                    job_first_request(job, job->queue.work_ms ? steps_work_ms(j, index) : 0),
                                 .requires = invocation_requirements(&job->invocation),
                                 .terse = waits || attempt.books,
                                 .terms = {.queued = waits && !job->checks,
@@ -267,7 +292,9 @@ static void try_choice(struct scheduler *s, const struct order_choice *choice)
     struct queue *q = s->queue;
     struct job_entry *j = queue_job_of(choice->job);
     struct queue_class *qc = j->queue_class;
-    struct attempt attempt = {.job = j, .index = j->waiting.items[--j->waiting.n], .choice = *choice};
+    size_t at = j->turn.fills ? 0 : j->waiting.n - 1;
+    struct attempt attempt = {.job = j, .index = j->waiting.items[at], .choice = *choice};
+    VEC_REMOVE(&j->waiting, at);
     if (j->tasks[attempt.index].state == JOB_QUEUED) {
         bool again = q->order.blocked == choice->class;
         attempt.leads = choice->role == ORDER_FIRST && !again;
@@ -305,14 +332,18 @@ static int64_t take_turns(struct scheduler *s)
     for (struct order_choice choice; q->placing < PLACING_MAX;) {
         if (!(choice = order_next(&q->order, now_ms)).job)
             return order_due_ms(&q->order);
+        const struct order_job *in_turn = choice.job;
+        choice = promises_guard(s, choice);
         const struct queue_class *qc = (const struct queue_class *)choice.class;
         int64_t until_ms = held_until_ms(s, &choice);
         if (now_ms < until_ms)
             return until_ms;
+        if (choice.job != in_turn && qc->placing >= qc->window)
+            return now_ms + QUEUE_PATIENCE_MS;
         if (qc->placing >= qc->window && q->order.blocked == choice.class)
-            order_refused(&q->order, &choice, now_ms + QUEUE_RETRY_MS, now_ms);
+            order_refused(&q->order, &choice, now_ms + queue_retry_ms(s), now_ms);
         else if (qc->placing >= qc->window)
-            order_set_aside(&q->order, choice.class, now_ms + QUEUE_RETRY_MS, now_ms);
+            order_set_aside(&q->order, choice.class, now_ms + queue_retry_ms(s), now_ms);
         else if (!refusals_skip(s, &choice))
             try_choice(s, &choice);
     }

@@ -7,6 +7,7 @@
 #include "snschedd/core/jobs/dependencies.h"
 #include "snschedd/core/jobs/file_queries.h"
 #include "snschedd/core/jobs/placer.h"
+#include "snschedd/core/jobs/promises.h"
 #include "snschedd/core/jobs/queue.h"
 #include "snschedd/core/jobs/requeue.h"
 #include "snschedd/core/jobs/steps.h"
@@ -14,6 +15,8 @@
 #include "snschedd/core/jobs/survey.h"
 #include "snschedd/core/jobs/table.h"
 #include "snschedd/core/jobs/waiters.h"
+
+#define SHORTEST_TERM_MS (15 * MINUTE_MS)
 
 enum {
     BACKLOG_JOBS_MAX = 20000,
@@ -44,11 +47,12 @@ static int check_backlog_bytes(const struct scheduler *s, const char *owner, str
     return 0;
 }
 
-static struct job_entry *take_job(struct task *t, const struct job *job)
+static struct job_entry *take_job(struct task *t, const struct job *job, struct finish_promise promise)
 {
     struct scheduler *s = t->scheduler;
 
-    struct job_record record = {.user = t->user, .job = *job, .order = s->jobs->last_order + 1};
+    struct job_record record = {
+        .user = t->user, .job = *job, .order = s->jobs->last_order + 1, .promise = promise};
     record.job.submitted_wall_ms = scheduler_wall_ms(s);
     struct job_entry *j = job_table_add(s, &record);
     j->id_is_unused = t->q->fresh && !job->array;
@@ -61,6 +65,7 @@ static struct job_entry *take_job(struct task *t, const struct job *job)
     for (uint32_t i = job_size(job); !job->steps_digest && i-- > 0;)
         queue_add(s, j, i);
     dependencies_watch(s, j);
+    promises_watch(s, j);
     return j;
 }
 
@@ -87,6 +92,11 @@ static struct job job_asked(const struct task *t)
     job.request.demand.lead_ms = 0;
     if (job.request.purpose == PURPOSE_OPEN_JOB)
         job.request.demand.duration_ms = t->scheduler->settings.jobs_lease_ms;
+    /* Short tasks fit where a whole term would not. */
+    if (job.request.purpose == PURPOSE_OPEN_JOB && job.queue.work_ms)
+        job.request.demand.duration_ms = LESSER(
+            job.request.demand.duration_ms, GREATER(job_run_ms(&job, job.queue.work_ms), SHORTEST_TERM_MS));
+    job.wait_ms = job.wait_ms ? GREATER(job.wait_ms, job.queue.by_ms) : 0;
     return job;
 }
 
@@ -96,6 +106,8 @@ static void take_submission(struct task *t)
     struct job job = job_asked(t);
     struct job_entry *j = job_table_find(s, job.owner, job.id);
     struct error err;
+    struct eta eta;
+    struct finish_promise promise = {0};
     if (j && job.request.purpose == PURPOSE_OPEN_JOB)
         job.request.demand.duration_ms = j->record.job.request.demand.duration_ms;
     /* A batch that has ended has no use for its steps. */
@@ -112,8 +124,8 @@ static void take_submission(struct task *t)
         task_finish(t, answer_blocked(OBSTACLE_LIMIT, "%s", err.text));
     } else if (!j && s->node->store_failure.text[0]) {
         task_finish(t, answer_unstorable(s));
-    } else {
-        j = j ? j : take_job(t, &job);
+    } else if (j || !job.queue.by_ms || promises_weigh(t, &job, &eta, &promise)) {
+        j = j ? j : take_job(t, &job, promise);
         if (steps && steps_add(s, j, steps))
             job_table_note_change(s, j, NULL);
         j->client = t->client;
@@ -126,9 +138,47 @@ static void check_files(struct task *t)
     submit_check_files(t, take_submission);
 }
 
+static void look_ahead(struct task *t)
+{
+    struct job job = job_asked(t);
+    if (job.queue.by_ms && !job_table_find(t->scheduler, job.owner, job.id))
+        outlook_await(t, &job, check_files);
+    else
+        check_files(t);
+}
+
 void submit_start(struct task *t)
 {
-    survey_job(t, check_files);
+    survey_job(t, look_ahead);
+}
+
+static void give_estimate(struct task *t)
+{
+    struct job job = job_asked(t);
+    struct eta eta;
+    if (promises_weigh(t, &job, &eta, &(struct finish_promise){0}))
+        task_finish(
+            t, (struct answer){.outcome = OUTCOME_DONE, .queue = {.count = job_size(&job), .eta = &eta}});
+}
+
+/* A job that was taken before keeps the promise that it has. */
+static void look_ahead_for_estimate(struct task *t)
+{
+    struct job job = job_asked(t);
+    const struct job_entry *j = job_table_find(t->scheduler, job.owner, job.id);
+    struct eta eta = j && !job_has_ended(progress_state(j)) ? promises_eta(t->scheduler, j) : (struct eta){0};
+    if (j)
+        task_finish(
+            t, (struct answer){.outcome = OUTCOME_DONE, .queue = {.count = job_size(&job), .eta = &eta}});
+    else if (!job.queue.by_ms)
+        task_finish(t, answer_of(OUTCOME_INVALID, "an estimate is for a job with a time to be done by"));
+    else
+        outlook_await(t, &job, give_estimate);
+}
+
+void estimate_start(struct task *t)
+{
+    survey_job(t, look_ahead_for_estimate);
 }
 
 /* Finishes the task if there is none. */

@@ -12,10 +12,10 @@
 enum { QUICK_ROUNDS = 5 };
 
 /* A service's replicas have a class of their own. */
-static struct store_key class_key(const struct job *job)
+struct store_key queue_class_key(const struct job *job)
 {
     struct store_key key;
-    struct request request = job->request;
+    struct request request = job_first_request(job, job->queue.work_ms);
     request.start_key = 0;
     snprintf(key.text, sizeof key.text, "%s/%" PRIx64 "/%d/%.*s", job->owner,
              request_digest(&request, job->site), job->request.purpose,
@@ -27,7 +27,8 @@ static struct store_key class_key(const struct job *job)
  */
 static struct queue_need need_of(const struct job *job)
 {
-    struct queue_need need = {.demand = job->request.demand, .count = job->request.count};
+    struct queue_need need = {.demand = job_first_request(job, job->queue.work_ms).demand,
+                              .count = job->request.count};
     struct request selecting = job->request;
     selecting.demand = (struct demand){.amounts.of[RESOURCE_CPU] = !need.demand.amounts.of[RESOURCE_CPU],
                                        .duration_ms = selecting.purpose};
@@ -46,18 +47,19 @@ bool queue_need_within(const struct queue_need *less, const struct queue_need *m
 static void join_class(struct scheduler *s, struct job_entry *j)
 {
     const struct job *job = &j->record.job;
-    struct store_key key = class_key(job);
+    struct store_key key = queue_class_key(job);
     struct queue_class *qc = map_get(&s->queue->by_key, key.text);
     if (!qc) {
-        struct demand first = request_implemented(&job->request, 0).demand;
+        struct request request = job_first_request(job, job->queue.work_ms);
+        struct demand first = request_implemented(&request, 0).demand;
         qc = alloc_array(1, sizeof *qc);
         *qc = (struct queue_class){
             .order = {.length_ms = first.duration_ms,
                       .cores = (double)demand_counted_cpu(&first) / 1000 * job->request.count,
-                      .open_ended = job->request.purpose == PURPOSE_OPEN_JOB},
+                      .open_ended = job->request.purpose == PURPOSE_OPEN_JOB && !job->queue.work_ms},
             .key = key,
             .need = need_of(job),
-            .plain = !job->checks && !job->request.timing.deadline_ms,
+            .plain = !job->checks && !job->request.timing.deadline_ms && !job->queue.longest_work_ms,
             .window = 1};
         TEXT_COPY(qc->owner, job->owner);
         map_put(&s->queue->by_key, key.text, qc);
@@ -187,7 +189,7 @@ static void charge(struct scheduler *s, struct tracked_run *r)
     order_ended(&q->order, job->owner,
                 weight * (double)GREATER(scheduler_wall_ms(s) - r->run.started_wall_ms, 0), s->node->now_ms);
     /* A wake reaches only so many classes, and this one may have been at its quota. */
-    struct queue_class *own = map_get(&q->by_key, class_key(job).text);
+    struct queue_class *own = map_get(&q->by_key, queue_class_key(job).text);
     if (own)
         order_retry(&q->order, &own->order, s->node->now_ms);
 }

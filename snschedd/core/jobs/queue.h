@@ -2,12 +2,16 @@
  * stored, as it follows from the jobs and their runs. */
 #pragma once
 
-#include "snschedd/core/jobs/job.h"
+#include "snschedd/core/jobs/outlook.h"
 
-/* No class goes untried for longer, unless there are very many that nothing could help. */
-#define QUEUE_RETRY_MS (5 * SECOND_MS)
 /* How long the queue waits for a search or a reservation before it lets later jobs go. */
 #define QUEUE_PATIENCE_MS 250
+
+/* No class goes untried for longer, unless there are very many that nothing could help. */
+static inline int64_t queue_retry_ms(const struct scheduler *s)
+{
+    return 5 * SECOND_MS * GREATER(s->settings.pace, 1);
+}
 
 /* What a class asks of hosts. */
 struct queue_need {
@@ -57,6 +61,9 @@ struct queue {
     struct bucket refusals;
 
     struct reservation *reservation; /* reservation */
+    struct outlooks outlooks;        /* outlook */
+    struct workload *workload;       /* workload; NULL until it is needed */
+    struct promises *promises;       /* promises */
 
     /* standings */
     char shares_site[NAME_SIZE]; /* The site whose shares the order follows, or "". */
@@ -85,6 +92,8 @@ void queue_note_change(struct scheduler *s, struct job_entry *j, struct tracked_
 /* Call it when room may have come free. */
 void queue_wake(struct scheduler *s);
 
+/* Equal for the jobs of one class. */
+struct store_key queue_class_key(const struct job *job);
 struct job_entry *queue_job_of(const struct order_job *waiting);
 /* From now until the start that the job asked for, or 0. Until then it is not in the order. */
 int64_t queue_lead_ms(const struct scheduler *s, const struct job_entry *j);

@@ -38,7 +38,7 @@ void refusals_hold_back(struct scheduler *s, const struct order_choice *choice)
     struct queue_class *qc = (struct queue_class *)choice->class;
     int64_t now_ms = s->node->now_ms;
     int64_t pause_ms =
-        LESSER((int64_t)FIRST_PAUSE_MS << LESSER(less_or_zero(qc->refusals, 1), 8), QUEUE_RETRY_MS);
+        LESSER((int64_t)FIRST_PAUSE_MS << LESSER(less_or_zero(qc->refusals, 1), 8), queue_retry_ms(s));
     remember(s, qc, now_ms + pause_ms);
     if (choice->role == ORDER_FIRST && (!qc->plain || now_ms < qc->unreservable_until_ms))
         order_set_aside(&q->order, choice->class,
@@ -88,7 +88,7 @@ bool refusals_skip(struct scheduler *s, const struct order_choice *choice)
             continue;
         TEXT_COPY(qc->why, known->why);
         qc->window = 1;
-        order_refused(&s->queue->order, choice, now_ms + QUEUE_RETRY_MS, now_ms);
+        order_refused(&s->queue->order, choice, now_ms + queue_retry_ms(s), now_ms);
         refusals_end_waits(s, queue_job_of(choice->job));
         return true;
     }

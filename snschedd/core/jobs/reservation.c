@@ -3,8 +3,6 @@
 #include "snschedd/core/jobs/queue.h"
 #include "snschedd/core/task/ask.h"
 
-#define REPEAT_MS (QUEUE_RETRY_MS - SECOND_MS)
-#define LASTS_MS (3 * QUEUE_RETRY_MS)
 /* If the room was that of a run of its own, the news of that run comes a moment later, and changes the order.
  */
 #define OWN_NEWS_MS 100
@@ -40,11 +38,17 @@ struct job_call {
 
 static void begin(struct scheduler *s);
 
+static int64_t lifetime_ms(const struct scheduler *s)
+{
+    return 3 * queue_retry_ms(s);
+}
+
 static struct task *task_for(struct scheduler *s, struct job_entry *j, int64_t wait_ms)
 {
     struct task *t = task_create(s, &j->record.user);
     t->context = alloc_copy(&(struct job_call){j, wait_ms}, sizeof(struct job_call));
-    t->request = request_implemented(&j->record.job.request, 0);
+    struct request first = job_first_request(&j->record.job, j->record.job.queue.work_ms);
+    t->request = request_implemented(&first, 0);
     TEXT_COPY(t->ticket.id, j->record.job.id);
     TEXT_COPY(t->ticket.owner, j->record.job.owner);
     j->holders++;
@@ -160,7 +164,7 @@ static void tell_hosts(struct task *t, int64_t starts_in_ms)
     r->asked.n = r->kept.n = 0;
     for (size_t i = 0; i < t->places.n; i++) {
         VEC_PUSH(&r->asked, t->places.items[i]);
-        ask_host(t, &t->places.items[i], terms_of(t->scheduler, starts_in_ms, LASTS_MS), i);
+        ask_host(t, &t->places.items[i], terms_of(t->scheduler, starts_in_ms, lifetime_ms(t->scheduler)), i);
     }
     task_wait(t);
 }
@@ -169,7 +173,7 @@ static void tell_hosts(struct task *t, int64_t starts_in_ms)
 static void set_aside(struct scheduler *s, struct queue_class *qc)
 {
     struct queue_order *order = &s->queue->order;
-    qc->unreservable_until_ms = s->node->now_ms + 2 * QUEUE_RETRY_MS;
+    qc->unreservable_until_ms = s->node->now_ms + 2 * queue_retry_ms(s);
     if (order->blocked == &qc->order)
         order_set_aside(order, &qc->order, qc->order.refused_until_ms, s->node->now_ms);
 }
@@ -197,7 +201,7 @@ static void reserve(struct task *t)
         t->places.n = 0;
     r->called = false;
     if (r->gateways.n)
-        find_gateways(task_for(s, j, LASTS_MS), send_awaits);
+        find_gateways(task_for(s, j, lifetime_ms(s)), send_awaits);
     tell_hosts(t, t->request.count > 1 ? starts_in_ms : 0);
 }
 
@@ -233,7 +237,7 @@ static void hear_openings(struct task *t, size_t index, const struct answer *a)
 
 static void ask_when(struct task *t)
 {
-    struct reservation_terms terms = terms_of(t->scheduler, 0, LASTS_MS);
+    struct reservation_terms terms = terms_of(t->scheduler, 0, lifetime_ms(t->scheduler));
     struct query q = {.op = OP_WHEN, .request = &t->request, .reserve.reservation = &terms};
     task_target_discovered(t, job_of(t)->record.job.site);
     task_round(t, hear_openings, choose);
@@ -267,8 +271,9 @@ static void begin(struct scheduler *s)
         return;
     }
     struct task *t = task_for(s, r->job, 0);
-    if (r->openings.n && qc->need.count == 1 && !qc->personal && now_ms - r->found_ms < REPEAT_MS &&
-        queue_need_within(&r->need, &qc->need) && queue_need_within(&qc->need, &r->need)) {
+    if (r->openings.n && qc->need.count == 1 && !qc->personal &&
+        now_ms - r->found_ms < queue_retry_ms(s) - SECOND_MS && queue_need_within(&r->need, &qc->need) &&
+        queue_need_within(&qc->need, &r->need)) {
         reserve(t);
         return;
     }
@@ -282,7 +287,7 @@ void reservation_want(struct scheduler *s, struct job_entry *j, bool insists)
 {
     struct reservation *r = s->queue->reservation;
     bool same = r->job == j && r->since_ms == j->turn.order.since_ms;
-    if (same && !r->called && s->node->now_ms - r->made_ms < REPEAT_MS)
+    if (same && !r->called && s->node->now_ms - r->made_ms < queue_retry_ms(s) - SECOND_MS)
         return;
     if (r->job)
         r->job->holders--;
@@ -323,6 +328,16 @@ uint32_t reservation_hosts(const struct scheduler *s, const struct job_entry *j)
 {
     const struct reservation *r = s->queue->reservation;
     return r->job == j ? (uint32_t)r->kept.n : 0;
+}
+
+const struct job_entry *reservation_opens(const struct scheduler *s, int64_t *in_ms)
+{
+    const struct reservation *r = s->queue->reservation;
+    if (!r->job || r->openings.n < r->job->record.job.request.count)
+        return NULL;
+    int64_t then_ms = r->openings.items[r->job->record.job.request.count - 1].opening.starts_in_ms;
+    *in_ms = GREATER(then_ms - (s->node->now_ms - r->found_ms), 0);
+    return r->job;
 }
 
 struct reservation *reservation_create(void)

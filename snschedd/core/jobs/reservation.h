@@ -16,3 +16,5 @@ void reservation_give_up(struct scheduler *s);
 int64_t reservation_settles_ms(const struct scheduler *s);
 /* On how many hosts room is kept for the job. */
 uint32_t reservation_hosts(const struct scheduler *s, const struct job_entry *j);
+/* The job that wants room, and when hosts will have it; or NULL if that is not known. */
+const struct job_entry *reservation_opens(const struct scheduler *s, int64_t *in_ms);

@@ -2,6 +2,7 @@
 
 #include "common/model/indexes.h"
 #include "snschedd/core/jobs/dependencies.h"
+#include "snschedd/core/jobs/promises.h"
 #include "snschedd/core/jobs/queue.h"
 #include "snschedd/core/jobs/reservation.h"
 
@@ -115,6 +116,10 @@ void status_describe(struct scheduler *s, const struct job_entry *j, bool in_ful
         add_failed(j, &row->queue_status, arena);
     if (row->ended_wall_ms && row->ended_wall_ms < row->started_wall_ms)
         row->started_wall_ms = 0;
+    row->queue_status.promise = j->record.promise;
+    bool has_eta = j->tally[JOB_QUEUED] || (j->tally[JOB_RUNNING] && !j->record.job.invocation.attached);
+    if (has_eta && (in_full || j->record.job.queue.by_ms))
+        row->queue_status.eta = promises_eta(s, j);
     if (j->turn.any_smaller)
         row->queue_status.least_cpu = least_cpu(j);
 }

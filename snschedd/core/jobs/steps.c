@@ -220,8 +220,9 @@ void steps_note_end(struct scheduler *s, struct job_entry *j, uint32_t index)
 const struct place *steps_place(const struct job_entry *j, uint32_t index)
 {
     const struct job_task *e = &j->tasks[index];
-    return j->steps && e->lane && !e->left_lane && !e->runs.n ? j->steps->lanes.items[e->lane - 1].place
-                                                              : NULL;
+    const struct place *place =
+        j->steps && e->lane && !e->left_lane && !e->runs.n ? j->steps->lanes.items[e->lane - 1].place : NULL;
+    return place && place->host[0] ? place : NULL;
 }
 
 struct invocation steps_invocation(const struct job_entry *j, const struct invocation *common, uint32_t index,
@@ -230,6 +231,13 @@ struct invocation steps_invocation(const struct job_entry *j, const struct invoc
     return j->steps && index < j->steps->all.n
                ? invocation_with_step(common, &j->steps->all.items[index], arena)
                : *common;
+}
+
+int64_t steps_work_ms(const struct job_entry *j, uint32_t index)
+{
+    return j->steps && index < j->steps->all.n
+               ? (int64_t)(LESSER(j->steps->all.items[index].work, UINT32_MAX) * SECOND_MS) + 1
+               : j->record.job.queue.work_ms;
 }
 
 struct blob_ref steps_inputs(const struct job_entry *j, uint32_t index)

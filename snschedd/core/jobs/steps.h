@@ -21,6 +21,8 @@ const struct place *steps_place(const struct job_entry *j, uint32_t index);
 /* The command of a task. The job need not be a batch. */
 struct invocation steps_invocation(const struct job_entry *j, const struct invocation *common, uint32_t index,
                                    struct arena *arena);
+/* The stated work of a task, or 0. The job need not be a batch. */
+int64_t steps_work_ms(const struct job_entry *j, uint32_t index);
 /* The task's own inputs, if it has any. */
 struct blob_ref steps_inputs(const struct job_entry *j, uint32_t index);
 size_t steps_bytes(const struct job_entry *j);

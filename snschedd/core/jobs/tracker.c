@@ -245,7 +245,7 @@ static void ask(struct task *t)
     q.tend.wait_ms =
         r->failures || (r->booked && t->scheduler->node->now_ms < r->starts_ms) || r->run.state == STAGE_ENDED
             ? 0
-            : POLL_MS;
+            : POLL_MS * GREATER(t->scheduler->settings.pace, 1);
     if (!r->failures)
         plan_extension(t->scheduler, r, &q);
     if (r->job->hooks)

@@ -58,6 +58,7 @@ struct task {
     struct pending_grant *grant;
     struct host_transfer *transfer;
     struct collector *collector;
+    struct outlook_search *outlook;
     VEC(struct task_part) parts;
 };
 

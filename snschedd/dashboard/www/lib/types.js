@@ -97,6 +97,7 @@
  * @typedef {{id: string, owner: string, state: string, command: string[], request: Demand, hosts: Place[],
  *   tasks: Record<string, number>, submitted: string | null, started: string | null, ended: string | null,
  *   reason: string | null, host_silent: boolean, name: string | null, frozen: string | null, image?: string,
+ *   eta: {start: number | null, likely: number | null, promised: number | null} | null,
  *   stored: {files: number, bytes: number, output_lost: number, purged: boolean}}} Job
  */
 /**
@@ -110,7 +111,8 @@
 
 /**
  * @typedef {{name: string, jobs: number, cpu_seconds: number, leased_cpu_seconds: number, wasted_cpu_seconds: number,
- *   idle_cpu_seconds: number, total_cpu_seconds: number}} Use A user's has nothing idle, and no total.
+ *   idle_cpu_seconds: number, total_cpu_seconds: number, promisable_cpu_seconds: number}} Use
+ *   A user's has nothing idle, and no total.
  */
 /** @typedef {{starts_in: number, hosts: number, cpu: number, booked_cpu: number}} Hour */
 /** @typedef {{hours: Hour[], request: Demand, silent_hosts: number, unreachable: string[]}} Calendar */

@@ -7,7 +7,7 @@ import {amounts, bytes, count, duration, figure, moment, NONE, sentence} from '.
 import {live} from '../lib/live.js';
 import {actions, address, badge, button, card, empty, heading, hostLink, notice, table, tiles} from '../lib/parts.js';
 import {filesCard, outputCard} from './job-files.js';
-import {command, stateOf, STATES, taskCount} from './jobs.js';
+import {STATES, command, expected, stateOf, taskCount} from './jobs.js';
 
 const EVERY_MS = 5000;
 
@@ -47,6 +47,7 @@ function summary(job) {
       job.command.length > 0 && h('p', {}, command(job, Infinity), job.image && ` in ${job.image}`),
       h('p', {class: 'faint'}, `Submitted ${moment(job.submitted)}. Each task asks for ${amounts(job.request)}.`),
       job.reason && h('p', {}, `It ${job.reason}.`),
+      expected(job) && h('p', {}, `Expected: ${expected(job)}.`),
       failures.length > 0 && h('p', {}, `Causes of failure: ${failures.join(', ')}.`),
     ),
   ];

@@ -1,7 +1,7 @@
 import {get} from '../lib/api.js';
 import {choice, loadPage, pager, search} from '../lib/controls.js';
 import {h} from '../lib/dom.js';
-import {amounts, figure, moment, NONE} from '../lib/format.js';
+import {NONE, amounts, figure, moment, momentIn} from '../lib/format.js';
 import {live} from '../lib/live.js';
 import {address, badge, card, empty, heading, hostLink, meter, table} from '../lib/parts.js';
 
@@ -40,6 +40,15 @@ export function command(job, most = COMMAND_MOST) {
   return h('code', {}, line.length > most ? `${line.slice(0, most)}…` : line);
 }
 
+/** @param {Job} job When it is expected to start and to be done, or nothing if that is not known. */
+export function expected({eta, state}) {
+  return [
+    state === 'queued' && eta?.start && `starts about ${momentIn(eta.start)}`,
+    eta?.likely && `likely done by ${momentIn(eta.likely)}`,
+    eta?.promised && `95% by ${momentIn(eta.promised)}`,
+  ].filter(Boolean).join(', ');
+}
+
 /** @param {Job[]} rows */
 function listing(rows) {
   return table(rows, [
@@ -48,6 +57,7 @@ function listing(rows) {
     ['Owner', (job) => job.owner],
     ['State', (job) => badge(stateOf(job))],
     ['Done', progress, 'number'],
+    ['When', (job) => expected(job) || NONE, 'prose'],
     ['Asks for', (job) => amounts(job.request)],
     [
       'On',

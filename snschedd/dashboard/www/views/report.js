@@ -94,6 +94,7 @@ export function report(page) {
         missing({unreachable: answer.unreachable}),
         tiles(
           ['Idle', hours(idle), `${partOf(idle, total.total_cpu_seconds)} of the hosts’ time`],
+          ['Promisable', hours(total.promisable_cpu_seconds), 'quoted for an hour at 95%'],
           ['Harvested', hours(harvested), `${partOf(harvested, idle)} of what was idle`],
           ['Wasted', hours(total.wasted_cpu_seconds), 'lost with evicted jobs'],
           ['Jobs', figure(total.jobs), 'each task and each round counts'],
