@@ -14,6 +14,8 @@ int cmd_balance(int argc, char **argv);
 int cmd_arima(int argc, char **argv);
 int cmd_energy(int argc, char **argv);
 int cmd_promises(int argc, char **argv);
+int cmd_harvest(int argc, char **argv);
+int cmd_finish(int argc, char **argv);
 int cmd_queue(int argc, char **argv);
 int cmd_quotes(int argc, char **argv);
 int cmd_scale(int argc, char **argv);

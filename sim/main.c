@@ -11,6 +11,8 @@ int main(int argc, char **argv)
         {"cluster", cmd_cluster, "Group rows of counts by EM, with the number of groups by BIC"},
         {"quotes", cmd_quotes, "Print what each host of a trace would have quoted"},
         {"promises", cmd_promises, "Fill the hosts of a trace with leases, and count those kept"},
+        {"harvest", cmd_harvest, "Count the idle CPU of a trace that an endless bag of tasks would get"},
+        {"finish", cmd_finish, "Promise when bags of tasks are done on a trace, and count those met"},
         {"generate", cmd_generate, "Write a trace of made-up hosts"},
         {"queue", cmd_queue, "Print when the jobs of a log would start"},
         {"batch", cmd_batch, "Compare planners on a bag of tasks"},

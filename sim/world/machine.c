@@ -297,6 +297,7 @@ static void take_sample(struct machine *m, void *data)
 {
     const struct host_plan *plan = &m->plan;
     SCOPED(vec_free) use_list uses = {0};
+    processes_pace(m);
     struct amounts used = measure_holder(m, &plan->holder, &uses);
     for (size_t i = 0; i < plan->n_more_holders; i++)
         used = amounts_add(used, measure_holder(m, &plan->more_holders[i], &uses));

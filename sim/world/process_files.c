@@ -96,9 +96,12 @@ static struct blob_ref pack(struct machine *m, const struct process *p, const ch
 
 void process_save(struct machine *m, struct process *p, int64_t at_ms)
 {
-    struct phrase done = phrase_of("%lld", (long long)p->resumed_ms + at_ms - p->started_ms);
+    struct phrase done =
+        phrase_of("%lld", p->computation.needed ? (long long)process_computed_ms(p, at_ms)
+                                                : (long long)p->resumed_ms + at_ms - p->started_ms);
     struct blob_ref root =
         pack(m, p, "checkpoint", (struct bytes){(const uint8_t *)done.text, strlen(done.text)});
+    p->computation.saved = root.size ? process_computed_ms(p, at_ms) : p->computation.saved;
     p->files.checkpoint = root.size ? root : p->files.checkpoint;
 }
 

@@ -1,3 +1,4 @@
+#include <math.h>
 #include <signal.h>
 #include <string.h>
 
@@ -88,6 +89,31 @@ static void watch(struct machine *m, struct process *p)
     world_after(m->world, GREATER(process_end_ms(p) - m->world->now_ms, 1), look, m, p);
 }
 
+double process_computed_ms(const struct process *p, int64_t at_ms)
+{
+    const struct computation *c = &p->computation;
+    return fmin(c->done + c->cores * (double)GREATER(LESSER(at_ms, process_end_ms(p)) - c->at_ms, 0),
+                c->needed);
+}
+
+void processes_pace(struct machine *m)
+{
+    int64_t now_ms = m->world->now_ms;
+    VEC_EACH (each, &m->processes) {
+        struct process *p = *each;
+        struct computation *c = &p->computation;
+        if (!c->needed || p->stopped || !is_running(m, p))
+            continue;
+        *c =
+            (struct computation){c->needed, process_computed_ms(p, now_ms), c->saved,
+                                 process_is_paused(p, now_ms) ? 0 : (double)cpu_used_by(m, p) / 1000, now_ms};
+        double left_ms = c->cores > 0 ? (c->needed - c->done) / c->cores : INFINITY;
+        p->ends_ms = left_ms < (double)m->agent.sample_ms + 1 ? now_ms + (int64_t)left_ms + 1 : NEVER;
+        if (p->ends_ms != NEVER)
+            watch(m, p);
+    }
+}
+
 static void greet(struct machine *m, void *data)
 {
     struct process *p = data;
@@ -148,6 +174,7 @@ static struct process *launch(struct machine *m, const struct run_order *order)
         p->ends_ms += text_equal(*word, "sleep") ? GREATER((int64_t)number - p->resumed_ms, 0) : 0;
         p->result_bytes += text_equal(*word, "make") ? number : 0;
         printed += text_equal(*word, "print") ? number : 0;
+        p->computation.needed += text_equal(*word, "compute") ? (double)number : 0;
         p->work_ms += text_equal(*word, "work") ? (int64_t)number : 0;
         p->ending.status += text_equal(*word, "exit") && !p->ending.status ? (uint32_t)(number % 256) : 0;
         p->uses.of[RESOURCE_MEMORY] += text_equal(*word, "hold") ? number : 0;
@@ -162,6 +189,8 @@ static struct process *launch(struct machine *m, const struct run_order *order)
         p->has_metrics = order->checks->metrics_path[0];
         p->counted_ms = p->started_ms;
     }
+    p->computation.saved = p->computation.done = (double)p->resumed_ms;
+    p->ends_ms = p->computation.needed ? NEVER : p->ends_ms;
     VEC_PUSH(&m->processes, p);
     return p;
 }
@@ -276,6 +305,8 @@ void processes_obey(struct machine *m, const struct run_order *order)
         p->backup.memory = order->amounts.of[RESOURCE_MEMORY];
         watch(m, p);
     }
+    if (order->kind == ORDER_LAUNCH && p->computation.needed)
+        processes_pace(m);
     if (order->kind == ORDER_ADOPT)
         p->readers.n = 0;
     if (order->kind == ORDER_LAUNCH || order->kind == ORDER_ADOPT)

@@ -1,9 +1,10 @@
 /* runner.h: a host's processes, in the simulator. They outlive the agent but not the machine, and their
  * command is a script: "sleep MS", "exit STATUS", "hold BYTES" of memory and "burn MILLICORES", in any order,
- * "work MS" for time that counts only while it is not paused, or "stubborn" to ignore TERM and burn through
- * pauses. Each writes its environment to stdout, and copies stdin after it. A replica passes its checks,
- * after "warm MS" if it has that. "print BYTES" adds to its output, "make BYTES" leaves a result that depends
- * on its inputs and its index, and with a checkpoint its "sleep" goes on where an earlier round's stopped. */
+ * "work MS" for time that counts only while it is not paused, "compute MS" for CPU time, or "stubborn" to
+ * ignore TERM and burn through pauses. Each writes its environment to stdout, and copies stdin after it. A
+ * replica passes its checks, after "warm MS" if it has that. "print BYTES" adds to its output, "make BYTES"
+ * leaves a result that depends on its inputs and its index, and with a checkpoint its "sleep" goes on where
+ * an earlier round's stopped. */
 #pragma once
 
 #include "cnagent/core/orders.h"
@@ -11,6 +12,12 @@
 #include "common/tree/blob.h"
 
 struct machine;
+
+/* In milliseconds of one core. */
+struct computation {
+    double needed, done, saved, cores;
+    int64_t at_ms;
+};
 
 struct process {
     char name[NAME_SIZE], job[NAME_SIZE];
@@ -25,6 +32,7 @@ struct process {
     uint64_t taken;
     int64_t work_ms, timed_ms; /* What was left to do when it got its timetable, and when that was. */
     VEC(int64_t) switches_ms;
+    struct computation computation;
     struct amounts limits;
     struct run_backup backup; /* The machine owns its bytes. */
 
@@ -53,6 +61,10 @@ struct ending process_ending(const struct process *p);
 /* Whether its timetable has it stopped at that time. */
 bool process_is_paused(const struct process *p, int64_t at_ms);
 
+/* The CPU time that it has had for its "compute", with that of the rounds that it resumes. */
+double process_computed_ms(const struct process *p, int64_t at_ms);
+/* Call it when the CPU that they get may have changed. */
+void processes_pace(struct machine *m);
 void processes_obey(struct machine *m, const struct run_order *order);
 /* Sets `uses`, which has room for all its processes. Returns how many are running. */
 size_t processes_use(const struct machine *m, struct run_use *uses);
