@@ -281,8 +281,8 @@ DECODER(octets)
 }
 
 /* In the order of their bits. */
-static const char *const requirement_names[] = {"deadline",    "services", "files",    "queue",
-                                                "drain_times", "images",   "terminal", "later", "promise"};
+static const char *const requirement_names[] = {"deadline", "services", "files", "queue",  "drain_times",
+                                                "images",   "terminal", "later", "promise"};
 
 ENCODER(requirements)
 {

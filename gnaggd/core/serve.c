@@ -271,8 +271,7 @@ static void dispatch(struct gateway *g, struct requester *requester)
         [OP_RESIZE] = ask_host,        [OP_USAGE] = list_accounts,     [OP_SURVEY] = openings_survey,
         [OP_WHEN] = openings_find,     [OP_RESERVE] = reserve,         [OP_AWAIT] = turns_await,
         [OP_CPU_USE] = accounting_ask, [OP_BLOB_FIND] = ask_host,      [OP_BLOB_PUT] = put_piece,
-        [OP_BLOB_GET] = ask_host,      [OP_CALENDAR] = calendar_start,
-        [OP_USABLE] = usable_ask,
+        [OP_BLOB_GET] = ask_host,      [OP_CALENDAR] = calendar_start, [OP_USABLE] = usable_ask,
     };
     const struct relay *relay = requester->relay->m.relay;
     const struct query *q = requester->query->m.query;

@@ -119,7 +119,8 @@ static void clear(struct task *t)
 static void search(struct task *t, const struct job *job, step_fn *then)
 {
     struct outlook_search *o = t->outlook = task_attach(t, sizeof *o, clear);
-    *o = (struct outlook_search){.work = {forecast, keep}, .task = t, .then = then, .key = queue_class_key(job)};
+    *o = (struct outlook_search){
+        .work = {forecast, keep}, .task = t, .then = then, .key = queue_class_key(job)};
     o->job = job_copy(job, &o->arena);
     struct request first = job_first_request(&o->job, job->queue.work_ms);
     o->request = request_implemented(&first, 0);
