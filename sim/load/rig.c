@@ -46,6 +46,7 @@ static int write_files(struct rig *r, uint32_t hosts, struct error *err)
     struct cluster *c = &r->cluster;
     c->n_sites = 1;
     TEXT_COPY(c->user, "load");
+    TEXT_COPY(c->home, HOME_SITE);
     VEC_PUSH(&c->members, (struct member){.who = identity_of(ROLE_SCHEDULER, HOME_SITE, "scheduler")});
     VEC_PUSH(&c->members, (struct member){.who = identity_of(ROLE_GATEWAY, HOME_SITE, "gateway")});
     if (folder_make(cluster_own_file(&r->cluster, "").text, 0700, err) < 0 ||
