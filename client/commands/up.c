@@ -62,6 +62,7 @@ static int bring_up(struct attempt *a)
         return complain(STATUS_FAILED, "%s", err.text);
     if ((a->listen.host[0] && pool_check(&a->listen, &err) < 0) || examine(a, &err) < 0)
         return complain(STATUS_USAGE, "%s", err.text);
+    pool_mark_revoked(c);
     if ((manifest_exists(c) || folder_create(c, &a->trace, &err) == 0) && folder_complete(c, &err) == 0 &&
         pool_configure(c, &err) == 0 && (!a->listen.host[0] || pool_listen(c, &a->listen, &err) == 0) &&
         local_http_configure(c, &err) == 0 && launch_run(&a->launch, c, &err) == 0 &&

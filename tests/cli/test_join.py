@@ -77,6 +77,13 @@ def test_up_refuses_an_address_of_another_machine(tmp_path):
     assert "not an address of this machine" in refusal and not (tmp_path / "c").exists()
 
 
+def test_up_goes_on_without_a_host_that_was_revoked(cluster):
+    cluster.up()
+    cluster.json("revoke", "host", cluster.json("hosts")["hosts"][0]["host"])
+    run("ogive", "down", "--dir", cluster.dir)
+    assert "is revoked, and is not started" in run("ogive", "up", "--dir", cluster.dir).stderr
+
+
 @pytest.fixture
 def site(bench):
     return Site(bench).add_gateway(free_address())

@@ -22,7 +22,7 @@ static const char *advice_on_files(const struct tls_settings *s)
 {
     struct stat key;
     if (has_expired(s->certificate))
-        return "check this machine's date; if it is right, ask for a new invitation, or " RENEW;
+        return "check this machine's date; if it is right, " RENEW ", or ask for a new invitation";
     if (s->key && stat(s->key, &key) == 0 && (key.st_mode & 077))
         return "give the key mode 0600; if others may have read it, replace it with 'ogive init --rekey'";
     return "install the certificate, key and ca.crt that were made for it, and check this machine's date";

@@ -178,7 +178,7 @@ static int start_stopped(struct launch *l, struct error *err)
     for (size_t i = 0; i < n + window; i++) {
         if (i >= window && await_start(l, &members[i - window], err) < 0)
             return -1;
-        if (i >= n)
+        if (i >= n || members[i].revoked)
             continue;
         if (l->children[i].pid) {
             if (check_alive(l, &members[i], err) < 0)

@@ -8,8 +8,10 @@
 #include "client/lib/local/configs.h"
 #include "client/lib/local/manifest.h"
 #include "client/lib/local/process.h"
-#include "common/os/config/config.h"
+#include "common/os/args.h"
+#include "common/os/join/statement.h"
 #include "common/os/pki/site_issuer.h"
+#include "common/os/tls.h"
 
 int parse_listen_address(const char *text, void *out, struct error *err)
 {
@@ -57,6 +59,23 @@ int pool_configure(const struct cluster *c, struct error *err)
         if (m->port && configure(c, m, err) < 0)
             return -1;
     return 0;
+}
+
+void pool_mark_revoked(struct cluster *c)
+{
+    for (size_t site = 0; site < c->n_sites; site++) {
+        struct path state = member_file(c, cluster_scheduler(c, site), "state");
+        json_auto_t *message = json_load_file(
+            path_of("%s/" USUAL_TRUST_DIR "/%s.statement", state.text, cluster_site_name(c, site)).text, 0,
+            NULL);
+        json_auto_t *body = statement_body(message);
+        VEC_EACH (m, &c->members) {
+            if (m->who.role != ROLE_HOST || !statement_find_revoked(body, &m->who))
+                continue;
+            m->revoked = true;
+            complain(STATUS_DONE, "%s is revoked, and is not started", identity_describe(&m->who).text);
+        }
+    }
 }
 
 /* With a port of 0, it only tells whether the address is this machine's. */

@@ -104,7 +104,7 @@ static int check_site(const struct cluster *c, size_t site, const struct site_vi
         return error_set(err, "the gateway of site %s cannot be reached", name);
     if (seen->up < hosts)
         return error_set(err, "%zu of the %zu hosts of site %s are up", seen->up, hosts, name);
-    if (site >= c->recipe.sites && !seen->measured)
+    if (site >= c->recipe.sites && hosts && !seen->measured)
         return error_set(err, "this machine has not been measured yet");
     if (seen->announced < hosts || seen->serving < seen->open || seen->ungrouped)
         return error_set(err, "site %s has not yet grouped and announced all its hosts", name);

@@ -68,7 +68,7 @@ size_t cluster_hosts_at(const struct cluster *c, size_t site)
 {
     size_t n = 0;
     VEC_EACH (m, &c->members)
-        n += m->site == site && m->who.role == ROLE_HOST;
+        n += m->site == site && m->who.role == ROLE_HOST && !m->revoked;
     return n;
 }
 

@@ -31,6 +31,7 @@ struct member {
     uint16_t port;      /* 0 for a host. */
     uint16_t http_port; /* The same. */
     bool replayed;
+    bool revoked; /* A host that `up` neither starts nor waits for. The manifest does not keep this. */
 };
 
 struct cluster {
