@@ -94,6 +94,11 @@ void issuer_configure(struct issuer_service *service, const struct issuer_config
 static json_t *serve_configured(const struct issuing *x)
 {
     const struct held_statement *held = statements_find(&x->membership->statements, x->site);
+    const ASN1_TIME *end = X509_get0_notAfter(sk_X509_value(x->service->files.signer.chain, 0));
+    if (x->service->changed && certificate_seconds_to(end) * SECOND_MS < x->config->lifetime_ms)
+        log_line(LOG_LEVEL_WARNING,
+                 "its issuer expires on %s, and so does all that it signs; run 'ogive pki issuer --renew'",
+                 certificate_date(end).text);
     SCOPED_FREE char *chain = certificates_to_pem(x->service->files.signer.chain);
     bool same_list = text_equal(trust_text(issuing_statement(x), "certificates"), x->service->files.listed);
     if (!x->service->changed ||

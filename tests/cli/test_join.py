@@ -188,6 +188,9 @@ def test_an_issuer_vouches_for_its_own_site_alone(site, bench):
     site.scheduler.keys["issuer"] = site.make_issuer("of-b", "b")
     assert "not an issuer that is limited to site a" in site.scheduler.reload()
     site.scheduler.keys["issuer"] = issuer
+    run("ogive", "pki", "issuer", "a", "--dir", bench.ca.dir, "--out", site.scheduler.dir / "issuer", "--renew",
+        "--for", "9d")
+    assert "its issuer expires on" in site.scheduler.reload()
 
 
 def test_a_newcomer_gets_nothing_but_the_authority_and_few_guesses(site):
