@@ -299,7 +299,8 @@ static void serve_explain(struct agent *a, struct reply_to to, const struct quer
         .held = now.room.held,
         .room = now.room.left,
         .proven = now.room.proven,
-        .proof_ms = quote_proof_ms(
+        .proof_ms = quote_later_proof_ms(
+            q->request->demand.lead_ms,
             LESSER(q->request->demand.duration_ms, capacity_longest_ms(&a->capacity, &q->request->demand))),
         .sample_age_ms = agent_now(a) - a->host.sampled_at,
         .confidence = a->host.settings.confidence,

@@ -107,6 +107,19 @@ TEST(a_week_is_proven_after_three)
     assert_busy(d, 22, 0, 0, 7 * 24);
 }
 
+TEST(a_young_host_promises_no_busy_hour_however_far_off)
+{
+    struct owner o = usual;
+    o.days_off = 0;
+    SCOPED_FREE struct desktop *d = desktop_of(o, 7);
+    for (int day = 3; day <= 9; day++)
+        for (int hour = 2; hour < 24; hour += 6)
+            for (int lead = 36 - hour; lead < 7 * 24; lead += 24)
+                require(CORES_OF(d, day, hour, lead, 1) <= BUSY,
+                        "on day %d at %d it quotes %.1f for %d hours later", day, hour,
+                        CORES_OF(d, day, hour, lead, 1), lead);
+}
+
 TEST(nothing_is_promised_for_the_hours_in_which_it_is_off)
 {
     struct owner o = usual;
@@ -199,6 +212,7 @@ int main(void)
         cmocka_unit_test(a_longer_quote_is_no_higher_on_a_monday_morning),
         cmocka_unit_test(a_later_quote_goes_by_its_own_hours_and_not_by_now),
         cmocka_unit_test(a_week_is_proven_after_three),
+        cmocka_unit_test(a_young_host_promises_no_busy_hour_however_far_off),
         cmocka_unit_test(nothing_is_promised_for_the_hours_in_which_it_is_off),
         cmocka_unit_test(a_gap_that_does_not_recur_is_only_missing_data),
         cmocka_unit_test(a_holiday_is_noticed_within_hours_and_for_the_next_day_within_two_days),

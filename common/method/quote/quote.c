@@ -64,6 +64,12 @@ int64_t quote_proof_ms(int64_t duration_ms)
     return GREATER(2 * DAY_MS, 3 * LESSER(duration_ms, NEVER / 3));
 }
 
+/* No forecast that far ahead can be tested until the lead has passed, and then it takes some tests. */
+int64_t quote_later_proof_ms(int64_t lead_ms, int64_t duration_ms)
+{
+    return quote_proof_ms(duration_ms) + 2 * LESSER(lead_ms, HISTORY_MS);
+}
+
 static struct question question_of(struct quoter *q, const struct quote_host *host, enum resource r,
                                    int64_t lead_ms, int64_t duration_ms)
 {
@@ -163,7 +169,7 @@ static uint64_t quote_resource(struct quoter *q, const struct quote_host *host,
         .lead_ms = question.lead * question.past.slot_s * SECOND_MS,
         .duration_ms = terms->duration_ms,
         .seen_ms = (int64_t)q->memo[r].present * question.past.slot_s * SECOND_MS,
-        .proof_ms = quote_proof_ms(terms->duration_ms),
+        .proof_ms = quote_later_proof_ms(terms->lead_ms, terms->duration_ms),
     };
     *proven = *proven && p.seen_ms >= p.proof_ms;
     if (!most)

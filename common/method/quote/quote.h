@@ -65,3 +65,4 @@ struct error_table quoter_errors_for(struct quoter *q, const struct quote_host *
 
 /* How much observed history, gaps left out, makes a host proven for a duration. */
 int64_t quote_proof_ms(int64_t duration_ms);
+int64_t quote_later_proof_ms(int64_t lead_ms, int64_t duration_ms);
