@@ -313,6 +313,20 @@ SCENARIO(an_idle_host_runs_a_task_on_each_core_and_the_one_that_is_short_says_so
     assert_int_equal(job_seen(a, "short")->jobs.rows->tasks[JOB_RUNNING], 3);
 }
 
+SCENARIO(an_array_that_may_not_wait_gets_through_on_a_host_with_no_idle_core)
+{
+    struct machine *n1;
+    struct site a = one_worker(*state, 2, &n1);
+    n1->plan.load = steady_load;
+    n1->plan.context = &(double){0.95};
+    settle_world(*state);
+    struct job job = sized(job_of("j", "sleep 1000"), 0, 3);
+    job.wait_ms = 0;
+    assert_done(submit(a, job));
+    world_run(*state, 20 * SECOND_MS);
+    assert_succeeded(a, "j");
+}
+
 SCENARIO(a_job_without_cpu_needs_an_idle_core_and_counts_as_one)
 {
     static const struct quota quotas[] = {
@@ -437,6 +451,7 @@ int main(void)
         scenario(a_reservation_goes_with_its_job_or_lapses_with_its_scheduler),
         scenario(a_job_that_no_ending_would_help_holds_nothing_up),
         scenario(an_idle_host_runs_a_task_on_each_core_and_the_one_that_is_short_says_so),
+        scenario(an_array_that_may_not_wait_gets_through_on_a_host_with_no_idle_core),
         scenario(a_job_without_cpu_needs_an_idle_core_and_counts_as_one),
         scenario(jobs_without_cpu_do_not_starve_one_that_asks_for_some),
         scenario(max_lease_bounds_a_job_without_a_time_too),

@@ -244,12 +244,14 @@ static void place(struct scheduler *s, struct attempt attempt)
     uint32_t index = attempt.index;
     bool waits = attempt.choice.class,
          unbound = waits && (attempt.choice.role == ORDER_FIRST || attempt.choice.overtakes);
+    /* A job that may not wait needs no idle core for one task at a time, as its first did not. */
+    bool queued = waits && !job->checks && (job->wait_ms || j->tally[JOB_RUNNING] || j->placing);
     struct lease_order order = {.user = j->record.user,
                                 .request =
                                     job_first_request(job, job->queue.work_ms ? steps_work_ms(j, index) : 0),
                                 .requires = invocation_requirements(&job->invocation),
                                 .terse = waits || attempt.books,
-                                .terms = {.queued = waits && !job->checks,
+                                .terms = {.queued = queued,
                                           .trims = !job->checks && !job->request.timing.deadline_ms,
                                           .reserved = unbound ? reservation_id(s) : 0},
                                 .hear_terms = hear_terms,
