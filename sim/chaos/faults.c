@@ -34,7 +34,7 @@ static void take_down(struct trial *t, struct machine *m)
     if (!m->node)
         return;
     bool loses_power = one_in(t, 3);
-    t->host_lost_power |= loses_power && m->self.role == ROLE_HOST;
+    t->host_lost_files |= loses_power && m->self.role == ROLE_HOST;
     (loses_power ? machine_power_off : machine_kill)(m);
     begin(t, (struct outage){.kind = OUTAGE_DOWN, .a = m});
 }
@@ -81,6 +81,7 @@ static void cut_site(struct trial *t, struct machine *m)
 static void fill_disk(struct trial *t, struct machine *m)
 {
     m->disk_full = true;
+    t->host_lost_files |= m->self.role == ROLE_HOST;
     begin(t, (struct outage){.kind = OUTAGE_FULL, .a = m});
 }
 

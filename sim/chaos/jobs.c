@@ -166,8 +166,8 @@ static bool was_wiped(const struct trial *t, const struct machine *m)
 
 static bool may_be_misjudged(const struct trial *t, const struct submission *s, const struct job *job)
 {
-    /* Results are not synced while they wait on their host. */
-    if (t->host_lost_power && job->ending.cause == CAUSE_UNSTORED)
+    /* Results are not synced while they wait on their host, and need room there. */
+    if (t->host_lost_files && job->ending.cause == CAUSE_UNSTORED)
         return true;
     VEC_EACH (loss, &t->losses)
         if (loss->machine == s->scheduler || loss->machine->self.role == ROLE_HOST)

@@ -38,7 +38,7 @@ struct trial {
     VEC(struct trial_host *) hosts;
     machine_list schedulers;
     VEC(struct loss) losses;
-    bool host_lost_power;
+    bool host_lost_files;
     bool calm;
     void **states; /* One for each workload. */
 };
