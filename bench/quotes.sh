@@ -6,10 +6,11 @@ set -euo pipefail
 . "$(dirname "$0")/common.sh"
 need_programs ogive-sim jq python3
 bitbrains="bitbrains-rnd-2013-08"
-need_data tools/score-quotes data/traces/{"$bitbrains",google2011-machines,google2011-jobs,bitbrains-rnd-2013-07,smd-1min}
+need_data tools/{score-quotes,make-office} data/traces/{"$bitbrains",google2011-machines,google2011-jobs,bitbrains-rnd-2013-07,smd-1min}
 traces=$OGIVE_DATA/data/traces
-quotes=$(mktemp)
-trap 'rm -f "$quotes"' EXIT
+work=$(mktemp -d)
+quotes=$work/quotes
+trap 'rm -rf "$work"' EXIT
 
 # score TRACE RESOURCE DURATION FROM: prints the kept share and the yield of $quotes.
 score() {
@@ -120,7 +121,42 @@ unseen() {
     done
 }
 
-parts=(single_resources together stacked small_sites unseen baselines)
+# judge FOLDER DURATION FROM GAPS LEAST_KEPT LEAST_YIELD [OPTION]: the option is --pooled or --lead=TIME.
+judge() {
+    local what kept yield pooled=()
+    what="$(basename "$1") $2 ${7:-}"
+    [ "${7:-}" != --pooled ] || pooled=(--pooled)
+    read -r kept yield < <(ogive-sim quotes "$1" --for "$2" --from "$3" "${@:7}" |
+        "$OGIVE_DATA/tools/score-quotes" "$1" --for "$2" --from "$3" --gaps "$4" "${pooled[@]}" | jq -r '"\(.kept) \(.yield)"')
+    target "$what: kept" "$kept" '>=' "$5"
+    target "$what: yield" "$yield" '>=' "$6"
+}
+
+# The last office had no part in choosing the constants.
+week() {
+    local office
+    "$OGIVE_DATA/tools/make-office" "$work/office"
+    "$OGIVE_DATA/tools/make-office" "$work/office-off" --off 0.5
+    "$OGIVE_DATA/tools/make-office" "$work/office-other" --arrive 7.5 --leave 16 --weekend 4 5 --seed 11
+    for office in "$work"/office{,-off,-other}; do
+        judge "$office" 4h 21d off 0.94 0.78
+        judge "$office" 10h 21d off 0.94 0.75
+        judge "$office" 24h 21d off 0.93 0.70
+        judge "$office" 4h 21d off 0.94 0 --lead=12h
+        judge "$office" 8h 21d off 0.94 0.80 --pooled
+    done
+    judge "$traces/smd-1min" 4h 21d skip 0.92 0.74
+    judge "$traces/smd-1min" 4h 21d skip 0.94 0 --lead=12h
+}
+
+pools() {
+    local row
+    for row in "smd-1min 21d" "bitbrains-rnd-2013-07 21d" "$bitbrains 7d" "google2011-machines 7d" "google2011-jobs 7d"; do
+        judge "$traces/${row% *}" 8h "${row#* }" skip 0.94 0.80 --pooled
+    done
+}
+
+parts=(week pools single_resources together stacked small_sites unseen baselines)
 [ $# -gt 0 ] || set -- "${parts[@]}"
 for part; do
     [[ " ${parts[*]} " == *" $part "* ]] || die "no part '$part'; there are: ${parts[*]}"
