@@ -20,7 +20,8 @@ def downloaded(browser, folder, button, name):
 
 def test_a_failed_array_opens_with_its_causes_output_files_and_use(browser, cluster, tmp_path):
     cluster.start([Host("n1", "a")])
-    script = 'i=$OGIVE_ARRAY_INDEX; echo "said $i $0"; echo $i >"<b>$i.txt"; [ $i -lt 3 ] || { echo broke >&2; exit 7; }'
+    script = ('i=$OGIVE_ARRAY_INDEX; echo "said $i $0"; echo $i >"<b>$i.txt"; '
+              '[ $i -lt 3 ] || { echo broke >&2; exit 7; }')
     cluster.ogive("submit", "--id", "sweep", "--name", MARKUP, "--array", 5, "--", "sh", "-c", script, MARKUP)
     cluster.ogive("wait", "sweep", status=7)
     cluster.ogive("run", "--id", "fine", "--", "true")

@@ -39,7 +39,7 @@ def certify(cluster, stem):
 
 def start_work(bob):
     bob.post("submit", {"id": "runs", "command": ["sleep", "600"]})
-    bob.post("submit", {"id": "waits", "command": ["true"], "label": ["host=later"]})
+    bob.post("submit", {"id": "waits", "command": ["true"], "label": ["host=later"], "wait": "1d"})
     bob.post("service/apply", {"spec": SERVICE})
     bob.post("lease", {"id": "plain", "cpu": "100m"})
 
@@ -64,7 +64,7 @@ def test_revoking_a_certificate_ends_tokens_and_work_once(cluster, admin):
     bob.get("whoami", 401)
     await_end_of_work(cluster)
 
-    certify(cluster, "again")("submit", "--id", "later", "--label", "host=later", "--", "true")
+    certify(cluster, "again")("submit", "--id", "later", "--label", "host=later", "--wait", "1d", "--", "true")
     cluster.kill("a/snschedd", signal.SIGTERM)
     cluster.up()
     assert states(cluster)["later"] == "queued"
@@ -82,7 +82,7 @@ def test_revoking_a_users_tokens_ends_their_work_but_revoking_one_token_does_not
 
 
 def test_a_new_key_ends_nothing_and_another_tools_list_is_heeded(cluster, admin):
-    certify(cluster, "old")("submit", "--id", "waits", "--label", "host=later", "--", "true")
+    certify(cluster, "old")("submit", "--id", "waits", "--label", "host=later", "--wait", "1d", "--", "true")
     old = next(c for c in pki(cluster, "list")["certificates"] if c["name"] == "bob")
     bob, token = certify(cluster, "new"), admin.issue(cluster, "bob", "user")
     pki(cluster, "revoke", old["serial"])
