@@ -48,6 +48,14 @@ TEST(use_counts_for_half_after_a_week)
     shares_free(&s);
 }
 
+TEST(an_owner_without_a_site_is_not_its_own_site)
+{
+    SCOPED(shares_free) struct shares s = {0};
+    struct share_account *odd = shares_account(&s, "", 0);
+    assert_ptr_not_equal(odd->site, odd);
+    assert_null(odd->site->site);
+}
+
 TEST(sites_are_compared_before_their_users)
 {
     struct queue_order o = {0};
@@ -154,6 +162,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(use_counts_for_half_after_a_week),
+        cmocka_unit_test(an_owner_without_a_site_is_not_its_own_site),
         cmocka_unit_test(sites_are_compared_before_their_users),
         cmocka_unit_test(behind_a_first_that_does_not_fit_the_shortest_goes_ahead),
         cmocka_unit_test(waiting_puts_a_heavy_users_jobs_first_but_only_so_many),

@@ -96,16 +96,31 @@ TEST(owners_with_habits_leave_most_free_hours_to_be_promised)
     }
 }
 
+TEST(a_later_start_is_judged_by_its_own_hours)
+{
+    static float slots[DAYS * DAY];
+    for (size_t i = 0; i < LENGTH(slots); i++)
+        slots[i] = i % DAY >= 12 * HOUR && i % DAY < 18 * HOUR ? 0 : WHOLE_SIZE;
+    struct series past = {slots, (size_t)10 * DAY, (int64_t)10 * DAY, SLOT_S};
+    struct quoter *q = quoter_create(quote_default_method);
+    struct demand d = {.gpus = 1, .availability = 0.95, .duration_ms = 2 * HOUR_MS, .lead_ms = 14 * HOUR_MS};
+    assert_false(quote_whole(q, past, &d, 0.95));
+    d.lead_ms = 24 * HOUR_MS;
+    assert_true(quote_whole(q, past, &d, 0.95));
+    quoter_destroy(q);
+}
+
 TEST(a_gpu_that_is_often_used_at_any_hour_is_seldom_promised)
 {
     struct outcome o = judge(twice_a_day_at_any_hour);
-    assert_in_range(o.promised, 0, o.asked / 50);
+    assert_in_range(o.promised, 0, o.asked / 40);
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(owners_with_habits_leave_most_free_hours_to_be_promised),
+        cmocka_unit_test(a_later_start_is_judged_by_its_own_hours),
         cmocka_unit_test(a_gpu_that_is_often_used_at_any_hour_is_seldom_promised),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -16,22 +16,22 @@ static double used_by(const struct share_account *a, int64_t now_ms)
     return a->used_core_ms * kept + a->cores * (1 - kept) * HALF_LIFE_MS / M_LN2;
 }
 
-static struct share_account *open_account(struct shares *s, const char *who, int64_t now_ms)
+static struct share_account *open_account(struct map *accounts, const char *who, int64_t now_ms)
 {
-    struct share_account *a = map_get(&s->accounts, who);
+    struct share_account *a = map_get(accounts, who);
     if (!a) {
         a = alloc_copy(&(struct share_account){.share = 1, .at_ms = now_ms}, sizeof *a);
         TEXT_COPY(a->who, who);
-        map_put(&s->accounts, who, a);
+        map_put(accounts, who, a);
     }
     return a;
 }
 
 struct share_account *shares_account(struct shares *s, const char *owner, int64_t now_ms)
 {
-    struct share_account *user = open_account(s, owner, now_ms);
+    struct share_account *user = open_account(&s->accounts, owner, now_ms);
     if (!user->site)
-        user->site = open_account(s, owner_site(owner), now_ms);
+        user->site = open_account(&s->sites, owner_site(owner), now_ms);
     return user;
 }
 
@@ -86,8 +86,6 @@ share_use_list shares_collect(struct shares *s, const struct map *waiting, int64
     share_use_list uses = {0};
     size_t cursor = 0;
     for (const struct share_account *a; (a = map_next(&s->accounts, &cursor));) {
-        if (!a->site)
-            continue;
         double used = used_by(a, now_ms);
         bool spent = a->cores == 0 && used < 1 && !(waiting && map_get(waiting, a->who));
         struct share_use use = {.core_hours = spent ? 0 : fmin(used / HOUR_MS, UINT32_MAX),
@@ -109,6 +107,7 @@ share_use_list shares_collect(struct shares *s, const struct map *waiting, int64
 void shares_free(struct shares *s)
 {
     map_free_all(&s->accounts);
+    map_free_all(&s->sites);
 }
 
 double share_dominant_cores(const struct demand *d, struct amounts total, uint32_t gpus)

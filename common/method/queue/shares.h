@@ -16,7 +16,7 @@ struct share_account {
 };
 
 struct shares {
-    struct map accounts;
+    struct map accounts, sites; /* Apart, since a peer may name an owner that is also a site. */
 };
 
 /* It is opened with a share of 1 if need be, and lasts until shares_collect() forgets it. */

@@ -11,7 +11,8 @@ bool quote_whole(struct quoter *q, struct series past, const struct demand *d, d
     host.past[WHOLE_TRACK] = past;
     host.size.of[WHOLE_TRACK] = host.now.of[WHOLE_TRACK] = WHOLE_SIZE;
     /* Several divide the shortfall and the risk. */
-    struct quote_terms terms = {.duration_ms = d->duration_ms, .confidence = 1 - (1 - confidence) / d->gpus};
+    struct quote_terms terms = {
+        .lead_ms = d->lead_ms, .duration_ms = d->duration_ms, .confidence = 1 - (1 - confidence) / d->gpus};
     terms.availability[WHOLE_TRACK] = 1 - (1 - d->availability) / d->gpus;
     return quoter_quote(q, &host, &no_site, &terms).amounts.of[WHOLE_TRACK] >= ENOUGH;
 }
