@@ -28,7 +28,8 @@ def test_a_scheduler_keeps_its_sound_records_and_says_what_it_lost(cluster):
     api = Api.of(cluster.start([Host("n1", "a")], days=1))
     api.post("catalog/add", {"name": "small", "text": "cpu: 1\n"})
     for name in ("hit", "spared"):
-        cluster.ogive("submit", "--id", name, "--label", "host=later", "--", "echo", f"marker-{name}---")
+        cluster.ogive("submit", "--id", name, "--label", "host=later", "--wait", "1d",
+                      "--", "echo", f"marker-{name}---")
     cluster.ogive("submit", "--id", "runs", "--", "sh", "-c", "echo precious; sleep 600", "marker-runs---")
     until(lambda: "precious" in cluster.ogive("logs", "runs", status=None).stdout, "the job's output")
     state = cluster.dir / "a/snschedd.state/state.db"

@@ -97,7 +97,7 @@ def test_prometheus_answers_are_read_together(bench, site):
 
 
 def test_data_outside_the_history_needs_shifting(bench, site):
-    old = dated_trace(bench.dir / "old", days_ago(30), 1)
+    old = dated_trace(bench.dir / "old", days_ago(50), 1)
     for trace in old, dated_trace(bench.dir / "future", days_ago(-2), 1):
         assert "--shift" in refusal(site[2], trace)
     assert not (site[2].dir / "state").exists()

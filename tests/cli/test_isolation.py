@@ -120,7 +120,9 @@ def test_a_job_over_its_memory_is_ended_and_told_so(shared):
 
 def test_a_job_over_its_disk_is_ended_and_told_so(cluster):
     cluster.up()
-    job = Job(cluster, "head -c 8M /dev/zero >file; sleep 60", "--disk", "1Mi", "--wait", "1m")
+    until(lambda: cluster.ogive("match", "--disk", "1Mi", status=None).returncode == 0, "a measurement")
+    # One that may wait needs an idle core, and this machine may have none.
+    job = Job(cluster, "head -c 8M /dev/zero >file; sleep 60", "--disk", "1Mi", "--wait", "0")
     assert "ran out of disk" in job.wait(128 + signal.SIGKILL)
 
 
