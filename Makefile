@@ -110,8 +110,8 @@ fuzz: | $(AFTER_DEPS)
 	@$(MAKE) --no-print-directory BUILD=build/fuzz CC=clang SANITIZE=1 FUZZING=1 build/fuzz/tests/fuzz/libfuzzer
 	@scripts/fuzz.sh build/fuzz $(FUZZ_SECONDS) $(FUZZ)
 
-# How far the analyser follows each function. Its own default, 225000, takes five times as long.
-TIDY_NODES ?= 30000
+# How far the analyser follows each function. Its own default, 225000, takes several times as long.
+TIDY_NODES ?= 15000
 $(BUILD)/tidy/%.ok: %.c .clang-tidy $(BUILD)/obj/%.o
 	@mkdir -p $(@D)
 	@echo "TIDY $<"

@@ -210,10 +210,11 @@ static void report_changes(struct reporter *rep)
     }
     report.expected = forecast_due(rep);
     struct usual_week week;
-    struct usual_week_bytes week_bytes = {{week.free[RESOURCE_CPU], WEEK_HOURS},
-                                          {week.free[RESOURCE_MEMORY], WEEK_HOURS}};
+    struct usual_week_bytes week_bytes;
     if (report.errors) {
         week = usual_week_of(capacity_quote_host(rep->capacity).past, rep->host->total);
+        week_bytes = (struct usual_week_bytes){{week.free[RESOURCE_CPU], WEEK_HOURS},
+                                               {week.free[RESOURCE_MEMORY], WEEK_HOURS}};
         report.week = &week_bytes;
     }
     if (report.vitals || report.expected || report.inventory || report.headroom || report.n_shapes ||

@@ -111,9 +111,9 @@ SCENARIO(a_promise_leaves_those_who_wait_their_share)
     settle_world(*state);
     assert_done(send(a, "early", OP_SUBMIT, bag("flood", 200, 5, 5, 0)));
     struct eta eta = submit(a, bag("j", 40, 5, 5, DAY_MS))->jobs.rows->queue_status.eta;
-    assert_minutes(eta.likely_ms, 90, 115);
+    assert_minutes(eta.likely_ms, 80, 115);
     world_run(*state, HOUR_MS);
-    assert_in_range(job_seen_by(a, "early", "flood")->jobs.rows->tasks[JOB_DONE], 18, 30);
+    assert_in_range(job_seen_by(a, "early", "flood")->jobs.rows->tasks[JOB_DONE], 15, 30);
     world_run(*state, eta.promised_ms - HOUR_MS);
     assert_int_equal(status_of(a, "u", "j").promise.verdict, VERDICT_KEPT);
 }

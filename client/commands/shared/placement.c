@@ -68,7 +68,7 @@ static void print_later(const struct later *later)
 {
     int64_t now_ms = clock_wall_ms();
     int64_t start_ms = (now_ms + later->lead_ms + MINUTE_MS - 1 - SECOND_MS) / MINUTE_MS * MINUTE_MS;
-    struct phrase typed = phrase_of("+%llds", (long long)(later->lead_ms / SECOND_MS + 1));
+    struct phrase typed = phrase_of("+%llds", (long long)later->lead_ms / SECOND_MS + 1);
     if (later->lead_ms >= 10 * MINUTE_MS) {
         struct tm t;
         localtime_r(&(time_t){start_ms / SECOND_MS}, &t);

@@ -342,6 +342,8 @@ static int64_t take_turns(struct scheduler *s)
             return until_ms;
         if (choice.job != in_turn && qc->placing >= qc->window)
             return now_ms + QUEUE_PATIENCE_MS;
+        if (choice.job != in_turn && qc->refusals < SETTLED_REFUSALS && now_ms < queue_pause_end_ms(qc))
+            return queue_pause_end_ms(qc);
         if (qc->placing >= qc->window && q->order.blocked == choice.class)
             order_refused(&q->order, &choice, now_ms + queue_retry_ms(s), now_ms);
         else if (qc->placing >= qc->window)

@@ -203,7 +203,8 @@ int64_t promises_run(struct scheduler *s)
     return p->open.n ? p->review_ms : NEVER;
 }
 
-/* Room that the promised job has just been refused is of no use to it, so others may have that. */
+/* Room that the promised job has just been refused is of no use to it, so others may have that. After one
+ * refusal, more may be coming free at that very moment. */
 struct order_choice promises_guard(struct scheduler *s, struct order_choice choice)
 {
     const struct job_entry *chosen = queue_job_of(choice.job);
@@ -215,8 +216,8 @@ struct order_choice promises_guard(struct scheduler *s, struct order_choice choi
         struct queue_class *qc = j->queue_class;
         if (!j->turn.order.class || workload_cost(chosen, due_in_ms(s, j)) <= open->slack)
             continue;
-        bool just_refused = qc->refusals && !qc->placing && now_ms - qc->asked_ms < 2 * QUEUE_PATIENCE_MS &&
-                            now_ms < GREATER(qc->order.refused_until_ms, qc->order.aside_until_ms);
+        bool just_refused = qc->refusals >= SETTLED_REFUSALS && !qc->placing &&
+                            now_ms - qc->asked_ms < QUEUE_PATIENCE_MS && now_ms < queue_pause_end_ms(qc);
         if (!just_refused)
             return (struct order_choice){.job = &j->turn.order, .class = &qc->order, .role = ORDER_FIRST};
     }

@@ -121,7 +121,7 @@ static void set_deadline(struct scheduler *s, struct job_entry *j)
         return;
     }
     agenda_set(&qc->deadlines, &j->turn.deadline, over_ms);
-    if (over_ms < GREATER(qc->order.refused_until_ms, qc->order.aside_until_ms))
+    if (over_ms < queue_pause_end_ms(qc))
         order_retry(&s->queue->order, &qc->order, s->node->now_ms);
 }
 

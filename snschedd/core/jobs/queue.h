@@ -38,6 +38,12 @@ struct queue_class {
     int64_t unreservable_until_ms; /* Too few hosts would have room for it even if all their leases ended. */
 };
 
+/* Until when it is not tried, unless room comes free. */
+static inline int64_t queue_pause_end_ms(const struct queue_class *qc)
+{
+    return GREATER(qc->order.refused_until_ms, qc->order.aside_until_ms);
+}
+
 /* A refusal that also holds for whoever needs as much or more. */
 struct known_refusal {
     struct queue_need need;

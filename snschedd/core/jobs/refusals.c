@@ -52,7 +52,7 @@ void refusals_end_waits(struct scheduler *s, struct job_entry *j)
     struct queue *q = s->queue;
     struct queue_class *qc = j->queue_class;
     int64_t now_ms = s->node->now_ms;
-    int64_t until_ms = GREATER(qc->order.refused_until_ms, qc->order.aside_until_ms);
+    int64_t until_ms = queue_pause_end_ms(qc);
     bool aside = qc->order.aside_until_ms > now_ms;
     queue_update(s, j);
     for (struct appointment *due; (due = agenda_take(&qc->deadlines, now_ms));) {
