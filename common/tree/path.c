@@ -39,13 +39,11 @@ static bool names_match(const struct names *pattern, bool anchored, const struct
             may_retry = true;
             retry_at = ++at;
             retry_name = name;
-        } else if (name == most) {
-            return false;
-        } else if (text_equal(wanted, path->list.items[name]) ||
-                   !fnmatch(wanted, path->list.items[name], 0)) {
+        } else if (name < most && (text_equal(wanted, path->list.items[name]) ||
+                                   !fnmatch(wanted, path->list.items[name], 0))) {
             at++;
             name++;
-        } else if (may_retry) {
+        } else if (name < most && may_retry) {
             at = retry_at;
             name = ++retry_name;
         } else {

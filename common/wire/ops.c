@@ -225,27 +225,30 @@ unsigned invocation_requirements(const struct invocation *v)
            (v->terminal.rows ? REQUIRES_TERMINAL : 0U) | (v->slurm_variables ? REQUIRES_QUEUE : 0U);
 }
 
+static unsigned request_requirements(const struct request *r)
+{
+    return (r->timing.deadline_ms ? REQUIRES_DEADLINE : 0U) | (r->image ? REQUIRES_IMAGES : 0U) |
+           (r->demand.lead_ms || r->demand.n_phases ? REQUIRES_LATER : 0U);
+}
+
+/* The first release takes stdin only from an attached client. */
+static unsigned job_requirements(const struct job *j)
+{
+    return (j->queue.n_ranges || j->queue.n_after || j->queue.most_running ? REQUIRES_QUEUE : 0U) |
+           (j->invocation.has_input && !j->invocation.attached ? REQUIRES_FILES : 0U) |
+           (j->queue.by_ms ? REQUIRES_PROMISE : 0U);
+}
+
 void query_require(struct query *q)
 {
     const struct job *job = q->op == OP_SUBMIT ? q->submit.job : NULL;
     const struct request *r = job ? &job->request : q->request;
-    if (r && r->timing.deadline_ms)
-    q->requires.known |= REQUIRES_DEADLINE;
-    if (job && (job->queue.n_ranges || job->queue.n_after || job->queue.most_running))
-    q->requires.known |= REQUIRES_QUEUE;
-    if (q->op == OP_DRAIN && (q->drain.starts_in_ms || q->drain.deadline_in_ms))
-    q->requires.known |= REQUIRES_DRAIN_TIMES;
-    /* The first release takes stdin only from an attached client. */
-    if (job && job->invocation.has_input && !job->invocation.attached)
-    q->requires.known |= REQUIRES_FILES;
-    if (r && (r->demand.lead_ms || r->demand.n_phases))
-    q->requires.known |= REQUIRES_LATER;
-    if (job && job->queue.by_ms)
-    q->requires.known |= REQUIRES_PROMISE;
-    if (r && r->image)
-    q->requires.known |= REQUIRES_IMAGES;
-    if (job || (q->op == OP_APPLY && q->apply.spec))
-    q->requires.known |= invocation_requirements(job ? &job->invocation : &q->apply.spec->invocation);
+    const struct invocation *v = job                                  ? &job->invocation
+                                 : q->op == OP_APPLY && q->apply.spec ? &q->apply.spec->invocation
+                                                                      : NULL;
+    bool has_times = q->op == OP_DRAIN && (q->drain.starts_in_ms || q->drain.deadline_in_ms);
+    q->requires.known |= (r ? request_requirements(r) : 0U) | (job ? job_requirements(job) : 0U) |
+                         (v ? invocation_requirements(v) : 0U) | (has_times ? REQUIRES_DRAIN_TIMES : 0U);
 }
 
 int64_t query_wait_ms(const struct query *q)

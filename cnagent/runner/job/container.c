@@ -125,14 +125,15 @@ int container_wrap(struct run_plan *plan, const struct sandbox *box, const word_
     struct wrapping w = {.plan = plan,
                          .box = box,
                          .image = image_of(plan->image, false),
-                         .storage = alloc_printf("%s/.runtime", getenv("TMPDIR")),
+                         .storage = alloc_printf("%s/.runtime", box->workspace.own_temporary),
                          .workdir = getcwd(NULL, 0),
                          .home = alloc_string(getenv("HOME"))};
     if (!w.workdir || mkdir(w.storage, 0700) < 0)
         return error_set(err, "cannot make a folder for its image: %s", strerror(errno));
     if (w.image.is_file && access(w.image.place, R_OK) < 0)
         return error_set(err, "cannot read the image '%.100s': %s", w.image.place, strerror(errno));
-    if (share(&w, w.workdir, err) < 0 || share(&w, w.home, err) < 0 || share(&w, getenv("TMPDIR"), err) < 0)
+    if (share(&w, w.workdir, err) < 0 || share(&w, w.home, err) < 0 ||
+        share(&w, box->workspace.own_temporary, err) < 0)
         return -1;
     /* One that was installed in a folder of its own has its helpers there. */
     setenv("PATH", alloc_printf(JOB_PATH ":%s", dirname(alloc_string(plan->host.runtime))), 1);

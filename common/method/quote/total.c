@@ -12,7 +12,7 @@ static float free_in(struct series s, size_t index)
 /* For a slot that is `early` before its first. */
 static float on_first_day(struct series s, size_t early)
 {
-    size_t day = LESSER((size_t)GREATER(DAY_MS / SECOND_MS / s.slot_s, 1), s.n);
+    size_t day = GREATER(LESSER((size_t)(DAY_MS / SECOND_MS / s.slot_s), s.n), 1);
     return free_in(s, (day - early % day) % day);
 }
 

@@ -334,17 +334,18 @@ static int64_t take_turns(struct scheduler *s)
     for (struct order_choice choice; q->placing < PLACING_MAX;) {
         if (!(choice = order_next(&q->order, now_ms)).job)
             return order_due_ms(&q->order);
-        const struct order_job *in_turn = choice.job;
+        const struct order_choice in_turn = choice;
         choice = promises_guard(s, choice);
         const struct queue_class *qc = (const struct queue_class *)choice.class;
         int64_t until_ms = held_until_ms(s, &choice);
         if (now_ms < until_ms)
             return until_ms;
-        if (choice.job != in_turn && qc->placing >= qc->window)
+        bool displaced = choice.job != in_turn.job;
+        if (displaced && qc->placing >= qc->window)
             return now_ms + QUEUE_PATIENCE_MS;
-        if (choice.job != in_turn && qc->refusals < SETTLED_REFUSALS && now_ms < queue_pause_end_ms(qc))
-            return queue_pause_end_ms(qc);
-        if (qc->placing >= qc->window && q->order.blocked == choice.class)
+        if (displaced && now_ms < queue_pause_end_ms(qc))
+            order_set_aside(&q->order, in_turn.class, queue_pause_end_ms(qc), now_ms);
+        else if (qc->placing >= qc->window && q->order.blocked == choice.class)
             order_refused(&q->order, &choice, now_ms + queue_retry_ms(s), now_ms);
         else if (qc->placing >= qc->window)
             order_set_aside(&q->order, choice.class, now_ms + queue_retry_ms(s), now_ms);

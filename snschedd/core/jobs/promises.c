@@ -10,6 +10,7 @@
 #include "snschedd/core/jobs/workload.h"
 
 #define REVIEW_MS MINUTE_MS
+#define QUIET_MS (2 * SECOND_MS)
 /* For a search that is refused at first, and for the last task's results. */
 #define LEEWAY_MS (10 * SECOND_MS)
 /* Hosts are asked about a job without a promise once it has waited so long. */
@@ -18,10 +19,13 @@
 #define UNDERSTATED 1.1
 
 enum { OPEN_MAX = 256, DEPENDENCY_DEPTH = 8 };
+/* A job that has been refused so often in a row has no room, rather than bad luck. */
+enum { SETTLED_REFUSALS = 2 };
 
 struct open_promise {
     struct job_entry *job; /* It is a holder. */
     double slack;          /* The work that may still go ahead of it. */
+    int64_t overtaken_ms;
 };
 
 struct promises {
@@ -89,7 +93,7 @@ void promises_watch(struct scheduler *s, struct job_entry *j)
 {
     if (!job_has_promise(j))
         return;
-    VEC_PUSH(&s->queue->promises->open, (struct open_promise){j, 0});
+    VEC_PUSH(&s->queue->promises->open, (struct open_promise){.job = j});
     j->holders++;
     s->queue->promises->review_ms = 0;
 }
@@ -203,23 +207,35 @@ int64_t promises_run(struct scheduler *s)
     return p->open.n ? p->review_ms : NEVER;
 }
 
-/* Room that the promised job has just been refused is of no use to it, so others may have that. After one
- * refusal, more may be coming free at that very moment. */
+/* Room that the promised job has just been refused is of no use to it, so one other task may have that. But
+ * not while its own tasks are ending, when more may come free at any moment. */
+static bool leaves_room(const struct scheduler *s, const struct open_promise *open,
+                        const struct job_entry *other)
+{
+    const struct queue_class *qc = open->job->queue_class;
+    int64_t now_ms = s->node->now_ms;
+    /* A task much like its own would get the room that it nearly has. */
+    const struct queue_class *theirs = other->queue_class;
+    if (open->job->tally[JOB_RUNNING] && theirs->need.selection == qc->need.selection &&
+        2 * theirs->order.cores > qc->order.cores && 2 * theirs->order.length_ms > qc->order.length_ms)
+        return false;
+    return qc->refusals >= SETTLED_REFUSALS && !qc->placing && !other->placing &&
+           now_ms - qc->asked_ms < SECOND_MS && qc->asked_ms > open->overtaken_ms &&
+           now_ms < queue_pause_end_ms(qc) &&
+           llabs(scheduler_wall_ms(s) - open->job->active_wall_ms) >= QUIET_MS;
+}
+
 struct order_choice promises_guard(struct scheduler *s, struct order_choice choice)
 {
     const struct job_entry *chosen = queue_job_of(choice.job);
-    int64_t now_ms = s->node->now_ms;
     VEC_EACH (open, &s->queue->promises->open) {
         struct job_entry *j = open->job;
         if (j == chosen)
             break;
-        struct queue_class *qc = j->queue_class;
-        if (!j->turn.order.class || workload_cost(chosen, due_in_ms(s, j)) <= open->slack)
-            continue;
-        bool just_refused = qc->refusals >= SETTLED_REFUSALS && !qc->placing &&
-                            now_ms - qc->asked_ms < QUEUE_PATIENCE_MS && now_ms < queue_pause_end_ms(qc);
-        if (!just_refused)
-            return (struct order_choice){.job = &j->turn.order, .class = &qc->order, .role = ORDER_FIRST};
+        if (j->turn.order.class && workload_cost(chosen, due_in_ms(s, j)) > open->slack &&
+            !leaves_room(s, open, chosen))
+            return (struct order_choice){
+                .job = &j->turn.order, .class = j->turn.order.class, .role = ORDER_FIRST};
     }
     return choice;
 }
@@ -230,6 +246,7 @@ void promises_note_start(struct scheduler *s, const struct job_entry *j)
         if (open->job == j)
             break;
         open->slack -= workload_cost(j, due_in_ms(s, open->job));
+        open->overtaken_ms = s->node->now_ms;
     }
 }
 

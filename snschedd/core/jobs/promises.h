@@ -15,9 +15,6 @@ bool promises_weigh(struct task *t, const struct job *job, struct eta *eta, stru
 void promises_watch(struct scheduler *s, struct job_entry *j);
 /* Returns when to call it again. */
 int64_t promises_run(struct scheduler *s);
-/* A job that has been refused so often in a row has no room, rather than bad luck. */
-enum { SETTLED_REFUSALS = 2 };
-
 /* The order's choice, or in its place a promised job that cannot spare the room. */
 struct order_choice promises_guard(struct scheduler *s, struct order_choice choice);
 /* A task of the job has been given room. */
