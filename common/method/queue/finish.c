@@ -4,8 +4,8 @@
 
 /* A forecast is a mean, so a part of a task's cores is room for the task at some times. */
 #define LEAST_PART 0.25
-/* Giving all slack away would take the 5% risk anew at each review. So this share of the time that is left is
- * kept back, and one more task's time. */
+/* Giving all slack away would take the 5% risk anew at each review. So this share of the time and the work
+ * that are left is kept back, and one more task's time. */
 #define KEPT_BACK 0.1
 
 void run_lengths_add(struct run_lengths *l, double expected_ms, double took_ms)
@@ -84,7 +84,8 @@ double bag_slack(const struct task_bag *b, const struct ramp *free, double ahead
         return -1;
     double tail_ms =
         b->most_at_once ? ceil(b->waiting / b->most_at_once) * b->longest_ms[SURE] : b->longest_ms[SURE];
-    return ramp_sum(free, (1 - KEPT_BACK) * due_ms - 2 * tail_ms) - ahead - bag_work(b, SURE);
+    return ramp_sum(free, (1 - KEPT_BACK) * due_ms - 2 * tail_ms) - ahead -
+           (1 + KEPT_BACK) * bag_work(b, SURE);
 }
 
 double bag_tasks_in_time(struct task_bag b, const struct ramp *free, double ahead, double due_ms)

@@ -39,7 +39,9 @@ struct hindsight {
     const struct task_kind *kind;
     int64_t end, slot_ms;
     struct window *windows[RESOURCE_COUNT]; /* NULL for a resource that is not asked for. */
-    double quoted; /* The share of the tasks that fitted for which its quotes had room. */
+    /* The share of the tasks that fitted for which its quotes had room, while it was quiet and while it was
+     * busy. It is busy when it fits under `quiet` of them. */
+    double quoted[2], quiet;
 };
 
 static int64_t slot_ago(const struct hindsight *h, int64_t ago_ms)
@@ -75,10 +77,10 @@ static double fitted_at(const struct hindsight *h, int64_t slot)
 
 /* Quoting every moment of the past would take too long, so a few stand for all. A host that is too young for
  * those goes by its present quote. */
-static double share_quoted(const struct hindsight *h, const struct admission *a)
+static void compare_quotes(struct hindsight *h, const struct admission *a)
 {
     const struct demand *d = &h->kind->demand;
-    double quoted = 0, fitted = 0;
+    double quoted[2] = {0}, fitted[2] = {0};
     for (int trial = TRIALS; trial-- > 0;) {
         int64_t slot = slot_ago(h, d->duration_ms + trial * TRIAL_GAP_MS);
         struct quote_host then = host_at(a->host, slot);
@@ -87,13 +89,16 @@ static double share_quoted(const struct hindsight *h, const struct admission *a)
         double fit = fitted_at(h, slot);
         if (!fit || (int64_t)then.past[RESOURCE_CPU].n * h->slot_ms < quote_proof_ms(d->duration_ms))
             continue;
-        quoted += fmin(count_in(h->kind, admit_quote(&earlier, d, d->duration_ms).stretched), fit);
-        fitted += fit;
+        quoted[fit < h->quiet] +=
+            fmin(count_in(h->kind, admit_quote(&earlier, d, d->duration_ms).stretched), fit);
+        fitted[fit < h->quiet] += fit;
     }
-    if (fitted > 0)
-        return quoted / fitted;
-    return count_in(h->kind, admit_quote(a, d, d->duration_ms).stretched) /
-           fmax(count_in(h->kind, a->host->now), 1);
+    double all = fitted[0] + fitted[1];
+    double usual = all > 0 ? (quoted[0] + quoted[1]) / all
+                           : count_in(h->kind, admit_quote(a, d, d->duration_ms).stretched) /
+                                 fmax(count_in(h->kind, a->host->now), 1);
+    for (size_t busy = 0; busy < 2; busy++)
+        h->quoted[busy] = fitted[busy] > 0 ? quoted[busy] / fitted[busy] : usual;
 }
 
 static double mean_of(struct series s)
@@ -115,7 +120,7 @@ static void fill(const struct hindsight *h, struct series cpu, size_t hours, flo
         int64_t from = slot_ago(h, (int64_t)(steps - i) * STEP_MS);
         int64_t to = GREATER(slot_ago(h, (int64_t)(steps - i - 1) * STEP_MS), from + 1);
         double idle = mean_of(series_slice(cpu, from, to));
-        double room = fitted_at(h, from) * h->quoted;
+        double fit = fitted_at(h, from), room = fit * h->quoted[fit < h->quiet];
         running -= i >= lasts ? started[i - lasts] : 0;
         started[i] = fmax((d->amounts.of[RESOURCE_CPU] ? room : fmin(room, ceil(idle / cores))) - running, 0);
         running += started[i];
@@ -140,7 +145,8 @@ size_t usable_past(const struct admission *a, const struct task_kind *k, float p
         s.free = filled[r] ? filled[r] : s.free;
         h.windows[r] = k->demand.amounts.of[r] ? window_create(s) : NULL;
     }
-    h.quoted = share_quoted(&h, a);
+    h.quiet = count_in(k, a->host->size) * 2 / 3;
+    compare_quotes(&h, a);
     fill(&h, cpu, hours, past);
     EACH_RESOURCE (r) {
         if (h.windows[r])
