@@ -115,7 +115,7 @@ SCENARIO(a_sweep_carries_its_input_across_once_and_every_result_is_right)
     assert_done(submit(s.a, job));
     world_run(s.world, MINUTE_MS);
     assert_in_range(s.a.scheduler->bytes_sent - before, 8 * MIB, 9 * MIB);
-    assert_in_range(s.b.gateway->bytes_sent, 4 * 8 * MIB, 4 * 9 * MIB);
+    assert_in_range(s.b.gateway->bytes_sent, 32 * MIB, 36 * MIB);
     assert_succeeded(s.a, "sweep");
     const struct answer *seen = job_seen(s.a, "sweep");
     assert_int_equal(seen->jobs.rows->stored.files, 40);
@@ -401,7 +401,7 @@ SCENARIO(every_task_and_round_reads_all_of_stdin)
 {
     struct two_sites s = two_sites(*state, 1);
     SCOPED(buf_free) struct buf input = {0};
-    sim_content(1, 3 * CHUNK_MAX, &input);
+    sim_content(1, (size_t)3 * CHUNK_MAX, &input);
     struct job job = job_of("j", "sleep 20000 exit 1");
     job.invocation.has_input = true;
     job.array = 2;

@@ -192,7 +192,7 @@ SCENARIO(a_long_task_waits_for_the_night_and_short_ones_fill_the_rest)
     world_run(*state, 10 * SECOND_MS);
     job_seen(a, "long");
     world_run(*state, 10 * SECOND_MS);
-    assert_minutes(status_of(a, "u", "long").eta.start_ms, 9 * 60, 13 * 60);
+    assert_minutes(status_of(a, "u", "long").eta.start_ms, 540, 780);
 }
 
 SCENARIO(a_promise_sees_the_owners_hours)
@@ -200,8 +200,8 @@ SCENARIO(a_promise_sees_the_owners_hours)
     struct machine *desk;
     struct site a = one_shift(*state, &desk);
     const struct eta *eta = send(a, "u", OP_ESTIMATE, bag("j", 64, 30, 30, DAY_MS))->queue.eta;
-    assert_minutes(eta->likely_ms, 15 * 60 + 30, 17 * 60 + 30);
-    assert_minutes(eta->promised_ms, 16 * 60, 19 * 60);
+    assert_minutes(eta->likely_ms, 930, 1050);
+    assert_minutes(eta->promised_ms, 960, 1140);
 }
 
 SCENARIO(quotas_limits_and_others_leases_count)

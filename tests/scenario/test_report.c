@@ -64,7 +64,7 @@ SCENARIO(a_scheduler_that_was_down_catches_up_and_two_gateways_count_once)
     machine_start(a.scheduler);
     world_run(w, 8 * HOUR_MS + 20 * MINUTE_MS);
     assert_hours(total_of(a, TODAY, TODAY).total_ms, 4 * 24);
-    assert_true(total_of(a, TODAY + 1, TODAY + 1).idle_ms > 4 * 8 * HOUR_MS);
+    assert_true(total_of(a, TODAY + 1, TODAY + 1).idle_ms > 32 * HOUR_MS);
 }
 
 SCENARIO(a_site_that_only_watches_is_told_what_it_could_have_promised)
@@ -80,7 +80,7 @@ SCENARIO(a_site_that_only_watches_is_told_what_it_could_have_promised)
     world_run(w, 2 * HOUR_MS);
     struct cpu_use all = total_of(a, TODAY, TODAY);
     assert_int_equal(all.cpu_ms, 0);
-    assert_in_range(all.idle_ms, 2 * 100 * MINUTE_MS, 2 * 121 * MINUTE_MS);
+    assert_in_range(all.idle_ms, 200 * MINUTE_MS, 242 * MINUTE_MS);
     assert_in_range(all.promisable_ms, all.idle_ms * 9 / 10, all.idle_ms - 1);
 }
 

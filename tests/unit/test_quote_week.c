@@ -47,8 +47,9 @@ static struct desktop *desktop_of(struct owner o, uint64_t seed)
 
 static struct quote_host host_at(const struct desktop *d, int slot)
 {
-    struct quote_host host = {
-        .size.of = {1000 * CORES}, .now.of = {amount_from_slot(d->free[slot - 1])}, .change = d->change};
+    struct quote_host host = {.size.of = {UINT64_C(1000) * CORES},
+                              .now.of = {amount_from_slot(d->free[slot - 1])},
+                              .change = d->change};
     host.past[RESOURCE_CPU] = (struct series){d->free, (size_t)slot, slot, SLOT_S};
     return host;
 }
@@ -166,7 +167,7 @@ TEST(it_follows_local_time_when_the_clocks_go_back)
     o.shift = 1;
     SCOPED_FREE struct desktop *d = desktop_of(o, 10);
     assert_idle(d, 28, 8, 10, 1); /* Which is wrong: the owner is still there. */
-    d->change = (struct clock_change){27 * DAY * SLOT_S, -3600};
+    d->change = (struct clock_change){INT64_C(27) * DAY * SLOT_S, -3600};
     assert_busy(d, 28, 8, 10, 1);
     assert_idle(d, 28, 6, 0, 4);
 }
@@ -197,7 +198,7 @@ TEST(a_pool_is_quoted_more_than_its_hosts_are_apart)
             had += d->free[slot] / (1000 * 8 * HOUR);
     }
     struct quoter *q = quoter_create(quote_default_method);
-    struct quote_host pool = {.past = {total.series}, .size.of = {6000 * CORES}};
+    struct quote_host pool = {.past = {total.series}, .size.of = {UINT64_C(6000) * CORES}};
     double mean = (double)quoter_mean(q, &pool, RESOURCE_CPU,
                                       &(struct quote_terms){.duration_ms = 8 * HOUR_MS, .confidence = 0.95}) /
                   1000;

@@ -204,7 +204,7 @@ TEST(a_file_that_changes_while_it_is_read_is_an_error)
     for (size_t i = 0; i < LENGTH(scripts); i++) {
         SCOPED(scan_free) struct scan s;
         struct blob_ref root;
-        put_random("a", 2 * BLOB_MAX);
+        put_random("a", (size_t)2 * BLOB_MAX);
         shell("rm -f b; echo >b; touch -d yesterday a; until [ \"$(touch t; find t -newercc a)\" ]; do :; "
               "done");
         assert_works(scan_paths(&s, NAMES("a", "b"), NULL));

@@ -46,9 +46,9 @@ static int64_t due_in_ms(const struct scheduler *s, const struct job_entry *j)
 
 static struct eta eta_of(const struct job_prospect *p, double ahead)
 {
-    double start_ms = p->bag.waiting ? bag_start_ms(&p->bag, &p->free[LIKELY], p->ahead_of_first) : INFINITY;
-    double likely_ms = bag_finish_ms(&p->bag, &p->free[LIKELY], ahead, LIKELY);
-    double sure_ms = fmax(bag_finish_ms(&p->bag, &p->free[SURE], ahead, SURE), likely_ms) + LEEWAY_MS;
+    double start_ms = p->bag.waiting ? bag_start_ms(&p->bag, p->free[LIKELY], p->ahead_of_first) : INFINITY;
+    double likely_ms = bag_finish_ms(&p->bag, p->free[LIKELY], ahead, LIKELY);
+    double sure_ms = fmax(bag_finish_ms(&p->bag, p->free[SURE], ahead, SURE), likely_ms) + LEEWAY_MS;
     return (struct eta){isfinite(start_ms), isfinite(start_ms) ? whole_ms(start_ms) : 0,
                         isfinite(likely_ms) ? GREATER(whole_ms(likely_ms), 1) : 0,
                         sure_ms <= PROMISE_MAX_MS ? whole_ms(sure_ms) : 0};
@@ -59,7 +59,7 @@ static void refuse(struct task *t, const struct job *job, const struct job_prosp
     struct answer a = answer_of(OUTCOME_REFUSED, "that cannot be promised%s",
                                 p->least_speed > 0 ? "" : ", as no host that could take it has answered");
     a.queue.eta = eta;
-    a.queue.count = (uint32_t)bag_tasks_in_time(p->bag, &p->free[SURE], p->ahead_of_last,
+    a.queue.count = (uint32_t)bag_tasks_in_time(p->bag, p->free[SURE], p->ahead_of_last,
                                                 (double)(job->queue.by_ms - LEEWAY_MS));
     task_finish(t, a);
 }
@@ -77,7 +77,7 @@ bool promises_weigh(struct task *t, const struct job *job, struct eta *eta, stru
         return false;
     }
     workload_update(s, true);
-    SCOPED(job_prospect_free) struct job_prospect p = workload_prospect(s, job, NULL);
+    struct job_prospect p = workload_prospect(s, job, NULL);
     *eta = eta_of(&p, p.ahead_of_last);
     if (!eta->promised_ms || eta->promised_ms > job->queue.by_ms) {
         refuse(t, job, &p, eta);
@@ -177,9 +177,9 @@ static void review(struct scheduler *s)
         if (!open->job->tally[JOB_QUEUED])
             continue;
         outlook_want(s, open->job);
-        SCOPED(job_prospect_free) struct job_prospect p = workload_prospect(s, job, open->job);
+        struct job_prospect p = workload_prospect(s, job, open->job);
         if (p.least_speed > 0)
-            open->slack = bag_slack(&p.bag, &p.free[SURE], p.promised_ahead,
+            open->slack = bag_slack(&p.bag, p.free[SURE], p.promised_ahead,
                                     (double)(due_in_ms(s, open->job) - LEEWAY_MS));
     }
 }
@@ -253,7 +253,7 @@ void promises_note_start(struct scheduler *s, const struct job_entry *j)
 static struct eta estimate(struct scheduler *s, const struct job_entry *j)
 {
     const struct job *job = &j->record.job;
-    SCOPED(job_prospect_free) struct job_prospect p = workload_prospect(s, job, j);
+    struct job_prospect p = workload_prospect(s, job, j);
     double ahead = p.ahead_of_last;
     VEC_EACH (open, &s->queue->promises->open)
         if (open->job == j)

@@ -22,6 +22,10 @@ struct busy_cores {
     double cores, from_ms, left_ms[CERTAINTY_COUNT];
 };
 
+struct foreseen {
+    struct ramp free[CERTAINTY_COUNT];
+};
+
 struct workload {
     uint64_t number, changes;
     int64_t made_ms;
@@ -30,6 +34,7 @@ struct workload {
     double promised;         /* The sure work of the waiting tasks of all jobs with a promise. */
     struct map users;        /* Of struct user_load. */
     struct ramp by_standing; /* The other work that is done before all users have reached a standing. */
+    struct map foreseen;     /* By the key of an outlook. */
     struct ramp unforeseen;  /* The cores that come free, if hosts give no more and no less than now. */
 };
 
@@ -204,6 +209,11 @@ static void clear(struct workload *w)
     map_free_all(&w->users);
     ramp_free(&w->by_standing);
     ramp_free(&w->unforeseen);
+    size_t cursor = 0;
+    for (struct foreseen *f; (f = map_next(&w->foreseen, &cursor));)
+        for (enum certainty c = 0; c < CERTAINTY_COUNT; c++)
+            ramp_free(&f->free[c]);
+    map_free_all(&w->foreseen);
 }
 
 void workload_update(struct scheduler *s, bool exactly)
@@ -280,6 +290,20 @@ static struct ramp forecast_ramp(const struct scheduler *s, const struct outlook
     return r;
 }
 
+/* All jobs of a class share it, or a listing of many would take long. */
+static const struct foreseen *foresee(struct scheduler *s, const struct outlook_entry *o, double run_ms)
+{
+    struct map *all = &s->queue->workload->foreseen;
+    struct foreseen *f = map_get(all, o->key.text);
+    if (!f) {
+        f = alloc_array(1, sizeof *f);
+        for (enum certainty c = 0; c < CERTAINTY_COUNT; c++)
+            f->free[c] = forecast_ramp(s, o, c, run_ms);
+        map_put(all, o->key.text, f);
+    }
+    return f;
+}
+
 static struct task_bag bag_of_new(const struct job *job, const struct outlook_entry *o)
 {
     bool has_speed = o && o->forecast.speed > 0;
@@ -303,18 +327,10 @@ struct job_prospect workload_prospect(struct scheduler *s, const struct job *job
     double own = counted ? j->load.own_ahead : u.work;
     p.ahead_of_first = p.promised_ahead + own + others_before(w, &u, own);
     p.ahead_of_last = p.promised_ahead + own + others_before(w, &u, own + bag_work(&p.bag, LIKELY));
-    for (enum certainty c = 0; p.bag.waiting && c < CERTAINTY_COUNT; c++)
-        p.free[c] = o ? forecast_ramp(s, o, c, p.bag.mean_ms[LIKELY])
-                      : (struct ramp){{w->unforeseen.steps.items, w->unforeseen.steps.n, 0}};
-    return p;
-}
-
-/* A ramp without a capacity is borrowed. */
-void job_prospect_free(struct job_prospect *p)
-{
+    const struct foreseen *f = o && p.bag.waiting ? foresee(s, o, p.bag.mean_ms[LIKELY]) : NULL;
     for (enum certainty c = 0; c < CERTAINTY_COUNT; c++)
-        if (p->free[c].steps.capacity)
-            ramp_free(&p->free[c]);
+        p.free[c] = f ? &f->free[c] : &w->unforeseen;
+    return p;
 }
 
 double workload_cost(const struct job_entry *j, int64_t within_ms)

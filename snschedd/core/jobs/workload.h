@@ -9,7 +9,7 @@ struct workload;
 /* A job's view of the cores that will come free, and of the work that gets them first. */
 struct job_prospect {
     struct task_bag bag;
-    struct ramp free[CERTAINTY_COUNT];
+    const struct ramp *free[CERTAINTY_COUNT];
     double promised_ahead; /* The work of promises that were made before. */
     double ahead_of_first; /* With that of the other jobs that fair shares put before its next task, */
     double ahead_of_last;  /* and before its last. */
@@ -19,9 +19,8 @@ struct job_prospect {
 /* Takes stock of all jobs, unless that was done a moment ago. With `exactly`, no change since may be missed.
  */
 void workload_update(struct scheduler *s, bool exactly);
-/* `j` is NULL for a job that has yet to be taken. The caller frees the prospect. */
+/* `j` is NULL for a job that has yet to be taken. It lasts until stock is taken again. */
 struct job_prospect workload_prospect(struct scheduler *s, const struct job *job, const struct job_entry *j);
-void job_prospect_free(struct job_prospect *p);
 /* The work that one more of the job's tasks adds within so long. */
 double workload_cost(const struct job_entry *j, int64_t within_ms);
 void workload_destroy(struct workload *w);
