@@ -100,7 +100,7 @@ TEST(a_later_start_is_judged_by_its_own_hours)
 {
     static float slots[DAYS * DAY];
     for (size_t i = 0; i < LENGTH(slots); i++)
-        slots[i] = i % DAY >= 12 * HOUR && i % DAY < 18 * HOUR ? 0 : WHOLE_SIZE;
+        slots[i] = i % DAY / HOUR >= 12 && i % DAY / HOUR < 18 ? 0 : WHOLE_SIZE;
     struct series past = {slots, (size_t)10 * DAY, (int64_t)10 * DAY, SLOT_S};
     struct quoter *q = quoter_create(quote_default_method);
     struct demand d = {.gpus = 1, .availability = 0.95, .duration_ms = 2 * HOUR_MS, .lead_ms = 14 * HOUR_MS};

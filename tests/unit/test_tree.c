@@ -66,7 +66,8 @@ enum { FILES = 5000, NOBODY = FILES };
 
 static uint64_t size_of(size_t file, size_t changed)
 {
-    return file == 1234 ? (size_t)3 * BLOB_MAX + 8 : (file * 37 + (file == changed) * 104) % 3000 / 8 * 8;
+    return file == 1234 ? (size_t)3 * BLOB_MAX + 8
+                        : (file * 37 + (file == changed ? 104U : 0U)) % 3000 / 8 * 8;
 }
 
 static struct blob_ref write_files(struct blob_shelf *shelf, size_t changed, size_t missing)
