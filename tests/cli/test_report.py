@@ -26,6 +26,7 @@ def test_a_run_is_measured_and_reported_whatever_restarts(cluster):
     (user,) = used("user").values()
     assert (user["jobs"], user["cpu_seconds"], user["wasted_cpu_seconds"]) == (1, run["cpu_seconds"], 0)
     assert user["leased_cpu_seconds"] >= 0.2
+    until(lambda: "a" in used("site"), "the first figures of the host that ran nothing")
     assert {name: row["jobs"] for name, row in used("site").items()} == {"a": 0, "b": 1}
     idle = used("host")["a/n1"]
     assert idle["idle_cpu_seconds"] == pytest.approx(0.75 * idle["total_cpu_seconds"], rel=0.1)

@@ -53,9 +53,8 @@ def peak_memory(pid):
     return int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) << 10
 
 
-def kill_midway(cluster, daemon, folder, blobs):
+def kill_midway(cluster, daemon, folder, before, blobs):
     """Kills it once the folder has some more blobs. Returns whether that was before it had them all."""
-    before = count_blobs(folder)
     until(lambda: count_blobs(folder) >= before + 2, "a transfer", pause_s=0.005)
     cluster.kill(daemon)
     midway = count_blobs(folder) < before + blobs
@@ -67,9 +66,11 @@ def kill_midway(cluster, daemon, folder, blobs):
 def test_killing_a_daemon_in_mid_transfer_loses_and_corrupts_nothing(shared, daemon):
     data = os.urandom(24 * MIB)
     Path("data").write_bytes(data)
+    cache, store = shared.dir / "b/n2/state/files", shared.dir / "a/snschedd.state/files"
+    cached = count_blobs(cache)
     id = submit("sha256sum data; seq 200000 >&2; tr '\\0-\\377' '\\1-\\377\\0' <data >result", "--in", "data")
-    hits = [kill_midway(shared, daemon, shared.dir / "b/n2/state/files", 48),
-            kill_midway(shared, daemon, shared.dir / "a/snschedd.state/files", 48)]
+    stored = count_blobs(store)  # The job may end while the first kill is mended.
+    hits = [kill_midway(shared, daemon, cache, cached, 48), kill_midway(shared, daemon, store, stored, 48)]
     ogive("wait", id)
     ogive("fetch", id, "--to", "out")
     assert Path("out/result").read_bytes() == data.translate(bytes([*range(1, 256), 0]))
