@@ -94,14 +94,9 @@ static void try_one(struct trial *t, uint32_t number)
         pool_ask(&t->pool, "rival", id.text, (struct query){.op = OP_CANCEL});
 }
 
-static int by_value(const void *left, const void *right)
-{
-    return COMPARE(*(const double *)left, *(const double *)right);
-}
-
 static double median(double *values, size_t n)
 {
-    sort(values, n, sizeof *values, by_value);
+    sort(values, n, sizeof *values, compare_doubles);
     return n ? (values[(n - 1) / 2] + values[n / 2]) / 2 : NAN;
 }
 

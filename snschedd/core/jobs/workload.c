@@ -87,9 +87,8 @@ static const struct run *last_run(const struct job_task *e)
 /* Short tasks end first, so one that has already run for longer than expected counts too. */
 static struct run_lengths lengths_seen(const struct scheduler *s, const struct job_entry *j, double speed)
 {
-    struct run_lengths seen = {0}, with_late;
+    struct run_lengths seen = {0};
     for (int pass = 0; pass < 2; pass++) {
-        with_late = seen;
         double ratio = run_lengths_mean(&seen, false, LIKELY);
         for (uint32_t i = 0; j->n_runs && i < job_size(&j->record.job); i++) {
             const struct run *run = last_run(&j->tasks[i]);
@@ -99,9 +98,8 @@ static struct run_lengths lengths_seen(const struct scheduler *s, const struct j
             double took = (double)((pass ? scheduler_wall_ms(s) : run->ended_wall_ms) - run->started_wall_ms);
             bool resumed = run->round && j->record.job.invocation.files.checkpoint.size;
             if (pass ? took > expected * ratio : !resumed)
-                run_lengths_add(&with_late, expected, fmax(took, 1));
+                run_lengths_add(&seen, expected, fmax(took, 1));
         }
-        seen = with_late;
     }
     return seen;
 }
