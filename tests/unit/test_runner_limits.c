@@ -267,7 +267,7 @@ TEST(a_unit_has_the_limits_of_its_lease)
     rig_await(9, NEWS_STARTED);
     assert_true(cgroup_says("cpu.max", "50000 100000\n") && cgroup_says("memory.max", "67108864\n"));
     assert_true(cgroup_says("memory.swap.max", "0\n") && cgroup_says("pids.max", "1000\n"));
-    assert_true(cgroup_says("cpu.weight", "1\n") && cgroup_says("../cpu.weight", "1\n"));
+    assert_true(cgroup_says("cpu.weight", "1\n") && cgroup_says("../cpu.idle", "1\n"));
     rig_run(8, (struct run_order){.arguments = SCRIPT("ulimit -l")});
     assert_string_equal(rig_read_all(8), "unlimited\n");
     reload_systemd();

@@ -47,6 +47,7 @@ TEST(inherits_nothing_of_the_agent)
     assert_contains(text, "NoNewPrivs:\t1\n");
     assert_string_equal(output_of(4, NULL, SCRIPT("nice; cat /proc/self/oom_score_adj; ulimit -n; umask")),
                         "19\n1000\n1024\n0022\n");
+    assert_contains(output_of(5, NULL, SCRIPT("chrt -p $$")), "SCHED_IDLE");
     umask(mask);
     close(leaked);
 }

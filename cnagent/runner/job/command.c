@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
@@ -44,6 +45,8 @@ static void set_limits(const struct sandbox *box, const struct run_plan *plan)
 void command_lower_priority(void)
 {
     setpriority(PRIO_PROCESS, 0, NICEST);
+    /* The kernel then takes a CPU with only jobs on it for an idle one, when the owner's programs wake. */
+    sched_setscheduler(0, SCHED_IDLE, &(struct sched_param){0});
     syscall(SYS_ioprio_set, IOPRIO_OF_PROCESS, 0, IOPRIO_LOWEST_BEST_EFFORT);
 }
 

@@ -93,18 +93,23 @@ static void add_job_properties(struct call *c, const struct run_plan *plan)
 
 /* Weights count only among siblings, so it is the slice's that makes jobs give way to the host's own work.
  * An operator's ogive.slice is left alone: the call then fails, as it does once the slice is up. */
-static void make_slice(void)
+static int start_slice(uint64_t cpu_weight)
 {
-    if (access("/sys/fs/cgroup/ogive.slice", F_OK) == 0)
-        return;
     struct call c = {0};
     struct error ignored;
     TRY(&c, open_bus(&c.bus));
     TRY(&c, sd_bus_message_new_method_call(c.bus, &c.message, MANAGER, "StartTransientUnit"));
     TRY(&c,
         sd_bus_message_append(c.message, "ssa(sv)a(sa(sv))", "ogive.slice", "fail", 3, "Description", "s",
-                              "Ogive jobs", "CPUWeight", "t", UINT64_C(1), "IOWeight", "t", UINT64_C(1), 0));
-    finish(&c, &ignored);
+                              "Ogive jobs", "CPUWeight", "t", cpu_weight, "IOWeight", "t", UINT64_C(1), 0));
+    return finish(&c, &ignored);
+}
+
+/* A weight of 0 is "idle", which systemd refuses before version 252. */
+static void make_slice(void)
+{
+    if (access("/sys/fs/cgroup/ogive.slice", F_OK) < 0 && start_slice(0) < 0)
+        start_slice(1);
 }
 
 /* ExecStartEx would need none of this, but systemd 252 cannot load such a unit again after a daemon-reload.

@@ -7,7 +7,7 @@ job() {
 }
 
 own_cgroup='cd /sys/fs/cgroup$(cut -d: -f3 /proc/self/cgroup)'
-expect "a job's limits" "$(job sh -c "$own_cgroup"' && pwd && cat cpu.max memory.max ../cpu.weight /proc/self/oom_score_adj' |
+expect "a job's limits" "$(job sh -c "$own_cgroup"' && pwd && cat cpu.max memory.max ../cpu.idle /proc/self/oom_score_adj' |
     xargs)" '^/sys/fs/cgroup/ogive.slice/ogive-job-[^ ]+ 20000 100000 67108864 1 1000$'
 expect "cores that two busy loops got, with 0.2" "$(job bash -c "$own_cgroup"'
     used() { read -r _ usec <cpu.stat; now=${EPOCHREALTIME/./}; }
