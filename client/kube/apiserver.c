@@ -60,7 +60,6 @@ static int transfer(struct apiserver *a, const char *path, const char *body, con
     struct curl_slist *headers = curl_slist_append(NULL, "Content-Type: application/json");
     CURL *c = a->curl;
     curl_easy_setopt(c, CURLOPT_URL, url);
-    curl_easy_setopt(c, CURLOPT_PROTOCOLS_STR, "https");
     curl_easy_setopt(c, CURLOPT_PROXY, "");
     curl_easy_setopt(c, CURLOPT_CAINFO, a->settings->ca);
     curl_easy_setopt(c, CURLOPT_CAPATH, NULL);

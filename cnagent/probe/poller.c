@@ -67,7 +67,11 @@ struct poller *poller_create(struct poller_task task, double now_s, struct error
                          .asked_at_s = now_s,
                          .answer = alloc_array(1, task.answer_size)};
     pthread_mutex_init(&p->lock, NULL);
-    pthread_cond_init(&p->changed, NULL);
+    pthread_condattr_t monotonic;
+    pthread_condattr_init(&monotonic);
+    pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
+    pthread_cond_init(&p->changed, &monotonic);
+    pthread_condattr_destroy(&monotonic);
     /* The thread blocks every signal, since one delivered to it while it is stuck would be lost. */
     sigset_t all, before;
     sigfillset(&all);
@@ -105,7 +109,7 @@ void poller_await(struct poller *p, int seconds, void *answer)
     clock_gettime(CLOCK_MONOTONIC, &deadline);
     deadline.tv_sec += seconds;
     pthread_mutex_lock(&p->lock);
-    while (!p->answered && pthread_cond_clockwait(&p->changed, &p->lock, CLOCK_MONOTONIC, &deadline) == 0)
+    while (!p->answered && pthread_cond_timedwait(&p->changed, &p->lock, &deadline) == 0)
         continue;
     memcpy(answer, p->answer, p->task.answer_size);
     pthread_mutex_unlock(&p->lock);

@@ -66,14 +66,15 @@ static uint32_t count(hwloc_topology_t machine, hwloc_obj_type_t type)
 int topology_read(struct topology *out, struct error *err)
 {
     *out = (struct topology){0};
-    /* A plugin can hang on an X display, and so can binding to each CPU in turn behind a real-time task. */
+    /* A plugin can hang on an X display. */
     setenv("HWLOC_PLUGINS_PATH", "", 0);
-    unsigned long flags = HWLOC_TOPOLOGY_FLAG_DONT_CHANGE_BINDING | HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED;
     hwloc_topology_t machine;
     if (hwloc_topology_init(&machine) < 0)
         return error_set(err, "cannot start hwloc: %s", strerror(errno));
+    /* This backend binds to each CPU in turn, and can hang behind a real-time task. Other CPUs lack it. */
+    hwloc_topology_set_components(machine, HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST, "x86");
     int result = 0;
-    if (hwloc_topology_set_flags(machine, flags) < 0 ||
+    if (hwloc_topology_set_flags(machine, HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED) < 0 ||
         hwloc_topology_set_io_types_filter(machine, HWLOC_TYPE_FILTER_KEEP_IMPORTANT) < 0 ||
         hwloc_topology_load(machine) < 0) {
         result = error_set(err, "hwloc cannot read the topology: %s", strerror(errno));

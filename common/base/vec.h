@@ -29,7 +29,7 @@
 
 /* `it` points at each item in turn. The body must not push or remove. */
 #define VEC_EACH(it, v) \
-    for (__typeof__((v)->items + 0)(it) = (v)->items; (it) && (it) != (v)->items + (v)->n; (it)++)
+    for (__typeof__(*(v)->items) *(it) = (v)->items; (it) && (it) != (v)->items + (v)->n; (it)++)
 
 void *vec_grow(void *items, size_t n, size_t *capacity, size_t size) ALLOCATES;
 void vec_remove(void *items, size_t *n, size_t index, size_t size);

@@ -1,5 +1,6 @@
 #include "common/model/job_words.h"
 
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -26,9 +27,19 @@ static const char *const cause_words[CAUSE_COUNT] = {
     [CAUSE_DEPENDENCY] = "did not start as a dependency failed",
 };
 
+/* sigabbrev_np() came with glibc 2.32. */
+#define SIGNAL(name) [SIG##name] = #name
+static const char *const signal_names[] = {
+    SIGNAL(HUP),  SIGNAL(INT),    SIGNAL(QUIT), SIGNAL(ILL),  SIGNAL(TRAP),   SIGNAL(ABRT), SIGNAL(BUS),
+    SIGNAL(FPE),  SIGNAL(KILL),   SIGNAL(USR1), SIGNAL(SEGV), SIGNAL(USR2),   SIGNAL(PIPE), SIGNAL(ALRM),
+    SIGNAL(TERM), SIGNAL(STKFLT), SIGNAL(CHLD), SIGNAL(CONT), SIGNAL(STOP),   SIGNAL(TSTP), SIGNAL(TTIN),
+    SIGNAL(TTOU), SIGNAL(URG),    SIGNAL(XCPU), SIGNAL(XFSZ), SIGNAL(VTALRM), SIGNAL(PROF), SIGNAL(WINCH),
+    SIGNAL(POLL), SIGNAL(PWR),    SIGNAL(SYS),
+};
+
 struct sentence tell_ending(const struct ending *e, const struct place *place)
 {
-    const char *signal = sigabbrev_np((int)e->signal);
+    const char *signal = e->signal < LENGTH(signal_names) ? signal_names[e->signal] : NULL;
     struct phrase own = !e->signal ? phrase_of("exited with %u", e->status)
                         : signal   ? phrase_of("was killed by SIG%s", signal)
                                    : phrase_of("was killed by signal %u", e->signal);

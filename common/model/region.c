@@ -24,7 +24,7 @@ void site_filter_add(struct site_filter *f, const char *site)
 void site_filter_merge(struct site_filter *f, const struct region *r)
 {
     for (size_t i = 0; i < SITE_FILTER_BYTES; i++)
-        f->bits[i] |= r->filter.size == SITE_FILTER_BYTES ? r->filter.data[i] : UINT8_MAX;
+        f->bits[i] = r->filter.size == SITE_FILTER_BYTES ? f->bits[i] | r->filter.data[i] : UINT8_MAX;
 }
 
 bool region_may_have(const struct region *r, const char *site)

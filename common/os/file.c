@@ -1,5 +1,6 @@
 #include "common/os/file.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
@@ -141,4 +142,21 @@ void fd_close(int *fd)
         close(*fd);
     *fd = -1;
     errno = cause;
+}
+
+void fd_close_from(int lowest)
+{
+    /* The listing needs a descriptor, and all may be taken. */
+    close(lowest);
+    DIR *open_fds = opendir("/proc/self/fd");
+    if (!open_fds) {
+        perror("cannot list /proc/self/fd");
+        abort();
+    }
+    for (const struct dirent *entry; (entry = readdir(open_fds));) {
+        int fd = (int)strtol(entry->d_name, NULL, 10);
+        if (fd > lowest && fd != dirfd(open_fds))
+            close(fd);
+    }
+    closedir(open_fds);
 }

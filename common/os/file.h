@@ -29,3 +29,5 @@ int folder_make(const char *path, mode_t mode, struct error *err);
 void fd_close(int *fd);
 /* Goes before a local descriptor, which is then closed at the end of its block. */
 #define SCOPED_FD SCOPED(fd_close)
+/* As closefrom(), which came with glibc 2.34. It aborts rather than leave one open. */
+void fd_close_from(int lowest);

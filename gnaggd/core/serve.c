@@ -233,7 +233,8 @@ static bool is_new_call(struct gateway *g, const struct identity *origin, uint64
     }
     uint8_t *byte = &w->seen[call % WINDOW_CALLS / 8], bit = (uint8_t)(1U << call % 8);
     bool is_new = w->highest - call < WINDOW_CALLS && !(*byte & bit);
-    *byte |= is_new ? bit : 0;
+    if (is_new)
+        *byte |= bit;
     return is_new;
 }
 

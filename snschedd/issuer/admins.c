@@ -33,7 +33,7 @@ static void add_interfaces(struct invitation *token, const struct address *liste
         bool usable = six->sin6_family == AF_INET ||
                       (strchr(listen->host, ':') && !IN6_IS_ADDR_LINKLOCAL(&six->sin6_addr));
         char host[INET6_ADDRSTRLEN];
-        if (usable && !all[i].is_internal && uv_ip_name((const struct sockaddr *)six, host, sizeof host) == 0)
+        if (usable && !all[i].is_internal && address_ip_name((const struct sockaddr *)six, host, sizeof host))
             add_scheduler(token, host, listen->port);
     }
     uv_free_interface_addresses(all, n);

@@ -6,6 +6,7 @@
 #include "common/base/quantity.h"
 #include "common/base/vec.h"
 #include "common/os/clock.h"
+#include "common/os/file.h"
 #include "common/tree/blob.h"
 #include "snschedd/s3/xml.h"
 
@@ -27,6 +28,17 @@ static void forget_settings(struct s3_bucket *b)
         free(texts[i]);
 }
 
+/* The libcurl of the archive was built for no distribution. These are Red Hat's, Debian's and SUSE's. */
+static const char *system_ca(void)
+{
+    static const char *const bundles[] = {"/etc/pki/tls/certs/ca-bundle.crt",
+                                          "/etc/ssl/certs/ca-certificates.crt", "/etc/ssl/ca-bundle.pem"};
+    for (size_t i = 0; i < LENGTH(bundles); i++)
+        if (file_exists(bundles[i]))
+            return bundles[i];
+    return NULL;
+}
+
 void s3_bucket_configure(struct s3_bucket *b, const struct s3_settings *settings)
 {
     size_t length = strlen(settings->endpoint);
@@ -37,7 +49,8 @@ void s3_bucket_configure(struct s3_bucket *b, const struct s3_settings *settings
     b->signing = alloc_printf("aws:amz:%s:s3", settings->region);
     b->access_key = alloc_string(settings->access_key);
     b->secret = alloc_string(settings->secret);
-    b->ca = settings->ca ? alloc_string(settings->ca) : NULL;
+    const char *ca = settings->ca ? settings->ca : system_ca();
+    b->ca = ca ? alloc_string(ca) : NULL;
     pthread_mutex_unlock(&b->lock);
 }
 

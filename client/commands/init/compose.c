@@ -103,8 +103,8 @@ static void put_host(const struct position *at, json_t *settings)
         for (size_t n = 0; n < scope->labels.n; n++) {
             const char *label = scope->labels.items[n].text;
             size_t length = strcspn(label, "=");
-            json_object_setn_new(settings_section(settings, "labels"), label, length,
-                                 json_string(label + length + 1));
+            json_object_set_new(settings_section(settings, "labels"),
+                                phrase_of("%.*s", (int)length, label).text, json_string(label + length + 1));
         }
     }
     if (jobs != CHOICE_YES)

@@ -5,7 +5,6 @@
 #include <fcntl.h>
 #include <libgen.h>
 #include <signal.h>
-#include <spawn.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/file.h>
@@ -41,33 +40,35 @@ int process_find_program(const char *name, struct path *out, struct error *err)
     return error_set(err, "cannot find %s beside ogive or on PATH", name);
 }
 
-pid_t process_spawn(const char *program, const char *config, const char *log, struct error *err)
+/* posix_spawn() can change the folder and close the other descriptors only from glibc 2.34. */
+static _Noreturn void become_daemon(const char *program, const char *config, int log)
 {
-    posix_spawn_file_actions_t files;
-    posix_spawn_file_actions_init(&files);
-    posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-    posix_spawn_file_actions_addopen(&files, STDOUT_FILENO, log, O_WRONLY | O_CREAT | O_APPEND, 0644);
-    posix_spawn_file_actions_adddup2(&files, STDOUT_FILENO, STDERR_FILENO);
-    posix_spawn_file_actions_addclosefrom_np(&files, STDERR_FILENO + 1);
-    posix_spawn_file_actions_addchdir_np(&files, "/");
-
-    sigset_t all, none;
-    sigfillset(&all);
+    sigset_t none;
     sigemptyset(&none);
-    posix_spawnattr_t manner;
-    posix_spawnattr_init(&manner);
-    posix_spawnattr_setsigdefault(&manner, &all);
-    posix_spawnattr_setsigmask(&manner, &none);
-    posix_spawnattr_setflags(&manner, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSIGMASK);
-
+    for (int number = 1; number < NSIG; number++)
+        signal(number, SIG_DFL);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    setsid();
+    dup2(log, STDOUT_FILENO);
+    dup2(log, STDERR_FILENO);
+    fd_close_from(STDERR_FILENO + 1);
     /* A service manager that waits for us must not hear from the daemons. */
     unsetenv("NOTIFY_SOCKET");
-    pid_t pid;
-    char *argv[] = {(char *)program, "--config", (char *)config, NULL};
-    int cause = posix_spawn(&pid, program, &files, &manner, argv, environ);
-    posix_spawnattr_destroy(&manner);
-    posix_spawn_file_actions_destroy(&files);
-    return cause ? error_set(err, "cannot start %s with the log %s: %s", program, log, strerror(cause)) : pid;
+    close(STDIN_FILENO);
+    if (open("/dev/null", O_RDONLY) == STDIN_FILENO && chdir("/") == 0)
+        execl(program, program, "--config", config, NULL);
+    perror(program);
+    _exit(EXIT_FAILURE);
+}
+
+pid_t process_spawn(const char *program, const char *config, const char *log, struct error *err)
+{
+    SCOPED_FD int output = open(log, O_WRONLY | O_CREAT | O_APPEND, 0644);
+    pid_t pid = output < 0 ? -1 : fork();
+    if (pid == 0)
+        become_daemon(program, config, output);
+    return pid < 0 ? error_set(err, "cannot start %s with the log %s: %s", program, log, strerror(errno))
+                   : pid;
 }
 
 /* Empty if it cannot be read. */

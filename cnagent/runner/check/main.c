@@ -123,7 +123,7 @@ int main(int argc, char **argv)
         fputs(CHECK_PROGRAM " " OGIVE_VERSION ": checks one replica. Only cnagent starts it.\n", stderr);
         return STATUS_USAGE;
     }
-    closefrom(STDERR_FILENO + 1);
+    fd_close_from(STDERR_FILENO + 1);
     int folder = open(argv[1], O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (folder < 0 || runfile_read(folder, &status, &plan, &err) < 0) {
         fprintf(stderr, CHECK_PROGRAM ": %s: %s\n", argv[1], err.text);

@@ -199,7 +199,7 @@ static void close_other_descriptors(struct job_tree *t, int children)
         if (!keep)
             close(fd);
     }
-    closefrom(highest + 1);
+    fd_close_from(highest + 1);
 }
 
 /* Returns whether any process is left. */

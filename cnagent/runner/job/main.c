@@ -70,7 +70,7 @@ int main(int argc, char **argv)
     sigfillset(&all);
     sigprocmask(SIG_SETMASK, &all, NULL);
     signal(SIGCHLD, SIG_DFL);
-    closefrom(STDERR_FILENO + 1);
+    fd_close_from(STDERR_FILENO + 1);
     fcntl(LISTENER, F_SETFL, O_NONBLOCK);
     umask(022);
 

@@ -14,6 +14,12 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+/* The kernel that runs may have Landlock though the headers that we were built with do not. */
+#ifndef SYS_landlock_create_ruleset
+#define SYS_landlock_create_ruleset 444
+#define SYS_landlock_restrict_self 446
+#endif
+
 /* Each entry costs a mount at every launch. Past this many, only those that the job names are shown. */
 enum { SHOWN_MAX = 2000 };
 

@@ -85,7 +85,8 @@ static void add_job_properties(struct call *c, const struct run_plan *plan)
     PROPERTY(c, "MemoryAccounting", "b", true);
     /* For the supervisor, which must live to tell. It gives the job's processes 1000. */
     PROPERTY(c, "OOMScoreAdjust", "i", -1000);
-    PROPERTY(c, "OOMPolicy", "s", "continue");
+    /* This makes OOMPolicy=continue the default. systemd 239 acts so anyway, and refuses that property. */
+    PROPERTY(c, "DelegateControllers", "as", 0);
     /* TERM goes to the supervisor alone. If that dies, all the rest are killed at once. */
     PROPERTY(c, "KillMode", "s", "mixed");
     PROPERTY(c, "TimeoutStopUSec", "t", (uint64_t)(3 * STOP_GRACE_MS * 1000));

@@ -95,7 +95,8 @@ json_t *json_labels(const struct label *labels, size_t n)
     json_t *o = json_object();
     for (size_t i = 0; i < n; i++) {
         size_t key = strcspn(labels[i].text, "=");
-        json_object_setn_new(o, labels[i].text, key, json_string(labels[i].text + key + 1));
+        json_object_set_new(o, phrase_of("%.*s", (int)key, labels[i].text).text,
+                            json_string(labels[i].text + key + 1));
     }
     return o;
 }

@@ -77,10 +77,10 @@ static ssize_t read_stream(void *context, uint64_t position, char *to, size_t ro
             x->reader.drained(x->reader.context);
     }
     if (x->connection->cut)
-        return MHD_CONTENT_READER_END_WITH_ERROR;
+        return (ssize_t)MHD_CONTENT_READER_END_WITH_ERROR;
     size_t size = LESSER(room, http_backlog(&x->request));
     if (!size && x->ended)
-        return MHD_CONTENT_READER_END_OF_STREAM;
+        return (ssize_t)MHD_CONTENT_READER_END_OF_STREAM;
     if (size)
         memcpy(to, x->unsent.data + x->sent, size);
     else

@@ -49,8 +49,8 @@ static struct connection *open_connection(struct engine *e, struct MHD_Connectio
     c->engine = e;
     c->inner = inner;
     c->fd = mhd.get_connection_info(inner, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
-    uv_ip_name(mhd.get_connection_info(inner, MHD_CONNECTION_INFO_CLIENT_ADDRESS)->client_addr, c->peer,
-               sizeof c->peer);
+    address_ip_name(mhd.get_connection_info(inner, MHD_CONNECTION_INFO_CLIENT_ADDRESS)->client_addr, c->peer,
+                    sizeof c->peer);
     LIST_INSERT_HEAD(&e->server->connections, c, among_all);
     e->n_connections++;
     e->server->counts.connections++;

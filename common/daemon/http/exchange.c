@@ -5,6 +5,8 @@
 #include "common/daemon/http/internal.h"
 
 enum { ALL_BODIES_MAX = 64 * HTTP_BODY_MAX };
+/* Its name in libmicrohttpd changes from version to version. */
+enum { HTTP_TOO_LARGE = 413 };
 
 static struct MHD_Connection *inner_of(const struct http_request *r)
 {
@@ -84,7 +86,7 @@ static void take_body(struct exchange *x, const char *data, size_t size)
 {
     struct http_server *s = x->connection->engine->server;
     if (x->body.size + size > HTTP_BODY_MAX)
-        x->refusal = MHD_HTTP_CONTENT_TOO_LARGE;
+        x->refusal = HTTP_TOO_LARGE;
     else if (!x->refusal && s->body_bytes + size > ALL_BODIES_MAX)
         x->refusal = MHD_HTTP_SERVICE_UNAVAILABLE;
     if (x->refusal) {
@@ -102,7 +104,7 @@ static void handle(struct exchange *x)
     x->handled = true;
     connection_set_waiting(x->connection, false);
     r->body = (struct bytes){(const uint8_t *)buf_text(&x->body), x->body.size};
-    if (x->refusal == MHD_HTTP_CONTENT_TOO_LARGE)
+    if (x->refusal == HTTP_TOO_LARGE)
         http_reply_text(r, x->refusal, "the body is over the limit of %d bytes", HTTP_BODY_MAX);
     else if (x->refusal)
         http_reply_text(r, x->refusal, "too many large requests at once; try again");
@@ -174,7 +176,7 @@ enum MHD_Result exchange_advance(void *unused, struct MHD_Connection *inner, con
         const char *length = http_header(&x->request, "Content-Length");
         if (!length || strtoull(length, NULL, 10) <= HTTP_BODY_MAX)
             return MHD_YES;
-        x->refusal = MHD_HTTP_CONTENT_TOO_LARGE;
+        x->refusal = HTTP_TOO_LARGE;
         /* A client that is sending already would see a reset in place of an early answer. */
         if (!http_header(&x->request, "Expect"))
             return MHD_YES;

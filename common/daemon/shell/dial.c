@@ -34,7 +34,7 @@ static void try_next(struct dial *d)
     d->untried = d->untried->ai_next;
     struct channel *c = channel_create(d->shell);
     c->dial = d;
-    uv_ip_name(address, c->remote, sizeof c->remote);
+    address_ip_name(address, c->remote, sizeof c->remote);
     channel_allow(c, CONNECT_MS);
     int status = uv_tcp_connect(&c->connect, &c->tcp, address, on_connected);
     if (status < 0)

@@ -28,7 +28,7 @@ static void accept_one(struct shell *sh)
         channel_abort(c, "it is gone already");
         return;
     }
-    uv_ip_name((struct sockaddr *)&from, c->remote, sizeof c->remote);
+    address_ip_name((struct sockaddr *)&from, c->remote, sizeof c->remote);
     make_room_for_newcomer(sh);
     connection_counts_join(&sh->newcomers, c->remote, &c->counted_connection, c);
     channel_begin(c);

@@ -77,3 +77,11 @@ bool address_is_local(const struct address *a)
     return address_is_any(a) || text_equal(a->host, "localhost") || text_equal(a->host, "::1") ||
            strncmp(a->host, "127.", 4) == 0 || strncmp(a->host, "::ffff:127.", 11) == 0;
 }
+
+bool address_ip_name(const struct sockaddr *socket, char *text, size_t size)
+{
+    const void *ip = socket->sa_family == AF_INET
+                         ? (const void *)&((const struct sockaddr_in *)socket)->sin_addr
+                         : &((const struct sockaddr_in6 *)socket)->sin6_addr;
+    return inet_ntop(socket->sa_family, ip, text, (socklen_t)size);
+}

@@ -19,3 +19,7 @@ struct phrase address_format(const struct address *a);
 bool address_is_any(const struct address *a);
 /* Whether dialling it leads to the same machine, wherever that is done. */
 bool address_is_local(const struct address *a);
+
+struct sockaddr;
+/* Writes its IP address, without the port. False if it has none, or that does not fit. */
+bool address_ip_name(const struct sockaddr *socket, char *text, size_t size);

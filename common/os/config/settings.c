@@ -91,7 +91,7 @@ int settings_merge(json_t *settings, const struct item *map, struct error *err)
 static int add_text(yaml_document_t *d, const char *text)
 {
     bool reads_as_empty = !text[0] || text_equal(text, "~") || strcasecmp(text, "null") == 0;
-    return yaml_document_add_scalar(d, NULL, (const yaml_char_t *)text, -1,
+    return yaml_document_add_scalar(d, NULL, (yaml_char_t *)text, -1,
                                     reads_as_empty ? YAML_DOUBLE_QUOTED_SCALAR_STYLE : YAML_ANY_SCALAR_STYLE);
 }
 
