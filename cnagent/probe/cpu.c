@@ -1,5 +1,7 @@
 #include "cnagent/probe/cpu.h"
 
+#include "cnagent/probe/cpu_list.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -29,8 +31,8 @@ static int restrict_to_file(struct tree *t, const char *folder, const char *name
     if (found <= 0)
         return found;
     hwloc_bitmap_t listed = hwloc_bitmap_alloc();
-    found = procfs_cpu_list(buf_text(&t->text), listed, err) < 0 ? tree_blame(t, err)
-                                                                 : !hwloc_bitmap_iszero(listed);
+    found = cpu_list_parse(buf_text(&t->text), listed, err) < 0 ? tree_blame(t, err)
+                                                                : !hwloc_bitmap_iszero(listed);
     /* No CPU in common means that /proc/stat is a container's own, already cut down and renumbered. */
     if (found > 0 && hwloc_bitmap_intersects(cpus, listed))
         hwloc_bitmap_and(cpus, cpus, listed);

@@ -1,6 +1,8 @@
 /* cpu.h: the CPU that a cgroup could have had between two samples. */
 #pragma once
 
+#include <hwloc.h>
+
 #include "cnagent/probe/cgroup.h"
 #include "cnagent/probe/probe.h"
 #include "cnagent/probe/procfs.h"

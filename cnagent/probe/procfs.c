@@ -8,7 +8,7 @@
 
 #include "common/base/quantity.h"
 
-enum { CPU_ID_DIGITS = 5, CPU_ID_MAX = 99999 };
+enum { CPU_ID_MAX = 99999 };
 
 const char *procfs_next_line(const char *at)
 {
@@ -106,31 +106,6 @@ int procfs_uptime(const char *text, double *seconds, struct error *err)
     return isdigit((unsigned char)*text) && *seconds < 1e12
                ? 0
                : error_set(err, "it does not start with a number of seconds");
-}
-
-/* hwloc would take an open range, or allocate for any id however large. */
-static bool is_cpu_list(const char *text, size_t length)
-{
-    for (size_t i = 0, digits = 0; i <= length; i++) {
-        if (i < length && isdigit((unsigned char)text[i]))
-            digits++;
-        else if (digits == 0 || digits > CPU_ID_DIGITS || (i < length && !strchr(",-", text[i])))
-            return false;
-        else
-            digits = 0;
-    }
-    return true;
-}
-
-int procfs_cpu_list(const char *text, hwloc_bitmap_t out, struct error *err)
-{
-    size_t length = strcspn(text, "\n");
-    hwloc_bitmap_zero(out);
-    if (length == 0)
-        return 0;
-    SCOPED_FREE char *line = alloc_printf("%.*s", (int)length, text);
-    bool valid = is_cpu_list(line, length) && hwloc_bitmap_list_sscanf(out, line) == 0;
-    return valid ? 0 : error_set(err, "it is not a list of CPUs");
 }
 
 /* Which word of a line holds what. */

@@ -1,7 +1,6 @@
 /* procfs.h: what the kernel's files say. Pure functions of text, which may be anything. */
 #pragma once
 
-#include <hwloc.h>
 #include <net/if.h>
 
 #include "common/base/error.h"
@@ -23,8 +22,6 @@ int procfs_stat(const char *text, cpu_table *out, struct error *err);
 /* /proc/meminfo, in bytes. */
 int procfs_meminfo(const char *text, uint64_t *total, uint64_t *available, struct error *err);
 int procfs_uptime(const char *text, double *seconds, struct error *err);
-/* "0-3,8", or nothing. */
-int procfs_cpu_list(const char *text, hwloc_bitmap_t out, struct error *err);
 
 /* Takes an unsigned number after any blanks, and moves past it. False if there is none, or it overflows. */
 bool procfs_number(const char **at, uint64_t *out);

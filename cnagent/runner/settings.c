@@ -8,6 +8,7 @@
 
 #include "cnagent/runner/proc.h"
 #include "cnagent/runner/runfile.h"
+#include "common/os/login.h"
 
 enum { UID_LEAST = 1000, UID_NOBODY = 65534, OUTPUT_CAP_LEAST = 4096, TASKS_LEAST = 8, PORT_LEAST = 1024 };
 
@@ -82,14 +83,6 @@ static int parse_account(const char *text, void *out, struct error *err)
         return error_set(err, "give a uid, or an account's name of up to %zu bytes", sizeof a->name - 1);
     TEXT_COPY(a->name, name);
     return owner_check(a->owner, err);
-}
-
-const struct passwd *local_account_find(const char *name)
-{
-    const struct passwd *named = getpwnam(name);
-    uint32_t uid;
-    struct error ignored;
-    return named || parse_whole(name, &uid, &ignored) < 0 ? named : getpwuid(uid);
 }
 
 #define AT(field) CONFIG_FIELD(struct runner_settings, field)

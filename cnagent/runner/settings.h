@@ -58,8 +58,6 @@ extern const struct config_key runner_keys[];
 /* Whether this host can run jobs so. For when jobs are on, with `key_file` set. */
 int runner_settings_check(const struct runner_settings *s, const char *state_dir, const struct config *file,
                           struct error *err);
-/* By its name, or else by its uid. NULL if there is none. */
-const struct passwd *local_account_find(const char *name);
 /* The one that the settings name, or that "auto" finds on this host. */
 const struct backend_spec *runner_backend(const struct runner_settings *s);
 /* The caller frees it. */

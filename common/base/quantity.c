@@ -279,7 +279,9 @@ int parse_text(const char *text, void *out, struct error *err)
 /* `value / unit`, cut to `decimals` places, without trailing zeros. */
 static struct phrase format_ratio(uint64_t value, uint64_t unit, int decimals)
 {
-    uint64_t shift = (uint64_t)llround(pow(10, decimals));
+    uint64_t shift = 1;
+    for (int i = 0; i < decimals; i++)
+        shift *= 10;
     uint64_t fraction = (uint64_t)((wide)(value % unit) * shift / unit);
     for (; decimals > 0 && fraction % 10 == 0; decimals--)
         fraction /= 10;
@@ -329,5 +331,5 @@ struct phrase format_duration(int64_t ms)
 
 struct phrase format_share(double share)
 {
-    return phrase_of("%s%%", format_ratio((uint64_t)llround(share * 1e6), 10000, 4).text);
+    return phrase_of("%s%%", format_ratio((uint64_t)(share * 2e6 + 1) / 2, 10000, 4).text);
 }

@@ -1,6 +1,5 @@
 #include "common/base/rng.h"
 
-#include <math.h>
 #include <string.h>
 
 /* The constants are those of SplitMix64 (Steele, Lea and Flood; Vigna) and FNV-1a. */
@@ -26,12 +25,6 @@ int64_t rng_between(struct rng *r, int64_t low, int64_t high)
 double rng_uniform(struct rng *r)
 {
     return (double)(rng_next(r) >> 11) * 0x1p-53;
-}
-
-double rng_normal(struct rng *r)
-{
-    double radius = sqrt(-2 * log(1 - rng_uniform(r)));
-    return radius * cos(2 * M_PI * rng_uniform(r));
 }
 
 uint64_t hash_number(uint64_t seed, uint64_t number)

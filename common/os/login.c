@@ -40,3 +40,11 @@ int parse_local_group(const char *text, void *out, struct error *err)
     return group || parse_whole(text, out, err) == 0 ? 0
                                                      : error_set(err, "this machine has no group '%s'", text);
 }
+
+const struct passwd *local_account_find(const char *name)
+{
+    const struct passwd *named = getpwnam(name);
+    uint32_t uid;
+    struct error ignored;
+    return named || parse_whole(name, &uid, &ignored) < 0 ? named : getpwuid(uid);
+}

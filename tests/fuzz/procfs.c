@@ -2,6 +2,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "cnagent/probe/cpu_list.h"
 #include "cnagent/probe/mounts.h"
 #include "cnagent/probe/procfs.h"
 #include "tests/fuzz/target.h"
@@ -16,7 +17,7 @@ static bool try_cpus(const char *text)
         promise(cpus.items[i - 1].id < cpus.items[i].id, "CPUs are in order");
     VEC_FREE(&cpus);
     hwloc_bitmap_t set = hwloc_bitmap_alloc();
-    bool is_list = procfs_cpu_list(text, set, &err) == 0;
+    bool is_list = cpu_list_parse(text, set, &err) == 0;
     promise(!is_list || hwloc_bitmap_weight(set) >= 0, "the set is finite");
     hwloc_bitmap_free(set);
     return is_stat || is_list;

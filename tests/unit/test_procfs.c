@@ -1,3 +1,4 @@
+#include "cnagent/probe/cpu_list.h"
 #include "cnagent/probe/mounts.h"
 #include "cnagent/probe/procfs.h"
 #include "common/base/quantity.h"
@@ -55,13 +56,13 @@ TEST(a_key_is_a_whole_word)
 TEST(cpu_lists_are_bounded)
 {
     hwloc_bitmap_t cpus = hwloc_bitmap_alloc();
-    assert_works(procfs_cpu_list("0-2,8,1023-1024\n", cpus, &err));
+    assert_works(cpu_list_parse("0-2,8,1023-1024\n", cpus, &err));
     assert_int_equal(hwloc_bitmap_weight(cpus), 6);
-    assert_works(procfs_cpu_list("\n", cpus, &err));
+    assert_works(cpu_list_parse("\n", cpus, &err));
     assert_int_equal(hwloc_bitmap_weight(cpus), 0);
     static const char *const bad[] = {"0-", "0-4000000000", "-1", "1,,2", "all"};
     for (size_t i = 0; i < LENGTH(bad); i++)
-        assert_fails(procfs_cpu_list(bad[i], cpus, &err), "not a list of CPUs");
+        assert_fails(cpu_list_parse(bad[i], cpus, &err), "not a list of CPUs");
     hwloc_bitmap_free(cpus);
 }
 

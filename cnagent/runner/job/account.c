@@ -11,8 +11,8 @@
 #include <unistd.h>
 
 #include "cnagent/runner/proc.h"
-#include "cnagent/runner/settings.h"
 #include "common/base/rng.h"
+#include "common/os/login.h"
 
 /* Neither Debian nor systemd hands these out. The second range is for containers that have only 16 bits. */
 enum { WIDE_FIRST = 1900000000, WIDE_LAST = 1999999999, NARROW_FIRST = 60706, NARROW_LAST = 61183 };
