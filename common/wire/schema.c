@@ -63,12 +63,19 @@ static bool is_zero(const char *bytes, size_t size)
     return !bytes[0] && memcmp(bytes, bytes + 1, size - 1) == 0;
 }
 
-/* A table that lacks some of its message's fields cannot go by their order. */
-const ProtobufCFieldDescriptor *schema_descriptor(const struct schema *s, size_t row)
+/* A table may lack some of its message's fields, but has the rest in their order. */
+const ProtobufCFieldDescriptor *schema_descriptor(const struct schema *s, size_t row,
+                                                  const ProtobufCFieldDescriptor *previous)
 {
+    const ProtobufCFieldDescriptor *all = s->descriptor->fields;
     if (s->n_fields == s->descriptor->n_fields)
-        return &s->descriptor->fields[row];
-    return protobuf_c_message_descriptor_get_field_by_name(s->descriptor, s->fields[row].name);
+        return &all[row];
+    const char *name = s->fields[row].name;
+    for (const ProtobufCFieldDescriptor *d = previous ? previous + 1 : all; d < all + s->descriptor->n_fields;
+         d++)
+        if (d->name[0] == name[0] && strcmp(d->name, name) == 0)
+            return d;
+    return NULL;
 }
 
 const char *schema_missing(const struct schema *s, const void *ours)
@@ -81,9 +88,13 @@ const char *schema_missing(const struct schema *s, const void *ours)
 
 static void encode_fields(const struct schema *s, const void *ours, void *theirs, struct arena *arena)
 {
+    const ProtobufCFieldDescriptor *d = NULL;
     for (size_t i = 0; s && i < s->n_fields; i++) {
         const struct field *f = &s->fields[i];
-        const ProtobufCFieldDescriptor *d = schema_descriptor(s, i);
+        d = schema_descriptor(s, i, d);
+        /* Most of an answer's lists are empty. */
+        if (f->arity == ARITY_MANY && !*(size_t *)at(ours, f->count_offset))
+            continue;
         if (d->label == PROTOBUF_C_LABEL_REPEATED) {
             struct list list = encode_list(f, their_size(d), ours, arena);
             *(size_t *)at(theirs, d->quantifier_offset) = list.n;
@@ -163,9 +174,12 @@ static int decode_field(const struct field *f, const ProtobufCFieldDescriptor *d
 static int decode_fields(const struct schema *s, const void *theirs, void *ours, struct arena *arena,
                          struct error *err)
 {
-    for (size_t i = 0; s && i < s->n_fields; i++)
-        if (decode_field(&s->fields[i], schema_descriptor(s, i), theirs, ours, arena, err) < 0)
+    const ProtobufCFieldDescriptor *d = NULL;
+    for (size_t i = 0; s && i < s->n_fields; i++) {
+        d = schema_descriptor(s, i, d);
+        if (decode_field(&s->fields[i], d, theirs, ours, arena, err) < 0)
             return error_wrap(err, "%s", s->fields[i].name);
+    }
     return 0;
 }
 

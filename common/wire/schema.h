@@ -51,7 +51,9 @@ struct schema {
     const struct schema *(*variant)(const void *ours);
 };
 
-const ProtobufCFieldDescriptor *schema_descriptor(const struct schema *s, size_t row);
+/* `previous` is that of the row before, or NULL to search them all. */
+const ProtobufCFieldDescriptor *schema_descriptor(const struct schema *s, size_t row,
+                                                  const ProtobufCFieldDescriptor *previous);
 /* The name of the first required message that is not there, or NULL. */
 const char *schema_missing(const struct schema *s, const void *ours);
 void *schema_encode(const struct schema *s, const void *ours, struct arena *arena);

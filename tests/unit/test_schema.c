@@ -80,7 +80,7 @@ static bool has_row(const schema_list *all, const ProtobufCMessageDescriptor *me
 {
     VEC_EACH (s, all)
         for (size_t i = 0; (*s)->descriptor == message && i < (*s)->n_fields; i++)
-            if (schema_descriptor(*s, i) == &message->fields[field])
+            if (schema_descriptor(*s, i, NULL) == &message->fields[field])
                 return true;
     return false;
 }
@@ -93,9 +93,11 @@ TEST(every_row_agrees_with_its_field_in_the_proto_file)
         for (size_t i = 0; i < s->descriptor->n_fields; i++)
             require(has_row(&all, s->descriptor, i), "%s.%s lacks a row", s->descriptor->name,
                     s->descriptor->fields[i].name);
+        const ProtobufCFieldDescriptor *d = NULL;
         for (size_t i = 0; i < s->n_fields; i++) {
-            require(schema_descriptor(s, i), "%s has no field %s", s->descriptor->name, s->fields[i].name);
-            check_row(s->descriptor->name, &s->fields[i], schema_descriptor(s, i));
+            require(d = schema_descriptor(s, i, d), "%s has no field %s after that of the row before",
+                    s->descriptor->name, s->fields[i].name);
+            check_row(s->descriptor->name, &s->fields[i], d);
         }
     }
     VEC_FREE(&all);
