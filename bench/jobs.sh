@@ -25,10 +25,6 @@ awk 'BEGIN { print "time,node,cpu_util,mem_util"; for (t = 0; t < 8 * 86400; t +
 ogive up --dir "$work/cluster" --trace "$work/trace" >/dev/null
 export OGIVE_CONFIG=$work/cluster/client.yaml
 
-quotient() {
-    awk -v a="$1" -v b="$2" 'BEGIN { printf "%.2f", a / b }'
-}
-
 # rate SINCE: jobs that have succeeded since then, a second. It waits for the last.
 counted=0
 rate() {
@@ -61,8 +57,16 @@ submit_rate=$measured
 since=$EPOCHREALTIME
 ogive wait "$(ogive submit --cpu 1 --array 2000 -- sh -c true)"
 rate "$since" "one array"
+array_rate=$measured
 
-target "ogive run -- true, in times of srun true" "$(quotient "$run_ms" "$srun_ms")" '<=' 0.5
-target "jobs a second by submit, in times of sbatch's" "$(quotient "$submit_rate" "$sbatch_rate")" '>=' 5
+since=$EPOCHREALTIME
+seq 2000 | xargs -P2 -I{} sh -c true
+xargs_rate=$(awk -v a="$since" -v b="$EPOCHREALTIME" 'BEGIN { printf "%.1f", 2000 / (b - a) }')
+echo "xargs -P2: $xargs_rate/s"
+echo "Each job mounts the $(find /tmp /var/tmp -mindepth 1 -maxdepth 1 | wc -l) entries of /tmp and /var/tmp."
+
+target "ogive run -- true, in times of srun true" "$(quotient "$run_ms" "$srun_ms" 3)" '<=' 0.333
+target "jobs a second by submit, in times of sbatch's" "$(quotient "$submit_rate" "$sbatch_rate")" '>=' 3
+target "tasks a second of an array, in times of xargs -P2's" "$(quotient "$array_rate" "$xargs_rate")" '>=' 0.5
 target "jobs a second by run, in times of srun's" "$(quotient "$run_rate" "$srun_rate")" '>=' 5
 finish

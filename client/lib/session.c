@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "client/lib/keeper.h"
 #include "client/lib/paths.h"
 #include "common/os/clock.h"
 #include "common/os/connection.h"
@@ -15,16 +16,20 @@ enum {
     SLACK_MS = 3000,
     MISSED_HEARTBEATS = 4,
     SETTLED_MS = 2000,
+    KEPT_MS = 60000, /* A new connection then checks the certificates again, and asks for their renewal. */
 };
 
 struct client_config {
     LIST(struct address) servers;
+    int64_t keep_connection_ms;
     struct tls_settings tls;
 };
 
 static const struct config_key client_keys[] = {
     {"servers", CONFIG_ITEMS(CONFIG_LIST, struct client_config, servers), parse_scheduler_address,
      .required = true, .help = "Schedulers, in the order to try them"},
+    {"keep_connection", CONFIG_FIELD(struct client_config, keep_connection_ms), parse_duration, "5s",
+     .help = "How long a command's connection stays open for the next; 0 for not at all"},
     {.more = tls_keys, .offset = offsetof(struct client_config, tls)},
     {0},
 };
@@ -33,12 +38,15 @@ struct session {
     struct path path;
     struct config file;
     struct client_config config;
-    struct tls *tls;
-    struct identity plain_user;
+    struct tls *tls; /* It is loaded only once no connection can be borrowed. */
+    struct identity user;
     size_t server; /* The one in use, or the next to try. */
     struct connection *connection;
     bool greeted, pinned;
-    int64_t heartbeat_ms, heard_ms;
+    bool shares, borrowed, watched;
+    struct keeper_key key; /* Of the connection, if `has_key`. */
+    bool has_key;
+    int64_t heartbeat_ms, heard_ms, opened_ms;
     uint64_t last_call;
 };
 
@@ -49,7 +57,28 @@ struct pending_query {
     void *context;
 };
 
-static int load(struct session *s, struct error *err)
+static int load_tls(struct session *s, struct error *err)
+{
+    if (!s->tls && tls_load(&s->config.tls, &s->file, &s->tls, err) < 0)
+        return -1;
+    s->user = s->tls ? s->tls->self : s->user;
+    return 0;
+}
+
+static bool borrow(struct session *s)
+{
+    struct loan loan;
+    s->has_key = s->shares && keeper_key_make(&s->config.tls, &s->config.servers.items[s->server], &s->key);
+    s->borrowed = s->has_key && (s->connection = keeper_borrow(&s->key, &loan));
+    if (s->borrowed) {
+        s->user = loan.user;
+        s->heartbeat_ms = loan.heartbeat_ms;
+        s->last_call = loan.last_call;
+    }
+    return s->borrowed;
+}
+
+static int load(struct session *s, bool shared, struct error *err)
 {
     if (config_read(&s->file, s->path.text, client_keys, &s->config, err) < 0)
         return -1;
@@ -57,17 +86,28 @@ static int load(struct session *s, struct error *err)
         error_format(err, "it lists no scheduler");
         return config_blame(&s->file, "servers", err);
     }
-    return tls_load(&s->config.tls, &s->file, &s->tls, err);
+    s->shares = shared && s->config.keep_connection_ms;
+    return borrow(s) ? 0 : load_tls(s, err);
+}
+
+static struct session *create(const char *config_path, bool shared, struct error *err)
+{
+    struct session *s = alloc_array(1, sizeof *s);
+    s->path = path_of("%s", config_path);
+    if (load(s, shared, err) == 0)
+        return s;
+    session_close(s);
+    return NULL;
 }
 
 struct session *session_open(const char *config_path, struct error *err)
 {
-    struct session *s = alloc_array(1, sizeof *s);
-    s->path = path_of("%s", config_path);
-    if (load(s, err) == 0)
-        return s;
-    session_close(s);
-    return NULL;
+    return create(config_path, false, err);
+}
+
+struct session *session_open_shared(const char *config_path, struct error *err)
+{
+    return create(config_path, true, err);
 }
 
 const struct tls *session_tls(const struct session *s)
@@ -77,20 +117,36 @@ const struct tls *session_tls(const struct session *s)
 
 const struct identity *session_user(const struct session *s)
 {
-    return s->tls ? &s->tls->self : &s->plain_user;
+    return &s->user;
 }
 
 void session_hang_up(struct session *s)
 {
     connection_close(s->connection);
     s->connection = NULL;
-    s->greeted = false;
+    s->greeted = s->borrowed = s->watched = false;
+}
+
+/* A watch has no end but that of its connection. */
+static void leave_open(struct session *s)
+{
+    if (s->borrowed && !s->watched) {
+        keeper_give_back(s->connection);
+    } else if (s->greeted && s->has_key && !s->watched) {
+        int64_t valid_ms =
+            certificate_seconds_to(X509_get0_notAfter(sk_X509_value(s->tls->chain, 0))) * SECOND_MS;
+        int64_t now_ms = clock_boot_ms(), until_ms = LESSER(s->opened_ms + KEPT_MS, now_ms + valid_ms);
+        if (until_ms > now_ms)
+            keeper_start(&s->key, s->connection, (struct loan){s->user, s->heartbeat_ms, s->last_call},
+                         s->config.keep_connection_ms, until_ms);
+    }
 }
 
 void session_close(struct session *s)
 {
     if (!s)
         return;
+    leave_open(s);
     session_hang_up(s);
     tls_destroy(s->tls);
     config_free(&s->file);
@@ -103,7 +159,8 @@ static void keep_renewed(struct session *s)
     json_auto_t *message = connection_take_trust(s->connection);
     struct error ignored;
     const char *pem = trust_text(message, "certificate");
-    SCOPED_CHAIN certificate_list *chain = s->tls && pem[0] ? certificates_from_pem(pem, &ignored) : NULL;
+    SCOPED_CHAIN certificate_list *chain =
+        pem[0] && load_tls(s, &ignored) == 0 && s->tls ? certificates_from_pem(pem, &ignored) : NULL;
     if (!chain || tls_check_renewal(s->tls, sk_X509_value(s->tls->chain, 0), chain, &ignored) < 0)
         return;
     tls_show(s->tls, chain);
@@ -172,6 +229,7 @@ static int send_query(struct session *s, const struct identity *self, struct pen
     if (e->query.op)
         wire_encode_frame(&(struct message){.query = &e->query}, &frames);
     e->query.fresh = false;
+    s->watched |= e->query.op == OP_WATCH;
     return connection_send(s->connection, bytes_of(&frames), deadline_ms, err);
 }
 
@@ -190,14 +248,41 @@ static int start_plain(struct session *s, struct pending_query *e, int64_t deadl
     struct identity peer;
     if (hear_hello(s, deadline_ms, &peer, err) < 0)
         return -1;
-    s->plain_user = identity_of(ROLE_ADMIN, peer.site, login_name().text);
-    return send_query(s, &s->plain_user, e, deadline_ms, err);
+    s->user = identity_of(ROLE_ADMIN, peer.site, login_name().text);
+    return send_query(s, &s->user, e, deadline_ms, err);
+}
+
+/* As with a handshake, nothing is asked until the scheduler has shown that it is there, so that another can
+ * still be tried. */
+static int ping(struct session *s, int64_t deadline_ms, struct error *err)
+{
+    struct pending_query e = {.query.op = OP_PING};
+    if (send_query(s, NULL, &e, deadline_ms, err) < 0)
+        return -1;
+    while (!s->greeted) {
+        SCOPED_PACKET struct packet *p = receive(s, deadline_ms, err);
+        if (!p)
+            return -1;
+        s->greeted = p->m.answer && p->m.answer->call == e.query.call;
+    }
+    return 0;
 }
 
 static int start(struct session *s, struct pending_query *e, int64_t deadline_ms, struct error *err)
 {
+    if (!s->connection)
+        borrow(s);
+    /* A scheduler that has restarted meanwhile has closed it, and can be dialled in the time that is left. */
+    if (s->borrowed && !s->greeted && ping(s, deadline_ms, err) < 0) {
+        session_hang_up(s);
+        if (clock_boot_ms() >= deadline_ms)
+            return -1;
+    }
     if (s->connection)
         return send_query(s, NULL, e, deadline_ms, err);
+    if (load_tls(s, err) < 0)
+        return -1;
+    s->opened_ms = clock_boot_ms();
     s->connection = connection_open(&s->config.servers.items[s->server], s->tls, deadline_ms, err);
     return s->connection ? (s->tls ? start_tls : start_plain)(s, e, deadline_ms, err) : -1;
 }
@@ -235,7 +320,7 @@ int session_ask(struct session *s, struct query q, session_part_fn *take, void *
     SCOPED(buf_free) struct buf failures = {0};
     size_t n = s->pinned ? 1 : s->config.servers.n;
     /* A connection that was left open may just be stale, so its scheduler gets another turn at the end. */
-    for (size_t turns = n + (s->connection != NULL); turns-- > 0;) {
+    for (size_t turns = n + s->greeted; turns-- > 0;) {
         int64_t since_ms = clock_boot_ms(), deadline_ms = since_ms + (turns ? GREETING_MS : LAST_GREETING_MS);
         if (start(s, &pending_query, deadline_ms, err) == 0 && collect(s, &pending_query, err) == 0)
             return 0;
@@ -282,7 +367,7 @@ static json_t *ask_trust(struct session *s, json_t *request, struct error *err)
     int64_t deadline_ms = clock_boot_ms() + LAST_GREETING_MS;
     json_object_set_new(request, "dialled",
                         json_string(address_format(&s->config.servers.items[s->server]).text));
-    if (!s->connection && start(s, &(struct pending_query){0}, deadline_ms, err) < 0)
+    if (!s->greeted && start(s, &(struct pending_query){0}, deadline_ms, err) < 0)
         return NULL;
     json_t *answer = connection_ask_trust(s->connection, request, deadline_ms + USUAL_BUDGET_MS, err);
     keep_renewed(s);
@@ -293,7 +378,7 @@ int session_ask_issuer(struct session *s, json_t *request, json_t **answer, stru
 {
     SCOPED(buf_free) struct buf failures = {0};
     int status = STATUS_USAGE;
-    for (size_t turns = s->config.servers.n; s->tls && turns-- > 0;) {
+    for (size_t turns = s->config.servers.n; !s->config.tls.plain_tcp && turns-- > 0;) {
         json_auto_t *got = ask_trust(s, request, err);
         int its_status = got ? trust_answer_status(got, err) : STATUS_FAILED;
         if (got && !json_object_get(got, "elsewhere")) {
@@ -309,7 +394,7 @@ int session_ask_issuer(struct session *s, json_t *request, json_t **answer, stru
     }
     const char *site = trust_text(request, "site");
     error_format(err, "no issuer%s%s answers (%.400s)", site[0] ? " of site " : "", site,
-                 s->tls ? buf_text(&failures) : "plain_tcp has no certificates");
+                 s->config.tls.plain_tcp ? "plain_tcp has no certificates" : buf_text(&failures));
     return status;
 }
 
@@ -328,7 +413,7 @@ void session_pin(struct session *s, size_t server)
 
 int session_reach(struct session *s, struct error *err)
 {
-    if (!s->connection && session_ask(s, (struct query){0}, NULL, NULL, err) < 0)
+    if (!s->greeted && session_ask(s, (struct query){0}, NULL, NULL, err) < 0)
         return -1;
     s->pinned = true;
     s->heard_ms = clock_boot_ms();

@@ -9,8 +9,11 @@ struct session;
 
 /* Reads the config, and does not connect yet. The program must ignore SIGPIPE. */
 struct session *session_open(const char *config_path, struct error *err);
+/* The same for a short-lived program, which borrows a keeper's connection, or leaves one behind when it
+ * closes. */
+struct session *session_open_shared(const char *config_path, struct error *err);
 void session_close(struct session *s);
-/* NULL under plain_tcp. */
+/* NULL under plain_tcp. Not for a shared session. */
 const struct tls *session_tls(const struct session *s);
 /* Who it acts as. Under plain_tcp that is known only once a scheduler has answered. */
 const struct identity *session_user(const struct session *s);

@@ -20,12 +20,19 @@ void respond(struct agent *a, struct reply_to to, struct answer answer)
 
 void respond_refusal(struct agent *a, struct reply_to to, const char *why, bool contended)
 {
+    respond_shortfall(a, to, why, contended, (struct amounts){0});
+}
+
+void respond_shortfall(struct agent *a, struct reply_to to, const char *why, bool contended,
+                       struct amounts quote)
+{
     struct reason reason = {.hosts = 1};
     TEXT_COPY(reason.name, why);
     struct answer answer = {.outcome = OUTCOME_REFUSED,
                             .placement.reasons = &reason,
                             .placement.n_reasons = 1,
-                            .placement.contended = contended};
+                            .placement.contended = contended,
+                            .placement.quote = quote};
     if (text_equal(why, "storage"))
         TEXT_COPY(answer.text, a->host.node->store_failure.text);
     respond(a, to, answer);

@@ -23,14 +23,22 @@ static void accept_at(struct agent *a, struct reply_to to, struct place place)
 /* Whether only holds are in the way of a new lease. */
 static bool is_contended(const struct agent *a, const struct query *q)
 {
-    return !queueing_assess(a, q->request, &q->search, false, NULL).refusal;
+    VEC_EACH (e, &a->ledger.live)
+        if ((*e)->grant.lease.state == LEASE_HELD)
+            return !queueing_assess(a, q->request, &q->search, false, NULL).refusal;
+    return false;
+}
+
+static void refuse(struct agent *a, struct reply_to to, const struct query *q, const struct assessment *now)
+{
+    respond_shortfall(a, to, now->refusal, is_contended(a, q), amounts_add(now->room.left, now->room.held));
 }
 
 static void serve_match(struct agent *a, struct reply_to to, const struct query *q)
 {
     struct assessment now = queueing_assess(a, q->request, &q->search, true, NULL);
     if (now.refusal)
-        respond_refusal(a, to, now.refusal, is_contended(a, q));
+        refuse(a, to, q, &now);
     else
         accept_at(a, to, (struct place){.proven = now.room.proven});
 }
@@ -128,7 +136,7 @@ static void serve_hold(struct agent *a, struct reply_to to, const struct query *
         struct demand granted;
         struct assessment now = queueing_assess(a, q->request, &q->search, true, &granted);
         if (now.refusal)
-            respond_refusal(a, to, now.refusal, is_contended(a, q));
+            refuse(a, to, q, &now);
         else
             hold(a, to, q, granted, &now);
     } else {

@@ -138,6 +138,7 @@ struct placement_answer {
     bool contended;
     const struct later *laters;
     size_t n_laters;
+    struct amounts quote;
 };
 
 struct leases_answer {

@@ -65,6 +65,7 @@ enum op {
     OP_USABLE,
     OP_ESTIMATE,
     OP_CALENDAR = 350,
+    OP_PING,
     OP_COUNT,
 };
 

@@ -109,11 +109,15 @@ static int shake_hands(struct connection *c, const struct tls *tls, int64_t dead
     }
 }
 
+struct connection *connection_adopt(int fd)
+{
+    return alloc_copy(&(struct connection){.fd = fd}, sizeof(struct connection));
+}
+
 struct connection *connection_open(const struct address *to, const struct tls *tls, int64_t deadline_ms,
                                    struct error *err)
 {
-    struct connection *c = alloc_array(1, sizeof *c);
-    c->fd = dial(to, deadline_ms, err);
+    struct connection *c = connection_adopt(dial(to, deadline_ms, err));
     if (c->fd >= 0 && (!tls || shake_hands(c, tls, deadline_ms, err) == 0))
         return c;
     connection_close(c);
@@ -137,12 +141,19 @@ const struct identity *connection_peer(const struct connection *c)
     return c->tls ? &c->tls->peer : NULL;
 }
 
+/* The first call of OpenSSL takes a millisecond, which a borrowed connection need not pay. */
+static void forget_errors(const struct connection *c)
+{
+    if (c->tls)
+        ERR_clear_error();
+}
+
 int connection_send(struct connection *c, struct bytes frames, int64_t deadline_ms, struct error *err)
 {
     for (size_t done = 0; done < frames.size;) {
         const uint8_t *data = frames.data + done;
         size_t size = LESSER(frames.size - done, (size_t)WRITE_BYTES);
-        ERR_clear_error();
+        forget_errors(c);
         int put = c->tls ? SSL_write(c->tls->ssl, data, (int)size) : (int)write(c->fd, data, size);
         if (put <= 0 && await_retry(c, put, POLLOUT, deadline_ms, err) < 0)
             return -1;
@@ -156,7 +167,7 @@ int connection_send(struct connection *c, struct bytes frames, int64_t deadline_
 static int read_more(struct connection *c, int64_t deadline_ms, struct error *err)
 {
     for (char data[READ_BYTES];;) {
-        ERR_clear_error();
+        forget_errors(c);
         int got = c->tls ? SSL_read(c->tls->ssl, data, READ_BYTES) : (int)read(c->fd, data, READ_BYTES);
         if (got > 0) {
             buf_append(&c->received, data, (size_t)got);
@@ -193,6 +204,16 @@ int connection_take(struct connection *c, struct packet **frame, struct error *e
     c->late = false;
     *frame = connection_receive(c, 0, err);
     return *frame ? 1 : c->late ? 0 : -1;
+}
+
+int connection_take_bytes(struct connection *c, struct buf *out, struct error *err)
+{
+    c->late = false;
+    if (!c->received.size && read_more(c, 0, err) < 0)
+        return c->late ? 0 : -1;
+    buf_append(out, c->received.data, c->received.size);
+    buf_truncate(&c->received, 0);
+    return 0;
 }
 
 int connection_descriptor(const struct connection *c)

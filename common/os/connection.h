@@ -11,6 +11,8 @@ struct connection;
 /* With `tls` NULL it is plain TCP. Returns NULL on failure. */
 struct connection *connection_open(const struct address *to, const struct tls *tls, int64_t deadline_ms,
                                    struct error *err);
+/* Plain frames over a socket that is connected and does not block. It then owns the socket. */
+struct connection *connection_adopt(int fd);
 /* Takes NULL. */
 void connection_close(struct connection *c);
 
@@ -22,6 +24,8 @@ int connection_send(struct connection *c, struct bytes frames, int64_t deadline_
 struct packet *connection_receive(struct connection *c, int64_t deadline_ms, struct error *err);
 /* Never waits. Returns 1 with the next frame, or 0 when the descriptor must be polled for more. */
 int connection_take(struct connection *c, struct packet **frame, struct error *err);
+/* Never waits. Appends some of what has come and is not taken yet, whether or not its frames are whole. */
+int connection_take_bytes(struct connection *c, struct buf *out, struct error *err);
 int connection_descriptor(const struct connection *c);
 uint64_t connection_bytes_heard(const struct connection *c);
 

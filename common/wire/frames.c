@@ -581,7 +581,8 @@ SCHEMA(answer, answer, NULL,
        ROWS_IN(hours, calendar, hours, calendar_hour, WEEK_HOURS),
        MAYBE_IN(queue, usable, usable, .required = false),
        MAYBE_IN(queue, eta, eta, .required = false),
-       MAYBE_IN(audit, finishes, finish_tallies, .required = false));
+       MAYBE_IN(audit, finishes, finish_tallies, .required = false),
+       NAMED(quote, placement.quote, amounts));
 #undef T
 
 #define T struct message

@@ -135,6 +135,7 @@ static const struct op_row rows[OP_COUNT] = {
     [OP_CPU_USE] = {"cpu_use", ACCESS_ANYONE, SUBJECT_HOST, 0, &fields_cpu_use, NULL},
     [OP_HOSTS] = {"hosts", ACCESS_ANYONE, SUBJECT_HOST, 0, NULL, NULL},
     [OP_GROUPS] = {"groups", ACCESS_ANYONE, SUBJECT_HOST, 0, &fields_groups, NULL},
+    [OP_PING] = {"ping", ACCESS_ANYONE, SUBJECT_HOST, 0, NULL, NULL},
     [OP_STATUS] = {"status", ACCESS_ANYONE, SUBJECT_HOST, 0, NULL, NULL},
     [OP_WATCH] = {"watch", ACCESS_ANYONE, SUBJECT_HOST, 0, NULL, NULL},
     [OP_SYNC] = {"sync", ACCESS_ANYONE, SUBJECT_HOST, 0, NULL, NULL},

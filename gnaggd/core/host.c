@@ -62,6 +62,48 @@ struct hist host_hist(const struct host *h, enum resource r)
     return shape_hist(&h->shapes[r]);
 }
 
+static uint64_t sustained(struct host *h, enum resource r, double availability)
+{
+    struct sustained *kept = &h->likely.sustained[r][(size_t)(100 * availability + 0.5) % SUSTAINED_KEPT];
+    if (kept->availability != availability) {
+        struct hist hist = host_hist(h, r);
+        *kept = (struct sustained){availability, hist_sustained(&hist, r, availability)};
+    }
+    return kept->amount;
+}
+
+void host_take_shortfall(struct host *h, const struct demand *d, struct amounts quote)
+{
+    struct shortfall *all = h->likely.shortfalls;
+    EACH_RESOURCE (r)
+        quote.of[r] = d->amounts.of[r] ? quote.of[r] : QUANTITY_MAX;
+    memmove(all + 1, all, (SHORTFALLS_KEPT - 1) * sizeof *all);
+    all[0] = (struct shortfall){d->duration_ms, d->availability, quote};
+}
+
+struct amounts host_likely_room(struct host *h, const struct demand *d)
+{
+    struct amounts quote = {0};
+    EACH_RESOURCE (r)
+        if (d->amounts.of[r])
+            quote.of[r] = sustained(h, r, demand_availability(d, r));
+    const struct shortfall *all = h->likely.shortfalls;
+    for (const struct shortfall *s = all; s != all + SHORTFALLS_KEPT && s->duration_ms; s++)
+        if (s->duration_ms <= d->duration_ms && s->availability <= d->availability)
+            quote = amounts_min(quote, s->quote);
+    return amounts_less(amounts_min(amounts_less(quote, h->headroom.held), h->headroom.free), h->asked);
+}
+
+/* Its quotes change when a slot closes, and when its own load falls. */
+static void take_headroom(struct host *h, const struct headroom *now)
+{
+    const struct headroom *was = &h->headroom;
+    struct amounts bound = amounts_add(was->ceiling, was->held);
+    if (now->observed_ms != was->observed_ms || !amounts_cover(bound, amounts_add(now->free, now->held)))
+        memset(h->likely.shortfalls, 0, sizeof h->likely.shortfalls);
+    h->headroom = *now;
+}
+
 static void take_inventory(struct host *h, const struct inventory *inventory)
 {
     if (!text_equal(h->inventory.gpu_type, inventory->gpu_type))
@@ -75,7 +117,7 @@ static void take_inventory(struct host *h, const struct inventory *inventory)
 static void take_shapes(struct host *h, const struct shape *shapes, size_t n)
 {
     memset(h->shapes, 0, sizeof h->shapes);
-    memset(h->sustained, 0, sizeof h->sustained);
+    h->likely = (struct likely_quotes){0};
     arena_free(&h->shape_arena);
     EACH_RESOURCE (r) {
         const struct shape *shape = shape_find(shapes, n, r);
@@ -109,7 +151,7 @@ void host_take_report(struct host *h, const struct report *r, int64_t now_ms)
     if (r->vitals)
         h->vitals = *r->vitals;
     if (r->headroom)
-        h->headroom = *r->headroom;
+        take_headroom(h, r->headroom);
     h->foresees = r->expected || (h->foresees && !r->leases_reset);
     if (r->expected)
         h->expected = *r->expected;

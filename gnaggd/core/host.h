@@ -27,6 +27,21 @@ struct sustained {
 
 enum { SUSTAINED_KEPT = 7 }; /* By whole percent, so that 90, 95, 99 and 100 each have their own. */
 
+/* A quote that fell short of a request. It also bounds those for longer, or at a higher availability. */
+struct shortfall {
+    int64_t duration_ms; /* 0 if the entry is unused. */
+    double availability;
+    struct amounts quote;
+};
+
+enum { SHORTFALLS_KEPT = 4 };
+
+/* What a host is likely to quote. It is worked out when needed, and only orders the hosts. */
+struct likely_quotes {
+    struct sustained sustained[RESOURCE_COUNT][SUSTAINED_KEPT];
+    struct shortfall shortfalls[SHORTFALLS_KEPT]; /* The latest first. */
+};
+
 /* What queues have asked of a host. Schedulers are known by a digest of their identity. */
 struct host_turn {
     uint64_t counted_cpu; /* What its leases take, with a core for each queued job that has none. */
@@ -55,7 +70,7 @@ struct host {
     uint32_t gpus_asked;
     uint64_t mark; /* Equal to the index's last mark if it is on the shortlist that is being made. */
     size_t rank_place;
-    struct sustained sustained[RESOURCE_COUNT][SUSTAINED_KEPT];
+    struct likely_quotes likely;
     /* Its history is kept as it travels, which takes a quarter of the room. */
     struct shape shapes[RESOURCE_COUNT];
     struct arena shape_arena;
@@ -80,6 +95,11 @@ void host_destroy(struct host *h);
 bool host_serves(const struct host *h);
 /* Why the host could not hold the request even if it were empty and open, or NULL. */
 const char *host_unfit(const struct host *h, const struct request *r);
+/* Remembers the quote with which it refused `d`, until its history or its load has changed. */
+void host_take_shortfall(struct host *h, const struct demand *d, struct amounts quote);
+/* The room that it is likely to have for `d`: the aggregation paper's equation 8, within what is free and
+ * what it last refused. */
+struct amounts host_likely_room(struct host *h, const struct demand *d);
 struct hist host_hist(const struct host *h, enum resource r);
 /* As a policy sees it: net of the holds that are on their way. */
 struct policy_host host_view(const struct host *h);

@@ -52,8 +52,21 @@ static void ignore(void *context, size_t index, struct packet *packet)
     (void)context, (void)index, (void)packet;
 }
 
+/* Without this, hosts that look free but quote little would gather at the front, and all be asked each time.
+ */
+static void note_shortfall(struct search *s, const struct candidate *c, const struct answer *a)
+{
+    const struct link *link = node_link(s->task.gateway->node, c->link);
+    const struct demand *d = &s->q->request->demand;
+    if (link && a->placement.n_reasons && resource_named(a->placement.reasons[0].name) < RESOURCE_COUNT &&
+        !d->lead_ms && !d->n_phases)
+        host_take_shortfall(link->data, d, a->placement.quote);
+}
+
 static void take_refusal(struct search *s, struct candidate *c, const struct answer *a)
 {
+    if (a)
+        note_shortfall(s, c, a);
     c->state = CANDIDATE_REFUSED;
     reasons_add(&s->list.reasons,
                 !a                       ? "no_answer"

@@ -70,26 +70,6 @@ static const char *objection(const struct shortlist *list, const struct host *h)
     return list->objection ? list->objection(list->context, h) : NULL;
 }
 
-static uint64_t sustained(struct host *h, enum resource r, double availability)
-{
-    struct sustained *kept = &h->sustained[r][(size_t)(100 * availability + 0.5) % SUSTAINED_KEPT];
-    if (kept->availability != availability) {
-        struct hist hist = host_hist(h, r);
-        *kept = (struct sustained){availability, hist_sustained(&hist, r, availability)};
-    }
-    return kept->amount;
-}
-
-/* What the host would quote by its histogram: the aggregation paper's equation 8, within what is free. */
-static struct amounts estimate(struct host *h, const struct demand *d)
-{
-    struct amounts usual = {0};
-    EACH_RESOURCE (r)
-        if (d->amounts.of[r])
-            usual.of[r] = sustained(h, r, demand_availability(d, r));
-    return amounts_less(amounts_min(amounts_less(usual, h->headroom.held), h->headroom.free), h->asked);
-}
-
 static bool unproven(const struct host *h, const struct demand *d)
 {
     return h->headroom.observed_ms < quote_proof_ms(d->duration_ms);
@@ -124,7 +104,7 @@ static struct pick pick_if_likely(struct host *h, const struct demand *d, const 
 static struct pick with_likelihood(struct pick pick, const struct demand *d)
 {
     struct host *h = pick.host;
-    if (!amounts_cover(estimate(h, d), d->amounts) ||
+    if (!amounts_cover(host_likely_room(h, d), d->amounts) ||
         less_or_zero(h->headroom.gpus_free, h->gpus_asked) < d->gpus)
         pick.tier += TIER_UNLIKELY;
     return pick;
@@ -258,7 +238,7 @@ void shortlist_nearest(struct index *x, const struct request *r, struct shortlis
         if (barred(h, r))
             continue;
         double now = demand_closeness(d, h->headroom.ceiling, h->headroom.gpus_free);
-        double usually = demand_closeness(d, estimate(h, d), h->headroom.gpus_free);
+        double usually = demand_closeness(d, host_likely_room(h, d), h->headroom.gpus_free);
         if (d->lead_ms)
             now = usually = demand_closeness(
                 d, amounts_less(host_usual(h, d, x->node->now_ms), host_booked(h, d, x->node->now_ms)),

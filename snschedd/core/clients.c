@@ -144,6 +144,11 @@ void clients_serve(struct scheduler *s, const struct link *from, struct packet *
 {
     const struct query *q = packet->m.query;
     struct error err;
+    /* It stands in for a handshake, so it is no request. */
+    if (q->op == OP_PING) {
+        node_answer(s->node, from->id, q->call, (struct answer){.outcome = OUTCOME_DONE});
+        return;
+    }
     if (check_load(s, &from->peer, q, &err) < 0) {
         struct answer busy = answer_blocked(OBSTACLE_LIMIT, "%s", err.text);
         counts_answer(&s->node->counts, q->op, &busy, 0);

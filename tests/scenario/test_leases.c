@@ -226,6 +226,35 @@ SCENARIO(a_new_lease_leaves_a_stricter_one_within_its_quote)
     assert_done(lease(a, "loose", loose));
 }
 
+SCENARIO(a_host_that_refused_is_asked_last_until_its_quotes_may_have_changed)
+{
+    struct site a = add_site(*state, "a");
+    struct machine *dipping = add_host(a, "dipping", 64);
+    dipping->plan.load = dipping_load;
+    settle_world(*state);
+    struct request loose = cores(32), less = cores(16), strict = cores(2);
+    loose.demand.availability = less.demand.availability = 0.5;
+    strict.demand.availability = 1;
+    loose.demand.duration_ms = less.demand.duration_ms = strict.demand.duration_ms = 4 * HOUR_MS;
+    assert_done(lease(a, "strict", strict));
+    add_host(a, "small", 40);
+    settle_world(*state);
+
+    enum { LEAST_QUERY_BYTES = 50 };
+    const uint64_t *heard = &dipping->node->counts.bytes_in;
+    uint64_t before = *heard;
+    assert_placed(match(a, loose), "small");
+    assert_true(*heard >= before + LEAST_QUERY_BYTES);
+    before = *heard;
+    assert_placed(match(a, loose), "small");
+    assert_true(*heard < before + LEAST_QUERY_BYTES);
+    assert_placed(match(a, less), "dipping");
+
+    assert_done(release(a, "strict"));
+    world_run(*state, 6 * MINUTE_MS);
+    assert_placed(match(a, loose), "dipping");
+}
+
 SCENARIO(gpus_are_whole_and_never_shared)
 {
     struct site a = add_site(*state, "a");
@@ -302,6 +331,7 @@ int main(void)
         scenario(a_resize_happens_on_all_hosts_or_none),
         scenario(a_host_that_fills_up_stops_granting_but_lets_a_lease_shrink),
         scenario(a_new_lease_leaves_a_stricter_one_within_its_quote),
+        scenario(a_host_that_refused_is_asked_last_until_its_quotes_may_have_changed),
         scenario(gpus_are_whole_and_never_shared),
         scenario(an_unproven_host_is_labelled_cautious_and_last),
         scenario(no_lease_is_longer_than_max_lease),

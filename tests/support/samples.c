@@ -421,6 +421,8 @@ const struct sample_message sample_messages[] = {
     {"notice", {.notice = &notice}},
     {"renewal", {.report = &renewal}},
     {"expected", {.report = &foresight}},
+    {"shortfall",
+     {.answer = &(const struct answer){.outcome = OUTCOME_REFUSED, .placement.quote = {{1500, GIB}}}}},
     {"limited", {.answer = &limited}},
     {"batch", {.query = &batch}},
     {"tended", {.answer = &tended}},

@@ -69,7 +69,7 @@ int client_open(struct client *c)
                                        "or name a client.yaml with --config or $OGIVE_CONFIG");
     signal(SIGPIPE, SIG_IGN);
     struct error err;
-    c->session = session_open(path.text, &err);
+    c->session = session_open_shared(path.text, &err);
     return c->session ? STATUS_DONE : complain(STATUS_USAGE, "%s", err.text);
 }
 
