@@ -12,6 +12,7 @@
 
 #include "common/base/alloc.h"
 #include "common/os/file.h"
+#include "common/os/mode.h"
 
 /* Returns a descriptor of its folder, which must stay open while the address is used. */
 static int address_of(const char *path, struct sockaddr_un *out)
@@ -36,8 +37,8 @@ int endpoint_listen(const char *path)
     if (lstat(path, &facts) == 0 && S_ISSOCK(facts.st_mode))
         unlink(path);
     int fd = folder < 0 ? -1 : socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-    if (fd >= 0 && (bind(fd, (struct sockaddr *)&address, sizeof address) < 0 ||
-                    fchmodat(AT_FDCWD, path, 0666, AT_SYMLINK_NOFOLLOW) < 0))
+    if (fd >= 0 &&
+        (bind(fd, (struct sockaddr *)&address, sizeof address) < 0 || mode_set(AT_FDCWD, path, 0666) < 0))
         fd_close(&fd);
     return fd;
 }

@@ -1,11 +1,14 @@
 #include <errno.h>
+#include <fcntl.h>
 #include <glob.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "common/base/quantity.h"
 #include "common/base/rng.h"
 #include "common/os/file.h"
 #include "common/os/gzip.h"
+#include "common/os/mode.h"
 #include "common/os/text_file.h"
 #include "tests/support/scratch.h"
 
@@ -43,6 +46,26 @@ TEST(writes_with_the_exact_mode)
     umask(before);
     assert_int_equal(mode_of("f"), 0600);
     assert_string_equal(scratch_get("f"), "new!");
+}
+
+TEST(a_mode_is_not_set_through_a_link)
+{
+    scratch_put("f", "x");
+    assert_int_equal(mode_set(AT_FDCWD, "f", 0), 0);
+    assert_int_equal(symlink("f", "link"), 0);
+    assert_int_equal(mode_set(AT_FDCWD, "link", 0777), -1);
+    assert_int_equal(mode_of("f"), 0);
+}
+
+TEST(closes_every_descriptor_from_one_on)
+{
+    const int kept = fcntl(STDERR_FILENO, F_DUPFD, 500), lowest = fcntl(kept, F_DUPFD, kept + 1),
+              far = fcntl(kept, F_DUPFD, 900);
+    assert_true(kept > 0 && lowest > kept && far > lowest);
+    fd_close_from(lowest);
+    assert_int_equal(close(far), -1);
+    assert_int_equal(close(lowest), -1);
+    assert_int_equal(close(kept), 0);
 }
 
 TEST(a_failed_write_leaves_nothing_behind)

@@ -10,6 +10,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "common/os/mode.h"
+
 #define TEMPORARY_SUFFIX ".tmp"
 #define FOLDER_FLAGS (O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)
 
@@ -58,7 +60,7 @@ int workspace_open_work(const struct run_plan *plan)
         return -1;
     /* Only root can read a folder whatever its mode. */
     if (geteuid() != 0 && faccessat(home, WORK, R_OK | X_OK, 0) < 0)
-        fchmodat(home, WORK, 0700, AT_SYMLINK_NOFOLLOW);
+        mode_set(home, WORK, 0700);
     return openat(home, WORK, FOLDER_FLAGS);
 }
 
@@ -124,7 +126,7 @@ struct clearing {
 static void unlock(int parent, const char *name)
 {
     if (geteuid() != 0)
-        fchmodat(parent, name, 0700, AT_SYMLINK_NOFOLLOW);
+        mode_set(parent, name, 0700);
 }
 
 static DIR *enter(int parent, const char *name, dev_t device)

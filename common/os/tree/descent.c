@@ -4,6 +4,8 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "common/os/mode.h"
+
 #define FOLDER_FLAGS (O_RDONLY | O_DIRECTORY | O_CLOEXEC)
 #define SECOND_NS INT64_C(1000000000)
 
@@ -26,8 +28,7 @@ int set_mtime(int fd, const char *name, int64_t mtime_ns)
 int descent_enter(struct descent *d, const char *name, mode_t mode, mode_t lend)
 {
     struct level level = {.parent = d->fd, .mode = MODE_AS_IT_IS};
-    if (lend & ~mode && geteuid() != 0 &&
-        fchmodat(d->fd, name, (mode & ALLPERMS) | lend, AT_SYMLINK_NOFOLLOW) == 0)
+    if (lend & ~mode && geteuid() != 0 && mode_set(d->fd, name, (mode & ALLPERMS) | lend) == 0)
         level.mode = (int)(mode & ALLPERMS);
     int fd = openat(d->fd, name, FOLDER_FLAGS | O_NOFOLLOW);
     if (fd < 0)

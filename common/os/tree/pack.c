@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "common/base/text.h"
+#include "common/os/mode.h"
 #include "common/os/tree/node.h"
 #include "common/tree/writer.h"
 
@@ -63,7 +64,7 @@ static int open_file(const struct packing *p)
     const struct scan_node *n = p->file;
     if (n->origin)
         return open(n->origin, flags);
-    bool unlocked = is_locked(p) && fchmodat(folder, n->name, n->mode | S_IRUSR, AT_SYMLINK_NOFOLLOW) == 0;
+    bool unlocked = is_locked(p) && mode_set(folder, n->name, n->mode | S_IRUSR) == 0;
     int fd = openat(folder, n->name, flags | O_NOFOLLOW);
     if (unlocked && fd >= 0)
         fchmod(fd, n->mode);
