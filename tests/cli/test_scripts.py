@@ -92,6 +92,12 @@ def test_a_line_that_would_change_the_work_is_refused(shared, line, words):
     assert "job.sh:2: " in refusal and words in refusal
 
 
+def test_two_ways_to_give_memory_are_refused_as_slurm_does(shared):
+    write("#SBATCH --mem-per-cpu=1G", "#SBATCH -c 2", "#SBATCH --mem=4G", "true")
+    refusal = shared.ogive("submit", "./job.sh", status=2).stderr
+    assert "job.sh:4: --mem cannot go with the --mem-per-cpu of line 2" in refusal
+
+
 def test_the_files_of_a_script_and_of_the_command_line_add_up(shared):
     write("#OGIVE --in a --out x", "cat a b | tee x y z")
     Path("a").write_text("1")

@@ -83,10 +83,11 @@ static int take_size(struct directive *d)
     if (!bytes)
         return error_set(d->err,
                          "0 means all of a node's memory, which no spare machine gives; write an amount");
-    return d->rule->text ? OPTION(d, "%s=%" PRIu64 "B", d->rule->text, bytes) : keep_number(d, bytes);
+    if (d->rule->text)
+        OPTION(d, "%s=%" PRIu64 "B", d->rule->text, bytes);
+    return d->rule->number ? keep_number(d, bytes) : 0;
 }
 
-/* MINUTES, MINUTES:SECONDS or HOURS:MINUTES:SECONDS; or DAYS-HOURS, with or without minutes and seconds. */
 /* Slurm's names for times of day, "now+90minutes", and the forms that --start has too. */
 static int take_begin(struct directive *d)
 {
@@ -108,6 +109,7 @@ static int take_begin(struct directive *d)
     return error_set(d->err, "'%s' is not a time such as now+90minutes", d->value);
 }
 
+/* MINUTES, MINUTES:SECONDS or HOURS:MINUTES:SECONDS; or DAYS-HOURS, with or without minutes and seconds. */
 static int take_time(struct directive *d)
 {
     if (!strcasecmp(d->value, "unlimited") || !strcasecmp(d->value, "infinite") || text_equal(d->value, "-1"))
@@ -211,7 +213,7 @@ static const struct rule rules[] = {
     {"gpus-per-node", 0, .take = take_gpus},
     {"gres", 0, take_gres, .text = "its only generic resource is gpu"},
     {"job-name", 'J', take_as_it_is, .text = "--name"},
-    {"mem", 0, take_size, .text = "--memory"},
+    {"mem", 0, take_size, "--memory", NUMBER(memory)},
     {"mem-per-cpu", 0, take_size, NUMBER(memory_per_cpu)},
     {"nice", 0, .take = take_nice},
     {"nodelist", 'w', take_node, .text = "it can be tied to one host, or to those with a --label"},

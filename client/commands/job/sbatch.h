@@ -22,7 +22,7 @@ struct sbatch {
     struct sbatch_number {
         uint64_t value;
         size_t line;
-    } nodes, tasks, tasks_per_node, cpus_per_task, memory_per_cpu;
+    } nodes, tasks, tasks_per_node, cpus_per_task, memory, memory_per_cpu;
 };
 
 /* `words` follow a first word that is not looked at. It fails on a value that Slurm would refuse. */

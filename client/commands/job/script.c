@@ -157,6 +157,9 @@ static int apply_all(struct script *s, struct error *err)
                          "%s:%zu: --nodes: Ogive cannot honour that: a script gets one host, or with --count "
                          "runs on each of several",
                          s->path, s->slurm.nodes.line);
+    if (s->slurm.memory.value && s->slurm.memory_per_cpu.value)
+        return error_set(err, "%s:%zu: --mem cannot go with the --mem-per-cpu of line %zu; keep one of them",
+                         s->path, s->slurm.memory.line, s->slurm.memory_per_cpu.line);
     sbatch_finish(&s->slurm, (s->o->request.request.demand.amounts.of[RESOURCE_CPU] + 999) / 1000);
     if (apply(s, &s->slurm.options, err) < 0 || apply(s, &s->own, err) < 0)
         return -1;
