@@ -240,7 +240,9 @@ static void apply_quota(struct search *s)
     struct gateway *g = s->task.gateway;
     int64_t lead_ms = s->q->request->demand.lead_ms;
     uint32_t allowed = allowed_hosts(s, s->each, lead_ms, true);
-    if (allowed < COUNT_MAX && allowed < s->want) {
+    /* A list of every host that fits is to choose from, so the quota need only cover one choice. */
+    bool may_choose = s->q->op == OP_MATCH && s->q->search.every_host && allowed >= s->q->request->count;
+    if (allowed < COUNT_MAX && allowed < s->want && !may_choose) {
         s->capped = true;
         s->want = allowed;
         s->list.contended |= allowed < allowed_hosts(s, s->each, lead_ms, false);
