@@ -13,7 +13,7 @@
 
 #include "common/os/clock.h"
 
-enum { OUTPUT_MAX = 4 << 20, STOP_PAUSE_MS = 10, STOP_PAUSES = 100 };
+enum { OUTPUT_MAX = 64 << 20, STOP_PAUSE_MS = 10, STOP_PAUSES = 100 };
 
 void arguments_add(argument_list *words, const char *format, ...)
 {
@@ -26,11 +26,30 @@ void arguments_add(argument_list *words, const char *format, ...)
     VEC_PUSH(words, word);
 }
 
+argument_list arguments_of(const char *text)
+{
+    argument_list words = {0};
+    for (size_t n; (n = strcspn(text, " ")); text += n + (text[n] == ' '))
+        arguments_add(&words, "%.*s", (int)n, text);
+    return words;
+}
+
 void arguments_free(argument_list *words)
 {
     VEC_EACH (word, words)
         free(*word);
     VEC_FREE(words);
+}
+
+/* The user's settings for reading Slurm's answers must not hide rows from us, or change their form. */
+static void clear_display_settings(void)
+{
+    static const char *const names[] = {"SINFO_PARTITION", "SINFO_FORMAT",    "SQUEUE_ACCOUNT",
+                                        "SQUEUE_FORMAT2",  "SQUEUE_LICENSES", "SQUEUE_PARTITION",
+                                        "SQUEUE_QOS"};
+    for (size_t i = 0; i < LENGTH(names); i++)
+        unsetenv(names[i]);
+    setenv("SLURM_TIME_FORMAT", "%s", 1);
 }
 
 /* Returns only when it fails, with the cause in errno. */
@@ -46,6 +65,7 @@ static void become(char **argv, const argument_list *variables, int output, pid_
         VEC_EACH (pair, variables)
             putenv(*pair);
     } else {
+        clear_display_settings();
         /* Out of the terminal's group, since Ctrl-C is meant for the job. */
         int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
         if (setpgid(0, 0) < 0 || nothing < 0 || dup2(nothing, STDIN_FILENO) < 0 ||
@@ -112,6 +132,14 @@ bool child_ended(struct child *c, int *status, struct buf *output)
     close(c->output);
     *c = (struct child){0};
     return true;
+}
+
+int child_await(const sigset_t *signals, int64_t until_ms, siginfo_t *info)
+{
+    /* This timeout stops while the machine is suspended, but the lease's time runs on. */
+    int64_t ms = LESSER(GREATER(until_ms - clock_boot_ms(), 0), MINUTE_MS);
+    int number = sigtimedwait(signals, info, &(struct timespec){ms / 1000, ms % 1000 * 1000000});
+    return number > 0 && number != SIGCHLD ? number : 0;
 }
 
 void child_stop(struct child *c)

@@ -29,22 +29,45 @@ static int check_unused(struct client *c, const char *id)
 }
 
 /* A job with no limit takes whatever length its hosts allow. */
-static bool shorten(const struct held_lease *t, struct request *request)
+static int ask_for_hosts(struct client *c, struct query *q, struct request *request, struct reply *r)
 {
-    const struct offer *offer = t->granted.last.placement.n_offers ? t->granted.last.placement.offers : NULL;
-    if (!t->open || !offer || offer->demand.duration_ms >= request->demand.duration_ms)
-        return false;
+    bool open = request->purpose == PURPOSE_OPEN_JOB;
+    request->purpose = PURPOSE_LEASE;
+    q->request = request;
+    int status = client_ask(c, *q, r);
+    const struct offer *offer = r->last.placement.n_offers ? r->last.placement.offers : NULL;
+    if (status != STATUS_REFUSED || !open || !offer ||
+        offer->demand.duration_ms >= request->demand.duration_ms)
+        return status;
     request->demand.duration_ms = offer->demand.duration_ms;
-    return true;
+    reply_free(r);
+    return client_ask(c, *q, r);
 }
 
-int held_lease_begin(struct held_lease *t, struct client *c, struct job_options *o, bool last)
+int held_lease_match(struct client *c, const struct job_options *o, bool last, struct reply *matched)
 {
     struct request request = o->job.request;
+    struct query q = {.op = OP_MATCH, .search.every_host = true};
+    TEXT_COPY(q.site, o->query.site);
+    int status = ask_for_hosts(c, &q, &request, matched);
+    if (status == STATUS_REFUSED && last)
+        show_placement(c, &q, matched);
+    return status;
+}
+
+int held_lease_begin(struct held_lease *t, struct client *c, const struct job_options *o, bool last,
+                     const struct reply *matched, const struct map *chosen)
+{
+    SCOPED(vec_free) VEC(struct place) others = {0};
+    VEC_EACH (place, &matched->places)
+        if (map_get(chosen, place->host) != place && others.n < REPLICA_ROWS_MAX)
+            VEC_PUSH(&others, *place);
+    struct request request = o->job.request;
+    request.avoid = others.items;
+    request.n_avoid = others.n;
     reply_free(&t->granted);
     *t = (struct held_lease){.client = c, .ticket = o->ticket, .open = request.purpose == PURPOSE_OPEN_JOB};
-    request.purpose = PURPOSE_LEASE;
-    struct query q = {.op = OP_LEASE, .request = &request, .ticket = &t->ticket, .fresh = o->query.fresh};
+    struct query q = {.op = OP_LEASE, .ticket = &t->ticket, .fresh = o->query.fresh};
     TEXT_COPY(q.site, o->query.site);
     int status = q.fresh ? client_open(c) : check_unused(c, t->ticket.id);
     if (status != STATUS_DONE)
@@ -55,11 +78,7 @@ int held_lease_begin(struct held_lease *t, struct client *c, struct job_options 
     /* session_reach() would pin one scheduler, but any of them may renew or release. */
     client_close(c);
     int64_t asked_ms = clock_boot_ms();
-    status = client_ask(c, q, &t->granted);
-    if (status == STATUS_REFUSED && shorten(t, &request)) {
-        reply_free(&t->granted);
-        status = client_ask(c, q, &t->granted);
-    }
+    status = ask_for_hosts(c, &q, &request, &t->granted);
     t->may_hold =
         status == STATUS_DONE || (status == STATUS_FAILED && t->granted.last.outcome == OUTCOME_FAILED);
     if (status == STATUS_REFUSED && last)

@@ -16,8 +16,13 @@ struct held_lease {
     bool warned;
 };
 
-/* Asks once. Returns a status, and has reported anything but a refusal that is not the `last`. */
-int held_lease_begin(struct held_lease *t, struct client *c, struct job_options *o, bool last);
+/* Finds every host that could hold the job's lease, best first. Returns a status, and has reported anything
+ * but a refusal that is not the `last`. */
+int held_lease_match(struct client *c, const struct job_options *o, bool last, struct reply *matched);
+/* Asks once, for the `chosen` of the hosts that were matched, which are found by their names. Returns as
+ * held_lease_match() does. If hosts have changed meanwhile, others may be granted. */
+int held_lease_begin(struct held_lease *t, struct client *c, const struct job_options *o, bool last,
+                     const struct reply *matched, const struct map *chosen);
 /* Has the hosts count this cgroup's use as the lease's own. */
 void held_lease_tie(struct held_lease *t, const char *cgroup);
 /* Renews if that is due. It warns of trouble, and tries again until the lease has ended. */

@@ -3,12 +3,14 @@
 #include <inttypes.h>
 #include <string.h>
 
-static argument_list words_of(const char *fixed)
+uint64_t slurm_cpus(const struct demand *d)
 {
-    argument_list words = {0};
-    for (size_t n; (n = strcspn(fixed, " ")); fixed += n + (fixed[n] == ' '))
-        arguments_add(&words, "%.*s", (int)n, fixed);
-    return words;
+    return GREATER((d->amounts.of[RESOURCE_CPU] + 999) / 1000, 1);
+}
+
+uint64_t slurm_mib(const struct demand *d)
+{
+    return (d->amounts.of[RESOURCE_MEMORY] + MIB - 1) / MIB;
 }
 
 static void add_one_task_each(argument_list *words, const struct slurm_job *job)
@@ -77,23 +79,28 @@ static void add_command(argument_list *words, const struct slurm_job *job)
         arguments_add(words, "%.*s", (int)a->size, a->size ? (const char *)a->data : "");
 }
 
+static void add_request(argument_list *words, const struct slurm_job *job)
+{
+    arguments_add(words, "--job-name=%s", job->name);
+    if (job->nodes)
+        arguments_add(words, "--nodelist=%s", job->nodes);
+    add_one_task_each(words, job);
+    arguments_add(words, "--cpus-per-task=%" PRIu64, slurm_cpus(&job->demand));
+    if (slurm_mib(&job->demand) && job->declares_memory)
+        arguments_add(words, "--mem=%" PRIu64 "M", slurm_mib(&job->demand));
+    if (job->demand.gpus)
+        arguments_add(words, "--gres=gpu:%u", job->demand.gpus);
+    if (job->limit_ms)
+        arguments_add(words, "--time=%" PRId64, (job->limit_ms + MINUTE_MS - 1) / MINUTE_MS);
+    if (job->workdir.size)
+        arguments_add(words, "--chdir=%.*s", (int)job->workdir.size, (const char *)job->workdir.data);
+}
+
 argument_list slurm_run_words(const struct slurm_job *job)
 {
     /* Without --disable-status, srun keeps the first Ctrl-C to itself. */
-    argument_list words = words_of("srun --disable-status");
-    const uint64_t *amounts = job->demand.amounts.of;
-    arguments_add(&words, "--job-name=%s", job->name);
-    arguments_add(&words, "--nodelist=%s", job->nodes);
-    add_one_task_each(&words, job);
-    arguments_add(&words, "--cpus-per-task=%" PRIu64, GREATER((amounts[RESOURCE_CPU] + 999) / 1000, 1));
-    if (amounts[RESOURCE_MEMORY] && job->declares_memory)
-        arguments_add(&words, "--mem=%" PRIu64 "M", (amounts[RESOURCE_MEMORY] + MIB - 1) / MIB);
-    if (job->demand.gpus)
-        arguments_add(&words, "--gres=gpu:%u", job->demand.gpus);
-    if (job->limit_ms)
-        arguments_add(&words, "--time=%" PRId64, (job->limit_ms + MINUTE_MS - 1) / MINUTE_MS);
-    if (job->workdir.size)
-        arguments_add(&words, "--chdir=%.*s", (int)job->workdir.size, (const char *)job->workdir.data);
+    argument_list words = arguments_of("srun --disable-status");
+    add_request(&words, job);
     VEC_EACH (option, job->options)
         arguments_add(&words, "%s", *option);
     arguments_add(&words, "--");
@@ -101,22 +108,29 @@ argument_list slurm_run_words(const struct slurm_job *job)
     return words;
 }
 
-argument_list slurm_memory_words(const struct slurm_job *job)
+/* What follows `start` in the text, or NULL if it starts otherwise. */
+static const char *after(const char *text, const char *start)
 {
-    argument_list words = words_of("sinfo --noheader --all --Node --format=%m");
-    arguments_add(&words, "--nodes=%s", job->nodes);
-    return words;
+    return strncmp(text, start, strlen(start)) == 0 ? text + strlen(start) : NULL;
 }
 
-bool slurm_declares_memory(const char *answer)
+argument_list slurm_trial_words(const struct slurm_job *job, const char *excluded)
 {
-    return strncmp(answer, "1\n", 2) != 0 && !strstr(answer, "\n1\n");
-}
-
-argument_list slurm_find_words(const struct slurm_job *job)
-{
-    argument_list words = words_of("squeue --noheader --all --me --states=RUNNING --format=%A");
-    arguments_add(&words, "--name=%s", job->name);
+    argument_list words = arguments_of("srun --test-only");
+    add_request(&words, job);
+    const char *own = "";
+    VEC_EACH (option, job->options) {
+        const char *nodes = after(*option, after(*option, "-x") ? "-x" : "--exclude=");
+        if (nodes)
+            own = nodes;
+        else if (!text_equal(*option, "--quiet") && !text_equal(*option, "-Q")) /* They hide the answer. */
+            arguments_add(&words, "%s", *option);
+    }
+    /* srun goes by the last --exclude alone. */
+    if (own[0] || excluded[0])
+        arguments_add(&words, "--exclude=%s%s%s", own, own[0] && excluded[0] ? "," : "", excluded);
+    arguments_add(&words, "--");
+    arguments_add(&words, "true");
     return words;
 }
 
@@ -125,20 +139,65 @@ static const char *next_line(const char *line)
     return line + strcspn(line, "\n") + (strchr(line, '\n') != NULL);
 }
 
-uint32_t slurm_running_job(const char *answer)
+int slurm_complaint(const char *command, const char *answer, struct error *err)
 {
-    uint32_t number;
-    struct error err;
-    for (const char *line = answer; *line; line = next_line(line))
-        if (parse_count(phrase_of("%.*s", (int)strcspn(line, "\n"), line).text, &number, &err) == 0)
-            return number;
-    return 0;
+    SCOPED(buf_free) struct buf said = {0};
+    for (const char *line = answer; *line; line = next_line(line)) {
+        const char *words = after(line, phrase_of("%s: ", command).text);
+        words = words ? words : line;
+        buf_separate(&said, "; ");
+        buf_append(&said, words, strcspn(words, "\n"));
+    }
+    error_format(err, "%s says: %s", command, said.size ? said.data : "nothing");
+    text_make_plain(err->text);
+    return -1;
+}
+
+argument_list slurm_find_words(const struct slurm_job *job)
+{
+    argument_list words =
+        arguments_of("squeue --noheader --all --me --states=PENDING,RUNNING --format=%A|%T|%r");
+    arguments_add(&words, "--name=%s", job->name);
+    return words;
+}
+
+struct slurm_progress slurm_progress_read(const char *answer)
+{
+    struct slurm_progress found = {0};
+    for (const char *line = answer; *line && !found.number; line = next_line(line)) {
+        char *rest;
+        uint32_t number = (uint32_t)strtoul(line, &rest, 10);
+        const char *reason = after(rest, "|PENDING|");
+        if (reason)
+            found =
+                (struct slurm_progress){number, true, phrase_of("%.*s", (int)strcspn(reason, "\n"), reason)};
+        else if (after(rest, "|RUNNING|"))
+            found.number = number;
+    }
+    text_make_plain(found.reason.text);
+    return found;
+}
+
+/* A job that Slurm has yet to look at, or that is behind another, may start at the next pass of its
+ * scheduler. By default those are at most a minute apart. */
+int64_t slurm_patience_ms(const char *reason)
+{
+    bool awaits_pass = text_equal(reason, "None") || text_equal(reason, "Priority") ||
+                       text_equal(reason, "SchedDefer") || text_equal(reason, "Prolog");
+    return (awaits_pass ? 70 : 5) * SECOND_MS;
+}
+
+argument_list slurm_withdraw_words(uint32_t number)
+{
+    argument_list words = arguments_of("scancel --state=PENDING");
+    arguments_add(&words, "%u", number);
+    return words;
 }
 
 argument_list slurm_cgroup_words(const struct slurm_job *job, uint32_t number)
 {
-    argument_list words = words_of("srun --overlap --label --quiet --input=none --chdir=/ --gres=none "
-                                   "--cpus-per-task=1 --job-name=ogive-cgroup");
+    argument_list words = arguments_of("srun --overlap --label --quiet --input=none --chdir=/ --gres=none "
+                                       "--cpus-per-task=1 --job-name=ogive-cgroup");
     arguments_add(&words, "--jobid=%u", number);
     add_one_task_each(&words, job);
     arguments_add(&words, "cat");
@@ -190,7 +249,7 @@ int slurm_job_cgroup(const char *answer, size_t n_nodes, char cgroup[CGROUP_SIZE
 
 argument_list slurm_signal_words(uint32_t number, int signal)
 {
-    argument_list words = words_of("scancel");
+    argument_list words = arguments_of("scancel");
     arguments_add(&words, "--signal=%d", signal);
     arguments_add(&words, "%u", number);
     return words;

@@ -16,17 +16,31 @@ struct slurm_job {
     size_t n_arguments, n_environment;
 };
 
+/* What Slurm is asked for on each node. */
+uint64_t slurm_cpus(const struct demand *d);
+uint64_t slurm_mib(const struct demand *d);
+
 /* Together these bring the job its words and variables, and srun acts on none of them. */
 argument_list slurm_run_variables(const struct slurm_job *job);
 argument_list slurm_run_words(const struct slurm_job *job);
+/* Asks where the job would start, and submits nothing. If its `nodes` are NULL, Slurm chooses among all but
+ * the `excluded`. */
+argument_list slurm_trial_words(const struct slurm_job *job, const char *excluded);
+/* Puts what a command that failed has said on one line. Returns -1. */
+int slurm_complaint(const char *command, const char *answer, struct error *err);
 
-argument_list slurm_memory_words(const struct slurm_job *job);
-/* A node whose RealMemory was left out has 1 MB, and Slurm refuses any request for more. */
-bool slurm_declares_memory(const char *answer);
+struct slurm_progress {
+    uint32_t number; /* Slurm's for the job, or 0 while it neither waits nor runs. */
+    bool is_pending;
+    struct phrase reason; /* Why it is pending, such as "Priority". */
+};
 
 argument_list slurm_find_words(const struct slurm_job *job);
-/* Slurm's number for the job, or 0 while it is not running. */
-uint32_t slurm_running_job(const char *answer);
+struct slurm_progress slurm_progress_read(const char *answer);
+/* How long a job may be pending for this reason before it is taken not to start. */
+int64_t slurm_patience_ms(const char *reason);
+/* Cancels the job unless it has started. */
+argument_list slurm_withdraw_words(uint32_t number);
 
 argument_list slurm_cgroup_words(const struct slurm_job *job, uint32_t number);
 /* The cgroup that holds all of the job's steps. It must meter CPU, and have one path on every node. */

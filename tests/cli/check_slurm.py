@@ -2,6 +2,7 @@
 Only `make check-slurm` runs it, as root."""
 import os
 import random
+import shutil
 import signal
 import socket
 import subprocess
@@ -15,6 +16,7 @@ from programs import BIN, PATIENCE_S, run, until
 NODES = ["n08", "n09", "n10"]
 STRANGERS = ["n1", "n01", "n2", "n02", "n011", "n99", "n100", "n", "7", "8", "r1n1", "r1n2", "r2n1", "a-1", "a-2",
              "n1.x", "n2.x", "b0", "b1", "c12345678901", "c12345678902"]
+WHERE = "--", "printenv", "SLURMD_NODENAME"
 CONFIG = """ClusterName=check
 SlurmctldHost={host}(127.0.0.1)
 AuthInfo=socket={dir}/munge.sock
@@ -33,11 +35,17 @@ NodeName=n08 NodeHostname={host} NodeAddr=127.0.0.1 Port=17008 CPUs=16 RealMemor
 NodeName=n09 NodeHostname={host} NodeAddr=127.0.0.1 Port=17009 CPUs=16 RealMemory=64000
 NodeName=n10 NodeHostname={host} NodeAddr=127.0.0.1 Port=17010 CPUs=16
 PartitionName=p Nodes=ALL Default=YES State=UP
+PartitionName=left Nodes=n08
+PartitionName=right Nodes=n[09-10] MaxTime=60
 """
 
 
 def slurm(*command, check=True):
     return subprocess.run(command, capture_output=True, text=True, check=check, timeout=PATIENCE_S).stdout
+
+
+def is_idle():
+    return slurm("sinfo", "-h", "-p", "p", "-o", "%D %T", check=False) == "3 idle\n"
 
 
 def start_slurm(folder, closing):
@@ -59,7 +67,7 @@ def start_slurm(folder, closing):
     start("slurmctld", "-D", "-c")
     for node in NODES:
         start("slurmd", "-D", "-c", "-N", node)
-    until(lambda: slurm("sinfo", "-h", "-o", "%D %T", check=False) == "3 idle\n", f"Slurm; its logs are in {folder}")
+    until(is_idle, f"Slurm; its logs are in {folder}")
 
 
 @pytest.fixture(scope="module")
@@ -79,6 +87,7 @@ def site(tmp_path_factory):
 def nothing_is_left(site):
     yield
     until(lambda: not site.json("leases")["leases"] and not slurm("squeue", "-h"), "leases and jobs to end")
+    until(is_idle, "the nodes to be back")
 
 
 def via_slurm(site, *args, **options):
@@ -161,12 +170,156 @@ def test_a_second_signal_ends_a_job_that_stays(site):
 
 
 def test_a_job_that_slurm_has_queued_can_be_withdrawn(site):
-    with start_job(site, "true", "--srun=--hold") as job:
+    with start_job(site, "true", "--srun=--hold", "--wait", "10m") as job:
         until(lambda: slurm("squeue", "-h", "-o", "%T") == "PENDING\n", "the queue")
         assert len(site.json("leases")["leases"]) == 1
         job.send_signal(signal.SIGINT)
         assert job.wait(PATIENCE_S) != 0
 
 
-def test_a_host_that_slurm_does_not_know_is_explained(site):
-    assert "does not know r1n1" in via_slurm(site, "--label", "host=r1n1", "--", "true", status=125).stderr
+def test_hosts_that_slurm_does_not_know_are_passed_over(site):
+    assert sorted(via_slurm(site, "--count", 3, *WHERE).stdout.split()) == NODES
+    assert "r1n1: not known to Slurm" in refusal(site, "--label", "host=r1n1")
+
+
+def order(site):
+    """Ogive's own choice, best first."""
+    return [host["host"] for host in site.json("match", "--site", "hpc", "--cpu", 4, "--all")["hosts"]]
+
+
+def nodes_used(site, *args):
+    return sorted(via_slurm(site, "--site", "hpc", "--cpu", 4, *args, *WHERE).stdout.split())
+
+
+def leases_taken(site):
+    return [row for row in site.json("activity")["activity"] if row["action"] == "lease"]
+
+
+def refusal(site, *args):
+    """It must come before any lease."""
+    before = leases_taken(site)
+    said = via_slurm(site, *args, "--", "true", status=125).stderr
+    assert leases_taken(site) == before, said
+    return said
+
+
+@pytest.fixture
+def undo():
+    with ExitStack() as closing:
+        yield lambda *command: closing.callback(slurm, *command, check=False)
+
+
+def set_state(node, state, undo):
+    slurm("scontrol", "update", f"NodeName={node}", f"State={state}", "Reason=test")
+    undo("scontrol", "update", f"NodeName={node}", "State=RESUME")
+
+
+def allocate(node, cpus, undo):
+    number = slurm("sbatch", "--parsable", "-o/dev/null", "-w", node, f"-c{cpus}", "--wrap", "sleep 600").strip()
+    undo("scancel", number)
+    until(lambda: slurm("squeue", "-h", "-j", number, "-o", "%T") == "RUNNING\n", "the other job")
+    return number
+
+
+def reserve(node, start, undo):
+    slurm("scontrol", "create", "reservation", "ReservationName=r", f"StartTime={start}", "Duration=60",
+          f"Nodes={node}", "Users=root")
+    undo("scontrol", "delete", "ReservationName=r")
+
+
+def test_ogives_order_holds_among_the_nodes_that_slurm_can_use(site):
+    site.ogive("lease", "--id", "load", "--cpu", 8, "--label", "host=n08")
+    site.ogive("lease", "--id", "more", "--cpu", 4, "--label", "host=n09")
+    best = site.json("match", "--site", "hpc", "--cpu", 4, "--policy", "spread")["hosts"][0]["host"]
+    assert nodes_used(site, "--policy", "spread") == [best] == ["n10"]
+    assert nodes_used(site, "--policy", "spread", "--srun=--partition=right") == ["n10"]
+    site.ogive("release", "load")
+    site.ogive("release", "more")
+
+
+@pytest.mark.parametrize("state, word", [("DRAIN", "drained"), ("DOWN", "down")])
+def test_nodes_that_are_out_of_service_are_passed_over(site, undo, state, word):
+    best, *rest = order(site)
+    set_state(best, state, undo)
+    assert nodes_used(site, "--count", 2) == sorted(rest)
+    assert f"{best}: {word}" in refusal(site, "--site", "hpc", "--count", 3)
+
+
+def test_allocated_nodes_are_passed_over(site, undo):
+    full, nearly, idle = order(site)
+    allocate(full, 16, undo)
+    allocate(nearly, 14, undo)
+    assert nodes_used(site) == [idle]
+    assert sorted(via_slurm(site, "--site", "hpc", "--cpu", 2, "--count", 2, *WHERE).stdout.split()) == sorted(
+        [nearly, idle])
+    said = refusal(site, "--site", "hpc", "--cpu", 4, "--count", 2)
+    assert f"{full}: allocated" in said and f"{nearly}: with too few CPUs left" in said
+
+
+def test_a_job_that_waits_for_another_node_does_not_keep_ours_back(site, undo):
+    """Slurm then puts the start of any new job years ahead."""
+    best, *rest = order(site)
+    set_state(best, "DRAIN", undo)
+    undo("scancel", slurm("sbatch", "--parsable", "-o", "/dev/null", "-w", best, "--wrap", "true").strip())
+    assert nodes_used(site, "--count", 2) == sorted(rest)
+
+
+def test_with_wait_it_holds_nothing_until_slurm_has_room(site, undo, tmp_path):
+    other = allocate("n08", 16, undo)
+    spy = tmp_path / "sinfo"
+    spy.write_text(f'#!/bin/sh\necho >>"$0.calls"\nexec {shutil.which("sinfo")} "$@"\n')
+    spy.chmod(0o755)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
+        job = start_job(site, "echo ran", "--label", "host=n08", "--wait", "10m")
+    with job:
+        calls = spy.with_suffix(".calls")
+        until(lambda: calls.exists() and len(calls.read_text()) > 1, "a second look")
+        assert not site.json("leases")["leases"]
+        slurm("scancel", other)
+        assert job.communicate("", PATIENCE_S)[0] == "ran\n"
+
+
+def test_reserved_nodes_are_only_for_the_jobs_of_their_reservation(site, undo):
+    best, *rest = order(site)
+    reserve(best, "now", undo)
+    assert nodes_used(site, "--count", 2) == sorted(rest)
+    assert "reservations" in refusal(site, "--label", f"host={best}")
+    assert nodes_used(site, "--srun=--reservation=r") == [best]
+
+
+def test_a_job_keeps_clear_of_a_reservation_that_is_to_come(site, undo):
+    best = order(site)[0]
+    reserve(best, "now+3600", undo)
+    assert nodes_used(site, "--for", "10m", "--label", f"host={best}") == [best]
+    assert nodes_used(site, "--for", "2h") != [best]
+
+
+def test_a_job_stays_within_its_partition(site, undo):
+    assert nodes_used(site, "--srun=--partition=left") == ["n08"]
+    assert nodes_used(site, "--srun=-pright", "--count", 2, "--srun=--quiet") == ["n09", "n10"]
+    assert nodes_used(site, "--srun=--partition=left,right", "--count", 2) == ["n09", "n10"]
+    assert nodes_used(site, "--srun=--exclude=n[08-09]") == ["n10"]
+    assert "invalid partition specified: none" in refusal(site, "--site", "hpc", "--srun=--partition=none")
+
+    slurm("scontrol", "update", "PartitionName=right", "Default=YES")
+    undo("scontrol", "update", "PartitionName=p", "Default=YES")
+    assert nodes_used(site, "--count", 2) == ["n09", "n10"]
+    said = refusal(site, "--site", "hpc", "--count", 3)
+    assert "n08: with room, in partition left" in said and "n[09-10]: with room, in partition right" in said
+    slurm("scontrol", "update", "PartitionName=right", "State=DOWN")
+    undo("scontrol", "update", "PartitionName=right", "State=UP")
+    assert "partition right is not up" in refusal(site, "--site", "hpc")
+
+
+@pytest.mark.parametrize("args, reason", [(["--srun=--hold"], "JobHeld"),
+                                          (["--srun=--partition=right", "--for", "2h"], "PartitionTimeLimit")])
+def test_the_lease_is_given_back_when_slurm_does_not_start_the_job(site, args, reason):
+    said = via_slurm(site, "--site", "hpc", "--id", reason, *args, "--", "true", status=125).stderr
+    assert f"for the reason '{reason}" in said and f"lease {reason} is given back" in said
+    assert not site.json("leases")["leases"]
+
+
+def test_with_wait_the_job_may_stay_in_slurms_queue(site):
+    with start_job(site, "echo ran", "--srun=--begin=now+9", "--wait", "10m") as job:
+        assert job.communicate("", PATIENCE_S)[0] == "ran\n"

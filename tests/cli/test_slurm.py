@@ -114,6 +114,16 @@ def test_memory_is_not_asked_of_nodes_that_declare_none(slurm):
     assert slurm.calls("srun")[0][-4:] == ["--cpus-per-task=1", "--gres=gpu:2", "--", "true"]
 
 
+def test_a_quota_does_not_narrow_the_choice(cluster):
+    cluster.start([Host(name, "a") for name in ("n08", "n09", "n10")])
+    path = cluster.dir / "a/gnaggd.yaml"
+    path.write_text(path.read_text() + 'quotas: [{who: "*@*", cpu: 4}]\n')
+    cluster.send("a/gnaggd", signal.SIGHUP)
+    until(lambda: cluster.ogive("match", "--cpu", 5, status=None).returncode == 3, "the quota")
+    assert cluster.ogive("match", "--cpu", 4, "--all", "--format", "hostlist").stdout == "n[08-10]\n"
+    cluster.ogive("match", "--cpu", 4, "--all", "--count", 2, status=3)
+
+
 def test_the_lease_is_tied_to_the_cgroup_of_the_job(slurm, site):
     with slurm.running("--cpu", "1", "--label", "host=n08", "--id", "tied") as process:
         until(lambda: slurm.has_renewed("tied"), "the renewal that ties it")
@@ -159,11 +169,10 @@ def test_failures_are_explained_and_hold_nothing(slurm):
     assert "--array is for jobs that Ogive runs itself" in fails("--array", 2)
     assert "in one word" in fails("--srun", "debug")
     assert not slurm.calls("srun")
-    slurm.env["MOCK_REFUSAL"] = "Invalid node name specified"
-    said = fails("--label", "host=n09")
-    assert "Invalid node name" in said and "does not know n09" in said
+    slurm.env["MOCK_REFUSAL"] = "Job violates accounting/QOS policy"
+    assert fails("--label", "host=n09") == "srun: error: Job violates accounting/QOS policy\n"
     slurm.env["PATH"] = str(slurm.dir / "nowhere")
-    assert "cannot run srun: it is not on the PATH" in fails()
+    assert "cannot run sinfo: it is not on the PATH" in fails()
     assert "needs --via slurm" in slurm.cluster.ogive("run", "--srun=-v", "--", "true", status=125).stderr
     assert "not an engine" in slurm.cluster.ogive("run", "--via", "pbs", "--", "true", status=125).stderr
 

@@ -1,5 +1,5 @@
 #include "client/commands/shared/nodelist.h"
-#include "client/slurm/words.h"
+#include "client/slurm/nodes.h"
 #include "common/api/host/hostlist.h"
 #include "common/base/rng.h"
 #include "tests/support/test.h"
@@ -63,10 +63,49 @@ TEST(the_cgroup_of_a_job_is_the_one_above_its_steps)
 
 TEST(answers_are_read_past_warnings)
 {
-    assert_int_equal(slurm_running_job("squeue: warning: 3 things\n4711\n"), 4711);
-    assert_int_equal(slurm_running_job("\n"), 0);
-    assert_true(slurm_declares_memory("64001\n1000\n"));
-    assert_false(slurm_declares_memory("64000\n1\n"));
+    struct slurm_progress p = slurm_progress_read("squeue: warning: 3 things\n4711|RUNNING|None\n");
+    assert_true(p.number == 4711 && !p.is_pending);
+    p = slurm_progress_read("12|PENDING|ReqNodeNotAvail, UnavailableNodes:n1\n");
+    assert_true(p.number == 12 && p.is_pending);
+    assert_string_equal(p.reason.text, "ReqNodeNotAvail, UnavailableNodes:n1");
+    assert_int_equal(slurm_progress_read("\n").number, 0);
+
+    SCOPED(slurm_trial_free) struct slurm_trial t = {0};
+    struct error err;
+    assert_fails(slurm_trial_read("srun: error: no such thing\nallocation failure: Invalid\n", &t, &err),
+                 "srun says: error: no such thing; allocation failure: Invalid");
+    assert_works(slurm_trial_read("srun: mind the partition\nsrun: Job 1 to start at 1798774893 using 2 "
+                                  "processors on nodes n[08-09] in partition p\n",
+                                  &t, &err));
+    assert_true(t.start_s == 1798774893 && t.nodes.n == 2 && text_equal(t.partition, "p"));
+    assert_string_equal(t.nodes.items[1], "n09");
+}
+
+TEST(a_node_needs_to_be_up_and_to_have_each_amount_left)
+{
+    static const char *const cases[][2] = {
+        {"idle|0/8/0/8|9000|0|gpu:2|gpu:0", NULL},
+        {"idle~|0/8/0/8|1|0|gpu:2(S:0-1)|gpu:(null):0(IDX:N/A)", NULL},
+        {"mixed|4/4/0/8|9000|6952|gpu:2080:4,gpu:a100:1,mps:9|gpu:2080:3(IDX:0,2-3),gpu:a100:0(IDX:N/A)",
+         NULL},
+        {"mixed|4/4/0/8|9000|0|gpu:2080:4(S:0)|gpu:2080:3(IDX:0,2-3)", "with too few GPUs left"},
+        {"idle|0/8/0/8|9000|0|(null)|(null)", "with too few GPUs left"},
+        {"mixed|4/4/0/8|9000|6953|gpu:2|gpu:0", "with too little memory left"},
+        {"mixed|5/3/0/8|9000|0|gpu:2|gpu:0", "with too few CPUs left"},
+        {"allocated+|8/0/0/8|9000|0|gpu:2|gpu:0", "allocated"},
+        {"draining|1/7/0/8|9000|0|gpu:2|gpu:0", "drained"},
+        {"down*|0/0/8/8|9000|0|gpu:2|gpu:0", "down"},
+        {"idle*|0/8/0/8|9000|0|gpu:2|gpu:0", "silent"},
+        {"cut short", "not known to Slurm by name"},
+    };
+    const struct demand d = {.amounts = {{3500, 2 * GIB}}, .gpus = 2};
+    for (size_t i = 0; i < LENGTH(cases); i++) {
+        SCOPED(slurm_nodes_free) struct slurm_nodes nodes = {0};
+        slurm_nodes_read(phrase_of("sinfo: a warning\nn1|p|up|%s|\n", cases[i][0]).text, &nodes);
+        const char *obstacle = slurm_obstacle(map_get(&nodes.by_name, "n1"), &d);
+        require(obstacle && cases[i][1] ? text_equal(obstacle, cases[i][1]) : obstacle == cases[i][1],
+                "%s: %s", cases[i][0], obstacle ? obstacle : "usable");
+    }
 }
 
 int main(void)
@@ -76,6 +115,7 @@ int main(void)
         cmocka_unit_test(any_list_expands_to_its_names),
         cmocka_unit_test(the_cgroup_of_a_job_is_the_one_above_its_steps),
         cmocka_unit_test(answers_are_read_past_warnings),
+        cmocka_unit_test(a_node_needs_to_be_up_and_to_have_each_amount_left),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
