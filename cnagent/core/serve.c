@@ -298,9 +298,31 @@ static void serve_drain(struct agent *a, struct reply_to to, const struct query 
                                 : journal_erase(j, "drain"));
 }
 
+static bool is_left_out(const struct explain_query *q, const struct entry *e)
+{
+    for (size_t i = 0; i < q->n_without; i++)
+        if (ticket_same_id(&q->without[i], &e->grant.lease.ticket))
+            return true;
+    return false;
+}
+
+/* It is assessed on a shallow copy of the agent, whose ledger lacks the leases that the query leaves out. */
+static struct assessment assess_without(const struct agent *a, const struct query *q)
+{
+    SCOPED_FREE struct agent *view = alloc_copy(a, sizeof *a);
+    view->capacity.ledger = &view->ledger;
+    view->ledger.live = (__typeof__(a->ledger.live)){0};
+    VEC_EACH (e, &a->ledger.live)
+        if (!is_left_out(&q->explain, *e))
+            VEC_PUSH(&view->ledger.live, *e);
+    struct assessment result = queueing_assess(view, q->request, &(struct search_query){0}, true, NULL);
+    VEC_FREE(&view->ledger.live);
+    return result;
+}
+
 static void serve_explain(struct agent *a, struct reply_to to, const struct query *q)
 {
-    struct assessment now = queueing_assess(a, q->request, &(struct search_query){0}, true, NULL);
+    struct assessment now = assess_without(a, q);
     struct explanation e = {
         .background = a->host.background,
         .quote = now.room.quote,

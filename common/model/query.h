@@ -99,6 +99,11 @@ struct leases_query {
     bool with_inactive; /* Holds, and leases that have ended. */
 };
 
+struct explain_query {
+    const struct ticket *without; /* The host answers as if these leases had ended. */
+    size_t n_without;
+};
+
 struct commit_query {
     const struct place *members;
     size_t n_members;
@@ -245,6 +250,7 @@ struct query {
     union {
         struct search_query search;
         struct leases_query leases;
+        struct explain_query explain;
         struct commit_query commit;
         struct abort_query abort;
         struct groups_query groups;

@@ -30,6 +30,8 @@ FIELDS(search, NULL,
        AS(reserved, search.reserved, u64, .limit = UINT64_MAX));
 FIELDS(leases, NULL,
        NAMED(all, leases.with_inactive, flag));
+FIELDS(explain, NULL,
+       ROWS_IN(without, explain, without, ticket, COUNT_MAX));
 FIELDS(commit, NULL,
        ROWS_IN(members, commit, members, place, COUNT_MAX));
 FIELDS(abort, NULL,
@@ -140,7 +142,8 @@ static const struct op_row rows[OP_COUNT] = {
     [OP_WATCH] = {"watch", ACCESS_ANYONE, SUBJECT_HOST, 0, NULL, NULL},
     [OP_SYNC] = {"sync", ACCESS_ANYONE, SUBJECT_HOST, 0, NULL, NULL},
     [OP_ACTIVITY] = {"activity", ACCESS_ANYONE, SUBJECT_HOST, 0, &fields_activity, NULL},
-    [OP_EXPLAIN] = {"explain", ACCESS_ANYONE, SUBJECT_HOST, NEEDS_REQUEST | NEEDS_HOST, NULL, NULL},
+    [OP_EXPLAIN] = {"explain", ACCESS_ANYONE, SUBJECT_HOST, NEEDS_REQUEST | NEEDS_HOST, &fields_explain,
+                    NULL},
     [OP_EXPORT] = {"export", ACCESS_ANYONE, SUBJECT_HOST, NEEDS_HOST, NULL, NULL},
     [OP_DRAIN] = {"drain", ACCESS_ADMIN, SUBJECT_HOST, NEEDS_HOST, &fields_drain, "drain"},
     [OP_UNDRAIN] = {"undrain", ACCESS_ADMIN, SUBJECT_HOST, NEEDS_HOST, &fields_drain, "undrain"},

@@ -292,6 +292,7 @@ const struct sample_message sample_messages[] = {
      {.report = &(const struct report){.inventory = &(const struct inventory){.max_lease_ms = DAY_MS}}}},
     {"cpu_use_report", {.report = &(const struct report){ITEM(cpu_uses, cpu_use)}}},
     {"cpu_use_state", {.site_state = &(const struct site_state){ITEM(cpu_uses, cpu_use)}}},
+    {"explain_without", QUERY(.op = OP_EXPLAIN, .explain = {&(const struct ticket){"pod-1", "ann@a"}, 1})},
     {"usable_query", QUERY(.op = OP_USABLE, .usable = {7, 1000})},
     {"promise",
      {.answer = &(const struct answer){.jobs = {ITEM(rows, promised_job)},
