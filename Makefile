@@ -157,7 +157,7 @@ check-distros: | $(AFTER_DEPS)
 	@tests/distros/check.sh $(DISTRO_CACHE) $(DISTROS)
 
 check-slurm: all
-	@OGIVE_BIN="$(abspath $(BUILD)/bin)" pytest-3 -q -p no:cacheprovider tests/cli/check_slurm.py
+	@OGIVE_BIN="$(abspath $(BUILD)/bin)" pytest-3 -q -p no:cacheprovider tests/cli/check_slurm.py $(PYTEST_FLAGS)
 
 check-prometheus: all
 	@OGIVE_BIN="$(abspath $(BUILD)/bin)" pytest-3 -q -p no:cacheprovider tests/cli/check_prometheus.py
@@ -187,7 +187,7 @@ $(abspath build/seaweedfs/bin/weed):
 	micromamba create -q -y -p $(abspath build/seaweedfs) -c conda-forge seaweedfs
 
 check-k8s: all
-	@OGIVE_BIN="$(abspath $(BUILD)/bin)" tests/k8s/check.sh $(BUILD)/k8s
+	@OGIVE_BIN="$(abspath $(BUILD)/bin)" tests/k8s/check.sh $(BUILD)/k8s $(PYTEST_FLAGS)
 
 # The tests enter a network namespace of their own, for which a user other than root needs a user namespace.
 check-web: all

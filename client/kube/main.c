@@ -4,28 +4,51 @@
 #include "common/daemon/http/server.h"
 #include "common/daemon/shell/log.h"
 #include "common/os/args.h"
+#include "common/os/clock.h"
 
 static const int signals[] = {SIGTERM, SIGINT, SIGHUP};
 
 struct process {
     const char *path;
     struct extender *extender;
+    struct extender_state state;
     struct http_server *server;
     uv_loop_t loop;
     uv_timer_t timer;
     uv_signal_t watchers[LENGTH(signals)];
 };
 
-static void serve(void *context, struct http_request *r)
+static void on_timer(uv_timer_t *timer);
+
+static void set_timer(struct process *p)
 {
-    extender_serve(((struct process *)context)->extender, r);
+    uv_update_time(&p->loop);
+    /* With no pause at all, work that is cut into turns would keep the loop from reading calls. */
+    uv_timer_start(&p->timer, on_timer, (uint64_t)GREATER(extender_due_ms(p->extender) - clock_boot_ms(), 1),
+                   0);
 }
 
-static void keep(uv_timer_t *timer)
+static void work(struct process *p)
 {
-    int64_t wait_ms = extender_resync(((struct process *)timer->data)->extender);
-    uv_update_time(timer->loop);
-    uv_timer_start(timer, keep, (uint64_t)wait_ms, 0);
+    extender_work(p->extender);
+    set_timer(p);
+}
+
+static void on_timer(uv_timer_t *timer)
+{
+    work(timer->data);
+}
+
+static void on_wake(uv_async_t *wake)
+{
+    work(wake->data);
+}
+
+static void serve(void *context, struct http_request *r)
+{
+    struct process *p = context;
+    extender_serve(p->extender, r);
+    set_timer(p);
 }
 
 static void reload(struct process *p)
@@ -39,6 +62,9 @@ static void reload(struct process *p)
     }
     extender_destroy(p->extender);
     p->extender = next;
+    next->state = &p->state;
+    p->state.resync_at_ms = 0;
+    set_timer(p);
     log_line(LOG_LEVEL_INFO, "reloaded %s", p->path);
 }
 
@@ -50,6 +76,9 @@ static void on_signal(uv_signal_t *watcher, int number)
         return;
     }
     http_server_stop(p->server);
+    watch_stop(p->state.watch);
+    known_free(&p->state.pods);
+    uv_close((uv_handle_t *)&p->state.wake, NULL);
     uv_close((uv_handle_t *)&p->timer, NULL);
     for (size_t i = 0; i < LENGTH(signals); i++)
         uv_close((uv_handle_t *)&p->watchers[i], NULL);
@@ -68,8 +97,10 @@ static int run(struct process *p)
     }
     if (p->server) {
         uv_timer_init(&p->loop, &p->timer);
-        p->timer.data = p;
-        uv_timer_start(&p->timer, keep, 0, 0);
+        uv_async_init(&p->loop, &p->state.wake, on_wake);
+        p->timer.data = p->state.wake.data = p;
+        p->extender->state = &p->state;
+        uv_timer_start(&p->timer, on_timer, 0, 0);
         log_line(LOG_LEVEL_INFO, "serving kube-scheduler at https://%s, for the hosts of site %s",
                  address_format(&p->extender->http.listen).text, p->extender->config.site);
     }

@@ -10,6 +10,9 @@
 #define ID_PREFIX "pod-"
 #define DIGITS "0123456789"
 
+/* Only system-cluster-critical and system-node-critical reach it. */
+#define CRITICAL_PRIORITY 2000000000
+
 int parse_cgroup_driver(const char *text, void *out, struct error *err)
 {
     if (!text_equal(text, "systemd") && !text_equal(text, "cgroupfs"))
@@ -76,7 +79,7 @@ static int read_requests(const json_t *owner, struct amounts *out, struct error 
     return read_amounts(json_object_get(json_object_get(owner, "resources"), "requests"), out, err);
 }
 
-static const char *text_at(const json_t *object, const char *key)
+const char *text_at(const json_t *object, const char *key)
 {
     const char *text = json_string_value(json_object_get(object, key));
     return text ? text : "";
@@ -89,11 +92,6 @@ static struct amounts capped_sum(struct amounts a, struct amounts b)
     return a;
 }
 
-static struct amounts larger(struct amounts a, struct amounts b)
-{
-    return amounts_add(a, amounts_less(b, a));
-}
-
 /* As kube-scheduler counts: an init container runs beside the sidecars before it, and sidecars go on. */
 static int add_up(const json_t *spec, struct amounts *out, struct error *err)
 {
@@ -104,7 +102,7 @@ static int add_up(const json_t *spec, struct amounts *out, struct error *err)
         struct amounts own = {0};
         if (read_requests(container, &own, err) < 0)
             return -1;
-        peak = larger(peak, capped_sum(lasting, own));
+        peak = amounts_max(peak, capped_sum(lasting, own));
         if (text_equal(text_at(container, "restartPolicy"), "Always"))
             lasting = capped_sum(lasting, own);
     }
@@ -114,7 +112,7 @@ static int add_up(const json_t *spec, struct amounts *out, struct error *err)
             return -1;
         lasting = capped_sum(lasting, own);
     }
-    struct amounts total = larger(lasting, peak);
+    struct amounts total = amounts_max(lasting, peak);
     if (read_requests(spec, &total, err) < 0 ||
         read_amounts(json_object_get(spec, "overhead"), &overhead, err) < 0)
         return -1;
@@ -156,6 +154,26 @@ struct phrase host_of_node(const struct pod_defaults *defaults, const char *node
     return phrase_of("%.*s", (int)strcspn(node, defaults->strip_domain ? "." : ""), node);
 }
 
+static void read_standing(const json_t *metadata, const json_t *spec, struct pod *out)
+{
+    json_int_t grace_s = json_integer_value(json_object_get(spec, "terminationGracePeriodSeconds"));
+    out->grace_ms = LESSER(GREATER(grace_s, 0), DAY_MS / SECOND_MS) * SECOND_MS;
+    out->priority = json_integer_value(json_object_get(spec, "priority"));
+    out->terminating = text_at(metadata, "deletionTimestamp")[0];
+    TEXT_COPY(out->scheduler, text_at(spec, "schedulerName"));
+    out->exempt = out->priority >= CRITICAL_PRIORITY;
+    size_t i;
+    const json_t *owner;
+    json_array_foreach (json_object_get(metadata, "ownerReferences"), i, owner)
+        out->exempt |=
+            text_equal(text_at(owner, "kind"), "DaemonSet") || text_equal(text_at(owner, "kind"), "Node");
+    /* A victim might be the very pod that it must run beside. */
+    const json_t *affinity = json_object_get(json_object_get(spec, "affinity"), "podAffinity");
+    out->may_preempt =
+        !text_equal(text_at(spec, "preemptionPolicy"), "Never") &&
+        !json_array_size(json_object_get(affinity, "requiredDuringSchedulingIgnoredDuringExecution"));
+}
+
 int pod_read(const json_t *object, const struct pod_defaults *defaults, struct pod *out, struct error *err)
 {
     const json_t *metadata = json_object_get(object, "metadata"), *spec = json_object_get(object, "spec");
@@ -171,7 +189,10 @@ int pod_read(const json_t *object, const struct pod_defaults *defaults, struct p
         return error_set(err, "the pod has no uid");
     TEXT_COPY(out->uid, uid);
     TEXT_COPY(out->node, name_check(host.text, err) == 0 ? host.text : "");
-    name_cgroup(out, text_at(json_object_get(object, "status"), "qosClass"), defaults->driver);
+    const json_t *status = json_object_get(object, "status");
+    TEXT_COPY(out->nominated, host_of_node(defaults, text_at(status, "nominatedNodeName")).text);
+    read_standing(metadata, spec, out);
+    name_cgroup(out, text_at(status, "qosClass"), defaults->driver);
     if (read_annotation(annotations, POD_AVAILABILITY, parse_availability, &out->demand.availability, err) <
             0 ||
         read_annotation(annotations, POD_DURATION, parse_period, &out->demand.duration_ms, err) < 0)
@@ -179,9 +200,9 @@ int pod_read(const json_t *object, const struct pod_defaults *defaults, struct p
     return add_up(spec, &out->demand.amounts, err);
 }
 
-bool pod_asks_nothing(const struct pod *p)
+bool pod_needs_lease(const struct pod *p)
 {
-    return amounts_equal(p->demand.amounts, (struct amounts){0});
+    return !p->exempt && !amounts_equal(p->demand.amounts, (struct amounts){0});
 }
 
 struct ticket pod_ticket(const struct pod *p, uint32_t random)

@@ -8,6 +8,7 @@
 #define POD_AVAILABILITY "ogive/availability"
 #define POD_DURATION "ogive/duration"
 #define POD_LEASE "ogive/lease"
+#define POD_RETRY "ogive/retry"
 
 enum { POD_UID_LENGTH = 36 };
 
@@ -29,11 +30,21 @@ struct pod {
     bool leased;          /* The extender bound it, with a lease. */
     struct demand demand;
     char cgroup[CGROUP_SIZE];
+    char scheduler[NAME_SIZE];
+    char nominated[NAME_SIZE]; /* The host on which kube-scheduler has preempted for it, or "". */
+    int64_t priority, grace_ms;
+    bool exempt;      /* A node or the cluster needs it in order to work, perhaps before any agent runs. */
+    bool may_preempt; /* The extender may evict others for it. */
+    bool terminating;
 };
+
+/* "" for a member that is missing, or is not text. */
+const char *text_at(const json_t *object, const char *key);
 
 /* After a failure it has all but the demand, or else no uid. */
 int pod_read(const json_t *object, const struct pod_defaults *defaults, struct pod *out, struct error *err);
-bool pod_asks_nothing(const struct pod *p);
+/* One that is exempt, or requests nothing, may go anywhere. */
+bool pod_needs_lease(const struct pod *p);
 /* In units of 1/`scale`, rounded up: 500m, 1.5Gi, 129e6. */
 int pod_parse_quantity(const char *text, double scale, uint64_t *out, struct error *err);
 

@@ -15,6 +15,18 @@ metadata: {name: ogive-volume-scheduler}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "system:volume-scheduler"}
 subjects: [{kind: ServiceAccount, name: ogive-scheduler, namespace: ogive}]
 ---
+# For preemption where only a node's quote is full. Unlike kube-scheduler's deletions, it obeys disruption budgets.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {name: ogive-evict}
+rules: [{apiGroups: [""], resources: [pods/eviction], verbs: [create]}]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: {name: ogive-evict}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: ogive-evict}
+subjects: [{kind: ServiceAccount, name: ogive-scheduler, namespace: ogive}]
+---
 apiVersion: v1
 kind: ConfigMap
 metadata: {name: ogive-scheduler, namespace: ogive}
@@ -37,11 +49,16 @@ data:
     apiVersion: kubescheduler.config.k8s.io/v1
     kind: KubeSchedulerConfiguration
     leaderElection: {leaderElect: false}
-    profiles: [{schedulerName: ogive}]
+    # The extender sees only the nodes that kube-scheduler has kept, which above 100 nodes would be a sample.
+    percentageOfNodesToScore: 100
+    profiles:
+      - schedulerName: ogive
+        pluginConfig: [{name: DefaultPreemption, args: {minCandidateNodesPercentage: 100}}]
     extenders:
       - urlPrefix: https://127.0.0.1:7422
         filterVerb: filter
         prioritizeVerb: prioritize
+        preemptVerb: preempt
         bindVerb: bind
         weight: 5
         nodeCacheCapable: true

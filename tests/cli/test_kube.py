@@ -1,5 +1,6 @@
 """ogive-kube, called as kube-scheduler calls it, against a mock API server. tests/k8s has the real ones."""
 import json
+import queue
 import re
 import signal
 import ssl
@@ -27,6 +28,10 @@ class Api(BaseHTTPRequestHandler):
 
     def do_GET(self):
         url, pods = urlparse(self.path), dict(self.server.pods)
+        if url.path.endswith("/poddisruptionbudgets"):
+            return self.answer(200, {"items": []})
+        if "watch" in parse_qs(url.query):
+            return self.watch()
         if url.path != "/api/v1/pods":
             pod = pods.get(url.path.split("/")[-1])
             return self.answer(200 if pod else 404, pod or {"message": "no such pod"})
@@ -34,12 +39,27 @@ class Api(BaseHTTPRequestHandler):
         if self.server.broken:
             return self.answer(500, {"message": "etcd is away"})
         after = parse_qs(url.query).get("continue", [""])[0]
-        rest = sorted(name for name, pod in pods.items() if "nodeName" in pod["spec"] and name > after)
+        rest = sorted(name for name in pods if name > after)
         page = rest[:1]
         self.answer(200, {"items": [pods[name] for name in page], "metadata": {"continue": "".join(page)}})
 
+    def watch(self):
+        """It tells only what a test sends, and ends when that is None or another watch begins."""
+        self.send_response(200)
+        self.end_headers()
+        events, before = queue.Queue(), self.server.events
+        self.server.events = events
+        if before:
+            before.put(None)
+        for event in iter(events.get, None):
+            self.wfile.write(json.dumps(event).encode() + b"\n")
+
     def do_POST(self):
         binding = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        if self.path.endswith("/eviction"):
+            self.server.evicted.append(binding["metadata"]["name"])
+        if not self.path.endswith("/binding"):
+            return self.answer(201, {})
         pod = self.server.pods[binding["metadata"]["name"]]
         if "nodeName" in pod["spec"]:
             return self.answer(409, {"message": "it is bound already"})
@@ -58,6 +78,7 @@ class Rig:
         issue(cluster, "a/user/kubernetes", folder / "kube")
         self.api = ThreadingHTTPServer(("127.0.0.1", 0), Api)
         self.api.pods, self.api.listings, self.api.broken = {}, 0, False
+        self.api.events, self.api.evicted = None, []
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         context.load_cert_chain(folder / "kube.crt", folder / "kube.key")
         self.api.socket = context.wrap_socket(self.api.socket, server_side=True)
@@ -84,11 +105,11 @@ class Rig:
         assert response.status == status, text
         return json.loads(text) if status == 200 else text
 
-    def pod(self, name, cpu, duration="4h"):
+    def pod(self, name, cpu, duration="4h", priority=0):
         self.api.pods[name] = {
             "metadata": {"name": name, "namespace": "default", "uid": str(uuid.uuid4()),
                          "annotations": {"ogive/duration": duration}},
-            "spec": {"containers": [{"resources": {"requests": {"cpu": cpu} if cpu else {}}}]}}
+            "spec": {"priority": priority, "containers": [{"resources": {"requests": {"cpu": cpu} if cpu else {}}}]}}
         return {"Pod": self.api.pods[name], "NodeNames": NODES}
 
     def bind(self, name, node):
@@ -98,6 +119,13 @@ class Rig:
 
     def leases(self):
         return sorted((lease["host"], lease["cpu"]) for lease in self.cluster.json("leases")["leases"])
+
+    def restart_with_rare_rounds(self):
+        self.extender.stop()
+        self.api.events = None
+        self.extender.config.write_text(self.extender.config.read_text().replace("200ms", "1h"))
+        self.extender.start()
+        until(lambda: self.api.events, "the watch")
 
     def resync(self):
         seen = self.api.listings
@@ -127,7 +155,7 @@ def test_quotes_decide_and_only_kube_scheduler_may_ask(rig):
     issue(rig.cluster, "a/user/eve", rig.folder / "eve")
     run("ogive", "pki", "init", "--dir", rig.folder / "other")
     run("ogive", "pki", "issue", "a/user/kubernetes", "--dir", rig.folder / "other", "--out", rig.folder / "forged")
-    for verb in "filter", "prioritize", "bind":
+    for verb in "filter", "prioritize", "preempt", "bind":
         for stem, status in (None, 401), ("forged", 401), ("eve", 403):
             rig.call(verb, long, stem, status)
 
@@ -141,6 +169,9 @@ def test_quotes_decide_and_only_kube_scheduler_may_ask(rig):
     assert "50% of the next" in rig.call("filter", long)["FailedAndUnresolvableNodes"]["no-agent"]
     rig.cluster.kill("a/snschedd")
     assert "no scheduler answers" in rig.call("filter", long)["Error"]
+    rig.call("preempt", {"Pod": long["Pod"], "NodeNameToMetaVictims": {"n1": {"Pods": []}}}, status=503)
+    long["Pod"]["metadata"]["ownerReferences"] = [{"kind": "DaemonSet"}]
+    assert rig.call("filter", long)["NodeNames"] == NODES
 
 
 def test_leases_follow_pods(rig):
@@ -168,6 +199,45 @@ def test_leases_follow_pods(rig):
     assert rig.bind("brief", "n2") is None
     until(lambda: rig.leases() == [("n1", 6), ("n2", 1)], "a new lease for the pod that lost its own")
     until(lambda: re.search(r"renew .*1 core.*2s", rig.cluster.ogive("activity").stdout), "a renewal")
+
+
+def test_the_watch_releases_leases_between_rounds_and_a_lost_one_is_made_up_for(rig):
+    rig.restart_with_rare_rounds()
+    rig.pod("a", "1"), rig.pod("b", "2")
+    assert rig.bind("a", "n1") is None and rig.bind("b", "n1") is None
+    listings = rig.api.listings
+    rig.api.events.put({"type": "DELETED", "object": rig.api.pods.pop("a")})
+    until(lambda: rig.leases() == [("n1", 2)], "the release")
+    unleased = rig.pod("c", "3")["Pod"]
+    unleased["spec"].update(schedulerName="ogive", nodeName="n2")
+    rig.api.events.put({"type": "MODIFIED", "object": unleased})
+    until(lambda: rig.leases() == [("n1", 2), ("n2", 3)], "a lease for a pod that was bound without")
+    assert rig.api.listings == listings
+
+    del rig.api.pods["b"]
+    rig.api.events.put({"type": "ERROR", "object": {"message": "too old resource version"}})
+    until(lambda: rig.leases() == [("n2", 3)], "a new list")
+    assert "too old resource version" in rig.extender.log.read_text()
+
+
+def test_no_pod_is_evicted_for_room_that_is_free_already_or_that_a_quota_withholds(rig):
+    rig.restart_with_rare_rounds()
+    for name, cpu, priority in ("first", "6", 0), ("second", "6", 1):
+        rig.pod(name, cpu, priority=priority)
+        assert rig.bind(name, "n1") is None
+    high = {**rig.pod("high", "6", priority=9), "NodeNames": ["n1"]}
+    del rig.api.pods["second"]  # The watch has yet to tell.
+    assert rig.call("filter", high)["NodeNames"] == ["n1"] and not rig.api.evicted
+    assert rig.bind("high", "n1") is None
+
+    path = rig.cluster.dir / "a/gnaggd.yaml"
+    path.write_text(path.read_text() + "quotas: [{who: kubernetes@a, cpu: 11}]\n")
+    rig.cluster.send("a/gnaggd", signal.SIGHUP)
+    until(lambda: "11" in rig.cluster.ogive("usage").stdout, "the quota")
+    assert rig.call("filter", {**rig.pod("six", "6", priority=5), "NodeNames": ["n1"]})["NodeNames"] == []
+    assert not rig.api.evicted
+    rig.call("filter", {**rig.pod("five", "5", priority=5), "NodeNames": ["n1"]})
+    assert rig.api.evicted == ["first"]
 
 
 def test_a_pod_that_comes_to_ask_for_too_much_keeps_what_it_has(rig):

@@ -15,7 +15,7 @@ static bool run(struct bytes input)
     char uid[NAME_SIZE];
     promise(name_check(ticket.id, &err) == 0 && cgroup_check(pod.cgroup, &err) == 0, "%s", err.text);
     promise(pod_uid_in(ticket.id, uid) && text_equal(uid, pod.uid), "%s", ticket.id);
-    promise(pod_asks_nothing(&pod) || demand_check(&pod.demand, &err) == 0, "%s", err.text);
+    promise(!pod_needs_lease(&pod) || demand_check(&pod.demand, &err) == 0, "%s", err.text);
     EACH_RESOURCE (r)
         promise(pod.demand.amounts.of[r] <= QUANTITY_MAX, "%s", resources[r].name);
     return true;

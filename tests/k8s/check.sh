@@ -1,5 +1,5 @@
 #!/bin/bash
-# check.sh FOLDER: the extender with a real control plane, in a network namespace that has only loopback.
+# check.sh FOLDER [PYTEST_FLAG...]: the extender with a real control plane, in a network namespace that has only loopback.
 # The programs come from $K8S_BIN, or else from conda-forge into FOLDER.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
@@ -14,4 +14,4 @@ if [ ! -x "$K8S_BIN/kube-apiserver" ]; then
 fi
 apart=(unshare --net)
 [ "$(id -u)" = 0 ] || apart+=(--map-root-user)
-PYTHONPATH=tests/cli exec "${apart[@]}" pytest-3 -q -s -p no:cacheprovider tests/k8s
+PYTHONPATH=tests/cli exec "${apart[@]}" pytest-3 -q -s -p no:cacheprovider tests/k8s "${@:2}"

@@ -14,6 +14,7 @@ from programs import PATIENCE_S, until
 K8S_BIN = Path(os.environ["K8S_BIN"])
 SERVER = "https://127.0.0.1:6443"
 PODS = "/api/v1/namespaces/default/pods"
+PRIORITY_CLASSES = "/apis/scheduling.k8s.io/v1/priorityclasses"
 
 
 class Plane:
@@ -33,11 +34,11 @@ class Plane:
                    "--disable-admission-plugins", "ServiceAccount,TaintNodesByCondition")
         until(self.is_ready, "the API server")
 
-    def spawn(self, name, program, *args):
+    def spawn(self, name, program, *args, closing=None):
         with open(self.folder / f"{name}.log", "w") as log:
             process = subprocess.Popen([K8S_BIN / program, *args], stdout=log, stderr=log)
-        self.closing.callback(process.wait)
-        self.closing.callback(process.kill)
+        (closing or self.closing).callback(process.wait)
+        (closing or self.closing).callback(process.kill)
 
     def is_ready(self):
         try:
@@ -47,7 +48,8 @@ class Plane:
 
     def call(self, method, path, body=None):
         opener = build_opener(ProxyHandler({}), HTTPSHandler(context=ssl.create_default_context(cafile=self.ca)))
-        headers = {"Authorization": f"Bearer {self.token}", "Content-Type": "application/json"}
+        kind = "application/merge-patch+json" if method == "PATCH" else "application/json"
+        headers = {"Authorization": f"Bearer {self.token}", "Content-Type": kind}
         try:
             with opener.open(Request(SERVER + path, body and json.dumps(body).encode(), headers, method=method),
                              timeout=PATIENCE_S) as response:
@@ -56,9 +58,13 @@ class Plane:
             raise AssertionError(refusal.read().decode()) from None
         return json.loads(text) if text.startswith("{") else text
 
-    def create(self, thing):
-        path = PODS if thing["kind"] == "Pod" else "/api/v1/nodes"
+    def create(self, path, thing):
         return self.call("POST", f"{path}?fieldValidation=Strict", thing)
+
+    def add_node(self, name, cores=16, memory_gib=64, **labels):
+        size = {"cpu": str(cores), "memory": f"{memory_gib}Gi", "pods": "110"}
+        self.create("/api/v1/nodes", {"metadata": {"name": name, "labels": {"name": name, **labels}},
+                                      "status": {"allocatable": size, "capacity": size}})
 
     def kubeconfig(self, name, token):
         path = self.folder / f"{name}.kubeconfig"
@@ -73,7 +79,11 @@ class Plane:
         own = ["--kubeconfig", self.kubeconfig("admin", self.token), "--cache-dir", self.folder / "cache"]
         return subprocess.check_output([K8S_BIN / "kubectl", *own, *args], text=True, timeout=PATIENCE_S)
 
-    def start_scheduler(self, name, config, token):
+    def start_scheduler(self, name, config, token, closing=None):
         path = self.folder / f"{name}.yaml"
         path.write_text(yaml.safe_dump({**config, "clientConnection": {"kubeconfig": self.kubeconfig(name, token)}}))
-        self.spawn(name, "kube-scheduler", "--config", path, "--secure-port", "0")
+        self.spawn(name, "kube-scheduler", "--config", path, "--secure-port", "0", closing=closing)
+
+    def start_daemonset_controller(self, closing):
+        self.spawn("controller", "kube-controller-manager", "--kubeconfig", self.kubeconfig("controller", self.token),
+                   "--controllers", "daemonset", "--leader-elect=false", "--secure-port", "0", closing=closing)

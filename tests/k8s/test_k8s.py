@@ -1,135 +1,135 @@
-"""The manifests of deploy/kubernetes, with the real kube-scheduler. Run it by `make check-k8s`."""
-import re
-import shutil
-import socket
-import subprocess
+"""Where pods are placed, and how their leases follow them."""
 from collections import Counter
-from contextlib import ExitStack
-from pathlib import Path
 
-import pytest
-import yaml
-from cluster import Cluster
-from extender import HOSTS, NOON, Extender, issue
-from plane import PODS, SERVER, Plane
+from extender import HOSTS
+from plane import PODS
 from programs import until
 
-MANIFESTS = Path(__file__).parents[2] / "deploy/kubernetes"
 
-
-def apply_manifests(plane, folder):
-    """Returns the files of the ConfigMap, with this folder's credentials, and a token of the scheduler's account."""
-    made = plane.kubectl("apply", "-k", MANIFESTS)
-    assert "daemonset.apps/cnagent created" in made and "deployment.apps/ogive-scheduler created" in made
-    secret = [f"--from-file={folder / name}" for name in ("kubernetes.crt", "kubernetes.key", "ca.crt", "ca.crl")]
-    plane.kubectl("-n", "ogive", "create", "secret", "generic", "ogive-kubernetes", *secret)
-    files = plane.call("GET", "/api/v1/namespaces/ogive/configmaps/ogive-scheduler")["data"]
-    return ({name: text.replace("/etc/ogive/tls", str(folder)) for name, text in files.items()},
-            plane.kubectl("-n", "ogive", "create", "token", "ogive-scheduler").strip())
-
-
-@pytest.fixture(scope="module")
-def rig(tmp_path_factory):
-    assert [name for _, name in socket.if_nameindex()] == ["lo"], "it must run in its own network namespace"
-    subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
-    folder = tmp_path_factory.mktemp("k8s")
-    with ExitStack() as closing:
-        cluster = Cluster(folder / "cluster")
-        closing.callback(cluster.close)
-        cluster.start(HOSTS, "--at", NOON)
-        plane = Plane(folder, closing)
-        for host in HOSTS:
-            size = {"cpu": str(host.cores), "memory": f"{host.memory_gib}Gi", "pods": "110"}
-            plane.create({"apiVersion": "v1", "kind": "Node", "metadata": {"name": host.name},
-                          "status": {"allocatable": size, "capacity": size}})
-
-        issue(cluster, "a/user/kubernetes", folder / "kubernetes")
-        for name in "ca.crt", "ca.crl":
-            shutil.copy(cluster.dir / ".ogive/ca" / name, folder)
-        server = re.search(r"127\.0\.0\.1:\d+", cluster.config().read_text())[0]
-        files, token = apply_manifests(plane, folder)
-        (folder / "token").write_text(token)
-        (folder / "client.yaml").write_text(files["client.yaml"].replace("scheduler.example", server))
-        outside = f"resync: 1s\nkubernetes: {{server: '{SERVER}', ca: {plane.ca}, token_file: token}}\n"
-        (folder / "ogive-kube.yaml").write_text(files["ogive-kube.yaml"] + outside)
-        closing.callback(Extender(folder / "ogive-kube.yaml").start().stop)
-        config = yaml.safe_load(files["kube-scheduler.yaml"])
-        plane.start_scheduler("ogive-scheduler", config, token)
-        plain = {**config, "profiles": [{"schedulerName": "plain"}], "extenders": []}
-        plane.start_scheduler("plain-scheduler", plain, token)
-        yield cluster, plane
-
-
-@pytest.fixture
-def pods(rig):
-    """Makes pods. In the end they are deleted, and their leases must go with them."""
-    cluster, plane = rig
-
-    def make(count, cpu, scheduler="ogive", **annotations):
-        return [plane.create({
-            "apiVersion": "v1", "kind": "Pod",
-            "metadata": {"generateName": "p-", "namespace": "default",
-                         "annotations": {f"ogive/{key}": value for key, value in annotations.items()}},
-            "spec": {"schedulerName": scheduler, "containers": [
-                {"name": "c", "image": "none", "resources": {"requests": {"cpu": cpu, "memory": "1Gi"}}}]},
-        }) for _ in range(count)]
-
-    yield make
-    delete_pods(plane)
-    until(lambda: not cluster.json("leases")["leases"], "the leases to be released")
-
-
-def delete_pods(plane):
-    plane.call("DELETE", f"{PODS}?gracePeriodSeconds=0")
-
-
-def settled(plane):
-    """Waits until each pod is bound or found unschedulable. Returns the pods by node, and the others' messages."""
-    def outcomes():
-        found = [(pod["spec"].get("nodeName"), (pod["status"].get("conditions") or [{}])[0])
-                 for pod in plane.call("GET", PODS)["items"]]
-        return all(node or condition.get("reason") == "Unschedulable" for node, condition in found) and found
-
-    found = until(outcomes, "the pods to be scheduled")
-    return Counter(node for node, _ in found if node), [condition["message"] for node, condition in found if not node]
-
-
-def test_pods_avoid_the_host_that_is_busy_every_afternoon(rig, pods):
-    cluster, plane = rig
-    hosts = {host["host"]: host["cpu_free"] for host in cluster.json("hosts")["hosts"]}
+def test_pods_avoid_the_host_that_is_busy_every_afternoon(rig):
+    hosts = {host["host"]: host["cpu_free"] for host in rig.cluster.json("hosts")["hosts"]}
     assert max(hosts, key=hosts.get) == "fickle"
-    pods(4, "4", "plain")
-    plain, _ = settled(plane)
-    delete_pods(plane)
-    pods(4, "4", duration="4h")
-    quoted, _ = settled(plane)
+    rig.make(4, 4, spec={"schedulerName": "plain"})
+    plain, _ = rig.settled()
+    assert not rig.leases()
+    rig.delete()
+    rig.make(4, 4, duration="4h")
+    quoted, _ = rig.settled()
     print(f"\nCores free at noon: {hosts}\nFour pods of 4 cores, by kube-scheduler alone: {dict(plain)}"
           f"\nThe same for four hours, with Ogive: {dict(quoted)}")
     assert plain["fickle"] >= 2
     assert set(quoted) == {"n1", "n2"} and quoted.total() == 4
 
     bound = {(pod["metadata"]["annotations"]["ogive/lease"], pod["spec"]["nodeName"], 4, "kubernetes@a")
-             for pod in plane.call("GET", PODS)["items"]}
-    assert {(x["id"], x["host"], x["cpu"], x["owner"]) for x in cluster.json("leases")["leases"]} == bound
+             for pod in rig.pods().values()}
+    assert {(x["id"], x["host"], x["cpu"], x["owner"]) for x in rig.leases()} == bound
 
 
-def test_a_short_pod_may_use_it(rig, pods):
-    pods(1, "20", duration="15m")
-    assert settled(rig[1]) == ({"fickle": 1}, [])
+def test_a_short_pod_may_use_it(rig):
+    rig.make(1, 20, duration="15m")
+    assert rig.settled() == ({"fickle": 1}, [])
 
 
-def test_a_burst_fills_hosts_to_their_quotes_and_no_further(rig, pods):
-    cluster, plane = rig
+def check_burst(rig, scheduler):
     request = "--cpu", "4", "--memory", "1Gi", "--for", "4h"
-    quotes = {host.name: cluster.json("explain", host.name, *request)["resources"]["cpu"]["quote"] for host in HOSTS}
-    pods(12, "4", duration="4h")
-    nodes, left = settled(plane)
-    print(f"\nQuotes: {quotes}\nA burst of 12: {dict(nodes)}, and for {len(left)}: {left[0]}")
+    quotes = {host.name: rig.cluster.json("explain", host.name, *request)["resources"]["cpu"]["quote"]
+              for host in HOSTS}
+    nodes, left = rig.settled()
+    print(f"\nQuotes: {quotes}\nA burst of 12 for {scheduler}: {dict(nodes)}, and {len(left)} wait")
     assert nodes == {name: quote // 4 for name, quote in quotes.items() if quote >= 4}
     assert all("Ogive cannot promise 4 cores" in message for message in left)
-    assert Counter(lease["host"] for lease in cluster.json("leases")["leases"]) == nodes
+    assert Counter(lease["host"] for lease in rig.leases()) == nodes
 
 
-def test_a_bad_annotation_is_named_on_the_pod(rig, pods):
-    pods(1, "1", availability="always")
-    assert "the annotation ogive/availability" in settled(rig[1])[1][0]
+def test_a_burst_fills_hosts_to_their_quotes_and_no_further(rig):
+    rig.make(12, 4, duration="4h")
+    check_burst(rig, "the manifests' scheduler")
+
+
+def start_ignorable(rig, closing):
+    rig.start_scheduler("lenient", closing, extenders=[{**rig.config["extenders"][0], "ignorable": True}])
+
+
+def test_so_does_one_that_is_all_there_at_once_under_ignorable(rig, closing):
+    rig.make(12, 4, duration="4h", spec={"schedulerName": "lenient"})
+    start_ignorable(rig, closing)
+    check_burst(rig, "one with ignorable")
+
+
+def test_a_pod_that_is_bound_despite_a_refusal_gets_its_lease_when_it_can(rig, closing):
+    other, = rig.make(1, 1, on="n1")
+    name, = rig.make(1, 4, on="n1", spec={"schedulerName": "lenient"})
+    # The filter cannot see that the pod's cgroup is taken, so the refusal comes at the bind.
+    uid = rig.pods()[name]["metadata"]["uid"].replace("-", "_")
+    rig.cluster.ogive("lease", "--id", "rival", "--cpu", 1, "--label", "host=n1", "--cgroup",
+                      f"/kubepods.slice/kubepods-burstable.slice/kubepods-burstable-pod{uid}.slice")
+    try:
+        start_ignorable(rig, closing)
+        assert "another lease is tied" in until(lambda: rig.events(name, "NoLease"), "the warning")[0]
+        assert rig.node_of(name) == "n1" and rig.leased() == {other}
+    finally:
+        rig.cluster.ogive("release", "rival")
+    rig.delete(other)
+    until(lambda: rig.leased() == {name}, "its lease")
+
+
+def test_a_bad_annotation_is_named_on_the_pod(rig):
+    rig.make(1, 1, availability="always")
+    assert "the annotation ogive/availability" in rig.settled()[1][0]
+
+
+def test_a_waiting_pod_gets_the_room_of_one_that_ends(rig):
+    """Kubernetes has room for two of these on the node, and the quote for one."""
+    def set_phase(phase):
+        return lambda name: rig.plane.call("PATCH", f"{PODS}/{name}/status", {"status": {"phase": phase}})
+
+    running, = rig.make(1, 7, on="n1")
+    for end in rig.delete, set_phase("Succeeded"), set_phase("Failed"):
+        until(lambda: rig.leased() == {running}, "the lease to pass on")
+        waiting, = rig.make(1, 7, on="n1")
+        assert len(rig.settled()[1]) == 1
+        end(running)
+        running = waiting
+    until(lambda: rig.leased() == {running} and len(rig.leases()) == 1, "the lease to pass on")
+
+
+def test_a_waiting_pod_is_tried_again_when_only_ogive_has_changed(rig):
+    rig.cluster.ogive("lease", "--id", "outsider", "--cpu", 10, "--label", "host=n1")
+    name, = rig.make(1, 7, on="n1")
+    assert len(rig.settled()[1]) == 1
+    rig.cluster.ogive("release", "outsider")
+    until(lambda: rig.node_of(name), "another try", 0.5)
+
+
+def test_what_a_new_node_needs_reaches_it_from_the_main_scheduler(rig, closing):
+    own = "/api/v1/namespaces/ogive/pods"
+    closing.callback(rig.plane.call, "DELETE", f"{own}?gracePeriodSeconds=0")
+    template = {"metadata": {"labels": {"app": "network"}}, "spec": {"containers": [
+        {"name": "c", "image": "none", "resources": {"requests": {"cpu": "250m"}}}]}}
+    rig.plane.create("/apis/apps/v1/namespaces/ogive/daemonsets", {
+        "metadata": {"name": "network"},
+        "spec": {"selector": {"matchLabels": {"app": "network"}}, "template": template}})
+    rig.plane.add_node("new", extra="yes")
+    rig.start_scheduler("default-scheduler", closing)
+    rig.plane.start_daemonset_controller(closing)
+    until(lambda: {pod["metadata"]["labels"]["app"] for pod in rig.plane.call("GET", own)["items"]
+                   if pod["spec"].get("nodeName") == "new"} == {"cnagent", "network"}, "the DaemonSets' pods", 0.2)
+
+    main = {"schedulerName": "default-scheduler"}
+    operator, = rig.make(1, 1, on="new", priority="system-cluster-critical", spec=main)
+    rig.make(1, 1, on="new", spec=main)
+    nodes, left = rig.settled()
+    assert nodes == {"new": 1} and rig.node_of(operator) == "new" and "Ogive cannot promise" in left[0]
+    assert not rig.leases()
+
+
+def test_the_few_nodes_with_room_are_found_among_many(rig):
+    for number in range(300):
+        rig.plane.add_node(f"agentless-{number}", extra="yes")
+    rig.make(1, 1, on="agentless-299")
+    until(lambda: "/303 nodes" in rig.settled()[1][0], "the scheduler to know them all")
+    rig.delete()
+    rig.make(10, 1, duration="4h")
+    nodes, left = rig.settled()
+    assert nodes.total() == 10 and not left
+    assert not any(rig.events(name, "FailedScheduling") for name in rig.pods())

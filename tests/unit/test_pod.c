@@ -1,3 +1,4 @@
+#include "client/kube/budgets.h"
 #include "client/kube/pod.h"
 #include "common/base/alloc.h"
 #include "tests/support/test.h"
@@ -7,20 +8,24 @@
 static struct error err;
 
 /* The texts are JSON, with single quotes. */
-static int read_pod(const char *annotations, const char *spec, const char *qos, enum cgroup_driver driver,
-                    struct pod *out)
+PRINTF_LIKE(1) static json_t *json_of(const char *format, ...)
 {
-    char *text = alloc_printf("{'metadata':{'uid':'" UID
-                              "','annotations':{%s}},'spec':{%s},'status':{'qosClass':'%s'}}",
-                              annotations, spec, qos);
+    char text[4096];
+    FORMAT_ARGUMENTS(text, format);
     for (char *quote; (quote = strchr(text, '\''));)
         *quote = '"';
     json_t *object = json_loads(text, 0, NULL);
     require(object, "%s is not JSON", text);
-    int result = pod_read(object, &(struct pod_defaults){0.95, HOUR_MS, driver}, out, &err);
-    json_decref(object);
-    free(text);
-    return result;
+    return object;
+}
+
+static int read_pod(const char *annotations, const char *spec, const char *qos, enum cgroup_driver driver,
+                    struct pod *out)
+{
+    json_auto_t *object =
+        json_of("{'metadata':{'uid':'" UID "','annotations':{%s}},'spec':{%s},'status':{'qosClass':'%s'}}",
+                annotations, spec, qos);
+    return pod_read(object, &(struct pod_defaults){0.95, HOUR_MS, driver}, out, &err);
 }
 
 TEST(quantities_are_read_as_kubernetes_reads_them)
@@ -82,7 +87,7 @@ TEST(requests_add_up_as_in_kube_scheduler)
         assert_works(read_pod("", cases[i].spec, "Burstable", DRIVER_SYSTEMD, &pod));
         assert_int_equal(pod.demand.amounts.of[RESOURCE_CPU], cases[i].millicores);
         assert_int_equal(pod.demand.amounts.of[RESOURCE_MEMORY], cases[i].mib * MIB);
-        assert_int_equal(pod_asks_nothing(&pod), !cases[i].mib);
+        assert_int_equal(pod_needs_lease(&pod), cases[i].mib > 0);
     }
 }
 
@@ -118,6 +123,62 @@ TEST(the_cgroup_is_where_the_kubelet_puts_it)
     }
 }
 
+TEST(priorities_and_affinities_decide_who_may_preempt)
+{
+    const struct {
+        const char *spec;
+        bool needs_lease, may_preempt;
+    } cases[] = {
+        {"'priority':1000000000", true, true},
+        {"'priority':2000000000", false, true},
+        {"'preemptionPolicy':'Never'", true, false},
+        {"'affinity':{'podAffinity':{'requiredDuringSchedulingIgnoredDuringExecution':[{}]}}", true, false},
+    };
+    for (size_t i = 0; i < LENGTH(cases); i++) {
+        struct pod pod;
+        SCOPED_FREE char *spec = alloc_printf("%s,'containers':[{" ASKS("1", "1Gi") "}]", cases[i].spec);
+        assert_works(read_pod("", spec, "", DRIVER_SYSTEMD, &pod));
+        require(pod_needs_lease(&pod) == cases[i].needs_lease && pod.may_preempt == cases[i].may_preempt,
+                "%s", spec);
+    }
+}
+
+#define EXPRESSION(key, kind) \
+    "{'matchExpressions':[{'key':'" key "','operator':'" kind "','values':['web','db']}]}"
+
+TEST(a_budget_lets_only_so_many_of_its_own_pods_go)
+{
+    const struct {
+        const char *namespace, *selector;
+        bool covers;
+    } cases[] = {
+        {"a", "{}", true},
+        {"b", "{}", false},
+        {"a", "null", false},
+        {"a", "{'matchLabels':{'app':'db'}}", true},
+        {"a", "{'matchLabels':{'app':'db','tier':'1'}}", false},
+        {"a", EXPRESSION("app", "In"), true},
+        {"a", EXPRESSION("tier", "In"), false},
+        {"a", EXPRESSION("app", "NotIn"), false},
+        {"a", EXPRESSION("tier", "NotIn"), true},
+        {"a", EXPRESSION("app", "Exists"), true},
+        {"a", EXPRESSION("app", "DoesNotExist"), false},
+        {"a", EXPRESSION("tier", "DoesNotExist"), true},
+    };
+    json_auto_t *pod = json_of("{'namespace':'a','labels':{'app':'db'}}");
+    for (size_t i = 0; i < LENGTH(cases); i++) {
+        json_auto_t *budgets = json_of(
+            "[{'metadata':{'namespace':'%s'},'spec':{'selector':%s},'status':{'disruptionsAllowed':1}}]",
+            cases[i].namespace, cases[i].selector);
+        json_int_t spent[2] = {0};
+        assert_true(budgets_spend(budgets, spent, pod));
+        require(budgets_spend(budgets, spent, pod) != cases[i].covers, "%s", cases[i].selector);
+        json_array_append(budgets, json_array_get(budgets, 0));
+        require(budgets_spend(budgets, (json_int_t[2]){0}, pod) != cases[i].covers, "two of %s",
+                cases[i].selector);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -125,6 +186,8 @@ int main(void)
         cmocka_unit_test(requests_add_up_as_in_kube_scheduler),
         cmocka_unit_test(annotations_set_the_promise),
         cmocka_unit_test(the_cgroup_is_where_the_kubelet_puts_it),
+        cmocka_unit_test(priorities_and_affinities_decide_who_may_preempt),
+        cmocka_unit_test(a_budget_lets_only_so_many_of_its_own_pods_go),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
