@@ -26,7 +26,6 @@ struct search {
 void preemption_free(struct preemption *p)
 {
     VEC_FREE(&p->victims);
-    p->node = NULL;
 }
 
 static void search_free(struct search *s)
@@ -130,7 +129,7 @@ static size_t list_candidates(const struct search *s, pod_list *residents, const
     }
     size_t n_certain = out->n;
     VEC_EACH (k, residents)
-        if (!is_among(chosen, *k) && !known_is_leaving(*k) &&
+        if (s->pod->pod.may_preempt && !is_among(chosen, *k) && !known_is_leaving(*k) &&
             budgets_spend(s->budgets, spent, (*k)->metadata))
             VEC_PUSH(out, *k);
     return n_certain;
@@ -215,12 +214,11 @@ int preempt_choose(struct extender *x, struct known_pod *k, const json_t *nodes,
     if (order.n && read_limits(&s, err) < 0)
         return -1;
     for (i = 0; i < order.n && (!out->node || out->victims.n); i++) {
-        struct preemption other = {0};
+        SCOPED(preemption_free) struct preemption other = {0};
         if (plan(&s, order.items[i], NULL, &other) && (!out->node || is_milder(&other, out))) {
-            preemption_free(out);
+            struct preemption worse = *out;
             *out = other;
-        } else {
-            preemption_free(&other);
+            other = worse;
         }
     }
     return 0;

@@ -55,13 +55,42 @@ int held_lease_match(struct client *c, const struct job_options *o, bool last, s
     return status;
 }
 
+typedef VEC(struct place) place_list;
+
+static void avoid(place_list *others, const struct map *chosen, const char *site, const char *host)
+{
+    const struct place *own = map_get(chosen, host);
+    struct place place = {0};
+    TEXT_COPY(place.site, site);
+    TEXT_COPY(place.host, host);
+    if (others->n < REPLICA_ROWS_MAX && !(own && place_equal(own, &place)))
+        VEC_PUSH(others, place);
+}
+
+/* A host that did not fit a moment ago may do so now. But those that did come first, as the list is limited.
+ */
+static void list_others(struct client *c, const char *site, const struct reply *matched,
+                        const struct map *chosen, place_list *others)
+{
+    SCOPED(map_free) struct map listed = {0};
+    VEC_EACH (place, &matched->places) {
+        avoid(others, chosen, place->site, place->host);
+        map_put(&listed, phrase_of("%s/%s", place->site, place->host).text, place);
+    }
+    struct query q = {.op = OP_HOSTS};
+    TEXT_COPY(q.site, site);
+    SCOPED(reply_free) struct reply all = {0};
+    if (others->n < REPLICA_ROWS_MAX && client_try(c, q, &all, &(struct error){""}) == 0)
+        VEC_EACH (row, &all.hosts)
+            if (!map_get(&listed, phrase_of("%s/%s", row->site, row->name).text))
+                avoid(others, chosen, row->site, row->name);
+}
+
 int held_lease_begin(struct held_lease *t, struct client *c, const struct job_options *o, bool last,
                      const struct reply *matched, const struct map *chosen)
 {
-    SCOPED(vec_free) VEC(struct place) others = {0};
-    VEC_EACH (place, &matched->places)
-        if (map_get(chosen, place->host) != place && others.n < REPLICA_ROWS_MAX)
-            VEC_PUSH(&others, *place);
+    SCOPED(vec_free) place_list others = {0};
+    list_others(c, o->query.site, matched, chosen, &others);
     struct request request = o->job.request;
     request.avoid = others.items;
     request.n_avoid = others.n;

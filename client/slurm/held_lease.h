@@ -20,7 +20,7 @@ struct held_lease {
  * but a refusal that is not the `last`. */
 int held_lease_match(struct client *c, const struct job_options *o, bool last, struct reply *matched);
 /* Asks once, for the `chosen` of the hosts that were matched, which are found by their names. Returns as
- * held_lease_match() does. If hosts have changed meanwhile, others may be granted. */
+ * held_lease_match() does. Others may be granted if one has just joined, or if there are thousands. */
 int held_lease_begin(struct held_lease *t, struct client *c, const struct job_options *o, bool last,
                      const struct reply *matched, const struct map *chosen);
 /* Has the hosts count this cgroup's use as the lease's own. */

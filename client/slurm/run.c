@@ -242,7 +242,9 @@ static int try_lease(struct slurm_run *r, struct client *c, const struct job_opt
     r->job.declares_memory = choice.declares_memory;
     status = held_lease_begin(&r->held_lease, c, o, last && !changed, &matched, &choice.hosts);
     if (status == STATUS_DONE && !is_as_chosen(&r->held_lease.granted, &choice))
-        return client_fail(c, STATUS_FAILED, "hosts have changed while Slurm was asked; try again");
+        return client_fail(c, STATUS_FAILED,
+                           "the lease fell to other hosts than Slurm can use; try again, or narrow the "
+                           "choice with --site or --label");
     if (changed)
         *changed = status == STATUS_REFUSED;
     return status;

@@ -52,7 +52,8 @@ const struct reason_words reason_words[] = {
     {"no_apptainer", "have only Podman, and a SIF image needs Apptainer",
      "with no Apptainer for the SIF image"},
     {"site_not_allowed",
-     "are not open to your site; their admins can set jobs.allow_sites, or quotas for leases",
+     "not open to your site; an admin there can set jobs.allow_sites (jobs_from in an inventory), or quotas "
+     "for leases",
      "closed to your site"},
     {"private", "run jobs only for the person who started their agent; see jobs.only_for",
      "kept for the person who started their agent"},

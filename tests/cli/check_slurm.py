@@ -264,20 +264,31 @@ def test_a_job_that_waits_for_another_node_does_not_keep_ours_back(site, undo):
     assert nodes_used(site, "--count", 2) == sorted(rest)
 
 
-def test_with_wait_it_holds_nothing_until_slurm_has_room(site, undo, tmp_path):
-    other = allocate("n08", 16, undo)
-    spy = tmp_path / "sinfo"
-    spy.write_text(f'#!/bin/sh\necho >>"$0.calls"\nexec {shutil.which("sinfo")} "$@"\n')
-    spy.chmod(0o755)
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
-        job = start_job(site, "echo ran", "--label", "host=n08", "--wait", "10m")
-    with job:
-        calls = spy.with_suffix(".calls")
+def wrap_sinfo(first, folder, monkeypatch):
+    """Has a shell command run before each sinfo."""
+    (folder / "sinfo").write_text(f'#!/bin/sh\n{first}\nexec {shutil.which("sinfo")} "$@"\n')
+    (folder / "sinfo").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{folder}:{os.environ['PATH']}")
+
+
+def test_with_wait_it_holds_nothing_until_slurm_has_room(site, undo, tmp_path, monkeypatch):
+    other, calls = allocate("n08", 16, undo), tmp_path / "calls"
+    wrap_sinfo(f"echo >>{calls}", tmp_path, monkeypatch)
+    with start_job(site, "echo ran", "--label", "host=n08", "--wait", "10m") as job:
         until(lambda: calls.exists() and len(calls.read_text()) > 1, "a second look")
         assert not site.json("leases")["leases"]
         slurm("scancel", other)
         assert job.communicate("", PATIENCE_S)[0] == "ran\n"
+
+
+def test_a_host_that_comes_to_fit_while_slurm_is_asked_is_not_leased(site, undo, tmp_path, monkeypatch):
+    set_state("n08", "DRAIN", undo)
+    for node, cpu in ("n08", 15), ("n09", 4), ("n10", 4):
+        site.ogive("lease", "--id", f"on-{node}", "--cpu", cpu, "--label", f"host={node}")
+    wrap_sinfo(f"{BIN}/ogive release on-n08 --config {site.config()} >/dev/null", tmp_path, monkeypatch)
+    assert nodes_used(site, "--policy", "spread") in (["n09"], ["n10"])
+    site.ogive("release", "on-n09")
+    site.ogive("release", "on-n10")
 
 
 def test_reserved_nodes_are_only_for_the_jobs_of_their_reservation(site, undo):
