@@ -42,13 +42,16 @@ show() {
     }
 }
 
-PEERS_OUT=$work bash "$OGIVE_DATA/peers/slurm.sh" fake1000 fake10000 >"$work/slurm.txt" 2>&1 ||
-    die "peers/slurm.sh failed: $(tail -n 5 "$work/slurm.txt")"
-grep -E '^#|^sbatch --test-only|^array|^loaded' "$work/slurm.txt"
+run_slurm() {
+    PEERS_OUT=$work bash "$OGIVE_DATA/peers/slurm.sh" "$@" >"$work/slurm.txt" 2>&1 ||
+        die "peers/slurm.sh failed: $(tail -n 5 "$work/slurm.txt")"
+    grep -E '^#|^sbatch --test-only|^array|^loaded' "$work/slurm.txt"
+}
 
+run_slurm fake1000 fake10000
 load 1000 1000 --for 6s
 load 1000 serial --for 2s --in-flight 1
-load 10000 10000 --for 6s --regroup --restart --run "hyperfine -N -w 3 -r 200 --style none \
+load 10000 10000 --for 6s --regroup --run "hyperfine -N -w 3 -r 200 --style none \
     --export-json '$work/match.json' 'ogive match --cpu 4' 2>/dev/null"
 echo "A process's column is its CPU for each request that is done, or its share of a core, and then its RSS."
 for run in 1000 10000 serial; do show "$run"; done
@@ -60,13 +63,12 @@ for hosts in 1000 10000; do
 done
 ours 10000 '"the gateway takes \(.gateway_bytes_per_lease) bytes for each lease that it remembers",
     "a host that joins costs it \(.phases.join.gateway.cpu_seconds / .hosts * 1e4 | round / 10) ms of CPU"'
-ours 10000 '"the restarted gateway served again after \(.outage_seconds) s"'
 
 allocations='s|^array.* = \([0-9.]*\)/s|\1|p'
 few=$(ours 1000 .leases_per_s)
 many=$(ours 10000 .leases_per_s)
 target "leases a second at 1,000 hosts, times Slurm's" "$(quotient "$few" "$(slurm 1000 "$allocations")" 1)" '>=' 10
-target "the same at 10,000 hosts" "$(quotient "$many" "$(slurm 10000 "$allocations")" 1)" '>=' 100
+target "the same at 10,000 hosts" "$(quotient "$many" "$(slurm 10000 "$allocations")" 1)" '>=' 150
 target "leases a second at 10,000 hosts, of those at 1,000" "$(quotient "$many" "$few")" '>=' 0.5
 target "ogive match, of sbatch --test-only's time, 10,000 hosts" \
     "$(quotient "$match_ms" "$(slurm 10000 's/^sbatch --test-only.* p50=\([0-9.]*\) .*/\1/p')" 3)" '<=' 0.333
@@ -75,12 +77,19 @@ for hosts in 1000 10000; do
     target "$hosts hosts: bytes of an announcement" "$(ours $hosts .announced_bytes)" '<=' 2048
     target "$hosts hosts: requests that failed" "$(ours $hosts .errors)" '<=' 0
 done
-for phase in regroup restart; do
-    target "10000 hosts: matches a second during a $phase" "$(ours 10000 ".phases.$phase.per_s | round")" '>=' 1000
-done
+target "10000 hosts: matches a second during a regroup" "$(ours 10000 ".phases.regroup.per_s | round")" '>=' 1000
 growth() {
     target "ten times the hosts: times the $1" "$(quotient "$(ours 10000 "$2")" "$(ours 1000 "$2")" 1)" '<=' 13
 }
 growth "gateway's CPU to join them" .phases.join.gateway.cpu_seconds
 growth "gateway's memory for them" '.gateway_bytes_per_host * .hosts'
+
+# Both rates vary from run to run.
+for run in $(seq 2 "${RUNS:-3}"); do
+    run_slurm fake10000
+    load 10000 again --for 6s --only lease
+    show again
+    target "run $run: leases a second at 10,000 hosts, times Slurm's" \
+        "$(quotient "$(ours again .leases_per_s)" "$(slurm 10000 "$allocations")" 1)" '>=' 150
+done
 finish

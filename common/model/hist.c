@@ -18,15 +18,15 @@ uint64_t level_edge(enum resource r, size_t level)
 
 size_t level_of(enum resource r, uint64_t amount)
 {
-    size_t low = 0, high = LEVEL_COUNT;
-    while (high - low > 1) {
-        size_t middle = (low + high) / 2;
-        if (level_edge(r, middle) <= amount)
-            low = middle;
-        else
-            high = middle;
-    }
-    return low;
+    /* The logarithm is at most a level out, and the edges decide. */
+    float lowests = (float)((double)amount / resources[r].lowest_level);
+    size_t level =
+        lowests < 1 ? 0 : LESSER(1 + (size_t)(LEVELS_PER_OCTAVE * log2f(lowests)), LEVEL_COUNT - 1);
+    while (level_edge(r, level) > amount)
+        level--;
+    while (level + 1 < LEVEL_COUNT && level_edge(r, level + 1) <= amount)
+        level++;
+    return level;
 }
 
 struct hist hist_of(enum resource r, struct series s)

@@ -4,6 +4,7 @@
 #include "common/wire/schema.h"
 
 enum { SCRATCH_BYTES = 8 << 10 }; /* On the stack. Most messages need no more. */
+enum { PACKET_BYTES = 2 << 10 };
 
 void schema_pack(const struct schema *schema, const void *ours, struct buf *out)
 {
@@ -60,8 +61,14 @@ int schema_unpack(const struct schema *schema, struct bytes body, void *ours, st
 
 struct packet *wire_decode(struct bytes body, struct error *err)
 {
-    struct packet *p = alloc_array(1, sizeof *p);
+    /* One allocation serves most queries and answers. */
+    struct roomy_packet {
+        struct packet packet;
+        max_align_t room[PACKET_BYTES / sizeof(max_align_t)];
+    } *roomy = alloc_resize(NULL, 1, sizeof *roomy);
+    struct packet *p = &roomy->packet;
     *p = (struct packet){.arena.limit = UNPACK_MAX, .holders = 1};
+    arena_lend(&p->arena, roomy->room, sizeof roomy->room);
     if (schema_unpack(&schema_frame, body, &p->m, &p->arena, err) == 0)
         return p;
     packet_drop(p);

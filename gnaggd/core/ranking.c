@@ -169,8 +169,13 @@ void ranking_remove_host(struct ranking_tree *t, const struct host *h)
 
 void ranking_update(struct ranking_tree *t, const struct host *h)
 {
-    for (size_t at = h->rank_place < t->placed ? t->leaves + h->rank_place / LEAF_HOSTS : 0; at; at /= 2)
+    for (size_t at = h->rank_place < t->placed ? t->leaves + h->rank_place / LEAF_HOSTS : 0; at; at /= 2) {
+        char was[sizeof(struct branch)];
+        memcpy(was, &t->branches[at], sizeof was);
         refit(t, at);
+        if (memcmp(was, (const char *)&t->branches[at], sizeof was) == 0)
+            return;
+    }
 }
 
 void ranking_free(struct ranking_tree *t)

@@ -109,13 +109,22 @@ static uint64_t kind_of(const struct act *act)
                      act->outcome);
 }
 
+static bool are_alike(const struct act *a, const struct act *b)
+{
+    return identity_equal(&a->user, &b->user) && text_equal(a->action, b->action) &&
+           text_equal(a->outcome, b->outcome);
+}
+
 static void trim(struct activity *a)
 {
     /* For each act, how many of its kind are as new or newer. */
     SCOPED_FREE uint64_t *rank = alloc_array(a->acts.n, sizeof *rank);
     SCOPED(idmap_free) struct idmap oldest = {0};
+    uint64_t kind = 0;
     for (size_t i = a->acts.n; i-- > 0;) {
-        uint64_t kind = kind_of(a->acts.items[i]);
+        /* In a flood most are like the one after them, and comparing is quicker than hashing. */
+        if (i + 1 == a->acts.n || !are_alike(a->acts.items[i], a->acts.items[i + 1]))
+            kind = kind_of(a->acts.items[i]);
         const uint64_t *newer = idmap_get(&oldest, kind);
         rank[i] = newer ? *newer + 1 : 1;
         idmap_put(&oldest, kind, &rank[i]);
