@@ -1,5 +1,7 @@
-/* The paper's greedy sees only the work ahead, while evenness is judged over the whole run. These two see
+/* The paper's greedy sees only the work ahead, while evenness is judged over the whole run. Two of these see
  * what `balance` sees. As for it, the cost of a transfer was chosen on seeds that the figures do not use. */
+#include <math.h>
+
 #include "sim/deadline/scene.h"
 
 /* The paper's rule on all recent load: the least loaded site, and in it the least loaded host. A cost for
@@ -25,5 +27,17 @@ static void score_least(const struct contest *c, const struct host_sum *all, dou
     }
 }
 
+/* Every host that fits has the same chance in its site, and every site that proposes one at the origin. */
+static void score_random(const struct contest *c, const struct host_sum *all, double *scores)
+{
+    (void)all;
+    double fitting = 0;
+    for (size_t i = 0; i < c->n; i++)
+        fitting += c->candidate_bids[i].bid.fits;
+    for (size_t i = 0; i < c->n; i++)
+        scores[i] = -log(fmax(fitting, 1));
+}
+
+const struct chooser chooser_random = {.name = "random", .score = score_random, .draws = true};
 const struct chooser chooser_ring_informed = {.name = "ring_informed", .score = score_ring};
 const struct chooser chooser_least_loaded = {.name = "least_loaded", .score = score_least};

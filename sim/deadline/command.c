@@ -16,7 +16,7 @@ struct method {
 };
 
 struct comparison {
-    struct method methods[5];
+    struct method methods[6];
     uint32_t seeds;
     size_t nodes, sites, tasks;
     double reference_phi;
@@ -115,7 +115,8 @@ int cmd_deadline(int argc, char **argv)
         "  ogive-sim deadline --topology caveman56 --seeds 5\n  ogive-sim deadline --trace TRACE --json\n",
     };
     struct scene_plan plan = {0};
-    struct comparison c = {.methods = {{.name = "ring_greedy", &chooser_greedy},
+    struct comparison c = {.methods = {{.name = "random", &chooser_random},
+                                       {.name = "ring_greedy", &chooser_greedy},
                                        {.name = "ring_informed", &chooser_ring_informed},
                                        {.name = "least_loaded", &chooser_least_loaded},
                                        {.name = "ppo", &chooser_learned},

@@ -83,8 +83,8 @@ struct episode episode_play(const struct scene *s, const struct chooser *chooser
 struct episode episode_reference(const struct scene *s);
 void episode_free(struct episode *e);
 
-/* baselines.c: greedy rules that, like `balance`, see the hosts' past load. */
-extern const struct chooser chooser_ring_informed, chooser_least_loaded;
+/* baselines.c: chance, and greedy rules that, like `balance`, see the hosts' past load. */
+extern const struct chooser chooser_random, chooser_ring_informed, chooser_least_loaded;
 
 struct method_score {
     double phi;

@@ -1,9 +1,10 @@
 """The commands about deadlines that need no daemon."""
+import csv
 import itertools
 
 import pytest
 
-from programs import run, run_json
+from programs import ROOT, run, run_json
 
 
 @pytest.fixture
@@ -23,11 +24,12 @@ def figures(*args):
 
 def test_the_default_is_the_most_even_and_nothing_is_late_or_overbooked():
     methods = figures("--topology", "sym16", "--seeds", 3)
-    assert list(methods) == ["ring_greedy", "ring_informed", "least_loaded", "ppo", "ogive"]
+    assert list(methods) == ["random", "ring_greedy", "ring_informed", "least_loaded", "ppo", "ogive"]
     assert all((each["missed"], each["overbooked"]) == (0, 0) for each in methods.values())
     ours, least, informed, paper = (methods[name]["deviation"]
                                     for name in ("ogive", "least_loaded", "ring_informed", "ring_greedy"))
     assert 0 < ours < least < paper and ours < informed < paper
+    assert methods["ppo"]["deviation"] < paper < methods["random"]["deviation"]
     assert methods == figures("--topology", "sym16", "--seeds", 3)
 
 
@@ -44,6 +46,21 @@ def test_training_follows_its_seed_and_its_weights_are_checked(tmp_path, barbell
     assert figures("--topology", barbell, "--weights", weights)["ppo"] != figures("--topology", barbell)["ppo"]
     weights.write_text(weights.read_text()[:2000])
     assert "cut short" in run("ogive-sim", "deadline", "--weights", weights, status=2).stderr
+
+
+def test_training_lowers_phi_on_tasks_that_it_never_saw(tmp_path, barbell):
+    args = ["ogive-sim", "train", "--topology", barbell, "--episodes", 20]
+    run(*args, "--curve", tmp_path / "curve.csv")
+    with open(tmp_path / "curve.csv") as file:
+        before, after = csv.DictReader(file)
+    assert (before["episodes"], after["episodes"]) == ("0", "20")
+    assert float(after["phi_unseen"]) < 0.8 * float(before["phi_unseen"])
+    assert "--topology takes" in run("ogive-sim", "train", "--topology", tmp_path / "absent", status=2).stderr
+
+
+def test_the_weights_of_the_first_release_choose_as_they_did():
+    phi = figures("--topology", "sym16", "--weights", ROOT / "tests/golden/deadline-1.weights")["ppo"]["phi"]
+    assert phi == pytest.approx(0.1955, rel=0.01)
 
 
 def test_sites_are_cut_at_the_fewest_links_and_led_from_the_border(barbell):
