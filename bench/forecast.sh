@@ -34,6 +34,11 @@ for each in "${cases[@]}"; do
 done
 for trace in "${traces[@]}"; do
     ogive-sim balance "$OGIVE_DATA/data/traces/$trace" --json >"$work/$trace" &
+    # Fitting the paper's combination takes a second a host, four times a day, so it gets a smaller trial.
+    for method in seasonal critic; do
+        ogive-sim balance "$OGIVE_DATA/data/traces/$trace" --hosts 16 --for 2d --forecaster $method --json \
+            >"$work/$trace $method" &
+    done
 done
 wait
 
@@ -56,6 +61,9 @@ for each in "${cases[@]}"; do
 done
 for trace in "${traces[@]}"; do
     echo "$trace, imbalance:$(figures "$trace" imbalance 1); overloaded, in %:$(figures "$trace" overloaded 100)"
+    for method in seasonal critic; do
+        echo "$trace, 16 hosts that forecast with $method, imbalance:$(figures "$trace $method" imbalance 1)"
+    done
     target "$trace: imbalance, of spread's" "$(against "$trace" imbalance forecast spread)" '<=' 1
 done
 finish

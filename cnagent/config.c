@@ -26,6 +26,8 @@ static const struct config_key keys[] = {
     {"confidence", AT(core.confidence), parse_share, "95%", .help = "The share of leases that must be kept"},
     {"max_lease", AT(core.max_lease_ms), parse_period, "7d", .help = "The longest lease, renewal or job"},
     {"quote_method", AT(core.method), parse_quote_method, "calibrated", .help = "How quotes are made"},
+    {"forecaster", AT(core.forecaster), parse_forecaster, "seasonal",
+     .help = "How its load is forecast, for the policy `forecast`"},
     {"reserve.cpu", RESERVE(RESOURCE_CPU), parse_cpu, "0", .help = "Cores never to offer"},
     {"reserve.memory", RESERVE(RESOURCE_MEMORY), parse_bytes, "0", .help = "Memory never to offer"},
     {"reserve.disk", RESERVE(RESOURCE_DISK), parse_bytes, "0", .help = "Disk never to offer"},

@@ -305,6 +305,7 @@ static int64_t on_tick(void *core)
         next_at = LESSER(next_at, due_at);
     }
     schedule_flush(&a->schedule);
+    forecasting_run(&a->forecasting);
     bool is_new_link = !a->reporter.sent.anything;
     reporter_run(&a->reporter);
     if (a->reporter.gateway && a->reporter.sent.anything)
@@ -323,7 +324,7 @@ static void destroy(void *core)
     accounting_free(&a->accounting);
     history_free(&a->host.timeline.history);
     quoter_destroy(a->capacity.quoter);
-    foresight_free(&a->reporter.forecaster);
+    foresight_free(&a->forecasting.foresight);
     packet_drop(a->capacity.site_errors);
     VEC_FREE(&a->pending);
     calendar_free(a);
@@ -364,12 +365,14 @@ struct node *agent_create(const struct node_settings *node, const struct agent_s
                                     .gpus = &a->gpus,
                                     .quoter = quoter_create(settings->method)};
     a->shadows = (struct shadow_quotes){.host = &a->host, .capacity = &a->capacity, .audit = &a->audit};
+    a->forecasting = (struct forecasting){.host = &a->host, .capacity = &a->capacity};
     a->reporter = (struct reporter){.host = &a->host,
                                     .ledger = &a->ledger,
                                     .gpus = &a->gpus,
                                     .capacity = &a->capacity,
                                     .audit = &a->audit,
-                                    .shadows = &a->shadows};
+                                    .shadows = &a->shadows,
+                                    .forecasting = &a->forecasting};
     a->accounting = (struct accounting){.host = &a->host,
                                         .capacity = &a->capacity,
                                         .ledger = &a->ledger,

@@ -5,6 +5,7 @@
 #include "common/daemon/cache/cache.h"
 #include "common/daemon/node/node.h"
 #include "common/daemon/node/trust.h"
+#include "common/method/forecast/forecast.h"
 #include "common/method/quote/quote.h"
 
 /* Whether the host runs jobs at all is in its inventory. */
@@ -77,6 +78,7 @@ struct agent_settings {
     int64_t max_lease_ms;
     double confidence;
     const struct quote_method *method;
+    const struct forecaster *forecaster;
     int64_t shadow_every_ms; /* 0 for no shadow quotes. */
     const int64_t *shadow_durations_ms;
     size_t n_shadow_durations;

@@ -102,27 +102,23 @@ static size_t shapes_due(struct reporter *rep, struct shape shapes[RESOURCE_COUN
     return n;
 }
 
-/* Until its first slot closes, a host has nothing to say that its headroom does not. */
 static const struct expected *forecast_due(struct reporter *rep)
 {
     struct reported *sent = &rep->sent;
     sent->has_forecast &= sent->anything;
-    if (!rep->host->timeline.observed_ms ||
-        (sent->has_forecast && host_now(rep->host) - sent->forecast_at < FORESIGHT_EVERY_MS))
+    if (!rep->forecasting->method)
         return NULL;
-    sent->forecast_at = host_now(rep->host);
-    struct expected e = foresight_look(&rep->forecaster, capacity_quote_host(rep->capacity).past,
-                                       rep->host->total, rep->host->background);
+    const struct expected *e = &rep->forecasting->latest;
     bool due = !sent->has_forecast;
     for (size_t span = 0; span < EXPECTED_SPANS; span++) {
         EACH_RESOURCE (r) {
-            uint64_t now = e.free[span].of[r], before = sent->expected.free[span].of[r];
+            uint64_t now = e->free[span].of[r], before = sent->expected.free[span].of[r];
             due |= GREATER(now, before) - LESSER(now, before) > share_of_total(rep, r, forecast_drift);
         }
     }
     if (!due)
         return NULL;
-    sent->expected = e;
+    sent->expected = *e;
     sent->has_forecast = true;
     return &sent->expected;
 }

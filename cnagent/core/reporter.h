@@ -2,8 +2,8 @@
  * room, and otherwise from time to time. */
 #pragma once
 
+#include "cnagent/core/forecasting.h"
 #include "cnagent/core/shadows.h"
-#include "common/method/forecast/foresight.h"
 
 /* What the gateway was last sent, and when. */
 struct reported {
@@ -15,7 +15,7 @@ struct reported {
     struct hist hists[RESOURCE_COUNT];
     struct expected expected;
     bool has_forecast;
-    int64_t headroom_at, hists_at, hists_checked_at, errors_at, forecast_at;
+    int64_t headroom_at, hists_at, hists_checked_at, errors_at;
 };
 
 struct reporter {
@@ -25,9 +25,9 @@ struct reporter {
     const struct capacity *capacity;
     struct auditor *audit;
     const struct shadow_quotes *shadows;
+    const struct forecasting *forecasting;
     link_id gateway; /* 0 while there is none. */
     struct reported sent;
-    struct foresight forecaster;
 };
 
 void reporter_run(struct reporter *rep);

@@ -43,6 +43,7 @@ struct agent {
     struct auditor audit;
     struct capacity capacity;
     struct shadow_quotes shadows;
+    struct forecasting forecasting;
     struct reporter reporter;
     struct accounting accounting;
 

@@ -51,13 +51,15 @@ struct outcome_of_rule {
 
 struct comparison {
     const struct excerpt *x;
+    const struct forecaster *forecaster;
     struct member *hosts;
     struct rng rng;
     struct outcome_of_rule of[RULES];
 };
 
-static void observe(const struct trace *t, struct member *m, int64_t slot, int64_t now_ms)
+static void observe(const struct comparison *c, struct member *m, int64_t slot, int64_t now_ms)
 {
+    const struct trace *t = &c->x->trace;
     struct series past[EXPECTED_RESOURCES];
     for (enum resource r = RESOURCE_CPU; r <= RESOURCE_MEMORY; r++) {
         past[r] = series_slice(trace_series(t, m->node, r), slot - RECENT_MS / SECOND_MS / t->slot_s, slot);
@@ -65,7 +67,8 @@ static void observe(const struct trace *t, struct member *m, int64_t slot, int64
     }
     if (m->foreseen_ms && now_ms - m->foreseen_ms < FORESIGHT_EVERY_MS)
         return;
-    m->expected = foresight_look(&m->foresight, past, m->node->size, m->now);
+    foresight_observe(&m->foresight, c->forecaster, past, m->node->size, m->now);
+    m->expected = foresight_look(&m->foresight);
     m->foreseen_ms = now_ms;
 }
 
@@ -142,7 +145,7 @@ static void run(struct comparison *c, double load, int64_t for_ms)
     taken_ms /= (double)(size_t)LENGTH(durations_ms);
     for (int64_t slot = first; slot < end; slot++) {
         for (size_t i = 0; i < c->x->n_hosts; i++)
-            observe(t, &c->hosts[i], slot, slot * slot_ms);
+            observe(c, &c->hosts[i], slot, slot * slot_ms);
         for (size_t rule = 0; rule < RULES; rule++)
             expire(&c->of[rule], rule, slot * slot_ms);
         due += load * (double)c->x->n_hosts * (double)slot_ms / taken_ms;
@@ -198,6 +201,8 @@ int cmd_balance(int argc, char **argv)
         {"--for", "DURATION", parse_period, &for_ms, "How long to run", .fallback = "3d"},
         {"--load", "SHARE", parse_share, &load, "What leases ask for, of all the hosts have",
          .fallback = "20%"},
+        {"--forecaster", "NAME", parse_forecaster, &c.forecaster, "The hosts' method",
+         .fallback = "seasonal"},
         {"--seed", "N", parse_u64, &c.rng.state, "Fixes the leases", .fallback = "1"},
         {"--json", .out = &json, .help = "Print JSON"},
         {0},

@@ -55,6 +55,7 @@ static struct node *create_agent(struct hosts *h, const struct identity *who)
                                    .max_lease_ms = 7 * DAY_MS,
                                    .confidence = 0.95,
                                    .method = quote_default_method,
+                                   .forecaster = &forecaster_seasonal,
                                    .shadow_every_ms = HOUR_MS,
                                    .shadow_durations_ms = shadows_ms,
                                    .n_shadow_durations = LENGTH(shadows_ms)};

@@ -48,6 +48,7 @@ struct machine *world_add(struct world *w, enum role role, const char *site, con
                   .max_lease_ms = 7 * DAY_MS,
                   .confidence = 0.95,
                   .method = quote_default_method,
+                  .forecaster = &forecaster_seasonal,
                   .shadow_every_ms = HOUR_MS,
                   .shadow_durations_ms = shadows,
                   .n_shadow_durations = LENGTH(shadows),

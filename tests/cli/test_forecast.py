@@ -1,11 +1,12 @@
 """`ogive forecast`, `--policy forecast`, and the simulator's comparisons of them."""
 import math
+import signal
 from xml.etree import ElementTree
 
 import pytest
 
 from cluster import DAY_S, Host, write_trace
-from programs import run, run_json
+from programs import run, run_json, until
 
 METHODS = {"ogive", "seasonal", "arima", "lstm", "critic", "inverse_error", "last", "yesterday"}
 
@@ -67,6 +68,33 @@ def test_misuse_is_explained(args, cause):
     assert cause in run("ogive", "forecast", *args, status=2).stderr
 
 
+def forecast_of(cluster, host):
+    """Its CPU load over the next four hours, as its gateway has it."""
+    hosts = cluster.json("explain", host, "--cpu", 1, "--for", "4h", "--policy", "forecast")["policy"]["hosts"]
+    return next(each for each in hosts if each["host"] == host)["factors"].get("cpu_forecast")
+
+
+def test_a_real_agent_forecasts_with_the_method_that_it_is_given(cluster):
+    """Its load has a cycle of eight hours, and is at its lowest now."""
+    def tide(second):
+        return 40 - 30 * math.cos((second / 3600 + 1) * math.pi / 4) + second // 3600 * 7 % 5 / 4
+
+    def choose(method):
+        config.write_text(f"{first}forecaster: {method}\n")
+        cluster.send(agent, signal.SIGHUP)
+
+    cluster.start([Host("tidal", "a", cpu_used=tide)], "--at", "2d", days=3, slot_s=3600)
+    agent = "a/tidal/cnagent"
+    config = cluster.dir / f"{agent}.yaml"
+    first = config.read_text()
+    for method, load in ("last", tide(47 * 3600)), ("critic", sum(tide(h * 3600) for h in range(48, 52)) / 4):
+        choose(method)
+        until(lambda: f"forecasting its load with {method}" in cluster.log(agent), method)
+        until(lambda: forecast_of(cluster, "tidal") == pytest.approx(load / 100, abs=0.15), f"{method}'s forecast")
+    choose("oracle")
+    until(lambda: "'oracle' is not a forecaster; choose one of" in cluster.log(agent), "the refusal")
+
+
 def test_real_daemons_forecast_a_host_and_place_by_it(cluster):
     cluster.start([Host("nightly", cpu_used=nightly), Host("steady", cpu_used=25, memory_used=50)], slot_s=3600)
     told = cluster.json("forecast", "steady", "--resource", "memory", "--horizon", "1d", "--step", "12h")
@@ -74,6 +102,7 @@ def test_real_daemons_forecast_a_host_and_place_by_it(cluster):
     assert "absent" in cluster.ogive("forecast", "absent", status=2).stderr
 
     request = ["--cpu", 1, "--for", "4h", "--policy"]
+    until(lambda: forecast_of(cluster, "nightly") is not None, "the host's forecast")
     assert cluster.json("match", *request, "spread")["hosts"][0]["host"] == "nightly"
     assert cluster.json("lease", *request, "forecast")["hosts"][0]["host"] == "steady"
     policy = cluster.json("explain", "nightly", *request, "forecast")["policy"]
@@ -89,4 +118,6 @@ def test_the_simulator_compares_forecasters_and_placements(tmp_path):
     assert set(errors) == METHODS and errors["ogive"]["mae"] < errors["last"]["mae"] / 4
     placed = run_json("ogive-sim", "balance", trace, "--from", "3d")["methods"]
     assert placed["forecast"]["imbalance"] < placed["least_allocated"]["imbalance"]
+    blind = run_json("ogive-sim", "balance", trace, "--from", "3d", "--forecaster", "last")["methods"]
+    assert blind["forecast"] != placed["forecast"] and blind["spread"] == placed["spread"]
     assert "outside the trace" in run("ogive-sim", "balance", trace, status=2).stderr

@@ -88,12 +88,32 @@ SCENARIO(a_restarted_gateway_hears_the_forecasts_again)
     assert_placed(match(a, by("forecast", 1, 4 * HOUR_MS)), "steady");
 }
 
+SCENARIO(each_forecaster_can_be_chosen_while_the_agent_runs)
+{
+    struct site a = add_site(*state, "a");
+    struct machine *host = add_host(a, "nightly", 16);
+    host->plan.load = nightly_load;
+    settle_world(*state);
+    static const struct {
+        const struct forecaster *method;
+        double load;
+    } cases[] = {{&forecaster_last, 0}, {&forecaster_yesterday, 0.7 * 3 / 4}, {&forecaster_last, 0}};
+    for (size_t i = 0; i < LENGTH(cases); i++) {
+        host->agent.forecaster = cases[i].method;
+        machine_reload(host);
+        world_run(*state, 5 * SECOND_MS);
+        assert_near(factor(a, "nightly", by("forecast", 1, 4 * HOUR_MS), "cpu_forecast"), cases[i].load,
+                    0.02);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         scenario(it_avoids_a_host_that_is_about_to_be_busy_for_as_long_as_that_matters),
         scenario(leases_count_as_load_and_the_forecast_moves_with_time),
         scenario(a_host_that_sends_no_forecast_is_taken_to_stay_as_it_is),
+        scenario(each_forecaster_can_be_chosen_while_the_agent_runs),
         scenario(a_restarted_gateway_hears_the_forecasts_again),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -3,7 +3,6 @@
 #include <math.h>
 
 #include "common/base/alloc.h"
-#include "common/method/forecast/seasonal.h"
 
 #define REFIT_MS (6 * HOUR_MS)
 
@@ -33,60 +32,78 @@ static void coarsen(struct series past, int64_t width, size_t n, double *out)
     }
 }
 
-/* A young host learns again whenever it has seen a quarter more. Models that exist take turns, one a look, so
- * that the agent's loop is never held for long. */
-static void learn(struct sight *s, struct curve c, struct series past, size_t horizon, bool *turn_taken)
+static void observe(struct sight *s, const struct lens *lens, struct series past)
 {
-    bool fresh =
-        (past.end - s->fitted_slot) * past.slot_s * SECOND_MS < REFIT_MS && 4 * c.n < 5 * s->fitted_on;
-    if (fresh || (s->learnt && *turn_taken))
+    int64_t slot_ms = past.slot_s * SECOND_MS, width = (int64_t)steps_in(lens->step_ms, slot_ms);
+    s->step_ms = width * slot_ms;
+    s->end_ms = past.end * slot_ms;
+    s->n = steps_in(lens->back_ms, s->step_ms);
+    s->values = alloc_resize(s->values, s->n, sizeof *s->values);
+    coarsen(past, width, s->n, s->values);
+}
+
+void foresight_observe(struct foresight *f, const struct forecaster *method, const struct series *past,
+                       struct amounts size, struct amounts now)
+{
+    if (method != f->method)
+        foresight_free(f);
+    f->method = method;
+    f->size = size;
+    f->now = now;
+    for (enum resource r = RESOURCE_CPU; r <= RESOURCE_MEMORY; r++)
+        for (size_t i = 0; past[r].n && i < LENGTH(lenses); i++)
+            observe(&f->sights[r][i], &lenses[i], past[r]);
+}
+
+/* A young host learns again whenever it has seen a quarter more. */
+static void learn(struct sight *s, const struct forecaster *method, struct curve c, size_t horizon)
+{
+    if (s->end_ms - s->fitted_ms < REFIT_MS && 4 * c.n < 5 * s->fitted_on)
         return;
-    free(s->learnt);
-    *s = (struct sight){seasonal_fit(c, horizon), past.end, c.n};
-    *turn_taken = true;
+    forecast_fit_free(s->fit);
+    s->fit = forecast_fit(method, c, horizon);
+    s->fitted_ms = s->end_ms;
+    s->fitted_on = c.n;
 }
 
-static void look(struct sight *s, const struct lens *lens, struct series past, enum resource r, uint64_t size,
-                 bool *turn_taken, struct expected *out)
+static void look(const struct foresight *f, struct sight *s, const struct lens *lens, enum resource r,
+                 struct expected *out)
 {
-    int64_t width = (int64_t)steps_in(lens->step_ms, past.slot_s * SECOND_MS),
-            step_ms = width * past.slot_s * SECOND_MS;
-    size_t n = steps_in(lens->back_ms, step_ms),
-           horizon = steps_in(expected_span_ms[lens->last_span], step_ms);
-    double *values = alloc_array(n + horizon, sizeof *values), *ahead = values + n;
-    coarsen(past, width, n, values);
-    if (!isnan(values[n - 1])) {
-        struct curve c = curve_trim((struct curve){values, n, curve_day(step_ms)}, NULL);
-        learn(s, c, past, horizon, turn_taken);
-        if (s->learnt)
-            seasonal_predict(s->learnt, c, horizon, ahead);
-        for (size_t i = 0; i < horizon; i++)
-            ahead[i] = fmin(fmax(s->learnt ? ahead[i] : values[n - 1], 0), (double)size);
-        for (size_t span = lens->first_span; span <= lens->last_span; span++)
-            out->free[span].of[r] = amount_from_slot(
-                curve_mean((struct curve){ahead, steps_in(expected_span_ms[span], step_ms), 0}));
-    }
-    free(values);
+    SCOPED_FREE double *values = s->values;
+    s->values = NULL;
+    if (!values || isnan(values[s->n - 1]))
+        return;
+    size_t horizon = steps_in(expected_span_ms[lens->last_span], s->step_ms);
+    struct curve c = curve_trim((struct curve){values, s->n, curve_day(s->step_ms)}, NULL);
+    learn(s, f->method, c, horizon);
+    SCOPED_FREE double *ahead = alloc_array(horizon, sizeof *ahead);
+    forecast_predict(s->fit, f->method, c, horizon, ahead);
+    for (size_t i = 0; i < horizon; i++)
+        ahead[i] = fmin(fmax(ahead[i], 0), (double)f->size.of[r]);
+    for (size_t span = lens->first_span; span <= lens->last_span; span++)
+        out->free[span].of[r] = amount_from_slot(
+            curve_mean((struct curve){ahead, steps_in(expected_span_ms[span], s->step_ms), 0}));
 }
 
-struct expected foresight_look(struct foresight *f, const struct series *past, struct amounts size,
-                               struct amounts now)
+struct expected foresight_look(struct foresight *f)
 {
     struct expected e = {0};
-    bool turn_taken = false;
     for (enum resource r = RESOURCE_CPU; r <= RESOURCE_MEMORY; r++) {
         for (size_t span = 0; span < EXPECTED_SPANS; span++)
-            e.free[span].of[r] = now.of[r];
-        for (size_t i = 0; past[r].n && i < LENGTH(lenses); i++)
-            look(&f->sights[r][i], &lenses[i], past[r], r, size.of[r], &turn_taken, &e);
+            e.free[span].of[r] = f->now.of[r];
+        for (size_t i = 0; i < LENGTH(lenses); i++)
+            look(f, &f->sights[r][i], &lenses[i], r, &e);
     }
     return e;
 }
 
 void foresight_free(struct foresight *f)
 {
-    for (size_t r = 0; r < EXPECTED_RESOURCES; r++)
-        for (size_t i = 0; i < LENGTH(lenses); i++)
-            free(f->sights[r][i].learnt);
+    for (size_t r = 0; r < EXPECTED_RESOURCES; r++) {
+        for (size_t i = 0; i < LENGTH(lenses); i++) {
+            free(f->sights[r][i].values);
+            forecast_fit_free(f->sights[r][i].fit);
+        }
+    }
     *f = (struct foresight){0};
 }

@@ -1,7 +1,6 @@
 /* The change from the last value is regressed on how far several guesses lie from that value. It minimises
  * absolute errors, so a rare burst does not drag every forecast up. Each of a few leads has its own
  * coefficients, and those between are interpolated. */
-#include "common/method/forecast/seasonal.h"
 
 #include <math.h>
 
@@ -221,7 +220,7 @@ static struct example *choose_examples(const struct seasonal *m, struct curve pa
     return examples;
 }
 
-void *seasonal_fit(struct curve past, size_t horizon)
+static void *fit(struct curve past, size_t horizon)
 {
     if (past.n <= ROWS_LEAST)
         return NULL;
@@ -246,7 +245,7 @@ void *seasonal_fit(struct curve past, size_t horizon)
     return m;
 }
 
-void seasonal_predict(const void *learnt, struct curve past, size_t horizon, double *out)
+static void predict(const void *learnt, struct curve past, size_t horizon, double *out)
 {
     const struct seasonal *m = learnt;
     struct origin o = origin_of(m, past);
@@ -264,4 +263,4 @@ void seasonal_predict(const void *learnt, struct curve past, size_t horizon, dou
 }
 
 const struct forecaster forecaster_seasonal = {
-    .name = "seasonal", .fit = seasonal_fit, .predict = seasonal_predict, .release = free};
+    .name = "seasonal", .fit = fit, .predict = predict, .release = free};
