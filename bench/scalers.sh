@@ -26,14 +26,20 @@ summed() {
 
 # judge NAME FILE
 judge() {
-    ogive-sim scale "$2" --json >"$work/result.json"
-    jq -r --arg name "$1" '"\($name): \(.judged_minutes) minutes judged; with foresight \(.foresight_core_hours | round) core-hours"' \
+    ogive-sim scale "$2" --json >"$work/counts.json"
+    ogive-sim scale "$2" --json --max-cpu 2 --only={threshold,hpa_tuned,predictive,ogive} >"$work/sizes.json"
+    jq -s '.[0] * {methods: (.[1].methods | del(.threshold) | with_entries(.key += "_resizing")),
+        resizing_foresight_core_hours: .[1].foresight_core_hours}' "$work"/{counts,sizes}.json >"$work/result.json"
+    jq -r --arg name "$1" '"\($name): \(.judged_minutes) minutes judged; with foresight \(.foresight_core_hours | round) core-hours,"
+        + " or \(.resizing_foresight_core_hours | round) by resizing"' \
         "$work/result.json"
-    jq -r '.methods | to_entries[] | [.key, (.value | .violations * 100, .core_hours, .changes,
+    jq -r '.methods | to_entries[] | [.key, (.value | .violations * 100, .core_hours, .changes, .starts,
         (.core_hours_at_1pct, .core_hours_at_threshold | if . then round else "-" end))] | @tsv' "$work/result.json" |
-        awk '{ printf "  %-11s %6.2f%% violations %6.0f core-hours %6d changes; at 1%%: %6s; at threshold'\''s: %6s\n", $1, $2, $3, $4, $5, $6 }'
+        awk '{ printf "  %-19s %6.2f%% violations %6.0f core-hours %6d changes %6d starts; at 1%%: %6s; at threshold'\''s: %6s\n", $1, $2, $3, $4, $5, $6, $7 }'
     echo "  hpa_tuned: $(figure hpa_tuned.default | jq -c .)"
     target "$1: core-hours over hpa_tuned's at 1%" "$(over ogive.core_hours_at_1pct hpa_tuned.core_hours_at_1pct)" '<=' 0.95
+    target "$1: at 1%, with resizing over without" "$(over ogive_resizing.core_hours_at_1pct ogive.core_hours_at_1pct)" '<=' 1
+    target "$1: violations with resizing, when asked for 1%" "$(quotient "$(figure ogive_resizing.violations)" 1 4)" '<=' 0.02
     target "$1: violations when asked for 1%" "$(quotient "$(figure ogive.violations)" 1 4)" '<=' 0.02
 }
 

@@ -4,7 +4,7 @@ command: [python3, -m, http.server, $(PORT), --bind, 127.0.0.1]  # Leave out --b
 cpu: 100m
 memory: 64Mi
 replicas: {min: 2, max: 10}
-max_cpu: 500m     # With 10 replicas and still short, each may grow to this.
+max_cpu: 500m     # Each may grow to this, which meets a rise sooner than a new one could.
 latency: 200ms    # The target for the 95th percentile.
 health:
   path: /

@@ -82,8 +82,10 @@ void service_spec_rescale(struct service_spec *spec, const struct rescaling *cha
         spec->max_replicas = GREATER(spec->max_replicas, spec->min_replicas);
     if (!change->sets_min)
         spec->min_replicas = LESSER(GREATER(spec->min_replicas, 1), spec->max_replicas);
-    if (change->cpu)
+    if (change->cpu) {
         spec->min_cpu = spec->max_cpu = spec->request.demand.amounts.of[RESOURCE_CPU] = change->cpu;
+        spec->resize_first = false;
+    }
 }
 
 const char *service_state_name(enum service_state state)

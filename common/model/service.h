@@ -27,6 +27,7 @@ struct service_spec {
     int64_t start_within_ms, lost_after_ms;
     uint32_t surge;
     int64_t steady_ms, stop_delay_ms;
+    bool resize_first;
 };
 
 struct rescaling {

@@ -76,7 +76,8 @@ SCHEMA(service_spec, service_spec, NULL,
        TIME(lost_after_ms),
        NUMBER(surge, u32, UINT32_MAX),
        TIME(steady_ms),
-       TIME(stop_delay_ms));
+       TIME(stop_delay_ms),
+       PLAIN(resize_first, flag));
 #undef T
 
 #define T struct rescaling

@@ -13,7 +13,7 @@ struct settings {
     const char *svg, *log;
     bool chosen[SWEEP_METHODS], any_chosen, json;
     double violations;
-    uint64_t seed;
+    uint64_t seed, max_cpu;
 };
 
 struct worker {
@@ -45,6 +45,15 @@ static int parse_violations(const char *text, void *out, struct error *err)
                : error_set(err, "it must be above 0, and 50%% at most");
 }
 
+static int parse_max_cpu(const char *text, void *out, struct error *err)
+{
+    if (parse_cpu(text, out, err) < 0)
+        return -1;
+    return *(uint64_t *)out >= 1000 && *(uint64_t *)out <= 1000 * (uint64_t)SCALING_MOST_REPLICAS
+               ? 0
+               : error_set(err, "it must be from 1 to %d", SCALING_MOST_REPLICAS);
+}
+
 static void *work(void *context)
 {
     struct worker *w = context;
@@ -63,7 +72,8 @@ static size_t sweep_all(const struct settings *s, const struct rates *rates, str
             continue;
         workers[n] = (struct worker){
             .method = i,
-            .trial = {rates, .margins = {.violations = s->violations}, .seed = s->seed},
+            .trial = {rates, .margins = {.violations = s->violations}, .max_cpu = s->max_cpu,
+                      .seed = s->seed},
             .sweep = &sweeps[n],
         };
         n++;
@@ -85,7 +95,8 @@ static int compare(const struct settings *s, const struct rates *rates, struct e
     struct sweep sweeps[SWEEP_METHODS];
     SCOPED(buf_free) struct buf log = {0}, svg = {0};
     buf_printf(&log, SCALING_LOG_HEADER);
-    struct scaling_report report = {rates, sweeps, sweep_all(s, rates, sweeps, s->log ? &log : NULL)};
+    struct scaling_report report = {rates, sweeps, sweep_all(s, rates, sweeps, s->log ? &log : NULL),
+                                    s->max_cpu > 1000};
     if (s->json)
         scaling_print_json(&report);
     else
@@ -120,6 +131,8 @@ int cmd_scale(int argc, char **argv)
         {"--column", "NAME", parse_text, &s.file.value_column, .help = "The same for the requests"},
         {"--violations", "SHARE", parse_violations, &s.violations,
          "What ogive, predictive and hpa_tuned are asked for", .fallback = "1%"},
+        {"--max-cpu", "CORES", parse_max_cpu, &s.max_cpu,
+         "All but threshold resize replicas first, up to this size", .fallback = "1"},
         {"--only", "METHOD", parse_only, &s, METHOD_NAMES, .repeats = true},
         {"--outage", "DURATION", parse_period, &s.file.outage_ms,
          "A gap this long is left out; a shorter one had no requests", .fallback = "6h"},

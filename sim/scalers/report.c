@@ -48,12 +48,13 @@ static json_t *json_sweep(const struct scaling_report *r, const struct sweep *s)
     json_t *points = json_array();
     for (const struct sweep_point *p = s->points; p < s->points + s->n; p++)
         json_array_append_new(points, json_point(s, p));
-    return json_pack("{s:o, s:o, s:o, s:o, s:I, s:s, s:o, s:o}", "violations",
+    return json_pack("{s:o, s:o, s:o, s:o, s:I, s:I, s:s, s:o, s:o}", "violations",
                      json_figure(s->unswept.result.violations), "core_hours",
                      json_figure(s->unswept.result.core_hours), "core_hours_at_1pct",
                      json_figure(sweep_core_hours_at(s, 0.01)), "core_hours_at_threshold",
                      json_figure(at_threshold(r, s)), "changes", (json_int_t)s->unswept.result.changes,
-                     "swept", s->tunable, "sweep", points, "default", json_point(s, &s->unswept));
+                     "starts", (json_int_t)s->unswept.result.starts, "swept", s->tunable, "sweep", points,
+                     "default", json_point(s, &s->unswept));
 }
 
 void scaling_print_json(const struct scaling_report *r)
@@ -64,7 +65,7 @@ void scaling_print_json(const struct scaling_report *r)
     json_print(json_pack("{s:o, s:I, s:I, s:I, s:o}", "methods", methods, "minutes", (json_int_t)r->rates->n,
                          "outage_minutes", (json_int_t)r->rates->outage, "judged_minutes",
                          (json_int_t)judged_minutes(r->rates), "foresight_core_hours",
-                         json_figure(scaling_foresight(r->rates))));
+                         json_figure(scaling_foresight(r->rates, r->resizes))));
 }
 
 static void add_hours(struct table *t, double hours)
@@ -74,12 +75,13 @@ static void add_hours(struct table *t, double hours)
 
 static void print_table(const struct scaling_report *r)
 {
-    struct table t = table_start("METHOD >VIOLATIONS >CORE-HOURS >CHANGES >AT-1% >AT-THRESHOLD'S");
+    struct table t = table_start("METHOD >VIOLATIONS >CORE-HOURS >CHANGES >STARTS >AT-1% >AT-THRESHOLD'S");
     for (const struct sweep *s = r->sweeps; s < r->sweeps + r->n; s++) {
         table_add(&t, "%s", sweep_method_name(s->method));
         table_add(&t, "%.2f%%", 100 * s->unswept.result.violations);
         add_hours(&t, s->unswept.result.core_hours);
         table_add(&t, "%zu", s->unswept.result.changes);
+        table_add(&t, "%zu", s->unswept.result.starts);
         add_hours(&t, sweep_core_hours_at(s, 0.01));
         add_hours(&t, at_threshold(r, s));
     }
@@ -109,6 +111,6 @@ void scaling_print_text(const struct scaling_report *r)
     printf(
         "\nThe last two columns are core-hours with the margin swept, at 1%% violations and at threshold's.\n"
         "Knowing the future, %.1f core-hours would do, with no violation.\n\n",
-        scaling_foresight(rates));
+        scaling_foresight(rates, r->resizes));
     scaling_print_chart(r);
 }

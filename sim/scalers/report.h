@@ -7,6 +7,7 @@ struct scaling_report {
     const struct rates *rates;
     const struct sweep *sweeps;
     size_t n;
+    bool resizes;
 };
 
 void scaling_print_text(const struct scaling_report *r);

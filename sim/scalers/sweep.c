@@ -141,7 +141,7 @@ static tunings search_from_plain(struct scaling_trial trial, const struct tunabl
     sweep_tunable(trial, plain, &s);
     for (size_t i = 0; i < s.n; i++)
         given[i] = (struct tuning){s.points[i].setting, 5 * MINUTE_MS, .min_replicas = 1};
-    return tuning_search(trial.rates, given, s.n);
+    return tuning_search(trial.rates, trial.max_cpu > 1000, given, s.n);
 }
 
 static void sweep_tuned(struct scaling_trial trial, const struct tunable *plain, struct sweep *out)
@@ -170,6 +170,9 @@ void sweep_margins(size_t method, const struct scaling_trial *given, struct swee
     struct scaling_trial trial = *given;
     trial.method = scaler_named(k->tuned ? k[-1].method : k->method);
     trial.practice = k->practice;
+    /* It stays the paper's baseline, which only adds and removes replicas. */
+    if (trial.method == scaler_named("threshold"))
+        trial.max_cpu = 0;
     *out = (struct sweep){.method = method, .tunable = k->name, .tuned = k->tuned};
     if (k->tuned)
         sweep_tuned(trial, k - 1, out);

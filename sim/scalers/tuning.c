@@ -22,6 +22,7 @@ struct minute {
 struct screening {
     struct minute *minutes; /* Without outages. */
     size_t n, first_judged;
+    bool resizes;            /* Then every change counts as made at once. */
     struct tuning *cheapest; /* For each count of violations. Its target is 0 where no setting has that. */
 };
 
@@ -45,7 +46,7 @@ static size_t screen(struct screening *s, struct tuning t)
         const struct minute *m = &s->minutes[at];
         int now = replicas[0], ready = now;
         for (size_t i = SCALING_START_MINUTES; i > 0; i--) {
-            ready = LESSER(ready, replicas[i]);
+            ready = s->resizes ? now : LESSER(ready, replicas[i]);
             replicas[i] = replicas[i - 1];
         }
         if (at >= s->first_judged) {
@@ -56,7 +57,7 @@ static size_t screen(struct screening *s, struct tuning t)
         replicas[0] = stabilizer_pass(&stabilizer, now, GREATER(wanted, least), (double)at * MINUTE_MS,
                                       (double)t.settle_ms);
     }
-    t.result = (struct scaling_result){(double)violations / (double)judged, (double)billed / 60, 0};
+    t.result = (struct scaling_result){(double)violations / (double)judged, (double)billed / 60, 0, 0};
     struct tuning *best = &s->cheapest[violations];
     if (!(best->target_use > 0) || t.result.core_hours < best->result.core_hours)
         *best = t;
@@ -109,9 +110,9 @@ static void screen_finer(struct screening *s)
     }
 }
 
-tunings tuning_search(const struct rates *rates, const struct tuning *given, size_t n)
+tunings tuning_search(const struct rates *rates, bool resizes, const struct tuning *given, size_t n)
 {
-    struct screening s = {.minutes = alloc_array(rates->n, sizeof *s.minutes)};
+    struct screening s = {.minutes = alloc_array(rates->n, sizeof *s.minutes), .resizes = resizes};
     double service_s = scaling_service_seconds(rates);
     for (size_t at = less_or_zero(rates->half, WARM_UP_MINUTES); at < rates->n; at++) {
         if (isnan(rates->requests[at]))

@@ -9,7 +9,7 @@ struct tuning {
     int64_t settle_ms;
     uint32_t min_replicas;
     bool on_rate;                 /* As in a trial. */
-    struct scaling_result result; /* Its changes are not counted. */
+    struct scaling_result result; /* Its changes and starts are not counted. */
 };
 
 typedef VEC(struct tuning) tunings;
@@ -17,4 +17,4 @@ typedef VEC(struct tuning) tunings;
 /* Tries every target, scale-down window and minimum, on either metric, and the `n` settings that are `given`.
  * Returns the lower convex hull of core-hours against violations, from the safest to the cheapest. The caller
  * frees it. */
-tunings tuning_search(const struct rates *rates, const struct tuning *given, size_t n);
+tunings tuning_search(const struct rates *rates, bool resizes, const struct tuning *given, size_t n);

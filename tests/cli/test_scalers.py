@@ -69,6 +69,19 @@ def test_the_peak_needs_forty_replicas_which_are_billed_while_they_start(tmp_pat
     assert found["methods"]["threshold"]["core_hours"] == pytest.approx((10 + sum(range(1, 11))) / 60)
 
 
+def test_resizing_serves_a_step_a_minute_later_and_starting_replicas_are_billed_at_its_size(tmp_path):
+    log = tmp_path / "log.csv"
+    step = write(tmp_path / "step.csv", [400] * 90 + [1000] * 30)
+    added = scale(step, "ogive")["methods"]["ogive"]
+    resized = scale(step, "ogive", args=["--max-cpu", 4, "--log", log])["methods"]["ogive"]
+    assert (added["violations"], resized["violations"]) == pytest.approx((3 / 60, 1 / 60))
+    assert resized["starts"] < added["starts"]
+    with open(log) as file:
+        billed = sum((int(row["ready"]) + int(row["starting"])) * float(row["cores"]) for row in csv.DictReader(file))
+    assert resized["core_hours"] == pytest.approx(billed / 60)
+    assert "from 1 to 80" in run("ogive-sim", "scale", step, "--max-cpu", "500m", status=2).stderr
+
+
 def test_missing_minutes_had_no_requests_unless_they_are_an_outage(tmp_path):
     counts = noisy(100)
     gappy = write(tmp_path / "gappy.csv", counts[:70] + [None] * 20 + counts[90:])

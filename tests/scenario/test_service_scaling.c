@@ -22,14 +22,17 @@ static struct site two_hosts(struct world *w, double first_cores, double second_
     return site;
 }
 
-/* Shares the requests evenly among the replicas. */
+/* Shares the requests evenly among the replicas that have warmed up, or while there is none among all. */
 static void offer(struct world *w, double rate, int64_t for_ms)
 {
     for (; for_ms > 0; for_ms -= SECOND_MS) {
         process_list all = running_on(w, NULL);
+        size_t warm = 0;
+        VEC_EACH (each, &all)
+            warm += (*each)->warm_ms <= w->now_ms;
         VEC_EACH (each, &all) {
             struct process *p = *each;
-            p->rate = rate / (double)all.n;
+            p->rate = warm && p->warm_ms > w->now_ms ? 0 : rate / (double)(warm ? warm : all.n);
             p->latency_s = 4 * WORK_S;
             p->uses.of[RESOURCE_CPU] =
                 LESSER((uint64_t)(1000 * p->rate * WORK_S), p->limits.of[RESOURCE_CPU]);
@@ -210,6 +213,70 @@ SCENARIO(a_replica_that_cannot_grow_where_it_is_moves)
         assert_int_equal((*p)->limits.of[RESOURCE_CPU], 3000);
 }
 
+static uint64_t cpu_in_force(struct world *w)
+{
+    uint64_t sum = 0;
+    process_list all = running_on(w, NULL);
+    VEC_EACH (p, &all)
+        sum += (*p)->limits.of[RESOURCE_CPU];
+    return sum;
+}
+
+/* Its replicas take a minute to be ready. */
+#define SLOW_TO_START "command: [" SERVE ", warm, '60000']\ncpu: 1\nperiod: 10s\nlatency: 200ms\n" SCRAPED
+
+SCENARIO(by_default_a_rise_is_met_by_resizing_and_replicas_follow_if_it_lasts)
+{
+    struct site a = two_hosts(*state, 16, 16);
+    assert_done(apply(a, SLOW_TO_START "replicas: {min: 2, max: 12}\nmax_cpu: 8"));
+    offer(*state, 100, 10 * MINUTE_MS);
+    assert_web(a, SERVICE_READY, 2);
+    offer(*state, 190, 25 * SECOND_MS);
+    assert_web(a, SERVICE_READY, 2);
+    assert_int_equal(web(a)->wanted, 2);
+    assert_in_range(cpu_in_force(*state), 3000, 6000);
+    assert_says(web_decision(a, "resize"), "requests/s");
+    offer(*state, 190, 10 * MINUTE_MS);
+    assert_web(a, SERVICE_READY, 3);
+    assert_int_equal(cpu_in_force(*state), 3000);
+    assert_string_equal(running_on(*state, NULL).items[0]->job, "web.1");
+}
+
+SCENARIO(where_replicas_cannot_grow_it_adds_small_ones_and_replaces_none)
+{
+    struct site a = add_site(*state, "a");
+    add_worker(a, "large", 2.5);
+    add_worker(a, "small1", 1.5);
+    add_worker(a, "small2", 1.5);
+    settle_world(*state);
+    assert_done(apply(a, SLOW_TO_START "replicas: {min: 2, max: 12}\nmax_cpu: 4\nscaler: hpa\n"
+                                       "target_use: 50%\nresize_first: true"));
+    offer(*state, 100, 3 * MINUTE_MS);
+    process_list first = running_on(*state, NULL);
+    const struct process *kept[] = {first.items[0], first.items[1]};
+    offer(*state, 190, 30 * SECOND_MS);
+    assert_int_equal(
+        occurrences(&a.scheduler->log, "1.5 cores, so for 1h replicas are added and not resized"), 1);
+    offer(*state, 190, 3 * MINUTE_MS);
+    assert_web(a, SERVICE_READY, 4);
+    assert_int_equal(cpu_in_force(*state), 4000);
+    assert_false(kept[0]->stopped || kept[1]->stopped);
+}
+
+SCENARIO(a_replica_that_has_grown_stays_so_until_the_added_ones_serve)
+{
+    struct site a = two_hosts(*state, 16, 1.5);
+    assert_done(apply(a, SLOW_TO_START "replicas: {min: 2, max: 12}\nmax_cpu: 4\nscaler: hpa\n"
+                                       "target_use: 50%\nresize_first: true"));
+    offer(*state, 100, 3 * MINUTE_MS);
+    offer(*state, 190, 40 * SECOND_MS);
+    assert_int_equal(web(a)->ready, 2);
+    assert_int_equal(running_on(*state, NULL).items[0]->limits.of[RESOURCE_CPU], 1500);
+    offer(*state, 190, 4 * MINUTE_MS);
+    assert_web(a, SERVICE_READY, 4);
+    assert_int_equal(cpu_in_force(*state), 4000);
+}
+
 TEST(every_scaler_follows_the_load_within_the_bounds_and_keeps_what_it_has_learnt)
 {
     for (size_t i = 0; scaler_method_at(i); i++) {
@@ -248,6 +315,9 @@ int main(void)
         scenario(a_rollouts_extra_replica_does_not_stay),
         scenario(at_its_bounds_it_resizes_the_lease_and_the_running_job),
         scenario(a_replica_that_cannot_grow_where_it_is_moves),
+        scenario(by_default_a_rise_is_met_by_resizing_and_replicas_follow_if_it_lasts),
+        scenario(where_replicas_cannot_grow_it_adds_small_ones_and_replaces_none),
+        scenario(a_replica_that_has_grown_stays_so_until_the_added_ones_serve),
         cmocka_unit_test(every_scaler_follows_the_load_within_the_bounds_and_keeps_what_it_has_learnt),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

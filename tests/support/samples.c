@@ -189,6 +189,7 @@ static const struct answer proposed = {ITEM_IN(placement, proposals, proposal),
         "hpa", 60000, 300000, 0.5, 0.02, 240000, 20000, 4, 5000, 2000
 static const struct checks checks = {CHECKS};
 static const struct service_spec spec = {SPEC};
+static const struct service_spec resizing_spec = {SPEC, true};
 static const struct rescaling rescaling = {true, true, 3, 8, 750};
 static const struct service_load service_load = {120.5, 0.25};
 static const struct job replica_job = {"web.7", .request = {ITEMS(avoid, places)}, .checks = &checks};
@@ -411,6 +412,7 @@ const struct sample_message sample_messages[] = {
     {"link_target", QUERY(.op = OP_LINK_HOLD, ITEMS_IN(link_hold, members, places))},
     {"services", QUERY(.op = OP_SERVICES, .services.everyones = true)},
     {"apply", QUERY(.op = OP_APPLY, .ticket = &ticket, .apply.spec = &spec)},
+    {"apply_resizing", QUERY(.op = OP_APPLY, .ticket = &ticket, .apply.spec = &resizing_spec)},
     {"scale", QUERY(.op = OP_SCALE, .ticket = &ticket, .scale.rescaling = &rescaling)},
     {"load", QUERY(.op = OP_REPORT, .ticket = &ticket, .report.load = &service_load)},
     {"catalog", QUERY(.op = OP_CATALOG, .catalog.template = &template)},

@@ -167,6 +167,60 @@ TEST(every_method_resizes_at_the_ends_of_its_bounds)
 }
 
 /* 2,000 requests a second that take 50 ms would fill 100 replicas, if each served one at a time. */
+static const struct scaler_goal resizing = {1, 50, 1000, 1000, 4000, true, .latency_s = 0.4};
+
+static void assert_size(struct scaler_decision d, uint32_t replicas, uint64_t cpu)
+{
+    require(d.replicas == replicas && d.cpu == cpu, "%u of %s: %s", d.replicas, format_cpu(d.cpu).text,
+            d.reason);
+}
+
+/* A period in which the ready replicas use this many cores in all. */
+static struct scaler_decision using(struct scaler *s, double cores, uint32_t ready, uint32_t starting,
+                                    uint64_t cpu)
+{
+    struct scaler_goal goal = resizing;
+    goal.target_use = 0.5;
+    goal.settle_ms = 1;
+    double use = cores * 1000 / ready / (double)cpu;
+    return scaler_step(s, &goal,
+                       &(struct scaler_observation){0, MINUTE_MS, NAN, NAN, use, ready, starting, cpu});
+}
+
+TEST(resizing_meets_a_rise_and_the_count_follows_what_lasts)
+{
+    struct scaler *s = scaler_create(scaler_named("hpa"), 1);
+    assert_size(using(s, 2, 4, 0, 1000), 4, 1000);
+    assert_size(using(s, 3, 4, 0, 1000), 4, 1500);
+    for (int minute = 1; minute < 29; minute++)
+        assert_size(using(s, 3, 4, 0, 1500), 4, 1500);
+    /* The ready replicas stay large until the new ones serve. */
+    assert_size(using(s, 3, 4, 0, 1500), 6, 1500);
+    assert_size(using(s, 3, 4, 2, 1500), 6, 1500);
+    assert_size(using(s, 3, 6, 0, 1500), 6, 1000);
+    assert_size(using(s, 1, 6, 0, 1000), 2, 1000);
+    /* A rise that takes most of the room to grow does not wait. */
+    assert_size(using(s, 2, 2, 0, 1000), 2, 2000);
+    assert_size(using(s, 4, 2, 0, 2000), 4, 4000);
+    assert_size(using(s, 4, 4, 0, 4000), 4, 2000);
+    scaler_destroy(s);
+}
+
+TEST(replicas_that_more_cpu_does_not_help_are_added_after_all)
+{
+    for (int no_rate = 0; no_rate < 2; no_rate++) {
+        struct rig r = rig_of(scaler_named("ogive"), resizing);
+        r.asleep_s = 0.1;
+        r.no_rate = no_rate;
+        play(&r, 100, 40);
+        r.late = 0;
+        play(&r, 100, 100);
+        require(r.late <= (no_rate ? 50 : 5), "%zu late with %u: %s", r.late, r.last.replicas, r.last.reason);
+        assert_true(no_rate || r.last.cpu == 1000);
+        scaler_destroy(r.scaler);
+    }
+}
+
 TEST(a_service_that_serves_many_at_once_is_not_taken_for_full)
 {
     struct scaler *s = scaler_create(scaler_named("ogive"), 1);
@@ -184,15 +238,16 @@ TEST(missing_metrics_never_scale_down)
     for (size_t at = 0; scaler_method_at(at); at++) {
         const struct scaler_method *m = scaler_method_at(at);
         for (int gone = 1; gone < 8; gone++) {
-            struct rig r = rig_of(m, plain);
+            struct rig r = rig_of(m, gone % 3 == 2 ? resizing : plain);
             play(&r, 100, 60);
             r.no_rate = gone & 1;
             r.no_latency = gone & 2;
             r.no_cpu = gone & 4;
             for (int i = 0; i < (gone == 7 ? 300 : 50); i++) {
-                uint32_t before = r.last.replicas;
+                struct scaler_decision before = r.last;
                 play(&r, 1, 1);
-                assert_in_range(r.last.replicas, before, 50);
+                assert_in_range(r.last.replicas, before.replicas, 50);
+                assert_in_range(r.last.cpu, before.cpu, 4000);
             }
             if (gone == 7) {
                 assert_string_equal(r.last.reason, "there are no metrics, so it holds");
@@ -216,7 +271,8 @@ TEST(any_observation_gets_a_decision_in_bounds)
         const struct scaler_method *m = scaler_method_at(at);
         struct scaler *s = scaler_create(m, 1);
         for (int i = 0; i < 600; i++) {
-            struct scaler_goal goal = {2, i % 2 ? 9 : 300, 100, 500, 4000, .latency_s = i % 3 * 0.2};
+            struct scaler_goal goal = {2,        i % 2 ? 9 : 300,         100, 500, 4000,
+                                       i >= 300, .latency_s = i % 3 * 0.2};
             struct scaler_observation seen = {ANY(times), ANY(times),  ANY(odd),    ANY(odd),
                                               ANY(odd),   ANY(counts), ANY(counts), ANY(counts)};
             struct scaler_decision d = scaler_step(s, &goal, &seen);
@@ -385,6 +441,8 @@ int main(void)
         cmocka_unit_test(hpa_follows_the_rule_of_kubernetes),
         cmocka_unit_test(every_method_follows_a_load_up_and_down),
         cmocka_unit_test(every_method_resizes_at_the_ends_of_its_bounds),
+        cmocka_unit_test(resizing_meets_a_rise_and_the_count_follows_what_lasts),
+        cmocka_unit_test(replicas_that_more_cpu_does_not_help_are_added_after_all),
         cmocka_unit_test(a_service_that_serves_many_at_once_is_not_taken_for_full),
         cmocka_unit_test(missing_metrics_never_scale_down),
         cmocka_unit_test(any_observation_gets_a_decision_in_bounds),

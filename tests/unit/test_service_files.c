@@ -42,6 +42,25 @@ TEST(a_name_a_command_and_a_size_are_enough)
     assert_string_equal(spec.checks.metrics_path, "/metrics");
 }
 
+TEST(a_forecasting_scaler_resizes_first_when_replicas_may_double)
+{
+    static const struct {
+        const char *text;
+        bool resizes;
+    } cases[] = {{LEAST, false},
+                 {LEAST "max_cpu: 1", true},
+                 {LEAST "max_cpu: 900m", false},
+                 {LEAST "max_cpu: 900m\nresize_first: true", true},
+                 {LEAST "max_cpu: 1\nresize_first: false", false},
+                 {LEAST "max_cpu: 1\nscaler: predictive", true},
+                 {LEAST "max_cpu: 1\nscaler: hpa", false}};
+    for (size_t i = 0; i < LENGTH(cases); i++) {
+        struct service_spec spec;
+        assert_works(parse(cases[i].text, &spec));
+        require(spec.resize_first == cases[i].resizes, "%s", cases[i].text);
+    }
+}
+
 TEST(a_bad_spec_is_refused_with_its_line_and_cause)
 {
     static const char *const cases[][2] = {
@@ -53,6 +72,7 @@ TEST(a_bad_spec_is_refused_with_its_line_and_cause)
         {LEAST "replicas: {min: 3, max: 2}", "the least number of replicas, 3, is above the most, 2"},
         {LEAST "replicas: {min: 0, max: 2}", "from 0 replicas"},
         {LEAST "replicas: 1001", "at most 1000 replicas"},
+        {LEAST "resize_first: true", "it needs a max_cpu above cpu"},
         {LEAST "max_cpu: 250m", "must lie between min_cpu, 0.5, and max_cpu, 0.25"},
         {LEAST "scaler: hap", "web.yaml:4: scaler: "},
         {LEAST "period: 10ms", "the period is 250ms to 1d"},
@@ -134,6 +154,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_name_a_command_and_a_size_are_enough),
+        cmocka_unit_test(a_forecasting_scaler_resizes_first_when_replicas_may_double),
         cmocka_unit_test(a_bad_spec_is_refused_with_its_line_and_cause),
         cmocka_unit_test(only_what_a_running_replica_cannot_take_up_makes_a_new_revision),
         cmocka_unit_test(counters_and_buckets_are_summed_over_their_labels),

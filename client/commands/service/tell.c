@@ -62,7 +62,8 @@ static void print_facts(const struct service_row *row)
     printf("Bounds:    %s replicas of %s", bounds(spec).text, format_cpu(spec->min_cpu).text);
     if (spec->max_cpu != spec->min_cpu)
         printf("-%s", format_cpu(spec->max_cpu).text);
-    printf(" cores and %s\n", format_bytes(spec->request.demand.amounts.of[RESOURCE_MEMORY]).text);
+    printf(" cores and %s%s\n", format_bytes(spec->request.demand.amounts.of[RESOURCE_MEMORY]).text,
+           spec->resize_first ? ", resized first" : "");
     printf("Scaler:    %s, every %s%s%s\n", spec->scaler, format_duration(spec->period_ms).text,
            spec->latency_ms ? ", for a p95 of " : "",
            spec->latency_ms ? format_duration(spec->latency_ms).text : "");

@@ -43,11 +43,11 @@ static json_t *json_spec(const struct service_spec *spec)
     json_t *request = json_request(&asked);
     json_object_del(request, "seconds");
     return json_pack(
-        "{s:o, s:o, s:o, s:I, s:I, s:o, s:o, s:o, s:s, s:o, s:s, s:o, s:o}", "command",
+        "{s:o, s:o, s:o, s:I, s:I, s:o, s:o, s:b, s:o, s:s, s:o, s:s, s:o, s:o}", "command",
         json_words(v->arguments, v->n_arguments), "env", json_words(v->environment, v->n_environment),
         "request", request, "min_replicas", (json_int_t)spec->min_replicas, "max_replicas",
         (json_int_t)spec->max_replicas, "min_cpu", json_amount(RESOURCE_CPU, spec->min_cpu), "max_cpu",
-        json_amount(RESOURCE_CPU, spec->max_cpu), "latency_target",
+        json_amount(RESOURCE_CPU, spec->max_cpu), "resize_first", spec->resize_first, "latency_target",
         spec->latency_ms ? json_seconds(spec->latency_ms) : json_null(), "scaler", spec->scaler, "period",
         json_seconds(spec->period_ms), "health_check", check_kind_name(spec->checks.kind), "health_path",
         json_text_or_null(spec->checks.health_path), "metrics_path",

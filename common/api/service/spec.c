@@ -6,6 +6,9 @@
 #include "common/method/policy/policy.h"
 
 #define DEFAULT_EVERY_MS (5 * SECOND_MS)
+/* With less room to grow than this many times their size, replicas are added as often, and little is saved.
+ */
+#define RESIZE_FIRST_FROM 2
 
 struct contents {
     struct service_spec spec;
@@ -49,6 +52,8 @@ static const struct config_key own_keys[] = {
     {"replicas", TREE(replicas), .help = "A number, or min and max"},
     {"min_cpu", AT(min_cpu), parse_cpu, .help = "How small a replica may be made"},
     {"max_cpu", AT(max_cpu), parse_cpu, .help = "How large"},
+    {"resize_first", AT(resize_first), parse_bool,
+     .help = "Meet a rise by growing replicas, before adding any"},
     {"latency", AT(latency_ms), parse_latency_target, .help = "The target for the 95th percentile"},
     {"scaler", AT(scaler), parse_scaler_name, "ogive", .help = "Who decides"},
     {"period", AT(period_ms), parse_period, "1m", .help = "How often"},
@@ -144,6 +149,10 @@ static void fill_defaults(const struct config *file, struct service_spec *spec)
         spec->min_cpu = d->amounts.of[RESOURCE_CPU];
     if (!config_has(file, "max_cpu"))
         spec->max_cpu = d->amounts.of[RESOURCE_CPU];
+    /* The other scalers are published rules for the count, and stay as they were published. */
+    if (!config_has(file, "resize_first"))
+        spec->resize_first = spec->max_cpu >= RESIZE_FIRST_FROM * d->amounts.of[RESOURCE_CPU] &&
+                             (text_equal(spec->scaler, "ogive") || text_equal(spec->scaler, "predictive"));
     if (!config_has(file, "health.check") && checks->health_path[0])
         checks->kind = CHECK_HTTP;
     if (checks->kind == CHECK_HTTP && !checks->health_path[0])
@@ -183,6 +192,8 @@ int service_spec_parse(const char *origin, const char *text, struct config *file
                       image_of((const char *)out->invocation.image.data, false), &file->arena, err) < 0)
         return config_blame(file, "image", err);
     fill_defaults(file, out);
+    if (out->resize_first && out->max_cpu == out->request.demand.amounts.of[RESOURCE_CPU])
+        return config_refuse(file, "resize_first", err, "it needs a max_cpu above cpu");
     return service_spec_vet(out, err) < 0 ? error_wrap(err, "%s", origin) : 0;
 }
 
@@ -193,6 +204,7 @@ struct scaler_goal service_spec_goal(const struct service_spec *spec)
                                 .min_cpu = spec->min_cpu,
                                 .usual_cpu = spec->request.demand.amounts.of[RESOURCE_CPU],
                                 .max_cpu = spec->max_cpu,
+                                .resize_first = spec->resize_first,
                                 .latency_s = (double)spec->latency_ms / SECOND_MS,
                                 .violations = spec->violations,
                                 .target_use = spec->target_use,

@@ -11,8 +11,9 @@ struct scaler_view {
     const struct scaler_observation *seen; /* A missing metric is NAN. */
     struct ladder ladder;
     struct effort *effort;
+    bool resizes;      /* Whether replicas are resized first. `seen` is then in those of the usual size. */
     int rung;          /* Where the service stands, counting replicas that are starting. */
-    int startup;       /* Periods until a new replica serves. */
+    int startup;       /* Periods until more CPU serves: 0 when replicas are resized first. */
     double use;        /* How full the ready replicas are. Never missing. */
     const char *gauge; /* What `use` was read from, such as "CPU use". */
     double rate;       /* Offered, which is more than full replicas report. */

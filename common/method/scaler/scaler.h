@@ -14,7 +14,8 @@ struct scaler_goal {
     /* Millicores of one replica: 0 < min <= usual <= max. Replicas have the usual size while their number can
      * follow the load. They grow once there are max_replicas, and shrink once there are min_replicas. */
     uint64_t min_cpu, usual_cpu, max_cpu;
-    double latency_s; /* The limit on p95 latency, or 0 for none. */
+    bool resize_first; /* They also grow to meet any rise at once, and their number follows if it lasts. */
+    double latency_s;  /* The limit on p95 latency, or 0 for none. */
     /* For each of these, 0 takes the default. */
     double violations; /* The share of periods that may miss the limit: 0.01. For `ogive` and `predictive`. */
     double target_use; /* Of CPU: 0.6. What `hpa` aims at, and the middle of `threshold`'s band. */

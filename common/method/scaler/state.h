@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/method/scaler/method.h"
-#include "common/method/scaler/stabilizer.h"
+#include "common/method/scaler/resizer.h"
 
 enum scaler_metric { SCALER_RATE, SCALER_LATENCY, SCALER_CPU, SCALER_METRICS };
 
@@ -14,6 +14,7 @@ struct scaler {
 
     struct effort effort;
     struct stabilizer fallback; /* Of the rule that stands in without a rate. */
+    struct resizer resizer;     /* Not saved: it spans only the last few periods. */
     double clock_ms;
     double expected_until_ms[SCALER_METRICS]; /* Until then, a period without the metric lacks it. */
     double startup_ms, starting_for_ms;

@@ -6,7 +6,7 @@
 #define METRIC_MAX 1e12
 /* A metric that has been gone this long is one that the service no longer has. */
 #define EXPECTED_MS HOUR_MS
-enum { FALLBACK_PERIODS = 5, LATE_PERIODS = 3 };
+enum { FALLBACK_PERIODS = 5, LATE_PERIODS = 3, LATE_DESPITE_RESIZING = 2 };
 
 static double metric(double value)
 {
@@ -135,10 +135,21 @@ static struct rung held(const struct scaler_goal *g, const struct scaler_observa
                          LESSER(GREATER(seen->cpu, g->min_cpu), g->max_cpu)};
 }
 
-static struct rung choose(struct scaler *s, const struct scaler_view *v, char *reason)
+/* More CPU does nothing for replicas that wait for something else. And where one request outlasts a period,
+ * a period has too few of them to plan just the next one by. */
+static bool resizes_first(const struct scaler *s, const struct scaler_goal *goal, int64_t period_ms)
+{
+    double service_ms = effort_work(&s->effort) / ((double)goal->usual_cpu / 1000) * SECOND_MS;
+    return goal->resize_first && goal->max_cpu > goal->usual_cpu && goal->max_replicas > goal->min_replicas &&
+           !effort_is_not_cpu(&s->effort) && service_ms < (double)period_ms;
+}
+
+/* `real` is the observation before any resizer_view(). */
+static struct rung choose(struct scaler *s, const struct scaler_view *v,
+                          const struct scaler_observation *real, char *reason)
 {
     const char *lacks = lacking(s, v->seen);
-    struct rung same = held(v->goal, v->seen);
+    struct rung same = held(v->goal, real);
     if (isnan(v->use)) {
         scaler_say(reason, "%s, so it holds",
                    !v->seen->ready                               ? "no replica is ready"
@@ -147,6 +158,11 @@ static struct rung choose(struct scaler *s, const struct scaler_view *v, char *r
         return same;
     }
     struct rung wanted = ladder_rung(&v->ladder, heed_latency(s, v, ask(s, v, reason), reason));
+    if (v->resizes)
+        wanted = resizer_shape(&s->resizer, v->goal, real, wanted, v->clock_ms,
+                               s->late_for >= LATE_DESPITE_RESIZING);
+    else
+        s->resizer = (struct resizer){0};
     if (lacks && (wanted.replicas < same.replicas || wanted.cpu < same.cpu)) {
         scaler_say(reason, "the %s is missing, so it does not scale down", lacks);
         return (struct rung){GREATER(wanted.replicas, same.replicas), GREATER(wanted.cpu, same.cpu)};
@@ -158,12 +174,15 @@ struct scaler_decision scaler_step(struct scaler *s, const struct scaler_goal *g
                                    const struct scaler_observation *seen)
 {
     struct scaler_goal full = with_defaults(*goal);
-    struct scaler_observation now = cleaned(&full, *seen);
-    uint32_t replicas = now.ready + now.starting;
-    struct scaler_view v = {.goal = &full, .seen = &now, .ladder = ladder_of(&full), .effort = &s->effort};
+    const struct scaler_observation real = cleaned(&full, *seen);
+    bool resizes = resizes_first(s, &full, real.period_ms);
+    struct scaler_observation now = resizes ? resizer_view(&s->resizer, &full, real) : real;
+    struct scaler_view v = {
+        .goal = &full, .seen = &now, .ladder = ladder_of(&full), .effort = &s->effort, .resizes = resizes};
     v.clock_ms = s->clock_ms += (double)now.period_ms;
-    v.rung = ladder_find(&v.ladder, replicas * (double)now.cpu / 1000);
-    v.startup = time_starts(s, &full, &now);
+    v.rung = ladder_find(&v.ladder, (now.ready + now.starting) * (double)now.cpu / 1000);
+    int startup = time_starts(s, &full, &real);
+    v.startup = resizes ? 0 : startup;
     v.late = full.latency_s > 0 && now.latency_s > full.latency_s;
     s->late_for = v.late && !now.starting ? LESSER(s->late_for + 1, LATE_PERIODS) : 0;
     effort_learn(&s->effort, &full, &now);
@@ -171,9 +190,9 @@ struct scaler_decision scaler_step(struct scaler *s, const struct scaler_goal *g
     gauge(&v);
 
     struct scaler_decision d = {0};
-    struct rung size = choose(s, &v, d.reason);
+    struct rung size = choose(s, &v, &real, d.reason);
     d.replicas = size.replicas;
     d.cpu = size.cpu;
-    d.changed = d.replicas != replicas || d.cpu != seen->cpu;
+    d.changed = d.replicas != real.ready + real.starting || d.cpu != seen->cpu;
     return d;
 }

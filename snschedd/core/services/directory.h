@@ -74,6 +74,7 @@ struct service_entry {
     int64_t stand_in_ms;      /* When stand-ins may start, or 0 while none is needed. */
 
     struct scaler *scaler;
+    int64_t no_room_until_ms; /* Until then it does not resize first, as larger replicas found no room. */
     struct period period;
     int64_t decide_ms, save_model_ms;
     struct service_load report;

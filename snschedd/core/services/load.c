@@ -208,15 +208,16 @@ struct reading load_read(const struct scheduler *s, struct service_entry *e)
     struct gauges g = read_replicas(e, scraped, now_ms);
     /* The extra replicas of a rollout must not pass for the service's size. */
     uint32_t ready = LESSER(g.ready, row->wanted);
-    struct reading reading = {
-        .seen = {.at_ms = scheduler_wall_ms(s),
-                 .period_ms = row->spec.period_ms,
-                 .rate = gauge_total(&g.rate),
-                 .latency_s = g.latency_s,
-                 .cpu_use = ready ? gauge_total(&g.cpu) / g.held * g.ready / ready : NAN,
-                 .ready = ready,
-                 .starting = row->wanted - ready,
-                 .cpu = row->cpu}};
+    /* Nor must the CPU of those that have yet to shrink hide the load. */
+    double each = fmin(g.held / GREATER(g.ready, 1), (double)row->cpu);
+    struct reading reading = {.seen = {.at_ms = scheduler_wall_ms(s),
+                                       .period_ms = row->spec.period_ms,
+                                       .rate = gauge_total(&g.rate),
+                                       .latency_s = g.latency_s,
+                                       .cpu_use = ready ? gauge_total(&g.cpu) / each / ready : NAN,
+                                       .ready = ready,
+                                       .starting = row->wanted - ready,
+                                       .cpu = row->cpu}};
     if (e->report_ms && now_ms - e->report_ms <= GREATER(2 * row->spec.period_ms, LEEWAY_MS)) {
         reading.source = "report";
         reading.seen.rate = isnan(e->report.rate) ? reading.seen.rate : e->report.rate;

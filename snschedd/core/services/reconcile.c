@@ -3,6 +3,7 @@
 #include "common/model/reasons.h"
 #include "snschedd/core/services/replica.h"
 #include "snschedd/core/services/rollout.h"
+#include "snschedd/core/services/scaling.h"
 #include "snschedd/core/task/ask.h"
 
 /* Stand-ins wait this long, so that wanted replicas get the first chance at room that comes free. */
@@ -23,7 +24,10 @@ static void hear_resize(struct task *t, size_t index, const struct answer *a)
     struct replica *r = resize->job->controller;
     const uint64_t cpu = t->request.demand.amounts.of[RESOURCE_CPU];
     if (!r || !a || a->outcome != OUTCOME_REFUSED || a->placement.contended || r->cannot_grow ||
-        cpu <= r->row.cpu || r->row.state == REPLICA_STOPPING)
+        cpu <= r->row.cpu || cpu > r->service->record.row.cpu || r->row.state == REPLICA_STOPPING)
+        return;
+    if (scaling_add_instead(t->scheduler, r->service,
+                            phrase_of("%s cannot grow to %s cores", r->row.job, format_cpu(cpu).text).text))
         return;
     r->cannot_grow = true;
     TEXT_COPY(r->row.note,
@@ -48,7 +52,7 @@ static void resize_asked(struct task *t)
 
 /* A replica is resized where it runs, and replaced if its host or a quota has no room. Success shows in the
  * host's next answer to the run's tracker. */
-static void resize_replica(struct scheduler *s, struct replica *r)
+static void resize_replica(struct scheduler *s, struct replica *r, bool may_shrink)
 {
     const struct tracked_run *run = replica_run(r);
     uint64_t cpu = r->service->record.row.cpu;
@@ -58,7 +62,7 @@ static void resize_replica(struct scheduler *s, struct replica *r)
     /* One that is on its way out need not grow, but what it gives back may be its replacement's room. */
     bool worth_it = replica_is_wanted(r) || r->cannot_grow || cpu < r->row.cpu;
     if (r->row.cpu == cpu || !run || !r->fitness || r->row.state > REPLICA_READY || !worth_it ||
-        s->node->now_ms < r->resize_ms)
+        (cpu < r->row.cpu && !may_shrink) || s->node->now_ms < r->resize_ms)
         return;
     struct task *t = task_create(s, &r->job->record.user);
     t->context = alloc_copy(&(struct resize){r->job}, sizeof(struct resize));
@@ -111,6 +115,7 @@ static void stop_surplus(struct scheduler *s, struct service_entry *e, size_t su
 
 struct replica_counts {
     uint32_t kept, steady; /* Wanted replicas, and those of them that have been ready for long enough. */
+    uint32_t serving;      /* Wanted replicas that are serving. */
     uint32_t outgoing;     /* Replicas that are not wanted, but are serving. */
     uint32_t queued;       /* Wanted replicas that are queued. */
     uint32_t others;       /* Not wanted, but ready. After a restart their hosts may not have answered yet. */
@@ -125,6 +130,7 @@ static struct replica_counts count(const struct scheduler *s, const struct servi
         const struct replica *r = *each;
         bool kept = replica_is_wanted(r), serving = replica_is_serving(r);
         n.kept += kept;
+        n.serving += kept && serving;
         n.steady += kept && serving && s->node->now_ms - r->since_ms >= e->record.row.spec.steady_ms;
         n.outgoing += !kept && serving;
         n.queued += kept && r->row.state == REPLICA_QUEUED;
@@ -238,10 +244,16 @@ static void note_served_cpu(struct service_entry *e)
 
 void reconcile_replicas(struct scheduler *s, struct service_entry *e)
 {
-    VEC_EACH (r, &e->replicas)
-        resize_replica(s, *r);
-    note_served_cpu(e);
     struct replica_counts n = count(s, e);
+    if (n.short_of_room && scaling_add_instead(s, e, "no host has room for a replica of that size"))
+        n = count(s, e);
+    /* Replicas that have grown carry the load until those that were added in place of growth serve. */
+    bool bridging =
+        s->node->now_ms < e->no_room_until_ms && n.serving < e->record.row.wanted && !n.short_of_room;
+    VEC_EACH (r, &e->replicas)
+        resize_replica(s, *r, !bridging);
+    note_served_cpu(e);
+    n = count(s, e);
     if (n.kept > e->record.row.wanted) {
         stop_surplus(s, e, n.kept - e->record.row.wanted);
         n = count(s, e);

@@ -5,6 +5,7 @@
 #include "snschedd/core/services/load.h"
 
 #define SAVE_MODEL_EVERY_MS (5 * MINUTE_MS)
+#define NO_ROOM_MS HOUR_MS
 
 _Static_assert((int)SCALER_SAVED_MAX <= (int)LEARNT_BYTES_MAX, "what is stored must be read again");
 
@@ -116,6 +117,7 @@ static void decide(struct scheduler *s, struct service_entry *e)
     struct service_row *row = &e->record.row;
     struct reading reading = load_read(s, e);
     struct scaler_goal goal = service_spec_goal(&row->spec);
+    goal.resize_first &= s->node->now_ms >= e->no_room_until_ms;
     struct scaler_decision wish = scaler_step(e->scaler, &goal, &reading.seen);
     struct service_event choice = {
         .wall_ms = scheduler_wall_ms(s), .replicas = wish.replicas, .cpu = wish.cpu};
@@ -134,6 +136,26 @@ static void decide(struct scheduler *s, struct service_entry *e)
         directory_note(s, e, choice.kind, "%s", choice.reason);
     else
         directory_log(s, e, &choice);
+}
+
+bool scaling_add_instead(struct scheduler *s, struct service_entry *e, const char *why)
+{
+    struct service_row *row = &e->record.row;
+    struct scaler_goal goal = service_spec_goal(&row->spec);
+    if (!goal.resize_first || row->cpu <= goal.usual_cpu || !row->wanted || row->wanted >= goal.max_replicas)
+        return false;
+    /* Those that are still starting add nothing to what was asked of the ready ones. */
+    uint32_t ready = 0;
+    VEC_EACH (r, &e->replicas)
+        ready += (*r)->row.state == REPLICA_READY;
+    uint64_t total = LESSER(ready, row->wanted) * row->cpu;
+    row->wanted = (uint32_t)LESSER(GREATER(total / goal.usual_cpu, row->wanted), goal.max_replicas);
+    row->cpu =
+        row->wanted < goal.max_replicas ? goal.usual_cpu : GREATER(total / row->wanted, goal.usual_cpu);
+    e->no_room_until_ms = s->node->now_ms + NO_ROOM_MS;
+    directory_note(s, e, "scale", "%s, so for %s replicas are added and not resized", why,
+                   format_duration(NO_ROOM_MS).text);
+    return true;
 }
 
 void scaling_run(struct scheduler *s, struct service_entry *e)

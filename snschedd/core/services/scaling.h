@@ -7,6 +7,9 @@
 void scaling_prepare(struct scheduler *s, struct service_entry *e);
 void scaling_recall(struct scheduler *s, struct service_entry *e, struct bytes saved);
 void scaling_run(struct scheduler *s, struct service_entry *e);
+/* For when larger replicas find no room. If the service resizes first, it takes the same CPU in more replicas
+ * of the usual size, and scales that way for a while. Returns whether it does. */
+bool scaling_add_instead(struct scheduler *s, struct service_entry *e, const char *why);
 /* Returns whether the work was a scaler's. */
 bool services_worked(struct scheduler *s, struct work *work);
 /* Drops the scaler, and what it has learnt. */
