@@ -168,6 +168,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         scratch_test(reads_up_to_the_cap_and_no_further),
         scratch_test(writes_with_the_exact_mode),
+        scratch_test(a_mode_is_not_set_through_a_link),
+        scratch_test(closes_every_descriptor_from_one_on),
         scratch_test(a_failed_write_leaves_nothing_behind),
         scratch_test(makes_folders_with_their_parents),
         scratch_test(gzip_round_trips_and_notices_any_cut),
