@@ -16,7 +16,7 @@ LANGUAGE  := -std=c11 -D_GNU_SOURCE -DOGIVE_VERSION='"$(VERSION)"' -I. -isystem 
 COMPILE    = $(CC) $(LANGUAGE) $(CPPFLAGS) $(CFLAGS) $(SANITIZER) -fstack-protector-strong -pthread -MMD -MP
 # --as-needed leaves each program with only the libraries that it calls.
 LINK       = $(CC) $(CFLAGS) $(SANITIZER) $(LDFLAGS) -pthread -Wl,--as-needed -Wl,-z,relro,-z,now
-LIBS      := -luv -lprotobuf-c -lyaml -lhwloc -lssl -lcrypto -lsqlite3 -ljansson -lyajl -lunistring -lcsv -lz -lzstd -larchive -lexpat -lsystemd -lmetis -lnlopt -lcurl -lgnutls -lm
+LIBS      := -luv -lprotobuf-c -lyaml -lhwloc -lssl -lcrypto -lsqlite3 -ljansson -lyajl -lunistring -lcsv -lz -lzstd -larchive -lexpat -lsystemd -lmetis -lnlopt -lcurl -lgnutls -lm -ldl -lutil
 
 files   = $(sort $(shell find $(wildcard $(1)) /dev/null -name '$(2)'))
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
@@ -41,7 +41,7 @@ SCRIPTS      := .ci/run $(call files,scripts bench deploy tests/vm tests/k8s tes
 # In `make deps X`, nothing of X starts before the packages are there.
 AFTER_DEPS := $(filter deps,$(MAKECMDGOALS))
 
-.PHONY: all deps demo check check-c check-cli fuzz lint format bench install uninstall deb check-vm clean
+.PHONY: all deps demo check check-c check-cli fuzz lint format bench install uninstall deb rpm dist check-vm clean
 .PHONY: check-images check-distros check-slurm check-prometheus check-k8s check-web lint-web
 .PHONY: check-renewal check-sweep check-recipes check-s3
 .SECONDARY:
@@ -50,7 +50,7 @@ AFTER_DEPS := $(filter deps,$(MAKECMDGOALS))
 all: $(PROGRAMS)
 
 deps:
-	@scripts/deps.sh build $(filter lint bench fuzz check-%,$(MAKECMDGOALS))
+	@CROSS=$(CROSS) scripts/deps.sh $(filter-out deps,$(MAKECMDGOALS))
 
 $(BUILD)/gen/%.pb-c.c: proto/%.proto | $(AFTER_DEPS)
 	@mkdir -p $(@D)
@@ -97,8 +97,9 @@ demo: all
 
 check: check-c check-cli
 
-check-c: $(TESTS) | all
-	@scripts/run-tests.sh $(TESTS)
+# After a build for another CPU, EMULATOR names the program that runs the tests. SKIP has patterns of those to leave out.
+check-c: $(filter-out $(SKIP),$(TESTS)) | all
+	@EMULATOR="$(EMULATOR)" scripts/run-tests.sh $^
 
 # These mostly wait, so more run at once than there are cores. They start once the compiler is done.
 check-cli: all | $(if $(filter check,$(MAKECMDGOALS)),check-c)
@@ -147,6 +148,13 @@ uninstall:
 DEB_REVISION ?= 1
 deb: all
 	@BIN="$(abspath $(BUILD)/bin)" scripts/deb.sh $(BUILD)/deb $(VERSION)-$(DEB_REVISION)
+
+RPM_RELEASE ?= 1
+rpm: all
+	@BIN="$(abspath $(BUILD)/bin)" scripts/rpm.sh $(BUILD)/rpm $(VERSION)-$(RPM_RELEASE)
+
+dist: | $(AFTER_DEPS)
+	@MAKEFLAGS= scripts/dist.sh $(BUILD)/dist $(VERSION)
 
 check-vm: all
 	@BIN="$(abspath $(BUILD)/bin)" tests/vm/check.sh $(BUILD)/check-vm $(VERSION)

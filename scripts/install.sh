@@ -1,5 +1,5 @@
 #!/bin/bash
-# install.sh install|uninstall [PACKAGE...]: the one list of what is installed, for make and for the .deb files.
+# install.sh install|uninstall [PACKAGE...]: the one list of what is installed, for make, the packages and the archive.
 # It takes BIN (the built programs), PREFIX and DESTDIR from the environment.
 set -euo pipefail
 cd "$(dirname "$0")/.."

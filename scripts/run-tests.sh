@@ -7,7 +7,7 @@ trap 'rm -rf "$outputs"' EXIT
 
 run_one() {
     local output=$1/${2//\//_}
-    "$2" >"$output" 2>&1 </dev/null && touch "$output.ok"
+    ${EMULATOR:+"$EMULATOR"} "$2" >"$output" 2>&1 </dev/null && touch "$output.ok"
 }
 export -f run_one
 printf '%s\0' "$@" | xargs -0 -n 1 -P $(($(nproc) + 1)) bash -c 'run_one "$@" || true' - "$outputs"

@@ -1,6 +1,7 @@
-"""`make install`, the .deb files, and the man pages and completion that come from --help."""
+"""`make install`, the packages, `make deps` with dnf, and the man pages and completion that come from --help."""
 import os
 import re
+import shutil
 import subprocess
 
 import pytest
@@ -93,6 +94,7 @@ def test_completion(prefix):
 
 
 @pytest.mark.skipif("sanitize" in BIN.parts, reason="the packages are those of the plain build")
+@pytest.mark.skipif(not shutil.which("dpkg-deb"), reason="this is not Debian")
 def test_the_packages(prefix, tmp_path):
     shell(ROOT / "scripts/deb.sh", tmp_path, "1.2-3")
     contents = {}
@@ -115,3 +117,45 @@ def test_the_packages(prefix, tmp_path):
         assert f"restart {daemon}.service" in (root / "DEBIAN/postinst").read_text()
         assert not (root / "etc/ogive").exists()
     assert (tmp_path / "ogive-gnaggd/DEBIAN/conffiles").read_text() == "/etc/logrotate.d/ogive-gnaggd\n"
+
+    shell(ROOT / "scripts/rpm.sh", tmp_path, "1.2-3")
+    for name, files in contents.items():
+        rpm, = tmp_path.glob(f"{name}-1.2-3.*.rpm")
+        listed = shell("rpm", f"--dbpath={tmp_path}/db", "-qp", "--qf", "[%{FILEMODES:perms} %{FILENAMES}\n]", rpm)
+        assert {path.removesuffix(".gz") for path in re.findall(r"^-\S+ /(.*)", listed, re.M)} == {
+            path.removesuffix(".gz") for path in files}
+        assert re.findall(r"^d\S+ (?!/usr/share/(?:doc/)?ogive).*", listed, re.M) == []
+
+
+def deps_with_dnf(folder, *goals, rhel, repositories="", installed="gcc"):
+    """Runs deps.sh on a made-up machine, which has only the tools that it needs. Gives what it told dnf to install."""
+    scripts = {"id": "echo 0",
+               "rpm": f'case "$*" in --eval*) echo {rhel} ;; *\\ {installed}) ;; *) exit 1 ;; esac',
+               "dnf": f'case "$*" in *repolist*) printf "%s x\\n" {repositories} ;; '
+                      f'*) echo "$*" >>{folder}/asked ;; esac'}
+    for name, script in scripts.items():
+        (folder / name).write_text(f"#!/bin/sh\n{script}\n")
+        (folder / name).chmod(0o755)
+    for name in ("sed", "awk", "dirname"):
+        (folder / name).symlink_to(shutil.which(name))
+    (folder / "asked").touch()
+    done = subprocess.run([ROOT / "scripts/deps.sh", *goals], env={"PATH": str(folder)}, text=True, capture_output=True)
+    assert bool(done.returncode) == bool(done.stderr)
+    return done.stderr, [line.split() for line in (folder / "asked").read_text().splitlines()]
+
+
+@pytest.mark.parametrize("rhel, goal, builder", [(9, "rpm", "crb"), (8, "dist", "powertools"), ("", "check", None),
+                                                 (9, "all", "codeready-builder-for-rhel-9-x86_64-rpms")])
+def test_deps_asks_dnf_for_what_is_missing(tmp_path, rhel, goal, builder):
+    others = "baseos crb-debuginfo codeready-builder-for-rhel-9-x86_64-source-rpms"
+    error, (*first, last) = deps_with_dnf(tmp_path, goal, rhel=rhel, repositories=f"{others} {builder or ''}")
+    assert not error and [words[-1] for words in first] == (["epel-release"] if rhel else [])
+    assert [word for word in last if "enablerepo" in word] == ([f"--enablerepo={builder}"] if rhel else [])
+    assert "libcsv-devel" in last and "gcc" not in last and ("hwloc-devel" in last) == (goal != "dist")
+
+
+@pytest.mark.parametrize("rhel, goal, why", [(8, "rpm", "'make deps dist'"), (9, "check-vm", "needs Debian"),
+                                             (9, "rpm", "no CRB, PowerTools")])
+def test_deps_says_what_dnf_cannot_give(tmp_path, rhel, goal, why):
+    error, asked = deps_with_dnf(tmp_path, goal, rhel=rhel, repositories="baseos")
+    assert why in error and asked == []
