@@ -15,6 +15,7 @@ mount -t tmpfs tmpfs dev/shm
 pivot_root . mnt
 umount --lazy /mnt
 
+ldconfig
 cd /src
 make --keep-going deps all
 status=0

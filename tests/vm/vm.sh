@@ -10,6 +10,7 @@
 #   VM_CACHE     where the image is kept (build/vm); checkouts can share one
 #   VM_SECONDS   the time limit (1800)
 #   VM_CPUS      (1)
+#   VM_OLD       if set, the machine is a bare Debian 11 with cgroup v1
 #   VM_PACKAGES  more Debian packages for the image
 #   VM_SSH_PORT  to look around: this port of 127.0.0.1 leads to the guest's sshd, which lets root in
 #                with the keys in FOLDER/authorized_keys
@@ -19,12 +20,16 @@ set -euo pipefail
 here=$(cd "$(dirname "$0")" && pwd)
 cache=${VM_CACHE:-$here/../../build/vm}
 
-# The system, every library that Ogive links (the guest can fetch none), and what an operator has at hand.
-packages=(systemd systemd-sysv udev dbus libpam-systemd linux-image-cloud-amd64 procps iproute2 util-linux
-    libuv1 libprotobuf-c1 libyaml-0-2 libhwloc15 libssl3 libsqlite3-0 libjansson4 libcsv3 zlib1g libmicrohttpd12
-    libzstd1 libarchive13
-    libyajl2 libunistring2
-    libmetis5 libcurl4 libnlopt0 python3 openssh-server openssh-client sudo logrotate sqlite3 jq openssl)
+packages=(systemd systemd-sysv udev dbus libpam-systemd linux-image-cloud-amd64 procps iproute2 util-linux)
+if [ -n "${VM_OLD:-}" ]; then
+    release=bullseye mirror=(http://deb.debian.org/debian) cgroups=systemd.unified_cgroup_hierarchy=0
+else
+    release=bookworm mirror=() cgroups=
+    # Every library that Ogive links (the guest can fetch none), and what an operator has at hand.
+    packages+=(libuv1 libprotobuf-c1 libyaml-0-2 libhwloc15 libssl3 libsqlite3-0 libjansson4 libcsv3 zlib1g libmicrohttpd12
+        libzstd1 libarchive13 libyajl2 libunistring2 libmetis5 libcurl4 libnlopt0
+        python3 openssh-server openssh-client sudo logrotate sqlite3 jq openssl rpm)
+fi
 read -ra more <<<"${VM_PACKAGES:-}"
 packages+=("${more[@]}")
 
@@ -55,7 +60,7 @@ build_image() {
     echo "vm: building $image, which takes a few minutes" >&2
     as_root rm -rf "$work"
     mkdir -p "$work"
-    as_root mmdebstrap --quiet --variant=minbase --include="$list" bookworm "$work/root"
+    as_root mmdebstrap --quiet --variant=minbase --include="$list" "$release" "$work/root" "${mirror[@]}"
     furnish_guest "$work/root"
     cp "$work"/root/boot/vmlinuz-* "$work/kernel"
     as_root cat "$work"/root/boot/initrd.img-* >"$work/initrd"
@@ -68,7 +73,7 @@ build_image() {
 # The name changes with whatever goes into the image.
 ensure_image() {
     mkdir -p "$cache"
-    image=$cache/debian12-$({ echo "${packages[*]}" && declare -f furnish_guest &&
+    image=$cache/$release-$({ echo "${packages[*]}" && declare -f furnish_guest &&
         cat "$here/guest.sh" "$here/vm-test.service"; } | sha256sum | cut -c1-12)
     (
         flock 9
@@ -90,7 +95,7 @@ boot() {
         -drive "file=$image/disk,format=raw,if=virtio,snapshot=on" \
         -drive "file=$scratch/files,format=raw,if=virtio,cache=unsafe" \
         -kernel "$image/kernel" -initrd "$image/initrd" \
-        -append "root=/dev/vda rw console=ttyS0 panic=-1 quiet mitigations=off net.ifnames=0 vm_script=$script" \
+        -append "root=/dev/vda rw console=ttyS0 panic=-1 quiet mitigations=off net.ifnames=0 $cgroups vm_script=$script" \
         </dev/null
 }
 
