@@ -5,8 +5,8 @@ guest 'dpkg --purge ogive ogive-cnagent ogive-gnaggd ogive-snschedd && userdel g
     chown -R root: /etc/ogive && rm -r /var/log/ogive'
 PREFIX=/usr/local DESTDIR=$work/installed "$tree/scripts/install.sh" install
 tar -C "$work/installed" -c . | guest tar -C / -x --no-overwrite-dir
-say "docs/operator/deployment.md: Without packages"
-block deployment "Without packages" sh | grep -v 'make install' | ssh head1.example.org bash -e
+say "docs/operator/install.md: Without packages"
+block install "Without packages" sh | grep -v 'make install' | ssh head1.example.org bash -e
 eventually has_room
 expect "a job, from make install" "$(ogive run --cpu 100m -- hostname) $(guest ps -o args= -C cnagent)" \
     '^vm /usr/local/bin/cnagent$'
