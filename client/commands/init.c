@@ -18,8 +18,11 @@ static int parse_rekey(const char *text, void *out, struct error *err)
 static void report(const struct output *o, const struct holder_table *r, bool json)
 {
     size_t n[ROLE_COUNT] = {0};
-    VEC_EACH (h, &r->holders)
+    bool runs_jobs = false;
+    VEC_EACH (h, &r->holders) {
         n[role_is_person((*h)->who.role) ? ROLE_USER : (*h)->who.role]++;
+        runs_jobs |= (*h)->who.role == ROLE_HOST && json_object_get((*h)->settings, "jobs");
+    }
     json_t *warnings = json_array();
     VEC_EACH (text, &o->warnings) {
         text_make_plain(*text);
@@ -43,6 +46,9 @@ static void report(const struct output *o, const struct holder_table *r, bool js
            o->renewed, o->revoked, o->configs_changed);
     printf(
         "The playbook puts machines/NAME/ in each machine's /etc/ogive/. Give each person people/NAME/.\n");
+    if (n[ROLE_HOST] && !runs_jobs)
+        printf("The hosts will grant leases, but run no jobs. For 'ogive run', add 'jobs: true' to the "
+               "inventory.\n");
 }
 
 static int carry_out(struct output *o, const char *inventory, bool json)

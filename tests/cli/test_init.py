@@ -92,6 +92,12 @@ def test_two_organisations_with_a_standby_come_up_from_their_inventories(bench, 
     until(lambda: matches(files / "people/ada@a"), "the standby to serve")
 
 
+def test_it_says_which_key_makes_hosts_run_jobs(tmp_path):
+    for more, says in ("", True), ("  jobs: true\n", False):
+        (tmp_path / "inventory.yaml").write_text(f"{SITE}  hosts: n1\n{more}")
+        assert ("add 'jobs: true'" in run("ogive", "init", "inventory.yaml").stdout) == says
+
+
 def test_the_example_makes_a_hundred_hosts_whose_configs_pass(files):
     made = run_json("ogive", "init", ROOT / "deploy/inventory.yaml")
     assert (made["schedulers"], made["gateways"], made["hosts"], made["people"], made["issued"]) == (2, 2, 100, 3, 107)

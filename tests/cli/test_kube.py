@@ -93,11 +93,16 @@ class Rig:
             f"kubernetes: {{server: 'https://127.0.0.1:{self.api.server_port}', ca: {self.ca}, token_file: token}}\n")
         self.extender = Extender(folder / "kube.yaml").start()
 
-    def call(self, verb, body, stem="kube", status=200):
+    def connect(self, stem="kube"):
         context = ssl.create_default_context(cafile=self.ca)
         if stem:
             context.load_cert_chain(self.folder / f"{stem}.crt", self.folder / f"{stem}.key")
         connection = HTTPSConnection("127.0.0.1", self.port, context=context, timeout=PATIENCE_S)
+        connection.connect()
+        return connection
+
+    def call(self, verb, body, stem="kube", status=200):
+        connection = self.connect(stem)
         connection.request("POST", f"/{verb}", json.dumps(body))
         response = connection.getresponse()
         text = response.read().decode()
@@ -199,6 +204,15 @@ def test_leases_follow_pods(rig):
     assert rig.bind("brief", "n2") is None
     until(lambda: rig.leases() == [("n1", 6), ("n2", 1)], "a new lease for the pod that lost its own")
     until(lambda: re.search(r"renew .*1 core.*2s", rig.cluster.ogive("activity").stdout), "a renewal")
+
+
+def test_a_filter_that_overtakes_a_bind_waits_for_it(rig):
+    first, second, early = rig.pod("a", "8"), rig.pod("b", "8"), rig.connect()
+    assert rig.call("filter", first)["NodeNames"] == ["n1", "n2"]
+    early.request("POST", "/filter", json.dumps(second))
+    assert rig.bind("a", "n1") is None
+    assert json.load(early.getresponse())["NodeNames"] == ["n2"]
+    early.close()
 
 
 def test_the_watch_releases_leases_between_rounds_and_a_lost_one_is_made_up_for(rig):

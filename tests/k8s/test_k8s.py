@@ -30,30 +30,29 @@ def test_a_short_pod_may_use_it(rig):
     assert rig.settled() == ({"fickle": 1}, [])
 
 
-def check_burst(rig, scheduler):
+def test_a_burst_fills_hosts_to_their_quotes_and_no_further(rig):
     request = "--cpu", "4", "--memory", "1Gi", "--for", "4h"
     quotes = {host.name: rig.cluster.json("explain", host.name, *request)["resources"]["cpu"]["quote"]
               for host in HOSTS}
+    rig.make(12, 4, duration="4h")
     nodes, left = rig.settled()
-    print(f"\nQuotes: {quotes}\nA burst of 12 for {scheduler}: {dict(nodes)}, and {len(left)} wait")
+    print(f"\nQuotes: {quotes}\nA burst of 12: {dict(nodes)}, and {len(left)} wait")
     assert nodes == {name: quote // 4 for name, quote in quotes.items() if quote >= 4}
     assert all("Ogive cannot promise 4 cores" in message for message in left)
     assert Counter(lease["host"] for lease in rig.leases()) == nodes
-
-
-def test_a_burst_fills_hosts_to_their_quotes_and_no_further(rig):
-    rig.make(12, 4, duration="4h")
-    check_burst(rig, "the manifests' scheduler")
 
 
 def start_ignorable(rig, closing):
     rig.start_scheduler("lenient", closing, extenders=[{**rig.config["extenders"][0], "ignorable": True}])
 
 
-def test_so_does_one_that_is_all_there_at_once_under_ignorable(rig, closing):
-    rig.make(12, 4, duration="4h", spec={"schedulerName": "lenient"})
+def test_a_burst_under_ignorable_goes_no_further_either(rig, closing):
+    """Each node has room for more of its pods than the one that its quote covers.
+    A late bind would let the second through."""
+    for node, cpu in ("n1", 7), ("n2", 7), ("fickle", 3):
+        rig.make(3, cpu, on=node, duration="4h", spec={"schedulerName": "lenient"})
     start_ignorable(rig, closing)
-    check_burst(rig, "one with ignorable")
+    assert rig.settled()[0] == {"n1": 1, "n2": 1, "fickle": 1} and len(rig.leased()) == 3
 
 
 def test_a_pod_that_is_bound_despite_a_refusal_gets_its_lease_when_it_can(rig, closing):
