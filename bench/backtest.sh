@@ -58,6 +58,7 @@ for trace in "${traces[@]}"; do
     show_first_seed
     show_queries "$trace" <<<"$runs"
     ogive-sim backtest "$OGIVE_DATA/data/traces/$trace" --json "$@" --max-groups 1 | show_queries "$trace, one group"
+    ogive-sim backtest "$OGIVE_DATA/data/traces/$trace" --json "$@" --group-gain 0 | show_queries "$trace, unmerged"
     target "$trace: accuracy" "$(worst accuracy)" '>=' 0.985
     target "$trace: coverage" "$(worst coverage)" '>=' 0.85
     target "$trace: AHDM's bytes saved, queries aside" "$(worst saving)" '>=' 0.95
@@ -65,4 +66,5 @@ done
 unlike=$(by_size "${traces[0]}")
 ogive-sim backtest "$unlike" --json "$@" | show_queries "${traces[0]}, sites by size"
 ogive-sim backtest "$unlike" --json "$@" --max-groups 1 | show_queries "${traces[0]}, sites by size, one group"
+ogive-sim backtest "$unlike" --json "$@" --group-gain 0 | show_queries "${traces[0]}, sites by size, unmerged"
 finish

@@ -79,6 +79,8 @@ static const struct config_key keys[] = {
      .help = "Longest gap between announcements; one lives for three"},
     {.more = cadence_keys, .offset = offsetof(struct gateway_config, core.announce)},
     {"announce.max_groups", AT(core.max_groups), parse_count, "24", .help = "Most groups in one"},
+    {"announce.group_gain", AT(core.group_gain), parse_share, "0.3%",
+     .help = "What a group must gain in routing, or it is merged with another"},
     {"cache.dir", AT(cache_dir), parse_path, "/var/cache/ogive/gnaggd",
      "Where it keeps jobs' inputs from other sites", .fixed = true},
     {"cache.size", AT(core.cache.size), parse_bytes,

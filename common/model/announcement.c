@@ -46,8 +46,6 @@ uint32_t announcement_distinct(const struct announcement *a)
     return (uint32_t)less_or_zero(a->hosts, a->region ? a->region->overlap : 0);
 }
 
-/* 1 where the group's distribution meets equation 8. A mean hides its better members, so one that falls
- * short still counts for a little. */
 static double chance(const struct group *g, const struct demand *d)
 {
     double chance = 1;
@@ -55,8 +53,7 @@ static double chance(const struct group *g, const struct demand *d)
         const struct shape *shape = shape_find(g->shapes, g->n_shapes, r);
         if (!d->amounts.of[r] || !shape)
             continue;
-        double met = shape_share_at_least(shape, d->amounts.of[r]) / demand_availability(d, r);
-        chance *= met >= 1 ? 1 : 0.5 * pow(met, 4);
+        chance *= group_chance(shape_share_at_least(shape, d->amounts.of[r]) / demand_availability(d, r));
     }
     return chance;
 }

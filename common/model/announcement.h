@@ -33,6 +33,14 @@ struct announcement {
 
 struct amounts group_ceiling(const struct group *g);
 bool group_covers(const struct group *g, struct amounts ceiling, uint32_t gpus);
+/* The chance that a member has enough of a resource, where the group's distribution gives it `met` of the
+ * availability that is asked for. It is 1 where that meets equation 8. A mean hides its better members, so
+ * one that falls short still counts for a little. */
+static inline double group_chance(double met)
+{
+    return met >= 1 ? 1 : 0.5 * met * met * met * met;
+}
+
 /* Hosts that are in a group, and so may grant. */
 uint32_t announcement_serving(const struct announcement *a);
 /* At least so many of its hosts are different ones. */

@@ -46,6 +46,16 @@ uint64_t hist_total(const struct hist *h)
     return total;
 }
 
+void hist_shares(const struct hist *h, double shares[LEVEL_COUNT])
+{
+    double per_slot = 1 / (double)GREATER(hist_total(h), 1);
+    uint64_t reached = 0;
+    for (size_t level = LEVEL_COUNT; level-- > 0;) {
+        reached += h->slots[level];
+        shares[level] = (double)reached * per_slot;
+    }
+}
+
 uint64_t hist_sustained(const struct hist *h, enum resource r, double availability)
 {
     double wanted = availability * (double)hist_total(h) - 1e-9;

@@ -19,6 +19,8 @@ struct hist {
 /* Counts the slots that are not gaps. */
 struct hist hist_of(enum resource r, struct series s);
 uint64_t hist_total(const struct hist *h);
+/* The share of slots at each level or above. All are 0 for an empty histogram. */
+void hist_shares(const struct hist *h, double shares[LEVEL_COUNT]);
 /* The highest edge that at least `availability` of the slots reach. */
 uint64_t hist_sustained(const struct hist *h, enum resource r, double availability);
 /* What would have been free with `held` taken from every slot. */

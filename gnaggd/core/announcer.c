@@ -191,6 +191,7 @@ struct regroup_work {
     size_t n;
     struct name *names;
     struct contribution *hosts;
+    uint32_t *clusters;
     double loss;
     struct arena arena;
 };
@@ -206,7 +207,7 @@ static void run_em(struct work *work)
         contribution_unfold(&w->hosts[i], &hosts[i]);
         members[i] = w->hosts[i].member;
     }
-    summary_regroup(&w->how, hosts, members, w->n);
+    summary_regroup(&w->how, hosts, members, w->clusters, w->n);
     w->loss = grouping_loss(hosts, w->n);
     for (size_t i = 0; i < w->n; i++)
         w->hosts[i].group = hosts[i].group;
@@ -242,10 +243,11 @@ int64_t announcer_regroup(struct announcer *an)
     size_t max_bytes = an->index->settings->announce.max_bytes;
     max_bytes -= index_announce_types(an->index, max_bytes, &(struct announcement){0}, &w->arena);
     max_bytes -= LESSER(announcement_bytes(&(struct announcement){.week = an->week}), max_bytes / 2);
-    w->how =
-        (struct regrouping){an->index->settings->max_groups, max_bytes, r->limit, rng_next(&an->node->rng)};
+    w->how = (struct regrouping){an->index->settings->max_groups, max_bytes, an->index->settings->group_gain,
+                                 rng_next(&an->node->rng)};
     w->names = arena_array(&w->arena, an->index->hosts.n, sizeof *w->names);
     w->hosts = arena_array(&w->arena, an->index->hosts.n, sizeof *w->hosts);
+    w->clusters = arena_array(&w->arena, an->index->hosts.n, sizeof *w->clusters);
     announcer_count(an);
     an->slot_s = 0;
     an->week = (struct week_profile){0};
@@ -255,6 +257,7 @@ int64_t announcer_regroup(struct announcer *an)
         if (!host_serves(*h))
             continue;
         TEXT_COPY(w->names[w->n].text, (*h)->name);
+        w->clusters[w->n] = (*h)->summary_entry->cluster;
         struct contribution *copy = &w->hosts[w->n++];
         *copy = (*h)->summary_entry->counted;
         copy->portions = arena_copy(&w->arena, copy->portions, copy->n_portions * sizeof *copy->portions);
@@ -277,13 +280,14 @@ void announcer_regrouped(struct announcer *an, struct work *work)
         uint32_t was = h->group;
         h->group =
             grouped && text_equal(grouped->member.gpu_type, h->inventory.gpu_type) ? grouped->group : 0;
+        if (h->summary_entry)
+            h->summary_entry->cluster = h->group ? w->clusters[grouped - w->hosts] : 0;
         if (h->group != was && host_serves(h))
             announcer_host_changed(an, h, "regroup");
         if (!h->group && host_serves(h) && !r->newcomers)
             note_newcomer(an);
     }
     an->loss = w->loss;
-    r->limit = w->how.limit;
     r->grouped = w->n;
     r->finished_ms = an->node->now_ms;
     free_work(r);

@@ -9,6 +9,7 @@
 struct summary_entry {
     struct host *host; /* NULL once it is forgotten. */
     struct contribution counted;
+    uint32_t cluster; /* Where EM last put it, and starts from next time. A group is one or more of these. */
     bool changed;
 };
 
@@ -16,7 +17,7 @@ struct regrouper {
     struct regroup_work *running;
     bool wanted, newcomers;
     int64_t finished_ms, first_newcomer_ms, last_newcomer_ms;
-    size_t limit, grouped;
+    size_t grouped;
 };
 
 struct announcer {

@@ -30,6 +30,7 @@ struct gateway_settings {
     const struct policy *policy; /* For requests that name none. */
     struct cadence announce;
     uint32_t max_groups;
+    double group_gain;
     int64_t lost_after_ms;   /* From suspect to lost. */
     int64_t forget_after_ms; /* From lost to unlisted. */
     const struct quota *quotas;

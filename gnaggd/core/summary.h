@@ -3,12 +3,16 @@
 
 #include "common/daemon/summary/sums.h"
 
+#define SUMMARY_GROUP_GAIN 0.003
+
 struct regrouping {
     size_t max_groups, max_bytes;
-    size_t limit; /* The most groups that fitted last time, or 0. It is updated. */
+    double gain; /* A group must lower the routing error by so much. With 0, only the budget merges any. */
     uint64_t seed;
 };
 
-/* Groups the hosts into as many groups as BIC wants and the budget allows. Slow. */
-void summary_regroup(struct regrouping *how, struct grouping_host *hosts, const struct member *members,
-                     size_t n);
+/* Finds as many clusters as BIC wants, and merges them into the groups that are worth announcing and fit the
+ * budget. It sets the hosts' groups. `clusters` has each host's from last time, or 0, and is updated. Slow.
+ */
+void summary_regroup(const struct regrouping *how, struct grouping_host *hosts, const struct member *members,
+                     uint32_t *clusters, size_t n);

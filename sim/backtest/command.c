@@ -92,6 +92,8 @@ int cmd_backtest(int argc, char **argv)
          .fallback = "95%"},
         {"--max-groups", "N", parse_count, &plan.max_groups, .help = "As in gnaggd's config",
          .fallback = "24"},
+        {"--group-gain", "SHARE", parse_share, &plan.group_gain, .help = "As in gnaggd's config",
+         .fallback = "0.3%"},
         {"--max-bytes", "N", parse_count, &plan.max_bytes, .help = "As in gnaggd's config",
          .fallback = "1400"},
         {"--seed", "N", parse_u64, &plan.seed, .help = "Fixes the result", .fallback = "1"},

@@ -20,7 +20,7 @@ struct candidate {
 typedef VEC(struct candidate) candidates;
 
 struct broker_host {
-    uint32_t group;
+    uint32_t group, cluster;
     struct amounts ceiling;
     /* In a round, a host's quote depends only on which resources are asked for, and at what availability. */
     uint32_t known[PLAN_AVAILABILITIES_MAX]; /* A bit for each set of resources. */
@@ -50,7 +50,7 @@ static void *create(const struct scene *s)
     b->rng.state = s->plan->seed;
     for (size_t i = 0; i < b->n_sites; i++)
         b->sites[i].how =
-            (struct regrouping){.max_groups = s->plan->max_groups, .max_bytes = s->plan->max_bytes};
+            (struct regrouping){s->plan->max_groups, s->plan->max_bytes, .gain = s->plan->group_gain};
     return b;
 }
 
@@ -85,15 +85,18 @@ static size_t announce(void *state, const struct scene *s, size_t site)
     const size_t *nodes = s->sites[site].hosts.items, n = s->sites[site].hosts.n;
     SCOPED_FREE struct grouping_host *hosts = alloc_array(n, sizeof *hosts);
     SCOPED_FREE struct member *members = alloc_array(n, sizeof *members);
-    for (size_t i = 0; i < n; i++)
+    SCOPED_FREE uint32_t *clusters = alloc_array(n, sizeof *clusters);
+    for (size_t i = 0; i < n; i++) {
         take_report(&b->hosts[nodes[i]], s, nodes[i], &hosts[i], &members[i]);
+        clusters[i] = b->hosts[nodes[i]].cluster;
+    }
     own->how.seed = rng_next(&b->rng);
-    if (n)
-        summary_regroup(&own->how, hosts, members, n);
+    summary_regroup(&own->how, hosts, members, clusters, n);
 
     SCOPED(summary_free) struct summary summary = {0};
     for (size_t i = 0; i < n; i++) {
         b->hosts[nodes[i]].group = hosts[i].group;
+        b->hosts[nodes[i]].cluster = clusters[i];
         summary_add(&summary, &hosts[i], &members[i]);
     }
     arena_free(&own->arena);

@@ -12,6 +12,7 @@ struct plan {
     uint32_t sites;    /* 0 for the trace's own, or ten if it names none. */
     uint32_t requests; /* In each round. */
     uint32_t max_groups, max_bytes;
+    double group_gain;
     uint64_t seed;
 
     /* The rest is from plan_settle(). */

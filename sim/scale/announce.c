@@ -9,14 +9,17 @@
 #include "sim/commands.h"
 #include "sim/scale/site_model.h"
 
-enum { HOSTS_MOST = 1000000 };
+enum { HOSTS_MOST = 1000000, GROUPS_USUAL = 24 };
 
+/* Those with a period keep every group that BIC finds and the budget allows, as the paper does. */
 static const struct announce_mode announce_modes[] = {
-    {"daily", DAY_MS, false},
-    {"hourly", HOUR_MS, false},
-    {"every_30s", 30 * SECOND_MS, false},
-    {"one_at_a_time", 30 * SECOND_MS, true},
-    {"ogive", 0, false},
+    {"daily", DAY_MS, false, GROUPS_USUAL, .group_gain = 0},
+    {"hourly", HOUR_MS, false, GROUPS_USUAL, .group_gain = 0},
+    {"every_30s", 30 * SECOND_MS, false, GROUPS_USUAL, .group_gain = 0},
+    {"one_at_a_time", 30 * SECOND_MS, true, GROUPS_USUAL, .group_gain = 0},
+    {"unmerged", 0, false, GROUPS_USUAL, .group_gain = 0},
+    {"one_group", 0, false, 1, .group_gain = 0},
+    {"ogive", 0, false, GROUPS_USUAL, .group_gain = SUMMARY_GROUP_GAIN},
 };
 
 struct comparison {
@@ -106,16 +109,22 @@ static void request(struct entrant *e, const struct demand *d, int64_t now_ms)
 static json_t *score(const struct entrant *e, const struct announce_mode *announce_mode)
 {
     const struct comparison *c = e->comparison;
-    double announcements = 0, bytes = 0;
+    double announcements = 0, bytes = 0, groups = 0, whole_bytes = 0;
     for (size_t i = 0; i < c->sites; i++) {
         announcements += (double)e->sites[i].announcements;
         bytes += (double)e->sites[i].bytes;
+        for (const struct facet *f = e->sites[i].facets; f != e->sites[i].facets + POPULATION_RESOURCES;
+             f++) {
+            groups += (double)f->told.n_groups;
+            whole_bytes += f->told.n_groups ? (double)announcement_bytes(&f->told) : 0;
+        }
     }
     double a_day = DAY_MS * (announce_mode->period_ms ? 1 / (double)announce_mode->period_ms
                                                       : announcements / c->sites / (double)c->for_ms);
-    return json_pack("{s:o, s:o, s:o, s:o, s:o, s:I}", "announcements_per_day", json_figure(a_day),
-                     "bytes_per_day", json_figure(round(a_day * bytes / announcements)), "wrong_first",
-                     json_figure(e->wrong_first / (double)e->grantable), "hidden",
+    return json_pack("{s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:I}", "groups", json_figure(groups / c->sites),
+                     "whole_bytes", json_figure(round(whole_bytes / c->sites)), "announcements_per_day",
+                     json_figure(a_day), "bytes_per_day", json_figure(round(a_day * bytes / announcements)),
+                     "wrong_first", json_figure(e->wrong_first / (double)e->grantable), "hidden",
                      json_figure(e->hidden / (double)e->grantable), "sites_asked",
                      json_figure((double)e->asked / c->requests), "grantable", (json_int_t)e->grantable);
 }
@@ -145,10 +154,13 @@ static json_t *enter(const struct comparison *c, const struct announce_mode *ann
 
 static void print_table(const json_t *methods)
 {
-    struct table t = table_start("METHOD >SENT/DAY >BYTES/DAY >WRONG-FIRST >HIDDEN >SITES-ASKED");
+    struct table t = table_start("METHOD >GROUPS >SENT/DAY >BYTES/DAY >WRONG-FIRST >HIDDEN >SITES-ASKED");
     for (size_t i = 0; i < LENGTH(announce_modes); i++) {
         const json_t *m = json_object_get(methods, announce_modes[i].name);
+        if (!m)
+            continue;
         table_add(&t, "%s", announce_modes[i].name);
+        table_add(&t, "%.1f", json_number_value(json_object_get(m, "groups")));
         table_add(&t, "%.0f", json_number_value(json_object_get(m, "announcements_per_day")));
         table_add(&t, "%.0f", json_number_value(json_object_get(m, "bytes_per_day")));
         table_add(&t, "%.1f%%", 100 * json_number_value(json_object_get(m, "wrong_first")));
@@ -164,15 +176,16 @@ int cmd_announce(int argc, char **argv)
         "ogive-sim announce",
         "Compares whole announcements each day, hour or 30 s, the last also with one resource grouped at a "
         "time,\n"
-        "with announcing on change. Bytes are of one site on one link, signed. Of the requests that some "
-        "site could\n"
-        "grant, it counts those that went to another first, and those that no site that was asked could "
-        "grant.",
+        "with announcing on change: of all groups that BIC finds, of one, and of those that route better.\n"
+        "Bytes are of one site on one link, signed. Of the requests that some site could grant, it counts\n"
+        "those that went to another first, and those that no site that was asked could grant.",
         "  ogive-sim announce --sites 100 --trace traces/month\n",
     };
     struct comparison c;
     const char *trace = NULL;
-    bool json = false;
+    bool json = false, on_change = false;
+    double gain;
+    int64_t regroup_ms;
     const struct option options[] = {
         {"--sites", "N", parse_count, &c.sites, "How many", .fallback = "10"},
         {"--hosts", "N", parse_count, &c.hosts, "At each", .fallback = "20"},
@@ -180,6 +193,10 @@ int cmd_announce(int argc, char **argv)
         {"--for", "TIME", parse_period, &c.for_ms, "The length of the run", .fallback = "4h"},
         {"--lease", "TIME", parse_period, &c.lease_ms, "The length of a lease", .fallback = "30m"},
         {"--trace", "TRACE", parse_text, &trace, .help = "Take loads from this, in place of generated ones"},
+        {"--on-change", .out = &on_change, .help = "Leave out the methods with a period"},
+        {"--group-gain", "SHARE", parse_share, &gain, "As in gnaggd's config, for ogive", .fallback = "0.3%"},
+        {"--regroup", "TIME", parse_period, &regroup_ms, "The least between groupings; a gateway has 30s",
+         .fallback = "1h"},
         {"--seed", "N", parse_u64, &c.seed, "Fixes the result", .fallback = "1"},
         {"--json", .out = &json, .help = "Print JSON"},
         {0},
@@ -192,8 +209,13 @@ int cmd_announce(int argc, char **argv)
     if (population_open(&people, trace, c.for_ms, c.seed, &err) < 0)
         return complain(STATUS_USAGE, "%s", err.text);
     json_auto_t *methods = json_object();
-    for (size_t i = 0; i < LENGTH(announce_modes); i++)
-        json_object_set_new(methods, announce_modes[i].name, enter(&c, &announce_modes[i], &people));
+    for (size_t i = 0; i < LENGTH(announce_modes); i++) {
+        struct announce_mode mode = announce_modes[i];
+        mode.regroup_ms = regroup_ms;
+        mode.group_gain = mode.group_gain > 0 ? gain : 0;
+        if (!on_change || !mode.period_ms)
+            json_object_set_new(methods, mode.name, enter(&c, &mode, &people));
+    }
     if (json)
         json_print(json_pack("{s:I, s:I, s:O}", "sites", (json_int_t)c.sites, "requests",
                              (json_int_t)c.requests, "methods", methods));

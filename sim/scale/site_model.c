@@ -3,10 +3,6 @@
 #include "common/model/ceiling.h"
 #include "sim/backtest/traffic.h"
 
-#define REGROUP_MS HOUR_MS
-
-enum { GROUPS_USUAL = 24 };
-
 static size_t facets_of(const struct site_model *o)
 {
     return o->announce_mode->apart ? POPULATION_RESOURCES : 1;
@@ -32,8 +28,8 @@ static void describe(const struct site_model *o, const struct site_host *h, size
 
 static void summarise(struct site_model *o)
 {
-    bool regroups = o->grouped_ms == NEVER || o->loaded_ms - o->grouped_ms >= REGROUP_MS;
-    o->grouped_ms = regroups ? o->loaded_ms : o->grouped_ms;
+    bool regroups = o->grouped_ms == NEVER || o->changed_ms - o->grouped_ms >= o->announce_mode->regroup_ms;
+    o->grouped_ms = regroups ? o->changed_ms : o->grouped_ms;
     struct grouping_host *hosts = alloc_array(o->n_hosts, sizeof *hosts);
     SCOPED_FREE struct member *members = alloc_array(o->n_hosts, sizeof *members);
     for (size_t facet = 0; facet < facets_of(o); facet++) {
@@ -41,7 +37,7 @@ static void summarise(struct site_model *o)
         for (size_t i = 0; i < o->n_hosts; i++)
             describe(o, &o->hosts[i], facet, &hosts[i], &members[i]);
         if (regroups)
-            summary_regroup(&f->how, hosts, members, o->n_hosts);
+            summary_regroup(&f->how, hosts, members, f->clusters, o->n_hosts);
         SCOPED(summary_free) struct summary summary = {0};
         for (size_t i = 0; i < o->n_hosts; i++) {
             o->hosts[i].groups[facet] = hosts[i].group;
@@ -158,9 +154,12 @@ void site_model_open(struct site_model *o, const struct announce_mode *announce_
         o->hosts[i].size = population_host_size(&o->hosts[i].population_host);
     }
     struct rng rng = {hash_number(hash_text(people->seed, "age"), site)};
-    for (size_t facet = 0; facet < facets_of(o); facet++)
+    for (size_t facet = 0; facet < facets_of(o); facet++) {
         o->facets[facet].how =
-            (struct regrouping){GROUPS_USUAL, cadence_default.max_bytes / facets_of(o), 0, rng.state};
+            (struct regrouping){announce_mode->max_groups, cadence_default.max_bytes / facets_of(o),
+                                announce_mode->group_gain, rng.state};
+        o->facets[facet].clusters = alloc_array(hosts, sizeof(uint32_t));
+    }
     o->next_ms = -(int64_t)(rng_uniform(&rng) * (double)announce_mode->period_ms);
     site_model_load(o, o->next_ms);
     site_model_advance(o, 0);
@@ -172,8 +171,10 @@ void site_model_open(struct site_model *o, const struct announce_mode *announce_
 
 void site_model_close(struct site_model *o)
 {
-    for (size_t facet = 0; facet < LENGTH(o->facets); facet++)
+    for (size_t facet = 0; facet < LENGTH(o->facets); facet++) {
         arena_free(&o->facets[facet].arena);
+        free(o->facets[facet].clusters);
+    }
     pacer_free(&o->pacer);
     own_notice_free(&o->own_notice);
     free(o->hosts);

@@ -11,6 +11,9 @@ struct announce_mode {
     const char *name;
     int64_t period_ms; /* Of whole announcements; 0 for on change. */
     bool apart;        /* It groups one resource at a time, and each has half the bytes. */
+    size_t max_groups;
+    double group_gain;
+    int64_t regroup_ms;
 };
 
 struct site_host {
@@ -22,6 +25,7 @@ struct site_host {
 /* The whole announcement, or one resource's. */
 struct facet {
     struct regrouping how;
+    uint32_t *clusters;
     struct announcement told;
     struct arena arena;
 };

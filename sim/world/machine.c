@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "gnaggd/core/summary.h"
 #include "sim/world/cpu.h"
 #include "sim/world/internal.h"
 #include "sim/world/standin.h"
@@ -59,6 +60,7 @@ struct machine *world_add(struct world *w, enum role role, const char *site, con
                     .policy = &policy_spread,
                     .announce = cadence_default,
                     .max_groups = 24,
+                    .group_gain = SUMMARY_GROUP_GAIN,
                     .lost_after_ms = 45 * SECOND_MS,
                     .forget_after_ms = DAY_MS},
         .scheduler = {.signer = &m->signer,

@@ -50,11 +50,7 @@ static bool is_taken(const uint32_t *numbers, size_t n_labels, uint32_t number)
     return false;
 }
 
-/* `labels`, each below `n_labels`, say which hosts go together now. Sets each host's `group`: a group takes
- * the old number that it shares most hosts with, the largest overlap first, and otherwise the lowest that is
- * left. Returns the number of groups. */
-static size_t group_numbers_assign(struct grouping_host *hosts, size_t n, const uint32_t *labels,
-                                   size_t n_labels)
+size_t grouping_number(struct grouping_host *hosts, size_t n, const uint32_t *labels, size_t n_labels)
 {
     SCOPED_FREE uint32_t *numbers = alloc_array(n_labels, sizeof *numbers);
     SCOPED_FREE struct overlap *overlaps = alloc_array(n, sizeof *overlaps);
@@ -181,18 +177,7 @@ size_t grouping_run(struct grouping_host *hosts, size_t n, size_t max_groups, ui
         n_labels += part->groups;
         mixture_destroy(part->mixture);
     }
-    return group_numbers_assign(hosts, n, labels, n_labels);
-}
-
-/* The share of slots at each level or above. All 0 for an empty histogram, as in hist_distance(). */
-static void shares_from(const struct hist *h, double shares[LEVEL_COUNT])
-{
-    double per_slot = 1 / fmax((double)hist_total(h), 1);
-    uint64_t reached = 0;
-    for (size_t level = LEVEL_COUNT; level-- > 0;) {
-        reached += h->slots[level];
-        shares[level] = (double)reached * per_slot;
-    }
+    return grouping_number(hosts, n, labels, n_labels);
 }
 
 /* The sum of the members' distances from their mean, in which each member weighs the same. */
@@ -200,14 +185,14 @@ static double group_loss(const host_ref *members, size_t n, enum resource r)
 {
     double mean[LEVEL_COUNT] = {0}, shares[LEVEL_COUNT], loss = 0;
     for (size_t i = 0; i < n; i++) {
-        shares_from(&members[i]->hists[r], shares);
+        hist_shares(&members[i]->hists[r], shares);
         for (size_t level = 0; level < LEVEL_COUNT; level++)
             mean[level] += shares[level];
     }
     for (size_t level = 0; level < LEVEL_COUNT; level++)
         mean[level] /= (double)n;
     for (size_t i = 0; i < n; i++) {
-        shares_from(&members[i]->hists[r], shares);
+        hist_shares(&members[i]->hists[r], shares);
         double widest = 0;
         for (size_t level = 1; level < LEVEL_COUNT; level++)
             widest = GREATER(widest, fabs(shares[level] - mean[level]));
