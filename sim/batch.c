@@ -8,6 +8,7 @@
 #include "common/os/clock.h"
 #include "common/os/csv.h"
 #include "common/os/table.h"
+#include "sim/batch_trial.h"
 #include "sim/commands.h"
 
 /* Within these, no sum or quotient leaves a double's range. */
@@ -51,7 +52,8 @@ static int take_host(struct csv_row *row, void *context, struct error *err)
 }
 
 struct settings {
-    const char *tasks, *hosts;
+    const char *tasks, *hosts, *trace;
+    double error;
     uint32_t n_tasks, n_hosts;
     uint64_t seed;
     const struct planner *only;
@@ -81,7 +83,7 @@ static int read_or_draw(const struct settings *s, struct input *in, struct error
 }
 
 /* The textbook rule, as a baseline: each task, from the longest, goes to the lane where it ends first. */
-static void plan_longest_first(const struct bag *bag, uint64_t seed, struct turn *plan)
+static struct thresholds plan_longest_first(const struct bag *bag, uint64_t seed, struct turn *plan)
 {
     (void)seed;
     SCOPED_FREE uint32_t *order = bag_longest_first(bag);
@@ -92,11 +94,12 @@ static void plan_longest_first(const struct bag *bag, uint64_t seed, struct turn
             double end = lane_end(&bag->lanes[lane], queued[lane], work);
             if (end < soonest) {
                 soonest = end;
-                plan[i] = (struct turn){order[i], lane};
+                plan[i] = (struct turn){.task = order[i], .lane = lane};
             }
         }
         queued[plan[i].lane] += work;
     }
+    return (struct thresholds){0};
 }
 
 static bool has_too_many_pairs(const struct bag *bag)
@@ -106,32 +109,58 @@ static bool has_too_many_pairs(const struct bag *bag)
 
 static const struct planner longest_first = {"longest_first", plan_longest_first, has_too_many_pairs};
 
+/* The usual way without a plan: whichever lane is free takes the longest task, and the fastest go first. */
+static struct thresholds plan_work_queue(const struct bag *bag, uint64_t seed, struct turn *plan)
+{
+    (void)seed;
+    SCOPED_FREE double *speeds = alloc_array(bag->n_lanes, sizeof *speeds);
+    for (size_t i = 0; i < bag->n_lanes; i++)
+        speeds[i] = bag->lanes[i].speed;
+    SCOPED_FREE uint32_t *fastest = bag_longest_first(&(struct bag){.work = speeds, .n_tasks = bag->n_lanes});
+    SCOPED_FREE uint32_t *order = bag_longest_first(bag);
+    for (size_t i = 0; i < bag->n_tasks; i++)
+        plan[i] = (struct turn){order[i], fastest[i % bag->n_lanes], i >= bag->n_lanes};
+    dispatcher_replay(bag, plan, (struct dispatch_rule){0}, NULL, NULL, plan);
+    return (struct thresholds){0};
+}
+
+static const struct planner work_queue = {"work_queue", plan_work_queue, NULL};
+static const struct planner *const baselines[] = {&work_queue, &longest_first};
+
 static int parse_method(const char *text, void *out, struct error *err)
 {
-    *(const struct planner **)out = &longest_first;
-    return text_equal(text, longest_first.name) ? 0 : parse_planner(text, out, err);
+    for (size_t i = 0; i < LENGTH(baselines); i++) {
+        *(const struct planner **)out = baselines[i];
+        if (text_equal(text, baselines[i]->name))
+            return 0;
+    }
+    return parse_planner(text, out, err);
 }
 
 static json_t *json_method(const struct bag *bag, const struct turn *plan, struct plan_figures f,
-                           double seconds)
+                           struct batch_outcome ran, double seconds)
 {
     json_t *turns = json_array();
     for (size_t i = 0; i < bag->n_tasks; i++)
         json_array_append_new(turns, json_pack("[I, I]", (json_int_t)plan[i].task, (json_int_t)plan[i].lane));
-    return json_pack("{s:o, s:o, s:o, s:o, s:o}", "makespan", json_figure(f.makespan), "seconds",
-                     json_figure(seconds), "speedup", json_figure(f.speedup), "utilisation",
-                     json_figure(f.utilisation), "plan", turns);
+    return json_pack("{s:o, s:o, s:o, s:o, s:{s:o, s:o, s:o}, s:o}", "makespan", json_figure(f.makespan),
+                     "seconds", json_figure(seconds), "speedup", json_figure(f.speedup), "utilisation",
+                     json_figure(f.utilisation), "ran", "fixed", json_figure(ran.fixed), "pooled",
+                     json_figure(ran.pooled), "helping", json_figure(ran.helping), "plan", turns);
 }
 
-static void compare(const struct settings *s, const struct bag *bag)
+static void compare(const struct settings *s, const struct bag *bag, const struct batch_trial *trial)
 {
     SCOPED_FREE struct turn *plan = alloc_array(bag->n_tasks, sizeof *plan);
     double bound = bag_lower_bound(bag);
     json_auto_t *methods = json_object();
-    struct table t = s->json ? (struct table){0}
-                             : table_start("METHOD >MAKESPAN >OVER-BOUND >SPEEDUP >UTILISATION >PLANNING");
-    for (size_t i = 0; i <= PLANNER_COUNT; i++) {
-        const struct planner *p = i ? planners[i - 1] : &longest_first;
+    struct table t =
+        s->json
+            ? (struct table){0}
+            : table_start(
+                  "METHOD >MAKESPAN >OVER-BOUND >SPEEDUP >UTILISATION >PLANNING >RAN-FIXED >POOLED >HELPING");
+    for (size_t i = 0; i < LENGTH(baselines) + PLANNER_COUNT; i++) {
+        const struct planner *p = i < LENGTH(baselines) ? baselines[i] : planners[i - LENGTH(baselines)];
         if (s->only && s->only != p)
             continue;
         if (!s->only && p->is_too_slow && p->is_too_slow(bag)) {
@@ -140,11 +169,12 @@ static void compare(const struct settings *s, const struct bag *bag)
             continue;
         }
         double started = clock_seconds(CLOCK_PROCESS_CPUTIME_ID);
-        p->plan(bag, s->seed, plan);
+        struct thresholds thresholds = p->plan(bag, s->seed, plan);
         double seconds = clock_seconds(CLOCK_PROCESS_CPUTIME_ID) - started;
         struct plan_figures f = plan_measure(bag, plan, NULL);
+        struct batch_outcome ran = batch_trial_run(trial, bag, plan, thresholds);
         if (s->json) {
-            json_object_set_new(methods, p->name, json_method(bag, plan, f, seconds));
+            json_object_set_new(methods, p->name, json_method(bag, plan, f, ran, seconds));
             continue;
         }
         table_add(&t, "%s", p->name);
@@ -153,6 +183,9 @@ static void compare(const struct settings *s, const struct bag *bag)
         table_add(&t, "%.1f", f.speedup);
         table_add(&t, "%.1f%%", 100 * f.utilisation);
         table_add(&t, "%.1f ms", 1000 * seconds);
+        table_add(&t, "%.2f", ran.fixed);
+        table_add(&t, "%.2f", ran.pooled);
+        table_add(&t, "%.2f", ran.helping);
     }
     if (s->json)
         json_print(json_pack("{s:O, s:o}", "methods", methods, "lower_bound", json_figure(bound)));
@@ -166,7 +199,9 @@ int cmd_batch(int argc, char **argv)
         "ogive-sim batch",
         "Plans a bag of tasks with each method. Without a file, tasks and hosts are drawn from the batch "
         "paper's\n"
-        "ranges: work from 1000 to 2000, and speed and bandwidth from 50 to 100.",
+        "ranges: work from 1000 to 2000, and speed and bandwidth from 50 to 100.\n"
+        "Each plan is then run: fixed, with its thresholds on live load, and with lanes that help each "
+        "other.",
         "  ogive-sim batch\n  ogive-sim batch --tasks tasks.csv --hosts hosts.csv --json\n",
     };
     struct settings s = {0};
@@ -177,7 +212,11 @@ int cmd_batch(int argc, char **argv)
         {"--draw-tasks", "N", parse_count, &s.n_tasks, "How many, without --tasks", .fallback = "3000"},
         {"--draw-hosts", "N", parse_count, &s.n_hosts, "How many, without --hosts", .fallback = "1000"},
         {"--only", "METHOD", parse_method, &s.only,
-         .help = "longest_first, minmin, minmin_sorted, morc or ogive"},
+         .help = "work_queue, longest_first, minmin, minmin_sorted, morc or ogive"},
+        {"--error", "SHARE", parse_share, &s.error,
+         "How far real work is from its estimate: the deviation of the logarithm", .fallback = "0"},
+        {"--trace", "TRACE", parse_text, &s.trace,
+         .help = "Its nodes' owners slow the hosts down; times are then minutes"},
         {"--seed", "N", parse_u64, &s.seed, "Fixes the result", .fallback = "1"},
         {"--json", .out = &s.json, .help = "Print JSON, with each plan as [task, host] in order, from 0"},
         {0},
@@ -186,10 +225,12 @@ int cmd_batch(int argc, char **argv)
     args_take(&usage, options, argc, argv);
     struct input in = {0};
     struct error err;
-    if (read_or_draw(&s, &in, &err) < 0)
+    SCOPED(trace_free) struct trace trace = {0};
+    if (read_or_draw(&s, &in, &err) < 0 || (s.trace && trace_read(s.trace, &trace, &err) < 0))
         status = complain(STATUS_USAGE, "%s", err.text);
     else
-        compare(&s, &(struct bag){in.work.items, in.work.n, in.lanes.items, in.lanes.n});
+        compare(&s, &(struct bag){in.work.items, in.work.n, in.lanes.items, in.lanes.n},
+                &(struct batch_trial){s.error, s.trace ? &trace : NULL, s.seed});
     VEC_FREE(&in.work);
     VEC_FREE(&in.lanes);
     return status;

@@ -87,6 +87,9 @@ struct step {
     uint32_t lane, position;
     double work, ms_per_work;
     struct blob_ref inputs;
+    bool pooled;
+    double accept, reject;
+    double transfer_ms_per_work;
 };
 
 struct step_page {

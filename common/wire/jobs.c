@@ -121,7 +121,11 @@ SCHEMA(step, step, NULL,
        NUMBER(position, u32, UINT32_MAX),
        PLAIN(work, sum),
        PLAIN(ms_per_work, sum),
-       SPARSE(inputs, blob_ref));
+       SPARSE(inputs, blob_ref),
+       PLAIN(pooled, flag),
+       PLAIN(accept, sum),
+       PLAIN(reject, sum),
+       PLAIN(transfer_ms_per_work, sum));
 #undef T
 
 #define T struct step_page

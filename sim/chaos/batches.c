@@ -39,6 +39,8 @@ static void request(struct trial *t, void *state)
                                    .position = i,   .work = 1,         .ms_per_work = 2500};
         if (i >= LANES) {
             b.steps[i].place = b.steps[i % LANES].place;
+            b.steps[i].pooled = one_in(t, 2);
+            b.steps[i].reject = 1;
             continue;
         }
         const struct identity *host = &PICK(t, &t->hosts)->machine->self;

@@ -3,7 +3,7 @@ import json
 
 import pytest
 
-from cluster import Cluster, Host
+from cluster import Cluster, Host, write_trace
 from programs import run, run_json, until
 
 HOSTS = [Host("fast", "a", cores=2.5, speed=3), Host("slow", "b", cores=1.5, speed=1)]
@@ -37,6 +37,19 @@ def test_each_task_runs_its_own_command_where_it_was_planned(shared, tmp_path):
     done = shared.ogive("batch", written(tmp_path / "t.csv", "work,command\n" + rows), "--id", "planned")
     assert "3 tasks on 3 lanes of 2 hosts should end after 10s" in done.stdout and "3 of 3 done" in done.stderr
     assert shared.ogive("logs", "planned").stdout == "0, slow\n1, fast\n2, fast\n"
+
+
+def test_morc_deals_by_the_load_that_lanes_really_have(shared, tmp_path):
+    """The slow host's first task does not end, so the fast host takes the other that was planned for it, in its turn."""
+    tasks = written(tmp_path / "t.csv", "work\n" + "39\n" * 8)
+    plan = shared.json("batch", tasks, "--policy", "morc", "--cpu", 1.3, "--id", "live", "--detach",
+                       "--", "sh", "-c", "date +%s%N; [ $OGIVE_HOST = fast ] || sleep 600")
+    assert [h["tasks"] for h in plan["hosts"]] == [6, 2]
+    until(lambda: shared.json("jobs", "live")["jobs"][0]["tasks"]["done"] == 7, "the fast host's tasks")
+    starts = [int(shared.ogive("logs", "live", "--task", task).stdout) for task in (0, 2, 3, 4, 5, 6, 7)]
+    shared.ogive("cancel", "live")
+    shared.ogive("wait", "live", status=None)
+    assert starts == sorted(starts)
 
 
 def test_one_command_gets_each_argument_as_it_is_and_a_failure_is_told(shared, tmp_path):
@@ -95,6 +108,17 @@ def test_the_simulators_makespans_are_those_of_its_plans(tmp_path):
     assert methods["ogive"]["makespan"] <= longest["makespan"] < methods["minmin"]["makespan"]
     written(tmp_path / "h.csv", "speed,bandwidth\n0,1\n")
     assert "h.csv:2: speed" in run("ogive-sim", "batch", *files, status=2).stderr
+
+
+def test_the_simulator_runs_plans_with_wrong_estimates_and_busy_owners(tmp_path):
+    trace = write_trace(tmp_path / "trace", [Host("n", cpu_used=lambda s: 75 * (s // 7200 % 2))], days=2)
+    sizes = ("ogive-sim", "batch", "--draw-tasks", 400, "--draw-hosts", 20)
+    for method in run_json(*sizes)["methods"].values():
+        assert method["ran"]["fixed"] == method["ran"]["pooled"] == pytest.approx(method["makespan"])
+    for trouble in ("--error", "50%"), ("--trace", trace):
+        methods = run_json(*sizes, *trouble)["methods"]
+        morc, ours = methods["morc"]["ran"], methods["ogive"]["ran"]
+        assert morc["pooled"] < 0.95 * morc["fixed"] and ours["helping"] < 0.95 * ours["fixed"]
 
 
 def test_piped_input_is_not_dropped_in_silence(shared, tmp_path):

@@ -89,6 +89,42 @@ SCENARIO(a_lane_that_runs_dry_helps_the_one_that_is_behind)
     assert_string_equal(tasks_on(s.n2).text, "5310");
 }
 
+SCENARIO(pooled_tasks_go_longest_first_to_the_lane_whose_load_really_falls)
+{
+    struct setup s;
+    set_up(*state, &s, "10000");
+    s.words[0] = (struct bytes){(const uint8_t *)"90000", 5};
+    for (uint32_t i = 2; i < STEPS; i++) {
+        s.steps[i].pooled = true;
+        s.steps[i].work = i;
+    }
+    assert_done(send_page(&s, 0, STEPS));
+    world_run(*state, 15 * SECOND_MS);
+    machine_kill(s.site.scheduler);
+    world_start(*state);
+    world_run(*state, 80 * SECOND_MS);
+    assert_succeeded(s.site, "b");
+    assert_string_equal(tasks_on(s.n1).text, "0");
+    assert_string_equal(tasks_on(s.n2).text, "15432");
+}
+
+SCENARIO(a_lane_takes_pooled_tasks_up_to_the_reject_threshold)
+{
+    struct setup s;
+    set_up(*state, &s, "10000");
+    s.words[0] = (struct bytes){(const uint8_t *)"15000", 5};
+    for (uint32_t i = 2; i < STEPS; i++) {
+        s.steps[i].pooled = true;
+        s.steps[i].work = i;
+        s.steps[i].reject = 6;
+    }
+    assert_done(send_page(&s, 0, STEPS));
+    world_run(*state, 40 * SECOND_MS);
+    assert_succeeded(s.site, "b");
+    assert_string_equal(tasks_on(s.n1).text, "032");
+    assert_string_equal(tasks_on(s.n2).text, "154");
+}
+
 SCENARIO(one_that_is_never_completed_is_given_up_and_leaves_nothing)
 {
     struct setup s;
@@ -189,6 +225,8 @@ int main(void)
         scenario(the_largest_has_a_lane_for_each_task),
         scenario(a_batch_that_has_ended_keeps_none_of_its_tasks_words),
         scenario(long_commands_count_against_their_own_user_only),
+        scenario(pooled_tasks_go_longest_first_to_the_lane_whose_load_really_falls),
+        scenario(a_lane_takes_pooled_tasks_up_to_the_reject_threshold),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

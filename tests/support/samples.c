@@ -258,6 +258,8 @@ static const struct job job_with_files = {
 static const struct run run_with_files = {
     "j", .ticket = {"j", "ada@a"}, .place = {"a", "n1"},
     .files = {true, true, BLOB, BLOB, {.files = 3, .bytes = 70000}, 5, 6, 7}};
+static const struct step pooled_step = {
+    .pooled = true, .accept = 30, .reject = 60, .transfer_ms_per_work = 80};
 static const struct step step_with_inputs = {.place = {"a", "n1"}, .inputs = BLOB};
 
 static const struct index_range index_ranges[] = {{1, 3, 2}, {5, 9, 4}};
@@ -492,6 +494,7 @@ const struct sample_record sample_records[] = {
     {"stand_in",
      {.job =
           &(const struct job_record){{ROLE_USER, "org", "ann"}, {JOB}, .stand_in = true, .released = true}}},
+    {"pooled_step", {.steps = &(const struct step_page){{TICKET}, 0, &pooled_step, 1}}},
     {"step_inputs", {.steps = &(const struct step_page){{TICKET}, 0, &step_with_inputs, 1}}},
     {"short_output",
      {.run =

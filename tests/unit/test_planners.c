@@ -1,6 +1,7 @@
 /* The planners, against slow and obvious answers. */
 #include "common/base/rng.h"
 #include "common/method/batch/centres.h"
+#include "common/method/batch/dispatcher.h"
 #include "common/method/batch/planner.h"
 #include "tests/support/test.h"
 
@@ -38,7 +39,8 @@ TEST(a_plan_is_measured_as_the_paper_does)
 {
     const struct bag bag = {(double[]){100, 10, 60}, 3, (struct lane[]){{10, 2}, {20, INFINITY}}, 2};
     double ends[2];
-    struct plan_figures f = plan_measure(&bag, (struct turn[]){{0, 0}, {2, 1}, {1, 0}}, ends);
+    struct plan_figures f =
+        plan_measure(&bag, (struct turn[]){{0, 0, false}, {2, 1, false}, {1, 0, false}}, ends);
     assert_near(f.makespan, 100 / 2.0 + 100 / 10.0, 1e-12);
     assert_near(ends[1], 3, 1e-12);
     assert_near(f.speedup, 170 / 20.0 / 60, 1e-12);
@@ -51,7 +53,7 @@ static double best_of_all_plans(const struct bag *bag)
     double best = INFINITY;
     for (size_t code = 0; code < (size_t)pow((double)bag->n_lanes, (double)bag->n_tasks); code++) {
         for (size_t i = 0, rest = code; i < bag->n_tasks; i++, rest /= bag->n_lanes)
-            plan[i] = (struct turn){order[i], (uint32_t)(rest % bag->n_lanes)};
+            plan[i] = (struct turn){order[i], (uint32_t)(rest % bag->n_lanes), false};
         best = fmin(best, plan_measure(bag, plan, NULL).makespan);
     }
     free(order);
@@ -82,17 +84,20 @@ TEST(both_forms_of_min_min_follow_its_definition)
         for (uint32_t task = 0; task < 40; task++) {
             for (uint32_t lane = 0; !placed[task] && lane < 7; lane++) {
                 double end = lane_end(&lanes[lane], before[lane], work[task]);
-                expected[step] = end < first ? (struct turn){task, lane} : expected[step];
+                expected[step] = end < first ? (struct turn){task, lane, false} : expected[step];
                 first = fmin(first, end);
             }
         }
         placed[expected[step].task] = true;
         before[expected[step].lane] += work[expected[step].task];
     }
-    makespan_by(&planner_minmin, &bag);
-    assert_memory_equal(plan, expected, sizeof expected);
-    makespan_by(&planner_minmin_sorted, &bag);
-    assert_memory_equal(plan, expected, sizeof expected);
+    for (const struct planner *const *p =
+             (const struct planner *[]){&planner_minmin, &planner_minmin_sorted, NULL};
+         *p; p++) {
+        makespan_by(*p, &bag);
+        for (size_t i = 0; i < 40; i++)
+            assert_true(plan[i].task == expected[i].task && plan[i].lane == expected[i].lane);
+    }
 }
 
 TEST(on_the_papers_ranges_morc_beats_min_min_and_ours_beats_both)
@@ -131,6 +136,66 @@ TEST(the_genetic_search_finds_clusters_that_are_plain_to_see)
     }
 }
 
+static uint32_t after_end(struct dispatcher *d, uint32_t lane)
+{
+    dispatcher_end(d, lane);
+    return dispatcher_next(d, lane);
+}
+
+TEST(a_lane_is_invalid_from_the_reject_threshold_until_its_load_is_down_to_the_accept_threshold)
+{
+    struct dispatcher *d =
+        dispatcher_create(2, (struct dispatch_rule){.thresholds = {.accept = 7, .reject = 20}});
+    for (uint32_t lane = 0; lane < 2; lane++) {
+        dispatcher_open(d, lane, 1, 0);
+        dispatcher_add(d, (struct turn){.task = 20 + lane, .lane = lane}, 21);
+    }
+    /* A pooled task's number is its work. */
+    for (uint32_t task = 1; task <= 9; task++)
+        dispatcher_add(d, (struct turn){.task = task, .pooled = true}, task);
+    assert_int_equal(dispatcher_next(d, 0), 20);
+    assert_int_equal(dispatcher_next(d, 1), 21);
+    assert_int_equal(dispatcher_next(d, 1), DISPATCHER_NONE);
+    assert_int_equal(after_end(d, 1), 9); /* It takes 9, 8 and 7. */
+    assert_int_equal(after_end(d, 1), 8); /* A load of 15 is between the thresholds. */
+    assert_int_equal(after_end(d, 0), 6); /* So the other lane gets the rest. */
+    assert_int_equal(after_end(d, 1), 7);
+    assert_int_equal(after_end(d, 1), DISPATCHER_NONE);
+    assert_int_equal(after_end(d, 0), 5);
+    dispatcher_destroy(d);
+}
+
+TEST(with_right_estimates_a_plan_ends_as_it_says_and_helping_does_not_delay_it)
+{
+    for (uint64_t seed = 0; seed < 6; seed++) {
+        struct bag bag = drawn(seed, TASKS, seed % 2 ? LANES : 10, seed % 3 ? 2 : 20);
+        for (size_t i = 0; i < PLANNER_COUNT; i++) {
+            struct dispatch_rule rule = {.thresholds = planners[i]->plan(&bag, 1, plan)};
+            double planned = plan_measure(&bag, plan, NULL).makespan;
+            assert_near(dispatcher_replay(&bag, plan, rule, NULL, NULL, NULL), planned, 1e-6);
+            rule.helps = true;
+            if (planners[i] == &planner_ogive)
+                assert_true(dispatcher_replay(&bag, plan, rule, NULL, NULL, NULL) < planned * 1.001);
+        }
+    }
+}
+
+static double with_slow_lanes(const void *context, struct turn turn, double start)
+{
+    (void)context, (void)start;
+    return work[turn.task] / lanes[turn.lane].speed * (turn.lane % 5 ? 1 : 3);
+}
+
+TEST(morcs_thresholds_keep_work_from_lanes_that_turn_out_slow)
+{
+    struct bag bag = drawn(1, TASKS, 10, 2);
+    struct dispatch_rule rule = {.thresholds = planner_morc.plan(&bag, 1, plan)};
+    double live = dispatcher_replay(&bag, plan, rule, with_slow_lanes, NULL, NULL);
+    for (size_t i = 0; i < TASKS; i++)
+        plan[i].pooled = false;
+    assert_true(live < 0.6 * dispatcher_replay(&bag, plan, rule, with_slow_lanes, NULL, NULL));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -140,6 +205,10 @@ int main(void)
         cmocka_unit_test(on_the_papers_ranges_morc_beats_min_min_and_ours_beats_both),
         cmocka_unit_test(odd_bags_get_whole_plans_and_ours_is_no_worse),
         cmocka_unit_test(the_genetic_search_finds_clusters_that_are_plain_to_see),
+        cmocka_unit_test(
+            a_lane_is_invalid_from_the_reject_threshold_until_its_load_is_down_to_the_accept_threshold),
+        cmocka_unit_test(with_right_estimates_a_plan_ends_as_it_says_and_helping_does_not_delay_it),
+        cmocka_unit_test(morcs_thresholds_keep_work_from_lanes_that_turn_out_slow),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

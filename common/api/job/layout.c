@@ -11,7 +11,7 @@ struct layout layout_make(const struct planner *planner, const struct batch_host
         .bag = {tasks->work.items, tasks->work.n, batch_hosts->lanes.items, batch_hosts->lanes.n},
         .plan = alloc_array(tasks->work.n, sizeof *l.plan),
         .ends = alloc_array(batch_hosts->lanes.n, sizeof *l.ends)};
-    planner->plan(&l.bag, 1, l.plan);
+    struct thresholds thresholds = planner->plan(&l.bag, 1, l.plan);
     l.figures = plan_measure(&l.bag, l.plan, l.ends);
     for (uint32_t i = 0; i < l.bag.n_tasks; i++) {
         struct step *step = &tasks->steps.items[l.plan[i].task];
@@ -19,6 +19,10 @@ struct layout layout_make(const struct planner *planner, const struct batch_host
         step->position = i;
         step->place = batch_hosts->hosts.items[batch_hosts->host_of_lane.items[step->lane]].place;
         step->ms_per_work = fmin(SECOND_MS / l.bag.lanes[step->lane].speed, UINT32_MAX);
+        step->transfer_ms_per_work = fmin(SECOND_MS / l.bag.lanes[step->lane].bandwidth, UINT32_MAX);
+        step->pooled = l.plan[i].pooled;
+        step->accept = step->pooled ? thresholds.accept : 0;
+        step->reject = step->pooled ? thresholds.reject : 0;
     }
     return l;
 }

@@ -20,6 +20,12 @@ struct bag {
 /* A plan has one for each task. Those of a lane are in the order in which they run. */
 struct turn {
     uint32_t task, lane;
+    bool pooled; /* The lane is only a forecast: the task goes to whichever is valid first. */
+};
+
+/* Loads, in work. A lane is invalid from when its load passes `reject` until it has fallen to `accept`. */
+struct thresholds {
+    double accept, reject;
 };
 
 static inline double lane_end(const struct lane *lane, double before, double work)

@@ -26,11 +26,11 @@ static struct lanes lanes_of(const struct bag *bag)
 
 static struct choice earliest(const struct lanes *l, const struct bag *bag, uint32_t task)
 {
-    struct choice best = {INFINITY, {task, 0}};
+    struct choice best = {INFINITY, {.task = task}};
     for (uint32_t i = 0; i < l->n; i++) {
         double end = l->ready[i] + bag->work[task] * l->cost[i];
         if (end < best.end)
-            best = (struct choice){end, {task, i}};
+            best = (struct choice){end, {.task = task, .lane = i}};
     }
     return best;
 }
@@ -41,7 +41,7 @@ static void take(struct lanes *l, const struct bag *bag, struct turn turn)
 }
 
 /* With the usual saving: a task looks again only when its best lane has been taken. */
-static void plan_as_published(const struct bag *bag, uint64_t seed, struct turn *plan)
+static struct thresholds plan_as_published(const struct bag *bag, uint64_t seed, struct turn *plan)
 {
     (void)seed;
     struct lanes l = lanes_of(bag);
@@ -61,6 +61,7 @@ static void plan_as_published(const struct bag *bag, uint64_t seed, struct turn 
     }
     free(l.ready);
     free(l.cost);
+    return (struct thresholds){0};
 }
 
 static bool is_too_slow(const struct bag *bag)
@@ -69,7 +70,7 @@ static bool is_too_slow(const struct bag *bag)
 }
 
 /* Here a shorter task ends sooner on every lane, so the shortest is always next. That gives the same plan. */
-static void plan_sorted(const struct bag *bag, uint64_t seed, struct turn *plan)
+static struct thresholds plan_sorted(const struct bag *bag, uint64_t seed, struct turn *plan)
 {
     (void)seed;
     struct lanes l = lanes_of(bag);
@@ -80,6 +81,7 @@ static void plan_sorted(const struct bag *bag, uint64_t seed, struct turn *plan)
     }
     free(l.ready);
     free(l.cost);
+    return (struct thresholds){0};
 }
 
 const struct planner planner_minmin = {"minmin", plan_as_published, is_too_slow};

@@ -1,13 +1,13 @@
 /* MORC: the longest task goes to the least loaded valid lane of the best cluster that has one. A lane is
  * invalid from when its load passes the reject threshold until it has worked that down to the accept
- * threshold. */
+ * threshold. So tasks are dealt here until no lane is valid, and the rest are pooled for the dispatcher. */
 #include <math.h>
 #include <string.h>
 
 #include "common/base/vec.h"
 #include "common/method/batch/centres.h"
+#include "common/method/batch/dispatcher.h"
 #include "common/method/batch/planner.h"
-#include "common/method/batch/tournament.h"
 
 /* The paper uses 100 clusters for 1,000 hosts, and finds up to 300 good. */
 enum { LANES_PER_CLUSTER = 10, CLUSTERS_MAX = 300 };
@@ -80,73 +80,63 @@ static void set_valid(struct clusters *c, struct member *m, bool valid)
     m->valid = valid;
 }
 
-static double load_at(const struct bag *bag, const struct member *m, double now)
-{
-    return m->load - now * bag->lanes[m->lane].speed;
-}
-
 /* The two-level search. NULL when no lane is valid. */
-static struct member *search(const struct bag *bag, struct clusters *c, double now)
+static struct member *search(struct clusters *c)
 {
     size_t k = c->n;
     while (k > 0 && !c->valid[k - 1])
         k--;
     struct member *best = NULL;
     for (size_t i = k ? c->ends[k - 1] : 0; i-- > (k > 1 ? c->ends[k - 2] : 0);)
-        if (c->members[i].valid && (!best || load_at(bag, &c->members[i], now) < load_at(bag, best, now)))
+        if (c->members[i].valid && (!best || c->members[i].load < best->load))
             best = &c->members[i];
     return best;
 }
 
 static void deal(const struct bag *bag, const uint32_t *order, struct clusters *c, double reject,
-                 double accept, struct turn *plan)
+                 struct turn *plan)
 {
-    SCOPED(tournament_free)
-    struct tournament recoveries = tournament_create(bag->n_lanes); /* The soonest wins. */
-    double now = 0;
     for (size_t i = 0; i < bag->n_lanes; i++) {
         c->members[i].load = 0;
         set_valid(c, &c->members[i], true);
     }
-    for (size_t i = 0; i < bag->n_tasks; i++) {
-        struct member *m = search(bag, c, now);
-        if (!m) {
-            uint32_t soonest = tournament_winner(&recoveries);
-            now = -recoveries.keys[soonest];
-            tournament_set(&recoveries, soonest, -INFINITY);
-            set_valid(c, m = &c->members[soonest], true);
-        }
-        plan[i] = (struct turn){order[i], m->lane};
+    size_t i = 0;
+    for (struct member *m; i < bag->n_tasks && (m = search(c)); i++) {
+        plan[i] = (struct turn){.task = order[i], .lane = m->lane};
         m->load += bag->work[order[i]];
-        if (load_at(bag, m, now) > reject) {
-            set_valid(c, m, false);
-            tournament_set(&recoveries, (uint32_t)(m - c->members),
-                           -(m->load - accept) / bag->lanes[m->lane].speed);
-        }
+        set_valid(c, m, m->load <= reject);
     }
+    for (; i < bag->n_tasks; i++)
+        plan[i] = (struct turn){order[i], .pooled = true};
 }
 
-/* The paper gives no thresholds, so it gets the best of several, in shares of the mean load. */
-static void plan_bag(const struct bag *bag, uint64_t seed, struct turn *plan)
+/* The paper gives no thresholds, so it gets the best of several, in shares of the mean load. The plan is what
+ * would happen with them if every estimate were right. */
+static struct thresholds plan_bag(const struct bag *bag, uint64_t seed, struct turn *plan)
 {
     static const double rejects[] = {0, 0.125, 0.25, 0.5, 0.75, 1}, accepts[] = {0, 0.5, 1};
     struct clusters c = clusters_of(bag, seed);
     SCOPED_FREE uint32_t *order = bag_longest_first(bag);
     SCOPED_FREE struct turn *trial = alloc_array(bag->n_tasks, sizeof *trial);
+    struct thresholds chosen = {0};
     double mean = 0, best = INFINITY;
     for (size_t i = 0; i < bag->n_tasks; i++)
         mean += bag->work[i] / (double)bag->n_lanes;
     for (size_t i = 0; i < LENGTH(rejects) * LENGTH(accepts); i++) {
         double reject = mean * rejects[i / LENGTH(accepts)];
-        deal(bag, order, &c, reject, reject * accepts[i % LENGTH(accepts)], trial);
-        double makespan = plan_measure(bag, trial, NULL).makespan;
-        if (i == 0 || makespan < best)
+        struct dispatch_rule rule = {.thresholds = {reject * accepts[i % LENGTH(accepts)], reject}};
+        deal(bag, order, &c, reject, trial);
+        double makespan = dispatcher_replay(bag, trial, rule, NULL, NULL, trial);
+        if (i == 0 || makespan < best) {
             memcpy(plan, trial, bag->n_tasks * sizeof *plan);
-        best = fmin(best, makespan);
+            chosen = rule.thresholds;
+            best = makespan;
+        }
     }
     free(c.members);
     free(c.ends);
     free(c.valid);
+    return chosen;
 }
 
 const struct planner planner_morc = {"morc", plan_bag, NULL};

@@ -182,7 +182,7 @@ static double fill(const struct bag *bag, const uint32_t *order, double target, 
         tournament_set(&rooms, i, room(&bag->lanes[i], 0, target));
     for (size_t i = 0; i < bag->n_tasks; i++) {
         uint32_t lane = tournament_winner(&rooms);
-        plan[i] = (struct turn){order[i], lane};
+        plan[i] = (struct turn){.task = order[i], .lane = lane};
         makespan = fmax(makespan, lane_end(&bag->lanes[lane], before[lane], bag->work[order[i]]));
         before[lane] += bag->work[order[i]];
         tournament_set(&rooms, lane, room(&bag->lanes[lane], before[lane], target));
@@ -191,7 +191,7 @@ static double fill(const struct bag *bag, const uint32_t *order, double target, 
     return makespan;
 }
 
-static void plan_bag(const struct bag *bag, uint64_t seed, struct turn *plan)
+static struct thresholds plan_bag(const struct bag *bag, uint64_t seed, struct turn *plan)
 {
     SCOPED_FREE uint32_t *order = bag_longest_first(bag);
     SCOPED_FREE struct turn *trial = alloc_array(bag->n_tasks, sizeof *trial);
@@ -206,6 +206,7 @@ static void plan_bag(const struct bag *bag, uint64_t seed, struct turn *plan)
         best = fmin(best, makespan);
     }
     refine_plan(bag, bound, seed, plan);
+    return (struct thresholds){0};
 }
 
 const struct planner planner_ogive = {"ogive", plan_bag, NULL};

@@ -5,7 +5,8 @@
 
 struct planner {
     const char *name;
-    void (*plan)(const struct bag *bag, uint64_t seed, struct turn *plan);
+    /* Returns the thresholds for the turns that it has pooled, if there are any. */
+    struct thresholds (*plan)(const struct bag *bag, uint64_t seed, struct turn *plan);
     /* Whether it would take minutes. It may be NULL. */
     bool (*is_too_slow)(const struct bag *bag);
 };

@@ -2,25 +2,18 @@
 
 #include <stdio.h>
 
+#include "common/method/batch/dispatcher.h"
 #include "snschedd/core/jobs/queue.h"
 
 enum { WORDS_BYTES_MAX = 64 << 20 };
-
-struct lane_state {
-    VEC(uint32_t) left; /* The tasks still to start, the next one last. */
-    const struct place *place;
-    double work_left, ms_per_work;
-    uint32_t busy;
-};
 
 struct steps {
     VEC(struct step) all;
     struct arena arena; /* It holds their arguments. */
     VEC(uint32_t) page_starts;
     size_t bytes;
-    VEC(struct lane_state) lanes;
-    struct lane_state *behind; /* The lane that is furthest behind, or NULL. No lag grows, so it stays the
-                                  furthest until it gives up a task. */
+    struct dispatcher *dispatcher;
+    VEC(const struct place *) lanes; /* The host of each, or NULL for a number that no step has. */
 };
 
 static size_t bytes_of_step(const struct step *step)
@@ -107,55 +100,19 @@ bool steps_add(struct scheduler *s, struct job_entry *j, const struct step_page 
     return true;
 }
 
-static double lag_of(const struct lane_state *lane)
-{
-    return lane->left.n ? GREATER(lane->work_left, 0) * lane->ms_per_work : -1;
-}
-
-static struct lane_state *furthest_behind(struct steps *steps)
-{
-    if (steps->behind)
-        return steps->behind;
-    steps->behind = steps->lanes.items;
-    VEC_EACH (lane, &steps->lanes)
-        if (lag_of(lane) > lag_of(steps->behind))
-            steps->behind = lane;
-    return steps->behind;
-}
-
-/* Estimates are rough, so a lane that has run dry takes the last task of the one that is furthest behind, if
- * it would be done with that sooner. */
-static struct lane_state *lane_to_take_from(struct steps *steps, struct lane_state *own)
-{
-    struct lane_state *behind = own->left.n ? own : furthest_behind(steps);
-    if (behind == own || !behind->left.n)
-        return own;
-    double last = steps->all.items[behind->left.items[0]].work;
-    return last * own->ms_per_work <= lag_of(behind) ? behind : own;
-}
-
 static void advance(struct scheduler *s, struct job_entry *j, uint32_t lane)
 {
-    struct lane_state *own = &j->steps->lanes.items[lane];
-    struct lane_state *from =
-        own->busy || !own->place || j->record.closed.cause ? NULL : lane_to_take_from(j->steps, own);
-    if (!from || !from->left.n)
+    uint32_t index = j->record.closed.cause ? DISPATCHER_NONE : dispatcher_next(j->steps->dispatcher, lane);
+    if (index == DISPATCHER_NONE)
         return;
-    size_t at = from == own ? from->left.n - 1 : 0;
-    uint32_t index = from->left.items[at];
-    VEC_REMOVE(&from->left, at);
-    from->work_left -= j->steps->all.items[index].work;
-    if (from == j->steps->behind)
-        j->steps->behind = NULL;
-    own->busy++;
     j->tasks[index].lane = lane + 1;
     queue_add(s, j, index);
 }
 
-static int last_first(const void *left, const void *right)
+static int by_position(const void *left, const void *right)
 {
-    return COMPARE((*(const struct step *const *)right)->position,
-                   (*(const struct step *const *)left)->position);
+    return COMPARE((*(const struct step *const *)left)->position,
+                   (*(const struct step *const *)right)->position);
 }
 
 static void add_to_lane(struct scheduler *s, struct job_entry *j, const struct step *step)
@@ -163,47 +120,43 @@ static void add_to_lane(struct scheduler *s, struct job_entry *j, const struct s
     struct steps *steps = j->steps;
     uint32_t index = (uint32_t)(step - steps->all.items);
     struct job_task *e = &j->tasks[index];
-    while (steps->lanes.n <= step->lane)
-        VEC_PUSH(&steps->lanes, (struct lane_state){.place = NULL});
-    struct lane_state *lane = &steps->lanes.items[step->lane];
-    lane->place = &step->place;
-    lane->ms_per_work = step->ms_per_work;
+    steps->lanes.items[step->lane] = &step->place;
+    dispatcher_open(steps->dispatcher, step->lane, step->ms_per_work, step->transfer_ms_per_work);
     e->lane = 0;
     if (job_has_ended(e->state))
         return;
     if (e->runs.n) {
         e->lane = step->lane + 1;
-        lane->busy++;
+        dispatcher_resume(steps->dispatcher, step->lane);
         queue_add(s, j, index);
     } else {
-        VEC_PUSH(&lane->left, index);
-        lane->work_left += step->work;
+        dispatcher_add(steps->dispatcher, (struct turn){index, step->lane, step->pooled}, step->work);
     }
-}
-
-static void free_lanes(struct steps *steps)
-{
-    VEC_EACH (lane, &steps->lanes)
-        VEC_FREE(&lane->left);
-    VEC_FREE(&steps->lanes);
-    steps->behind = NULL;
 }
 
 void steps_start(struct scheduler *s, struct job_entry *j)
 {
     if (steps_are_missing(j) || j->paused)
         return;
-    free_lanes(j->steps);
+    struct steps *steps = j->steps;
+    struct dispatch_rule rule = {.helps = true};
     SCOPED(vec_free) VEC(const struct step *) order = {0};
-    VEC_EACH (step, &j->steps->all)
+    VEC_EACH (step, &steps->all) {
         VEC_PUSH(&order, step);
-    VEC_SORT(&order, last_first);
+        while (steps->lanes.n <= step->lane)
+            VEC_PUSH(&steps->lanes, NULL);
+        if (step->pooled)
+            rule.thresholds = (struct thresholds){step->accept, step->reject};
+    }
+    dispatcher_destroy(steps->dispatcher);
+    steps->dispatcher = dispatcher_create(steps->lanes.n, rule);
+    VEC_SORT(&order, by_position);
     VEC_EACH (step, &order)
         add_to_lane(s, j, *step);
     /* Every lane takes its own first task before any takes another's. */
     for (int pass = 0; pass < 2; pass++)
-        for (uint32_t lane = 0; lane < j->steps->lanes.n; lane++)
-            if (pass || j->steps->lanes.items[lane].left.n)
+        for (uint32_t lane = 0; lane < steps->lanes.n; lane++)
+            if (pass || dispatcher_has_own(steps->dispatcher, lane))
                 advance(s, j, lane);
 }
 
@@ -213,7 +166,7 @@ void steps_note_end(struct scheduler *s, struct job_entry *j, uint32_t index)
     if (!lane || !j->steps)
         return;
     j->tasks[index].lane = 0;
-    j->steps->lanes.items[lane - 1].busy--;
+    dispatcher_end(j->steps->dispatcher, lane - 1);
     advance(s, j, lane - 1);
 }
 
@@ -221,7 +174,7 @@ const struct place *steps_place(const struct job_entry *j, uint32_t index)
 {
     const struct job_task *e = &j->tasks[index];
     const struct place *place =
-        j->steps && e->lane && !e->left_lane && !e->runs.n ? j->steps->lanes.items[e->lane - 1].place : NULL;
+        j->steps && e->lane && !e->left_lane && !e->runs.n ? j->steps->lanes.items[e->lane - 1] : NULL;
     return place && place->host[0] ? place : NULL;
 }
 
@@ -262,7 +215,8 @@ void steps_free(struct steps *steps)
 {
     if (!steps)
         return;
-    free_lanes(steps);
+    dispatcher_destroy(steps->dispatcher);
+    VEC_FREE(&steps->lanes);
     VEC_FREE(&steps->all);
     arena_free(&steps->arena);
     VEC_FREE(&steps->page_starts);
