@@ -78,7 +78,7 @@ static void show_rows(const struct client *c, const struct reply *r, const struc
 static void add_type(struct table *t, const struct site_row *site, const struct hardware_type *type)
 {
     const struct totals *p = &type->totals;
-    TABLE_ADD_TEXTS(t, site->gateway.site, type->name[0] ? type->name : "-");
+    TABLE_ADD_TEXTS(t, announcer_name(site), type->name[0] ? type->name : "-");
     table_add(t, "%u", type->hosts);
     table_add(t, "%.0f / %.0f", floor(p->cores_free), floor(p->cores));
     table_add(t, "%s",
@@ -87,17 +87,18 @@ static void add_type(struct table *t, const struct site_row *site, const struct 
     table_add(t, "%.4g", type->index);
 }
 
-static void show_types(const struct client *c, const struct query *q, const struct reply *r)
+static void show_types(const struct client *c, const struct reply *r, const struct site_row *rows, size_t n,
+                       const char *kind)
 {
-    (void)q;
-    json_auto_t *types = json_hardware_types(r->sites.items, r->sites.n);
+    json_auto_t *types = json_hardware_types(rows, n);
     if (c->json) {
         json_print(json_listing("types", json_incref(types), r));
         return;
     }
     if (json_array_size(types)) {
-        struct table t = table_start("SITE HARDWARE >HOSTS >FREE-CPU FREE-GPUS >WATTS >INDEX");
-        VEC_EACH (site, &r->sites)
+        struct phrase heading = phrase_of("%s HARDWARE >HOSTS >FREE-CPU FREE-GPUS >WATTS >INDEX", kind);
+        struct table t = table_start(heading.text);
+        for (const struct site_row *site = rows; site != rows + n; site++)
             for (size_t i = 0; site->reachable && i < site->announcement.n_types; i++)
                 add_type(&t, site, &site->announcement.types[i]);
         table_print(&t);
@@ -117,6 +118,18 @@ static void show_regions(const struct client *c, const struct query *q, const st
 {
     (void)q;
     show_rows(c, r, r->regions.items, r->regions.n, "REGION");
+}
+
+static void show_site_types(const struct client *c, const struct query *q, const struct reply *r)
+{
+    (void)q;
+    show_types(c, r, r->sites.items, r->sites.n, "SITE");
+}
+
+static void show_region_types(const struct client *c, const struct query *q, const struct reply *r)
+{
+    (void)q;
+    show_types(c, r, r->regions.items, r->regions.n, "REGION");
 }
 
 int command_groups(int argc, char **argv)
@@ -142,7 +155,9 @@ int command_groups(int argc, char **argv)
     };
     client_take(&c, &usage, options, argc, argv);
     struct error err;
-    if (groups_check_view(q.site, regions, hardware, &err) < 0)
+    if (groups_check_view(q.site, regions, &err) < 0)
         return client_fail(&c, STATUS_USAGE, "%s", err.text);
-    return client_run(&c, q, regions ? show_regions : hardware ? show_types : show_sites);
+    if (hardware)
+        return client_run(&c, q, regions ? show_region_types : show_site_types);
+    return client_run(&c, q, regions ? show_regions : show_sites);
 }

@@ -94,6 +94,11 @@ static bool contradicts(const char *label, const char *key, const char *value)
     return strncmp(label, key, length) == 0 && !text_equal(label + length, value);
 }
 
+static bool is_within(double amount, double most)
+{
+    return most == 0 || amount <= most;
+}
+
 /* A type without a name may stand for several. */
 bool hardware_type_suits(const struct hardware_type *t, const struct request *r)
 {
@@ -103,7 +108,9 @@ bool hardware_type_suits(const struct hardware_type *t, const struct request *r)
             return false;
     struct rating rating = hardware_type_rating(t);
     return t->hosts && rating_covers(&rating, &r->demand) && t->totals.gpus_free >= r->demand.gpus &&
-           t->totals.cores_free * 1000 >= (double)r->demand.amounts.of[RESOURCE_CPU];
+           t->totals.cores_free * 1000 >= (double)r->demand.amounts.of[RESOURCE_CPU] &&
+           is_within((double)r->demand.amounts.of[RESOURCE_CPU] / 1000, t->most_cores) &&
+           is_within((double)r->demand.amounts.of[RESOURCE_MEMORY], t->most_memory);
 }
 
 void hardware_type_pass(struct hardware_type *t, double cores, double gpus)

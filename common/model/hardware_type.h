@@ -18,12 +18,13 @@ struct totals {
     double gpus, gpus_free, gpu_speed, gpu_idle_watts, gpu_busy_watts;
 };
 
-/* The hosts of one type at a site. */
+/* The hosts of one type at a site or in a region. */
 struct hardware_type {
     char name[NAME_SIZE], gpu_type[NAME_SIZE];
     uint32_t hosts;
     struct totals totals;
     double index;
+    double most_cores, most_memory; /* Free on any one host, or 0 if that is not known. */
 };
 
 struct rating rating_of(const struct inventory *inventory);
@@ -47,7 +48,7 @@ double totals_index(const struct totals *p);
 
 /* Of its mean host. */
 struct rating hardware_type_rating(const struct hardware_type *t);
-/* Whether by its totals and its name it may have a host for the request. */
+/* Whether by its figures and its name it may have a host for the request. */
 bool hardware_type_suits(const struct hardware_type *t, const struct request *r);
 /* Takes cores and accelerators from what is free, and moves the index by equation 5. */
 void hardware_type_pass(struct hardware_type *t, double cores, double gpus);

@@ -29,7 +29,9 @@ SCHEMA(hardware_type, hardware_type, check_type,
        TOTAL(gpus_free),
        TOTAL(gpu_speed),
        TOTAL(gpu_idle_watts),
-       TOTAL(gpu_busy_watts));
+       TOTAL(gpu_busy_watts),
+       PLAIN(most_cores, rough),
+       PLAIN(most_memory, rough));
 #undef T
 
 #define T struct factor

@@ -64,9 +64,10 @@ struct host {
     struct usual_week week;
     int64_t week_ms; /* When it was made; 0 for an agent that takes no leases that start later. */
     struct rating rating;
-    struct hardware_type *type; /* NULL unless it serves and is rated. */
-    struct totals totals;       /* What it adds to that type. */
-    struct amounts asked;       /* Holds on their way to it, so that a burst spreads out. */
+    struct hardware_type *type;                /* NULL unless it serves and is rated. */
+    struct totals totals;                      /* What it adds to that type. */
+    uint16_t free_levels[RESOURCE_MEMORY + 1]; /* Likewise. */
+    struct amounts asked;                      /* Holds on their way to it, so that a burst spreads out. */
     uint32_t gpus_asked;
     uint64_t mark; /* Equal to the index's last mark if it is on the shortlist that is being made. */
     size_t rank_place;

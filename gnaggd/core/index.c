@@ -1,5 +1,7 @@
 #include "gnaggd/core/index.h"
 
+#include "common/daemon/summary/types.h"
+
 static struct store_key id_key(const struct ticket *t)
 {
     struct ticket any_attempt = *t;
@@ -104,13 +106,19 @@ bool index_age_leases(struct index *x, struct host *h)
     return any;
 }
 
-/* The share of an announcement that types may take. */
-enum { BUDGET_PARTS = 4 };
+/* What each of the index's types points at. */
+struct counted_type {
+    struct hardware_type type;
+    uint32_t hosts_at[RESOURCE_MEMORY + 1][LEVEL_COUNT]; /* By the level of what they have free. */
+};
 
-static void count(struct hardware_type *type, const struct totals *host, int times)
+static void count(const struct host *h, int times)
 {
+    struct hardware_type *type = h->type;
+    for (enum resource r = RESOURCE_CPU; r <= RESOURCE_MEMORY; r++)
+        ((struct counted_type *)type)->hosts_at[r][h->free_levels[r]] += (uint32_t)times;
     type->hosts += (uint32_t)times;
-    totals_add(&type->totals, host, times);
+    totals_add(&type->totals, &h->totals, times);
     type->totals.cores_free = LESSER(type->totals.cores_free, type->totals.cores);
     type->totals.gpus_free = LESSER(type->totals.gpus_free, type->totals.gpus);
     type->index = totals_index(&type->totals);
@@ -127,7 +135,7 @@ static struct hardware_type *type_for(struct index *x, const struct host *h)
     VEC_EACH (type, &x->types)
         if (is_of(*type, h))
             return *type;
-    struct hardware_type *type = alloc_array(1, sizeof *type);
+    struct hardware_type *type = alloc_array(1, sizeof(struct counted_type));
     TEXT_COPY(type->name, h->inventory.hardware.type);
     TEXT_COPY(type->gpu_type, h->inventory.gpu_type);
     VEC_PUSH(&x->types, type);
@@ -137,15 +145,17 @@ static struct hardware_type *type_for(struct index *x, const struct host *h)
 void index_update(struct index *x, struct host *h)
 {
     struct hardware_type *was = h->type;
-    h->type = NULL;
     if (was)
-        count(was, &h->totals, -1);
+        count(h, -1);
+    h->type = NULL;
     if (host_serves(h) && h->rating.speed > 0) {
         struct policy_host v = host_view(h);
         h->totals =
             totals_of(&v.rating, v.total.of[RESOURCE_CPU], v.free.of[RESOURCE_CPU], v.gpus, v.gpus_free);
         h->type = was && is_of(was, h) ? was : type_for(x, h);
-        count(h->type, &h->totals, 1);
+        for (enum resource r = RESOURCE_CPU; r <= RESOURCE_MEMORY; r++)
+            h->free_levels[r] = (uint16_t)level_of(r, v.free.of[r]);
+        count(h, 1);
     }
     if (was && !was->hosts) {
         VEC_DROP(&x->types, was);
@@ -154,49 +164,25 @@ void index_update(struct index *x, struct host *h)
     ranking_update(&x->ranking, h);
 }
 
-static int commonest_first(const void *left, const void *right)
+static double most_free(const struct hardware_type *type, enum resource r)
 {
-    const struct hardware_type *a = left, *b = right;
-    if (a->hosts != b->hosts)
-        return COMPARE(b->hosts, a->hosts);
-    int order = text_compare_natural(a->name, b->name);
-    return order ? order : text_compare_natural(a->gpu_type, b->gpu_type);
-}
-
-/* The rarest type that has a like one, by its accelerators, joins it. If there is none, the rarest goes. */
-static void fold(struct hardware_type *types, size_t *n)
-{
-    for (size_t from = *n; from-- > 1;) {
-        for (size_t to = from; to-- > 0;) {
-            if (!text_equal(types[to].gpu_type, types[from].gpu_type))
-                continue;
-            types[to].name[0] = '\0';
-            types[to].hosts += types[from].hosts;
-            totals_add(&types[to].totals, &types[from].totals, 1);
-            types[to].index = totals_index(&types[to].totals);
-            vec_remove(types, n, from, sizeof *types);
-            return;
-        }
-    }
-    --*n;
+    size_t above = LEVEL_COUNT - 1;
+    while (above > 1 && !((const struct counted_type *)type)->hosts_at[r][above - 1])
+        above--;
+    return (double)level_edge(r, above);
 }
 
 size_t index_announce_types(const struct index *x, size_t max_bytes, struct announcement *a,
                             struct arena *arena)
 {
-    if (!x->types.n)
-        return 0;
-    struct hardware_type *types = arena_array(arena, x->types.n, sizeof *types);
-    struct announcement alone = {.types = types, .n_types = x->types.n};
-    for (size_t i = 0; i < x->types.n; i++)
-        types[i] = *x->types.items[i];
-    sort(types, x->types.n, sizeof *types, commonest_first);
-    while (alone.n_types > HARDWARE_TYPES_MAX ||
-           (alone.n_types && announcement_bytes(&alone) > max_bytes / BUDGET_PARTS))
-        fold(types, &alone.n_types);
-    a->types = types;
-    a->n_types = alone.n_types;
-    return alone.n_types ? announcement_bytes(&alone) : 0;
+    SCOPED(vec_free) VEC(struct hardware_type) types = {0};
+    VEC_EACH (type, &x->types) {
+        struct hardware_type told = **type;
+        told.most_cores = most_free(*type, RESOURCE_CPU) / 1000;
+        told.most_memory = most_free(*type, RESOURCE_MEMORY);
+        VEC_PUSH(&types, told);
+    }
+    return types_announce(types.items, types.n, max_bytes, a, arena);
 }
 
 struct host *index_add(struct index *x, const char *name)

@@ -1,5 +1,7 @@
 #include "sim/scale/federation.h"
 
+#include <math.h>
+
 #include "sim/backtest/traffic.h"
 #include "sim/world/standin.h"
 #include "sim/world/world.h"
@@ -121,6 +123,8 @@ static void build(struct federation_run *r, struct population *people)
         VEC_PUSH(&r->gateways, gateway);
         world_connect(gateway, r->schedulers.items[site]);
         gateway->heartbeat_ms = HOUR_MS; /* Stand-ins need none. */
+        if (r->plan->gateways_only)
+            gateway->gateway.policy = r->plan->policy;
     }
     add_parents(r);
     world_start(r->world);
@@ -130,8 +134,15 @@ static void build(struct federation_run *r, struct population *people)
             struct population_host host = population_host(people, site, i);
             struct hist hists[RESOURCE_COUNT];
             population_host_hists(people, &host, 0, hists);
-            standin_join(r->gateways.items[site], i, population_host_size(&host),
-                         population_host_free(people, &host, 0), hists);
+            struct amounts size = population_host_size(&host);
+            /* An idle host draws a third of its peak. */
+            double busy_watts =
+                r->plan->policy ? host.watts_per_core * (double)size.of[RESOURCE_CPU] / 1000 : 0;
+            struct hardware hardware = {.idle_watts = busy_watts / 2, .peak_watts = 1.5 * busy_watts};
+            if (r->plan->policy)
+                TEXT_COPY(hardware.type, phrase_of("model%.0f", 100 * host.watts_per_core).text);
+            standin_join(r->gateways.items[site], i, size, population_host_free(people, &host, 0), hists,
+                         &hardware);
         }
     }
 }
@@ -201,6 +212,32 @@ static size_t sites_fitting(const struct federation_run *r, const struct demand 
     return n;
 }
 
+static double watts_per_core(const struct standin *s)
+{
+    return 1000 * (s->hardware.peak_watts - s->hardware.idle_watts) / (double)s->size.of[RESOURCE_CPU];
+}
+
+static double least_watts_per_core(const struct federation_run *r, const struct demand *d)
+{
+    double least = INFINITY;
+    VEC_EACH (gateway, &r->gateways)
+        for (const struct standin *s = (*gateway)->standins; s != (*gateway)->standins + r->plan->hosts; s++)
+            if (watts_per_core(s) < least && standin_fits(s, d))
+                least = watts_per_core(s);
+    return least;
+}
+
+static void count_watts(struct federation_run *r, const struct demand *d, const struct place *place,
+                        double least)
+{
+    double cores = (double)d->amounts.of[RESOURCE_CPU] / 1000;
+    r->result.cores += cores;
+    r->result.least_watts += cores * least;
+    VEC_EACH (gateway, &r->gateways)
+        if (text_equal((*gateway)->self.site, place->site))
+            r->result.watts += cores * watts_per_core(standin_named(*gateway, place->host));
+}
+
 static const struct answer *ask_from(struct federation_run *r, size_t site, struct query q)
 {
     struct identity user = identity_of(ROLE_USER, WORLD_PEOPLE, "someone");
@@ -250,7 +287,13 @@ static void place(struct federation_run *r)
         size_t home = rng_below(&rng, r->plan->sites);
         size_t fitting =
             site_fits(r->gateways.items[home], &request.demand) ? 1 : sites_fitting(r, &request.demand);
-        judge(r, fitting, ask_from(r, home, q));
+        double least = r->plan->policy ? least_watts_per_core(r, &request.demand) : 0;
+        if (r->plan->policy && !r->plan->gateways_only)
+            TEXT_COPY(request.policy, r->plan->policy->name);
+        const struct answer *a = ask_from(r, home, q);
+        judge(r, fitting, a);
+        if (r->plan->policy && a->outcome == OUTCOME_DONE)
+            count_watts(r, &request.demand, a->placement.places, least);
     }
     r->result.request_bytes = r->traffic_meter.query_bytes;
 }

@@ -1,11 +1,14 @@
 /* federation.h: a tree of real schedulers and gateways over stand-in hosts, and what it costs. */
 #pragma once
 
+#include "common/method/policy/policy.h"
 #include "sim/scale/population.h"
 
 struct federation_plan {
     uint32_t sites, hosts, fanout, requests; /* `hosts` is of each site. */
     uint64_t seed;
+    const struct policy *policy; /* NULL for the default, on hosts whose watts are unknown. */
+    bool gateways_only;          /* The policy is the gateways' own, and requests name none. */
 };
 
 struct federation_result {
@@ -24,6 +27,10 @@ struct federation_result {
     uint64_t hops, gateways_asked, parents_asked;
     double gateways_asked_blindly; /* Had the other sites been asked in turn, in a random order. */
     size_t most_hops;
+    /* Over all that were granted, with a policy: */
+    double cores, watts;
+    double least_watts; /* Had each gone to the thriftiest host that would have granted it. */
+
     uint64_t request_bytes; /* Of all requests. */
     uint64_t ask_all_bytes; /* Of one short query to every gateway. */
 };

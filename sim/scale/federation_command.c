@@ -44,6 +44,8 @@ static void report(const struct federation_plan *plan, const struct federation_r
         {"parents_asked", (double)f->parents_asked / away, "away from home: the mean"},
         {"hops", (double)f->hops / away, "away from home: the mean"},
         {"most_hops", (double)f->most_hops, ""},
+        {"watts_per_core", f->watts / f->cores, "with --policy: what a leased core adds"},
+        {"least_watts_per_core", f->least_watts / f->cores, "the same on the thriftiest host that fitted"},
         {"request_bytes", per_request, "the mean, on all links"},
         {"ask_all_bytes", (double)f->ask_all_bytes, "of one short query to every site"},
         {"break_even_per_s", saved > 0 ? f->steady_bytes_per_s / saved : NAN,
@@ -79,7 +81,7 @@ int cmd_federation(int argc, char **argv)
         "tree does not converge, or hides or miscounts a host.",
         "  ogive-sim federation --sites 100 --hosts 1000\n",
     };
-    struct federation_plan plan;
+    struct federation_plan plan = {0};
     const char *trace = NULL;
     bool json = false;
     const struct option options[] = {
@@ -88,11 +90,16 @@ int cmd_federation(int argc, char **argv)
         {"--fanout", "N", parse_count, &plan.fanout, "The most children of a parent", .fallback = "32"},
         {"--requests", "N", parse_count, &plan.requests, "One after another", .fallback = "1000"},
         {"--trace", "TRACE", parse_text, &trace, .help = "Take loads from this, in place of generated ones"},
+        {"--policy", "NAME", parse_policy, &plan.policy,
+         .help = "Give hosts watts, and have requests name this"},
+        {"--gateways-only", .out = &plan.gateways_only, .help = "Make the policy the gateways' own instead"},
         {"--seed", "N", parse_u64, &plan.seed, "Fixes the result", .fallback = "1"},
         {"--json", .out = &json, .help = "Print JSON"},
         {0},
     };
     args_take(&usage, options, argc, argv);
+    if (plan.gateways_only && !plan.policy)
+        return complain(STATUS_USAGE, "--gateways-only needs --policy");
     if (plan.fanout < FANOUT_LEAST)
         return complain(STATUS_USAGE, "--fanout must be at least %d", FANOUT_LEAST);
     if (plan.sites > SITES_MOST || (uint64_t)plan.sites * plan.hosts > ANNOUNCED_HOSTS_MAX)

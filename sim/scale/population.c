@@ -47,7 +47,7 @@ void population_close(struct population *p)
     trace_free(&p->trace);
 }
 
-/* Models have 8 to 128 cores, with 2 to 8 GiB each. */
+/* Models have 8 to 128 cores, with 2 to 8 GiB and 3 to 12 W each. */
 struct population_host population_host(const struct population *p, size_t site, size_t host)
 {
     uint64_t of_site = hash_number(p->seed, site);
@@ -58,6 +58,7 @@ struct population_host population_host(const struct population *p, size_t site, 
     r.levels_down[RESOURCE_CPU] = (uint32_t)rng_between(&model, 0, 4 * (int64_t)LEVELS_PER_OCTAVE);
     r.levels_down[RESOURCE_MEMORY] =
         r.levels_down[RESOURCE_CPU] + LEVELS_PER_OCTAVE * (uint32_t)rng_below(&model, 3);
+    r.watts_per_core = 3 * pow(4, rng_uniform(&model));
     return r;
 }
 

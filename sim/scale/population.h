@@ -22,6 +22,7 @@ struct population {
 struct population_host {
     uint32_t node, zone_h;
     uint32_t levels_down[POPULATION_RESOURCES]; /* From the largest model. */
+    double watts_per_core;                      /* What a busy core adds. */
 };
 
 /* Times count from 0, and run from a day before it to `for_ms`. Without a folder the trace is generated. */

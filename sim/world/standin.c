@@ -12,7 +12,7 @@ void standins_create(struct machine *gateway, size_t n)
 void standins_free(struct machine *gateway)
 {
     for (size_t i = 0; i < gateway->n_standins; i++)
-        free(gateway->standins[i].lease);
+        VEC_FREE(&gateway->standins[i].leases);
     free(gateway->standins);
     VEC_EACH (heard, &gateway->for_standins)
         packet_drop(heard->packet);
@@ -34,24 +34,32 @@ static struct place place_of(const struct standin *s)
     return place;
 }
 
+const struct standin *standin_named(const struct machine *gateway, const char *host)
+{
+    return &gateway->standins[strtoul(host + 1, NULL, 10)];
+}
+
+static struct amounts held_on(const struct standin *s)
+{
+    struct amounts held = {0};
+    VEC_EACH (lease, &s->leases)
+        held = amounts_add(held, lease->demand.amounts);
+    return held;
+}
+
 static struct headroom headroom_of(const struct standin *s)
 {
-    struct headroom h = {.observed_ms = 7 * DAY_MS};
-    if (s->lease) {
-        h.held = s->lease->demand.amounts;
-        h.free = amounts_less(s->free, h.held);
-    } else {
-        h.free = s->free;
-    }
+    struct headroom h = {.observed_ms = 7 * DAY_MS, .held = held_on(s)};
+    h.free = amounts_less(s->free, h.held);
     h.ceiling = ceiling_of(s->size, h.free, h.held);
     return h;
 }
 
 void standin_join(struct machine *gateway, size_t index, struct amounts size, struct amounts free,
-                  const struct hist hists[RESOURCE_COUNT])
+                  const struct hist hists[RESOURCE_COUNT], const struct hardware *hardware)
 {
     struct standin *s = &gateway->standins[index];
-    *s = (struct standin){gateway, ++gateway->last_link, size, free, .lease = NULL};
+    *s = (struct standin){gateway, ++gateway->last_link, size, free, .hardware = *hardware};
     SCOPED(arena_free) struct arena arena = {0};
     struct shape shapes[RESOURCE_COUNT];
     size_t n_shapes = 0;
@@ -65,26 +73,26 @@ void standin_join(struct machine *gateway, size_t index, struct amounts size, st
     machine_step(gateway, (struct event){.kind = EVENT_OPENED, .link = s->link, .socket = s, .peer = &self});
     say(s, &(struct message){.hello = &(struct hello){.version = PROTOCOL_VERSION, .self = self}});
     say(s, &(struct message){
-               .report = &(struct report){.inventory = &(struct inventory){.total = size, .slot_s = 300},
-                                          .headroom = &headroom,
-                                          .shapes = shapes,
-                                          .n_shapes = n_shapes}});
+               .report = &(struct report){
+                   .inventory = &(struct inventory){.total = size, .slot_s = 300, .hardware = *hardware},
+                   .headroom = &headroom,
+                   .shapes = shapes,
+                   .n_shapes = n_shapes}});
 }
 
 bool standin_fits(const struct standin *s, const struct demand *d)
 {
-    return !s->lease && amounts_cover(s->quote, d->amounts);
+    return amounts_cover(amounts_less(s->quote, held_on(s)), d->amounts);
 }
 
-static struct answer move_lease(struct standin *s, enum lease_state state, struct lease *row)
+static struct answer move_lease(struct standin *s, size_t index, enum lease_state state, struct lease *row)
 {
-    s->lease->state = state;
-    s->lease->left_ms = state == LEASE_HELD ? HOLD_MS : s->lease->demand.duration_ms;
-    *row = *s->lease;
-    if (state != LEASE_HELD && state != LEASE_ACTIVE) {
-        free(s->lease);
-        s->lease = NULL;
-    }
+    struct lease *lease = &s->leases.items[index];
+    lease->state = state;
+    lease->left_ms = state == LEASE_HELD ? HOLD_MS : lease->demand.duration_ms;
+    *row = *lease;
+    if (state != LEASE_HELD && state != LEASE_ACTIVE)
+        VEC_REMOVE(&s->leases, index);
     struct headroom headroom = headroom_of(s);
     say(s,
         &(struct message){.report = &(struct report){.headroom = &headroom, .leases = row, .n_leases = 1}});
@@ -102,15 +110,16 @@ static void serve(struct standin *s, const struct query *q)
                        .placement.reasons = &(struct reason){"quote", 1},
                        .placement.n_reasons = 1};
     bool fits = q->request && standin_fits(s, &q->request->demand);
-    bool its_own = s->lease && q->ticket && ticket_same_grant(&s->lease->ticket, q->ticket);
+    size_t own = 0;
+    while (own < s->leases.n && !(q->ticket && ticket_same_grant(&s->leases.items[own].ticket, q->ticket)))
+        own++;
     if (q->op == OP_MATCH && fits) {
         a = (struct answer){.outcome = OUTCOME_DONE, .placement.places = &row.place, .placement.n_places = 1};
     } else if (q->op == OP_HOLD && fits) {
-        s->lease =
-            alloc_copy(&(struct lease){*q->ticket, row.place, .demand = q->request->demand}, sizeof row);
-        a = move_lease(s, LEASE_HELD, &row);
-    } else if (its_own && (q->op == OP_COMMIT || q->op == OP_ABORT || q->op == OP_RELEASE)) {
-        a = move_lease(s,
+        VEC_PUSH(&s->leases, (struct lease){*q->ticket, row.place, .demand = q->request->demand});
+        a = move_lease(s, s->leases.n - 1, LEASE_HELD, &row);
+    } else if (own < s->leases.n && (q->op == OP_COMMIT || q->op == OP_ABORT || q->op == OP_RELEASE)) {
+        a = move_lease(s, own,
                        q->op == OP_COMMIT  ? LEASE_ACTIVE
                        : q->op == OP_ABORT ? LEASE_GONE
                                            : LEASE_RELEASED,

@@ -203,7 +203,7 @@ static void ask_all(struct task *t)
     task_wait(t);
 }
 
-static void explain_after_bids(struct task *t)
+static void explain(struct task *t)
 {
     t->trouble = (struct answer){0};
     task_discover(t, t->q->site, false, ask_all);
@@ -214,7 +214,9 @@ void gather_start(struct task *t)
     if (goes_to_host(t->q->op) && !t->q->site[0])
         task_finish(t, answer_of(OUTCOME_INVALID, "the query names no site for host %s", t->q->host));
     else if (t->q->op == OP_EXPLAIN && t->request.timing.deadline_ms)
-        search_sites(t, explain_after_bids);
+        search_sites(t, explain);
+    else if (t->q->op == OP_EXPLAIN)
+        implementations_survey(t, explain);
     else
         task_discover(t, t->q->site, t->q->op == OP_STATUS, ask_all);
 }

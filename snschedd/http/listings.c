@@ -121,7 +121,7 @@ static int read_groups(struct api_call *c, struct error *err)
         {.more = page_keys(&c->page)},
         {0},
     };
-    return api_read(c, keys, err) < 0 ? -1 : groups_check_view(c->query.site, l->regions, l->hardware, err);
+    return api_read(c, keys, err) < 0 ? -1 : groups_check_view(c->query.site, l->regions, err);
 }
 
 static struct cursor announcer_cursor(const void *row)

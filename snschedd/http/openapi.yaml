@@ -1111,7 +1111,7 @@ components:
               hosts: {type: integer}
               cpu: {$ref: "#/components/schemas/Shape"}
               memory: {$ref: "#/components/schemas/Shape"}
-        types: {type: array, items: {required: [site, hardware_type, hosts, watts, index]}}
+        types: {type: array, items: {required: [hardware_type, hosts, watts, index]}}
     Status:
       type: object
       required: [scheduler, peers, sites, unreachable, parents, children, regions]

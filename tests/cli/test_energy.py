@@ -27,12 +27,12 @@ implementations:
 """
 
 
-def start(cluster):
-    nodes = write_trace(cluster.trace, HOSTS) / "nodes.csv"
+def start(cluster, hosts=HOSTS, *args):
+    nodes = write_trace(cluster.trace, hosts) / "nodes.csv"
     header, *rows = csv.reader(nodes.read_text().splitlines())
     with open(nodes, "w", newline="") as file:
-        csv.writer(file).writerows([header + COLUMNS, *(r + (HARDWARE[r[0]] + [""] * 7)[:7] for r in rows)])
-    cluster.up("--trace", cluster.trace)
+        csv.writer(file).writerows([header + COLUMNS, *(r + (HARDWARE.get(r[0], []) + [""] * 7)[:7] for r in rows)])
+    cluster.up("--trace", cluster.trace, *args)
     for via in "ab":
         until(lambda: len(cluster.json("groups", "--hardware", via=via)["types"]) == 3, "the hardware types")
     return cluster
@@ -129,6 +129,22 @@ def test_each_implementation_runs_its_command_and_hosts_have_the_last_word(clust
     assert cluster.ogive("run", "--file", file, *timed).stdout == "plain on old\n"
     cluster.ogive("drain", "new")
     assert cluster.json("match", "--cpu", "2", "--policy", "energy")["hosts"][0]["host"] != "new"
+
+
+def test_energy_crosses_regions(cluster, tmp_path):
+    """With two children to a parent, a is above b and c, b above d and e, and c above f."""
+    start(cluster, [*(Host(f"{site}1", site) for site in "abc"), Host("old", "d"),
+                    Host("gpu", "e", gpus=1, gpu_type="a100"), Host("new", "f")], "--fanout", 2)
+
+    def types():
+        return {(t["region"], t["hardware_type"]): t["index"]
+                for t in cluster.json("groups", "--regions", "--hardware", via="d")["types"]}
+    until(lambda: len(types()) == 6, "the regions' types")
+    assert types()["a", "r650"] == types()["c", "r650"] == pytest.approx(32 / 100)
+    assert re.search(r"REGION.*\nc +r650", cluster.ogive("groups", "--regions", "--hardware").stdout, re.DOTALL)
+    assert cluster.ogive("run", "--cpu", 2, "--", "printenv", "OGIVE_HOST", via="d").stdout == "old\n"
+    assert cluster.ogive("run", "--cpu", 2, "--policy", "energy", "--", "printenv", "OGIVE_HOST", via="d").stdout == "new\n"
+    assert cluster.ogive("run", "--file", request_file(tmp_path), via="f").stdout == "cuda on gpu:0\n"
 
 
 def test_a_queued_job_chooses_when_it_starts_even_after_a_restart(cluster, tmp_path):

@@ -24,10 +24,19 @@ def test_a_federation_converges_and_places_with_small_tables(trace):
     assert run_json(*args) == result
 
 
+def test_the_energy_policy_finds_thriftier_hosts_than_gateways_alone(trace):
+    args = ("ogive-sim", "federation", "--trace", trace, "--sites", 12, "--hosts", 10, "--fanout", 4, "--requests", 40,
+            "--policy", "energy")
+    named, local = run_json(*args), run_json(*args, "--gateways-only")
+    assert named["least_watts_per_core"] <= named["watts_per_core"] < 0.9 * local["watts_per_core"]
+
+
 def test_announcing_on_change_hides_nothing_for_fewer_bytes(trace):
     sizes = ("--sites", 4, "--hosts", 6, "--requests", 300)
     methods = run_json("ogive-sim", "announce", "--trace", trace, *sizes)["methods"]
-    assert list(methods) == ["daily", "hourly", "every_30s", "one_at_a_time", "ogive"]
+    assert list(methods) == ["daily", "hourly", "every_30s", "one_at_a_time", "unmerged", "one_group", "ogive"]
+    assert methods["one_group"]["groups"] == 1 < methods["ogive"]["groups"] < methods["unmerged"]["groups"]
+    assert methods["ogive"]["wrong_first"] < methods["one_group"]["wrong_first"]
     assert methods["ogive"]["hidden"] == 0 < methods["hourly"]["hidden"]
     assert methods["ogive"]["wrong_first"] < methods["daily"]["wrong_first"]
     assert methods["ogive"]["bytes_per_day"] < methods["every_30s"]["bytes_per_day"] / 3

@@ -161,6 +161,9 @@ static const struct run second_way = {"job-1", .ticket = {TICKET}, .place = {PLA
 static const struct hardware_type type = {
     "r650", "h100", 3, {48, 40, 72, 300, 600, 12, 11, 480, 360, 2640}, 0.5};
 static const struct lead thrifty = {{{GATEWAY}, .announcement = {ITEM(types, type)}}, .prospect.merit = 0.25};
+static const struct hardware_type roomy_type = {"r650", .hosts = 3, .most_cores = 12.5,
+                                                .most_memory = 0x1p34};
+static const struct lead roomy = {{{GATEWAY}, .announcement = {ITEM(types, roomy_type)}}, .incarnation = 1};
 static const struct factor factor = {"share_left", -0.5};
 static const struct standing standing = {"n1", 2, true, true, -1.5, ITEM(factors, factor)};
 static const struct reasoning reasoning = {"energy", "the fewest joules", 9, ITEM(standings, standing)};
@@ -432,6 +435,7 @@ const struct sample_message sample_messages[] = {
     {"batch", {.query = &batch}},
     {"tended", {.answer = &tended}},
     {"job_report", {.report = &job_report}},
+    {"type_room", {.answer = &(const struct answer){ITEM_IN(groups, leads, roomy)}}},
     {"hardware", {.report = &hardware_report}},
     {"chosen", {.answer = &chosen}},
     {"child", {.hello = &child}},

@@ -37,12 +37,13 @@ static json_t *json_group(const struct site_row *site, const struct group *g)
 static json_t *json_hardware_type(const struct site_row *site, const struct hardware_type *type)
 {
     const struct totals *p = &type->totals;
-    return json_pack("{s:s, s:s?, s:s?, s:I, s:o, s:o, s:o, s:o, s:o, s:o}", "site", site->gateway.site,
-                     "hardware_type", type->name[0] ? type->name : NULL, "gpu_type",
-                     type->gpu_type[0] ? type->gpu_type : NULL, "hosts", (json_int_t)type->hosts, "cpu_total",
-                     json_figure(p->cores), "cpu_free", json_figure(p->cores_free), "gpus_total",
-                     json_figure(p->gpus), "gpus_free", json_figure(p->gpus_free), "watts",
-                     json_figure(totals_watts(p)), "index", json_figure(type->index));
+    return json_pack("{s:s, s:s?, s:s?, s:I, s:o, s:o, s:o, s:o, s:o, s:o}",
+                     site->announcement.region ? "region" : "site", announcer_name(site), "hardware_type",
+                     type->name[0] ? type->name : NULL, "gpu_type", type->gpu_type[0] ? type->gpu_type : NULL,
+                     "hosts", (json_int_t)type->hosts, "cpu_total", json_figure(p->cores), "cpu_free",
+                     json_figure(p->cores_free), "gpus_total", json_figure(p->gpus), "gpus_free",
+                     json_figure(p->gpus_free), "watts", json_figure(totals_watts(p)), "index",
+                     json_figure(type->index));
 }
 
 json_t *json_groups(const struct site_row *rows, size_t n)
@@ -63,10 +64,7 @@ json_t *json_hardware_types(const struct site_row *rows, size_t n)
     return types;
 }
 
-int groups_check_view(const char *site, bool regions, bool hardware, struct error *err)
+int groups_check_view(const char *site, bool regions, struct error *err)
 {
-    if (regions && site[0])
-        return error_set(err, "give --site or --regions, not both");
-    return regions && hardware ? error_set(err, "regions announce no hardware types; leave out --regions")
-                               : 0;
+    return regions && site[0] ? error_set(err, "give --site or --regions, not both") : 0;
 }

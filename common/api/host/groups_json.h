@@ -12,4 +12,4 @@ json_t *json_groups(const struct site_row *rows, size_t n);
 json_t *json_hardware_types(const struct site_row *rows, size_t n);
 
 /* Whether these options of a listing go together. */
-int groups_check_view(const char *site, bool regions, bool hardware, struct error *err);
+int groups_check_view(const char *site, bool regions, struct error *err);

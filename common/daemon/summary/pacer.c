@@ -95,6 +95,8 @@ static bool type_changed(const struct cadence *c, const struct hardware_type *wa
            has_moved(a->gpu_busy_watts, b->gpu_busy_watts, c->drift * a->gpu_busy_watts) ||
            has_moved(a->cores_free, b->cores_free, c->drift * a->cores) ||
            has_moved(a->gpus_free, b->gpus_free, c->drift * a->gpus) ||
+           has_moved(was->most_cores, is->most_cores, c->ceiling_fall * was->most_cores) ||
+           has_moved(was->most_memory, is->most_memory, c->ceiling_fall * was->most_memory) ||
            (a->gpus_free < 1) != (b->gpus_free < 1);
 }
 

@@ -6,20 +6,106 @@
 #include "snschedd/core/leases/search.h"
 #include "snschedd/core/routing/hardware_types.h"
 #include "snschedd/core/routing/routes.h"
+#include "snschedd/core/task/discovery.h"
 
-static bool is_open_to(const struct task *t, const struct entry *e)
+/* The survey comes before the search, so a parent that hangs must leave most of the time. */
+enum { SURVEY_PARTS = 8 };
+
+typedef VEC(struct choice) choice_list;
+
+/* The one site that the request may go to, or "". An explanation names a site only to find its host. */
+static const char *site_wanted(const struct task *t)
 {
-    return entry_is_gateway(e) && entry_is_reachable(e) &&
-           (!t->q->site[0] || t->q->op == OP_EXPLAIN || text_equal(t->q->site, e->notice->origin.site));
+    return t->q->op == OP_EXPLAIN ? "" : t->q->site;
 }
 
-static double best_merit(const struct task *t, const struct request *r)
+static bool is_open_to(const struct task *t, const char *site)
 {
-    double best = 0;
-    VEC_EACH (e, &t->scheduler->table.entries)
-        if (is_open_to(t, *e))
-            best = fmax(best, types_prospect(*e, r).merit);
-    return best;
+    return !site_wanted(t)[0] || text_equal(site_wanted(t), site);
+}
+
+/* Its merit is 0 if no type suits. */
+static struct choice choice_at(const char *name, const struct announcement *a, const struct request *r)
+{
+    struct choice c = {.implementation = r->demand.implementation};
+    const struct hardware_type *type = types_best(a, r, &c.merit);
+    if (!type)
+        return c;
+    struct rating rating = hardware_type_rating(type);
+    c.index = type->index;
+    c.psi = rating_psi(&rating, &r->demand);
+    TEXT_COPY(c.site, name);
+    TEXT_COPY(c.hardware_type, type->name);
+    TEXT_COPY(c.gpu_type, type->gpu_type);
+    return c;
+}
+
+static void add_far_choices(struct task *t, const char *name, const struct lead *lead)
+{
+    const struct request *asked = t->q->request;
+    for (size_t i = 0; i < GREATER(asked->n_implementations, 1); i++) {
+        struct request each = request_implemented(asked, i);
+        struct choice c = choice_at(name, &lead->site.announcement, &each);
+        if (c.merit > 0)
+            VEC_PUSH(&t->search->far_choices, c);
+    }
+}
+
+static double for_survey(const struct task *t, const struct discovered *parent)
+{
+    const char *site = site_wanted(t);
+    if (site[0])
+        return discovery_reaches(t->discovery, site) ? 0 : parent_leads_to(t, parent, site);
+    return parent->lead.above && !parent_is_standby(t->discovery, parent);
+}
+
+static void survey(struct task *t)
+{
+    const struct discovery *d = t->discovery;
+    if (discovery_ask_parents(t, for_survey, false, task_time_left(t) / SURVEY_PARTS, survey))
+        return;
+    VEC_EACH (item, &d->gateways)
+        if ((*item)->far && is_open_to(t, (*item)->lead.site.gateway.site))
+            add_far_choices(t, (*item)->lead.site.gateway.site, &(*item)->lead);
+    VEC_EACH (item, &d->parents)
+        if (!site_wanted(t)[0] && parent_is_unasked(d, *item))
+            add_far_choices(t, parent_region(*item)->name, &(*item)->lead);
+    d->surveyed(t);
+}
+
+void implementations_survey(struct task *t, step_fn *then)
+{
+    const struct request *asked = t->q->request;
+    bool matters = asked && (asked->n_implementations > 1 || t->q->op == OP_EXPLAIN) && types_policy(asked);
+    if (!matters || !discovery_is_needed(t)) {
+        then(t);
+        return;
+    }
+    search_attach(t);
+    t->search->far_choices.n = 0;
+    t->request = *asked;
+    discovery_begin(t, false);
+    t->discovery->surveyed = then;
+    survey(t);
+}
+
+static void list_choices(struct task *t, choice_list *choices)
+{
+    const struct request *asked = t->q->request;
+    routes_update(t->scheduler);
+    VEC_EACH (e, &t->scheduler->table.entries) {
+        const char *site = (*e)->notice->origin.site;
+        if (!entry_is_gateway(*e) || !entry_is_reachable(*e) || !is_open_to(t, site))
+            continue;
+        const struct announcement a = types_announcement(*e);
+        for (size_t i = 0; i < GREATER(asked->n_implementations, 1); i++) {
+            struct request each = request_implemented(asked, i);
+            if (types_prospect(&a, &each).merit > 0)
+                VEC_PUSH(choices, choice_at(site, &a, &each));
+        }
+    }
+    VEC_EACH (c, &t->search->far_choices)
+        VEC_PUSH(choices, *c);
 }
 
 bool implementations_left(const struct task *t)
@@ -30,16 +116,15 @@ bool implementations_left(const struct task *t)
 void implementations_choose(struct task *t)
 {
     const struct request *asked = t->q->request;
-    double merits[IMPLEMENTATIONS_MAX] = {0};
     search_attach(t);
     t->request = *asked;
     if (!asked->n_implementations)
         return;
-    routes_update(t->scheduler);
-    for (size_t i = 0; i < asked->n_implementations; i++) {
-        struct request each = request_implemented(asked, i);
-        merits[i] = best_merit(t, &each);
-    }
+    SCOPED(vec_free) choice_list choices = {0};
+    list_choices(t, &choices);
+    double merits[IMPLEMENTATIONS_MAX] = {0};
+    VEC_EACH (c, &choices)
+        merits[c->implementation] = fmax(merits[c->implementation], c->merit);
     size_t chosen = choice_implementation(merits, asked->n_implementations, t->search->tried);
     t->search->tried |= 1U << chosen;
     t->request = request_implemented(asked, chosen);
@@ -54,36 +139,11 @@ static int best_first(const void *left, const void *right)
                                                   : text_compare_natural(a->site, b->site);
 }
 
-static struct choice choice_at(const struct entry *e, const struct policy *policy, const struct request *r)
-{
-    struct choice c = {.implementation = r->demand.implementation};
-    const struct hardware_type *type =
-        types_prospect(e, r).possible ? types_best(e, policy, r, &c.merit) : NULL;
-    if (!type)
-        return c;
-    struct rating rating = hardware_type_rating(type);
-    c.index = type->index;
-    c.psi = rating_psi(&rating, &r->demand);
-    TEXT_COPY(c.site, e->notice->origin.site);
-    TEXT_COPY(c.hardware_type, type->name);
-    TEXT_COPY(c.gpu_type, type->gpu_type);
-    return c;
-}
-
 void implementations_explain(struct task *t)
 {
-    const struct request *asked = t->q->request;
-    const struct policy *policy = choice_policy(asked);
     implementations_choose(t);
-    SCOPED(vec_free) VEC(struct choice) choices = {0};
-    for (size_t i = 0; policy && i < GREATER(asked->n_implementations, 1); i++) {
-        struct request each = request_implemented(asked, i);
-        VEC_EACH (e, &t->scheduler->table.entries) {
-            struct choice c = is_open_to(t, *e) ? choice_at(*e, policy, &each) : (struct choice){0};
-            if (c.merit > 0)
-                VEC_PUSH(&choices, c);
-        }
-    }
+    SCOPED(vec_free) choice_list choices = {0};
+    list_choices(t, &choices);
     VEC_SORT(&choices, best_first);
     if (choices.n)
         task_reply(t, (struct answer){.more = true,

@@ -251,7 +251,7 @@ void lease_start(struct task *t)
     lookup_attach(t);
     settle_attach(t);
     t->ticket.digest = request_digest(t->q->request, t->q->site);
-    begin(t);
+    implementations_survey(t, begin);
 }
 
 void lease_obtain(struct scheduler *s, const struct lease_order *order, reply_fn *done, void *context)

@@ -5,10 +5,12 @@
 #include "snschedd/core/leases/offers.h"
 #include "snschedd/core/leases/search.h"
 
+static void search(struct task *t);
+
 static void conclude_match(struct task *t)
 {
     if (t->places.n < t->request.count) {
-        (implementations_left(t) ? match_start : refuse_with_offer)(t);
+        (implementations_left(t) ? search : refuse_with_offer)(t);
         return;
     }
     const struct proposal *plan = deadline_plan(t);
@@ -24,8 +26,13 @@ static void conclude_match(struct task *t)
                                    .placement.n_proposals = plan != NULL});
 }
 
-void match_start(struct task *t)
+static void search(struct task *t)
 {
     implementations_choose(t);
     search_sites(t, conclude_match);
+}
+
+void match_start(struct task *t)
+{
+    implementations_survey(t, search);
 }

@@ -1,5 +1,7 @@
 #include "snschedd/core/leases/search.h"
 
+#include <math.h>
+
 #include "snschedd/core/leases/deadline.h"
 #include "snschedd/core/routing/hardware_types.h"
 #include "snschedd/core/routing/routes.h"
@@ -15,6 +17,7 @@ static void free_part(struct task *t)
     deadline_free(t);
     VEC_FREE(&t->search->offers);
     VEC_FREE(&t->search->laters);
+    VEC_FREE(&t->search->far_choices);
     arena_free(&t->search->arena);
 }
 
@@ -66,7 +69,8 @@ void search_rank(struct task *t)
     task_target(t, t->q->site);
     VEC_EACH (target, &t->targets) {
         const struct entry *e = table_find(&t->scheduler->table, &target->gateway);
-        target->prospect = types_prospect(e, &least);
+        const struct announcement a = types_announcement(e);
+        target->prospect = types_prospect(&a, &least);
         target->sequence = e->notice->sequence;
     }
     VEC_SORT(&t->targets, best_first);
@@ -182,20 +186,60 @@ static void count_unasked_regions(struct task *t)
 
 static void ask_next(struct task *t);
 
+/* Once the time for merit is over, the home site and the likeliest go first, as under any other policy. */
+static void rank_the_rest(struct task *t)
+{
+    size_t first = t->search->next_target;
+    for (size_t i = first; t->search->merit_is_over && i < t->targets.n; i++)
+        t->targets.items[i].prospect.merit = 0;
+    if (first < t->targets.n)
+        sort(t->targets.items + first, t->targets.n - first, sizeof *t->targets.items, best_first);
+}
+
 static void take_leads(struct task *t)
 {
     reasons_add(&t->reasons, "site", discovery_take_targets(t, t->q->site, true));
-    if (t->search->next_target < t->targets.n)
-        sort(t->targets.items + t->search->next_target, t->targets.n - t->search->next_target,
-             sizeof *t->targets.items, best_first);
+    rank_the_rest(t);
     ask_next(t);
 }
 
-static void widen(struct task *t)
+static void begin_widening(struct task *t)
 {
     if (!t->search->widened)
         discovery_begin(t, false);
     t->search->widened = true;
+}
+
+/* Nothing is known of what lies above until it is asked. After that comes the best region, if it beats the
+ * best site that is left. */
+static double for_merit(const struct task *t, const struct discovered *parent)
+{
+    size_t next = t->search->next_target;
+    double to_beat = next < t->targets.n ? t->targets.items[next].prospect.merit : 0;
+    if (parent->lead.above)
+        return parent_is_standby(t->discovery, parent) ? 0 : INFINITY;
+    return parent->lead.prospect.merit > to_beat ? parent->lead.prospect.merit : 0;
+}
+
+/* Returns whether a parent is being asked for thriftier sites. Parents that hang, and far sites that refuse,
+ * may take only the first half of the time, so that they never cost a lease that a near site would grant. */
+static bool seek_merit(struct task *t)
+{
+    if (t->search->merit_is_over || t->q->site[0] || wants_all(t) || !types_policy(&t->request))
+        return false;
+    int64_t timeout_ms = (t->search->merit_until_ms - t->scheduler->node->now_ms) / 2;
+    if (timeout_ms < SHORTEST_ASK_MS) {
+        t->search->merit_is_over = true;
+        rank_the_rest(t);
+        return false;
+    }
+    begin_widening(t);
+    return discovery_ask_parents(t, for_merit, true, timeout_ms, take_leads);
+}
+
+static void widen(struct task *t)
+{
+    begin_widening(t);
     int64_t timeout_ms = LESSER((t->search->until_ms - t->scheduler->node->now_ms) / 2, task_patience(t) / 2);
     if (timeout_ms >= SHORTEST_ASK_MS &&
         discovery_ask_parents(t, for_search, !wants_all(t), timeout_ms, take_leads))
@@ -208,6 +252,8 @@ static void widen(struct task *t)
 static void ask_next(struct task *t)
 {
     bool more_beyond = discovery_is_needed(t);
+    if (more_beyond && wants_more(t) && seek_merit(t))
+        return;
     task_round(t, hear, ask_next);
     while (t->search->next_target < t->targets.n && wants_more(t) && (wants_all(t) || !t->waiting)) {
         size_t index = t->search->next_target++;
@@ -234,9 +280,10 @@ void search_sites(struct task *t, step_fn *then)
     int64_t allowed_ms = task_time_left(t) * 7 / 10;
     t->search->until_ms = t->scheduler->node->now_ms +
                           (t->q->op == OP_MATCH ? allowed_ms : LESSER(allowed_ms, LONGEST_SEARCH_MS));
+    t->search->merit_until_ms = (t->scheduler->node->now_ms + t->search->until_ms) / 2;
     t->search->then = then;
     t->search->next_target = t->places.n = t->reasons.n = 0;
-    t->contended = t->search->widened = t->has_leads = false;
+    t->contended = t->search->widened = t->search->merit_is_over = t->has_leads = false;
     t->trouble.text[0] = '\0';
     count_other_sites(t);
     if (t->request.timing.deadline_ms) {

@@ -1,5 +1,6 @@
 /* search.h: a search for hosts. It ranks the sites by their summaries, and asks them in turn until it has
- * enough hosts. It turns to regions and parents only when the table's sites will not do. */
+ * enough hosts. It turns to regions and parents when the table's sites will not do, or for thriftier
+ * hardware. */
 #pragma once
 
 #include "snschedd/core/task/task.h"
@@ -7,10 +8,14 @@
 struct host_search {
     step_fn *then;
     int64_t until_ms;
+    int64_t merit_until_ms; /* With parents, sites go by their hardware only until then. */
+    bool merit_is_over;
     size_t next_target;
     bool widened;         /* It has gone beyond the table. */
     uint32_t tried;       /* A bit for each implementation that it has tried. */
     unsigned contentions; /* How often it was repeated because other holds were in the way. */
+    VEC(struct choice)
+    far_choices; /* What the sites and regions beyond the table have for each implementation. */
     VEC(struct offer) offers;
     VEC(struct later) laters;          /* One for each host that would have room later. */
     struct later later;                /* What a refusal offers; its lead is 0 for none. */

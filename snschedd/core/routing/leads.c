@@ -36,18 +36,37 @@ static void set_route(const struct listing *l, struct lead *lead, const struct e
     lead->site.reachable = true;
 }
 
+/* The best type for each implementation is all that the origin needs to choose among them. */
+static struct announcement in_brief(const struct listing *l, const struct announcement *a)
+{
+    const struct request *r = l->q->request;
+    size_t ways = r && a->n_types && types_policy(r) ? GREATER(r->n_implementations, 1) : 0;
+    struct hardware_type *types = ways ? arena_array(l->arena, ways, sizeof *types) : NULL;
+    struct announcement brief = {.hosts = a->hosts, .region = a->region, .types = types};
+    uint32_t taken = 0;
+    for (size_t i = 0; i < ways; i++) {
+        struct request each = request_implemented(r, i);
+        double merit;
+        const struct hardware_type *best =
+            types_prospect(a, &each).possible ? types_best(a, &each, &merit) : NULL;
+        if (best && !(taken >> (best - a->types) & 1)) {
+            taken |= 1U << (best - a->types);
+            types[brief.n_types++] = *best;
+        }
+    }
+    return brief;
+}
+
 /* `e` is NULL for the scheduler's own region. */
 static void add_summary(const struct listing *l, const struct entry *e, struct lead lead)
 {
-    struct announcement *a = &lead.site.announcement;
-    const struct request *r = l->q->request;
-    if (r && (r->demand.lead_ms || r->demand.n_phases))
-        lead.prospect = announcement_prospect_later(a, &r->demand, r->start_wall_ms);
-    else if (r)
-        lead.prospect = e && a->n_types ? types_prospect(e, r) : announcement_prospect(a, &r->demand);
+    const struct announcement a =
+        e && e->notice->announcement ? types_announcement(e) : lead.site.announcement;
+    if (l->q->request)
+        lead.prospect = types_prospect(&a, l->q->request);
     lead.prospect.likely = LESSER(lead.prospect.likely, ANNOUNCED_HOSTS_MAX);
     if (!l->q->groups.with_groups)
-        *a = (struct announcement){.hosts = a->hosts, .region = a->region};
+        lead.site.announcement = in_brief(l, &a);
     VEC_PUSH(l->leads, lead);
 }
 

@@ -2,6 +2,7 @@
 
 #include "common/base/map.h"
 #include "common/daemon/summary/sums.h"
+#include "common/daemon/summary/types.h"
 
 /* A class spans 2^blur octaves of CPU and of memory. At BLUR_LAST, GPU types are merged too. */
 enum { OCTAVES = 32, BLUR_LAST = 6, COARSEST_USEFUL = 2 };
@@ -11,6 +12,7 @@ struct merger {
     struct site_filter filter;
     struct announcement announcement;
     VEC(struct contribution) groups;
+    VEC(struct hardware_type) types;
     VEC(const struct region *) merged;
     struct map largest; /* By site or region, the announcement with the most distinct hosts. */
 };
@@ -54,6 +56,8 @@ static void add_groups(struct merger *m, const struct announcement *a, bool with
         c.hosts = with_hosts ? c.hosts : 0;
         VEC_PUSH(&m->groups, c);
     }
+    for (size_t i = 0; with_hosts && i < a->n_types; i++)
+        VEC_PUSH(&m->types, a->types[i]);
     if (with_hosts)
         m->announcement.hosts = LESSER(m->announcement.hosts + a->hosts, ANNOUNCED_HOSTS_MAX);
     m->announcement.slot_s = GREATER(m->announcement.slot_s, a->slot_s);
@@ -169,7 +173,12 @@ bool region_merge(struct scheduler *s)
             add_entry(&m, s, *e);
     m.region.overlap = overlap_of(&m);
     m.announcement.region = m.region.height ? &m.region : NULL;
-    summarise(&m, s->settings.announce.max_bytes, &arena);
+    size_t max_bytes = s->settings.announce.max_bytes;
+    types_announce(m.types.items, m.types.n, max_bytes, &m.announcement, &arena);
+    summarise(&m, max_bytes, &arena);
+    /* Groups decide whether a region is opened at all, and types only how soon. */
+    if (m.announcement.n_types && announcement_bytes(&m.announcement) > max_bytes)
+        m.announcement.n_types = 0;
     if (is_too_high(&m.announcement) && !is_too_high(&s->pacer.last))
         node_log(
             s->node, LOG_LEVEL_ERROR,
@@ -181,6 +190,7 @@ bool region_merge(struct scheduler *s)
     VEC_EACH (c, &m.groups)
         contribution_free(c);
     VEC_FREE(&m.groups);
+    VEC_FREE(&m.types);
     VEC_FREE(&m.merged);
     map_free(&m.largest);
     return changed;

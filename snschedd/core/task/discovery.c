@@ -107,7 +107,10 @@ static void keep_lead(struct discovery *d, struct discovered *item, struct lead 
     struct region *region = told->region ? arena_copy(&d->arena, told->region, sizeof *region) : NULL;
     if (region)
         region->filter.data = arena_copy(&d->arena, region->filter.data, region->filter.size);
-    lead.site.announcement = (struct announcement){.hosts = told->hosts, .region = region};
+    const struct hardware_type *types =
+        told->n_types ? arena_copy(&d->arena, told->types, told->n_types * sizeof *types) : NULL;
+    lead.site.announcement = (struct announcement){
+        .hosts = told->hosts, .region = region, .types = types, .n_types = told->n_types};
     item->lead = lead;
 }
 
