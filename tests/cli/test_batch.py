@@ -40,11 +40,11 @@ def test_each_task_runs_its_own_command_where_it_was_planned(shared, tmp_path):
 
 
 def test_morc_deals_by_the_load_that_lanes_really_have(shared, tmp_path):
-    """The slow host's first task does not end, so the fast host takes the other that was planned for it, in its turn."""
+    """The slow host's first task does not end, so the fast host takes its second, and in its turn."""
     tasks = written(tmp_path / "t.csv", "work\n" + "39\n" * 8)
-    plan = shared.json("batch", tasks, "--policy", "morc", "--cpu", 1.3, "--id", "live", "--detach",
-                       "--", "sh", "-c", "date +%s%N; [ $OGIVE_HOST = fast ] || sleep 600")
-    assert [h["tasks"] for h in plan["hosts"]] == [6, 2]
+    plan = shared.ogive("batch", tasks, "--policy", "morc", "--cpu", 1.3, "--id", "live", "--detach", "--json",
+                        "--", "sh", "-c", "date +%s%N; [ $OGIVE_HOST = fast ] || sleep 600")
+    assert [h["tasks"] for h in json.loads(plan.stdout)["hosts"]] == [6, 2]
     until(lambda: shared.json("jobs", "live")["jobs"][0]["tasks"]["done"] == 7, "the fast host's tasks")
     starts = [int(shared.ogive("logs", "live", "--task", task).stdout) for task in (0, 2, 3, 4, 5, 6, 7)]
     shared.ogive("cancel", "live")

@@ -142,8 +142,9 @@ def test_energy_crosses_regions(cluster, tmp_path):
     until(lambda: len(types()) == 6, "the regions' types")
     assert types()["a", "r650"] == types()["c", "r650"] == pytest.approx(32 / 100)
     assert re.search(r"REGION.*\nc +r650", cluster.ogive("groups", "--regions", "--hardware").stdout, re.DOTALL)
-    assert cluster.ogive("run", "--cpu", 2, "--", "printenv", "OGIVE_HOST", via="d").stdout == "old\n"
-    assert cluster.ogive("run", "--cpu", 2, "--policy", "energy", "--", "printenv", "OGIVE_HOST", via="d").stdout == "new\n"
+    for policy, host in ("spread", "old\n"), ("energy", "new\n"):
+        assert cluster.ogive("run", "--cpu", 2, "--policy", policy, "--", "printenv", "OGIVE_HOST",
+                             via="d").stdout == host
     assert cluster.ogive("run", "--file", request_file(tmp_path), via="f").stdout == "cuda on gpu:0\n"
 
 

@@ -25,10 +25,11 @@ def test_a_federation_converges_and_places_with_small_tables(trace):
 
 
 def test_the_energy_policy_finds_thriftier_hosts_than_gateways_alone(trace):
-    args = ("ogive-sim", "federation", "--trace", trace, "--sites", 12, "--hosts", 10, "--fanout", 4, "--requests", 40,
+    args = ("ogive-sim", "federation", "--trace", trace, "--sites", 12, "--hosts", 30, "--fanout", 4, "--requests", 30,
             "--policy", "energy")
     named, local = run_json(*args), run_json(*args, "--gateways-only")
-    assert named["least_watts_per_core"] <= named["watts_per_core"] < 0.9 * local["watts_per_core"]
+    least = named["least_watts_per_core"]
+    assert 0 <= named["watts_per_core"] - least < (local["watts_per_core"] - least) / 2
 
 
 def test_announcing_on_change_hides_nothing_for_fewer_bytes(trace):
