@@ -135,7 +135,8 @@ static void leave_open(struct session *s)
     } else if (s->greeted && s->has_key && !s->watched) {
         int64_t valid_ms =
             certificate_seconds_to(X509_get0_notAfter(sk_X509_value(s->tls->chain, 0))) * SECOND_MS;
-        int64_t now_ms = clock_boot_ms(), until_ms = LESSER(s->opened_ms + KEPT_MS, now_ms + valid_ms);
+        /* Only a new connection renews a certificate, so one that is running out needs them often. */
+        int64_t now_ms = clock_boot_ms(), until_ms = LESSER(s->opened_ms + KEPT_MS, now_ms + valid_ms / 10);
         if (until_ms > now_ms)
             keeper_start(&s->key, s->connection, (struct loan){s->user, s->heartbeat_ms, s->last_call},
                          s->config.keep_connection_ms, until_ms);
