@@ -149,3 +149,6 @@ extern const struct schema schema_invocation, schema_checks, schema_pulse, schem
     schema_rescaling, schema_service_load, schema_service, schema_service_record, schema_learnt;
 extern const struct schema schema_queue_options, schema_queue_status, schema_reservation, schema_opening,
     schema_share_terms, schema_share_use;
+extern const struct schema schema_shape, schema_inventory, schema_headroom, schema_audit, schema_parent,
+    schema_announcement, schema_errors, schema_report, schema_notice, schema_sealed, schema_delta,
+    schema_site_state, schema_query;
