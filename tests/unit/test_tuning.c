@@ -31,7 +31,7 @@ TEST(the_screened_results_are_those_of_the_scaler_itself)
 {
     double requests[MINUTES];
     struct rates rates = noisy_rates(requests);
-    tunings hull = tuning_search(&rates, NULL, 0);
+    tunings hull = tuning_search(&rates, false, NULL, 0);
     assert_true(hull.n >= 5);
     assert_near(hull.items[0].result.violations, 0, 0);
     VEC_EACH (t, &hull) {
@@ -47,7 +47,7 @@ TEST(no_setting_beats_the_hull)
     static const int64_t windows_minutes[] = {1, 5, 20, 60};
     double requests[MINUTES];
     struct rates rates = noisy_rates(requests);
-    tunings hull = tuning_search(&rates, NULL, 0);
+    tunings hull = tuning_search(&rates, false, NULL, 0);
     struct rng rng = {2};
     for (int i = 0; i < 300; i++) {
         struct tuning t = {.target_use = (double)(30 + rng_below(&rng, 71)) / 100};
