@@ -119,7 +119,7 @@ static struct thresholds plan_work_queue(const struct bag *bag, uint64_t seed, s
     SCOPED_FREE uint32_t *fastest = bag_longest_first(&(struct bag){.work = speeds, .n_tasks = bag->n_lanes});
     SCOPED_FREE uint32_t *order = bag_longest_first(bag);
     for (size_t i = 0; i < bag->n_tasks; i++)
-        plan[i] = (struct turn){order[i], fastest[i % bag->n_lanes], i >= bag->n_lanes};
+        plan[i] = (struct turn){order[i], fastest[i < bag->n_lanes ? i : 0], i >= bag->n_lanes};
     dispatcher_replay(bag, plan, (struct dispatch_rule){0}, NULL, NULL, plan);
     return (struct thresholds){0};
 }

@@ -18,6 +18,7 @@ static void add_host(struct trial *t, const char *site, const machine_list *gate
     m->agent.inventory =
         (struct inventory){.slot_s = (uint32_t)(slot_ms / SECOND_MS), .n_labels = 1, .jobs = true};
     m->agent.inventory.gpus = one_in(t, 3) ? 4 : 0;
+    m->agent.inventory.hardware = (struct hardware){.idle_watts = 50, .peak_watts = 100 << h->index % 3};
     m->agent.inventory.labels = &PICK_OF(t, labels);
     m->agent.sample_ms = 2 * SECOND_MS;
     size_t first = rng_below(&t->rng, gateways->n);

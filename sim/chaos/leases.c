@@ -59,6 +59,8 @@ static struct lease_call new_call(struct trial *t, const struct leases *l, enum 
     c.request.count = one_in(t, 2) ? 1 : 2 + (uint32_t)rng_below(&t->rng, 2);
     c.request.labels = &east;
     c.request.n_labels = one_in(t, 6);
+    /* These look beyond their region even when a near site would do. */
+    TEXT_COPY(c.request.policy, l->history.n % 3 ? "" : "energy");
     struct demand *d = &c.request.demand;
     d->availability = PICK_OF(t, availabilities);
     d->amounts.of[RESOURCE_CPU] = 250 * (1 + rng_below(&t->rng, d->availability < 0.9 ? 16 : 6));

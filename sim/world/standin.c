@@ -115,7 +115,7 @@ static void serve(struct standin *s, const struct query *q)
         own++;
     if (q->op == OP_MATCH && fits) {
         a = (struct answer){.outcome = OUTCOME_DONE, .placement.places = &row.place, .placement.n_places = 1};
-    } else if (q->op == OP_HOLD && fits) {
+    } else if (q->op == OP_HOLD && fits && q->ticket) {
         VEC_PUSH(&s->leases, (struct lease){*q->ticket, row.place, .demand = q->request->demand});
         a = move_lease(s, s->leases.n - 1, LEASE_HELD, &row);
     } else if (own < s->leases.n && (q->op == OP_COMMIT || q->op == OP_ABORT || q->op == OP_RELEASE)) {
