@@ -24,7 +24,7 @@ struct hardware_type {
     uint32_t hosts;
     struct totals totals;
     double index;
-    double most_cores, most_memory; /* Free on any one host, or 0 if that is not known. */
+    double most_cores, most_memory; /* The most room on one host, or 0 if that is not known. */
 };
 
 struct rating rating_of(const struct inventory *inventory);

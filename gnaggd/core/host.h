@@ -66,7 +66,7 @@ struct host {
     struct rating rating;
     struct hardware_type *type;                /* NULL unless it serves and is rated. */
     struct totals totals;                      /* What it adds to that type. */
-    uint16_t free_levels[RESOURCE_MEMORY + 1]; /* Likewise. */
+    uint16_t room_levels[RESOURCE_MEMORY + 1]; /* Likewise. */
     struct amounts asked;                      /* Holds on their way to it, so that a burst spreads out. */
     uint32_t gpus_asked;
     uint64_t mark; /* Equal to the index's last mark if it is on the shortlist that is being made. */

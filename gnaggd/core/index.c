@@ -109,14 +109,14 @@ bool index_age_leases(struct index *x, struct host *h)
 /* What each of the index's types points at. */
 struct counted_type {
     struct hardware_type type;
-    uint32_t hosts_at[RESOURCE_MEMORY + 1][LEVEL_COUNT]; /* By the level of what they have free. */
+    uint32_t hosts_at[RESOURCE_MEMORY + 1][LEVEL_COUNT]; /* By the level of their room. */
 };
 
 static void count(const struct host *h, int times)
 {
     struct hardware_type *type = h->type;
     for (enum resource r = RESOURCE_CPU; r <= RESOURCE_MEMORY; r++)
-        ((struct counted_type *)type)->hosts_at[r][h->free_levels[r]] += (uint32_t)times;
+        ((struct counted_type *)type)->hosts_at[r][h->room_levels[r]] += (uint32_t)times;
     type->hosts += (uint32_t)times;
     totals_add(&type->totals, &h->totals, times);
     type->totals.cores_free = LESSER(type->totals.cores_free, type->totals.cores);
@@ -142,6 +142,15 @@ static struct hardware_type *type_for(struct index *x, const struct host *h)
     return type;
 }
 
+/* What it would likely grant on the usual terms. Without a histogram, that is what it has free. */
+static void set_room(struct host *h, struct amounts free)
+{
+    static const struct demand usual = {.amounts = {{1, 1}}, .availability = 0.95, .duration_ms = HOUR_MS};
+    struct amounts likely = host_likely_room(h, &usual);
+    for (enum resource r = RESOURCE_CPU; r <= RESOURCE_MEMORY; r++)
+        h->room_levels[r] = (uint16_t)level_of(r, h->shapes[r].n_steps ? likely.of[r] : free.of[r]);
+}
+
 void index_update(struct index *x, struct host *h)
 {
     struct hardware_type *was = h->type;
@@ -153,8 +162,7 @@ void index_update(struct index *x, struct host *h)
         h->totals =
             totals_of(&v.rating, v.total.of[RESOURCE_CPU], v.free.of[RESOURCE_CPU], v.gpus, v.gpus_free);
         h->type = was && is_of(was, h) ? was : type_for(x, h);
-        for (enum resource r = RESOURCE_CPU; r <= RESOURCE_MEMORY; r++)
-            h->free_levels[r] = (uint16_t)level_of(r, v.free.of[r]);
+        set_room(h, v.free);
         count(h, 1);
     }
     if (was && !was->hosts) {
@@ -164,7 +172,7 @@ void index_update(struct index *x, struct host *h)
     ranking_update(&x->ranking, h);
 }
 
-static double most_free(const struct hardware_type *type, enum resource r)
+static double most_room(const struct hardware_type *type, enum resource r)
 {
     size_t above = LEVEL_COUNT - 1;
     while (above > 1 && !((const struct counted_type *)type)->hosts_at[r][above - 1])
@@ -178,8 +186,8 @@ size_t index_announce_types(const struct index *x, size_t max_bytes, struct anno
     SCOPED(vec_free) VEC(struct hardware_type) types = {0};
     VEC_EACH (type, &x->types) {
         struct hardware_type told = **type;
-        told.most_cores = most_free(*type, RESOURCE_CPU) / 1000;
-        told.most_memory = most_free(*type, RESOURCE_MEMORY);
+        told.most_cores = most_room(*type, RESOURCE_CPU) / 1000;
+        told.most_memory = most_room(*type, RESOURCE_MEMORY);
         VEC_PUSH(&types, told);
     }
     return types_announce(types.items, types.n, max_bytes, a, arena);
