@@ -19,22 +19,32 @@ static bool cgroup_has(const struct supervisor *s, const char *file)
     return s->status.cgroup[0] && kernel_text(text, sizeof text, s->status.cgroup, file)[0];
 }
 
-/* Only version 2 is used. Under version 1 the unit's limits hold, and the rest is as without a unit. */
+/* Opens a file of the run's own cgroup, in the hierarchy whose line of /proc/self/cgroup has `key`. */
+static int open_own(const struct supervisor *s, const char *key, const char *mount, const char *file,
+                    char folder[sizeof s->status.cgroup])
+{
+    char text[4096];
+    const char *line = strstr(kernel_text(text, sizeof text, "/proc/self", "cgroup"), key);
+    if (!line)
+        return -1;
+    line += strlen(key);
+    snprintf(folder, sizeof s->status.cgroup, "%s/%.*s", mount, (int)strcspn(line, "\n"), line);
+    SCOPED_FREE char *path = alloc_printf("%s/%s", folder, file);
+    return strstr(folder, s->plan.name) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+}
+
+/* Under version 1 the unit's limits hold and its kills are counted, but the rest is as without a unit. */
 void limits_find_cgroup(struct supervisor *s)
 {
     s->unit = (struct unit_limits){
         .cpu = s->plan.amounts.of[RESOURCE_CPU], .memory = s->plan.amounts.of[RESOURCE_MEMORY], .events = -1};
     if (!s->plan.host.unit_program)
         return;
-    char text[4096], events[sizeof s->status.cgroup + NAME_SIZE];
-    const char *line = strstr(kernel_text(text, sizeof text, "/proc/self", "cgroup"), "0::/");
-    if (!line || !strstr(line, s->plan.name))
-        return;
-    line += strlen("0::");
-    snprintf(s->status.cgroup, sizeof s->status.cgroup, "/sys/fs/cgroup%.*s", (int)strcspn(line, "\n"), line);
-    snprintf(events, sizeof events, "%s/memory.events", s->status.cgroup);
-    if ((s->unit.events = open(events, O_RDONLY | O_CLOEXEC)) < 0)
-        s->status.cgroup[0] = 0;
+    char folder[sizeof s->status.cgroup];
+    if ((s->unit.events = open_own(s, "0::/", "/sys/fs/cgroup", "memory.events", folder)) >= 0)
+        TEXT_COPY(s->status.cgroup, folder);
+    else
+        s->unit.events = open_own(s, ":memory:/", "/sys/fs/cgroup/memory", "memory.oom_control", folder);
 }
 
 struct meter_duties limits_meter_duties(const struct supervisor *s)
@@ -117,7 +127,8 @@ void limits_check_cgroup(struct supervisor *s)
         fd_close(&s->unit.events);
     if (!kernel_number(text, "oom_kill "))
         return;
-    struct phrase note = kernel_number(text, "oom ")
+    /* Version 1 does not say whose limit was reached. */
+    struct phrase note = (s->status.cgroup[0] ? kernel_number(text, "oom ") : s->unit.memory)
                              ? phrase_of("it needed more than its %s", format_bytes(s->unit.memory).text)
                              : phrase_of("the host ran out of memory");
     supervisor_stop(s, CAUSE_OUT_OF_MEMORY, true, note.text);

@@ -22,7 +22,7 @@ struct unit_limits {
     bool stale;
     pid_t helper; /* 0 while none is at work. */
     int64_t retry_ms;
-    int events; /* The cgroup's memory.events, or -1. */
+    int events; /* The cgroup's memory.events, or memory.oom_control under version 1; or -1. */
 };
 
 struct pauses {
