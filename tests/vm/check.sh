@@ -138,7 +138,7 @@ exec 3>&1 >"$logs/commands.log" 2>&1 </dev/null
 trap finish EXIT
 furnish_admin
 start_guest
-for part in guide ${VM_STEPS:-units owner jobs runbook local}; do
+for part in guide ${VM_STEPS:-units owner jobs runbook join rpm local}; do
     # shellcheck source=/dev/null
     . "$here/steps/$part.sh"
 done

@@ -11,6 +11,10 @@ has_room() {
     ogive match --cpu "${1:-100m}" --memory 256Mi --config ~/cluster/ogive-files/people/ada@a/client.yaml
 }
 
+host_is() {
+    ogive hosts --json | jq -e ".hosts[0] | $1"
+}
+
 # Under emulation, installing took all of the host's CPU.
 eventually has_room
 follow deployment "5. Use it"

@@ -48,3 +48,5 @@ guest systemctl restart cnagent
 survivor_lives "the job after systemctl restart cnagent"
 guest systemctl restart gnaggd snschedd
 survivor_lives "after the same of gnaggd and snschedd"
+guest systemctl daemon-reload
+expect "its unit's OOMPolicy, which no property names" "$(guest "systemctl show --value -p OOMPolicy 'ogive-job-*'")" '^continue$'

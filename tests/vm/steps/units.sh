@@ -5,10 +5,6 @@ property() {
     guest systemctl show --value -p "$2" "$1"
 }
 
-host_is() {
-    ogive hosts --json | jq -e ".hosts[0] | $1"
-}
-
 for daemon in snschedd gnaggd cnagent; do
     expect "$daemon" "$(guest "systemctl is-active $daemon; ps -o user= -C $daemon;
         grep -E '^(CapEff|NoNewPrivs|Seccomp):' /proc/\$(pidof $daemon)/status" | xargs)" \
