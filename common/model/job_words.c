@@ -22,7 +22,7 @@ static const char *const cause_words[CAUSE_COUNT] = {
     [CAUSE_ABANDONED] = "was cancelled as its client went away",
     [CAUSE_OUT_OF_DISK] = "ran out of disk",
     [CAUSE_UNSTORED] = "could not be stored",
-    [CAUSE_MOVED] = "was stopped to make way for the host's owner",
+    [CAUSE_MOVED] = "was stopped to make way",
     [CAUSE_REQUEUED] = "was stopped to be queued again",
     [CAUSE_DEPENDENCY] = "did not start as a dependency failed",
 };

@@ -439,6 +439,23 @@ SCENARIO(a_deadline_empties_the_host_and_the_audit_counts_what_it_broke)
     assert_int_equal(audited(&o, false).broken, 2);
 }
 
+SCENARIO(a_moved_job_that_may_not_wait_says_why_it_did_not_run_again)
+{
+    struct office o = office_of(state);
+    settle_world(o.world);
+    struct job hasty = job_of("hasty", "sleep 9999000");
+    hasty.wait_ms = 0;
+    start(&o, hasty);
+    start(&o, job_of("patient", "sleep 9999000"));
+    assert_done(drain(&o, 0, SECOND_MS));
+    world_run(o.world, MINUTE_MS);
+    assert_queued(o.site, "patient");
+    const struct job *seen = job_seen(o.site, "hasty")->jobs.rows;
+    assert_int_equal(seen->state, JOB_FAILED);
+    assert_int_equal(seen->ending.cause, CAUSE_MOVED);
+    assert_contains(seen->ending.note, "drained; its --wait ran out");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -459,6 +476,7 @@ int main(void)
         scenario(a_drain_at_a_time_grants_what_ends_by_then_and_keeps_its_promises),
         scenario(a_job_that_a_drain_ends_while_its_agent_is_down_is_moved_too),
         scenario(a_deadline_empties_the_host_and_the_audit_counts_what_it_broke),
+        scenario(a_moved_job_that_may_not_wait_says_why_it_did_not_run_again),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

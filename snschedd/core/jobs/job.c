@@ -1,5 +1,7 @@
 #include "snschedd/core/jobs/job.h"
 
+#include <stdio.h>
+
 #include <assert.h>
 
 #include "common/model/indexes.h"
@@ -184,6 +186,15 @@ int64_t progress_ended_wall_ms(const struct job_entry *j)
     return job_has_ended(progress_state(j)) ? GREATER(j->active_wall_ms, j->record.closed_wall_ms) : 0;
 }
 
+/* The last round's ending alone would not tell why the task was not run again. */
+static struct ending without_another_round(struct ending last)
+{
+    struct ending told = last;
+    snprintf(told.note, sizeof told.note, "%.130s%sits --wait ran out before there was room to run it again",
+             last.note, last.note[0] ? "; " : "");
+    return told;
+}
+
 static void show_task(const struct job_entry *j, const struct job_task *e, struct job *row,
                       struct arena *arena)
 {
@@ -196,6 +207,8 @@ static void show_task(const struct job_entry *j, const struct job_task *e, struc
         row->ending = ending_of(CAUSE_LOST, "the record of one of its ranks was damaged");
     } else if (is_bad(e)) {
         row->ending = decider(last)->ending;
+        if (j->record.closed.cause == CAUSE_WAIT_OVER && wants_another(&j->record.job, e))
+            row->ending = without_another_round(row->ending);
         row->places = &decider(last)->place;
         row->n_places = 1;
     } else if (e->state != JOB_QUEUED) {
