@@ -46,6 +46,7 @@ def test_this_machine_answers_at_once_without_any_config(new_cluster):
     assert [host["site"] for host in cluster.json("match", *SMALL)["hosts"]] == ["local"]
     assert cluster.dir.stat().st_mode & 0o777 == 0o700
     assert "Stopped 3 daemons" in run("ogive", "down").stdout
+    assert "'ogive up' starts this cluster" in run("ogive", "jobs", status=1).stderr
 
 
 def test_a_trace_is_served_through_every_scheduler_as_one_user(cluster):
@@ -109,6 +110,7 @@ def test_state_edits_and_ports_outlast_down_and_the_trace(cluster):
     assert cluster.down() == {"dir": str(cluster.dir), "stopped": 7, "killed": 0, "jobs": 0}
     assert not any(map(is_alive, pids.values()))
     assert cluster.down()["stopped"] == 0
+    assert f"'ogive up --dir {cluster.dir}' starts" in cluster.ogive("hosts", status=1).stderr
     with open(cluster.dir / "a/n2/cnagent.yaml", "a") as config:
         config.write("labels:\n  edited: by-hand\n")
     (cluster.dir / "b/gnaggd.yaml").unlink()

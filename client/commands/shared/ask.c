@@ -1,7 +1,11 @@
 #include "client/commands/shared/ask.h"
 
+#include <errno.h>
+#include <libgen.h>
 #include <signal.h>
+#include <string.h>
 
+#include "client/lib/local/manifest.h"
 #include "client/lib/paths.h"
 #include "common/api/host/find.h"
 
@@ -59,11 +63,16 @@ int client_fail(const struct client *c, int status, const char *format, ...)
     return complain(status, "%s", text);
 }
 
+static struct path config_of(const struct client *c)
+{
+    return c->config ? path_of("%s", c->config) : path_of_client_config();
+}
+
 int client_open(struct client *c)
 {
     if (c->session)
         return STATUS_DONE;
-    struct path path = c->config ? path_of("%s", c->config) : path_of_client_config();
+    struct path path = config_of(c);
     if (!c->config && !path.text[0])
         return complain(STATUS_FAILED, "no cluster is configured; start one on this machine with 'ogive up', "
                                        "or name a client.yaml with --config or $OGIVE_CONFIG");
@@ -80,10 +89,28 @@ void client_close(struct client *c)
     c->session = NULL;
 }
 
+/* Nothing starts a local cluster again after a reboot. */
+static void suggest_up(const struct client *c, struct error *err)
+{
+    struct cluster local = {0};
+    struct path config = config_of(c);
+    const char *dir = dirname(config.text);
+    if (!strstr(err->text, strerror(ECONNREFUSED)) || cluster_locate(&local, dir, &(struct error){""}) < 0 ||
+        !manifest_exists(&local))
+        return;
+    bool usual = text_equal(dir, path_of_default_cluster().text);
+    struct error why = *err;
+    error_format(err, "%.250s; 'ogive up%s%.200s' starts this cluster", why.text, usual ? "" : " --dir ",
+                 usual ? "" : dir);
+}
+
 int client_try(struct client *c, struct query q, struct reply *r, struct error *err)
 {
     q.budget_ms = c->timeout_ms;
-    return session_ask_whole(c->session, q, r, err);
+    if (session_ask_whole(c->session, q, r, err) == 0)
+        return 0;
+    suggest_up(c, err);
+    return -1;
 }
 
 int client_judge(const struct client *c, const struct reply *r)
