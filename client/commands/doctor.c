@@ -1,5 +1,6 @@
 /* ogive doctor: examines the client's config, and that of each daemon on this machine. */
 #include <signal.h>
+#include <string.h>
 
 #include "client/commands/commands.h"
 #include "client/commands/doctor/checks.h"
@@ -111,6 +112,15 @@ static struct path usual_config(const char *root, const struct kind *daemon)
     return path_of("%s/etc/ogive/%s.yaml", root, daemon->program);
 }
 
+/* By the file's name. */
+static const struct kind *kind_of_config(const char *path)
+{
+    for (const struct kind *d = daemons; d < daemons + LENGTH(daemons); d++)
+        if (text_equal(basename(path), phrase_of("%s.yaml", d->program).text))
+            return d;
+    return NULL;
+}
+
 static void examine_machine(struct findings *f, const char *config, const char *root)
 {
     struct path own = config ? path_of("%s", config) : path_of_client_config();
@@ -142,7 +152,7 @@ int command_doctor(int argc, char **argv)
     const struct option options[] = {
         {"--daemon", "NAME", parse_daemon, &only, .help = "Only cnagent, gnaggd or snschedd"},
         {"--config", "FILE", parse_path, &config,
-         .help = "The client's config; with --daemon, that daemon's"},
+         .help = "The client's config; a daemon's with --daemon, or if it is named like cnagent.yaml"},
         {"--root", "DIR", parse_path, &root, .help = "Look for etc/ogive, sys and run in this folder"},
         {"--json", .out = &json, .help = "Print JSON"},
         {0},
@@ -150,6 +160,8 @@ int command_doctor(int argc, char **argv)
     args_take(&usage, options, argc, argv);
     signal(SIGPIPE, SIG_IGN);
     struct findings findings = {0};
+    if (config && !only)
+        only = kind_of_config(config);
     if (only)
         examine(&findings, only, config ? config : usual_config(root, only).text, root);
     else

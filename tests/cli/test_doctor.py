@@ -42,6 +42,8 @@ def test_a_healthy_machine_passes_and_keeps_its_links(bench):
         "gnaggd": {"config", "certificate", "running", "reach", "clock"},
         "cnagent": {"config", "certificate", "running", "reach", "clock", "cgroups"}}
     assert client.run("doctor", "--root", root).stdout.endswith("0 failures, 0 warnings.\n")
+    alone = run_json("ogive", "doctor", "--config", root / "etc/ogive/gnaggd.yaml")["findings"]
+    assert {each["subject"] for each in alone} == {"gnaggd"}
     assert "lost" not in site[2].log() and "again" not in site[1].log()
 
     site[2].stop()
