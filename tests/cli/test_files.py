@@ -109,6 +109,7 @@ def test_an_argument_that_names_a_file_here_gets_a_hint(shared, here):
     assert done.stderr.endswith("add --in a.py --in 'my data.csv'\n")
     assert shared.ogive("run", *SMALL, "--", "../up/run.sh").stdout == "ran\n"
     assert "chmod +x" in shared.ogive("run", *SMALL, "--", "./a.py", status=126).stderr
+    assert "put sh -c before" in shared.ogive("run", *SMALL, "--", "echo hi", status=127).stderr
     assert shared.ogive("run", *SMALL, "--workdir", "/", "--", "echo", "a.py").stderr == ""
 
 

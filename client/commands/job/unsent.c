@@ -92,7 +92,10 @@ void unsent_check(struct unsent *u, const struct bytes *arguments, size_t n, boo
         SCOPED_FREE char *word = alloc_printf("%.*s", (int)arguments[i].size,
                                               arguments[i].size ? (const char *)arguments[i].data : "");
         struct stat facts;
-        if (i == 0 && starts_with_program && !strchr(word, '/')) {
+        if (n == 1 && starts_with_program && word[0] != '/' && strchr(word, ' ') && stat(word, &facts) < 0 &&
+            !is_sent(u, own, word + (strncmp(word, "./", 2) == 0 ? 2 : 0))) {
+            u->needs_shell = true;
+        } else if (i == 0 && starts_with_program && !strchr(word, '/')) {
             if (!u->program && stat(word, &facts) == 0 && S_ISREG(facts.st_mode) && !is_on_the_path(word))
                 u->program = alloc_string(word);
         } else if (i == 0 && starts_with_program && word[0] == '/' && !strstr(word, "/bin/")) {
@@ -141,6 +144,9 @@ void unsent_tell(struct unsent *u)
         complain(STATUS_DONE,
                  "%s is here, but the host will look for it on its PATH; write ./%s to send and run it",
                  path_show(u->program).text, path_show(u->program).text);
+    if (u->needs_shell)
+        complain(STATUS_DONE, "the command is one word with spaces in it, and no shell reads it; "
+                              "leave out the quotes, or put sh -c before them");
     VEC_EACH (path, &u->paths)
         free(*path);
     VEC_FREE(&u->paths);

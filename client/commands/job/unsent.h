@@ -9,8 +9,9 @@ struct unsent {
     const struct scan *common;
     struct patterns outputs; /* The job will make these. */
     VEC(char *) paths;
-    char *moved;   /* A path that is sent, and arrives under another name. */
-    char *program; /* A command that is a file here, and lacks its "./". */
+    char *moved;      /* A path that is sent, and arrives under another name. */
+    char *program;    /* A command that is a file here, and lacks its "./". */
+    bool needs_shell; /* The whole command is one quoted word. */
 };
 
 /* `own` is a task's inputs besides the common ones, or NULL. */
