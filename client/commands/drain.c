@@ -43,7 +43,7 @@ static struct phrase describe_drain(const struct drain_plan *plan)
     if (plan->deadline_wall_ms)
         return phrase_of("is drained: it grants nothing more, and will be empty by %.20s.", deadline.text);
     return phrase_of(
-        "is drained: it grants nothing more, and keeps those that it has. --deadline would empty it.");
+        "is drained: it grants nothing more, and keeps the leases that it has. --deadline would empty it.");
 }
 
 static int report(const struct client *c, const struct drain_plan *plan, enum op op)
@@ -58,7 +58,7 @@ static int report(const struct client *c, const struct drain_plan *plan, enum op
             complain(STATUS_FAILED, "%s", target->failure);
         else if (!c->json)
             printf("%s/%s %s\n", target->site, target->host,
-                   op == OP_DRAIN ? describe_drain(plan).text : "takes leases again.");
+                   op == OP_DRAIN ? describe_drain(plan).text : "is no longer drained.");
     }
     return drain_failure(plan, &err) ? STATUS_FAILED : STATUS_DONE;
 }

@@ -49,6 +49,7 @@ int command_forget(int argc, char **argv)
     if (c.json)
         json_print(json_host_forgotten(&q));
     else
-        printf("%s/%s is forgotten. Revoke its certificate to keep it out.\n", q.site, q.host);
+        printf("%s/%s is forgotten. It may come back unless it is revoked: see 'ogive revoke --help'.\n",
+               q.site, q.host);
     return status;
 }

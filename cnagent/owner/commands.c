@@ -43,6 +43,10 @@ static char *find_socket(const char *config, struct error *err)
     };
     if (!config && access(DEFAULT_CONFIG, R_OK) < 0 && errno == EACCES)
         return owner_socket_path(NULL, AGENT_STATE_DIR);
+    if (!config && !file_exists(DEFAULT_CONFIG)) {
+        error_format(err, "there is no " DEFAULT_CONFIG "; name the agent's config with --config");
+        return NULL;
+    }
     struct agent_paths paths = {0};
     SCOPED(config_free) struct config file = {0};
     if (config_read(&file, config ? config : DEFAULT_CONFIG, keys, &paths, err) < 0)
