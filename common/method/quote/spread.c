@@ -51,12 +51,18 @@ double spread_quantile(const struct spread *s, double share)
 /* 1 / (2 (1 + x)^2) of its errors lie below -x. */
 void spread_add_prior(struct spread *s)
 {
-    double below = 0;
-    for (size_t bin = 0; below < 1; bin++) {
-        double edge = spread_edge(bin + 1), share = edge > 0 ? 1 : 0.5 / ((1 - edge) * (1 - edge));
+    /* The edges' sinh is stepped along by its two exponentials, as this runs for every margin. */
+    const double step = exp(1 / bins_per_unit), back = 1 / step;
+    double rising = exp(-bin_of_zero / bins_per_unit), falling = 1 / rising, below = 0;
+    size_t bin = 0;
+    for (; bin < (size_t)bin_of_zero; bin++) {
+        rising *= step;
+        falling *= back;
+        double edge = (rising - falling) / 2, share = 0.5 / ((1 - edge) * (1 - edge));
         s->weight[bin] += (float)(PRIOR_WINDOWS * (share - below));
         below = share;
     }
+    s->weight[bin] += (float)(PRIOR_WINDOWS * (1 - below));
 }
 
 double spread_margin(struct spread errors, double risk)
