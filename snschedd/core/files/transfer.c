@@ -199,8 +199,9 @@ static void hear_piece(struct host_transfer *x, struct move *m, const struct ans
 {
     const struct blob_piece *piece = a && a->outcome == OUTCOME_DONE ? a->blobs.piece : NULL;
     bool from_cache = x->order.to_host && !m->packed.size;
-    if (from_cache && a && a->obstacle == OBSTACLE_MISSING && !is_stopping(x)) {
-        load(x, m);
+    /* That the gateway's cache lacks it is no failure, also after a cut. */
+    if (from_cache && a && a->obstacle == OBSTACLE_MISSING) {
+        (is_stopping(x) ? end_move : load)(x, m);
         return;
     }
     if (!piece)
