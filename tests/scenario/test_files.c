@@ -231,6 +231,21 @@ SCENARIO(damaged_caches_are_mended_and_a_damaged_store_is_told_of)
     assert_int_equal(s.hosts[0]->processes.n, 2);
 }
 
+SCENARIO(output_that_is_lost_with_its_record_stays_on_record_after_more_restarts)
+{
+    struct two_sites s = two_sites(*state, 1);
+    assert_done(submit(s.a, job_of("j", "print 30000")));
+    world_run(s.world, 10 * SECOND_MS);
+    const struct run ended = *last_run(s.a, "j");
+    machine_kill(s.a.scheduler);
+    machine_lose_record(s.a.scheduler, phrase_of("stream/%.60s/j/0/0/0/0", ended.ticket.owner).text);
+    for (int restarts = 0; restarts < 2; restarts++) {
+        settle_world(s.world);
+        assert_in_range(last_run(s.a, "j")->files.output_lost, 30000, ended.files.out_bytes);
+        machine_kill(s.a.scheduler);
+    }
+}
+
 SCENARIO(caches_keep_to_their_size_and_a_larger_input_still_arrives)
 {
     struct two_sites s = two_sites(*state, 1);
@@ -511,6 +526,7 @@ int main(void)
         scenario(getting_its_inputs_does_not_eat_a_jobs_time),
         scenario(a_job_that_is_cancelled_while_its_inputs_travel_never_starts),
         scenario(damaged_caches_are_mended_and_a_damaged_store_is_told_of),
+        scenario(output_that_is_lost_with_its_record_stays_on_record_after_more_restarts),
         scenario(caches_keep_to_their_size_and_a_larger_input_still_arrives),
         scenario(a_host_without_room_for_the_inputs_says_so),
         scenario(the_store_takes_only_what_it_can_verify_and_shows_it_to_nobody_else),

@@ -85,6 +85,10 @@ void collector_settle(struct scheduler *s, struct tracked_run *r, const struct r
     skip(r, STREAM_ERR, less_or_zero(told->err_bytes, size_of(r, STREAM_ERR)));
     if (r->run.files.output_lost != before)
         save(s, r);
+    /* The run's own record may be older than those of its streams. */
+    r->run.files.output_lost = 0;
+    for (enum stream kind = 0; kind < STREAM_COUNT; kind++)
+        r->run.files.output_lost += r->output[kind] ? r->output[kind]->lost : 0;
     r->run.files.out_bytes = size_of(r, STREAM_OUT);
     r->run.files.err_bytes = size_of(r, STREAM_ERR);
 }
