@@ -174,7 +174,8 @@ const char *capacity_closed_for(const struct capacity *cap, const struct demand 
 static int64_t open_for_ms(const struct local_host *h, const struct demand *d)
 {
     int64_t at = host_now(h) + d->lead_ms;
-    return d->lead_ms ? owner_open_period(h, at + HOURS_SLACK_MS).until_at - (at - HOURS_SLACK_MS)
+    int64_t slack_ms = LESSER(HOURS_SLACK_MS, d->lead_ms);
+    return d->lead_ms ? owner_open_period(h, at + HOURS_SLACK_MS).until_at - (at - slack_ms)
                       : host_closes_at(h) - at;
 }
 

@@ -287,6 +287,8 @@ static void serve_drain(struct agent *a, struct reply_to to, const struct query 
         a->host.quarantine.ends_at = 0;
         journal_erase(j, "quarantine");
     }
+    /* After a reboot with a wrong clock, the timeline must not go on from before the drain began. */
+    timeline_save_clock(&a->host.timeline, agent_now(a));
     bookings_review_soon(a);
     SCOPED(buf_free) struct buf terms = {0};
     drain_describe(&q->drain, &terms);

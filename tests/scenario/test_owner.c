@@ -401,6 +401,19 @@ SCENARIO(a_drain_at_a_time_grants_what_ends_by_then_and_keeps_its_promises)
     assert_int_equal(audited(&o, false).broken, 0);
 }
 
+SCENARIO(a_drain_holds_after_a_reboot_with_the_clock_set_back)
+{
+    struct office o = office_of(state);
+    settle_world(o.world);
+    world_run(o.world, 40 * SECOND_MS);
+    assert_done(drain(&o, 0, HOUR_MS));
+    o.desk->wall_step_ms -= DAY_MS;
+    machine_power_off(o.desk);
+    machine_start(o.desk);
+    world_run(o.world, 5 * SECOND_MS);
+    assert_string_equal(host_seen(o.site, "desk").headroom.closed, "drained");
+}
+
 SCENARIO(a_job_that_a_drain_ends_while_its_agent_is_down_is_moved_too)
 {
     struct office o = office_of(state);
@@ -474,6 +487,7 @@ int main(void)
         scenario(nothing_is_quoted_or_renewed_past_the_opening_hours),
         scenario(a_job_whose_hours_end_while_its_agent_is_down_is_queued_again),
         scenario(a_drain_at_a_time_grants_what_ends_by_then_and_keeps_its_promises),
+        scenario(a_drain_holds_after_a_reboot_with_the_clock_set_back),
         scenario(a_job_that_a_drain_ends_while_its_agent_is_down_is_moved_too),
         scenario(a_deadline_empties_the_host_and_the_audit_counts_what_it_broke),
         scenario(a_moved_job_that_may_not_wait_says_why_it_did_not_run_again),
