@@ -1,5 +1,7 @@
 #include "snschedd/s3/config.h"
 
+#include <curl/curl.h>
+
 #include "common/os/file.h"
 #include "common/tree/path.h"
 
@@ -85,6 +87,13 @@ int s3_config_load(struct s3_config *c, struct setup *s, struct volume **volume,
     if (!c->settings.endpoint || !c->settings.access_key || !c->secret_file)
         return config_refuse(&s->file, "files.store", err,
                              "it needs endpoint, access_key and secret_file under files.s3");
+    /* With 7.76 and 7.81 the bucket can be listed, and the store then refuses other requests. */
+    const curl_version_info_data *curl = curl_version_info(CURLVERSION_NOW);
+    if (curl->version_num < CURL_VERSION_BITS(7, 88, 0))
+        return config_refuse(
+            &s->file, "files.store", err,
+            "it needs libcurl 7.88 to sign requests, and this is %s; Ogive's archive has a newer one",
+            curl->version);
     if (read_secret(c, &s->file.arena, err) < 0)
         return config_blame(&s->file, "files.s3.secret_file", err);
     if (*volume)

@@ -64,13 +64,14 @@ check_debian11() {
 }
 
 # The runner's tests start Ogive's other programs, which the kernel cannot hand to qemu without a handler.
+# The fuzz targets have a time limit that emulation can exceed.
 check_aarch64() {
     in_root aarch64 check-c CROSS=arm64 CC=aarch64-linux-gnu-gcc AR=aarch64-linux-gnu-ar EMULATOR=qemu-aarch64 \
-        SKIP="$(cd "$tree" && printf 'build/%s ' tests/unit/test_runner*.c | sed 's/\.c / /g')"
+        SKIP="$(cd "$tree" && printf 'build/%s ' tests/unit/test_runner*.c tests/fuzz/test_*.c | sed 's/\.c / /g')"
 }
 
 build_archive() {
-    WERROR=1 make --no-print-directory -C "$tree" dist BUILD="$folder/archive"
+    MAKEFLAGS='' WERROR=1 make --no-print-directory -C "$tree" dist BUILD="$folder/archive"
     archive=$(echo "$folder"/archive/dist/ogive-*.tar.gz)
 }
 
