@@ -22,7 +22,8 @@ def resolved(node):
 
 
 def check(value, schema):
-    jsonschema.Draft202012Validator({**schema, "components": SPEC["components"]}).validate(value)
+    newest = jsonschema.validators.validator_for({})
+    newest({**schema, "components": SPEC["components"]}).validate(value)
 
 
 def keys_of(schema):

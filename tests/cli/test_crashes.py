@@ -151,7 +151,7 @@ def test_killing_each_daemon_under_load_loses_nothing(cluster, tmp_path):
     finally:
         assert not wrong
     # Hosts that had forgotten a lease would now grant too many, and those that kept a stray too few.
-    until(lambda: not user.lease("--cpu", CORES) and booked(user).total() >= ROOM * len(hosts),
+    until(lambda: not user.lease("--cpu", CORES) and sum(booked(user).values()) >= ROOM * len(hosts),
           "the hosts to be full")
     assert booked(user) == dict.fromkeys(everywhere, ROOM)
     assert history_of(cluster, tmp_path / "after") == history

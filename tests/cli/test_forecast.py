@@ -31,7 +31,8 @@ def test_a_series_goes_on_with_its_trend_and_cycle(tmp_path):
     truth = [wave(i) + 0.5 for i in range(48, 54)]
     assert told["forecast"] == pytest.approx(truth, abs=6)
     interval = told["interval"]
-    assert all(low < value < high for low, value, high in zip(interval["low"], truth, interval["high"], strict=True))
+    assert len(interval["low"]) == len(interval["high"]) == len(truth)
+    assert all(low < value < high for low, value, high in zip(interval["low"], truth, interval["high"]))
     assert len(told["order"]) == 3 and sum(told["weights"].values()) == pytest.approx(1)
     assert (told["start"], told["step"], told["gaps"]) == (1767225600 + 48 * 60, 60, 1)
     assert told["history"]["values"][20] is None

@@ -188,6 +188,12 @@ static int write_out(struct channel *c, struct buf *out)
     return uv_write(&c->write, stream_of(c), &bytes, 1, on_written);
 }
 
+/* libuv 1.40 calls this without looking whether there is one, if the channel closes first. */
+static void on_shut(uv_shutdown_t *request, int status)
+{
+    (void)request, (void)status;
+}
+
 static void flush(struct channel *c)
 {
     if (c->state == CHANNEL_CLOSED || c->flying.size || c->shut)
@@ -200,7 +206,7 @@ static void flush(struct channel *c)
     int status = write_out(c, c->session ? &c->records : &c->queued);
     c->shut = c->state == CHANNEL_ENDING;
     if (status == 0 && c->shut)
-        status = uv_shutdown(&c->shutdown, stream_of(c), NULL);
+        status = uv_shutdown(&c->shutdown, stream_of(c), on_shut);
     if (status < 0)
         close_now(c, uv_strerror(status));
 }
