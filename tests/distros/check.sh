@@ -60,7 +60,8 @@ check_debian13() {
 # Its gcc warns of missing initializers that are not missing. A .deb file cannot depend on libraries in /usr/local.
 check_debian11() {
     PYTEST_FLAGS="--deselect tests/cli/test_install.py::test_the_packages ${PYTEST_FLAGS:-}"
-    in_root debian11 "demo check-c check-cli" LDFLAGS=-L/usr/local/lib CFLAGS="-O2 -g1 -Wno-missing-field-initializers"
+    in_root debian11 "demo check-c check-cli" LDFLAGS="-L/usr/local/lib -Wl,-rpath,/usr/local/lib" \
+        CFLAGS="-O2 -g1 -Wno-missing-field-initializers"
 }
 
 # The runner's tests start Ogive's other programs, which the kernel cannot hand to qemu without a handler.
