@@ -128,7 +128,7 @@ def test_a_job_gets_only_gpus_that_exist_and_its_use_is_not_the_owners(bench, ma
     assert client.run("run", "--gpu", "2", "--", "sh", "-c", show).stdout == "0,1 GPU-5eed-3b,GPU-5eed-86 []\n"
 
     marker = f"{os.getpid()}.125"
-    job = json.loads(client.run("submit", "--json", "--gpu", "2", "--", "sleep", marker).stdout)
+    job = json.loads(client.run("submit", "--json", "--wait", "0", "--gpu", "2", "--", "sleep", marker).stdout)
     machine.nvidia(FIRST, busy=100, used_mib=9000, pid=until(lambda: pid_of("sleep", marker), "the job"))
     machine.nvidia(SECOND, busy=100, used_mib=9000, pid=os.getpid())
     first, second = until(lambda: (rows := devices(client))[1]["free_share"] not in (None, 1) and rows, "a used slot")
