@@ -272,7 +272,7 @@ static void read_output(struct machine *m, struct process *p, const struct run_o
 static void feed(struct machine *m, struct process *p, const struct run_order *order)
 {
     uint64_t known = less_or_zero(p->taken, order->input_offset);
-    if (order->input_offset <= p->taken && known < order->input.size) {
+    if (is_running(m, p) && order->input_offset <= p->taken && known < order->input.size) {
         buf_append(&p->output, order->input.data + known, order->input.size - known);
         p->taken += order->input.size - known;
         wake_readers(m, p);
@@ -297,7 +297,8 @@ void processes_obey(struct machine *m, const struct run_order *order)
         return;
     if (order->kind == ORDER_LAUNCH || order->kind == ORDER_TIMETABLE)
         take_timetable(m, p, order);
-    if (order->kind == ORDER_LAUNCH || (order->kind == ORDER_AMEND && p->deadline_ms > m->world->now_ms)) {
+    if (order->kind == ORDER_LAUNCH ||
+        (order->kind == ORDER_AMEND && is_running(m, p) && p->deadline_ms > m->world->now_ms)) {
         p->deadline_ms = order->deadline_ms + m->booted_ms;
         p->limits = order->amounts;
         p->backup.deadline_ms = order->deadline_ms;
