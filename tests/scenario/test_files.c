@@ -246,6 +246,40 @@ SCENARIO(output_that_is_lost_with_its_record_stays_on_record_after_more_restarts
     }
 }
 
+SCENARIO(a_run_that_waits_for_its_inputs_gets_them_after_its_record_was_lost)
+{
+    struct two_sites s = two_sites(*state, 1);
+    assert_done(submit(s.a, with_input(s.a, 12 * MIB, job_of("j", "make 100"))));
+    run_until_sent(s.b.gateway, MIB);
+    struct phrase key = phrase_of("run/%.60s/j/0/0/0", last_run(s.a, "j")->ticket.owner);
+    machine_kill(s.a.scheduler);
+    machine_lose_record(s.a.scheduler, key.text);
+    settle_world(s.world);
+    world_run(s.world, MINUTE_MS);
+    assert_succeeded(s.a, "j");
+    assert_int_equal(s.hosts[0]->processes.n, 1);
+}
+
+SCENARIO(a_job_is_not_requeued_while_a_host_may_yet_tell_of_a_lost_run)
+{
+    struct two_sites s = two_sites(*state, 1);
+    assert_done(submit(s.a, job_of("j", "sleep 5000")));
+    world_run(s.world, SECOND_MS);
+    struct ticket job = ticket_named("j");
+    assert_done(ask(s.a, (struct query){.op = OP_CANCEL, .ticket = &job}));
+    world_run(s.world, 10 * SECOND_MS);
+    struct phrase key = phrase_of("run/%.60s/j/0/0/0", last_run(s.a, "j")->ticket.owner);
+    machine_kill(s.a.scheduler);
+    machine_lose_record(s.a.scheduler, key.text);
+    machine_start(s.a.scheduler);
+    assert_contains(ask(s.a, (struct query){.op = OP_REQUEUE, .ticket = &job})->text, "still asking");
+    world_run(s.world, MINUTE_MS);
+    assert_done(ask(s.a, (struct query){.op = OP_REQUEUE, .ticket = &job}));
+    world_run(s.world, MINUTE_MS);
+    assert_succeeded(s.a, "j");
+    assert_int_equal(last_run(s.a, "j")->round, 1);
+}
+
 SCENARIO(caches_keep_to_their_size_and_a_larger_input_still_arrives)
 {
     struct two_sites s = two_sites(*state, 1);
@@ -527,6 +561,8 @@ int main(void)
         scenario(a_job_that_is_cancelled_while_its_inputs_travel_never_starts),
         scenario(damaged_caches_are_mended_and_a_damaged_store_is_told_of),
         scenario(output_that_is_lost_with_its_record_stays_on_record_after_more_restarts),
+        scenario(a_run_that_waits_for_its_inputs_gets_them_after_its_record_was_lost),
+        scenario(a_job_is_not_requeued_while_a_host_may_yet_tell_of_a_lost_run),
         scenario(caches_keep_to_their_size_and_a_larger_input_still_arrives),
         scenario(a_host_without_room_for_the_inputs_says_so),
         scenario(the_store_takes_only_what_it_can_verify_and_shows_it_to_nobody_else),

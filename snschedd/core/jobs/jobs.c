@@ -128,9 +128,9 @@ static void restore_run(struct scheduler *s, const struct run *run)
               : run->rerun == RERUN_ASKED ? CAUSE_REQUEUED
                                           : CAUSE_NONE;
     /* Its host says whether it is only booked, as the job may have been sent by another clock. */
-    r->ends_ms += run->state == STAGE_STARTING && j->record.job.request.start_wall_ms
-                      ? LESSER(queue_lead_ms(s, j), LEAD_MAX_MS)
-                      : 0;
+    int64_t first_lead_ms = GREATER(j->record.job.request.start_wall_ms - j->record.job.submitted_wall_ms, 0);
+    if (run->state == STAGE_STARTING)
+        r->ends_ms += LESSER(LESSER(queue_lead_ms(s, j), first_lead_ms), LEAD_MAX_MS);
     r->ends_ms += run_files_are_staging(r) ? STAGING_SLACK_MS : 0;
     job_table_note_change(s, j, r);
 }

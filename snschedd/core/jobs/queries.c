@@ -323,7 +323,7 @@ void requeue_start(struct task *t)
         return;
     if (t->q->requeue.failed && !j->tally[JOB_FAILED] && !j->tally[JOB_CANCELLED])
         finish_with_count(t, j, 0);
-    else if (requeue_check(j, &err) < 0)
+    else if (requeue_check(t->scheduler, j, &err) < 0)
         task_finish(t, answer_of(OUTCOME_REFUSED, "%s", err.text));
     else if (t->scheduler->node->store_failure.text[0])
         task_finish(t, answer_unstorable(t->scheduler));

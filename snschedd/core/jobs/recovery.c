@@ -94,8 +94,10 @@ static void note_lost_run(struct scheduler *s, const char *key)
     put_marker(s, key);
 }
 
-static bool has_lost_run(const struct scheduler *s, const struct job_entry *j)
+bool recovery_misses_run(const struct scheduler *s, const struct job_entry *j)
 {
+    if (!s->jobs->recovery)
+        return false;
     struct store_key prefix;
     snprintf(prefix.text, sizeof prefix.text, "run/%s/%s/", j->record.job.owner, j->record.job.id);
     size_t cursor = 0;
@@ -158,7 +160,8 @@ static bool take_over(struct scheduler *s, struct job_entry *j, struct run run)
              run.ticket.owner, run.place.site, run.place.host);
     run.started_wall_ms = GREATER(scheduler_wall_ms(s) - run.age_ms, 0);
     run.files = (struct run_files){.output_stored = run.files.collected};
-    run.state = STAGE_RUNNING; /* If it has ended, the first poll will say so. */
+    /* If it has ended, the first poll will say so. One that is starting may still need its inputs. */
+    run.state = LESSER(run.state, STAGE_RUNNING);
     struct tracked_run *r = job_table_add_run(j, &run);
     VEC_SORT(&e->runs, by_round);
     r->heard_ms = s->node->now_ms;
@@ -246,7 +249,7 @@ static bool resume_jobs(struct scheduler *s, bool all)
         int64_t term_ms = j->record.job.request.demand.duration_ms + STOP_GRACE_MS;
         if (j->paused && (all || s->node->now_ms - s->node->started_ms > term_ms)) {
             /* A run that no host has told of may have done its work all the same. */
-            if (has_lost_run(s, j))
+            if (recovery_misses_run(s, j))
                 job_table_close(s, j, damage(), false);
             job_table_queue_all(s, j);
         }

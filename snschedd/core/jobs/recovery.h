@@ -14,3 +14,5 @@ struct job_entry *recovery_stand_in(struct scheduler *s, const struct run *run);
 /* Closes a batch that has begun, but lacks some of its steps. */
 void recovery_check_steps(struct scheduler *s, struct job_entry *j);
 void recovery_destroy(struct recovery *r);
+/* Whether the record of one of its runs was lost, and a host may yet tell of that run. */
+bool recovery_misses_run(const struct scheduler *s, const struct job_entry *j);

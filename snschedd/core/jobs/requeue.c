@@ -2,11 +2,12 @@
 
 #include "snschedd/core/jobs/dependencies.h"
 #include "snschedd/core/jobs/queue.h"
+#include "snschedd/core/jobs/recovery.h"
 #include "snschedd/core/jobs/steps.h"
 #include "snschedd/core/jobs/stop.h"
 #include "snschedd/core/jobs/table.h"
 
-int requeue_check(const struct job_entry *j, struct error *err)
+int requeue_check(const struct scheduler *s, const struct job_entry *j, struct error *err)
 {
     const struct job *job = &j->record.job;
     bool ended = job_has_ended(progress_state(j));
@@ -15,6 +16,8 @@ int requeue_check(const struct job_entry *j, struct error *err)
         why = "it is a replica, which its service replaces";
     else if (progress_is_damaged(j) || j->paused)
         why = "its scheduler has lost some of its state";
+    else if (recovery_misses_run(s, j))
+        why = "its scheduler has lost the record of one of its runs, and is still asking the hosts";
     else if (j->record.closed.cause && !ended)
         why = "it is being stopped; try again once it has ended";
     else if (job->invocation.attached && ended)

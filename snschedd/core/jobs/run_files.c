@@ -338,7 +338,8 @@ static void send_release(struct task *t)
 static bool ran_to_an_end(const struct run *run)
 {
     return run->state == STAGE_ENDED && !run->silent && run->ending.cause != CAUSE_LAPSED &&
-           run->ending.cause != CAUSE_NOT_STARTED;
+           run->ending.cause != CAUSE_NOT_STARTED &&
+           (run->ending.cause != CAUSE_LOST || run->files.results.size);
 }
 
 /* A task's results are those of its last round that ran, even if a silent host tells of an earlier one later.
