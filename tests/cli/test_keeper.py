@@ -130,7 +130,8 @@ def test_the_same_uid_without_the_key_can_neither_borrow_nor_lend(cluster, relay
         impostor.bind(address)
         impostor.listen()
         impostor.settimeout(PATIENCE_S)
-        with subprocess.Popen([BIN / "ogive", "hosts", "--config", cluster.config()], stdout=subprocess.PIPE) as command:
+        words = [BIN / "ogive", "hosts", "--config", cluster.config()]
+        with subprocess.Popen(words, stdout=subprocess.PIPE) as command:
             with impostor.accept()[0] as link:
                 assert answer_without_the_key(link) == b""
             assert b"n2" in command.communicate(timeout=PATIENCE_S)[0]
