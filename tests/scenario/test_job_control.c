@@ -88,6 +88,21 @@ SCENARIO(a_failure_ends_the_chain_that_follows_it_and_a_requeue_brings_it_back)
     assert_succeeded(a, "c1");
 }
 
+SCENARIO(a_job_whose_failed_dependency_is_forgotten_cannot_be_requeued)
+{
+    struct machine *n1, *n2;
+    struct site a = two_workers(*state, &n1, &n2);
+    a.scheduler->scheduler.jobs_keep_ms = 20 * MINUTE_MS;
+    restart(a.scheduler);
+    assert_done(submit(a, job_of("first", "sleep 1 exit 3")));
+    world_run(*state, 15 * MINUTE_MS);
+    assert_done(submit_after(a, "second", "sleep 1", "first", false));
+    world_run(*state, 10 * MINUTE_MS);
+    assert_contains(requeue(a, "second", true)->text, "it waits for first, which is no longer known");
+    world_run(*state, MINUTE_MS);
+    assert_job(a, "second", JOB_FAILED, CAUSE_DEPENDENCY, 125);
+}
+
 SCENARIO(a_list_of_indexes_runs_so_many_at_once_and_names_those_that_failed)
 {
     struct machine *n1, *n2;
@@ -222,6 +237,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         scenario(a_job_follows_its_dependencies_across_a_restart_and_its_wait_starts_only_then),
         scenario(a_failure_ends_the_chain_that_follows_it_and_a_requeue_brings_it_back),
+        scenario(a_job_whose_failed_dependency_is_forgotten_cannot_be_requeued),
         scenario(a_list_of_indexes_runs_so_many_at_once_and_names_those_that_failed),
         scenario(requeue_runs_the_failed_tasks_again_with_fresh_retries),
         scenario(requeue_stops_what_runs_even_on_a_silent_host),

@@ -20,6 +20,15 @@ static struct job_entry *find(const struct scheduler *s, const struct job_entry 
     return earlier && earlier->record.order < j->record.order ? earlier : NULL;
 }
 
+const char *dependencies_forgotten(const struct scheduler *s, const struct job_entry *j)
+{
+    const struct queue_options *o = &j->record.job.queue;
+    for (size_t i = 0; i < o->n_after && queue_awaits_dependency(j); i++)
+        if (!o->after[i].any_ending && !find(s, j, &o->after[i]))
+            return o->after[i].id;
+    return NULL;
+}
+
 /* Returns whether that ended the job. */
 static bool fail_after(struct scheduler *s, struct job_entry *j, const struct dependency *d,
                        enum job_state state)

@@ -11,7 +11,11 @@ int requeue_check(const struct scheduler *s, const struct job_entry *j, struct e
 {
     const struct job *job = &j->record.job;
     bool ended = job_has_ended(progress_state(j));
-    const char *why = NULL;
+    const char *why = NULL, *forgotten = ended ? dependencies_forgotten(s, j) : NULL;
+    if (forgotten)
+        return error_set(
+            err, "job %s cannot be requeued: it waits for %s, which is no longer known; submit it again",
+            job->id, forgotten);
     if (job->checks)
         why = "it is a replica, which its service replaces";
     else if (progress_is_damaged(j) || j->paused)
