@@ -49,7 +49,13 @@ def test_two_users_tasks_alternate(shared, folder):
     for (name, user), tasks in zip(users.items(), (8, 4)):
         user.post("submit", {"id": "sweep", "cpu": 3, "array": tasks, "workdir": str(folder),
                              "command": ["sh", "-c", f"printf {name[0]} >>order; sleep 0.3"]})
-    waiting = until(lambda: (each := users["bob"].get("jobs", id="sweep")["jobs"][0])["reason"] and each, "a reason")
+
+    def behind():
+        """A job is not counted as ahead while the scheduler is trying it."""
+        each = users["bob"].get("jobs", id="sweep")["jobs"][0]
+        return each["reason"] and each["waiting"]["first"] and each
+
+    waiting = until(behind, "a job ahead")
     assert waiting["waiting"]["first"] == {"id": "sweep", "owner": "ann@local"}
     assert "job sweep of ann@local is ahead of it" in waiting["reason"]
     shared.ogive("release", "all")
