@@ -24,8 +24,8 @@ static bool covers(const json_t *budget, const json_t *metadata)
         json_is_object(selector) &&
         text_equal(text_at(json_object_get(budget, "metadata"), "namespace"), text_at(metadata, "namespace"));
     const char *key;
-    json_object_foreach(json_object_get(selector, "matchLabels"), key, each) all =
-        all && json_equal(each, json_object_get(labels, key));
+    json_object_foreach (json_object_get(selector, "matchLabels"), key, each)
+        all = all && json_equal(each, json_object_get(labels, key));
     size_t i;
     json_array_foreach (json_object_get(selector, "matchExpressions"), i, each)
         all = all && meets(each, labels);

@@ -271,8 +271,7 @@ json_t *preempt_review(struct extender *x, struct known_pod *k, json_t *victims_
     s.until_ms = clock_boot_ms() + SEARCH_MS;
     json_t *kept = json_object(), *victims;
     const char *node;
-    json_object_foreach(victims_by_node, node, victims)
-    {
+    json_object_foreach (victims_by_node, node, victims) {
         SCOPED(preemption_free) struct preemption more = {0};
         json_t *chosen = json_object_get(victims, "Pods");
         if (map_get(&fitting, host_of_node(&x->config.pods, node).text) || plan(&s, node, chosen, &more)) {
