@@ -46,6 +46,11 @@ uint32_t announcement_distinct(const struct announcement *a)
     return (uint32_t)less_or_zero(a->hosts, a->region ? a->region->overlap : 0);
 }
 
+bool announcement_is_too_high(const struct announcement *a)
+{
+    return a && a->region && a->region->height >= REGION_HEIGHT_MAX;
+}
+
 static double chance(const struct group *g, const struct demand *d)
 {
     double chance = 1;

@@ -45,6 +45,8 @@ static inline double group_chance(double met)
 uint32_t announcement_serving(const struct announcement *a);
 /* At least so many of its hosts are different ones. */
 uint32_t announcement_distinct(const struct announcement *a);
+/* Whether it is of a region whose parents form a cycle, or too many levels. Takes NULL. */
+bool announcement_is_too_high(const struct announcement *a);
 /* Whether some group's ceilings reach these. */
 bool announcement_covers(const struct announcement *a, struct amounts ceiling, uint32_t gpus);
 /* NULL if there is none. */

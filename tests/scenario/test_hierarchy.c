@@ -216,6 +216,24 @@ SCENARIO(a_cycle_of_parents_is_logged_and_goes_quiet_and_still_serves)
     assert_int_equal(region_announced(core_of(x.root))->region->height, 2);
 }
 
+SCENARIO(hosts_that_were_counted_round_a_cycle_are_not_missed_after_a_restart)
+{
+    struct world *w = *state;
+    struct tree x = totals(w);
+    world_adopt(x.west, x.root);
+    world_start(w);
+    for (int i = 0;
+         i < 1000 && (!region_announced(core_of(x.root)) || region_announced(core_of(x.root))->hosts <= 8);
+         i++)
+        world_run(w, 10);
+    world_run(w, 10);
+    assert_true(region_announced(core_of(x.root))->hosts > 8);
+    machine_kill(x.root);
+    warm_up(w);
+    world_run(w, MINUTE_MS);
+    assert_outcome(release(x.a, "never-granted"), OUTCOME_INVALID);
+}
+
 SCENARIO(a_lease_across_regions_is_all_or_none_and_any_scheduler_can_tend_it)
 {
     struct tree x = totals(*state);
@@ -581,6 +599,7 @@ int main(void)
         scenario(through_three_levels_and_standbys_it_finds_what_asking_every_host_finds),
         scenario(a_site_under_two_regions_is_counted_once),
         scenario(a_cycle_of_parents_is_logged_and_goes_quiet_and_still_serves),
+        scenario(hosts_that_were_counted_round_a_cycle_are_not_missed_after_a_restart),
         scenario(a_lease_across_regions_is_all_or_none_and_any_scheduler_can_tend_it),
         scenario(every_query_reaches_a_host_in_another_region),
         scenario(a_job_runs_in_another_region_while_its_parent_restarts),

@@ -22,11 +22,6 @@ const struct announcement *region_announced(const struct scheduler *s)
     return s->pacer.last.region ? &s->pacer.last : NULL;
 }
 
-static bool is_too_high(const struct announcement *a)
-{
-    return a->region && a->region->height >= REGION_HEIGHT_MAX;
-}
-
 static bool is_covered(const struct announcement *told, const struct entry *e)
 {
     const struct announcement *a = e->notice->announcement;
@@ -41,7 +36,7 @@ void region_note(struct scheduler *s, const struct entry *e)
     const struct announcement *told = region_announced(s), *a = e->notice->announcement;
     if (told || e->below)
         pacer_note(&s->pacer, NULL);
-    if (!e->below || !a || !entry_is_reachable(e) || is_too_high(a))
+    if (!e->below || !a || !entry_is_reachable(e) || announcement_is_too_high(a))
         return;
     if (!told || (!a->region && !region_may_have(told->region, e->notice->origin.site)))
         pacer_send_soon(&s->pacer, "members");
@@ -73,12 +68,14 @@ static void note_largest(struct merger *m, const char *name, const struct announ
         map_put(&m->largest, name, (void *)a);
 }
 
+/* In a cycle, the regions below may be counting this one's hosts. */
 static uint32_t overlap_of(const struct merger *m)
 {
     uint64_t distinct = 0;
     size_t cursor = 0;
     for (const struct announcement *a; (a = map_next(&m->largest, &cursor));)
-        distinct += announcement_distinct(a);
+        if (!a->region || m->region.height < REGION_HEIGHT_MAX)
+            distinct += announcement_distinct(a);
     return (uint32_t)less_or_zero(m->announcement.hosts, distinct);
 }
 
@@ -88,8 +85,8 @@ static void add_region(struct merger *m, const struct announcement *a)
     const struct region *r = a->region;
     bool standby = false;
     m->region.height = GREATER(m->region.height, LESSER(r->height + 1, REGION_HEIGHT_MAX));
-    m->region.partial |= r->partial || is_too_high(a) || text_equal(r->name, m->region.name);
-    if (is_too_high(a))
+    m->region.partial |= r->partial || announcement_is_too_high(a) || text_equal(r->name, m->region.name);
+    if (announcement_is_too_high(a))
         return;
     VEC_EACH (other, &m->merged) {
         bool namesake = text_equal((*other)->name, r->name);
@@ -179,7 +176,7 @@ bool region_merge(struct scheduler *s)
     /* Groups decide whether a region is opened at all, and types only how soon. */
     if (m.announcement.n_types && announcement_bytes(&m.announcement) > max_bytes)
         m.announcement.n_types = 0;
-    if (is_too_high(&m.announcement) && !is_too_high(&s->pacer.last))
+    if (announcement_is_too_high(&m.announcement) && !announcement_is_too_high(&s->pacer.last))
         node_log(
             s->node, LOG_LEVEL_ERROR,
             "the parents below form a cycle, or %d levels; requests are served, but summaries rule nothing "

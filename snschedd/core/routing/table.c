@@ -113,10 +113,15 @@ void entry_count_hosts(struct scheduler *s, struct entry *e, const struct notice
 {
     if (before && before->incarnation != e->notice->incarnation) {
         e->awaited_hosts = GREATER(e->awaited_hosts, e->site_hosts);
-        if (before->announcement)
-            e->expected_hosts = GREATER(e->expected_hosts, announcement_distinct(before->announcement));
+        if (before->announcement && announcement_distinct(before->announcement) > e->expected_hosts) {
+            e->expected_hosts = announcement_distinct(before->announcement);
+            e->expected_in_cycle = announcement_is_too_high(before->announcement);
+        }
         e->restarted_ms = s->node->now_ms;
     }
+    /* Until a cycle is noticed, hosts are counted again each time round it. */
+    if (announcement_is_too_high(e->notice->announcement) && !e->expected_in_cycle)
+        e->expected_hosts = 0;
     e->site_hosts = hosts_at(s, e);
     if (!entry_lacks_hosts(s, e))
         e->expected_hosts = 0;

@@ -29,6 +29,7 @@ struct entry {
     uint32_t site_hosts;     /* The hosts at all of its site's gateways. One that is moving counts twice. */
     uint32_t awaited_hosts;  /* That count before its restart. Requests wait briefly for it. */
     uint32_t expected_hosts; /* Its own count before its restart, which the site must come back to. */
+    bool expected_in_cycle;  /* That count was made knowing of a cycle of parents. */
     int64_t restarted_ms;
 };
 
