@@ -89,6 +89,23 @@ SCENARIO(a_lane_that_runs_dry_helps_the_one_that_is_behind)
     assert_string_equal(tasks_on(s.n2).text, "5310");
 }
 
+SCENARIO(a_task_that_is_run_again_waits_for_its_lane)
+{
+    struct setup s;
+    set_up(*state, &s, "10000");
+    s.words[4] = (struct bytes){(const uint8_t *)"1000", 4};
+    const struct bytes failing[] = {s.words[4], {(const uint8_t *)"exit", 4}, {(const uint8_t *)"1", 1}};
+    s.steps[4].arguments = failing;
+    s.steps[4].n_arguments = LENGTH(failing);
+    assert_done(send_page(&s, 0, STEPS));
+    world_run(*state, 3 * SECOND_MS);
+    struct ticket t = ticket_named("b");
+    assert_done(ask(s.site, (struct query){.op = OP_REQUEUE, .ticket = &t, .requeue.failed = true}));
+    world_run(*state, MINUTE_MS);
+    assert_string_equal(tasks_on(s.n1).text, "4204");
+    assert_true(s.n1->processes.items[3]->started_ms >= process_end_ms(s.n1->processes.items[2]));
+}
+
 SCENARIO(pooled_tasks_go_longest_first_to_the_lane_whose_load_really_falls)
 {
     struct setup s;
@@ -225,6 +242,7 @@ int main(void)
         scenario(the_largest_has_a_lane_for_each_task),
         scenario(a_batch_that_has_ended_keeps_none_of_its_tasks_words),
         scenario(long_commands_count_against_their_own_user_only),
+        scenario(a_task_that_is_run_again_waits_for_its_lane),
         scenario(pooled_tasks_go_longest_first_to_the_lane_whose_load_really_falls),
         scenario(a_lane_takes_pooled_tasks_up_to_the_reject_threshold),
     };

@@ -18,7 +18,8 @@ struct dispatcher *dispatcher_create(size_t n_lanes, struct dispatch_rule rule);
 void dispatcher_destroy(struct dispatcher *d);
 /* A lane is given nothing until it is open. Any unit of time will do, if it is the same for all lanes. */
 void dispatcher_open(struct dispatcher *d, uint32_t lane, double time_per_work, double transfer_per_work);
-/* Add the turns in the plan's order, after their lanes are open and before any task is taken. */
+/* Add the turns in the plan's order, after their lanes are open. Pooled ones must come before any task is
+ * taken. */
 void dispatcher_add(struct dispatcher *d, struct turn turn, double work);
 /* For a task that was started earlier. */
 void dispatcher_resume(struct dispatcher *d, uint32_t lane);

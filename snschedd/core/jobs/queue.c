@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "snschedd/core/jobs/steps.h"
 #include "snschedd/core/task/task.h"
 
 #define RETRY_AFTER_MS SECOND_MS
@@ -153,7 +154,7 @@ void queue_update(struct scheduler *s, struct job_entry *j)
 
 void queue_add(struct scheduler *s, struct job_entry *j, uint32_t index)
 {
-    if (j->tasks[index].state != JOB_QUEUED || j->paused)
+    if (j->tasks[index].state != JOB_QUEUED || j->paused || steps_put_back(s, j, index))
         return;
     VEC_PUSH(&j->waiting, index);
     /* A batch's order is in its lanes. */

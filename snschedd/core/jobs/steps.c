@@ -102,11 +102,17 @@ bool steps_add(struct scheduler *s, struct job_entry *j, const struct step_page 
 
 static void advance(struct scheduler *s, struct job_entry *j, uint32_t lane)
 {
-    uint32_t index = j->record.closed.cause ? DISPATCHER_NONE : dispatcher_next(j->steps->dispatcher, lane);
-    if (index == DISPATCHER_NONE)
-        return;
-    j->tasks[index].lane = lane + 1;
-    queue_add(s, j, index);
+    struct dispatcher *d = j->steps->dispatcher;
+    for (uint32_t index; !j->record.closed.cause && (index = dispatcher_next(d, lane)) != DISPATCHER_NONE;) {
+        struct job_task *e = &j->tasks[index];
+        if (!e->lane && !job_has_ended(e->state)) {
+            e->lane = lane + 1;
+            queue_add(s, j, index);
+            return;
+        }
+        /* It was put back, and has been settled since. */
+        dispatcher_end(d, lane);
+    }
 }
 
 static int by_position(const void *left, const void *right)
@@ -168,6 +174,16 @@ void steps_note_end(struct scheduler *s, struct job_entry *j, uint32_t index)
     j->tasks[index].lane = 0;
     dispatcher_end(j->steps->dispatcher, lane - 1);
     advance(s, j, lane - 1);
+}
+
+bool steps_put_back(struct scheduler *s, struct job_entry *j, uint32_t index)
+{
+    if (!j->steps || !j->steps->dispatcher || j->tasks[index].lane)
+        return false;
+    const struct step *step = &j->steps->all.items[index];
+    dispatcher_add(j->steps->dispatcher, (struct turn){index, step->lane, false}, step->work);
+    advance(s, j, step->lane);
+    return true;
 }
 
 const struct place *steps_place(const struct job_entry *j, uint32_t index)

@@ -16,6 +16,9 @@ void steps_restore(struct scheduler *s, struct job_entry *j, const struct step_p
  */
 void steps_start(struct scheduler *s, struct job_entry *j);
 void steps_note_end(struct scheduler *s, struct job_entry *j, uint32_t index);
+/* A task that had ended and must run again waits for a turn in its lane. Returns false if it has the turn, or
+ * if the job is no batch. */
+bool steps_put_back(struct scheduler *s, struct job_entry *j, uint32_t index);
 /* The host to try first, or NULL. */
 const struct place *steps_place(const struct job_entry *j, uint32_t index);
 /* The command of a task. The job need not be a batch. */
