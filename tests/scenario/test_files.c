@@ -415,6 +415,31 @@ SCENARIO(a_task_has_ended_only_once_its_results_are_stored)
     assert_true(s.hosts[0]->processes.items[0]->removed);
 }
 
+SCENARIO(results_wait_an_hour_for_a_full_disk_unless_the_job_is_cancelled)
+{
+    struct two_sites s = two_sites(*state, 1);
+    assert_done(submit(s.a, job_of("early", "sleep 1000 make 100000")));
+    assert_done(submit(s.a, job_of("late", "sleep 1200000 make 200000")));
+    assert_done(submit(s.a, job_of("unwanted", "sleep 1000 make 300000")));
+    world_run(s.world, 100);
+    s.a.scheduler->scheduler.files.quota = GIB;
+    machine_reload(s.a.scheduler);
+    s.a.scheduler->files.size = 1;
+    world_run(s.world, 5 * MINUTE_MS);
+    assert_running(s.a, "early");
+    assert_contains(job_seen(s.a, "early")->jobs.rows->ending.note, "store is full");
+    assert_string_equal(job_seen(s.a, "late")->jobs.rows->ending.note, "");
+    assert_done(cancel(s.a, "unwanted", 0));
+    world_run(s.world, MINUTE_MS);
+    assert_true(job_has_ended(job_seen(s.a, "unwanted")->jobs.rows->state));
+    world_run(s.world, HOUR_MS);
+    assert_job(s.a, "early", JOB_FAILED, CAUSE_UNSTORED, 125);
+    s.a.scheduler->files.size = GIB;
+    world_run(s.world, MINUTE_MS);
+    assert_succeeded(s.a, "late");
+    assert_result(s.a, last_run(s.a, "late"), 0, 200000);
+}
+
 SCENARIO(results_that_waited_on_a_silent_host_are_taken_when_it_returns)
 {
     struct two_sites s = two_sites(*state, 1);
@@ -569,6 +594,7 @@ int main(void)
         scenario(files_last_as_long_as_some_job_refers_to_them),
         scenario(past_a_quota_new_work_is_refused_and_what_was_cut_is_told),
         scenario(a_task_has_ended_only_once_its_results_are_stored),
+        scenario(results_wait_an_hour_for_a_full_disk_unless_the_job_is_cancelled),
         scenario(results_that_waited_on_a_silent_host_are_taken_when_it_returns),
         scenario(a_task_keeps_one_round_of_results_when_an_earlier_round_is_heard_of_late),
         scenario(every_task_and_round_reads_all_of_stdin),

@@ -4,6 +4,7 @@
 
 #define QUOTA_WITHOUT_DISK (UINT64_C(1) << 40)
 #define CLEARING_MS (20 * SECOND_MS)
+#define PATIENT_MS HOUR_MS /* Long enough for an operator to answer the alert. */
 #define ROOM_STALE_MS SECOND_MS
 
 enum { RUNNING_MAX = 6, JOINED_MAX = 8 };
@@ -192,11 +193,12 @@ int space_check_room(struct space *space, uint64_t bytes, bool is_stream, enum s
 }
 
 /* A sweep may be about to free a quota, and whatever has filled the disk may go away. */
-bool space_may_clear(const struct space *space, int64_t *since_ms, int64_t now_ms)
+bool space_may_clear(const struct space *space, bool patient, int64_t *since_ms, int64_t now_ms)
 {
     *since_ms = *since_ms ? *since_ms : now_ms;
-    bool is_over_quota = space->used + space->reserved >= quota_of(space->scheduler, space->owner);
-    return now_ms - *since_ms < CLEARING_MS && (space->dropped.n || !is_over_quota);
+    uint64_t left = less_or_zero(quota_of(space->scheduler, space->owner), space->used + space->reserved);
+    int64_t wait_ms = patient && left >= BLOB_MAX ? PATIENT_MS : CLEARING_MS;
+    return now_ms - *since_ms < wait_ms && (space->dropped.n || left);
 }
 
 /* Those of clients that have left go too. */

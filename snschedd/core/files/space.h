@@ -104,8 +104,8 @@ int space_check_room(struct space *space, uint64_t bytes, bool is_stream, enum s
                      struct error *err);
 
 /* After a refusal: whether room may soon come by itself, so that it is worth trying again. `since_ms` is when
- * the refusals began, or 0. */
-bool space_may_clear(const struct space *space, int64_t *since_ms, int64_t now_ms);
+ * the refusals began, or 0. Who is `patient` waits far longer for a disk, but not for a quota. */
+bool space_may_clear(const struct space *space, bool patient, int64_t *since_ms, int64_t now_ms);
 
 /* While one lasts, no purge takes a blob that has been put or found since it began. */
 void space_hold(struct space *space, link_id link, const void *transfer);

@@ -79,7 +79,7 @@ static void take_trouble(struct host_transfer *x, enum obstacle obstacle, const 
 {
     int64_t now_ms = x->task->scheduler->node->now_ms;
     bool may_clear = obstacle == OBSTACLE_STORAGE && !x->order.to_host &&
-                     space_may_clear(x->space, &x->full_since_ms, now_ms);
+                     space_may_clear(x->space, x->order.patient, &x->full_since_ms, now_ms);
     if (may_clear || (obstacle != OBSTACLE_STORAGE && obstacle != OBSTACLE_MISSING))
         x->cut = true;
     else if (!x->failure.text[0])
@@ -501,6 +501,15 @@ struct host_transfer *host_transfer_start(struct scheduler *s, const struct tran
 const struct transfer_order *host_transfer_order(const struct host_transfer *x)
 {
     return &x->order;
+}
+
+bool host_transfers_await_room(const struct scheduler *s, const struct job *job)
+{
+    VEC_EACH (x, &s->transfers)
+        if ((*x)->full_since_ms && (*x)->order.patient && !(*x)->cancelled &&
+            text_equal((*x)->order.run->job, job->id) && text_equal((*x)->ticket.owner, job->owner))
+            return true;
+    return false;
 }
 
 void host_transfer_cancel(struct host_transfer *x)

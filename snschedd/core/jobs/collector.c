@@ -139,7 +139,7 @@ static void take_refusal(struct task *t, const char *why)
     struct collector *c = t->collector;
     struct tracked_run *r = c->run;
     struct scheduler *s = t->scheduler;
-    if (space_may_clear(space_of(s, r->run.ticket.owner), &c->full_since_ms, s->node->now_ms)) {
+    if (space_may_clear(space_of(s, r->run.ticket.owner), false, &c->full_since_ms, s->node->now_ms)) {
         c->must_pause = true;
         c->complete = false;
         return;

@@ -174,6 +174,7 @@ static struct transfer_order next_transfer(const struct scheduler *s, struct tra
     } else if (r->transit.is_over && is_new(&told->files.results, &r->run.files.results) &&
                !r->transit.failure && !progress_is_superseded(r)) {
         order.root = told->files.results;
+        order.patient = r->job->record.closed.cause != CAUSE_CANCELLED;
         order.done = results_stored;
     }
     return order;
@@ -201,7 +202,8 @@ static void steer_transfer(struct scheduler *s, struct tracked_run *r, const str
 {
     struct transfer_order order = next_transfer(s, r, a);
     const struct transfer_order *now = r->transit.transfer ? host_transfer_order(r->transit.transfer) : NULL;
-    if (now && now->done == order.done && hash_equal(&now->root.hash, &order.root.hash))
+    if (now && now->done == order.done && now->patient == order.patient &&
+        hash_equal(&now->root.hash, &order.root.hash))
         return;
     run_files_cancel(r);
     if (order.to_host && !is_input_of(r, &order.root)) {

@@ -1,6 +1,7 @@
 #include "snschedd/core/jobs/status.h"
 
 #include "common/model/indexes.h"
+#include "snschedd/core/files/transfer.h"
 #include "snschedd/core/jobs/dependencies.h"
 #include "snschedd/core/jobs/promises.h"
 #include "snschedd/core/jobs/queue.h"
@@ -112,6 +113,8 @@ void status_describe(struct scheduler *s, const struct job_entry *j, bool in_ful
         add_start(j, queue_lead_ms(s, j), row);
     else if (j->tally[JOB_QUEUED])
         add_wait(s, j, in_full, row);
+    if (j->tally[JOB_RUNNING] && !row->ending.note[0] && host_transfers_await_room(s, &j->record.job))
+        TEXT_COPY(row->ending.note, "its results are still on its host, as the scheduler's store is full");
     if (j->record.job.array && j->tally[JOB_FAILED])
         add_failed(j, &row->queue_status, arena);
     if (row->ended_wall_ms && row->ended_wall_ms < row->started_wall_ms)
