@@ -245,6 +245,17 @@ void channel_send(struct channel *c, const void *frames, size_t size)
         buf_append(&c->queued, frames, size);
 }
 
+void channels_flush(struct shell *sh)
+{
+    for (struct channel *c = TAILQ_FIRST(&sh->unsettled), *next; c; c = next) {
+        next = TAILQ_NEXT(c, among_unsettled);
+        if (c->state == CHANNEL_OPEN) {
+            set_unsettled(c, false);
+            flush(c);
+        }
+    }
+}
+
 void channels_settle(struct shell *sh)
 {
     for (struct channel *c; (c = TAILQ_FIRST(&sh->unsettled));) {

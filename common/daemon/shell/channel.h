@@ -64,6 +64,8 @@ void channel_abort(struct channel *c, const char *why);
 
 /* Sends what is queued and reports an end, for each connection that has either. */
 void channels_settle(struct shell *sh);
+/* Only writes, so that it is safe within any callback. */
+void channels_flush(struct shell *sh);
 
 /* listener.c. Returns whether an accepted connection, whose first frame has come, may stay. */
 bool listener_admits(struct channel *c);

@@ -8,6 +8,8 @@
 #include "common/daemon/shell/local_link.h"
 #include "common/os/clock.h"
 
+enum { LONGEST_HOLD_MS = 1 };
+
 /* A transaction or a piece of work, on one of libuv's threads. */
 struct offloaded_work {
     uv_work_t request;
@@ -84,6 +86,17 @@ static void carry_out(struct shell *sh, const struct effect *effect, const char 
     }
 }
 
+/* In a long turn of the loop, peers would otherwise stand idle until its end, and then all be busy at once.
+ */
+static void flush_if_held(struct shell *sh, int64_t now_ms)
+{
+    sh->holding_since_ms = LESSER(sh->holding_since_ms, now_ms);
+    if (now_ms - sh->holding_since_ms >= LONGEST_HOLD_MS) {
+        sh->holding_since_ms = now_ms;
+        channels_flush(sh);
+    }
+}
+
 void shell_step(struct shell *sh, struct event ev)
 {
     /* To the core, a stop is a crash that waits for the journal. */
@@ -96,6 +109,7 @@ void shell_step(struct shell *sh, struct event ev)
         if (!sh->stopping || effect->kind == EFFECT_STORE)
             carry_out(sh, effect, buf_text(&effects->bytes) + effect->offset);
     sh->wake_at_ms = effects->wake_at_ms;
+    flush_if_held(sh, ev.now_ms);
 }
 
 static void on_alarm(uv_poll_t *alarm, int status, int events)
@@ -116,6 +130,7 @@ static void before_sleep(uv_prepare_t *handle)
     handshakes_run(sh);
     listener_resume(sh);
     channels_settle(sh);
+    sh->holding_since_ms = NEVER;
     /* An alarm that is too early does no harm, and leaving it saves a system call. */
     if (sh->wake_at_ms >= sh->armed_ms)
         return;
@@ -137,7 +152,7 @@ struct shell *shell_create(struct error *err)
         free(sh);
         return NULL;
     }
-    sh->wake_at_ms = sh->armed_ms = NEVER;
+    sh->wake_at_ms = sh->armed_ms = sh->holding_since_ms = NEVER;
     sh->core_lines = (struct log_limit){.burst = 5000, .gap_ms = 50};
     sh->peer_lines = (struct log_limit){.burst = 20, .gap_ms = SECOND_MS};
     TAILQ_INIT(&sh->unsettled);

@@ -62,6 +62,7 @@ struct shell {
     uv_poll_t alarm;
     int alarm_fd;
     int64_t wake_at_ms, armed_ms;
+    int64_t holding_since_ms; /* Since when frames may have waited to share a write. */
 
     uv_tcp_t listener;
     bool listening;
