@@ -104,7 +104,7 @@ static uint64_t end_lease(struct agent *a, struct entry *e, enum lease_state how
     unlist(a, e);
     e->grant.lease.state = how;
     e->grant.ends_at = at + REMEMBER_MS;
-    VEC_PUSH(&a->ledger.ended, e);
+    ledger_add_ended(&a->ledger, e);
     runs_follow_lease(&a->runs, ticket_of(e));
     return ledger_save(&a->ledger, ticket_of(e));
 }

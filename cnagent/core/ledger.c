@@ -14,12 +14,17 @@ struct entry *ledger_find(const struct ledger *l, const struct ticket *t, enum l
     return NULL;
 }
 
+static uint64_t id_digest(const struct ticket *t)
+{
+    return hash_text(hash_text(0, t->owner), t->id) | 1;
+}
+
 struct entry *ledger_find_ended(const struct ledger *l, const struct ticket *t)
 {
-    for (size_t i = l->ended.n; i-- > 0;)
-        if (ticket_same_grant(&l->ended.items[i]->grant.lease.ticket, t))
-            return l->ended.items[i];
-    return NULL;
+    struct entry *e = idmap_get(&l->ended_by_id, id_digest(t));
+    while (e && !ticket_same_grant(&e->grant.lease.ticket, t))
+        e = e->earlier_alike;
+    return e;
 }
 
 bool ledger_knows_id(const struct ledger *l, const struct ticket *t)
@@ -27,8 +32,8 @@ bool ledger_knows_id(const struct ledger *l, const struct ticket *t)
     VEC_EACH (e, &l->live)
         if (ticket_same_id(&(*e)->grant.lease.ticket, t))
             return true;
-    VEC_EACH (e, &l->ended)
-        if (ticket_same_id(&(*e)->grant.lease.ticket, t))
+    for (const struct entry *e = idmap_get(&l->ended_by_id, id_digest(t)); e; e = e->earlier_alike)
+        if (ticket_same_id(&e->grant.lease.ticket, t))
             return true;
     return false;
 }
@@ -87,8 +92,31 @@ uint64_t ledger_save(struct ledger *l, const struct ticket *t)
                        &(struct record){.grant = &grant});
 }
 
+void ledger_add_ended(struct ledger *l, struct entry *e)
+{
+    uint64_t digest = id_digest(&e->grant.lease.ticket);
+    e->earlier_alike = idmap_get(&l->ended_by_id, digest);
+    idmap_put(&l->ended_by_id, digest, e);
+    VEC_PUSH(&l->ended, e);
+}
+
+static void unindex(struct ledger *l, const struct entry *e)
+{
+    uint64_t digest = id_digest(&e->grant.lease.ticket);
+    struct entry *first = idmap_get(&l->ended_by_id, digest), **link = &first;
+    while (*link != e)
+        link = &(*link)->earlier_alike;
+    *link = e->earlier_alike;
+    if (first)
+        idmap_put(&l->ended_by_id, digest, first);
+    else
+        idmap_remove(&l->ended_by_id, digest);
+}
+
 void ledger_remove(struct ledger *l, const struct entry *e)
 {
+    if (lease_has_ended(e->grant.lease.state))
+        unindex(l, e);
     VEC_DROP(lease_has_ended(e->grant.lease.state) ? &l->ended : &l->live, e);
     VEC_PUSH(&l->changed, e->grant.lease.ticket);
 }
@@ -120,7 +148,7 @@ void ledger_restore(struct ledger *l, const struct grant *grant)
     e->grant.members = alloc_copy(grant->members, grant->n_members * sizeof *grant->members);
     l->last_order = GREATER(l->last_order, grant->order);
     if (lease_has_ended(grant->lease.state)) {
-        VEC_PUSH(&l->ended, e);
+        ledger_add_ended(l, e);
         insert_sorted(l->ended.items, l->ended.n, by_end);
     } else {
         e->grant.lease.state = LEASE_ACTIVE;
@@ -150,5 +178,6 @@ void ledger_free(struct ledger *l)
         ledger_entry_free(*e);
     VEC_FREE(&l->live);
     VEC_FREE(&l->ended);
+    idmap_free(&l->ended_by_id);
     VEC_FREE(&l->changed);
 }

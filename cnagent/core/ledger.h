@@ -3,6 +3,7 @@
 
 #include "cnagent/core/host.h"
 #include "cnagent/core/score.h"
+#include "common/base/idmap.h"
 
 struct idleness {
     bool quiet;       /* The holder used next to no CPU in the last sample. */
@@ -17,7 +18,8 @@ struct entry {
     struct open_slot slot;
     bool evicted;
     struct idleness idleness;
-    int64_t review_at; /* When bookings.h next looks at a lease that has yet to start; else 0. */
+    int64_t review_at;           /* When bookings.h next looks at a lease that has yet to start; else 0. */
+    struct entry *earlier_alike; /* Among those that have ended, the next whose id has the same digest. */
 };
 
 typedef VEC(struct entry *) entry_list;
@@ -26,6 +28,7 @@ struct ledger {
     struct local_host *host;
     entry_list live;  /* Holds and leases, earliest first. */
     entry_list ended; /* Oldest first. */
+    struct idmap ended_by_id;
     uint64_t last_order;
     VEC(struct ticket) changed; /* Leases that the gateway has yet to hear of. */
 };
@@ -55,6 +58,8 @@ bool ledger_knows_id(const struct ledger *l, const struct ticket *t);
 struct lease ledger_view(const struct ledger *l, const struct ticket *t);
 /* Stores the grant's present state, or erases it if there is none. Returns the transaction. */
 uint64_t ledger_save(struct ledger *l, const struct ticket *t);
+/* The ledger then owns it. */
+void ledger_add_ended(struct ledger *l, struct entry *e);
 /* Takes the entry out of its list. The caller then owns it. */
 void ledger_remove(struct ledger *l, const struct entry *e);
 void ledger_entry_free(struct entry *e);
