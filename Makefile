@@ -19,7 +19,8 @@ LANGUAGE  := -std=c11 -D_GNU_SOURCE -DOGIVE_VERSION='"$(VERSION)"' -I. -isystem 
 COMPILE    = $(CC) $(LANGUAGE) $(CPPFLAGS) $(CFLAGS) $(SANITIZER) -fstack-protector-strong -pthread -MMD -MP
 # --as-needed leaves each program with only the libraries that it calls.
 LINK       = $(CC) $(CFLAGS) $(SANITIZER) $(LDFLAGS) -pthread -Wl,--as-needed -Wl,-z,relro,-z,now
-LIBS      := -luv -lprotobuf-c -lyaml -lhwloc -lssl -lcrypto -lsqlite3 -ljansson -lyajl -lunistring -lcsv -lz -lzstd -larchive -lexpat -lsystemd -lmetis -lnlopt -lcurl -lgnutls -lm -ldl -lutil
+# The loader looks up thousands of names for libcrypto at each start, in this order.
+LIBS      := -lcrypto -lssl -luv -lprotobuf-c -lyaml -lhwloc -lsqlite3 -ljansson -lyajl -lunistring -lcsv -lz -lzstd -larchive -lexpat -lsystemd -lmetis -lnlopt -lcurl -lgnutls -lm -ldl -lutil
 
 files   = $(sort $(shell find $(wildcard $(1)) /dev/null -name '$(2)'))
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))

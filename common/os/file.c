@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "common/base/alloc.h"
@@ -146,7 +147,11 @@ void fd_close(int *fd)
 
 void fd_close_from(int lowest)
 {
-    /* The listing needs a descriptor, and all may be taken. */
+#ifdef SYS_close_range
+    if (syscall(SYS_close_range, lowest, ~0U, 0) == 0)
+        return;
+#endif
+    /* Linux before 5.9 lacks that call. The listing needs a descriptor, and all may be taken. */
     close(lowest);
     DIR *open_fds = opendir("/proc/self/fd");
     if (!open_fds) {
