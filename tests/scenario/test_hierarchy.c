@@ -216,22 +216,36 @@ SCENARIO(a_cycle_of_parents_is_logged_and_goes_quiet_and_still_serves)
     assert_int_equal(region_announced(core_of(x.root))->region->height, 2);
 }
 
-SCENARIO(hosts_that_were_counted_round_a_cycle_are_not_missed_after_a_restart)
+/* West and east are each above the other. Only a parent above the root would miss its hosts. */
+static void restart_root_at_height(struct world *w, uint32_t height)
 {
-    struct world *w = *state;
     struct tree x = totals(w);
-    world_adopt(x.west, x.root);
+    world_adopt(add_parent(w, "top", "p", NULL), x.root);
+    world_adopt(x.west, x.east);
+    world_adopt(x.east, x.west);
     world_start(w);
-    for (int i = 0;
-         i < 1000 && (!region_announced(core_of(x.root)) || region_announced(core_of(x.root))->hosts <= 8);
-         i++)
+    const struct announcement *a = NULL;
+    for (int i = 0; i < 1000 && (!a || a->region->height < height); i++) {
         world_run(w, 10);
+        a = region_announced(core_of(x.root));
+    }
+    assert_true(a && a->hosts > 4);
     world_run(w, 10);
-    assert_true(region_announced(core_of(x.root))->hosts > 8);
     machine_kill(x.root);
+    world_run(w, 10 * SECOND_MS);
     warm_up(w);
     world_run(w, MINUTE_MS);
     assert_outcome(release(x.a, "never-granted"), OUTCOME_INVALID);
+}
+
+SCENARIO(hosts_that_were_counted_round_a_cycle_are_not_missed_after_a_restart)
+{
+    restart_root_at_height(*state, REGION_HEIGHT_MAX - 2);
+}
+
+SCENARIO(nor_are_those_counted_just_as_the_cycle_was_noticed)
+{
+    restart_root_at_height(*state, REGION_HEIGHT_MAX);
 }
 
 SCENARIO(a_lease_across_regions_is_all_or_none_and_any_scheduler_can_tend_it)
@@ -600,6 +614,7 @@ int main(void)
         scenario(a_site_under_two_regions_is_counted_once),
         scenario(a_cycle_of_parents_is_logged_and_goes_quiet_and_still_serves),
         scenario(hosts_that_were_counted_round_a_cycle_are_not_missed_after_a_restart),
+        scenario(nor_are_those_counted_just_as_the_cycle_was_noticed),
         scenario(a_lease_across_regions_is_all_or_none_and_any_scheduler_can_tend_it),
         scenario(every_query_reaches_a_host_in_another_region),
         scenario(a_job_runs_in_another_region_while_its_parent_restarts),
