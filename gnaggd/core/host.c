@@ -28,7 +28,7 @@ struct policy_host host_view(const struct host *h)
     struct policy_host view = {.total = h->inventory.total,
                                .gpus = h->inventory.gpus,
                                .rating = h->rating,
-                               .type = h->type,
+                               .type = h->type ? &h->type->type : NULL,
                                .gpus_free = (uint32_t)less_or_zero(h->headroom.gpus_free, h->gpus_asked)};
     EACH_RESOURCE (r) {
         view.free.of[r] = less_or_zero(h->headroom.free.of[r], h->asked.of[r]);

@@ -52,6 +52,11 @@ struct host_turn {
     int64_t reserved_since_wall_ms;
 };
 
+struct counted_type {
+    struct hardware_type type;
+    uint32_t hosts_at[RESOURCE_MEMORY + 1][LEVEL_COUNT]; /* By the level of their room. */
+};
+
 struct host {
     char name[NAME_SIZE];
     enum host_state state; /* HOST_UNKNOWN until its first report. */
@@ -64,7 +69,7 @@ struct host {
     struct usual_week week;
     int64_t week_ms; /* When it was made; 0 for an agent that takes no leases that start later. */
     struct rating rating;
-    struct hardware_type *type;                /* NULL unless it serves and is rated. */
+    struct counted_type *type;                 /* NULL unless it serves and is rated. */
     struct totals totals;                      /* What it adds to that type. */
     uint16_t room_levels[RESOURCE_MEMORY + 1]; /* Likewise. */
     struct amounts asked;                      /* Holds on their way to it, so that a burst spreads out. */

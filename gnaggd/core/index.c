@@ -106,17 +106,11 @@ bool index_age_leases(struct index *x, struct host *h)
     return any;
 }
 
-/* What each of the index's types points at. */
-struct counted_type {
-    struct hardware_type type;
-    uint32_t hosts_at[RESOURCE_MEMORY + 1][LEVEL_COUNT]; /* By the level of their room. */
-};
-
 static void count(const struct host *h, int times)
 {
-    struct hardware_type *type = h->type;
+    struct hardware_type *type = &h->type->type;
     for (enum resource r = RESOURCE_CPU; r <= RESOURCE_MEMORY; r++)
-        ((struct counted_type *)type)->hosts_at[r][h->room_levels[r]] += (uint32_t)times;
+        h->type->hosts_at[r][h->room_levels[r]] += (uint32_t)times;
     type->hosts += (uint32_t)times;
     totals_add(&type->totals, &h->totals, times);
     type->totals.cores_free = LESSER(type->totals.cores_free, type->totals.cores);
@@ -130,16 +124,16 @@ static bool is_of(const struct hardware_type *type, const struct host *h)
            text_equal(type->gpu_type, h->inventory.gpu_type);
 }
 
-static struct hardware_type *type_for(struct index *x, const struct host *h)
+static struct counted_type *type_for(struct index *x, const struct host *h)
 {
     VEC_EACH (type, &x->types)
-        if (is_of(*type, h))
+        if (is_of(&(*type)->type, h))
             return *type;
-    struct hardware_type *type = alloc_array(1, sizeof(struct counted_type));
-    TEXT_COPY(type->name, h->inventory.hardware.type);
-    TEXT_COPY(type->gpu_type, h->inventory.gpu_type);
-    VEC_PUSH(&x->types, type);
-    return type;
+    struct counted_type *counted = alloc_array(1, sizeof *counted);
+    TEXT_COPY(counted->type.name, h->inventory.hardware.type);
+    TEXT_COPY(counted->type.gpu_type, h->inventory.gpu_type);
+    VEC_PUSH(&x->types, counted);
+    return counted;
 }
 
 /* What it would likely grant on the usual terms. Without a histogram, that is what it has free. */
@@ -153,7 +147,7 @@ static void set_room(struct host *h, struct amounts free)
 
 void index_update(struct index *x, struct host *h)
 {
-    struct hardware_type *was = h->type;
+    struct counted_type *was = h->type;
     if (was)
         count(h, -1);
     h->type = NULL;
@@ -161,21 +155,21 @@ void index_update(struct index *x, struct host *h)
         struct policy_host v = host_view(h);
         h->totals =
             totals_of(&v.rating, v.total.of[RESOURCE_CPU], v.free.of[RESOURCE_CPU], v.gpus, v.gpus_free);
-        h->type = was && is_of(was, h) ? was : type_for(x, h);
+        h->type = was && is_of(&was->type, h) ? was : type_for(x, h);
         set_room(h, v.free);
         count(h, 1);
     }
-    if (was && !was->hosts) {
+    if (was && !was->type.hosts) {
         VEC_DROP(&x->types, was);
         free(was);
     }
     ranking_update(&x->ranking, h);
 }
 
-static double most_room(const struct hardware_type *type, enum resource r)
+static double most_room(const struct counted_type *type, enum resource r)
 {
     size_t above = LEVEL_COUNT - 1;
-    while (above > 1 && !((const struct counted_type *)type)->hosts_at[r][above - 1])
+    while (above > 1 && !type->hosts_at[r][above - 1])
         above--;
     return (double)level_edge(r, above);
 }
@@ -185,7 +179,7 @@ size_t index_announce_types(const struct index *x, size_t max_bytes, struct anno
 {
     SCOPED(vec_free) VEC(struct hardware_type) types = {0};
     VEC_EACH (type, &x->types) {
-        struct hardware_type told = **type;
+        struct hardware_type told = (*type)->type;
         told.most_cores = most_room(*type, RESOURCE_CPU) / 1000;
         told.most_memory = most_room(*type, RESOURCE_MEMORY);
         VEC_PUSH(&types, told);

@@ -15,7 +15,7 @@ struct index {
     struct map by_name;
     VEC(struct host *) hosts;
     struct ranking_tree ranking;
-    VEC(struct hardware_type *)
+    VEC(struct counted_type *)
     types; /* Each has its Suitability Index, net of leases and of holds on their way. */
     uint64_t last_mark;
     struct map leases_by_id; /* Of lease_list. */
