@@ -203,6 +203,12 @@ int slurm_choose(struct slurm_choice *choice, struct slurm_job job, const struct
     return status;
 }
 
+bool slurm_choice_has(const struct slurm_choice *choice, const struct place *place)
+{
+    const struct place *chosen = map_get(&choice->hosts, place->host);
+    return chosen && place_equal(chosen, place);
+}
+
 void slurm_choice_free(struct slurm_choice *choice)
 {
     map_free(&choice->hosts);

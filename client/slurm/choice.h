@@ -18,4 +18,5 @@ struct slurm_choice {
 /* `matched` has every host that fits, best first, and `job` has no nodes yet. Returns STATUS_DONE,
  * STATUS_REFUSED when asking later may help, or STATUS_FAILED. It prints nothing. */
 int slurm_choose(struct slurm_choice *choice, struct slurm_job job, const struct reply *matched);
+bool slurm_choice_has(const struct slurm_choice *choice, const struct place *place);
 void slurm_choice_free(struct slurm_choice *choice);

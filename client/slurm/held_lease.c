@@ -57,20 +57,19 @@ int held_lease_match(struct client *c, const struct job_options *o, bool last, s
 
 typedef VEC(struct place) place_list;
 
-static void avoid(place_list *others, const struct map *chosen, const char *site, const char *host)
+static void avoid(place_list *others, const struct slurm_choice *chosen, const char *site, const char *host)
 {
-    const struct place *own = map_get(chosen, host);
     struct place place = {0};
     TEXT_COPY(place.site, site);
     TEXT_COPY(place.host, host);
-    if (others->n < REPLICA_ROWS_MAX && !(own && place_equal(own, &place)))
+    if (others->n < REPLICA_ROWS_MAX && !slurm_choice_has(chosen, &place))
         VEC_PUSH(others, place);
 }
 
 /* A host that did not fit a moment ago may do so now. But those that did come first, as the list is limited.
  */
 static void list_others(struct client *c, const char *site, const struct reply *matched,
-                        const struct map *chosen, place_list *others)
+                        const struct slurm_choice *chosen, place_list *others)
 {
     SCOPED(map_free) struct map listed = {0};
     VEC_EACH (place, &matched->places) {
@@ -87,7 +86,7 @@ static void list_others(struct client *c, const char *site, const struct reply *
 }
 
 int held_lease_begin(struct held_lease *t, struct client *c, const struct job_options *o, bool last,
-                     const struct reply *matched, const struct map *chosen)
+                     const struct reply *matched, const struct slurm_choice *chosen)
 {
     SCOPED(vec_free) place_list others = {0};
     list_others(c, o->query.site, matched, chosen, &others);

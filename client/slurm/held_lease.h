@@ -2,6 +2,7 @@
 #pragma once
 
 #include "client/commands/job/options.h"
+#include "client/slurm/choice.h"
 
 struct held_lease {
     struct client *client;
@@ -22,7 +23,7 @@ int held_lease_match(struct client *c, const struct job_options *o, bool last, s
 /* Asks once, for the `chosen` of the hosts that were matched, which are found by their names. Returns as
  * held_lease_match() does. Others may be granted if one has just joined, or if there are thousands. */
 int held_lease_begin(struct held_lease *t, struct client *c, const struct job_options *o, bool last,
-                     const struct reply *matched, const struct map *chosen);
+                     const struct reply *matched, const struct slurm_choice *chosen);
 /* Has the hosts count this cgroup's use as the lease's own. */
 void held_lease_tie(struct held_lease *t, const char *cgroup);
 /* Renews if that is due. It warns of trouble, and tries again until the lease has ended. */

@@ -209,11 +209,9 @@ static void set_demand(struct slurm_job *job, const struct job_options *o, struc
 
 static bool is_as_chosen(const struct reply *granted, const struct slurm_choice *choice)
 {
-    VEC_EACH (place, &granted->places) {
-        const struct place *chosen = map_get(&choice->hosts, place->host);
-        if (!chosen || !place_equal(chosen, place))
+    VEC_EACH (place, &granted->places)
+        if (!slurm_choice_has(choice, place))
             return false;
-    }
     return true;
 }
 
@@ -240,7 +238,7 @@ static int try_lease(struct slurm_run *r, struct client *c, const struct job_opt
     if (status != STATUS_DONE)
         return status;
     r->job.declares_memory = choice.declares_memory;
-    status = held_lease_begin(&r->held_lease, c, o, last && !changed, &matched, &choice.hosts);
+    status = held_lease_begin(&r->held_lease, c, o, last && !changed, &matched, &choice);
     if (status == STATUS_DONE && !is_as_chosen(&r->held_lease.granted, &choice))
         return client_fail(c, STATUS_FAILED,
                            "the lease fell to other hosts than Slurm can use; try again, or narrow the "
