@@ -172,34 +172,42 @@ static int apply_all(struct script *s, struct error *err)
     return s->has_slurm_lines ? set_slurm_variables(s, err) : 0;
 }
 
-static bool is_as_saved(const struct script *s)
+/* An editor's mark and line ends show in the first line. A CR that comes only later may be meant. */
+static bool starts_clean(const struct buf *raw, const struct buf *text)
 {
-    SCOPED(buf_free) struct buf raw = {0};
-    return file_read(s->path, SCRIPT_MAX, &raw, &(struct error){""}) == 0 && raw.size == s->text.size &&
-           memcmp(raw.data, s->text.data, raw.size) == 0;
+    size_t length = LESSER(strcspn(buf_text(text), "\n") + 1, text->size);
+    return raw->size >= length && memcmp(buf_text(raw), buf_text(text), length) == 0;
 }
 
-/* sbatch takes a script by any path, executable or not. One that a host could not run as it is, or that has a
- * Windows editor's line ends, goes as a clean copy. */
+/* sbatch takes a script by any path, executable or not. One that a host could not run as it is goes as a
+ * clean copy, under its own name. */
 static int choose_command(struct script *s, struct error *err)
 {
     struct job_options *o = s->o;
-    bool runs = access(s->path, X_OK) == 0 && is_as_saved(s), copies = !o->job.invocation.workdir.size;
-    SCOPED_FREE char *called = NULL;
-    if (copies && (!runs || s->path[0] == '/')) {
-        o->script = (struct bytes){(const uint8_t *)keep(s, s->text.data), s->text.size};
-        called = alloc_string("./" SENT_SCRIPT);
-    } else if (!runs) {
+    SCOPED(buf_free) struct buf raw = {0};
+    if (file_read(s->path, SCRIPT_MAX, &raw, err) < 0)
+        return -1;
+    bool clean = starts_clean(&raw, &s->text), runs = clean && access(s->path, X_OK) == 0;
+    bool copies = !o->job.invocation.workdir.size;
+    if (!copies && !runs)
         return error_set(
             err, "with --workdir the host runs %s itself, so it must be executable and have Unix line ends",
             s->path);
-    } else {
-        called = copies ? alloc_printf("%s%s", strchr(s->path, '/') ? "" : "./", s->path)
-                        : realpath(s->path, NULL);
-    }
+    const struct buf *sent = clean ? &raw : &s->text;
+    if (copies && (!runs || s->path[0] == '/'))
+        o->script = (struct bytes){arena_copy(&o->arena, sent->data, sent->size), sent->size};
+    SCOPED_FREE char *called =
+        copies ? alloc_printf("%s%s", strchr(s->path, '/') ? "" : "./", s->path) : realpath(s->path, NULL);
     o->arguments.items[0] = (struct bytes){(const uint8_t *)keep(s, called ? called : s->path),
                                            strlen(called ? called : s->path)};
     return 0;
+}
+
+/* Without option lines, an absolute path or a bare name is a program of the host. */
+static bool is_plain_script(const struct script *s)
+{
+    return strncmp(buf_text(&s->text), "#!", 2) == 0 && s->path[0] != '/' && strchr(s->path, '/') &&
+           !s->o->job.invocation.workdir.size;
 }
 
 static void script_free(struct script *s)
@@ -218,12 +226,11 @@ int script_read(struct job_options *o, const struct option *options, int argc, c
     s.path = o->arguments.n ? (const char *)o->arguments.items[0].data : "";
     /* Any other command is left to run as it was given. */
     if (was_typed(&s, "--via", NULL) || stat(s.path, &facts) < 0 || !S_ISREG(facts.st_mode) ||
-        text_file_read(s.path, SCRIPT_MAX, &s.text, err) < 0 ||
-        (!strstr(buf_text(&s.text), "#SBATCH") && !strstr(buf_text(&s.text), "#OGIVE")))
+        text_file_read(s.path, SCRIPT_MAX, &s.text, err) < 0)
         return 0;
     if (read_lines(&s, err) < 0)
         return -1;
     if (!s.has_slurm_lines && !s.own.n)
-        return 0;
+        return is_plain_script(&s) ? choose_command(&s, err) : 0;
     return apply_all(&s, err) < 0 ? -1 : choose_command(&s, err);
 }

@@ -41,17 +41,18 @@ static bool is_own_program(const char *word)
 }
 
 /* A program from outside the present folder arrives under its last name, so the command must call it that. */
-static void add_program(struct sending *s, struct job_options *o, const struct bytes **arguments, size_t n)
+static void add_program(struct sending *s, struct job_options *o, const struct bytes **arguments, size_t n,
+                        bool is_script)
 {
     SCOPED(buf_free) struct buf path = {0};
     const char *program = n ? text_of(o, **arguments) : "";
-    if (!is_own_program(program))
+    if (!is_script && !is_own_program(program))
         return;
     sending_add(s, (struct input){.path = program, .always = true});
-    if (access(program, X_OK) < 0)
+    if (!is_script && access(program, X_OK) < 0)
         complain(STATUS_DONE, "%s is not executable, here or in the job; 'chmod +x' makes it so",
                  path_show(program).text);
-    if (!strstr(program, "../"))
+    if (program[0] != '/' && !strstr(program, "../"))
         return;
     bool inside = path_normalize(program, &path);
     SCOPED_FREE char *called = alloc_printf("./%s", inside ? path.data : strrchr(program, '/') + 1);
@@ -63,10 +64,10 @@ static void add_program(struct sending *s, struct job_options *o, const struct b
 static void add_programs(struct sending *s, struct job_options *o, const struct tasks *tasks)
 {
     struct invocation *v = &o->job.invocation;
-    add_program(s, o, &v->arguments, v->n_arguments);
+    add_program(s, o, &v->arguments, v->n_arguments, o->script.size);
     for (size_t i = 0; i < v->n_commands; i++) {
         struct command_line *command = &o->request.file.commands[i];
-        add_program(s, o, &command->arguments, command->n_arguments);
+        add_program(s, o, &command->arguments, command->n_arguments, false);
     }
     SCOPED(map_free) struct map seen = {0};
     for (size_t i = 0; tasks && tasks->has_commands && i < tasks->steps.n; i++) {
@@ -81,15 +82,17 @@ static void add_programs(struct sending *s, struct job_options *o, const struct 
 }
 
 /* It has a fixed time, so that the same script is the same input. */
-static int add_script(struct sending *s, struct bytes text, struct error *err)
+static int substitute_script(struct sending *s, struct job_options *o, struct error *err)
 {
+    struct bytes text = o->script;
     s->script_copy = alloc_printf("%s/ogive-script-XXXXXX", getenv("TMPDIR") ? getenv("TMPDIR") : P_tmpdir);
     SCOPED_FD int fd = mkstemp(s->script_copy);
     if (fd < 0 || write(fd, text.data, text.size) != (ssize_t)text.size || fchmod(fd, 0700) < 0 ||
         futimens(fd, (struct timespec[]){{1, 0}, {1, 0}}) < 0)
         return error_set(err, "cannot write a copy of the script to %s: %s", s->script_copy, strerror(errno));
-    sending_add(s, (struct input){.path = s->script_copy, .as = SENT_SCRIPT, .always = true});
-    return 0;
+    SCOPED(buf_free) struct buf path = {0};
+    path_normalize(text_of(o, o->job.invocation.arguments[0]), &path);
+    return scan_substitute(&s->common, buf_text(&path), s->script_copy, err);
 }
 
 static struct patterns excluded(const struct job_options *o)
@@ -135,13 +138,12 @@ static int scan_all(struct sending *s, struct job_options *o, const struct tasks
                          "--exclude leaves files out of --in, and there is no --in; --out chooses results");
     VEC_EACH (path, &o->inputs)
         sending_add(s, (struct input){.path = text_of(o, *path)});
-    if (o->script.size && add_script(s, o->script, err) < 0)
-        return -1;
     if (o->image_file)
         sending_add(s, (struct input){.path = o->image_file, .as = SENT_IMAGE, .always = true});
     if (copies)
         add_programs(s, o, tasks);
-    if (scan_inputs(&s->common, s->inputs.items, s->inputs.n, excluded(o), remarks, err) < 0)
+    if (scan_inputs(&s->common, s->inputs.items, s->inputs.n, excluded(o), remarks, err) < 0 ||
+        (o->script.size && substitute_script(s, o, err) < 0))
         return -1;
     s->totals = s->common.totals;
     for (size_t i = 0; tasks && i < tasks->paths.n; i++)

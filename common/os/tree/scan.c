@@ -234,14 +234,26 @@ static int scan_top(struct scan *scan, const struct scan_rules *rules, struct bu
     return result;
 }
 
-static const struct scan_node *node_at(const struct scan *s, const char *path)
+static struct scan_node *node_at(const struct scan *s, const char *path)
 {
-    const struct scan_node *at = s->top;
+    struct scan_node *at = s->top;
     char *copy = alloc_string(path);
     for (char *rest = *path ? copy : NULL; at && at->kind != ENTRY_LINK && rest;)
         at = child_named(at, strsep(&rest, "/"));
     free(copy);
     return at;
+}
+
+int scan_substitute(struct scan *s, const char *path, const char *copy, struct error *err)
+{
+    struct scan_node *n = node_at(s, path);
+    struct stat facts;
+    if (!n || n->kind != ENTRY_FILE || stat(copy, &facts) < 0)
+        return error_set(err, "cannot put a clean copy in the place of %s", path_show(path).text);
+    s->totals.bytes += (uint64_t)facts.st_size - n->size;
+    scanned_describe(n, &facts);
+    n->origin = copy;
+    return 0;
 }
 
 enum entry_kind scan_find(const struct scan *s, const char *path)

@@ -43,6 +43,9 @@ int scan_folder(struct scan *s, int folder, const struct scan_rules *rules, stru
  * Changing an owner or a mode afterwards counts as a change. */
 int scan_stamp(int folder, struct buf *stamps, struct error *err);
 
+/* Has the file at a normalized path of the inputs take its content, mode and time from the file `copy`. */
+int scan_substitute(struct scan *s, const char *path, const char *copy, struct error *err);
+
 /* What the scan has at a normalized path, or ENTRY_KIND_COUNT. A path through a link counts as that link. */
 enum entry_kind scan_find(const struct scan *s, const char *path);
 /* Whether that is this very file or folder. */
