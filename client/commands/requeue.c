@@ -7,7 +7,7 @@ int command_requeue(int argc, char **argv)
     static const struct usage usage = {
         "ogive requeue",
         "Stops a job's running tasks and queues them again, without spending a retry. A job that has ended\n"
-        "runs again as a whole. Only the results of a task's last round count.",
+        "runs again as a whole. A round's results replace those of earlier ones.",
         "  ogive requeue sweep --failed\n"};
     SCOPED(client_close) struct client c = {0};
     SCOPED(reply_free) struct reply r = {0};

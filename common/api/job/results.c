@@ -16,6 +16,15 @@ static void take_round(struct results *out, const struct run *runs, size_t n, st
     size_t last = n;
     while (last && !runs[last - 1].started_wall_ms && !runs[last - 1].files.collected)
         last--;
+    /* The scheduler keeps one round's results, and not always the last's. */
+    size_t kept = last;
+    while (kept && !runs[kept - 1].files.results.size)
+        kept--;
+    if (kept && runs[last - 1].state == STAGE_ENDED && runs[last - 1].ending.cause != CAUSE_OWN &&
+        runs[kept - 1].round != runs[last - 1].round) {
+        out->earlier += s.index == EVERY || s.index == runs->index;
+        last = kept;
+    }
     for (const struct run *run = runs; last && run != runs + n; run++) {
         if (run->round != runs[last - 1].round || !selection_has(s, run))
             continue;

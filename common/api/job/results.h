@@ -18,13 +18,14 @@ struct results {
     VEC(struct blob_ref) roots;
     struct tree_totals totals;
     uint32_t unended;           /* Tasks that may yet leave something. */
+    uint32_t earlier;           /* Tasks whose files are not those of their last round. */
     const struct run *unstored; /* The first whose results could not be kept, or NULL. */
 
     struct blob_source source;
     size_t reading;
 };
 
-/* Takes each task's last round that ran. It borrows from the reply, which has the job and all its runs. */
+/* Takes the round of each task that counts. It borrows from the reply, which has the job and all its runs. */
 int results_find(struct results *out, const struct reply *r, struct selection s, struct blob_source source,
                  struct error *err);
 void results_free(struct results *all);

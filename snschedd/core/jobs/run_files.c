@@ -344,21 +344,40 @@ static bool ran_to_an_end(const struct run *run)
            (run->ending.cause != CAUSE_LOST || run->files.results.size);
 }
 
-/* A task's results are those of its last round that ran, even if a silent host tells of an earlier one later.
- */
-static void drop_earlier_results(struct scheduler *s, const struct tracked_run *r)
+static bool was_cut_short(const struct run *run)
 {
-    uint32_t last = 0;
-    VEC_EACH (each, &task_of(r)->runs)
-        if (ran_to_an_end(&(*each)->run))
-            last = (*each)->run.round;
+    enum cause cause = run->ending.cause;
+    return cause == CAUSE_CANCELLED || cause == CAUSE_REQUEUED || cause_is_eviction(cause);
+}
+
+/* The last that ran, even if a silent host tells of an earlier one later. But half a round is worth less than
+ * the results of one that succeeded. */
+static uint32_t round_that_counts(const struct job_task *e)
+{
+    uint32_t round = 0;
+    bool succeeded = true, has_results = false;
+    VEC_EACH (each, &e->runs) {
+        const struct run *run = &(*each)->run;
+        if (!ran_to_an_end(run) || (run->round != round && succeeded && has_results && was_cut_short(run)))
+            continue;
+        succeeded = (succeeded || run->round != round) && ending_is_success(&run->ending);
+        has_results = (has_results && run->round == round) || run->files.results.size;
+        round = run->round;
+    }
+    return round;
+}
+
+static void drop_other_results(struct scheduler *s, const struct tracked_run *r)
+{
+    uint32_t round = round_that_counts(task_of(r));
     VEC_EACH (each, &task_of(r)->runs) {
-        struct tracked_run *earlier = *each;
-        if (earlier->run.round < last && earlier->run.files.results.size &&
-            earlier->run.state == STAGE_ENDED) {
-            storage_drop_results(s, earlier);
-            job_table_save_run(s, earlier);
-            job_table_note_change(s, r->job, earlier);
+        struct tracked_run *other = *each;
+        const struct run *run = &other->run;
+        if (run->round != round && run->files.results.size && run->state == STAGE_ENDED &&
+            (run->round < round || ran_to_an_end(run))) {
+            storage_drop_results(s, other);
+            job_table_save_run(s, other);
+            job_table_note_change(s, r->job, other);
         }
     }
 }
@@ -369,7 +388,7 @@ void run_files_end(struct scheduler *s, struct tracked_run *r)
     stdin_wake(s, r->job);
     if (r->run.silent || !r->run.files.output_stored)
         return;
-    drop_earlier_results(s, r);
+    drop_other_results(s, r);
     if (task_of(r)->state == JOB_DONE)
         drop_checkpoints(s, task_of(r), NULL);
     if (!r->transit.host_keeps)
