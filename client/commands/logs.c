@@ -64,9 +64,11 @@ static int print_so_far(struct client *c, const struct following *how, const str
     return status;
 }
 
-static int check_selection(const struct client *c, const struct job *job, struct selection s)
+static int check_readable(const struct client *c, const struct job *job, struct selection s)
 {
     struct error err;
+    if (job->stored.purged)
+        return client_fail(c, STATUS_FAILED, "the output of job %s has been purged", job->id);
     return selection_check(s, job, &err) < 0 ? client_fail(c, STATUS_USAGE, "%s", err.text) : STATUS_DONE;
 }
 
@@ -94,7 +96,7 @@ int command_logs(int argc, char **argv)
     SCOPED(reply_free) struct reply r = {0};
     how.ticket = name.ticket;
     if (!(status = job_find(&c, &how.ticket, &r)) &&
-        !(status = check_selection(&c, r.jobs.items, how.selection)))
+        !(status = check_readable(&c, r.jobs.items, how.selection)))
         status = !follow                          ? print_so_far(&c, &how, &r)
                  : follow_job(&c, &how, &ignored) ? STATUS_DONE
                                                   : STATUS_FAILED;

@@ -130,7 +130,12 @@ static int check_promise(const struct job *j, struct error *err)
         return error_set(err, "--by needs --work: the time that one task takes on one core");
     if (o->by_ms > PROMISE_MAX_MS)
         return error_set(err, "--by is at most %s from now", format_duration(PROMISE_MAX_MS).text);
-    int64_t run_ms = job_run_ms(j, GREATER(o->work_ms, o->longest_work_ms));
+    return job_check_time(j, err);
+}
+
+int job_check_time(const struct job *j, struct error *err)
+{
+    int64_t run_ms = job_run_ms(j, GREATER(j->queue.work_ms, j->queue.longest_work_ms));
     if (j->request.purpose == PURPOSE_JOB && run_ms > j->request.demand.duration_ms)
         return error_set(err, "a task's work takes %s, and --for would stop it after %s",
                          format_duration(run_ms).text, format_duration(j->request.demand.duration_ms).text);

@@ -155,6 +155,8 @@ struct invocation invocation_with_step(const struct invocation *common, const st
 struct job job_implemented(const struct job *j, size_t which);
 /* How long a task with that much work runs on a host of speed 1. */
 int64_t job_run_ms(const struct job *j, int64_t work_ms);
+/* Fails if a task's stated work takes longer than it may run. */
+int job_check_time(const struct job *j, struct error *err);
 /* What to ask of hosts for such a task. One that cannot save its work starts only where it is likely to have
  * all the time that it needs. */
 struct request job_first_request(const struct job *j, int64_t work_ms);

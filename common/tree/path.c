@@ -122,3 +122,18 @@ struct shown_path path_show(const char *path)
     buf_free(&whole);
     return shown;
 }
+
+struct shown_path path_show_for_shell(const char *path)
+{
+    static const char safe[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+./:@%";
+    struct shown_path shown = path_show(path);
+    if (!shown.text[strspn(shown.text, safe)])
+        return shown;
+    SCOPED(buf_free) struct buf inner = {0};
+    for (const char *at = shown.text; *at; at++)
+        buf_printf(&inner, *at == '\'' ? "'\\%c'" : "%c", *at);
+    if (inner.size + 2 >= sizeof shown.text)
+        return (struct shown_path){"PATH"};
+    snprintf(shown.text, sizeof shown.text, "'%s'", inner.data);
+    return shown;
+}

@@ -27,3 +27,5 @@ struct shown_path {
     char text[200];
 };
 struct shown_path path_show(const char *path);
+/* For a command that the user may paste. */
+struct shown_path path_show_for_shell(const char *path);

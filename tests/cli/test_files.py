@@ -316,6 +316,33 @@ def test_a_pattern_that_the_shell_expanded_does_not_become_the_command(shared, h
     assert f"{option} takes one" in refusal and "b.csv would be run as the command" in refusal
 
 
+def test_a_lone_out_that_matched_nothing_is_named_when_fetching(shared):
+    job = shared.ogive("submit", *SMALL, "--out", "res.csv", "--", "touch", "result.csv").stdout.strip()
+    shared.ogive("wait", job)
+    assert shared.ogive("fetch", job).stderr == "ogive: the job made or changed no file that --out res.csv matches\n"
+
+
+def test_a_round_that_is_cancelled_leaves_the_results_of_one_that_succeeded(shared, here):
+    script = "echo $OGIVE_ROUND >made; echo up; [ $OGIVE_ROUND = 0 ] || sleep 600"
+    job = shared.ogive("submit", *SMALL, "--", "sh", "-c", script).stdout.strip()
+    shared.ogive("wait", job)
+    shared.ogive("requeue", job)
+    until(lambda: shared.ogive("logs", job).stdout.count("up") == 2, "its second round")
+    shared.ogive("cancel", job)
+    assert "an earlier one's" in shared.ogive("fetch", job).stderr
+    assert (here / "made").read_text() == "0\n"
+    assert shared.json("jobs", job)["jobs"][0]["stored"]["files"] == 1
+
+
+def test_a_purged_job_says_so_once_and_is_not_run_again(shared):
+    submit = ("submit", *SMALL, "--id", "gone", "--array", "2", "--", "echo", "x")
+    shared.ogive(*submit)
+    shared.ogive("wait", "gone")
+    shared.ogive("purge", "gone")
+    assert shared.ogive("logs", "gone", status=1).stderr == "ogive: the output of job gone has been purged\n"
+    assert "has ended already" in shared.ogive(*submit).stderr
+
+
 def test_an_out_that_matched_nothing_is_named_though_others_did(shared, here):
     done = shared.ogive("run", *SMALL, "--out", "*.txt", "--out", "modle.bin", "--out", "plots/", "--",
                         "sh", "-c", "mkdir plots; touch plots/a.txt model.bin")

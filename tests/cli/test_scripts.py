@@ -47,6 +47,28 @@ def test_a_slurm_script_runs_as_it_would_there(shared, saved):
     assert sorted(done.stdout.splitlines()) == ["0/3 2048 2 a b y word", "3/3 2048 2 a b y word"]
 
 
+@pytest.mark.parametrize("directive", ["#OGIVE --env X=y", "# none"])
+@pytest.mark.parametrize("saved", [{"mode": 0o644}, {"end": "\r\n"}, {"start": b"\xef\xbb\xbf"}])
+def test_a_script_runs_from_its_own_folder_however_it_was_saved(shared, directive, saved):
+    write(directive, 'echo "$0"', 'cat "$(dirname "$0")/beside"', "", **saved)
+    os.renames("job.sh", "sub/job.sh")
+    Path("sub/beside").write_text("found")
+    done = shared.ogive("run", "--in", "sub", "sub/job.sh")
+    assert (done.stdout, done.stderr) == ("sub/job.sh\nfound", "")
+
+
+def test_a_script_with_unix_line_ends_keeps_a_carriage_return_that_it_means(shared):
+    write("#OGIVE --env X=y", "printf 'a\rb' | wc -l", 'echo "$0"', mode=0o644)
+    assert shared.ogive("run", Path("job.sh").resolve()).stdout == "0\n./job.sh\n"
+
+
+def test_a_job_that_cannot_work_out_is_remarked_on_when_it_is_submitted(shared):
+    assert "no file ./job.sh here" in submitted(shared)[1]
+    write("true")
+    assert submitted(shared)[1] == ""
+    assert "would stop it after 10m" in submitted(shared, "--cpu", "1", "--for", "10m", "--work", "1h")[1]
+
+
 @pytest.mark.parametrize("line, key, value", [
     ("--mem 500", "memory", 500 << 20), ("--mem=4gb", "memory", 4 * GIB), ("-n 3 -c2", "cpu", 6),
     ("--mem-per-cpu=1G --ntasks-per-node=4 -N 1-2", "memory", 4 * GIB), ("--tmp=10G", "disk", 10 * GIB),

@@ -13,6 +13,7 @@
 #include "common/os/clock.h"
 #include "common/os/connection.h"
 #include "common/os/file.h"
+#include "common/tree/path.h"
 
 /* Returns whether it passed, with what it printed in `said`. */
 static bool run_own_check(const char *program, const char *config, struct buf *said)
@@ -84,14 +85,14 @@ void check_running(struct findings *f, const struct checked_config *p)
     bool listens = p->role != ROLE_HOST;
     struct phrase at = address_format(&p->listen);
     const char *sign = listens ? "listens on" : "holds", *place = listens ? at.text : p->state_dir;
+    SCOPED_FREE char *advice =
+        alloc_printf("run 'systemctl start %s', and 'journalctl -u %s' says why it stopped; without a unit, "
+                     "run: %s --config %s",
+                     p->program, p->program, p->program, path_show_for_shell(p->file.path).text);
     if (listens ? is_listening(p->listen) : is_locked(p->state_dir))
         found_well(f, "running", "it %s %s", sign, place);
     else
-        found_trouble(f, "running", GRADE_FAILED,
-                      phrase_of("run 'systemctl start %s'; 'journalctl -u %s' says why it stopped",
-                                p->program, p->program)
-                          .text,
-                      "nothing %s %s", sign, place);
+        found_trouble(f, "running", GRADE_FAILED, advice, "nothing %s %s", sign, place);
 }
 
 static bool has_word(const char *words, const char *word)

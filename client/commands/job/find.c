@@ -77,6 +77,9 @@ int job_submit(struct client *c, struct job_options *o)
     if (job && o->job.invocation.has_input && !isatty(STDIN_FILENO) &&
         (!job->invocation.has_input || job->stored.input_bytes || job->stored.input_complete))
         complain(STATUS_DONE, "job %s exists already, with the stdin that it was first given", job->id);
+    if (job && !o->query.fresh && job_has_ended(job->state) && !o->job.invocation.attached)
+        complain(STATUS_DONE, "job %s has ended already, so nothing runs; for another run, give another --id",
+                 job->id);
     if (job)
         o->job.queue_status.eta = job->queue_status.eta;
     if (status == STATUS_REFUSED && r.last.queue.eta)

@@ -14,8 +14,12 @@ int job_options_finish(struct job_options *o, struct client *c)
     int status = request_options_fetch(&o->request, c);
     if (status != STATUS_DONE)
         return status;
-    return job_options_check(o, random_seed(), &err) < 0 ? client_fail(c, STATUS_USAGE, "%s", err.text)
-                                                         : STATUS_DONE;
+    if (job_options_check(o, random_seed(), &err) < 0)
+        return client_fail(c, STATUS_USAGE, "%s", err.text);
+    /* It is no error, since a fast host may be done in time. */
+    if (!o->by_wall_ms && job_check_time(&o->job, &err) < 0)
+        complain(STATUS_DONE, "%s", err.text);
+    return STATUS_DONE;
 }
 
 /* In `./train.py --out model`, the option may well be meant for the program. `end` is where any -- is. */

@@ -123,6 +123,11 @@ bool receive_tell_gaps(const struct results *all)
                  all->unended == 1 ? " has" : "s have", job->id);
     else if (all->unended)
         complain(STATUS_DONE, "job %s has not ended yet; 'ogive wait %s' waits for it", job->id, job->id);
+    if (all->earlier && job->array)
+        complain(STATUS_DONE, "the last round of %u task%s was cut short, so the files are an earlier one's",
+                 all->earlier, plural(all->earlier));
+    else if (all->earlier)
+        complain(STATUS_DONE, "the job's last round was cut short, so the files are an earlier one's");
     if (all->unstored)
         tell_unstored(job, all->unstored);
     if (job->invocation.workdir.size)
@@ -137,11 +142,11 @@ static int find_match(void *pattern, const struct result *of, struct tree_reader
     return patterns_match((struct patterns){pattern, 1}, item->path, item->entry.kind == ENTRY_FOLDER);
 }
 
-/* What a mistyped pattern was meant for has not been kept, and the other patterns' files would hide that. */
+/* What a mistyped pattern was meant for has not been kept. */
 static void tell_unmatched(struct results *all)
 {
     const struct job_files *files = &all->job->invocation.files;
-    for (size_t i = 0; files->n_outputs > 1 && all->totals.files && i < files->n_outputs; i++) {
+    for (size_t i = 0; i < files->n_outputs; i++) {
         struct bytes pattern = files->outputs[i];
         SCOPED_FREE char *text = alloc_printf("%.*s", (int)pattern.size, (const char *)pattern.data);
         if (results_each(all, find_match, &pattern, &(struct error){""}) == 0)
@@ -212,7 +217,7 @@ int receive_after_job(struct client *c, const struct job_options *o, const struc
             complain(STATUS_DONE, "the job left %" PRIu64 " file%s (%s); get %s with: ogive fetch %s%s%s",
                      stored->files, plural(stored->files), format_bytes(stored->bytes).text,
                      stored->files == 1 ? "it" : "them", id, c->config ? " --config " : "",
-                     c->config ? path_show(c->config).text : "");
+                     c->config ? path_show_for_shell(c->config).text : "");
         return STATUS_DONE;
     }
     SCOPED(reply_free) struct reply r = {0};
@@ -222,7 +227,5 @@ int receive_after_job(struct client *c, const struct job_options *o, const struc
     if (status == STATUS_DONE)
         status = receive_results(&aside, &r,
                                  &(struct receiving){.to = ".", .selection = {EVERY, EVERY}, .quiet = true});
-    if (status == STATUS_DONE && !stored->files)
-        complain(STATUS_DONE, "the job made or changed no file that --out matches");
     return status;
 }

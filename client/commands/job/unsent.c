@@ -7,7 +7,6 @@
 #include "common/os/args.h"
 
 #define SEPARATORS " \t\n=,;&|<>()'\"`"
-#define SAFE_IN_A_SHELL "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+./:@%"
 
 enum { SHOWN_MAX = 4 };
 
@@ -98,6 +97,10 @@ void unsent_check(struct unsent *u, const struct bytes *arguments, size_t n, boo
         } else if (i == 0 && starts_with_program && !strchr(word, '/')) {
             if (!u->program && stat(word, &facts) == 0 && S_ISREG(facts.st_mode) && !is_on_the_path(word))
                 u->program = alloc_string(word);
+        } else if (i == 0 && starts_with_program && word[0] != '/') {
+            SCOPED(buf_free) struct buf plain = {0};
+            if (!u->missing && path_normalize(word, &plain) && !is_sent(u, own, buf_text(&plain)))
+                u->missing = alloc_string(word);
         } else if (i == 0 && starts_with_program && word[0] == '/' && !strstr(word, "/bin/")) {
             check_path(u, word, false, own);
         } else if (!(i == 0 && starts_with_program) && !check_path(u, word, true, own) &&
@@ -105,19 +108,6 @@ void unsent_check(struct unsent *u, const struct bytes *arguments, size_t n, boo
             check_parts(u, word, own);
         }
     }
-}
-
-static void add_for_a_shell(struct buf *line, const char *path)
-{
-    struct shown_path shown = path_show(path);
-    if (!shown.text[strspn(shown.text, SAFE_IN_A_SHELL)]) {
-        buf_printf(line, "%s", shown.text);
-        return;
-    }
-    buf_printf(line, "'");
-    for (const char *at = shown.text; *at; at++)
-        buf_printf(line, *at == '\'' ? "'\\%c'" : "%c", *at);
-    buf_printf(line, "'");
 }
 
 void unsent_tell(struct unsent *u)
@@ -129,8 +119,7 @@ void unsent_tell(struct unsent *u)
     for (size_t i = 0; i < n; i++) {
         buf_separate(&names, i + 1 == n && !more ? " and " : ", ");
         buf_printf(&names, "%s", path_show(u->paths.items[i]).text);
-        buf_printf(&options, " --in ");
-        add_for_a_shell(&options, u->paths.items[i]);
+        buf_printf(&options, " --in %s", path_show_for_shell(u->paths.items[i]).text);
     }
     if (n)
         complain(STATUS_DONE, "%s%s %s here and %s not sent to the job; to send %s, add%s%s", names.data,
@@ -144,6 +133,9 @@ void unsent_tell(struct unsent *u)
         complain(STATUS_DONE,
                  "%s is here, but the host will look for it on its PATH; write ./%s to send and run it",
                  path_show(u->program).text, path_show(u->program).text);
+    if (u->missing)
+        complain(STATUS_DONE, "there is no file %s here, so the job will have none to run",
+                 path_show(u->missing).text);
     if (u->needs_shell)
         complain(STATUS_DONE, "the command is one word with spaces in it, and no shell reads it; "
                               "leave out the quotes, or put sh -c before them");
@@ -152,4 +144,5 @@ void unsent_tell(struct unsent *u)
     VEC_FREE(&u->paths);
     free(u->moved);
     free(u->program);
+    free(u->missing);
 }

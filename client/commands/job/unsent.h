@@ -11,6 +11,7 @@ struct unsent {
     VEC(char *) paths;
     char *moved;      /* A path that is sent, and arrives under another name. */
     char *program;    /* A command that is a file here, and lacks its "./". */
+    char *missing;    /* A command with a relative path that leads nowhere. */
     bool needs_shell; /* The whole command is one quoted word. */
 };
 

@@ -12,6 +12,7 @@
 #include "common/os/args.h"
 #include "common/os/config/settings.h"
 #include "common/os/join/newcomer.h"
+#include "common/tree/path.h"
 
 #define SYSTEM_FOLDER "/etc/ogive"
 
@@ -110,7 +111,7 @@ static void report(const struct enrolment *e, const char *config, bool started)
         if (started)
             printf("The unit %s is running, and starts at each boot.\n", e->stem);
         else if (!o->run)
-            printf("Start it with: %s --config %s\n", e->stem, plain);
+            printf("Start it with: %s --config %s\n", e->stem, path_show_for_shell(config).text);
     }
     fflush(stdout);
 }

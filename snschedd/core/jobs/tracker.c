@@ -125,6 +125,8 @@ static void hear(struct task *t, size_t index, const struct answer *a)
         if (ending.cause == CAUSE_LAPSED && r->booked && ending.note[0])
             node_log(s->node, LOG_LEVEL_WARNING, "job %s of %s leaves host %s/%s, and is placed again: %s",
                      r->run.job, r->run.ticket.owner, r->run.place.site, r->run.place.host, ending.note);
+        if (ending.cause == CAUSE_LAPSED && !ending.note[0] && r->stop == CAUSE_CANCELLED)
+            TEXT_COPY(ending.note, "the job was cancelled first");
         r->run.silent = false;
         take_ending(s, r, ending);
     } else if (r->run.state == STAGE_ENDED && progress_may_resume(r)) {
