@@ -55,15 +55,23 @@ static int64_t quoted_ms(const struct demand *shared, const struct demand *wante
     return shared->lead_ms ? shared->duration_ms : overlap_ms(shared->duration_ms, most_ms);
 }
 
-/* Whether one of the leases just before it sets the same limit. Looking further would cost what it saves. */
+static bool joins_later(const struct demand *lease, const struct demand *wanted)
+{
+    return demand_begin_ms(lease) > demand_begin_ms(wanted);
+}
+
+/* Whether one of the leases just before it sets the same limit. Looking further would cost what it saves.
+ * Unless what is held is `steady`, a longer share of the time may meet more of it. */
 static bool repeats(const struct admission *a, size_t index, const struct demand *shared,
-                    const struct demand *wanted)
+                    const struct demand *wanted, bool steady)
 {
     for (size_t i = less_or_zero(index, LOOK_BACK); i < index; i++) {
-        if (!same_terms(&a->live[i], shared) || !demands_overlap(&a->live[i], wanted))
+        if (!same_terms(&a->live[i], shared) || !demands_overlap(&a->live[i], wanted) ||
+            joins_later(&a->live[i], wanted) != joins_later(&a->live[index], wanted))
             continue;
         struct demand other = shared_with(&a->live[i], wanted);
-        if (other.lead_ms == shared->lead_ms && quoted_ms(&other, wanted) == quoted_ms(shared, wanted))
+        if (other.lead_ms == shared->lead_ms && quoted_ms(&other, wanted) == quoted_ms(shared, wanted) &&
+            (steady || other.duration_ms == shared->duration_ms))
             return true;
     }
     return false;
@@ -99,9 +107,9 @@ struct room admit_room(const struct admission *a, const struct demand *wanted)
         if (!compete(&a->live[i], wanted) || !demands_overlap(&a->live[i], wanted))
             continue;
         struct demand shared = shared_with(&a->live[i], wanted);
-        if (repeats(a, i, &shared, wanted))
+        if (repeats(a, i, &shared, wanted, steady))
             continue;
-        bool joins = demand_begin_ms(&a->live[i]) > moment.lead_ms;
+        bool joins = joins_later(&a->live[i], wanted);
         struct amounts held = steady || (!joins && same_terms(&shared, wanted))
                                   ? at_start
                                   : demands_peak(a->live, a->n_live, &shared);
