@@ -37,8 +37,7 @@ bool known_host_is_older(const struct known_host *k, const struct host_record *r
         return true;
     if (text_equal(k->record.gateway, r->gateway) && k->record.incarnation == r->incarnation)
         return k->record.sequence < r->sequence;
-    /* Forgetting a host does not make its record younger, and ages differ by the time that they travel. */
-    int64_t lead_ms = (r->forgotten - k->record.forgotten) * SECOND_MS;
+    int64_t lead_ms = (r->forgotten - k->record.forgotten) * FORGOTTEN_LEAD_MS;
     return k->heard_ms <= now_ms - r->age_ms + lead_ms;
 }
 

@@ -48,6 +48,9 @@ struct known_host *known_host_create(const struct host_record *r, int64_t now_ms
 /* Takes NULL. */
 void known_host_destroy(struct known_host *k);
 void known_hosts_free(struct map *all);
+/* Forgetting a host does not make its record younger, and ages differ by the time that they travel. So only
+ * what is heard this much later replaces the record of a forgotten host. */
+#define FORGOTTEN_LEAD_MS SECOND_MS
 /* Whether `r`, which has just come, is to replace `k`. That may be NULL. */
 bool known_host_is_older(const struct known_host *k, const struct host_record *r, int64_t now_ms);
 /* With its present age. It borrows from `k`. */

@@ -45,7 +45,9 @@ static bool supersede(struct site_view *v, const struct host_record *r, int64_t 
     struct host *h = indexed(v, r);
     bool is_own =
         text_equal(r->gateway, v->node->settings.self.name) && r->incarnation == v->records->incarnation;
-    if (!h || (!is_own && host_heard_ms(v->node, h) < record_heard_ms))
+    /* Others would ignore an answer that came any sooner, and it is sent only once. */
+    int64_t lead_ms = r->forgotten && h && h->link ? 2 * FORGOTTEN_LEAD_MS : 0;
+    if (!h || (!is_own && host_heard_ms(v->node, h) < record_heard_ms + lead_ms))
         return false;
     if (!is_own)
         records_note(v->records, h, true);

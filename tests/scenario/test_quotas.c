@@ -124,6 +124,30 @@ SCENARIO(a_host_that_changes_gateway_counts_once)
     assert_done(lease(p.via, "z", cores(2)));
 }
 
+/* Late frames from the host's earlier life make each gateway think that the other's host is the old one. */
+SCENARIO(a_wiped_host_that_joins_the_other_gateway_is_charged_nothing_at_its_old_one)
+{
+    struct world *w = *state;
+    struct pair p;
+    make_pair(w, &p);
+    assert_done(lease(p.via, "x", cores_on("n1", 3)));
+    assert_done(lease(p.via, "y", cores_on("n2", 1)));
+    world_cut(w, p.n1, p.via.gateway, true);
+    world_run(w, 5 * SECOND_MS + 500);
+    machine_power_off(p.n1);
+    p.n1->disk_damaged = true;
+    p.n1->dials.n = 0;
+    world_connect(p.n1, p.other_gateway);
+    machine_start(p.n1);
+    world_run(w, 100);
+    world_heal(w);
+    world_run(w, MINUTE_MS);
+    const struct answer *usage = ask(p.via, (struct query){.op = OP_USAGE});
+    assert_true(usage->usage.n_accounts > 0);
+    for (size_t i = 0; i < usage->usage.n_accounts; i++)
+        assert_int_equal(usage->usage.accounts[i].allowances[RESOURCE_CPU].held, 1000);
+}
+
 SCENARIO(a_new_quota_counts_what_is_held_already_at_another_gateway)
 {
     struct pair p;
@@ -200,6 +224,7 @@ int main(void)
         scenario(requests_at_the_same_moment_at_both_gateways_do_not_pass_it),
         scenario(a_silent_host_counts_after_its_gateway_and_schedulers_restart),
         scenario(a_host_that_changes_gateway_counts_once),
+        scenario(a_wiped_host_that_joins_the_other_gateway_is_charged_nothing_at_its_old_one),
         scenario(a_new_quota_counts_what_is_held_already_at_another_gateway),
         scenario(a_renewal_that_is_held_while_its_lease_runs_out_still_counts),
         scenario(another_organisation_holds_nothing_until_it_is_allowed),
