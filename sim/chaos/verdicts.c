@@ -30,8 +30,10 @@ static void granted(struct trial *t, void *state, struct trial_host *h, const st
             return;
         }
     }
-    /* It may have been committed well before it was stored, or before its host restarted. */
-    int64_t age_ms = agent_now(agent_of(h)) - e->grant.ends_at + e->grant.lease.demand.duration_ms;
+    /* It may have been committed well before it was stored, or before its host restarted. Or it carries
+     * on a term whose end a crash made the host forget. */
+    int64_t age_ms = agent_now(agent_of(h)) -
+                     LESSER(e->grant.ends_at - e->grant.lease.demand.duration_ms, e->grant.term.began_at);
     const struct node *node = h->machine->node;
     VEC_PUSH(&v->leases,
              (struct watched_lease){h, *ticket, h->machine->run,
