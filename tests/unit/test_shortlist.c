@@ -118,7 +118,7 @@ static size_t scan(const struct site *s, const struct request *r, const struct p
                                    h->inventory.gpus,
                                    (uint32_t)less_or_zero(room->gpus_free, h->gpus_asked),
                                    .rating = rating_of(&h->inventory),
-                                   .type = h->type};
+                                   .type = h->type ? &h->type->type : NULL};
         policy_expect(&view, h->foresees ? &h->expected : NULL);
         struct amounts usual;
         EACH_RESOURCE (of) {
