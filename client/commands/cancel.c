@@ -18,27 +18,58 @@ static int await_end(struct client *c, const struct ticket *ticket, struct reply
     return status;
 }
 
-static int cancel(struct client *c, const struct ticket *ticket, struct reply *r)
+struct cancelling {
+    struct ticket ticket;
+    bool had_ended;
+    int status;
+};
+
+static int ask_to_cancel(struct client *c, struct cancelling *job)
 {
-    int status = job_find(c, ticket, r);
+    SCOPED(reply_free) struct reply r = {0};
+    int status = job_find(c, &job->ticket, &r);
     if (status != STATUS_DONE)
         return status;
-    bool had_ended = job_has_ended(r->jobs.items->state);
-    reply_free(r);
-    if ((status = client_ask(c, (struct query){.op = OP_CANCEL, .ticket = ticket}, r)) ||
-        (status = await_end(c, ticket, r)))
+    job->had_ended = job_has_ended(r.jobs.items->state);
+    reply_free(&r);
+    return client_ask(c, (struct query){.op = OP_CANCEL, .ticket = &job->ticket}, &r);
+}
+
+static int report_end(struct client *c, const struct cancelling *asked)
+{
+    SCOPED(reply_free) struct reply r = {0};
+    int status;
+    if ((status = job_find(c, &asked->ticket, &r)) || (status = await_end(c, &asked->ticket, &r)))
         return status;
-    if (!r->jobs.n)
+    if (!r.jobs.n)
         return client_fail(c, STATUS_FAILED, "the scheduler's answer has no job");
-    const struct job *job = r->jobs.items;
+    const struct job *job = r.jobs.items;
     if (c->json)
         json_print(json_cancelled(job));
-    else if (had_ended)
+    else if (asked->had_ended)
         printf("Job %s had ended already: it %s.\n", job->id, tell_job(job).text);
     else
         printf("Job %s %s.\n", job->id,
                job_has_ended(job->state) ? "is cancelled" : "will be stopped as soon as its hosts answer");
     return STATUS_DONE;
+}
+
+/* All are cancelled before any is waited for, or one might start in the room that another leaves. */
+static int cancel(struct client *c, const struct job_names *names)
+{
+    int status = job_names_check(names, c);
+    if (status != STATUS_DONE)
+        return status;
+    SCOPED_FREE struct cancelling *jobs = alloc_array(names->ids.n, sizeof *jobs);
+    for (size_t i = 0; i < names->ids.n; i++) {
+        jobs[i].ticket = job_names_ticket(names, i);
+        jobs[i].status = ask_to_cancel(c, &jobs[i]);
+    }
+    for (size_t i = 0; i < names->ids.n; i++) {
+        int own = jobs[i].status ? jobs[i].status : report_end(c, &jobs[i]);
+        status = status ? status : own;
+    }
+    return status;
 }
 
 static void add_count(struct reply *sum, const struct reply *r, struct map *known)
@@ -71,19 +102,18 @@ int command_cancel(int argc, char **argv)
         "Doing so twice does no harm.",
         NULL};
     SCOPED(client_close) struct client c = {0};
-    struct job_name name;
-    SCOPED(reply_free) struct reply r = {0};
+    SCOPED(job_names_free) struct job_names names;
     bool all = false;
-    job_name_prepare(&name);
-    name.options[0].required = false;
+    job_names_prepare(&names);
+    names.name.options[0].required = false;
     const struct option options[] = {
-        {.more = name.options},
+        {.more = names.name.options},
         {"--all", .out = &all, .help = "All of your jobs that have not ended, or all of that owner's"},
         {0},
     };
     client_take(&c, &usage, options, argc, argv);
-    if (all == (name.ticket.id[0] != '\0'))
+    if (all == (names.ids.n > 0))
         return client_fail(&c, STATUS_USAGE,
                            all ? "give an ID or --all, not both" : "ID is missing; give one, or --all");
-    return all ? cancel_all(&c, name.ticket) : cancel(&c, &name.ticket, &r);
+    return all ? cancel_all(&c, names.name.ticket) : cancel(&c, &names);
 }

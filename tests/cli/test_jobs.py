@@ -251,6 +251,16 @@ def test_a_job_is_found_at_whichever_scheduler_took_it_and_cancelled(shared, fol
         assert "has no job nothing" in shared.ogive(command, "nothing", status=status).stderr
 
 
+def test_several_jobs_are_waited_for_and_cancelled_at_once(shared):
+    ended = [submit(shared, "--", "sh", "-c", f"exit {status}") for status in (0, 3, 4)]
+    assert "exited with 4" in shared.ogive("wait", *ended, status=3).stderr
+    long = [shared.ogive("submit", "--cpu", "0.1", "--", "sleep", "600", via=site).stdout.strip() for site in "ab"]
+    done = shared.ogive("cancel", long[0], "nothing", long[1], status=2)
+    assert "has no job nothing" in done.stderr
+    assert done.stdout == "".join(f"Job {id} is cancelled.\n" for id in long)
+    assert "one ID" in shared.ogive("wait", "--json", *ended, status=125).stdout
+
+
 def test_a_flood_of_output_is_kept_whole(shared):
     id = submit(shared, "--", "sh", "-c", "head -c 40M /dev/zero; echo end")
     shared.ogive("wait", id)

@@ -15,6 +15,41 @@ void job_name_prepare(struct job_name *n)
                                         .help = "Whose job it is, if not yours"}}};
 }
 
+static int add_id(const char *text, void *names, struct error *err)
+{
+    struct name id;
+    if (parse_name(text, id.text, err) < 0)
+        return -1;
+    VEC_PUSH(&((struct job_names *)names)->ids, id);
+    return 0;
+}
+
+void job_names_prepare(struct job_names *n)
+{
+    *n = (struct job_names){0};
+    job_name_prepare(&n->name);
+    n->name.options[0] =
+        (struct option){"ID", NULL, add_id, n, "The job, or several", .required = true, .repeats = true};
+}
+
+struct ticket job_names_ticket(const struct job_names *n, size_t index)
+{
+    struct ticket ticket = n->name.ticket;
+    TEXT_COPY(ticket.id, n->ids.items[index].text);
+    return ticket;
+}
+
+void job_names_free(struct job_names *n)
+{
+    VEC_FREE(&n->ids);
+}
+
+int job_names_check(const struct job_names *n, const struct client *c)
+{
+    return c->json && n->ids.n > 1 ? client_fail(c, STATUS_USAGE, "--json takes one ID at a time")
+                                   : STATUS_DONE;
+}
+
 int job_find(struct client *c, const struct ticket *ticket, struct reply *r)
 {
     return client_find(c, (struct query){.op = OP_JOBS, .ticket = ticket}, "job", r);

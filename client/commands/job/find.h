@@ -11,8 +11,20 @@ struct job_name {
 
 void job_name_prepare(struct job_name *n);
 
+/* The same, for a command that takes several. */
+struct job_names {
+    struct job_name name; /* Its ticket has only the owner. */
+    VEC(struct name) ids;
+};
+
+void job_names_prepare(struct job_names *n);
+struct ticket job_names_ticket(const struct job_names *n, size_t index);
+void job_names_free(struct job_names *n);
+
 /* These return a status, and have reported any but STATUS_DONE. */
 
+/* The output of --json is one object, about one job. */
+int job_names_check(const struct job_names *n, const struct client *c);
 /* Asks each scheduler until one has the job. `r` then holds it and its runs. */
 int job_find(struct client *c, const struct ticket *ticket, struct reply *r);
 /* The same from the scheduler that is pinned. */
