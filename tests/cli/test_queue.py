@@ -51,13 +51,14 @@ def test_two_users_tasks_alternate(shared, folder):
                              "command": ["sh", "-c", f"printf {name[0]} >>order; sleep 0.3"]})
 
     def behind():
-        """A job is not counted as ahead while the scheduler is trying it."""
-        each = users["bob"].get("jobs", id="sweep")["jobs"][0]
-        return each["reason"] and each["waiting"]["first"] and each
+        """Either may be, as a user is charged for the moments in which their job is tried."""
+        rows = [user.get("jobs", id="sweep")["jobs"][0] for user in users.values()]
+        return next((each for each in rows if each["reason"] and each["waiting"]["first"]), None)
 
     waiting = until(behind, "a job ahead")
-    assert waiting["waiting"]["first"] == {"id": "sweep", "owner": "ann@local"}
-    assert "job sweep of ann@local is ahead of it" in waiting["reason"]
+    other, = {"ann@local", "bob@local"} - {waiting["owner"]}
+    assert waiting["waiting"]["first"] == {"id": "sweep", "owner": other}
+    assert f"job sweep of {other} is ahead of it" in waiting["reason"]
     shared.ogive("release", "all")
     for user in users.values():
         assert user.get("wait", id="sweep")["state"] == "done"
