@@ -53,7 +53,7 @@ typedef VEC(struct proc) proc_list;
  * remembers the other processes from one call to the next, so that they are not read again. */
 void proc_visit(const pid_list *roots, unrelated_list *unrelated, proc_fn *visit, void *context);
 
-/* The descendants of this process. The caller frees the list. */
+/* The descendants of this process, each after its parent. The caller frees the list. */
 proc_list proc_descendants(unrelated_list *unrelated);
 
 /* The folder in /proc that shows its memory and its files. */

@@ -5,11 +5,12 @@ import select
 import struct
 import subprocess
 import termios
+from pathlib import Path
 
 import pytest
 
-from cluster import Cluster, Host
-from programs import BIN, until
+from cluster import Cluster, Host, processes_under
+from programs import BIN, run, until
 
 
 @pytest.fixture(scope="module")
@@ -70,6 +71,20 @@ def test_a_shell_has_job_control_and_follows_the_window(shared):
     terminal.expect(b"alive4")
     terminal.type(b"exit 7\r")
     assert terminal.finish() == 7
+
+
+def test_a_shell_never_sees_that_the_owner_has_paused_its_foreground(shared):
+    config = shared.dir / "a/n1/cnagent.yaml"
+    terminal = Terminal(shared, "--", "bash", "--norc")
+    terminal.type(b"head -qn 1 - /paused-here/; exit 4\r")
+    pid, = until(lambda: processes_under("/paused-here"), "the command")
+    for _ in range(40):
+        for command, stopped in ("pause", True), ("resume", False):
+            run("cnagent", command, "--config", config)
+            until(lambda: ("(stopped)" in Path(f"/proc/{pid}/status").read_text()) == stopped, command)
+    terminal.type(b"line\r")
+    assert terminal.finish() == 4
+    assert b"Stopped" not in terminal.seen
 
 
 def test_all_that_it_wrote_last_arrives(shared):
