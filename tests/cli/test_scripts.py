@@ -57,6 +57,21 @@ def test_a_script_runs_from_its_own_folder_however_it_was_saved(shared, directiv
     assert (done.stdout, done.stderr) == ("sub/job.sh\nfound", "")
 
 
+@pytest.mark.parametrize("tasks, words", [("work\n1\n", ["--", "./job.sh", "x"]), ("work,command\n1,./job.sh x\n", []),
+                                          ("work,command,in\n1,./job.sh x,job.sh\n", [])])
+@pytest.mark.parametrize("saved", [{"mode": 0o644}, {"end": "\r\n", "start": b"\xef\xbb\xbf"}])
+def test_a_batch_runs_its_script_however_it_was_saved(shared, tasks, words, saved):
+    write('printf %s "$1" >made', "", **saved)
+    Path("tasks.csv").write_text(tasks)
+    shared.ogive("batch", "tasks.csv", "--out", "made", *words)
+    assert Path("0/made").read_text() == "x"
+
+
+def test_a_program_that_is_no_script_is_sent_as_it_is(shared):
+    Path("job.sh").write_bytes(b"\x7fELF\r\n")
+    assert "./job.sh is not executable" in submitted(shared)[1]
+
+
 def test_a_script_with_unix_line_ends_keeps_a_carriage_return_that_it_means(shared):
     write("#OGIVE --env X=y", "printf 'a\rb' | wc -l", 'echo "$0"', mode=0o644)
     assert shared.ogive("run", Path("job.sh").resolve()).stdout == "0\n./job.sh\n"

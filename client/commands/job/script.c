@@ -179,35 +179,37 @@ static bool starts_clean(const struct buf *raw, const struct buf *text)
     return raw->size >= length && memcmp(buf_text(raw), buf_text(text), length) == 0;
 }
 
-/* sbatch takes a script by any path, executable or not. One that a host could not run as it is goes as a
- * clean copy, under its own name. */
+bool script_needs_copy(const char *path, bool has_options, struct buf *copy)
+{
+    SCOPED(buf_free) struct buf raw = {0};
+    struct error not_a_script;
+    if (text_file_read(path, SCRIPT_MAX, copy, &not_a_script) < 0 ||
+        (!has_options && strncmp(buf_text(copy), "#!", 2) != 0) ||
+        file_read(path, SCRIPT_MAX, &raw, &not_a_script) < 0)
+        return false;
+    if (!starts_clean(&raw, copy))
+        return true;
+    buf_truncate(copy, 0);
+    buf_append(copy, raw.data, raw.size);
+    return access(path, X_OK) < 0;
+}
+
+/* sbatch takes a script by any path, which is never a program of the host. */
 static int choose_command(struct script *s, struct error *err)
 {
     struct job_options *o = s->o;
-    SCOPED(buf_free) struct buf raw = {0};
-    if (file_read(s->path, SCRIPT_MAX, &raw, err) < 0)
-        return -1;
-    bool clean = starts_clean(&raw, &s->text), runs = clean && access(s->path, X_OK) == 0;
+    SCOPED(buf_free) struct buf copy = {0};
     bool copies = !o->job.invocation.workdir.size;
-    if (!copies && !runs)
+    if (!copies && script_needs_copy(s->path, true, &copy))
         return error_set(
             err, "with --workdir the host runs %s itself, so it must be executable and have Unix line ends",
             s->path);
-    const struct buf *sent = clean ? &raw : &s->text;
-    if (copies && (!runs || s->path[0] == '/'))
-        o->script = (struct bytes){arena_copy(&o->arena, sent->data, sent->size), sent->size};
+    o->has_script = true;
     SCOPED_FREE char *called =
         copies ? alloc_printf("%s%s", strchr(s->path, '/') ? "" : "./", s->path) : realpath(s->path, NULL);
     o->arguments.items[0] = (struct bytes){(const uint8_t *)keep(s, called ? called : s->path),
                                            strlen(called ? called : s->path)};
     return 0;
-}
-
-/* Without option lines, an absolute path or a bare name is a program of the host. */
-static bool is_plain_script(const struct script *s)
-{
-    return strncmp(buf_text(&s->text), "#!", 2) == 0 && s->path[0] != '/' && strchr(s->path, '/') &&
-           !s->o->job.invocation.workdir.size;
 }
 
 static void script_free(struct script *s)
@@ -226,11 +228,12 @@ int script_read(struct job_options *o, const struct option *options, int argc, c
     s.path = o->arguments.n ? (const char *)o->arguments.items[0].data : "";
     /* Any other command is left to run as it was given. */
     if (was_typed(&s, "--via", NULL) || stat(s.path, &facts) < 0 || !S_ISREG(facts.st_mode) ||
-        text_file_read(s.path, SCRIPT_MAX, &s.text, err) < 0)
+        text_file_read(s.path, SCRIPT_MAX, &s.text, err) < 0 ||
+        (!strstr(buf_text(&s.text), "#SBATCH") && !strstr(buf_text(&s.text), "#OGIVE")))
         return 0;
     if (read_lines(&s, err) < 0)
         return -1;
     if (!s.has_slurm_lines && !s.own.n)
-        return is_plain_script(&s) ? choose_command(&s, err) : 0;
+        return 0;
     return apply_all(&s, err) < 0 ? -1 : choose_command(&s, err);
 }

@@ -7,3 +7,7 @@
  * a script here that has such lines, it applies them, and tells of those that it ignores. */
 int script_read(struct job_options *o, const struct option *options, int argc, char **argv,
                 struct error *err);
+
+/* Whether the file is a script that a host could not run as it is. `copy` then has what it can run. Without
+ * option lines, a script is a text that starts with "#!". */
+bool script_needs_copy(const char *path, bool has_options, struct buf *copy);

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "client/commands/job/progress.h"
+#include "client/commands/job/script.h"
 #include "client/commands/job/unsent.h"
 #include "client/lib/transfer.h"
 #include "common/os/file.h"
@@ -17,9 +18,12 @@ void sending_add(struct sending *s, struct input input)
 
 void sending_free(struct sending *s)
 {
-    if (s->script_copy)
-        unlink(s->script_copy);
-    free(s->script_copy);
+    VEC_EACH (program, &s->programs) {
+        if (program->copy)
+            unlink(program->copy);
+        free(program->copy);
+    }
+    VEC_FREE(&s->programs);
     VEC_FREE(&s->inputs);
     scan_free(&s->common);
     VEC_EACH (own, &s->own)
@@ -40,22 +44,26 @@ static bool is_own_program(const char *word)
     return word[0] != '/' && strchr(word, '/') && stat(word, &facts) == 0 && S_ISREG(facts.st_mode);
 }
 
-/* A program from outside the present folder arrives under its last name, so the command must call it that. */
-static void add_program(struct sending *s, struct job_options *o, const struct bytes **arguments, size_t n,
+/* Returns its name in the job's folder. One from outside the present folder arrives under its last name. */
+static const char *add_program(struct sending *s, struct job_options *o, const char *path, bool has_options)
+{
+    SCOPED(buf_free) struct buf plain = {0};
+    const char *name = path_normalize(path, &plain) ? plain.data : strrchr(path, '/') + 1;
+    name = arena_copy(&o->arena, name, strlen(name) + 1);
+    sending_add(s, (struct input){.path = path, .always = true});
+    VEC_PUSH(&s->programs, (struct program){.path = path, .name = name, .has_options = has_options});
+    return name;
+}
+
+static void add_command(struct sending *s, struct job_options *o, const struct bytes **arguments, size_t n,
                         bool is_script)
 {
-    SCOPED(buf_free) struct buf path = {0};
     const char *program = n ? text_of(o, **arguments) : "";
     if (!is_script && !is_own_program(program))
         return;
-    sending_add(s, (struct input){.path = program, .always = true});
-    if (!is_script && access(program, X_OK) < 0)
-        complain(STATUS_DONE, "%s is not executable, here or in the job; 'chmod +x' makes it so",
-                 path_show(program).text);
+    SCOPED_FREE char *called = alloc_printf("./%s", add_program(s, o, program, is_script));
     if (program[0] != '/' && !strstr(program, "../"))
         return;
-    bool inside = path_normalize(program, &path);
-    SCOPED_FREE char *called = alloc_printf("./%s", inside ? path.data : strrchr(program, '/') + 1);
     struct bytes *changed = arena_copy(&o->arena, *arguments, n * sizeof **arguments);
     changed[0] = (struct bytes){arena_copy(&o->arena, called, strlen(called)), strlen(called)};
     *arguments = changed;
@@ -64,10 +72,10 @@ static void add_program(struct sending *s, struct job_options *o, const struct b
 static void add_programs(struct sending *s, struct job_options *o, const struct tasks *tasks)
 {
     struct invocation *v = &o->job.invocation;
-    add_program(s, o, &v->arguments, v->n_arguments, o->script.size);
+    add_command(s, o, &v->arguments, v->n_arguments, o->has_script);
     for (size_t i = 0; i < v->n_commands; i++) {
         struct command_line *command = &o->request.file.commands[i];
-        add_program(s, o, &command->arguments, command->n_arguments, false);
+        add_command(s, o, &command->arguments, command->n_arguments, false);
     }
     SCOPED(map_free) struct map seen = {0};
     for (size_t i = 0; tasks && tasks->has_commands && i < tasks->steps.n; i++) {
@@ -76,23 +84,30 @@ static void add_programs(struct sending *s, struct job_options *o, const struct 
         char *first = line + strspn(line, " ");
         first[strcspn(first, " \t\n;&|<>")] = '\0';
         if (!map_get(&seen, first) && !strstr(first, "../") && is_own_program(first))
-            sending_add(s, (struct input){arena_copy(&o->arena, first, strlen(first) + 1), .always = true});
+            add_program(s, o, arena_copy(&o->arena, first, strlen(first) + 1), false);
         map_put(&seen, first, s);
     }
 }
 
-/* It has a fixed time, so that the same script is the same input. */
-static int substitute_script(struct sending *s, struct job_options *o, struct error *err)
+/* A copy has a fixed time, so that the same script is the same input. */
+static int make_runnable(struct sending *s, struct program *p, struct error *err)
 {
-    struct bytes text = o->script;
-    s->script_copy = alloc_printf("%s/ogive-script-XXXXXX", getenv("TMPDIR") ? getenv("TMPDIR") : P_tmpdir);
-    SCOPED_FD int fd = mkstemp(s->script_copy);
+    SCOPED(buf_free) struct buf text = {0};
+    if (!script_needs_copy(p->path, p->has_options, &text)) {
+        if (access(p->path, X_OK) < 0)
+            complain(STATUS_DONE, "%s is not executable, here or in the job; 'chmod +x' makes it so",
+                     path_show(p->path).text);
+        return 0;
+    }
+    p->copy = alloc_printf("%s/ogive-script-XXXXXX", getenv("TMPDIR") ? getenv("TMPDIR") : P_tmpdir);
+    SCOPED_FD int fd = mkstemp(p->copy);
     if (fd < 0 || write(fd, text.data, text.size) != (ssize_t)text.size || fchmod(fd, 0700) < 0 ||
         futimens(fd, (struct timespec[]){{1, 0}, {1, 0}}) < 0)
-        return error_set(err, "cannot write a copy of the script to %s: %s", s->script_copy, strerror(errno));
-    SCOPED(buf_free) struct buf path = {0};
-    path_normalize(text_of(o, o->job.invocation.arguments[0]), &path);
-    return scan_substitute(&s->common, buf_text(&path), s->script_copy, err);
+        return error_set(err, "cannot write a copy of the script to %s: %s", p->copy, strerror(errno));
+    VEC_EACH (own, &s->own)
+        if (scan_find(own, p->name) == ENTRY_FILE && scan_substitute(own, p->name, p->copy, err) < 0)
+            return -1;
+    return scan_substitute(&s->common, p->name, p->copy, err);
 }
 
 static struct patterns excluded(const struct job_options *o)
@@ -142,12 +157,14 @@ static int scan_all(struct sending *s, struct job_options *o, const struct tasks
         sending_add(s, (struct input){.path = o->image_file, .as = SENT_IMAGE, .always = true});
     if (copies)
         add_programs(s, o, tasks);
-    if (scan_inputs(&s->common, s->inputs.items, s->inputs.n, excluded(o), remarks, err) < 0 ||
-        (o->script.size && substitute_script(s, o, err) < 0))
+    if (scan_inputs(&s->common, s->inputs.items, s->inputs.n, excluded(o), remarks, err) < 0)
         return -1;
     s->totals = s->common.totals;
     for (size_t i = 0; tasks && i < tasks->paths.n; i++)
         if (scan_task(s, o, &tasks->paths.items[i], remarks, err) < 0)
+            return -1;
+    VEC_EACH (program, &s->programs)
+        if (make_runnable(s, program, err) < 0)
             return -1;
     return check_disk(s, &o->job, err);
 }

@@ -5,10 +5,18 @@
 #include "common/api/job/tasks.h"
 #include "common/os/tree/scan.h"
 
+/* A file here that a command starts with. */
+struct program {
+    const char *path;
+    const char *name; /* In the job's folder. */
+    bool has_options;
+    char *copy; /* The path of a temporary file that is sent in its place, or NULL. */
+};
+
 /* Zero is empty. */
 struct sending {
     VEC(struct input) inputs;
-    char *script_copy; /* The path of a temporary file, or NULL. */
+    VEC(struct program) programs;
     struct scan common;
     VEC(struct scan) own; /* Of each task of a batch, if any has inputs. */
     struct tree_totals totals;

@@ -19,7 +19,7 @@ struct job_options {
     bool wait_given; /* Otherwise `job.wait_ms` is the default of the command or the route. */
     int64_t by_wall_ms;
     word_list inputs, exclude, outputs;
-    struct bytes script;    /* Unless it is empty, what is sent as the program's content. */
+    bool has_script;        /* The command is a file here that has option lines. */
     const char *image_file; /* A file here that is to be sent as SENT_IMAGE, or NULL. */
     bool keyed; /* It is read from a body, so errors speak of the key `command` and not of "--". */
     struct arena arena;
