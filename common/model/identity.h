@@ -28,9 +28,10 @@ enum { OWNER_SIZE = 2 * NAME_SIZE };
 
 /* A person who is no longer let in, and not just one key or token of theirs. */
 struct revocation {
-    char owner[OWNER_SIZE]; /* "" where a revocation list gives only the certificate. */
-    uint64_t certificate;   /* A digest of its issuer and serial number; 0 for all of a user's tokens. */
-    uint64_t at_s;          /* Since 1970. */
+    char owner[OWNER_SIZE];     /* "" where a revocation list gives only the certificate. */
+    uint64_t certificate;       /* A digest of its issuer and serial number; 0 for all of a user's tokens. */
+    uint64_t at_s;              /* Since 1970. */
+    int64_t readmitted_wall_ms; /* When they joined again, if that is known; or 0. */
 };
 
 const char *role_name(enum role role);

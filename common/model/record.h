@@ -139,6 +139,7 @@ struct person {
     uint64_t certificate;
     uint64_t revoked_s, tokens_revoked_s;
     bool releasing;
+    int64_t until_wall_ms; /* Leases that were granted from then on are not released. */
 };
 
 struct region_member {

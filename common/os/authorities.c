@@ -283,7 +283,8 @@ void authorities_list_revoked(const struct authorities *a, revocations *out)
 {
     VEC_EACH (name, &a->revoked) {
         /* It stands for all of their certificates, so any digest but 0 will do. */
-        struct revocation r = {.certificate = 1, .at_s = name->at_s};
+        struct revocation r = {
+            .certificate = 1, .at_s = name->at_s, .readmitted_wall_ms = name->readmitted_wall_ms};
         TEXT_COPY(r.owner, identity_owner(&name->who).text);
         if (role_is_person(name->who.role))
             VEC_PUSH(out, r);

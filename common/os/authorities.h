@@ -15,7 +15,8 @@ struct authority {
 struct revoked_name {
     struct identity who;
     uint64_t at_s;
-    char *spared_keys; /* Fingerprints of those who have joined under it since. */
+    char *spared_keys;          /* Fingerprints of those who have joined under it since. */
+    int64_t readmitted_wall_ms; /* When the first of them joined, or 0. */
 };
 
 /* A certificate that a site's issuer has found in its own revocation lists. It counts for that site. */

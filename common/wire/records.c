@@ -175,7 +175,8 @@ SCHEMA(person, person, NULL,
        NUMBER(certificate, u64, UINT64_MAX),
        NUMBER(revoked_s, u64, INT64_MAX),
        NUMBER(tokens_revoked_s, u64, INT64_MAX),
-       PLAIN(releasing, flag));
+       PLAIN(releasing, flag),
+       TIME(until_wall_ms));
 #undef T
 
 #define T struct region_member

@@ -203,9 +203,10 @@ static int publish_revocation(const struct issuing *x, const struct identity *wh
         json_array_append_new(json_object_get(draft, "revoked"), row = json_object());
     /* Schedulers end a person's work when this rises, so it must rise each time. */
     json_int_t at_s = json_integer_value(json_object_get(row, "at")), now_s = clock_wall_ms() / SECOND_MS;
-    json_object_update_new(row, json_pack("{ss ss sI sI ss}", "role", role_name(who->role), "name", who->name,
-                                          "at", at_s < now_s ? now_s : LESSER(at_s, INT64_MAX - 1) + 1,
-                                          "version", statement_version(draft), "keys", ""));
+    json_object_update_new(row,
+                           json_pack("{ss ss sI sI ss si}", "role", role_name(who->role), "name", who->name,
+                                     "at", at_s < now_s ? now_s : LESSER(at_s, INT64_MAX - 1) + 1, "version",
+                                     statement_version(draft), "keys", "", "readmitted_ms", 0));
     return issuing_publish(x, draft, err);
 }
 

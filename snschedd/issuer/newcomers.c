@@ -57,6 +57,8 @@ static int spare_key(const struct issuing *x, const struct identity *who, const 
         return -1;
     json_auto_t *draft = issuing_draft(x);
     json_t *row = statement_find_revoked(draft, who);
+    if (!trust_text(row, "keys")[0])
+        json_object_set_new(row, "readmitted_ms", json_integer(clock_wall_ms()));
     json_object_set_new(row, "keys",
                         json_sprintf("%s%s ", trust_text(row, "keys"),
                                      certificate_key_fingerprint(sk_X509_value(chain, 0)).text));

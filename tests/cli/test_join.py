@@ -252,6 +252,35 @@ def test_a_revoked_person_loses_their_work_and_is_told(site):
     assert "revoked" in ada.run("hosts", status=1).stderr
 
 
+@pytest.mark.parametrize("news_to", ["standby", "restored"])
+def test_an_old_revocation_spares_the_work_of_someone_who_is_back(site, bench, news_to):
+    site.add_host("n1")
+    site.login("ada").run("submit", "--id", "old", "--label", "host=later", "--wait", "1d", "--", "true")
+    site.login("bob").run("lease", *SMALL, "--id", "marker")
+    run("snschedd", "--config", site.scheduler.config, "--backup", bench.dir / "backup.db")
+    site.admin.run("revoke", "user", "ada")
+    ada = site.login("ada", folder="again")
+    ada.run("lease", *SMALL, "--id", "kept")
+    ada.run("submit", *SMALL, "--wait", "0", "--id", "new", "--", "sleep", "600")
+
+    def held():
+        return {lease["id"].split(".")[0] for lease in site.admin.json("leases")["leases"]}
+
+    if news_to == "standby":
+        hearer = site.join("snschedd", "scheduler", "s2", "--listen", free_address()).start()
+    else:
+        site.scheduler.stop()
+        run("snschedd", "--config", site.scheduler.config, "--restore", bench.dir / "backup.db")
+        hearer = site.scheduler.start()
+    hearer.await_log("later work stays")
+    until(lambda: "marker" in held(), "the gateway")
+    # Bob's leases are looked for after Ada's, so his release shows that hers were passed over.
+    site.admin.run("revoke", "user", "bob")
+    until(lambda: "marker" not in held(), "Bob's lease to end")
+    assert held() == {"kept", "new"}
+    assert ada.json("jobs", "old")["jobs"][0]["state"] == "cancelled"
+
+
 def test_a_revocation_reaches_daemons_that_are_on_and_those_that_were_off(site, bench):
     joined, of_root = site.add_host("n1"), bench.daemon("cnagent", "n2", gateways=site.gateway.address).start()
     site.admin.await_host("n2")

@@ -547,6 +547,8 @@ const struct sample_record sample_records[] = {
      {.host = &(const struct host_record){"n1", "gw", .audit = {.open = &weighed, .n_open = 1, .id = 7}, true,
                                           true, HOUR_MS}}},
     {"person", {.person = &(const struct person){"ada@a", 0xfeedface12345678, 1700000000, 1700000100, true}}},
+    {"releasing_person",
+     {.person = &(const struct person){"ada@a", .releasing = true, .until_wall_ms = 1700000020000}}},
     {0},
 };
 

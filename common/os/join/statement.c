@@ -91,7 +91,9 @@ void statement_apply_revoked(const json_t *body, struct authorities *a)
     const json_t *rows = json_object_get(body, "revoked");
     for (size_t i = 0; i < json_array_size(rows); i++) {
         const json_t *row = json_array_get(rows, i);
-        struct revoked_name name = {.at_s = (uint64_t)json_integer_value(json_object_get(row, "at"))};
+        struct revoked_name name = {
+            .at_s = (uint64_t)json_integer_value(json_object_get(row, "at")),
+            .readmitted_wall_ms = GREATER(json_integer_value(json_object_get(row, "readmitted_ms")), 0)};
         if (!read_revoked(body, row, &name.who))
             continue;
         name.spared_keys = alloc_string(trust_text(row, "keys"));

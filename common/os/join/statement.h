@@ -1,10 +1,10 @@
 /* statement.h: what a site's issuer has decided: whom it has revoked, and which other organisations' sites
  * are its peers. It is signed, so any daemon can pass it on. A higher version replaces a lower one.
  *
- * The body is {"site", "version", "revoked": [{"role", "name", "at", "version", "keys"}], "peers": [{"site",
- * "ca", "scheduler"}]}. "keys" are the fingerprints of those that have joined under the name since.
- * "certificates" are those of the issuer's tls.crl, as certificate_key() in hexadecimal, so that daemons that
- * joined need no new copy of that file. */
+ * The body is {"site", "version", "revoked": [{"role", "name", "at", "version", "keys", "readmitted_ms"}],
+ * "peers": [{"site", "ca", "scheduler"}]}. "keys" are the fingerprints of those that have joined under the
+ * name since, the first at "readmitted_ms". "certificates" are those of the issuer's tls.crl, as
+ * certificate_key() in hexadecimal, so that daemons that joined need no new copy of that file. */
 #pragma once
 
 #include "common/os/authorities.h"

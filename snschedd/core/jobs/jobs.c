@@ -212,11 +212,13 @@ void jobs_restore(struct scheduler *s, const struct boot *boot)
         recovery_start(s, boot);
 }
 
-size_t jobs_cancel_all(struct scheduler *s, const char *owner, const char *why)
+size_t jobs_cancel_all(struct scheduler *s, const char *owner, int64_t until_wall_ms, const char *why)
 {
     size_t count = 0;
     VEC_EACH (j, &s->jobs->all) {
-        if (!job_has_ended(progress_state(*j)) && text_equal((*j)->record.job.owner, owner)) {
+        const struct job *job = &(*j)->record.job;
+        if (!job_has_ended(progress_state(*j)) && text_equal(job->owner, owner) &&
+            job->submitted_wall_ms < until_wall_ms) {
             job_table_close(s, *j, ending_of(CAUSE_CANCELLED, "%s", why), true);
             count++;
         }

@@ -148,17 +148,23 @@ static void searched(struct task *t)
         lookup_id(t, looked_again);
 }
 
+enum { RANDOM_BITS = 20, TIME_BITS = 43 };
+
 /* Of two grants under one id the lower attempt stands, and that should be the one that its user has had
  * longer. So a grant made without a complete lookup sorts last, and otherwise the scheduler's clock decides.
  * A wrong clock only picks the other grant. */
 static uint64_t new_attempt(const struct task *t)
 {
-    enum { RANDOM_BITS = 20, TIME_BITS = 43 };
     struct node *node = t->scheduler->node;
     uint64_t wall_ms = (uint64_t)scheduler_wall_ms(t->scheduler);
     uint64_t blind = t->unreachable.n > 0 || t->lookup->hosts_missing;
     return (blind << TIME_BITS | wall_ms % (UINT64_C(1) << TIME_BITS)) << RANDOM_BITS |
            rng_below(&node->rng, 1 << RANDOM_BITS);
+}
+
+int64_t lease_granted_wall_ms(const struct ticket *ticket)
+{
+    return (int64_t)((ticket->attempt >> RANDOM_BITS) % (UINT64_C(1) << TIME_BITS));
 }
 
 static void search(struct task *t)

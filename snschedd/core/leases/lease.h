@@ -25,3 +25,5 @@ step_fn lease_start;
 /* `done` is called once, and never before this returns. Its task has the lease's `ticket` and `request`, and
  * `context`, which it frees. What the request points at must last until then. */
 void lease_obtain(struct scheduler *s, const struct lease_order *order, reply_fn *done, void *context);
+/* By the clock of the scheduler that granted it. */
+int64_t lease_granted_wall_ms(const struct ticket *ticket);

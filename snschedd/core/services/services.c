@@ -166,11 +166,12 @@ void services_delete(struct scheduler *s, struct service_entry *e, const char *w
     s->services->due_ms = e->due_ms = 0;
 }
 
-size_t services_delete_all(struct scheduler *s, const char *owner, const char *why)
+size_t services_delete_all(struct scheduler *s, const char *owner, int64_t until_wall_ms, const char *why)
 {
     size_t count = 0;
     VEC_EACH (e, &s->services->all) {
-        if (!(*e)->record.deleted && text_equal((*e)->record.row.owner, owner)) {
+        const struct service_row *row = &(*e)->record.row;
+        if (!(*e)->record.deleted && text_equal(row->owner, owner) && row->created_wall_ms < until_wall_ms) {
             services_delete(s, *e, why);
             count++;
         }

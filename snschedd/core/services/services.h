@@ -16,5 +16,5 @@ struct service_entry *services_add(struct scheduler *s, const struct service_rec
 /* Brings the replicas in line with the spec, publishes, and stores. The service may be gone afterwards. */
 void services_reconcile(struct scheduler *s, struct service_entry *e);
 void services_delete(struct scheduler *s, struct service_entry *e, const char *why);
-/* Returns how many there were. */
-size_t services_delete_all(struct scheduler *s, const char *owner, const char *why);
+/* Those that were made before a time. Returns how many there were. */
+size_t services_delete_all(struct scheduler *s, const char *owner, int64_t until_wall_ms, const char *why);
