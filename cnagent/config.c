@@ -241,7 +241,7 @@ int agent_config_complete(struct setup *s, const struct source_facts *facts, str
     c->core.earlier = facts->earlier;
     inventory->jobs = c->jobs;
     inventory->runtime = c->runner.runtime.kind;
-    c->core.jobs.allowed = (struct access){c->allowed_sites.items, c->allowed_sites.n};
+    c->core.jobs.allowed = (struct access){.shared = c->allowed_sites.items, .n_shared = c->allowed_sites.n};
     if (geteuid() != 0 && !c->core.jobs.only_for[0])
         serve_only_own_user(c, s->node.self.site);
     c->owner.probe_root = c->probe.root;

@@ -105,17 +105,6 @@ static int check_quotas(const struct setup *s, const struct quota *quotas, size_
     return 0;
 }
 
-/* They are those that another organisation's CA vouches for. */
-static void list_foreign_sites(struct setup *s, struct gateway_settings *core)
-{
-    SCOPED(vec_free) VEC(struct name) sites = {0};
-    for (size_t i = 0; s->tls && i < s->tls->authorities.list.n; i++)
-        for (size_t k = 0; k < s->tls->authorities.list.items[i].n_sites; k++)
-            VEC_PUSH(&sites, s->tls->authorities.list.items[i].sites[k]);
-    core->foreign_sites = arena_copy(&s->file.arena, sites.items, sites.n * sizeof *sites.items);
-    core->n_foreign_sites = sites.n;
-}
-
 static int prepare(void *context, struct setup *s, struct error *err)
 {
     struct volume **cache = context;
@@ -129,7 +118,6 @@ static int prepare(void *context, struct setup *s, struct error *err)
     c->core.n_quotas = c->quotas.n;
     c->core.shares = c->shares.items;
     c->core.n_shares = c->shares.n;
-    list_foreign_sites(s, &c->core);
     s->core = &c->core;
     if (weights_read(c->weights, &s->file.arena, &c->core.weights, err) < 0)
         return config_blame(&s->file, "weights", err);

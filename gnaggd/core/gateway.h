@@ -37,8 +37,6 @@ struct gateway_settings {
     size_t n_quotas;
     const struct share_row *shares;
     size_t n_shares;
-    const struct name *foreign_sites; /* Those of other organisations. */
-    size_t n_foreign_sites;
     struct cache_settings cache;
     const char *weights; /* The checked text of a weight file; NULL for those that are built in. */
 };

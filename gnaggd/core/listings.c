@@ -53,6 +53,15 @@ static bool is_asked_for(const struct host *h, const struct requester *to)
     return h->state != HOST_UNKNOWN && names(to, h->name);
 }
 
+/* `who` is a user or a site. Another organisation sees only its own site's rows. */
+static bool may_see(const struct pages *p, const char *who)
+{
+    const struct gateway *g = p->gateway;
+    const struct identity *user = p->to->query->m.query->user;
+    return !access_is_outsider(&g->settings.access, user, g->node->settings.self.site) ||
+           text_equal(strchr(who, '@') ? owner_site(who) : who, user->site);
+}
+
 static struct host_row host_row(const struct gateway *g, const struct host *h)
 {
     struct host_row row = {
@@ -131,7 +140,7 @@ static void add_leases(struct pages *p, const lease_list *list)
 {
     for (size_t i = 0; list && i < list->n; i++) {
         const struct known_lease *k = list->items[i];
-        if (is_asked_for(k->host, p->to) &&
+        if (is_asked_for(k->host, p->to) && may_see(p, k->lease.ticket.owner) &&
             (p->to->query->m.query->leases.with_inactive || k->lease.state == LEASE_ACTIVE))
             VEC_PUSH(&p->leases, lease_row(p->gateway, k));
         send_if_full(p);
@@ -218,7 +227,7 @@ void list_accounts(struct gateway *g, struct requester *to)
     struct pages p = {.gateway = g, .to = to};
     size_t cursor = 0;
     for (const struct account *a; (a = map_next(&g->quotas.usage, &cursor));) {
-        if (!usage_is_zero(&a->of[CHARGE_HELD]))
+        if (!usage_is_zero(&a->of[CHARGE_HELD]) && may_see(&p, a->who))
             VEC_PUSH(&p.accounts, row_of(g, a, &p.arena));
         send_if_full(&p);
     }
@@ -226,7 +235,7 @@ void list_accounts(struct gateway *g, struct requester *to)
         struct account unused = {.who = ""};
         TEXT_COPY(unused.who, g->settings.quotas[i].who);
         const struct account *a = map_get(&g->quotas.usage, unused.who);
-        if (!strchr(unused.who, '*') && (!a || usage_is_zero(&a->of[CHARGE_HELD])))
+        if (!strchr(unused.who, '*') && may_see(&p, unused.who) && (!a || usage_is_zero(&a->of[CHARGE_HELD])))
             VEC_PUSH(&p.accounts, row_of(g, &unused, &p.arena));
         send_if_full(&p);
     }

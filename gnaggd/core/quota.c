@@ -75,8 +75,7 @@ bool quota_applies(const struct quotas *q, const char *owner)
 /* The row for each user limits those who are let in, and lets nobody in. */
 bool quota_is_guest(const struct quotas *q, const struct identity *user)
 {
-    return names_have(q->settings->foreign_sites, q->settings->n_foreign_sites, user->site) &&
-           !access_at_home(&q->settings->access, user, q->site) && !quota_of(q, user->site) &&
+    return access_is_outsider(&q->settings->access, user, q->site) && !quota_of(q, user->site) &&
            !quota_named(q, identity_owner(user).text);
 }
 

@@ -359,6 +359,11 @@ def test_two_organisations_peer_with_one_invitation_and_one_acceptance(site, ben
     other.gateway.keys["quotas"] = [{"who": "a", "cpu": 1}]
     other.gateway.reload()
     ada.run("lease", *SMALL)
+    other.admin.run("lease", *SMALL)
+    for listing, key, rows in ("leases", "owner", "leases"), ("usage", "who", "usage"):
+        assert {row[key] for row in ada.json(listing)[rows]} <= {"ada@a", "a"}
+        assert {"ada@a", "root@b"} <= {row[key] for row in other.admin.json(listing)[rows]}
+    assert len(ada.json("leases")["leases"]) == 1
     site.admin.run("revoke", "user", "ada")
     other.gateway.await_log("site a now lists 1 revoked name")
 

@@ -193,8 +193,7 @@ SCENARIO(another_organisation_holds_nothing_until_it_is_allowed)
     struct site a = add_site(w, "a"), x = add_site(w, "x");
     struct machine *host = add_worker(a, "n1", 16);
     const struct name foreign = {"x"};
-    a.gateway->gateway.foreign_sites = &foreign;
-    a.gateway->gateway.n_foreign_sites = 1;
+    a.gateway->gateway.access = (struct access){.foreign = &foreign, .n_foreign = 1};
     world_connect(x.scheduler, a.scheduler);
     settle_world(w);
     assert_done(lease(x, "own", cores(1)));

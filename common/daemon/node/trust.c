@@ -28,6 +28,11 @@ bool access_at_home(const struct access *a, const struct identity *user, const c
     return text_equal(user->site, site) || names_have(a->shared, a->n_shared, user->site);
 }
 
+bool access_is_outsider(const struct access *a, const struct identity *user, const char *site)
+{
+    return names_have(a->foreign, a->n_foreign, user->site) && !access_at_home(a, user, site);
+}
+
 static int deny_to_others(const struct query *q, const char *site, struct error *err)
 {
     const char *id = q->ticket->id, *owner = q->ticket->owner;

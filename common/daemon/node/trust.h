@@ -24,10 +24,14 @@ void envelope_free(struct envelope *e);
 struct access {
     const struct name *shared; /* Sites whose people are at home at this one too. */
     size_t n_shared;
+    const struct name *foreign; /* Sites that another organisation's CA vouches for. */
+    size_t n_foreign;
 };
 
 /* Whether `user` is at home at `site`: may connect to its schedulers and, as an admin, run it. */
 bool access_at_home(const struct access *a, const struct identity *user, const char *site);
+/* Whether `user` is of another organisation, and not at home at `site`. */
+bool access_is_outsider(const struct access *a, const struct identity *user, const char *site);
 /* Whether `user` may put this query to `site`. */
 int access_check(const struct access *a, const struct identity *user, const char *site, const struct query *q,
                  struct error *err);

@@ -387,6 +387,16 @@ static void add_address(struct setup *s, const char *text)
     node->addresses = all;
 }
 
+static void list_foreign_sites(struct setup *s)
+{
+    SCOPED(vec_free) VEC(struct name) sites = {0};
+    VEC_EACH (ca, &s->tls->authorities.list)
+        for (size_t i = 0; i < ca->n_sites; i++)
+            VEC_PUSH(&sites, ca->sites[i]);
+    s->access.foreign = arena_copy(&s->file.arena, sites.items, sites.n * sizeof *sites.items);
+    s->access.n_foreign = sites.n;
+}
+
 int membership_amend(struct membership *m, struct setup *s, struct error *err)
 {
     if (!s->tls)
@@ -394,6 +404,7 @@ int membership_amend(struct membership *m, struct setup *s, struct error *err)
     if (statements_load(&m->statements, s->config->tls.trust_dir, err) < 0)
         return -1;
     statements_apply(&m->statements, &s->node.self, &s->tls->authorities);
+    list_foreign_sites(s);
     const struct held_statement *own = statements_find(&m->statements, s->node.self.site);
     const json_t *peers =
         own && own->valid && s->node.self.role == ROLE_SCHEDULER ? json_object_get(own->body, "peers") : NULL;

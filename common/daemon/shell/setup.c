@@ -54,7 +54,7 @@ static void describe_node(struct setup *s, enum role role)
         if (!repeated)
             addresses[n++] = arena_copy(&s->file.arena, text.text, strlen(text.text) + 1);
     }
-    s->access = (struct access){c->shared.items, c->shared.n};
+    s->access = (struct access){.shared = c->shared.items, .n_shared = c->shared.n};
     s->node = (struct node_settings){.self = identity_of(role, c->site, c->name),
                                      .heartbeat_ms = c->heartbeat_ms,
                                      .addresses = addresses,
