@@ -46,7 +46,9 @@ static int read_all(int fd, size_t max_bytes, struct buf *out)
 int file_read(const char *path, size_t max_bytes, struct buf *out, struct error *err)
 {
     buf_truncate(out, 0);
-    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+    /* Opening it anew is refused where it belongs to another user, as after sudo -u. */
+    int fd = text_equal(path, "/dev/stdin") ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+                                            : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
     if (fd < 0)
         return report(errno, "read", path, err);
     struct stat found;
