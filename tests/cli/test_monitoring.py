@@ -58,6 +58,7 @@ def test_a_hosts_short_certificate_raises_an_alert_until_it_is_renewed(site):
     alert, = until(expiring, "the alert")
     assert (alert["severity"], alert["subject"]) == ("critical", "host a/n1")
     assert "certificate_expiring: the certificate of host a/n1, or its CA, expires in" in client.run("status").stdout
+    assert "the certificate of host a/n1, or its CA, expires in" in client.run("doctor", "--root", bench.dir).stdout
     expiry = value_of(gateway, "ogive_hosts_certificate_expiry_timestamp_seconds")
     assert expiry == pytest.approx(time.time() + 3 * DAY_S, abs=3600)
     bench.ca.issue("a/host/n1", "--renew")

@@ -4,6 +4,7 @@
 
 #include "client/commands/doctor/checks.h"
 #include "client/commands/shared/ask.h"
+#include "common/api/host/alerts_json.h"
 #include "common/os/clock.h"
 #include "common/os/connection.h"
 
@@ -70,7 +71,7 @@ static struct peer_probe peer_probe(const struct checked_config *p, const struct
         v.advice = "correct the address, the port or the site in the config";
     if (v.revoked)
         v.advice =
-            "ask an admin of the site for a new invitation, or for a new key from 'ogive init --rekey'";
+            "ask an admin of the site for a new invitation, or for 'ogive init --rekey' if it takes none";
     connection_close(c);
     return v;
 }
@@ -140,12 +141,29 @@ static void check_hosts(struct findings *f, const struct reply *r)
                       "site %s cannot be reached", r->last.unreachable[i].text);
 }
 
+/* Hosts and sites that are silent have checks of their own. */
+static void check_alerts(struct findings *f, struct client *c)
+{
+    SCOPED(reply_free) struct reply r = {0};
+    if (client_ask(c, (struct query){.op = OP_STATUS}, &r) != STATUS_DONE)
+        return;
+    SCOPED(vec_free) alert_list alerts = alerts_of(&r);
+    VEC_EACH (a, &alerts)
+        if (!text_equal(a->name, "site_silent") && !text_equal(a->name, "hosts_lost"))
+            found_trouble(
+                f, "alerts", GRADE_WARNING,
+                phrase_of("look up %s under Alerts in the manual's page on monitoring", a->name).text, "%s",
+                a->text);
+}
+
 void check_sites(struct findings *f, const struct checked_config *client)
 {
     SCOPED(client_close) struct client c = {.config = client->file.path, .timeout_ms = PATIENCE_MS};
     SCOPED(reply_free) struct reply r = {0};
-    if (client_ask(&c, (struct query){.op = OP_HOSTS}, &r) == STATUS_DONE)
-        check_hosts(f, &r);
-    else
+    if (client_ask(&c, (struct query){.op = OP_HOSTS}, &r) != STATUS_DONE) {
         found_trouble(f, "hosts", GRADE_FAILED, "'ogive hosts' says why", "no scheduler lists them");
+        return;
+    }
+    check_hosts(f, &r);
+    check_alerts(f, &c);
 }
