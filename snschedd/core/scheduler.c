@@ -159,10 +159,17 @@ static void on_worked(void *core, struct work *work)
     services_worked(core, work);
 }
 
+static void on_command(void *core, const void *act)
+{
+    activity_add_asked(core, *(const struct act *)act);
+}
+
 static void on_reload(void *core, const void *settings)
 {
     struct scheduler *s = core;
+    struct access before = s->settings.access;
     s->settings = *(const struct scheduler_settings *)settings;
+    table_drop_former_peers(s, &before);
     s->table.links_changed = true;
     learned_destroy(s->learned);
     s->learned = NULL;
@@ -244,6 +251,7 @@ struct node *scheduler_create(const struct node_settings *node, const struct sch
         .receive = on_receive,
         .stored = on_stored,
         .worked = on_worked,
+        .command = on_command,
         .reload = on_reload,
         .tick = on_tick,
         .destroy = destroy,

@@ -51,7 +51,8 @@ struct publication {
     bool gone;
 };
 
-/* The node's addresses are the peers and parents that it dials. */
+/* The node's addresses are the peers and parents that it dials. The input of EVENT_COMMAND is a struct act,
+ * for what was asked of the issuer. */
 struct node *scheduler_create(const struct node_settings *node, const struct scheduler_settings *settings);
 /* When the person's certificates were last revoked, in seconds since 1970; or 0. */
 uint64_t scheduler_revoked_s(const struct node *n, const struct identity *who);

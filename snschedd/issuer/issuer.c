@@ -171,17 +171,18 @@ static const struct handler {
     const char *op;
     enum asker asker;
     json_t *(*serve)(const struct issuing *x);
+    bool changes; /* So it belongs in the activity. */
 } handlers[] = {
-    {"authority", ASKER_NEWCOMER, serve_authority},
-    {"join", ASKER_NEWCOMER, serve_join},
-    {"invite", ASKER_ADMIN, serve_invite},
-    {"invitations", ASKER_ADMIN, serve_invitations},
-    {"withdraw", ASKER_ADMIN, serve_withdraw},
-    {"revoke", ASKER_ADMIN, serve_revoke},
-    {"peer", ASKER_ADMIN, serve_peer},
-    {"renew", ASKER_MEMBER, serve_renew},
-    {"names", ASKER_MEMBER, serve_names},
-    {"configured", ASKER_ITSELF, serve_configured},
+    {"authority", ASKER_NEWCOMER, .serve = serve_authority},
+    {"join", ASKER_NEWCOMER, .serve = serve_join},
+    {"invite", ASKER_ADMIN, serve_invite, .changes = true},
+    {"invitations", ASKER_ADMIN, .serve = serve_invitations},
+    {"withdraw", ASKER_ADMIN, serve_withdraw, .changes = true},
+    {"revoke", ASKER_ADMIN, serve_revoke, .changes = true},
+    {"peer", ASKER_ADMIN, serve_peer, .changes = true},
+    {"renew", ASKER_MEMBER, .serve = serve_renew},
+    {"names", ASKER_MEMBER, .serve = serve_names},
+    {"configured", ASKER_ITSELF, .serve = serve_configured},
 };
 
 static json_t *answer(const struct issuing *x, const struct handler *h)
@@ -208,6 +209,35 @@ static json_t *answer(const struct issuing *x, const struct handler *h)
     return h->serve(x);
 }
 
+/* Such as host/n1, from whichever of the two the request gives properly. */
+static struct phrase subject_of(const struct issuing *x)
+{
+    char role[NAME_SIZE], name[NAME_SIZE];
+    bool has_role = parse_name(issuing_text(x, "role"), role, &(struct error){0}) == 0,
+         has_name = parse_name(issuing_text(x, "name"), name, &(struct error){0}) == 0;
+    return has_role && has_name ? phrase_of("%s/%s", role, name)
+                                : phrase_of("%s", has_role   ? role
+                                                  : has_name ? name
+                                                             : "-");
+}
+
+static void note_change(const struct issuing *x, const struct handler *h, const json_t *result)
+{
+    struct error why = {""};
+    int status = trust_answer_status(result, &why);
+    bool only_checked = h->serve == serve_peer && status == STATUS_DONE && !issuing_text(x, "ca")[0];
+    if (only_checked || json_object_get(result, "elsewhere"))
+        return;
+    if (status == STATUS_DONE && h->serve == serve_invite)
+        error_format(&why, "invitation %s", trust_text(result, "id"));
+    const char *outcome = json_object_get(result, "denied") ? "denied"
+                          : status == STATUS_DONE           ? "done"
+                          : status == STATUS_REFUSED        ? "refused"
+                          : status == STATUS_USAGE          ? "invalid"
+                                                            : "failed";
+    issuing_note(x, x->request->from, h->op, subject_of(x).text, outcome, why.text);
+}
+
 json_t *issuer_serve(struct issuer_service *service, struct membership *m, const struct issuer_request *r)
 {
     const struct identity *self = &m->setup->node.self;
@@ -222,6 +252,8 @@ json_t *issuer_serve(struct issuer_service *service, struct membership *m, const
         return allowed && service->files.signer.chain ? h->serve(&x) : NULL;
     }
     json_t *result = answer(&x, h);
+    if (h && h->changes && r->from)
+        note_change(&x, h, result);
     json_object_set_new(result, "op", json_string("answer"));
     return result;
 }

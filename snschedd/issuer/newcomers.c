@@ -92,6 +92,15 @@ static int use_once(const struct issuing *x, struct open_invitation *in, struct 
     return registry_put_invitation(x->folder, in, err);
 }
 
+/* A newcomer has no name in the activity yet, so it stands under whoever invited it. */
+static void note_admitted(const struct issuing *x, const struct open_invitation *in, const char *name)
+{
+    struct identity by;
+    if (identity_from_owner(in->by, &by, &(struct error){0}) == 0)
+        issuing_note(x, &by, "admit", phrase_of("%s/%s", invited_role_name(in->who.role), name).text, "done",
+                     phrase_of("from %s, with invitation %s", x->request->remote, in->id.text).text);
+}
+
 static json_t *admit_member(const struct issuing *x, struct open_invitation *in)
 {
     struct identity who;
@@ -113,6 +122,7 @@ static json_t *admit_member(const struct issuing *x, struct open_invitation *in)
         return refuse(x, STATUS_FAILED, &err);
     log_line(LOG_LEVEL_INFO, "%s joined from %s, invited by %s", identity_describe(&who).text,
              x->request->remote, in->by);
+    note_admitted(x, in, who.name);
     json_t *shared = json_array();
     for (size_t i = 0; i < x->setup->access.n_shared; i++)
         if (!text_equal(x->setup->access.shared[i].text, x->site))
@@ -132,6 +142,7 @@ static json_t *admit_peer(const struct issuing *x, struct open_invitation *in)
         return refuse(x, STATUS_FAILED, &err);
     log_line(LOG_LEVEL_INFO, "site %s became a peer from %s, invited by %s", in->who.name, x->request->remote,
              in->by);
+    note_admitted(x, in, in->who.name);
     return json_object();
 }
 

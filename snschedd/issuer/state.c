@@ -10,6 +10,18 @@ const char *issuing_text(const struct issuing *x, const char *key)
     return trust_text(x->request->message, key);
 }
 
+void issuing_note(const struct issuing *x, const struct identity *by, const char *action, const char *subject,
+                  const char *outcome, const char *detail)
+{
+    struct act act = {.user = *by};
+    TEXT_COPY(act.action, action);
+    TEXT_COPY(act.subject, subject);
+    TEXT_COPY(act.outcome, outcome);
+    TEXT_COPY(act.detail, detail);
+    text_make_plain(act.detail);
+    shell_step(x->membership->shell, (struct event){.kind = EVENT_COMMAND, .input = &act});
+}
+
 static const struct held_statement *own_statement(const struct issuing *x)
 {
     return statements_find(&x->membership->statements, x->site);

@@ -6,6 +6,7 @@ import os
 import random
 import secrets
 import shlex
+import socket
 import subprocess
 from contextlib import ExitStack, suppress
 
@@ -109,8 +110,13 @@ def test_used_expired_withdrawn_and_foreign_tokens_get_nothing(site, bench):
     assert "give it to 'cnagent join'" in refused(site, twice, status=2, program="gnaggd")
     promoted = rewritten(twice, lambda raw: raw.replace(b"host a", b"gateway a"))
     assert "used up" in refused(site, promoted, "--name", "g2", program="gnaggd")
-    for name in "n1", "n2":
-        run("cnagent", "join", "-", "--name", name, "--dir", bench.dir / name, input=f"\ufeff{twice}\r\n")
+    run("cnagent", "join", "-", "--name", "n1", "--dir", bench.dir / "n1", input=f"\ufeff{twice}\r\n")
+    # A socket cannot be opened by name, and neither can another user's pipe after sudo -u.
+    ours, theirs = socket.socketpair()
+    with ours, theirs:
+        ours.sendall(twice.encode())
+        ours.shutdown(socket.SHUT_WR)
+        run("cnagent", "join", "-", "--name", "n2", "--dir", bench.dir / "n2", stdin=theirs)
     assert "used up" in refused(site, twice, "--name", "n3")
 
     brief, withdrawn = site.token("host", "--for", "200ms"), site.admin.json("invite", "host")
@@ -245,6 +251,12 @@ def test_a_revoked_person_loses_their_work_and_is_told(site):
     until(lambda: not held(), "her leases to end")
     assert "ada@a was revoked: ended 1 job" in site.scheduler.log()
     assert "withdrawn" in refused(site, hers, "--name", "n2")
+    acts = site.admin.json("activity")["activity"]
+    assert {(act["user"], act["action"], act["subject"], act["outcome"]) for act in acts} >= {
+        ("root@a", "invite", "admin/ada", "done"), ("root@a", "admit", "admin/ada", "done"),
+        ("ada@a", "invite", "host", "done"), ("root@a", "revoke", "user/adda", "invalid"),
+        ("ada@a", "revoke", "user/ada", "refused"), ("root@a", "revoke", "user/ada", "done")}
+    assert hers not in str(acts)
 
     site.login("ada", folder="again").run("hosts")
     site.scheduler.stop()
@@ -369,3 +381,6 @@ def test_two_organisations_peer_with_one_invitation_and_one_acceptance(site, ben
 
     other.admin.run("revoke", "peer", "a")
     until(lambda: "m1" not in site.admin.hosts(), "the peering to end")
+    until(lambda: [each["site"] for each in other.admin.json("status")["sites"]] == ["b"], "site a to be forgotten")
+    assert not other.admin.json("status")["alerts"]
+    assert {"peer", "revoke"} <= {act["action"] for act in other.admin.json("activity")["activity"]}

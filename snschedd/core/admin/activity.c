@@ -159,15 +159,19 @@ void activity_add(struct scheduler *s, struct act act)
         trim(a);
 }
 
+void activity_add_asked(struct scheduler *s, struct act act)
+{
+    /* Those who may change nothing must not be able to fill the disk of the log. */
+    if (act.user.role != ROLE_VIEWER ||
+        bucket_take(&s->activity->viewers, s->node->now_ms, MINUTE_MS, VIEWERS_BURST))
+        activity_add(s, act);
+}
+
 void activity_note(struct task *t, const struct answer *answer)
 {
-    struct scheduler *s = t->scheduler;
     struct act act;
-    /* Those who may change nothing must not be able to fill the disk of the log. */
-    if (act_of(t->q, &t->user, answer, &act) &&
-        (t->user.role != ROLE_VIEWER ||
-         bucket_take(&s->activity->viewers, s->node->now_ms, MINUTE_MS, VIEWERS_BURST)))
-        activity_add(s, act);
+    if (act_of(t->q, &t->user, answer, &act))
+        activity_add_asked(t->scheduler, act);
 }
 
 int64_t activity_run(struct scheduler *s)

@@ -8,6 +8,8 @@ struct activity *activity_create(void);
 void activity_restore(struct scheduler *s, const struct saved *saved);
 /* Sets the act's number and time. */
 void activity_add(struct scheduler *s, struct act act);
+/* For what someone has asked for. It adds only so many of viewers' attempts. */
+void activity_add_asked(struct scheduler *s, struct act act);
 /* Call it with each part of an answer to a client. */
 void activity_note(struct task *t, const struct answer *answer);
 /* Returns when it should next run. */

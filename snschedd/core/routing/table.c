@@ -76,6 +76,23 @@ void table_found_elsewhere(struct scheduler *s, const char *site)
     }
 }
 
+void table_drop_former_peers(struct scheduler *s, const struct access *before)
+{
+    const struct access *now = &s->settings.access;
+    struct error ignored;
+    VEC_EACH (each, &s->table.entries) {
+        struct entry *e = *each;
+        const struct identity *origin = &e->notice->origin;
+        if (names_have(before->foreign, before->n_foreign, origin->site) &&
+            !names_have(now->foreign, now->n_foreign, origin->site) &&
+            sealed_verify(e->flood->m.flood, s->settings.signer, origin, &ignored) < 0) {
+            e->born_ms = s->node->now_ms - e->notice->lifetime_ms;
+            e->moved = true;
+            s->table.sweep_at_ms = s->node->now_ms;
+        }
+    }
+}
+
 static uint32_t hosts_in(const struct notice *notice)
 {
     return notice->announcement ? notice->announcement->hosts : 0;

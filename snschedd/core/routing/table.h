@@ -13,7 +13,7 @@ struct entry {
     const struct notice *notice;
     int64_t born_ms;
     bool expired;
-    bool moved;  /* It has expired, and its site was then found through a parent. */
+    bool moved;  /* It has expired, and its site was found through a parent, or is a peer no more. */
     bool spread; /* The notice did not come from a child, so it has been passed on. */
     bool through_child, is_region_member;
     bool below;             /* It is in this scheduler's region: its last route went through a child. */
@@ -53,6 +53,9 @@ bool table_is_warm(const struct scheduler *s);
 bool table_is_whole(const struct scheduler *s);
 /* Forgets the expired entries of a site that was beside it, and is now reached through a parent. */
 void table_found_elsewhere(struct scheduler *s, const char *site);
+/* Forgets the sites that were another organisation's under `before`, and are not now. They are not missing.
+ */
+void table_drop_former_peers(struct scheduler *s, const struct access *before);
 /* Expires and forgets the entries that are due. */
 void table_sweep(struct scheduler *s);
 void table_free(struct table *t);
