@@ -58,7 +58,7 @@ static int report(const struct client *c, const struct drain_plan *plan, enum op
             complain(STATUS_FAILED, "%s", target->failure);
         else if (!c->json)
             printf("%s/%s %s\n", target->site, target->host,
-                   op == OP_DRAIN ? describe_drain(plan).text : "is no longer drained.");
+                   op == OP_DRAIN ? describe_drain(plan).text : "is not drained now.");
     }
     return drain_failure(plan, &err) ? STATUS_FAILED : STATUS_DONE;
 }

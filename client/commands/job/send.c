@@ -249,7 +249,8 @@ int sending_send(struct sending *s, const struct client *c, struct job_options *
     transfer_free(&u.transfer);
     pack_memo_free(&u.memo);
     if (result < 0 && u.store_failed)
-        return client_fail(c, STATUS_FAILED, "cannot send the inputs: %s", err.text);
+        return client_fail(c, STATUS_FAILED, "cannot send %s of inputs: %s",
+                           format_bytes(s->totals.bytes).text, err.text);
     if (result < 0)
         return client_fail(c, STATUS_USAGE, "%s", err.text);
     if (tasks)

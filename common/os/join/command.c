@@ -111,7 +111,11 @@ static void report(const struct enrolment *e, const char *config, bool started)
         if (started)
             printf("The unit %s is running, and starts at each boot.\n", e->stem);
         else if (!o->run)
-            printf("Start it with: %s --config %s\n", e->stem, path_show_for_shell(config).text);
+            printf("%s it with: %s --config %s\n", e->replace ? "Start or restart" : "Start", e->stem,
+                   path_show_for_shell(config).text);
+        if (e->who.role == ROLE_SCHEDULER)
+            printf("For it to stand in, add its address to the gateways' `schedulers` and the clients' "
+                   "`servers`.\n");
     }
     fflush(stdout);
 }

@@ -92,7 +92,12 @@ static int check_folder(const struct enrolment *e, struct error *err)
         if (file_exists(path))
             return error_set(err, "%s exists; --force replaces it, and --dir names another folder", path);
     }
-    return folder_make(e->folder, 0755, err);
+    if (folder_make(e->folder, 0755, err) < 0 && errno != EACCES)
+        return -1;
+    return access(e->folder, W_OK) == 0
+               ? 0
+               : error_set(err, "you may not write to %s; use sudo, or name another folder with --dir",
+                           e->folder);
 }
 
 static int write_text(const struct enrolment *e, const char *extension, const char *text, struct error *err)

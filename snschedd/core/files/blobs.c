@@ -90,7 +90,9 @@ static void get_blob(struct space_op *op)
     int64_t size = op->careful ? blob_load(op->blobs, owner, ref, &content, &op->why) : 1;
     if (size > 0 && !(size = op->blobs->read(op->blobs, blob_path(owner, ref).text, 0, BLOB_PACKED_MAX,
                                              &op->data, &op->why)))
-        error_format(&op->why, "blob %.12s is not in the store; it may have expired or been purged",
+        error_format(&op->why,
+                     "blob %.12s is not in the store; it has expired or was purged, or files.dir was changed "
+                     "without moving it",
                      hash_format(&ref->hash).text);
     if (size <= 0)
         space_op_fail(op, size ? OBSTACLE_UNSTATED : OBSTACLE_MISSING);
