@@ -193,7 +193,8 @@ SCENARIO(another_organisation_holds_nothing_until_it_is_allowed)
     struct site a = add_site(w, "a"), x = add_site(w, "x");
     struct machine *host = add_worker(a, "n1", 16);
     const struct name foreign = {"x"};
-    a.gateway->gateway.access = (struct access){.foreign = &foreign, .n_foreign = 1};
+    a.gateway->gateway.access.foreign = &foreign;
+    a.gateway->gateway.access.n_foreign = 1;
     world_connect(x.scheduler, a.scheduler);
     settle_world(w);
     assert_done(lease(x, "own", cores(1)));
@@ -211,7 +212,7 @@ SCENARIO(another_organisation_holds_nothing_until_it_is_allowed)
         assert_done(lease_as_guest(x, "eve", phrase_of("l%zu", i).text));
     }
     assert_refused(lease_as_guest(x, "bob", "l"), "site_not_allowed");
-    host->agent.jobs.allowed = (struct access){&foreign, 1};
+    host->agent.jobs.allowed = (struct access){.shared = &foreign, .n_shared = 1};
     machine_reload(host);
     assert_done(lease_as_guest(x, "bob", "l"));
 }
