@@ -115,7 +115,7 @@ def test_a_viewer_may_look_and_can_change_nothing(shared, api):
     tried = {act["action"] for act in api.get("activity")["activity"] if act["outcome"] == "denied"}
     assert tried == {"lease", "renew", "release", "submit", "cancel", "drain", "undrain", "forget", "catalog-add",
                      "cancel-all", "requeue", "catalog-remove", "service-apply", "service-scale", "service-delete",
-                     "purge"}
+                     "purge", "invite", "revoke"}
     for name, body in ("lease", {"cpu": "x"}), ("lease", {"template": "x"}), ("service/apply", {"template": "x"}):
         viewer.post(name, body, 403)
     assert "id" not in viewer.post("batch", {"tasks": [{"work": 5}], "dry_run": True})
