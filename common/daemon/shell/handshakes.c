@@ -2,7 +2,7 @@
  * rush of connections delays no request by more than a slice. */
 #include "common/daemon/shell/channel.h"
 
-enum { SHORTEST_SLICE_NS = 1000000, LONGEST_SLICE_NS = 20000000 };
+enum { SHORTEST_SLICE_NS = 1000000, LONGEST_SLICE_NS = 20000000, TIMES_OTHERS = 4 };
 
 void handshakes_join(struct channel *c)
 {
@@ -36,10 +36,11 @@ void handshakes_run(struct shell *sh)
 {
     struct handshakes *h = &sh->handshakes;
     if (h->n) {
-        /* While there is a queue, it gets as much time as everything else did. */
+        /* A queue gets most of the time, since answers are poor while most hosts are missing. */
         uint64_t now_ns = uv_hrtime();
         uint64_t others_ns = uv_is_active((uv_handle_t *)&h->busy) ? now_ns - h->paused_ns : 0;
-        uint64_t until_ns = now_ns + LESSER(GREATER(others_ns, SHORTEST_SLICE_NS), LONGEST_SLICE_NS);
+        uint64_t until_ns =
+            now_ns + LESSER(GREATER(others_ns * TIMES_OTHERS, SHORTEST_SLICE_NS), LONGEST_SLICE_NS);
         do
             channel_shake(TAILQ_FIRST(&h->waiting));
         while ((h->paused_ns = uv_hrtime()) < until_ns && h->n);
