@@ -100,8 +100,17 @@ static void forget_if_moved(struct site_view *v, const struct known_host *k)
     site_state_forget_host(v, h, "host-moved");
 }
 
+/* Its old gateway may have missed that it moved, and would list it as lost until our next record. */
+static void answer_if_here(struct site_view *v, const struct host_record *r)
+{
+    struct host *h = map_get(&v->index->by_name, r->host);
+    if (h && h->state == HOST_UP && r->lost && !r->forgotten)
+        records_note(v->records, h, true);
+}
+
 static void take_record(struct site_view *v, const struct host_record *r)
 {
+    answer_if_here(v, r);
     const struct known_host *old = map_get(&v->elsewhere, host_record_key(r).text);
     if (old && !r->host[0] && old->record.incarnation != r->incarnation)
         v->sibling_restarted_ms = v->node->now_ms;

@@ -148,6 +148,24 @@ SCENARIO(a_wiped_host_that_joins_the_other_gateway_is_charged_nothing_at_its_old
         assert_int_equal(usage->usage.accounts[i].allowances[RESOURCE_CPU].held, 1000);
 }
 
+/* As it thaws, the old gateway reads the new one's record while it still has a link to the host. */
+SCENARIO(a_wiped_host_that_leaves_a_frozen_gateway_is_listed_once)
+{
+    struct world *w = *state;
+    struct pair p;
+    make_pair(w, &p);
+    machine_freeze(p.via.gateway, 14 * SECOND_MS);
+    world_run(w, 6 * SECOND_MS);
+    machine_power_off(p.n1);
+    p.n1->disk_damaged = true;
+    p.n1->dials.n = 0;
+    world_connect(p.n1, p.other_gateway);
+    machine_start(p.n1);
+    world_run(w, 2 * MINUTE_MS);
+    assert_contains(buf_text(&p.via.gateway->log), "host n1 has moved to another gateway");
+    assert_int_equal(ask(p.via, (struct query){.op = OP_HOSTS})->hosts.n_rows, 2);
+}
+
 SCENARIO(a_new_quota_counts_what_is_held_already_at_another_gateway)
 {
     struct pair p;
@@ -225,6 +243,7 @@ int main(void)
         scenario(a_silent_host_counts_after_its_gateway_and_schedulers_restart),
         scenario(a_host_that_changes_gateway_counts_once),
         scenario(a_wiped_host_that_joins_the_other_gateway_is_charged_nothing_at_its_old_one),
+        scenario(a_wiped_host_that_leaves_a_frozen_gateway_is_listed_once),
         scenario(a_new_quota_counts_what_is_held_already_at_another_gateway),
         scenario(a_renewal_that_is_held_while_its_lease_runs_out_still_counts),
         scenario(another_organisation_holds_nothing_until_it_is_allowed),
