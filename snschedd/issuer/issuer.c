@@ -230,11 +230,11 @@ static void note_change(const struct issuing *x, const struct handler *h, const 
         return;
     if (status == STATUS_DONE && h->serve == serve_invite)
         error_format(&why, "invitation %s", trust_text(result, "id"));
-    const char *outcome = json_object_get(result, "denied") ? "denied"
-                          : status == STATUS_DONE           ? "done"
-                          : status == STATUS_REFUSED        ? "refused"
-                          : status == STATUS_USAGE          ? "invalid"
-                                                            : "failed";
+    enum outcome outcome = json_object_get(result, "denied") ? OUTCOME_DENIED
+                           : status == STATUS_DONE           ? OUTCOME_DONE
+                           : status == STATUS_REFUSED        ? OUTCOME_REFUSED
+                           : status == STATUS_USAGE          ? OUTCOME_INVALID
+                                                             : OUTCOME_FAILED;
     issuing_note(x, x->request->from, h->op, subject_of(x).text, outcome, why.text);
 }
 

@@ -97,7 +97,8 @@ static void note_admitted(const struct issuing *x, const struct open_invitation 
 {
     struct identity by;
     if (identity_from_owner(in->by, &by, &(struct error){0}) == 0)
-        issuing_note(x, &by, "admit", phrase_of("%s/%s", invited_role_name(in->who.role), name).text, "done",
+        issuing_note(x, &by, "admit", phrase_of("%s/%s", invited_role_name(in->who.role), name).text,
+                     OUTCOME_DONE,
                      phrase_of("from %s, with invitation %s", x->request->remote, in->id.text).text);
 }
 

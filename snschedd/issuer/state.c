@@ -3,6 +3,7 @@
 #include <openssl/x509v3.h>
 #include <string.h>
 
+#include "common/daemon/node/act.h"
 #include "common/os/clock.h"
 
 const char *issuing_text(const struct issuing *x, const char *key)
@@ -11,12 +12,12 @@ const char *issuing_text(const struct issuing *x, const char *key)
 }
 
 void issuing_note(const struct issuing *x, const struct identity *by, const char *action, const char *subject,
-                  const char *outcome, const char *detail)
+                  enum outcome outcome, const char *detail)
 {
     struct act act = {.user = *by};
     TEXT_COPY(act.action, action);
     TEXT_COPY(act.subject, subject);
-    TEXT_COPY(act.outcome, outcome);
+    TEXT_COPY(act.outcome, outcome_name(outcome));
     TEXT_COPY(act.detail, detail);
     text_make_plain(act.detail);
     shell_step(x->membership->shell, (struct event){.kind = EVENT_COMMAND, .input = &act});

@@ -25,7 +25,7 @@ json_t *issuing_draft(const struct issuing *x);
 int issuing_publish(const struct issuing *x, json_t *draft, struct error *err);
 /* Enters what `by` did in the scheduler's activity. */
 void issuing_note(const struct issuing *x, const struct identity *by, const char *action, const char *subject,
-                  const char *outcome, const char *detail);
+                  enum outcome outcome, const char *detail);
 
 /* Revoked, and not given to anyone since. */
 bool issuing_is_revoked(const struct issuing *x, const struct identity *who);

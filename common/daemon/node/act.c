@@ -72,15 +72,20 @@ static void give_detail(const struct query *q, const struct answer *a, struct bu
                                              : "");
 }
 
+const char *outcome_name(enum outcome outcome)
+{
+    static const char *const names[OUTCOME_COUNT] = {"failed", "done", "refused", "invalid", "denied"};
+    return names[outcome];
+}
+
 bool act_of(const struct query *q, const struct identity *user, const struct answer *a, struct act *out)
 {
-    static const char *const outcomes[OUTCOME_COUNT] = {"failed", "done", "refused", "invalid", "denied"};
     const char *action = action_of(q);
     if (!action || a->more)
         return false;
     *out = (struct act){.user = *user};
     TEXT_COPY(out->action, action);
-    TEXT_COPY(out->outcome, outcomes[a->outcome]);
+    TEXT_COPY(out->outcome, outcome_name(a->outcome));
     SCOPED(buf_free) struct buf text = {0};
     name_subject(q, user, &text);
     TEXT_COPY(out->subject, text.size ? text.data : "-");

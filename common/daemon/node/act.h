@@ -3,5 +3,6 @@
 
 #include "common/model/query.h"
 
+const char *outcome_name(enum outcome outcome);
 /* Returns whether the answer ends something that belongs in the log. */
 bool act_of(const struct query *q, const struct identity *user, const struct answer *a, struct act *out);

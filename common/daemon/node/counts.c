@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "common/daemon/node/act.h"
 #include "common/wire/wire.h"
 
 static const char *const events[ANNOUNCEMENT_EVENTS] = {"sent", "received", "merged", "withdrawn",
@@ -33,11 +34,10 @@ void counts_announcement(struct node_counts *c, const char *line)
 
 void counts_measure(const struct node_counts *c, struct metrics *m)
 {
-    static const char *const outcomes[OUTCOME_COUNT] = {"failed", "done", "refused", "invalid", "denied"};
     metrics_family(m, "requests_total", "Requests answered.");
     VEC_EACH (each, &c->ops)
-        for (size_t i = 0; i < LENGTH(outcomes); i++)
-            METRICS_PUT(m, each->outcomes[i], "op", op_row(each->op)->name, "outcome", outcomes[i]);
+        for (enum outcome i = 0; i < OUTCOME_COUNT; i++)
+            METRICS_PUT(m, each->outcomes[i], "op", op_row(each->op)->name, "outcome", outcome_name(i));
     metrics_histogram_family(m, "request_duration_seconds", "From a request to the end of its answer.");
     VEC_EACH (each, &c->ops)
         metrics_put_latencies(m, &each->latencies, "op", op_row(each->op)->name);
